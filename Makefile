@@ -1,0 +1,34 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test bench clean
+
+# `norm` exits 1 on a violation, which the demo is there to show.
+demo: .venv/.has-graph
+	$(BIN)/norm audit examples/taxi.norm examples/taxi_log.csv || [ $$? = 1 ]
+	@echo
+	$(BIN)/norm explain examples/taxi.norm no_stopping --table examples/taxi_log.csv --row 4 || [ $$? = 1 ]
+	@echo
+	$(BIN)/norm explain examples/taxi.norm no_speeding --table examples/taxi_log.csv --row 7 || [ $$? = 1 ]
+
+test: .venv/.has-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/pytest -q
+
+bench: .venv/.has-bench
+	$(BIN)/python -m benchmarks.judge
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+# normkit, editable, with the extra that the stem names.
+.venv/.has-%: pyproject.toml | $(BIN)/python
+	@echo "Installing normkit[$*] into .venv"
+	@$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable ".[$*]"
+	@touch $@
+
+clean:
+	rm -rf .venv .mypy_cache .ruff_cache .pytest_cache .import_linter_cache

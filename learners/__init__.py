@@ -1,0 +1,1 @@
+"""The home of what learns from the judge. It may import `reasoner` and `norms_dsl`."""

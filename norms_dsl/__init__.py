@@ -1,0 +1,47 @@
+"""The `.norm` language: text, to a checked program, to ASP facts.
+
+    loader, parser    files and their includes, to `statements` and `expressions`
+    checks            statements, to a `Program`
+    circuit, asp      a program, to a graph of dependencies, to facts
+
+This package imports no other part of normkit.
+
+>>> program = load_text("input smoking \\n norm no_smoking: forbid smoking")
+>>> program.norms["no_smoking"].modality
+'forbid'
+"""
+
+import os
+from collections.abc import Iterable
+
+from norms_dsl.checks import check
+from norms_dsl.diagnostics import Diagnostic, NormError, ProgramError
+from norms_dsl.loader import follow_includes, read_source, text_source
+from norms_dsl.parser import parse
+from norms_dsl.program import Program
+from norms_dsl.source import Source
+
+__all__ = [
+    "Diagnostic",
+    "NormError",
+    "Program",
+    "ProgramError",
+    "load_file",
+    "load_sources",
+    "load_text",
+]
+
+
+def load_file(path: str | os.PathLike[str]) -> Program:
+    """Read and check a file, with all that it includes."""
+    return check(follow_includes(read_source(path)))
+
+
+def load_text(text: str, name: str = "<text>") -> Program:
+    """Check text as though it were the file `name`, to which its includes are relative."""
+    return check(follow_includes(text_source(text, name)))
+
+
+def load_sources(sources: Iterable[Source]) -> Program:
+    """Make a program again from its `sources`, reading no file."""
+    return check({source: parse(source) for source in sources})

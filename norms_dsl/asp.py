@@ -1,0 +1,36 @@
+"""A circuit as ASP facts, for the encodings in `reasoner/encodings`."""
+
+from collections.abc import Callable, Iterator
+
+from norms_dsl.circuit import Gate, Node, Vertex
+
+_NEGATIONS = {"not": "unproved", "~": "refuted", "unknown": "unsettled"}
+
+
+def facts_of(number: int, vertex: Vertex, term: Callable[[int], object]) -> Iterator[str]:
+    """The facts that define a gate or a node. `term` gives the ASP term for each vertex."""
+    this = term(number)
+    match vertex:
+        case Gate(connective="and" | "or"):
+            yield f"{vertex.connective}({this})."
+            yield from (f"part({this},{term(operand)})." for operand in vertex.operands)
+        case Gate(connective="not" | "~" | "unknown"):
+            yield f"{_NEGATIONS[vertex.connective]}({this},{term(vertex.operands[0])})."
+        case Gate():
+            yield f"asks({this},{vertex.connective},{term(vertex.operands[0])})."
+        case Node():
+            yield from (f"{vertex.modality}({this},{term(one)})." for one in vertex.conduct)
+            yield from (f"when({this},{term(one)})." for one in vertex.triggers)
+            yield from (f"attacks({term(one)},{this})." for one in vertex.attackers)
+            yield from (f"supports({term(one)},{this})." for one in vertex.supporters)
+
+
+def quoted(text: str) -> str:
+    r"""Text as an ASP string, which has just three escapes.
+
+    >>> print(quoted('a"). :- \\'))
+    "a\"). :- \\"
+    """
+    for char, escape in (("\\", "\\\\"), ('"', '\\"'), ("\n", "\\n")):
+        text = text.replace(char, escape)
+    return f'"{text}"'

@@ -1,0 +1,37 @@
+"""From statements to a checked `Program`. Each module is one family of checks.
+
+Every check goes on after an error, so that the author sees them all at once.
+"""
+
+from norms_dsl.checks.conditions import check_conditions
+from norms_dsl.checks.cycles import check_cycles
+from norms_dsl.checks.declarations import declare
+from norms_dsl.checks.edges import check_values, connect
+from norms_dsl.checks.rankings import apply_preferences, check_priorities
+from norms_dsl.checks.scenarios import check_scenarios
+from norms_dsl.checks.slips import check_triggers, check_unread_rules
+from norms_dsl.circuit import circuit_of
+from norms_dsl.diagnostics import ProgramError, Report, in_order
+from norms_dsl.loader import Files
+from norms_dsl.program import Program
+
+__all__ = ["check"]
+
+
+def check(files: Files) -> Program:
+    """The program that the files make up. Raises `ProgramError` with all their errors."""
+    report = Report()
+    program, relations, preferences = declare(files, report)
+    check_triggers(program, report)
+    unreadable = check_conditions(program, report)
+    check_unread_rules(program, unreadable, report)
+    connect(program, relations, report)
+    apply_preferences(program, preferences, report)
+    check_priorities(program, report)
+    check_values(program, report)
+    check_scenarios(program, report)
+    check_cycles(circuit_of(program), report)
+    if report.errors:
+        raise ProgramError(in_order(report.errors))
+    program.warnings.extend(in_order(report.warnings))
+    return program

@@ -1,0 +1,125 @@
+"""Entering statements in the program's tables, and refusing those that clash."""
+
+import math
+from dataclasses import replace
+
+from norms_dsl import statements as s
+from norms_dsl.diagnostics import Report
+from norms_dsl.loader import Files
+from norms_dsl.program import Program
+
+
+def declare(files: Files, report: Report) -> tuple[Program, list[s.Relation], list[s.Ranking]]:
+    """The program with its names, and the relations and `prefer` lines still to be applied."""
+    program = Program(tuple(files))
+    relations: list[s.Relation] = []
+    preferences: list[s.Ranking] = []
+    for source, statements in files.items():
+        for statement in _unfold(statements, program, report):
+            match statement:
+                case s.Input():
+                    _declare_input(statement, program, report)
+                case s.Assumption():
+                    program.assumptions.append(statement)
+                case s.Rule():
+                    rules = program.rules[statement.stakeholder]
+                    rules.setdefault(statement.name, []).append(statement)
+                case s.Norm():
+                    _declare_norm(statement, program, report)
+                case s.Argument():
+                    _declare_argument(statement, program, report)
+                case s.Relation():
+                    relations.append(statement)
+                case s.Ranking(keyword="prefer"):
+                    preferences.append(statement)
+                case s.Ranking():
+                    program.priorities.append(statement)
+                case s.Value():
+                    _declare_value(statement, program, report)
+                case s.Semantics():
+                    _declare_semantics(statement, report)
+                # An included file's tests speak of that file alone, which this one may amend.
+                case s.Scenario() if source is program.sources[-1]:
+                    program.scenarios.append(statement)
+                case s.Claim() if source is program.sources[-1]:
+                    program.claims.append(statement)
+    return program, relations, preferences
+
+
+def _unfold(statements: list[s.Statement], program: Program, report: Report) -> list[s.Statement]:
+    """The statements with each stakeholder's block opened, and its contents marked as its own."""
+    unfolded: list[s.Statement] = []
+    for block in statements:
+        if not isinstance(block, s.Stakeholder):
+            unfolded.append(block)
+            continue
+        program.stakeholders[block.name] = program.stakeholders.get(block.name) or block.text
+        program.rules.setdefault(block.name, {})
+        for statement in block.body:
+            if isinstance(statement, s.Rule | s.Argument):
+                statement = replace(statement, stakeholder=block.name)
+            elif not isinstance(statement, s.Relation):
+                report.error(
+                    statement.span,
+                    "a stakeholder holds only rules, arguments, attacks and supports",
+                    f"move this statement out of `{block.name}`",
+                )
+            unfolded.append(statement)
+    return unfolded
+
+
+def _declare_input(new: s.Input, program: Program, report: Report) -> None:
+    old = program.inputs.setdefault(new.name, new)
+    if (old.kind, old.optional, old.choices.keys()) != (new.kind, new.optional, new.choices.keys()):
+        message = f"input `{new.name}` is declared again in another way"
+        report.error(new.span, message, f"it is first declared at {old.span}")
+    for place, value in enumerate(new.listed):
+        if new.choices[value.text] != place:
+            report.error(value.span, f"`{value.text}` is listed twice for `{new.name}`")
+
+
+def _declare_norm(norm: s.Norm, program: Program, report: Report) -> None:
+    if norm.name in program.norms:
+        help = f"it is first declared at {program.norms[norm.name].span}"
+        report.error(norm.span, f"norm `{norm.name}` is declared twice", help)
+    elif norm.name in program.arguments:
+        _clash(norm, program.arguments[norm.name][0], report)
+    else:
+        program.norms[norm.name] = norm
+
+    if norm.modality == "permit":
+        for word, part in (("by", norm.by), ("weight", norm.stated_weight)):
+            if part is not None:
+                help = "it cannot be violated, so it has no cost"
+                report.error(part.span, f"a permission takes no `{word}`", help)
+    elif norm.stated_weight and not 0 < norm.weight < math.inf:
+        message = f"the weight of `{norm.name}` must be a positive, finite number"
+        report.error(norm.stated_weight.span, message, "no violation is free")
+
+
+def _declare_argument(argument: s.Argument, program: Program, report: Report) -> None:
+    if argument.name in program.norms:
+        _clash(argument, program.norms[argument.name], report)
+    else:
+        program.arguments.setdefault(argument.name, []).append(argument)
+
+
+def _clash(new: s.Norm | s.Argument, old: s.Norm | s.Argument, report: Report) -> None:
+    message = f"`{new.name}` names both a norm and an argument"
+    report.error(new.span, message, f"it is first declared at {old.span}")
+
+
+def _declare_value(value: s.Value, program: Program, report: Report) -> None:
+    old = program.values.setdefault(value.name, value)
+    if old is not value:
+        help = f"it is first declared at {old.span}"
+        report.error(value.span, f"value `{value.name}` is declared twice", help)
+
+
+def _declare_semantics(semantics: s.Semantics, report: Report) -> None:
+    if semantics.name == "preferred":
+        help = "remove this line to judge under grounded semantics"
+        report.error(semantics.span, "preferred semantics is not supported yet", help)
+    elif semantics.name != "grounded":
+        help = "write `grounded` or `preferred`"
+        report.error(semantics.span, f"`{semantics.name}` is not a semantics of the judge", help)

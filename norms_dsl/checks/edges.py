@@ -1,0 +1,72 @@
+"""Attacks and supports: those that the file states, and those that its permissions add."""
+
+from collections import defaultdict
+
+from norms_dsl.checks.names import find_node
+from norms_dsl.diagnostics import Report
+from norms_dsl.expressions import Expr, Operation, Truth
+from norms_dsl.printer import show
+from norms_dsl.program import Edge, Program
+from norms_dsl.statements import Norm, Relation
+
+
+def connect(program: Program, relations: list[Relation], report: Report) -> None:
+    edges: dict[tuple[str, str, str], Edge] = {}
+    for relation in relations:
+        known = find_node(relation.source, program, report)
+        for target in relation.targets:
+            if find_node(target, program, report) and known:
+                key = (relation.source.text, relation.verb, target.text)
+                edges.setdefault(key, Edge(*key, target.span))
+
+    bans = defaultdict(list)
+    for norm in program.norms.values():
+        if norm.modality != "permit":
+            for formula in _permissions_against(norm):
+                bans[formula].append(norm.name)
+    attacking = {relation.source.text for relation in relations if relation.verb == "attacks"}
+    misread = any(_is_faulty(norm.conduct) for norm in program.norms.values())
+    for permission in program.norms.values():
+        if permission.modality != "permit":
+            continue
+        name, formula = permission.name, show(permission.conduct)
+        for ban in bans.get(formula, ()):
+            if (ban, "attacks", name) not in edges:
+                key = (name, "attacks", ban)
+                edges.setdefault(key, Edge(*key, permission.span, implied=True))
+        if formula not in bans and name not in attacking and not misread:
+            report.error(
+                permission.span,
+                f"permission `{name}` matches no norm and attacks nothing",
+                f"permit the very formula that a norm forbids, or add `{name} attacks NORM`",
+            )
+    program.edges.extend(edges.values())
+
+
+def _permissions_against(norm: Norm) -> list[str]:
+    """Each formula F such that `permit F` lifts this ban or duty."""
+    conduct = norm.conduct
+    if norm.modality == "forbid":
+        return [show(conduct)]
+    opposites: list[Expr] = [Operation(conduct.span, no, (conduct,)) for no in ("not", "~")]
+    if isinstance(conduct, Operation) and conduct.operator in ("not", "~"):
+        opposites.append(conduct.operands[0])
+    return list(map(show, opposites))
+
+
+def _is_faulty(expr: Expr) -> bool:
+    """Whether this `false` stands in for an expression with an error."""
+    return isinstance(expr, Truth) and expr.span.text not in ("true", "false")
+
+
+def check_values(program: Program, report: Report) -> None:
+    for value in program.values.values():
+        for name in (*value.pros, *value.cons):
+            if name.text in program.norms:
+                report.error(
+                    name.span,
+                    f"`{name.text}` is a norm, but `pro` and `con` take arguments only",
+                    f"declare an argument `when violated({name.text})`, and list that",
+                )
+            else:
+                find_node(name, program, report)

@@ -1,0 +1,81 @@
+"""Slips that read well and would hide a violation in silence."""
+
+from collections.abc import Iterable, Iterator
+
+from norms_dsl.diagnostics import Report
+from norms_dsl.expressions import Expr, Name, walk
+from norms_dsl.graphs import reachable
+from norms_dsl.program import Program
+from norms_dsl.statements import Rule
+
+
+def check_triggers(program: Program, report: Report) -> None:
+    """`argument late`, beside a fact `late`, is present always and not only when late."""
+    facts = set(program.inputs).union(*program.rules.values())
+    for name, declarations in program.arguments.items():
+        for argument in declarations:
+            if argument.when is None and name in facts:
+                report.error(
+                    argument.span,
+                    f"argument `{name}` has no `when`, but is named like a fact",
+                    f"add `when {name}`, or `when true` if it is always present",
+                )
+
+
+def check_unread_rules(program: Program, faulty: list[Expr], report: Report) -> None:
+    """A conclusion that nothing reads is most often a misspelt one.
+
+    A name in a `faulty` expression counts as read, since that error is reported already.
+    """
+    reads = _reads(program)
+    excused = set(_names(faulty))
+    shared = program.rules[None]
+    for owner, rules in program.rules.items():
+        if not rules or (owner is None and not program.norms and not program.arguments):
+            continue
+        if owner is None:
+            read = set[str]().union(*reads.values())
+        else:
+            read = set(reachable(reads[owner], lambda fact: _premises(shared.get(fact, []))))
+        for name in rules.keys() - read - excused:
+            for rule in rules[name]:
+                if owner is not None or rule.span.source is program.sources[-1]:
+                    reader = "nothing" if owner is None else f"nothing in `{owner}`"
+                    help = report.suggest(name, sorted(read | excused))
+                    report.error(
+                        rule.span,
+                        f"{reader} reads `{name}`, so this rule has no effect",
+                        help or _advice(owner),
+                    )
+
+
+def _advice(owner: str | None) -> str:
+    if owner is None:
+        return "use it in a condition, or remove the rule"
+    return "norms and other stakeholders see only the rules at the top level"
+
+
+def _reads(program: Program) -> dict[str | None, set[str]]:
+    """The facts that each stakeholder, and the top level, names in its own statements."""
+    reads = {
+        owner: {name for alike in rules.values() for name in _premises(alike)}
+        for owner, rules in program.rules.items()
+    }
+    for declarations in program.arguments.values():
+        for argument in declarations:
+            reads[argument.stakeholder].update(_names([argument.when]))
+    reads[None].update(
+        _names(part for norm in program.norms.values() for part in (norm.conduct, norm.when)),
+        _names(one.condition for one in program.assumptions),
+        _names(one.condition for one in program.claims),
+        (one.name.text for scenario in program.scenarios for one in scenario.expectations),
+    )
+    return reads
+
+
+def _premises(rules: Iterable[Rule]) -> Iterator[str]:
+    return _names(condition for rule in rules for condition in rule.conditions)
+
+
+def _names(exprs: Iterable[Expr | None]) -> Iterator[str]:
+    return (part.text for expr in exprs if expr for part in walk(expr) if isinstance(part, Name))

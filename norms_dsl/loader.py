@@ -1,0 +1,75 @@
+"""Reading a file and all that it includes."""
+
+import os
+import re
+from pathlib import Path
+
+from norms_dsl.diagnostics import Diagnostic, NormError, ProgramError, reason
+from norms_dsl.parser import parse
+from norms_dsl.source import Source
+from norms_dsl.statements import Include, Statement
+
+MAX_BYTES = 10 * 2**20
+
+# Each file with its statements. A file comes after those that it includes.
+Files = dict[Source, list[Statement]]
+
+
+def read_source(path: str | os.PathLike[str]) -> Source:
+    try:
+        with open(path, "rb") as file:
+            content = file.read(MAX_BYTES + 1)
+    except (OSError, ValueError) as error:
+        raise NormError(f"cannot read `{path}`: {reason(error)}") from None
+    _hold_to_limit(len(content), str(path))
+    try:
+        return text_source(content.decode("utf-8"), str(path))
+    except UnicodeDecodeError as error:
+        line = content.count(b"\n", 0, error.start) + 1
+        raise NormError(f"`{path}` is not UTF-8 text, at line {line}", "save it as UTF-8") from None
+
+
+def text_source(text: str, name: str) -> Source:
+    _hold_to_limit(len(text), name)
+    return Source(name, re.sub("\r\n?", "\n", text.removeprefix("\ufeff")))
+
+
+def _hold_to_limit(size: int, name: str) -> None:
+    if size > MAX_BYTES:
+        raise NormError(f"`{name}` is larger than the limit of 10 MB", "split it with `include`")
+
+
+def follow_includes(root: Source) -> Files:
+    """Parse `root` and each file that it reaches, once."""
+    files: Files = {}
+    seen = {os.path.realpath(root.name)}
+    stack = [_open(root)]
+    while stack:
+        source, statements, includes = stack[-1]
+        if not includes:
+            files[source] = statements
+            stack.pop()
+            continue
+        include = includes.pop()
+        path = _folder(source) / include.path.replace("\\", "/")
+        if (identity := os.path.realpath(str(path).replace("\0", ""))) in seen:
+            continue
+        seen.add(identity)
+        try:
+            included = read_source(path)
+        except NormError as error:
+            help = error.help or "the path is relative to the file that includes it"
+            raise ProgramError([Diagnostic(include.span, error.message, help)]) from None
+        stack.append(_open(included))
+    return files
+
+
+def _folder(source: Source) -> Path:
+    """Where the file really is, so that a link to it includes the same files."""
+    path = Path(source.name)
+    return (path.resolve() if os.path.islink(path) else path).parent
+
+
+def _open(source: Source) -> tuple[Source, list[Statement], list[Include]]:
+    statements = parse(source)
+    return source, statements, [one for one in reversed(statements) if isinstance(one, Include)]

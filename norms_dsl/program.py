@@ -1,0 +1,90 @@
+"""A checked program: what a `.norm` file and its includes say, with every name resolved."""
+
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+from norms_dsl.diagnostics import Diagnostic
+from norms_dsl.source import Source, Span
+from norms_dsl.statements import (
+    Argument,
+    Assumption,
+    Claim,
+    Input,
+    Norm,
+    Ranking,
+    Rule,
+    Scenario,
+    Value,
+)
+
+Status = Literal["inactive", "defeated", "undecided", "complied", "violated", "granted"]
+Label = Literal["out", "in", "undecided", "absent"]
+
+STATUSES: tuple[Status, ...] = (
+    *("inactive", "defeated", "undecided"),
+    *("complied", "violated", "granted"),
+)
+LABELS: tuple[Label, ...] = ("out", "in", "undecided", "absent")
+
+
+class Edge(NamedTuple):
+    """An attack or a support. An `implied` attack is one that a permission adds."""
+
+    source: str
+    verb: Literal["attacks", "supports"]
+    target: str
+    span: Span
+    implied: bool = False
+
+
+class DroppedAttack(NamedTuple):
+    """An attack that `prefer` removes: `winner` holds its target and outranks the `losers`."""
+
+    source: str
+    target: str
+    winner: str
+    losers: tuple[str, ...]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Program:
+    """The checks fill these tables; after that, nothing changes them.
+
+    `sources` ends with the file that was asked for. `scenarios` and `claims` are that file's own.
+    `rules` go by stakeholder (None for the top level), and then by the fact that they conclude.
+    `edges` are those in force: with the attacks that permissions add, without the `dropped` ones.
+    """
+
+    sources: tuple[Source, ...]
+    inputs: dict[str, Input] = field(default_factory=dict)
+    assumptions: list[Assumption] = field(default_factory=list)
+    rules: dict[str | None, dict[str, list[Rule]]] = field(default_factory=lambda: {None: {}})
+    norms: dict[str, Norm] = field(default_factory=dict)
+    arguments: dict[str, list[Argument]] = field(default_factory=dict)
+    stakeholders: dict[str, str | None] = field(default_factory=dict)
+    edges: list[Edge] = field(default_factory=list)
+    dropped: list[DroppedAttack] = field(default_factory=list)
+    priorities: list[Ranking] = field(default_factory=list)
+    values: dict[str, Value] = field(default_factory=dict)
+    scenarios: list[Scenario] = field(default_factory=list)
+    claims: list[Claim] = field(default_factory=list)
+    warnings: list[Diagnostic] = field(default_factory=list)
+
+    def has_node(self, name: str) -> bool:
+        """Whether a norm or an argument has this name."""
+        return name in self.norms or name in self.arguments
+
+    def derives(self, name: str, stakeholder: str | None) -> bool:
+        """Whether a rule that the stakeholder sees concludes this fact."""
+        return name in self.rules[None] or name in self.rules[stakeholder]
+
+    def declarers(self, name: str) -> list[str]:
+        """The stakeholders that declare an argument."""
+        declarations = self.arguments.get(name, ())
+        return list(dict.fromkeys(one.stakeholder for one in declarations if one.stakeholder))
+
+    def text(self, name: str) -> str | None:
+        """The description of a norm or an argument."""
+        if name in self.norms:
+            return self.norms[name].text
+        return next((one.text for one in self.arguments[name] if one.text), None)

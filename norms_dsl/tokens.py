@@ -1,0 +1,50 @@
+"""What stands between the lexer and the parser: lines, soft keywords and the nesting limit."""
+
+from collections.abc import Callable, Container, Iterable, Iterator
+
+from lark import Token, UnexpectedCharacters
+
+from norms_dsl.diagnostics import Diagnostic, ProgramError
+from norms_dsl.source import Source, Span
+
+MAX_NESTING = 100
+
+RESERVED = frozenset(
+    {"and", "or", "not", "implies", "in", "true", "false", "when", "counts", "as"}
+    | {"attacks", "supports"}
+)
+
+
+def refine(
+    tokens: Iterable[Token], source: Source, expected: Callable[[], Container[str]]
+) -> Iterator[Token]:
+    """The tokens to parse, each with its `Span` as its value.
+
+    `expected` tells which kinds of token the parser can take next.
+    """
+    parentheses = prefixes = 0
+    previous = "_NL"
+    for token in tokens:
+        kind, start = token.type, token.start_pos or 0
+        if kind == "_NL" and (parentheses or previous in ("_NL", "COMMA", "LBRACE")):
+            continue
+        token.value = Span(source, start, start + len(token))
+        if kind == "NAME":
+            if not token.isidentifier():
+                stray = next(i for i, char in enumerate(token) if not _fits_a_name(char, i))
+                raise UnexpectedCharacters(source.text, start + stray, 0, 0)
+        elif token.isalpha() and token not in RESERVED and kind not in expected():
+            token.type = "NAME"
+
+        parentheses += (kind == "LPAR") - (kind == "RPAR")
+        prefixes = prefixes + 1 if kind in ("NOT", "TILDE", "MINUS") else 0
+        if parentheses > MAX_NESTING or prefixes > MAX_NESTING:
+            message = f"this expression is nested more than {MAX_NESTING} deep"
+            help = "name a part of it with `counts as`"
+            raise ProgramError([Diagnostic(token.value, message, help)])
+        previous = kind
+        yield token
+
+
+def _fits_a_name(char: str, place: int) -> bool:
+    return ("_" + char if place else char).isidentifier()
