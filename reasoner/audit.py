@@ -1,0 +1,194 @@
+"""Judging every row of a table. Each debate hears each of its distinct questions once."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from norms_dsl.program import LABELS, STATUSES, Status
+from reasoner.court import LEAST_DEGREE, Court, negative_degree, refusal
+from reasoner.errors import TableError
+from reasoner.facts import as_fact
+from reasoner.tables import Chunk, Table, read_chunks
+from reasoner.tables.cells import CellReader
+from reasoner.tables.headers import match_columns
+from reasoner.verdict import STATUS_BITS, UNKNOWN_BIT, VIOLATED
+
+_SLOTS_A_CHUNK = 2**25
+
+
+@dataclass(frozen=True)
+class Findings:
+    """The verdicts on one chunk. Row r has the state in column `situations[r]` of `states`."""
+
+    court: Court
+    chunk: Chunk
+    situations: NDArray[np.intp]
+    states: NDArray[np.uint8]
+    costs: dict[str, NDArray[np.float64]]
+    total_cost: NDArray[np.float64]
+
+    def to_frame(self, arguments: bool = False, keep: Sequence[str] = ()) -> pd.DataFrame:
+        chunk, layout = self.chunk, self.court.layout
+        statuses, labels = pd.Index(STATUSES).array, pd.Index(LABELS).array
+        results: dict[str, Any] = {}
+        for name, slot in layout.norms.items():
+            rulings = self.states[slot][self.situations]
+            results[f"status.{name}"] = statuses.take(rulings & STATUS_BITS)
+            results[f"cost.{name}"] = self.costs[name]
+            if name in self.court.doubtful_norms:
+                results[f"unknown.{name}"] = rulings & UNKNOWN_BIT != 0
+        results["total_cost"] = self.total_cost
+        for name, slot in layout.arguments.items() if arguments else ():
+            results[f"label.{name}"] = labels.take(self.states[slot][self.situations])
+        for name in keep:
+            if name == "row" or name in results:
+                help = "rename that column in the table"
+                raise TableError(f"cannot keep `{name}`: the audit has a column of that name", help)
+        kept = {name: chunk.columns[name].reset_index(drop=True) for name in keep}
+        rows = np.arange(chunk.start + 1, chunk.start + chunk.size + 1)
+        return pd.DataFrame({"row": rows, **kept, **results}, copy=False)
+
+
+@dataclass
+class Summary:
+    """Counts over a whole table, by norm. `first_violation` holds row numbers."""
+
+    rows: int = 0
+    cost: float = 0.0
+    statuses: dict[str, Counter[Status]] = field(default_factory=dict)
+    costs: dict[str, float] = field(default_factory=dict)
+    unknown: Counter[str] = field(default_factory=Counter)
+    first_violation: dict[str, int] = field(default_factory=dict)
+
+    def add(self, findings: Findings) -> None:
+        self.rows += findings.chunk.size
+        self.cost += float(findings.total_cost.sum())
+        rows_alike = np.bincount(findings.situations)
+        for name, slot in findings.court.layout.norms.items():
+            rulings = findings.states[slot]
+            counts = np.bincount(rulings & STATUS_BITS, rows_alike, len(STATUSES))
+            tally = self.statuses.setdefault(name, Counter())
+            tally.update({s: int(n) for s, n in zip(STATUSES, counts, strict=True) if n})
+            self.costs[name] = self.costs.get(name, 0.0) + float(findings.costs[name].sum())
+            if unknown := int(rows_alike[rulings & UNKNOWN_BIT != 0].sum()):
+                self.unknown[name] += unknown
+            if counts[VIOLATED] and name not in self.first_violation:
+                first = np.argmax((rulings & STATUS_BITS == VIOLATED)[findings.situations])
+                self.first_violation[name] = findings.chunk.start + int(first) + 1
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `norm audit --json` prints."""
+        return {
+            "rows": self.rows,
+            "cost": self.cost,
+            "norms": {name: dict(counts) for name, counts in self.statuses.items()},
+            "costs": self.costs,
+            "unknown": dict(self.unknown),
+            "first_violation": self.first_violation,
+        }
+
+
+def audit_frame(
+    court: Court, frame: pd.DataFrame, arguments: bool, keep: Sequence[str]
+) -> pd.DataFrame:
+    if not isinstance(frame, pd.DataFrame):
+        raise TableError(f"an audit takes a pandas DataFrame, not `{type(frame).__name__}`")
+    places = match_columns(list(frame.columns), _wanted(court, keep))
+    chunk = Chunk(0, len(frame), {name: frame.iloc[:, place] for name, place in places.items()})
+    (findings,) = _judge_chunks(court, [chunk], None)
+    return findings.to_frame(arguments, keep).set_axis(frame.index)
+
+
+def audit_table(court: Court, table: Table, keep: Sequence[str] = ()) -> Iterator[Findings]:
+    """Findings, chunk by chunk, so that memory does not grow with the table."""
+    most_rows = min(2**16, _SLOTS_A_CHUNK // (court.debates.width + 1) + 1)
+    return _judge_chunks(court, read_chunks(table, _wanted(court, keep), most_rows), table.decimal)
+
+
+def facts_in_row(court: Court, table: Table, row: int) -> dict[str, Any]:
+    """The facts of one row, counted from 1, read just as an audit reads them."""
+    inputs = court.reader.inputs
+    cells, rows = CellReader(inputs, table.decimal), 0
+    for chunk in read_chunks(table, _wanted(court, ())):
+        cells.settle(chunk)
+        rows = chunk.start + chunk.size
+        if row <= rows:
+            readings = cells.read(chunk.only(row - chunk.start - 1))
+            return {i.name: as_fact(r[0].item(), i) for i, r in zip(inputs, readings, strict=True)}
+    raise TableError(f"there is no row {row}: the table has {rows}")
+
+
+def _wanted(court: Court, keep: Sequence[str]) -> list[str]:
+    return list(dict.fromkeys([*court.program.inputs, *keep]))
+
+
+def _judge_chunks(court: Court, chunks: Iterable[Chunk], decimal: str | None) -> Iterator[Findings]:
+    cells = CellReader(court.reader.inputs, decimal)
+    measure_atoms, measure_degrees = court.atoms.on_columns(), court.degrees.on_columns()
+    for chunk in chunks:
+        readings = cells.read(chunk)
+        atoms = [np.broadcast_to(atom, chunk.size) for atom in measure_atoms(readings)]
+        situations, examples = _distinct_rows(atoms, chunk.size)
+        states = _settle(court, [atom[examples] for atom in atoms], len(examples))
+        for slot, assumption in court.assumptions.items():
+            if not states[slot].all():
+                row = int(np.argmin(states[slot][situations] != 0))
+                raise TableError(f"{chunk.place(row)}: {refusal(assumption).message}")
+
+        degrees = dict(zip(court.graded, measure_degrees(readings), strict=True))
+        costs, total = {}, np.zeros(chunk.size)
+        for name, slot in court.layout.norms.items():
+            norm = court.program.norms[name]
+            violated = (states[slot] & STATUS_BITS == VIOLATED)[situations]
+            degree = np.where(violated, degrees[name], 1.0) if name in degrees else np.ones(1)
+            if (degree < 0).any():
+                row = int(np.argmax(degree < 0))
+                error = negative_degree(norm, float(degree[row]))
+                raise TableError(f"{chunk.place(row)}: {error.message}", error.help)
+            degree[np.isnan(degree)] = 1.0
+            degree[degree == 0] = LEAST_DEGREE
+            with np.errstate(over="ignore"):
+                costs[name] = np.where(violated, norm.weight * degree, 0.0)
+                total += costs[name]
+        yield Findings(court, chunk, situations, states, costs, total)
+
+
+def _settle(court: Court, atoms: list[NDArray[Any]], size: int) -> NDArray[np.uint8]:
+    """`Debates.settle`, for many situations at once: one column of the result for each."""
+    states = np.zeros((court.debates.width, size), np.uint8)
+    for slot, atom in enumerate(atoms):
+        states[slot] = atom
+    slot = len(atoms) + len(court.program.norms)
+    for inputs, answer in court.debates.debates if size else ():
+        given = states[inputs]
+        questions, examples = _distinct_rows(given, size)
+        answers = b"".join(answer(question.tobytes()) for question in given[:, examples].T)
+        outputs = np.frombuffer(answers, np.uint8).reshape(len(examples), -1).T
+        states[slot : slot + len(outputs)] = outputs[:, questions]
+        slot += len(outputs)
+    return states
+
+
+def _distinct_rows(
+    columns: Iterable[NDArray[Any]], size: int
+) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """Number the distinct rows of two-bit columns: each row's number, and a row for each number.
+
+    Hashing packed integers is ten times faster than `numpy.unique(axis=0)`, which sorts.
+    """
+    keys, bits = np.zeros(size, np.int64), 0
+    for column in columns:
+        if bits > 60:
+            keys, bits = pd.factorize(keys)[0].astype(np.int64), size.bit_length()
+        keys <<= 2
+        keys |= column
+        bits += 2
+    numbers, distinct = pd.factorize(keys)
+    examples = np.empty(len(distinct), np.intp)
+    examples[numbers] = np.arange(size)
+    return numbers, examples

@@ -1,0 +1,11 @@
+"""The ASP encodings: commented `.lp` files, each of which reads like its definition."""
+
+from functools import cache
+from pathlib import Path
+
+
+@cache
+def encoding(*names: str) -> str:
+    """The text of these encodings, one after another."""
+    folder = Path(__file__).parent
+    return "\n".join((folder / f"{name}.lp").read_text(encoding="utf-8") for name in names)

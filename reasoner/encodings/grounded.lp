@@ -1,0 +1,22 @@
+% Grounded labels (Dung, 1995), with supports and an operator's overrides.
+%
+% `in` and `out` rest on each other positively, which makes them the least fixpoint.
+% With `not in(Y)` for `out(Y)`, this would be stable semantics.
+
+#defined attacks/2. #defined supports/2. #defined override/2.
+
+open(X) :- present(X), not override(X,_).
+
+% In: all its attackers are out, or a supporter is in.
+in(X)  :- open(X), out(Y) : attacks(Y,X).
+in(X)  :- open(X), supports(Y,X), in(Y).
+
+% Out: an attacker is in, and all its supporters are out.
+beset(X) :- attacks(Y,X), in(Y).
+out(X) :- open(X), beset(X), out(Y) : supports(Y,X).
+
+% What is absent counts as out, and nothing revives it.
+out(X) :- node(X), not present(X).
+
+in(X)  :- override(X,on).
+out(X) :- override(X,off).

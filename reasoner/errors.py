@@ -1,0 +1,37 @@
+"""What can be wrong with the things that a judge is handed. All are `NormError`s."""
+
+from collections.abc import Iterable
+from importlib import import_module
+from typing import Any
+
+from norms_dsl.diagnostics import NormError, suggest
+
+
+class FactError(NormError):
+    """Facts or overrides do not fit the program."""
+
+
+class TableError(NormError):
+    """A table cannot be read, or does not fit the program."""
+
+
+class UnknownNameError(NormError, KeyError):
+    """The program has nothing of this name."""
+
+    @classmethod
+    def among(cls, name: object, kind: str, known: Iterable[str]) -> "UnknownNameError":
+        return cls(f"no {kind} is named `{name}`", suggest(str(name), known))
+
+
+class MissingExtraError(NormError, ImportError):
+    """A feature needs a package that normkit installs only on request."""
+
+
+def import_extra(module: str, extra: str, purpose: str) -> Any:
+    try:
+        return import_module(module)
+    except ImportError as error:
+        raise MissingExtraError(
+            f"{purpose} needs `{module.partition('.')[0]}`, from normkit's `{extra}` extra",
+            f'in your clone of normkit, run `pip install ".[{extra}]"`',
+        ) from error

@@ -1,0 +1,66 @@
+"""One situation as a program for plain clingo, with the user's names in it."""
+
+from norms_dsl.asp import facts_of, quoted
+from norms_dsl.circuit import Atom, Gate, Node, Vertex
+from norms_dsl.diagnostics import printable
+from norms_dsl.printer import show
+from reasoner.court import Hearing
+from reasoner.encodings import encoding
+
+_HEADER = """\
+% Written by `norm compile --to asp`. Run it with `python -m clingo FILE`.
+%
+% Norms and arguments are strings. atom(...) is a flag or a comparison, fact(...) is a derived
+% fact, and the other parts of conditions are numbered.
+"""
+
+
+def to_asp(hearing: Hearing) -> str:
+    """A program with one answer set, whose `status/2` and `label/2` are the verdict.
+
+    Only the atoms' truth is taken from the judge. Names go in as escaped strings, never as code.
+    """
+    program, circuit = hearing.court.program, hearing.court.circuit
+    terms = [_term(number, vertex) for number, vertex in enumerate(circuit.vertices)]
+    situation, nodes, conditions = [], [], []
+    for number, vertex in enumerate(circuit.vertices):
+        if isinstance(vertex, Atom):
+            line = ("% {} is false", "true({}).", "possible({}).  % unknown")[hearing.value(number)]
+            situation.append(line.format(terms[number]))
+            continue
+        facts = list(facts_of(number, vertex, terms.__getitem__))
+        if isinstance(vertex, Gate):
+            conditions.append(" ".join(facts))
+            continue
+        if not vertex.modality:
+            facts.insert(0, f"argument({terms[number]}).")
+        if text := program.text(vertex.name):
+            facts.insert(0, f"text({terms[number]},{_string(text)}).")
+        nodes.append("\n".join(facts) + "\n")
+    situation += (f"override({_string(name)},{how})." for name, how in hearing.overrides.items())
+    conditions += (f"assume({terms[number]})." for number in circuit.assumptions)
+
+    sections = {
+        "The situation. Comparisons are computed outside the solver": situation,
+        "Norms and arguments, with the attacks of permissions added and `prefer` applied": nodes,
+        "Their conditions": conditions,
+        "The meaning of the language": [encoding("conditions", "status", "grounded", "standalone")],
+    }
+    parts = ("\n".join([f"%%% {title}\n", *lines]).rstrip() for title, lines in sections.items())
+    return "\n\n".join([_HEADER.rstrip(), *parts]) + "\n"
+
+
+def _term(number: int, vertex: Vertex) -> str:
+    match vertex:
+        case Atom():
+            return f"atom({_string(show(vertex.expr))})"
+        case Node():
+            return _string(vertex.name)
+        case Gate(name=str(name)):
+            seen_by = f",{_string(vertex.stakeholder)}" if vertex.stakeholder else ""
+            return f"fact({_string(name)}{seen_by})"
+    return str(number)
+
+
+def _string(text: str) -> str:
+    return quoted(printable(text))

@@ -1,0 +1,95 @@
+"""The judge: facts in, a verdict out."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any, Self
+
+from norms_dsl import Program, load_file, load_sources, load_text
+from norms_dsl.source import Source
+from reasoner.court import Court
+from reasoner.facts import Facts
+from reasoner.files import StrPath
+from reasoner.overrides import Overrides
+from reasoner.verdict import Verdict
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+    from reasoner.explanation import Explanation
+
+_CACHE_SIZE = 2**16
+_CACHE_BYTES = 2**25
+
+
+class Judge:
+    """Decides the status of each norm of a program, in any situation.
+
+    >>> judge = Judge.from_text('''
+    ...     input smoking, outdoors
+    ...     norm no_smoking: forbid smoking
+    ...     norm open_air: permit smoking when outdoors
+    ... ''')
+    >>> judge({"smoking": True})["no_smoking"].status
+    'violated'
+    >>> judge({"smoking", "outdoors"})
+    Verdict({'no_smoking': 'defeated', 'open_air': 'granted'}, cost=0.0)
+
+    A judge may be shared between threads, and pickles as its source text. It remembers at most
+    `cache_size` situations, and as many for each debate; fewer if they would take much memory.
+    """
+
+    def __init__(self, program: Program, cache_size: int = _CACHE_SIZE) -> None:
+        self.program = program
+        self.court = court = Court(program, cache_size)
+        self._cache_size = cache_size
+        self._read, self._measure = court.reader.read, court.measure_atoms
+        entry = 600 + court.debates.width + 8 * len(court.debates.atoms) + 40 * len(program.norms)
+        self._decide = lru_cache(min(cache_size, _CACHE_BYTES // entry + 1))(court.decide)
+        self._neutral = court.switchboard.neutral
+
+    @classmethod
+    def from_file(cls, path: StrPath) -> Self:
+        return cls(load_file(path))
+
+    @classmethod
+    def from_text(cls, text: str) -> Self:
+        """A judge for this source text. Its includes are relative to the working directory."""
+        return cls(load_text(text))
+
+    def __call__(self, facts: Facts, overrides: Overrides | None = None) -> Verdict:
+        """The verdict on `facts`: a mapping from inputs to values, or the set of the true flags.
+
+        `overrides` maps norms to `"on"`, `"off"` or `"none"`.
+        """
+        readings = self._read(facts)
+        switches = self.court.switchboard.switches(overrides) if overrides else self._neutral
+        state, verdict = self._decide(self._measure(readings), switches)
+        return self.court.grade(state, readings) if verdict is None else verdict
+
+    def explain(self, name: str, facts: Facts, overrides: Overrides | None = None) -> "Explanation":
+        """Why a norm has its status, or an argument its label."""
+        from reasoner.explanation import explain
+
+        return explain(name, self.court.hear(facts, overrides))
+
+    def audit(
+        self, frame: "DataFrame", arguments: bool = False, keep: Sequence[str] = ()
+    ) -> "DataFrame":
+        """Judge every row. The result has the frame's index and the columns of `norm audit -o`.
+
+        `arguments` adds each argument's label; `keep` names columns to copy from the frame.
+        """
+        from reasoner.audit import audit_frame
+
+        return audit_frame(self.court, frame, arguments, [keep] if isinstance(keep, str) else keep)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        sources = [(source.name, source.text) for source in self.program.sources]
+        return _restore, (type(self), sources, self._cache_size)
+
+    def __repr__(self) -> str:
+        return f"<Judge of {self.program.sources[-1].name}>"
+
+
+def _restore(cls: type[Judge], sources: list[tuple[str, str]], cache_size: int) -> Judge:
+    return cls(load_sources(Source(*source) for source in sources), cache_size)

@@ -1,0 +1,74 @@
+"""Numbers in text cells, with a decimal point or a decimal comma. A table keeps to one."""
+
+import re
+import unicodedata
+from contextlib import suppress
+
+from reasoner.errors import TableError
+
+_NAMES = {".": "point", ",": "comma"}
+_FORMS = {
+    mark: re.compile(
+        rf"[+-]?(?:\d*|[1-9]\d{{0,2}}([{other} '’])\d{{3}}(?:\1\d{{3}})*)"
+        rf"(?:\{mark}\d*)?(?:[eE][+-]?\d+)?"
+    )
+    for mark, other in (".,", ",.")
+}
+_WITH_A_MARK = re.compile(r"^[^\n.,]*[.,].*", re.MULTILINE)
+
+
+class Numerals:
+    """Reads a table's numbers. Unless `mark` is given, the first number that shows it decides."""
+
+    def __init__(self, mark: str | None = None) -> None:
+        self.mark = mark
+
+    def settle(self, cells: str, separator: str | None) -> None:
+        """Take the decimal mark from these cells, one to a line, if they show it."""
+        if self.mark or ("." not in cells and "," not in cells):
+            return
+        for match in _WITH_A_MARK.finditer(cells):
+            marks = [mark for mark in _NAMES if _read(match[0], mark) is not None]
+            if len(marks) == 1:
+                self.mark = marks[0]
+                return
+        # Only forms such as 1.234 are left. A semicolon is the sign of a decimal comma's country.
+        if "," not in cells and separator != ";":
+            self.mark = "."
+
+    def read(self, text: str) -> float:
+        """
+        >>> Numerals(",").read("1.234,5"), Numerals(".").read("1,234.5")
+        (1234.5, 1234.5)
+        """
+        with suppress(ValueError):
+            if self.mark == "." or "." not in text:
+                return float(text.replace(",", ".") if self.mark == "," else text)
+        by_point, by_comma = _read(text, "."), _read(text, ",")
+        number = {".": by_point, ",": by_comma}.get(self.mark or "")
+        if number is not None:
+            return number
+        if by_point is None and by_comma is None:
+            raise TableError(f"`{text[:60]}` is not a number")
+        if self.mark:
+            raise TableError(
+                f"`{text}` does not fit this table's decimal {_NAMES[self.mark]}",
+                "write all numbers with the same decimal mark",
+            )
+        if by_point is not None and by_point == by_comma:
+            return by_point
+        raise TableError(
+            f"`{text}` is ambiguous: its mark may be for decimals or for thousands",
+            "say which is the decimal mark, with `--decimal point` or `--decimal comma`",
+        )
+
+
+def _read(text: str, mark: str) -> float | None:
+    if not text.isascii():
+        text = re.sub(r"\s", " ", unicodedata.normalize("NFC", text)).replace("−", "-")
+    match = _FORMS[mark].fullmatch(text.strip(" \t\r\n\0"))
+    if match:
+        with suppress(ValueError):
+            digits = match[0].replace(match[1], "") if match[1] else match[0]
+            return float(digits.replace(mark, "."))
+    return None

@@ -1,0 +1,47 @@
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+
+from norms_cli.main import main
+from reasoner import Judge
+
+ROOT = Path(__file__).parent.parent
+EXAMPLES = ROOT / "examples"
+TAXI = EXAMPLES / "taxi.norm"
+
+PARKED = {
+    **{"stopped": True, "on_road": True, "is_taxi": True, "in_service": True, "area": "city"},
+    **{"speed": 0, "limit": 50, "cars_nearby": 1, "parking_distance": 25, "free_spots": 12},
+}
+
+
+@pytest.fixture
+def taxi():
+    return Judge.from_file(TAXI)
+
+
+@pytest.fixture
+def write(tmp_path, monkeypatch):
+    """Writes a file in a fresh working directory, and returns its name."""
+    monkeypatch.chdir(tmp_path)
+
+    def write_file(name, content):
+        path = Path(name)
+        path.parent.mkdir(exist_ok=True)
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return name
+
+    return write_file
+
+
+def norm(*arguments):
+    """Run the command. An exception that would reach the user as a traceback fails the test."""
+    return CliRunner().invoke(main, list(map(str, arguments)), "", catch_exceptions=False)
+
+
+def refused(*arguments):
+    """Run a command that must refuse its input, and return its message."""
+    result = norm(*arguments)
+    assert (result.exit_code, result.stdout) == (2, "")
+    return result.stderr
