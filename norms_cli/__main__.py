@@ -1,0 +1,3 @@
+from norms_cli.main import main
+
+main(prog_name="norm")

@@ -1,0 +1,1 @@
+"""One module for each subcommand. Each defines `command`, and loads only when it is asked for."""

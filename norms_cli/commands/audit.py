@@ -1,0 +1,108 @@
+"""`norm audit`: every row of a table, judged."""
+
+import shlex
+from collections import deque
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import click
+
+from norms_cli.options import (
+    json_option,
+    open_judge,
+    open_table,
+    refuse_to_overwrite,
+    table_options,
+)
+from norms_cli.terminal import FINDING, FINE, count, progress_bar, say, say_json, say_table, warn
+from norms_dsl.program import Status
+from reasoner.narration import show_cost
+
+if TYPE_CHECKING:
+    from reasoner.audit import Findings, Summary
+
+_COLUMNS: tuple[Status, ...] = (
+    "violated",
+    "complied",
+    "defeated",
+    "undecided",
+    "granted",
+    "inactive",
+)
+
+
+@click.command("audit")
+@click.argument("file")
+@click.argument("table")
+@click.option(
+    "-o",
+    "--output",
+    metavar="OUT",
+    help="Write each row's verdict, as .csv, .tsv, .jsonl, .parquet or .xlsx.",
+)
+@click.option("--arguments", is_flag=True, help="Add each argument's label to OUT.")
+@click.option("--keep", metavar="COLUMN", multiple=True, help="Copy a column to OUT.")
+@table_options
+@json_option
+def command(
+    file: str,
+    table: str,
+    output: str | None,
+    arguments: bool,
+    keep: tuple[str, ...],
+    as_json: bool,
+    **reading: str | None,
+) -> None:
+    """Judge every row of a table, and count by norm and status.
+
+    TABLE is CSV, TSV, JSON Lines, Parquet or xlsx, with a column for each input.
+    Exits 1 if a row violates a norm.
+    """
+    from reasoner.audit import Summary, audit_table
+    from reasoner.tables.writing import write_table
+
+    judge, summary = open_judge(file), Summary()
+    refuse_to_overwrite(output, judge, table)
+    if output is None and (arguments or keep):
+        warn("--arguments and --keep change only the file that -o writes")
+
+    with open_table(table, **reading) as source, progress_bar("auditing") as advance:
+
+        def counted() -> Iterator["Findings"]:
+            for findings in audit_table(judge.court, source, keep):
+                summary.add(findings)
+                advance(findings.chunk.progress, count(summary.rows, "row"))
+                yield findings
+
+        if output is None:
+            deque(counted(), maxlen=0)
+        else:
+            write_table(output, (findings.to_frame(arguments, keep) for findings in counted()))
+
+    if not summary.rows:
+        warn(f"`{table}` has no rows")
+    if as_json:
+        say_json(summary.to_dict())
+    else:
+        _show(summary)
+        for name, row in list(summary.first_violation.items())[:1]:
+            words = ["norm", "explain", file, name, "--table", table, "--row", str(row)]
+            words += (f"--{option}={value}" for option, value in reading.items() if value)
+            say(f"For the reasons: {shlex.join(words)}")
+    raise SystemExit(FINDING if summary.first_violation else FINE)
+
+
+def _show(summary: "Summary") -> None:
+    occurring = {"violated"}.union(*summary.statuses.values())
+    statuses = [status for status in _COLUMNS if status in occurring]
+    doubts = ["unknown"] if summary.unknown else []
+    rows = [["norm", *statuses, *doubts, "cost", "first violation"]]
+    for name, counts in summary.statuses.items():
+        numbers = [f"{counts[status]:,}" for status in statuses]
+        numbers += [f"{summary.unknown[name]:,}" for _ in doubts]
+        first = f"row {summary.first_violation[name]}" if name in summary.first_violation else ""
+        rows.append([name, *numbers, show_cost(summary.costs[name]), first])
+    say_table(rows, numeric=range(1, len(rows[0]) - 1))
+    say(f"{count(summary.rows, 'row')}, total cost {show_cost(summary.cost)}")
+    if doubts:
+        say("unknown: rows whose status, counted to its left, rests on a reading that is missing")

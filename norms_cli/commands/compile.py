@@ -1,0 +1,57 @@
+"""`norm compile`: one situation, for other tools."""
+
+from typing import Any
+
+import click
+
+from norms_cli.options import json_option, open_judge, refuse_to_overwrite
+from norms_cli.situation import Situation, situation_options
+from norms_cli.terminal import say_json
+from reasoner import Judge
+from reasoner.drawing import debate_to_dot
+from reasoner.export import to_asp
+from reasoner.files import whole_file
+
+
+def _asp(judge: Judge, situation: Situation) -> str:
+    return to_asp(judge.court.hear(situation.facts(judge), situation.overrides()))
+
+
+def _dot(judge: Judge, situation: Situation) -> str:
+    needs_facts = any(input.is_required for input in judge.program.inputs.values())
+    verdict = None
+    if situation.is_stated or not needs_facts:
+        verdict = judge(situation.facts(judge), situation.overrides())
+    return debate_to_dot(judge.program, judge.court.circuit.nodes, verdict)
+
+
+_TARGETS = {"asp": _asp, "dot": _dot}
+
+
+@click.command("compile")
+@click.argument("file")
+@situation_options
+@click.option(
+    "--to",
+    "target",
+    type=click.Choice(list(_TARGETS)),
+    required=True,
+    help="asp: a program for plain clingo. dot: the whole graph, for Graphviz.",
+)
+@click.option("-o", "--output", metavar="OUT", help="Write to this file, not to standard output.")
+@json_option
+def command(file: str, target: str, output: str | None, as_json: bool, **stated: Any) -> None:
+    """Write a situation for clingo or Graphviz.
+
+    A FACT is `flag` or `name=value`.
+    """
+    judge, situation = open_judge(file), Situation(**stated)
+    refuse_to_overwrite(output, judge, situation.table, situation.facts_file)
+    text = _TARGETS[target](judge, situation)
+    if output is not None:
+        with whole_file(output) as draft:
+            draft.write_text(text, encoding="utf-8")
+    if as_json:
+        say_json({"format": target, "text": text})
+    elif output is None:
+        click.echo(text.encode(), nl=False)  # these tools read UTF-8, whatever the locale

@@ -1,0 +1,48 @@
+"""`norm status`: each norm's status in one situation, and the cost."""
+
+from typing import Any
+
+import click
+
+from norms_cli.options import json_option, open_judge
+from norms_cli.situation import Situation, situation_options
+from norms_cli.terminal import FINDING, FINE, say, say_json, say_table
+from norms_dsl import Program
+from reasoner import Verdict
+from reasoner.narration import show_cost
+
+
+@click.command("status")
+@click.argument("file")
+@situation_options
+@json_option
+def command(file: str, as_json: bool, **stated: Any) -> None:
+    """Give each norm's status in one situation.
+
+    A FACT is `flag` or `name=value`. Exits 1 if a norm is violated.
+    """
+    judge, situation = open_judge(file), Situation(**stated)
+    verdict = judge(situation.facts(judge), situation.overrides())
+    if as_json:
+        say_json(verdict.to_dict())
+    else:
+        _show(verdict, judge.program)
+    raise SystemExit(FINDING if verdict.violations else FINE)
+
+
+def _show(verdict: Verdict, program: Program) -> None:
+    rulings = verdict.norms
+    rows = [["norm", "status", "cost", ""]]
+    for name, ruling in rulings.items():
+        status = ruling.status + (" (unknown)" if ruling.unknown else "")
+        cost = show_cost(ruling.cost) if ruling.status == "violated" else ""
+        rows.append([name, status, cost, program.text(name) or ""])
+    if rulings:
+        say_table(rows, numeric=[2])
+    elif verdict.arguments:
+        say_table([("argument", "label"), *verdict.arguments.items()])
+    for name, score in verdict.values.items():
+        say(f"value {name}: {score:.4g}")
+    say(f"total cost: {show_cost(verdict.cost)}")
+    if any(ruling.unknown for ruling in rulings.values()):
+        say("(unknown): the status rests on a reading that is missing")

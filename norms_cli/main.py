@@ -1,0 +1,44 @@
+"""The command group, and the one place where errors become messages and exit statuses."""
+
+import io
+import sys
+from importlib import import_module
+from typing import Any
+
+import click
+
+from norms_cli.terminal import BAD_INPUT, INTERRUPTED, complain
+from norms_dsl import NormError
+
+COMMANDS = ("check", "status", "explain", "audit", "test", "compile")
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        command: click.Command = import_module(f"norms_cli.commands.{cmd_name}").command
+        return command
+
+    def invoke(self, ctx: click.Context) -> Any:
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(errors="backslashreplace")
+        try:
+            return super().invoke(ctx)
+        except NormError as error:
+            complain(error)
+            ctx.exit(BAD_INPUT)
+        except KeyboardInterrupt:  # click's own status for this is 1, which means a finding
+            ctx.exit(INTERRUPTED)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="normkit", message="normkit %(version)s")
+def main() -> None:
+    """Judge situations against the norms in a .norm file.
+
+    Exit status: 0 all is well; 1 a finding, such as a violation or a failed test; 2 bad input.
+    """

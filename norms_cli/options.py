@@ -1,0 +1,76 @@
+"""The options that several commands share, and what they stand for."""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
+
+from norms_cli.terminal import warn
+from norms_dsl import NormError
+from reasoner import Judge, TableError
+
+if TYPE_CHECKING:
+    from reasoner.tables import Table
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def stack(*decorators: Callable[[F], F]) -> Callable[[F], F]:
+    """Several click decorators as one."""
+
+    def decorate(function: F) -> F:
+        for decorator in reversed(decorators):
+            function = decorator(function)
+        return function
+
+    return decorate
+
+
+def json_option(function: F) -> F:
+    return click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")(
+        function
+    )
+
+
+def table_options(function: F) -> F:
+    """Passes `decimal`, `encoding` and `sheet`, for `open_table`."""
+    return stack(
+        click.option(
+            "--decimal",
+            type=click.Choice(["point", "comma"]),
+            help="The table's decimal mark, if its numbers do not show it.",
+        ),
+        click.option("--encoding", metavar="NAME", help="The table's encoding, if not UTF-8."),
+        click.option("--sheet", metavar="NAME", help="The sheet of an xlsx workbook."),
+    )(function)
+
+
+@contextmanager
+def open_table(
+    path: str, decimal: str | None, encoding: str | None, sheet: str | None
+) -> Iterator["Table"]:
+    """The table. Errors in reading it come out with its name."""
+    from reasoner.tables import Table
+
+    mark = {"point": ".", "comma": ","}[decimal] if decimal else None
+    try:
+        yield Table(path, encoding or "utf-8", mark, sheet)
+    except TableError as error:
+        raise TableError(f"{path}: {error.message}", error.help) from None
+
+
+def open_judge(path: str) -> Judge:
+    judge = Judge.from_file(path)
+    if not judge.program.norms and not judge.program.arguments:
+        warn(f"`{path}` has no norms, so nothing can be violated")
+    return judge
+
+
+def refuse_to_overwrite(output: str | None, judge: Judge, *others: str | None) -> None:
+    """Raise if `output` is one of the files that the command reads."""
+    if output and os.path.exists(output):
+        for path in (*(source.name for source in judge.program.sources), *others):
+            if path and os.path.exists(path) and os.path.samefile(path, output):
+                raise NormError(f"`{output}` is an input, and would be lost", "choose another name")
