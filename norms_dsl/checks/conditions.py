@@ -95,7 +95,7 @@ class _Scope:
         return Truth(expr.span, False)
 
     def _operands(self, expr: Expr) -> Sequence[Expr]:
-        return () if self._as_membership(expr) else operands_of(expr)
+        return () if self._as_membership(expr) or _is_miscalled(expr) else operands_of(expr)
 
     def _choice_input(self, expr: Expr) -> Input | None:
         input = self.program.inputs.get(expr.text) if isinstance(expr, Name) else None
@@ -105,12 +105,22 @@ class _Scope:
         """`area == city`, or `city == area`, read as a test of the choice `area`."""
         if isinstance(expr, Chain) and expr.operators in (("==",), ("!=",)):
             for name, value in (expr.operands, expr.operands[::-1]):
-                if isinstance(name, Name) and isinstance(value, Choice):
-                    # A misspelt choice is reported as such, and its value left alone.
-                    known = name.text in self.program.inputs
-                    if self._choice_input(name) or (isinstance(value, Text) and not known):
-                        return Membership(expr.span, name, expr.operators[0], (value,))
+                if (
+                    isinstance(name, Name)
+                    and isinstance(value, Choice)
+                    and self._picks(name, value)
+                ):
+                    return Membership(expr.span, name, expr.operators[0], (value,))
         return expr if isinstance(expr, Membership) else None
+
+    def _picks(self, name: Name, value: Choice) -> bool:
+        """Whether `name` is a choice, or a misspelt one, going by what it is compared with."""
+        inputs = self.program.inputs
+        if name.text in inputs:
+            return inputs[name.text].kind == "choice"
+        return value.text not in inputs and any(
+            value.text in one.choices for one in inputs.values()
+        )
 
     def _combine(self, expr: Expr, operands: list[_Typed]) -> _Typed:
         if membership := self._as_membership(expr):
@@ -164,7 +174,7 @@ class _Scope:
         if function in STATUS_TESTS:
             self.report.error(expr.span, f"`{function}` takes the name of a norm")
             return _Typed(expr, None)
-        if function != expr.operator and function not in _FUNCTIONS:
+        if _is_miscalled(expr):
             help = self.report.suggest(function, _FUNCTIONS)
             help = help or f"the functions are {listing(_FUNCTIONS)}"
             self.report.error(expr.span, f"`{function}` is not a function", help)
@@ -191,6 +201,15 @@ class _Scope:
         if (found, wanted) == ("condition", "number"):
             return "test a flag by its name alone, or declare the input with `: number`"
         return "a name with spaces goes in backticks" if found == "text" else None
+
+
+def _is_miscalled(expr: Expr) -> bool:
+    """A status test of a name is a `StatusTest` already, so only two functions are left."""
+    return (
+        isinstance(expr, Operation)
+        and expr.operator.endswith("()")
+        and expr.operator not in ("abs()", "unknown()")
+    )
 
 
 _ARTICLED = {
