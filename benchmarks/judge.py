@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import cedarpy
+import numpy as np
 import pandas as pd
 
 from benchmarks.measure import report, run_norm, seconds
@@ -105,6 +106,13 @@ def from_csv(folder: Path) -> None:
         else:
             linear = run.seconds < 11 * runs[0].seconds and run.megabytes < 1.1 * runs[0].megabytes
             report("  ten million rows", figures, "10x the time, no more memory", linear)
+    rows = taxi_rows(10**6)
+    numbers = rows.select_dtypes("integer")
+    rows[numbers.columns] = numbers + np.random.default_rng(0).random(numbers.shape)
+    rows.to_csv(log, index=False)
+    run = run_norm("audit", TAXI_FILE, log)
+    figures = f"{run.seconds:.2f} s, {run.megabytes:.0f} MB"
+    report("  a million rows of distinct 17-digit numbers", figures, "5 s", run.seconds < 5)
 
 
 def start_up() -> None:

@@ -13,7 +13,7 @@ from norms_dsl.program import LABELS, STATUSES, Status
 from reasoner.court import LEAST_DEGREE, Court, negative_degree, refusal
 from reasoner.errors import TableError
 from reasoner.facts import as_fact
-from reasoner.tables import Chunk, Table, read_chunks
+from reasoner.tables import Chunk, Column, Table, read_chunks
 from reasoner.tables.cells import CellReader
 from reasoner.tables.headers import match_columns
 from reasoner.verdict import STATUS_BITS, UNKNOWN_BIT, VIOLATED
@@ -49,7 +49,7 @@ class Findings:
             if name == "row" or name in results:
                 help = "rename that column in the table"
                 raise TableError(f"cannot keep `{name}`: the audit has a column of that name", help)
-        kept = {name: chunk.columns[name].reset_index(drop=True) for name in keep}
+        kept = {name: chunk.columns[name].to_series() for name in keep}
         rows = np.arange(chunk.start + 1, chunk.start + chunk.size + 1)
         return pd.DataFrame({"row": rows, **kept, **results}, copy=False)
 
@@ -99,7 +99,9 @@ def audit_frame(
     if not isinstance(frame, pd.DataFrame):
         raise TableError(f"an audit takes a pandas DataFrame, not `{type(frame).__name__}`")
     places = match_columns(list(frame.columns), _wanted(court, keep))
-    chunk = Chunk(0, len(frame), {name: frame.iloc[:, place] for name, place in places.items()})
+    chunk = Chunk(
+        0, len(frame), {name: Column(frame.iloc[:, place]) for name, place in places.items()}
+    )
     (findings,) = _judge_chunks(court, [chunk], None)
     return findings.to_frame(arguments, keep).set_axis(frame.index)
 

@@ -71,8 +71,11 @@ class FactReader:
             readings.append(value)
         for name in self._numbers:
             value = get(name)
-            if type(value) is int and -1_000_000_000 < value < 1_000_000_000:
-                value += 0.0
+            if type(value) is int:
+                try:
+                    value += 0.0
+                except OverflowError:
+                    value = as_float(value)
             elif type(value) is not float or value != value:
                 value = self._reading(name, facts)
             readings.append(value)

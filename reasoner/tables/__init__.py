@@ -12,10 +12,10 @@ from pathlib import Path
 from norms_dsl.diagnostics import reason
 from reasoner.errors import TableError
 from reasoner.tables import delimited, json_lines, parquet, workbook
-from reasoner.tables.chunk import Chunk
+from reasoner.tables.chunk import Chunk, Column
 from reasoner.tables.table import Table
 
-__all__ = ["Chunk", "Table", "read_chunks"]
+__all__ = ["Chunk", "Column", "Table", "read_chunks"]
 
 _READERS = {
     **dict.fromkeys((".jsonl", ".ndjson", ".json"), json_lines.read),

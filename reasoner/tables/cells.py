@@ -1,6 +1,7 @@
 """A chunk's raw cells, to a column of readings for each input."""
 
 import math
+import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -23,9 +24,11 @@ from reasoner.facts import (
     unknown_reading,
     unlisted,
 )
-from reasoner.tables.chunk import Chunk, Column
+from reasoner.tables.chunk import Chunk
 from reasoner.tables.headers import loose
 from reasoner.tables.numerals import Numerals
+
+_TOTAL = re.compile(r"(grand )?(total|sum)s?:?")
 
 
 class CellReader:
@@ -43,15 +46,21 @@ class CellReader:
     def settle(self, chunk: Chunk) -> None:
         """Learn the decimal mark from this chunk, if it is not known yet."""
         if self._numerals.mark is None:
-            numbers = (chunk.columns[one.name] for one in self._inputs if one.kind == "number")
+            numbers = (
+                chunk.columns[one.name].cells for one in self._inputs if one.kind == "number"
+            )
             self._numerals.settle("\n".join(map(_text_of, numbers)), chunk.separator)
 
     def read(self, chunk: Chunk) -> list[NDArray[Any]]:
         self.settle(chunk)
-        return [self._column(input, chunk) for input in self._inputs]
+        label = loose(chunk.closing_label or "")
+        if _TOTAL.fullmatch(label) and not any(label in alike for alike in self._alike.values()):
+            help = "remove it; if it is a case like the others, move it up"
+            raise TableError(f"{chunk.place(chunk.size - 1)} looks like a row of totals", help)
+        return [chunk.columns[one.name].by_row(self._cells(one, chunk)) for one in self._inputs]
 
-    def _column(self, input: Input, chunk: Chunk) -> NDArray[Any]:
-        column = chunk.columns[input.name]
+    def _cells(self, input: Input, chunk: Chunk) -> NDArray[Any]:
+        column = chunk.columns[input.name].cells
         if input.kind == "flag" and column.dtype == np.bool_:
             return column.to_numpy()
         if input.kind == "number":
@@ -71,21 +80,27 @@ class CellReader:
                 reading = read(cell)
                 readings.append(_unknown(cell, input) if reading is None else reading)
         except NormError as error:
-            row = int(np.argmax(codes == len(readings)))
+            row = chunk.columns[input.name].first_row(int(np.argmax(codes == len(readings))))
             raise TableError(
                 f"{chunk.place(row, input.name)}: {error.message}", error.help
             ) from None
         dtype = {"flag": np.uint8, "number": np.float64, "choice": np.int32}[input.kind]
         return np.array(readings, dtype)[codes]
 
-    def _plain_numbers(self, column: Column) -> NDArray[np.float64] | None:
+    def _plain_numbers(self, column: pd.Series) -> NDArray[np.float64] | None:
         """The whole column at once, if no cell needs care."""
         if column.dtype.kind in "iuf":
             return column.to_numpy(np.float64, na_value=np.nan)
-        if _is_text(column) and (self._numerals.mark == "." or "." not in _text_of(column)):
-            with suppress(ValueError, TypeError):
-                # NumPy rounds as `float` does. `pandas.to_numeric` may miss by the last bit.
-                return column.to_numpy(object).astype(np.float64)
+        cells = column.tolist()
+        if not set(map(type, cells)) <= {str, int, float}:
+            return None
+        with suppress(ValueError, OverflowError):
+            if self._numerals.mark != "." and "." in _text_of(column):
+                return None
+            if self._numerals.mark == ",":
+                cells = [str(cell).replace(",", ".") for cell in cells]
+            # Not `pandas.to_numeric`, which may miss by the last bit.
+            return np.fromiter(map(float, cells), np.float64, len(cells))
         return None
 
     def _number(self, cell: Any) -> Reading | None:
@@ -138,11 +153,11 @@ def _unknown(cell: Any, input: Input) -> Reading:
     )
 
 
-def _is_text(column: Column) -> bool:
+def _is_text(column: pd.Series) -> bool:
     return pd.api.types.infer_dtype(column, skipna=True) == "string"
 
 
-def _text_of(column: Column) -> str:
+def _text_of(column: pd.Series) -> str:
     """The column's text cells, one to a line."""
     if column.dtype.kind in "biuf":
         return ""
@@ -153,7 +168,7 @@ def _text_of(column: Column) -> str:
         return "\n".join(cell for cell in cells if isinstance(cell, str))
 
 
-def _distinct(column: Column) -> tuple[NDArray[np.intp], list[Any]]:
+def _distinct(column: pd.Series) -> tuple[NDArray[np.intp], list[Any]]:
     """A code for each row, and the cell for each code, in order of first use. None is missing."""
     if column.dtype.kind == "O" and not _is_text(column) and column.dtype != "category":
         # Cells of mixed types cannot be merged: `True == 1`, and lists have no hash.

@@ -1,50 +1,48 @@
 """JSON Lines: one object for each row."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
-from itertools import islice
 from typing import Any
-
-import numpy as np
-import pandas as pd
 
 from reasoner.errors import TableError
 from reasoner.tables.chunk import Chunk
 from reasoner.tables.headers import find_columns, match_columns
-from reasoner.tables.table import CELLS_A_CHUNK, Table, progress_through
+from reasoner.tables.table import Row, Table, chunks_of_rows, plain_cells, progress_through
 
 _JSON = json.JSONDecoder(object_pairs_hook=tuple)
 
 
 def read(table: Table, wanted: Sequence[str], most_rows: int) -> Iterator[Chunk]:
-    """A key that one record lacks is an empty cell. A key that all of them lack is an error."""
+    with table.open_text() as file:
+        rows = _rows(file, wanted)
+        yield from chunks_of_rows([None, *wanted], rows, wanted, most_rows, progress_through(file))
+
+
+def _rows(lines: Iterable[str], wanted: Sequence[str]) -> Iterator[Row]:
+    """An empty cell, and then the wanted ones.
+
+    A key that one record lacks is an empty cell. A key that all of them lack is an error.
+    """
     seen: dict[str, None] = {}
+    others: dict[str, None] = {}
 
     @lru_cache(256)
-    def columns_of(keys: tuple[str, ...]) -> dict[str, int]:
+    def places_among(keys: tuple[str, ...]) -> list[int]:
         places = find_columns(keys, wanted)
-        seen.update(dict.fromkeys(places or keys[:20]))
-        return places
+        seen.update(dict.fromkeys(places))
+        if not others:
+            others.update(dict.fromkeys(keys))
+        return [-1, *(places.get(name, -1) for name in wanted)]
 
-    with table.open_text() as file:
-        numbered = ((line, text) for line, text in enumerate(file, 1) if text.strip())
-        progress, start = progress_through(file), 0
-        size = min(most_rows, max(1024, CELLS_A_CHUNK // (len(wanted) + 1)))
-        while batch := list(islice(numbered, size)):
-            cells = {name: np.full(len(batch), None, object) for name in wanted}
-            for row, (line, text) in enumerate(batch):
-                pairs = _record(text, line)
-                for name, place in columns_of(tuple(key for key, _ in pairs)).items():
-                    cells[name][row] = pairs[place][1]
-            if len(batch) < size:
-                match_columns(list(seen), wanted)
-            columns = {name: pd.Series(cells[name], dtype=object) for name in wanted}
-            yield Chunk(start, len(batch), columns, [line for line, _ in batch], progress())
-            start += len(batch)
-    if not start:
+    for line, text in enumerate(lines, 1):
+        if not text.isspace():
+            keys, values = zip(*_record(text, line), ("", None), strict=True)
+            yield line, plain_cells(map(values.__getitem__, places_among(keys)))
+    if not others:
         raise TableError("the file is empty")
-    match_columns(list(seen), wanted)
+    if missing := [name for name in wanted if name not in seen]:
+        match_columns([key for key in others if key not in seen], missing)
 
 
 def _record(text: str, line: int) -> tuple[tuple[str, Any], ...]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from reasoner.errors import import_extra
-from reasoner.tables.chunk import Chunk
+from reasoner.tables.chunk import Chunk, Column
 from reasoner.tables.headers import match_columns
 from reasoner.tables.table import Table, refusing_damage
 
@@ -17,7 +17,7 @@ def read(table: Table, wanted: Sequence[str], most_rows: int) -> Iterator[Chunk]
         batches = file.iter_batches(most_rows, columns=list(titles.values()) or header[:1])
         for batch in batches if total else [file.schema_arrow.empty_table()]:
             columns = {
-                name: batch[title].to_pandas(integer_object_nulls=True)
+                name: Column(batch[title].to_pandas(integer_object_nulls=True))
                 for name, title in titles.items()
             }
             yield Chunk(start, len(batch), columns, progress=(start + len(batch)) / max(total, 1))

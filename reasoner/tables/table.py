@@ -1,11 +1,11 @@
 """A table's file, and what the readers of all formats share."""
 
 import os
-import re
-from collections.abc import Callable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import islice
+from itertools import count, islice
 from typing import Any, TextIO
 
 import numpy as np
@@ -14,11 +14,12 @@ import pandas as pd
 from norms_dsl.diagnostics import reason
 from reasoner.errors import TableError
 from reasoner.files import StrPath
-from reasoner.tables.chunk import Chunk
+from reasoner.tables.chunk import Chunk, Column
 from reasoner.tables.headers import match_columns
 
-CELLS_A_CHUNK = 2**18
-_TOTAL = re.compile(r"\s*(grand )?(total|sum)s?:?\s*", re.IGNORECASE)
+_CELLS_A_CHUNK = 2**17
+_BATCH = 128
+_PLAIN = frozenset({str, int, float, type(None)})
 
 # A row's line in the file, and its cells.
 Row = tuple[int, Sequence[Any]]
@@ -50,26 +51,55 @@ def chunks_of_rows(
 ) -> Iterator[Chunk]:
     """Chunks from rows that are as wide as their header."""
     places = match_columns(header, wanted)
-    size = max(1, min(most_rows, max(1024, CELLS_A_CHUNK // len(header))))
-    start, batch = 0, list(islice(rows, size))
+    size = min(most_rows, max(1024, _CELLS_A_CHUNK // (len(places) + 1)))
+    builders = {name: _ColumnBuilder() for name in places}
+    start, batch = 0, list(islice(rows, _BATCH))
     while True:
-        following = list(islice(rows, 1))
-        if not following and _ends_in_totals(batch):
-            help = "remove it; if it is a case like the others, move it up"
-            raise TableError(f"line {batch[-1][0]} looks like a row of totals", help)
-        cells = np.empty((len(batch), len(header)), object)
-        if batch:
-            cells[:] = [row for _, row in batch]
-        columns = {name: pd.Series(cells[:, place], dtype=object) for name, place in places.items()}
-        yield Chunk(start, len(batch), columns, [line for line, _ in batch], progress())
-        if not following:
+        # A few rows at a time stay in the processor's cache, which doubles the speed.
+        lines: list[int] = []
+        closing = None
+        while batch and len(lines) < size:
+            numbers, cells = zip(*batch, strict=True)
+            by_place = list(zip(*cells, strict=True))
+            lines += numbers
+            for name, place in places.items():
+                builders[name].extend(by_place[place])
+            batch = list(islice(rows, _BATCH))
+            if not batch and by_place[0].count(by_place[0][-1]) == 1:
+                closing = str(by_place[0][-1])
+        columns = {name: builder.take() for name, builder in builders.items()}
+        yield Chunk(start, len(lines), columns, lines, progress(), closing_label=closing)
+        start += len(lines)
+        if not batch:
             return
-        start, batch = start + len(batch), following + list(islice(rows, size - 1))
 
 
-def _ends_in_totals(rows: list[Row]) -> bool:
-    labels = [str(cells[0]) for _, cells in rows]
-    return len(labels) > 1 and bool(_TOTAL.fullmatch(labels[-1])) and labels[-1] not in labels[:-1]
+class _ColumnBuilder:
+    """Gathers a column's cells as codes, until it finds that they seldom repeat."""
+
+    def __init__(self) -> None:
+        self._codebook: defaultdict[Any, int] | None = defaultdict(count().__next__)
+        self._rows: list[Any] = []
+
+    def extend(self, cells: Iterable[Any]) -> None:
+        self._rows += cells if self._codebook is None else map(self._codebook.__getitem__, cells)
+
+    def take(self) -> Column:
+        """The column so far. The next one starts empty."""
+        rows, codebook, self._rows = self._rows, self._codebook, []
+        if codebook is None:
+            return Column(_series(rows))
+        self._codebook = defaultdict(count().__next__) if len(codebook) < len(rows) / 2 else None
+        return Column(_series(codebook), np.fromiter(rows, np.intp, len(rows)))
+
+
+def _series(cells: Collection[Any]) -> pd.Series:
+    return pd.Series(np.fromiter(cells, object, len(cells)), dtype=object, copy=False)
+
+
+def plain_cells(cells: Iterable[Any]) -> list[Any]:
+    """Text for all but numbers, since `True == 1` and a list cannot be looked up."""
+    return [cell if type(cell) in _PLAIN else str(cell) for cell in cells]
 
 
 @contextmanager

@@ -10,7 +10,7 @@ from norms_dsl.diagnostics import listing
 from reasoner.errors import TableError, import_extra
 from reasoner.tables.chunk import Chunk
 from reasoner.tables.headers import SEARCHED_ROWS, likeness, loose
-from reasoner.tables.table import Table, chunks_of_rows, refusing_damage
+from reasoner.tables.table import Table, chunks_of_rows, plain_cells, refusing_damage
 
 
 def read(table: Table, wanted: Sequence[str], most_rows: int) -> Iterator[Chunk]:
@@ -25,7 +25,7 @@ def read(table: Table, wanted: Sequence[str], most_rows: int) -> Iterator[Chunk]
             sheet, skipped, header = _find_sheet(book, table.sheet, wanted)
             width = len(header)
             rows = (
-                (line, (*row, *[None] * width)[:width])
+                (line, (*plain_cells(row), *[None] * width)[:width])
                 for line, row in enumerate(sheet.iter_rows(values_only=True), 1)
                 if line > skipped and any(cell is not None and str(cell).strip() for cell in row)
             )

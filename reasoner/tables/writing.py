@@ -13,7 +13,6 @@ from norms_dsl.diagnostics import NormError, listing, printable
 from reasoner.errors import import_extra
 from reasoner.files import StrPath, whole_file
 from reasoner.json_text import to_json
-from reasoner.tables.chunk import Column
 
 # What a spreadsheet would run as a formula. A signed number is harmless.
 _FORMULA = re.compile(r"(?![+-][\d.,]+(?:[eE][+-]?\d+)?\Z)(?:\s*[=+\-@]|[\t\r])")
@@ -32,7 +31,7 @@ def write_table(path: StrPath, frames: Iterable[pd.DataFrame]) -> None:
         writer(draft, iter(frames))
 
 
-def _cells(column: Column) -> list[Any]:
+def _cells(column: pd.Series) -> list[Any]:
     """Python values, with None for what is missing."""
     if column.hasnans:
         column = column.astype(object).where(column.notna(), None)

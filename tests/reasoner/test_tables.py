@@ -124,7 +124,7 @@ def test_the_other_formats(write):
             CLEAN.replace("-0.25", '"0,25"'),
             "`0,25` does not fit this table's decimal point",
         ),
-        ("a.csv", CLEAN + "Total,1250,,\n", "line 5 looks like a row of totals"),
+        ("a.csv", CLEAN + "Total,1250,,\n", r"row 4 \(line 5\) looks like a row of totals"),
         ("a.csv", HEADER + 'true,"1,200",city,3', "`1,200` is ambiguous.*\n.*--decimal comma"),
         ("a.csv", HEADER.replace(",", ";") + "true;1.200;city;3", "`1.200` is ambiguous"),
         ("a.csv", CLEAN.encode("utf-16"), "not UTF-8 text\n.*--encoding"),
@@ -168,9 +168,9 @@ def test_numbers(text, decimal, numbers, write):
 
 
 def test_a_declared_choice_is_never_unknown(write):
-    judge = Judge.from_text('optional input k: NA | "?" | a | A | 3')
-    rows = rows_of(Table(write("a.csv", "k\nNA\n?\nnull\nA\n a\n3.0\n")), judge)
-    assert [row["k"] for row in rows] == ["NA", "?", None, "A", "a", "3"]
+    judge = Judge.from_text('optional input k: sum | NA | "?" | a | A | 3')
+    rows = rows_of(Table(write("a.csv", "k\nNA\n?\nnull\nA\n a\n3.0\nSum\n")), judge)
+    assert [row["k"] for row in rows] == ["NA", "?", None, "A", "a", "3", "sum"]
 
 
 def test_rows_are_counted_across_chunks(write):
