@@ -7,10 +7,11 @@ from typing import Any
 
 import click
 
-from norms_cli.terminal import BAD_INPUT, INTERRUPTED, complain
+from norms_cli.terminal import BAD_INPUT, INTERRUPTED, NO_ANSWER, complain
 from norms_dsl import NormError
+from reasoner import LimitError
 
-COMMANDS = ("check", "status", "explain", "audit", "test", "compile")
+COMMANDS = ("check", "status", "explain", "audit", "test", "compile", "solve", "verify")
 
 
 class _Commands(click.Group):
@@ -30,7 +31,7 @@ class _Commands(click.Group):
             return super().invoke(ctx)
         except NormError as error:
             complain(error)
-            ctx.exit(BAD_INPUT)
+            ctx.exit(NO_ANSWER if isinstance(error, LimitError) else BAD_INPUT)
         except KeyboardInterrupt:  # click's own status for this is 1, which means a finding
             ctx.exit(INTERRUPTED)
 
@@ -38,7 +39,8 @@ class _Commands(click.Group):
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="normkit", message="normkit %(version)s")
 def main() -> None:
-    """Judge situations against the norms in a .norm file.
+    """Judge situations against the norms in a .norm file, and solve argumentation frameworks.
 
-    Exit status: 0 all is well; 1 a finding, such as a violation or a failed test; 2 bad input.
+    Exit status: 0 all is well; 1 a finding, such as a violation or a failed test; 2 bad input;
+    3 no answer within a limit.
     """

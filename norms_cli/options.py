@@ -9,6 +9,7 @@ import click
 
 from norms_cli.terminal import warn
 from norms_dsl import NormError
+from norms_dsl.program import SEMANTICS
 from reasoner import Judge, TableError
 
 if TYPE_CHECKING:
@@ -32,6 +33,11 @@ def json_option(function: F) -> F:
     return click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")(
         function
     )
+
+
+def semantics_option(function: F) -> F:
+    help = "Judge under this semantics, whatever the file says."
+    return click.option("--semantics", type=click.Choice(SEMANTICS), help=help)(function)
 
 
 def table_options(function: F) -> F:
@@ -61,16 +67,16 @@ def open_table(
         raise TableError(f"{path}: {error.message}", error.help) from None
 
 
-def open_judge(path: str) -> Judge:
-    judge = Judge.from_file(path)
+def open_judge(path: str, semantics: str | None) -> Judge:
+    judge = Judge.from_file(path, semantics)
     if not judge.program.norms and not judge.program.arguments:
         warn(f"`{path}` has no norms, so nothing can be violated")
     return judge
 
 
-def refuse_to_overwrite(output: str | None, judge: Judge, *others: str | None) -> None:
+def refuse_to_overwrite(output: str | None, *inputs: str | None) -> None:
     """Raise if `output` is one of the files that the command reads."""
     if output and os.path.exists(output):
-        for path in (*(source.name for source in judge.program.sources), *others):
+        for path in inputs:
             if path and os.path.exists(path) and os.path.samefile(path, output):
                 raise NormError(f"`{output}` is an input, and would be lost", "choose another name")

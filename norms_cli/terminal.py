@@ -10,7 +10,7 @@ import click
 from norms_dsl import Diagnostic, NormError, ProgramError
 from norms_dsl.diagnostics import printable, width
 
-FINE, FINDING, BAD_INPUT, INTERRUPTED = 0, 1, 2, 130
+FINE, FINDING, BAD_INPUT, NO_ANSWER, INTERRUPTED = 0, 1, 2, 3, 130
 
 _COLOURS = {
     **dict.fromkeys(("violated", "error", "FAIL"), "red"),
@@ -80,9 +80,13 @@ def progress_bar(task: str) -> Iterator[Callable[[float | None, str], None]]:
         return
 
     from rich.console import Console
-    from rich.progress import Progress, TextColumn
+    from rich.progress import Progress, TextColumn, TimeElapsedColumn
 
-    columns = (*Progress.get_default_columns(), TextColumn("{task.fields[note]}"))
+    columns = (
+        *Progress.get_default_columns(),
+        TimeElapsedColumn(),
+        TextColumn("{task.fields[note]}"),
+    )
     with Progress(*columns, console=Console(stderr=True), transient=True) as progress:
         bar = progress.add_task(task, total=None, note="")
         yield lambda share, note: progress.update(

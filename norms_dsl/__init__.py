@@ -32,16 +32,16 @@ __all__ = [
 ]
 
 
-def load_file(path: str | os.PathLike[str]) -> Program:
-    """Read and check a file, with all that it includes."""
-    return check(follow_includes(read_source(path)))
+def load_file(path: str | os.PathLike[str], semantics: str | None = None) -> Program:
+    """Read and check a file, with all that it includes. `semantics` overrules the file's own."""
+    return check(follow_includes(read_source(path)), semantics)
 
 
-def load_text(text: str, name: str = "<text>") -> Program:
+def load_text(text: str, semantics: str | None = None, name: str = "<text>") -> Program:
     """Check text as though it were the file `name`, to which its includes are relative."""
-    return check(follow_includes(text_source(text, name)))
+    return check(follow_includes(text_source(text, name)), semantics)
 
 
-def load_sources(sources: Iterable[Source]) -> Program:
-    """Make a program again from its `sources`, reading no file."""
-    return check({source: parse(source) for source in sources})
+def load_sources(sources: Iterable[Source], semantics: str) -> Program:
+    """Make a program again from its `sources` and `semantics`, reading no file."""
+    return check({source: parse(source) for source in sources}, semantics)

@@ -3,6 +3,7 @@
 import os
 import re
 from pathlib import Path
+from typing import BinaryIO
 
 from norms_dsl.diagnostics import Diagnostic, NormError, ProgramError, reason
 from norms_dsl.parser import parse
@@ -15,28 +16,42 @@ MAX_BYTES = 10 * 2**20
 Files = dict[Source, list[Statement]]
 
 
-def read_source(path: str | os.PathLike[str]) -> Source:
+def read_text(path: str | os.PathLike[str], limit: int) -> str:
+    """A UTF-8 file of at most `limit` bytes, as `tidy_text` gives it."""
     try:
         with open(path, "rb") as file:
-            content = file.read(MAX_BYTES + 1)
-    except (OSError, ValueError) as error:
+            return read_stream(file, str(path), limit)
+    except OSError as error:
         raise NormError(f"cannot read `{path}`: {reason(error)}") from None
-    _hold_to_limit(len(content), str(path))
+
+
+def read_stream(stream: BinaryIO, name: str, limit: int) -> str:
+    content = stream.read(limit + 1)
+    _hold_to_limit(len(content), name, limit)
     try:
-        return text_source(content.decode("utf-8"), str(path))
+        return tidy_text(content.decode("utf-8"))
     except UnicodeDecodeError as error:
         line = content.count(b"\n", 0, error.start) + 1
-        raise NormError(f"`{path}` is not UTF-8 text, at line {line}", "save it as UTF-8") from None
+        raise NormError(f"`{name}` is not UTF-8 text, at line {line}", "save it as UTF-8") from None
+
+
+def tidy_text(text: str) -> str:
+    """Text with no byte-order mark, and `\\n` for every line break."""
+    return re.sub("\r\n?", "\n", text.removeprefix("\ufeff"))
+
+
+def read_source(path: str | os.PathLike[str]) -> Source:
+    return Source(str(path), read_text(path, MAX_BYTES))
 
 
 def text_source(text: str, name: str) -> Source:
-    _hold_to_limit(len(text), name)
-    return Source(name, re.sub("\r\n?", "\n", text.removeprefix("\ufeff")))
+    _hold_to_limit(len(text), name, MAX_BYTES)
+    return Source(name, tidy_text(text))
 
 
-def _hold_to_limit(size: int, name: str) -> None:
-    if size > MAX_BYTES:
-        raise NormError(f"`{name}` is larger than the limit of 10 MB", "split it with `include`")
+def _hold_to_limit(size: int, name: str, limit: int) -> None:
+    if size > limit:
+        raise NormError(f"`{name}` is larger than the limit of {limit // 2**20} MB")
 
 
 def follow_includes(root: Source) -> Files:
@@ -51,8 +66,8 @@ def follow_includes(root: Source) -> Files:
             stack.pop()
             continue
         include = includes.pop()
-        path = _folder(source) / include.path.replace("\\", "/")
-        if (identity := os.path.realpath(str(path).replace("\0", ""))) in seen:
+        path = _folder(source) / include.path.replace("\\", "/").replace("\0", "\\0")
+        if (identity := os.path.realpath(path)) in seen:
             continue
         seen.add(identity)
         try:

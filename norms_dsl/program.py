@@ -20,6 +20,7 @@ from norms_dsl.statements import (
 Status = Literal["inactive", "defeated", "undecided", "complied", "violated", "granted"]
 Label = Literal["out", "in", "undecided", "absent"]
 
+SEMANTICS = ("grounded", "preferred")
 STATUSES: tuple[Status, ...] = (
     *("inactive", "defeated", "undecided"),
     *("complied", "violated", "granted"),
@@ -56,6 +57,7 @@ class Program:
     """
 
     sources: tuple[Source, ...]
+    semantics: str
     inputs: dict[str, Input] = field(default_factory=dict)
     assumptions: list[Assumption] = field(default_factory=list)
     rules: dict[str | None, dict[str, list[Rule]]] = field(default_factory=lambda: {None: {}})
@@ -69,6 +71,10 @@ class Program:
     scenarios: list[Scenario] = field(default_factory=list)
     claims: list[Claim] = field(default_factory=list)
     warnings: list[Diagnostic] = field(default_factory=list)
+
+    @property
+    def paths(self) -> list[str]:
+        return [source.name for source in self.sources]
 
     def has_node(self, name: str) -> bool:
         """Whether a norm or an argument has this name."""

@@ -28,7 +28,7 @@ class Court:
         self.circuit = circuit_of(program)
         self.reader = FactReader(program)
         self.switchboard = Switchboard(program)
-        self.debates = Debates(self.circuit, cache_size)
+        self.debates = Debates(self.circuit, program.semantics, cache_size)
         self.atoms = Calculator(self.reader.inputs, list(self.debates.atoms.values()))
         self.graded = {name: norm.by for name, norm in program.norms.items() if norm.by}
         self.degrees = Calculator(self.reader.inputs, list(self.graded.values()))

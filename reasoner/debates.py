@@ -2,15 +2,16 @@
 
 A debate is a norm or an argument with what matters to it alone, up to a few inputs. The rest is
 settled before it, and comes in as given values. That is sound under grounded semantics, where a
-label depends only on the labels of the attackers and supporters. With few inputs, a debate's
-questions repeat even when whole situations never do, and many debates have the same shape.
+label depends only on the labels of the attackers and supporters; for preferred, see `forums`.
+With few inputs, a debate's questions repeat even when whole situations never do, and many debates
+have the same shape.
 
 A situation's `state` is one byte for each slot: the atoms, the norms' overrides, and then each
 debate's answer. `encodings/debate.lp` says what the bytes mean.
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -19,6 +20,7 @@ from norms_dsl.circuit import Atom, Circuit, Gate, Node
 from norms_dsl.expressions import STATUS_TESTS
 from norms_dsl.graphs import strong_components
 from reasoner.debate_solver import DebateSolver
+from reasoner.forums import Forum, ForumSolver, convene
 
 _MOST_INPUTS = 4
 _MOST_MEMBERS = 32
@@ -34,7 +36,8 @@ class Debate(NamedTuple):
 class Debates:
     """`slots` places each vertex in the state; `switches` and `rulings` place each norm."""
 
-    def __init__(self, circuit: Circuit, cache_size: int) -> None:
+    def __init__(self, circuit: Circuit, semantics: str, cache_size: int) -> None:
+        circuit, forums = convene(circuit) if semantics == "preferred" else (circuit, {})
         self._circuit = circuit
         self.atoms = {n: v.expr for n, v in enumerate(circuit.vertices) if isinstance(v, Atom)}
         self.slots = {atom: slot for slot, atom in enumerate(self.atoms)}
@@ -44,7 +47,10 @@ class Debates:
         self.width = len(self.slots) + len(norms)
 
         # Debates of one shape share a solver, and so its answers.
-        shapes = [self._place(members) for members in _partition(circuit)]
+        shapes = [
+            self._place_forum(forums[members[0]]) if members[0] in forums else self._place(members)
+            for members in _partition(circuit, forums)
+        ]
         solvers = dict.fromkeys(solver for _, solver in shapes)
         answers = {}
         for solver in solvers:
@@ -92,9 +98,18 @@ class Debates:
         self.width += outputs
         return inputs, solver
 
+    def _place_forum(self, forum: Forum) -> tuple[list[int], ForumSolver]:
+        inputs: list[int] = []
+        for node in map(self._circuit.node, forum.scope):
+            inputs += (self.slots[trigger] for trigger in node.triggers)
+            inputs += [self.switches[node.name]] if node.modality else []
+        self.slots.update((one, slot) for slot, one in enumerate(forum.stand_ins, self.width))
+        self.width += len(forum.stand_ins)
+        return inputs, forum.solver
 
-def _partition(circuit: Circuit) -> list[list[int]]:
-    """The members of each debate. A debate comes after those that it reads."""
+
+def _partition(circuit: Circuit, stand_ins: Container[int]) -> list[list[int]]:
+    """The members of each debate. A debate comes after those that it reads; a forum is alone."""
     vertices = circuit.vertices
     operands = {
         number: list(circuit.operands(number))
@@ -113,7 +128,8 @@ def _partition(circuit: Circuit) -> list[list[int]]:
         reads = {operand for number in component for operand in operands[number]} - {*component}
         read_by = set[int]().union(*(readers[number] for number in component))
         home = read_by.pop() if len(read_by) == 1 else None
-        if home is None or not _fits(component, reads, *debates[home]):
+        apart = home is None or component[0] in stand_ins or debates[home][0][0] in stand_ins
+        if home is None or apart or not _fits(component, reads, *debates[home]):
             home = len(debates)
             debates.append(([], set()))
         members, given = debates[home]

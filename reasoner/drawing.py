@@ -2,9 +2,9 @@
 
 import html
 import textwrap
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from norms_dsl import NormError, Program
 from norms_dsl.diagnostics import listing, printable
@@ -33,22 +33,22 @@ class Box(NamedTuple):
 
 
 class Arrow(NamedTuple):
-    source: str
-    target: str
+    source: Hashable
+    target: Hashable
     note: str | None = None  # "supports", "permits", "outranked", or None for a plain attack
 
 
 def debate_to_dot(program: Program, names: Collection[str], verdict: Verdict | None) -> str:
     """These norms and arguments of a program, labelled if there is a verdict."""
     labels = verdict.arguments if verdict else {}
-    boxes = []
+    boxes = {}
     for name in names:
         label, status = labels.get(name), None
         if verdict and name in verdict:
             ruling = verdict[name]
             label, status = ruling.label, ruling.status + (", unknown" if ruling.unknown else "")
         text, stakeholders = program.text(name), program.declarers(name)
-        boxes.append(Box(name, label, status, text, stakeholders, name in program.norms))
+        boxes[name] = Box(name, label, status, text, stakeholders, name in program.norms)
     arrows = [
         Arrow(
             e.source, e.target, "permits" if e.implied else e.verb if e.verb == "supports" else None
@@ -60,20 +60,22 @@ def debate_to_dot(program: Program, names: Collection[str], verdict: Verdict | N
     return to_dot(boxes, shown, list(program.stakeholders))
 
 
-def to_dot(boxes: Sequence[Box], arrows: Iterable[Arrow], stakeholders: Sequence[str] = ()) -> str:
+def to_dot(
+    boxes: Mapping[Any, Box], arrows: Iterable[Arrow], stakeholders: Sequence[str] = ()
+) -> str:
     """A Graphviz graph. Boxes go by number, so users' text appears only in escaped labels."""
     fills = {name: _FILLS[place % len(_FILLS)] for place, name in enumerate(stakeholders)}
-    places = {box.name: place for place, box in enumerate(boxes)}
+    places = {key: place for place, key in enumerate(boxes)}
     lines = [
         "digraph debate {",
         "  graph [rankdir=BT, nodesep=0.3, ranksep=0.45, pad=0.15];",
         '  node [shape=box, fontname="Helvetica", fontsize=11, margin="0.14,0.08"];',
         '  edge [fontname="Helvetica", fontsize=9, arrowsize=0.8];',
-        *(f"  n{place} [{_box(box, fills)}];" for place, box in enumerate(boxes)),
+        *(f"  n{place} [{_box(box, fills)}];" for place, box in enumerate(boxes.values())),
     ]
     for source, target, note in arrows:
         a, b = places[source], places[target]
-        idle = note == "outranked" or "absent" in (boxes[a].label, boxes[b].label)
+        idle = note == "outranked" or "absent" in (boxes[source].label, boxes[target].label)
         colour = _FAINT if idle else _INK
         looks = [f'color="{colour}"', f'fontcolor="{colour}"']
         looks += [f'label=" {note}"'] if note else []

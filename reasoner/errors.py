@@ -15,6 +15,22 @@ class TableError(NormError):
     """A table cannot be read, or does not fit the program."""
 
 
+class FrameworkError(NormError):
+    """An argumentation framework, its file or a task on it is malformed."""
+
+
+class AnswerError(NormError):
+    """A solver's output cannot be read as an answer to the task."""
+
+
+class LimitError(NormError):
+    """There is no answer within a limit."""
+
+
+class TimeLimitError(LimitError):
+    """The time ran out."""
+
+
 class UnknownNameError(NormError, KeyError):
     """The program has nothing of this name."""
 

@@ -6,6 +6,7 @@ from norms_dsl.diagnostics import printable
 from norms_dsl.printer import show
 from reasoner.court import Hearing
 from reasoner.encodings import encoding
+from reasoner.forums import strata_of
 
 _HEADER = """\
 % Written by `norm compile --to asp`. Run it with `python -m clingo FILE`.
@@ -13,10 +14,15 @@ _HEADER = """\
 % Norms and arguments are strings. atom(...) is a flag or a comparison, fact(...) is a derived
 % fact, and the other parts of conditions are numbered.
 """
+_PREFERRED = """\
+%
+% Under preferred semantics clingo improves its answer step by step. The verdict is the last one,
+% before OPTIMUM FOUND; `--quiet=1` prints only that.
+"""
 
 
 def to_asp(hearing: Hearing) -> str:
-    """A program with one answer set, whose `status/2` and `label/2` are the verdict.
+    """A program whose answer, in `status/2` and `label/2`, is the verdict.
 
     Only the atoms' truth is taken from the judge. Names go in as escaped strings, never as code.
     """
@@ -40,14 +46,19 @@ def to_asp(hearing: Hearing) -> str:
     situation += (f"override({_string(name)},{how})." for name, how in hearing.overrides.items())
     conditions += (f"assume({terms[number]})." for number in circuit.assumptions)
 
+    header, labelling = _HEADER, "grounded"
+    if program.semantics == "preferred":
+        header, labelling, strata = _HEADER + _PREFERRED, "sceptical", strata_of(circuit)
+        conditions += (f"stratum({terms[one]},{strata[one]})." for one in circuit.nodes.values())
+
     sections = {
         "The situation. Comparisons are computed outside the solver": situation,
         "Norms and arguments, with the attacks of permissions added and `prefer` applied": nodes,
         "Their conditions": conditions,
-        "The meaning of the language": [encoding("conditions", "status", "grounded", "standalone")],
+        "The meaning of the language": [encoding("conditions", "status", labelling, "standalone")],
     }
     parts = ("\n".join([f"%%% {title}\n", *lines]).rstrip() for title, lines in sections.items())
-    return "\n\n".join([_HEADER.rstrip(), *parts]) + "\n"
+    return "\n\n".join([header.rstrip(), *parts]) + "\n"
 
 
 def _term(number: int, vertex: Vertex) -> str:

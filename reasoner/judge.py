@@ -15,6 +15,7 @@ from reasoner.verdict import Verdict
 if TYPE_CHECKING:
     from pandas import DataFrame
 
+    from reasoner.argumentation.framework import Framework
     from reasoner.explanation import Explanation
 
 _CACHE_SIZE = 2**16
@@ -39,6 +40,8 @@ class Judge:
     """
 
     def __init__(self, program: Program, cache_size: int = _CACHE_SIZE) -> None:
+        if not isinstance(program, Program):
+            raise TypeError("make a judge with `Judge.from_file(path)` or `Judge.from_text(text)`")
         self.program = program
         self.court = court = Court(program, cache_size)
         self._cache_size = cache_size
@@ -48,13 +51,14 @@ class Judge:
         self._neutral = court.switchboard.neutral
 
     @classmethod
-    def from_file(cls, path: StrPath) -> Self:
-        return cls(load_file(path))
+    def from_file(cls, path: StrPath, semantics: str | None = None) -> Self:
+        """A judge for this file. `semantics`, grounded or preferred, overrules the file's own."""
+        return cls(load_file(path, semantics))
 
     @classmethod
-    def from_text(cls, text: str) -> Self:
+    def from_text(cls, text: str, semantics: str | None = None) -> Self:
         """A judge for this source text. Its includes are relative to the working directory."""
-        return cls(load_text(text))
+        return cls(load_text(text, semantics))
 
     def __call__(self, facts: Facts, overrides: Overrides | None = None) -> Verdict:
         """The verdict on `facts`: a mapping from inputs to values, or the set of the true flags.
@@ -72,6 +76,12 @@ class Judge:
 
         return explain(name, self.court.hear(facts, overrides))
 
+    def framework(self, facts: Facts, overrides: Overrides | None = None) -> "Framework[str]":
+        """The present norms and arguments with their attacks, for any solver to confirm."""
+        from reasoner.situation_framework import framework_of
+
+        return framework_of(self.court.hear(facts, overrides))
+
     def audit(
         self, frame: "DataFrame", arguments: bool = False, keep: Sequence[str] = ()
     ) -> "DataFrame":
@@ -85,11 +95,13 @@ class Judge:
 
     def __reduce__(self) -> tuple[Any, ...]:
         sources = [(source.name, source.text) for source in self.program.sources]
-        return _restore, (type(self), sources, self._cache_size)
+        return _restore, (type(self), sources, self.program.semantics, self._cache_size)
 
     def __repr__(self) -> str:
         return f"<Judge of {self.program.sources[-1].name}>"
 
 
-def _restore(cls: type[Judge], sources: list[tuple[str, str]], cache_size: int) -> Judge:
-    return cls(load_sources(Source(*source) for source in sources), cache_size)
+def _restore(
+    cls: type[Judge], sources: list[tuple[str, str]], semantics: str, cache_size: int
+) -> Judge:
+    return cls(load_sources((Source(*source) for source in sources), semantics), cache_size)

@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 
 import pytest
@@ -14,6 +15,21 @@ PARKED = {
     **{"stopped": True, "on_road": True, "is_taxi": True, "in_service": True, "area": "city"},
     **{"speed": 0, "limit": 50, "cars_nearby": 1, "parking_distance": 25, "free_spots": 12},
 }
+
+
+def seeds(count):
+    """The seeds of a property test. Set NORMKIT_SEEDS for a longer run."""
+    return range(int(os.environ.get("NORMKIT_SEEDS", count)))
+
+
+def pigeonhole(holes):
+    """A small framework with no stable extension, which takes any solver ages to show."""
+    seats = {(p, h): f"s{p}_{h}" for p in range(holes + 1) for h in range(holes)}
+    attacks = [(f"p{p}", f"p{p}") for p in range(holes + 1)]
+    for (pigeon, hole), seat in seats.items():
+        attacks += [(seat, f"p{pigeon}"), (seat, f"no{seat}"), (f"no{seat}", seat)]
+        attacks += [(seat, seats[other, hole]) for other in range(holes + 1) if other != pigeon]
+    return [name for attack in attacks for name in attack], attacks
 
 
 @pytest.fixture

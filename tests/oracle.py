@@ -8,6 +8,8 @@ import math
 import operator
 from dataclasses import dataclass, field
 
+from tests.brute_force import all_semantics
+
 FALSE, UNKNOWN, TRUE = 0, 0.5, 1
 COMPARISONS = {
     "<": operator.lt,
@@ -42,6 +44,7 @@ class Model:
     stakeholders: list = field(default_factory=list)
     prefer: set = field(default_factory=set)
     level: dict = field(default_factory=dict)
+    semantics: str = "grounded"
 
     @property
     def nodes(self):
@@ -101,6 +104,21 @@ def grounded_labels(present, attacks, supports, overrides):
     return {x: labels.get(x, "undecided") for x in present}
 
 
+def preferred_labels(present, attacks, supports, overrides):
+    assert not supports
+    off = {x for x in present if overrides.get(x) == "off"}
+    attacks = {(a, b) for a, b in attacks if {a, b} <= present - off and b not in overrides}
+    involved = {x for attack in attacks for x in attack}
+    extensions = all_semantics(involved, attacks)["preferred"]
+
+    def label(x):
+        if x in off or all(any((a, x) in attacks for a in one) for one in extensions):
+            return "out"
+        return "in" if x not in involved or all(x in one for one in extensions) else "undecided"
+
+    return {x: label(x) for x in present}
+
+
 class Oracle:
     def __init__(self, model, facts, overrides=None):
         self.model, self.facts, overrides = model, facts, overrides or {}
@@ -120,7 +138,8 @@ class Oracle:
                 if model.level[name] == level
                 and (overrides.get(name) == "on" or self.truth(when, owner) == TRUE)
             }
-            self.labels = grounded_labels(present, attacks, model.supports, overrides)
+            labelling = grounded_labels if model.semantics == "grounded" else preferred_labels
+            self.labels = labelling(present, attacks, model.supports, overrides)
 
     def label(self, node):
         return self.labels.get(node, "absent")

@@ -10,8 +10,8 @@ NUMBERS = (-2, 0, 0, 0.5, 1, 2, 2.5, 7, math.inf, -math.inf)
 LEVELS = 3
 
 
-def random_model(seed):
-    rng, model = random.Random(seed), Model()
+def random_model(seed, semantics="grounded"):
+    rng, model = random.Random(seed), Model(semantics=semantics)
     for kind, names in (("flag", "abcd"), ("number", "xyz"), ("choice", "uv")):
         for name in names:
             model.inputs[name] = (kind, rng.random() < 0.4, CHOICES)
@@ -87,7 +87,8 @@ def _add_edges(rng, model):
     nodes = model.nodes
     for _ in range(rng.randint(0, 2 * len(nodes))):
         a, b = sorted([rng.choice(nodes), rng.choice(nodes)], key=model.level.get)
-        (model.supports if rng.random() < 0.2 else model.attacks).add((a, b))
+        supports = rng.random() < 0.2 and model.semantics == "grounded"
+        (model.supports if supports else model.attacks).add((a, b))
         if model.level[a] == model.level[b] and rng.random() < 0.4:
             model.attacks.add((b, a))
 
@@ -207,5 +208,6 @@ def to_text(model, seed=0):
     lines += [f"{a} attacks {b}" for a, b in sorted(model.attacks)]
     lines += [f"{a} supports {b}" for a, b in sorted(model.supports)]
     lines += [f"prefer {a} > {b}" for a, b in sorted(model.prefer)]
+    lines.append(f"semantics {model.semantics}")
     random.Random(seed).shuffle(lines)
     return "\n".join(lines)

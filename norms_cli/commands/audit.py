@@ -12,6 +12,7 @@ from norms_cli.options import (
     open_judge,
     open_table,
     refuse_to_overwrite,
+    semantics_option,
     table_options,
 )
 from norms_cli.terminal import FINDING, FINE, count, progress_bar, say, say_json, say_table, warn
@@ -43,6 +44,7 @@ _COLUMNS: tuple[Status, ...] = (
 @click.option("--arguments", is_flag=True, help="Add each argument's label to OUT.")
 @click.option("--keep", metavar="COLUMN", multiple=True, help="Copy a column to OUT.")
 @table_options
+@semantics_option
 @json_option
 def command(
     file: str,
@@ -50,6 +52,7 @@ def command(
     output: str | None,
     arguments: bool,
     keep: tuple[str, ...],
+    semantics: str | None,
     as_json: bool,
     **reading: str | None,
 ) -> None:
@@ -61,8 +64,8 @@ def command(
     from reasoner.audit import Summary, audit_table
     from reasoner.tables.writing import write_table
 
-    judge, summary = open_judge(file), Summary()
-    refuse_to_overwrite(output, judge, table)
+    judge, summary = open_judge(file, semantics), Summary()
+    refuse_to_overwrite(output, *judge.program.paths, table)
     if output is None and (arguments or keep):
         warn("--arguments and --keep change only the file that -o writes")
 

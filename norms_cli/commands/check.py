@@ -4,20 +4,21 @@ from typing import Any
 
 import click
 
-from norms_cli.options import json_option
+from norms_cli.options import json_option, semantics_option
 from norms_cli.terminal import BAD_INPUT, complain, count, say, say_json, show_diagnostics
 from norms_dsl import NormError, Program, ProgramError, load_file
 
 
 @click.command("check")
 @click.argument("files", metavar="FILE...", nargs=-1, required=True)
+@semantics_option
 @json_option
-def command(files: tuple[str, ...], as_json: bool) -> None:
+def command(files: tuple[str, ...], semantics: str | None, as_json: bool) -> None:
     """Report the errors and warnings of .norm files."""
     outcomes: dict[str, Program | NormError] = {}
     for path in files:
         try:
-            outcomes[path] = program = load_file(path)
+            outcomes[path] = program = load_file(path, semantics)
             if not as_json:
                 show_diagnostics(program.warnings)
         except NormError as error:

@@ -1,10 +1,12 @@
 """`norm compile`: one situation, for other tools."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import click
 
-from norms_cli.options import json_option, open_judge, refuse_to_overwrite
+from norms_cli.options import json_option, open_judge, refuse_to_overwrite, semantics_option
 from norms_cli.situation import Situation, situation_options
 from norms_cli.terminal import say_json
 from reasoner import Judge
@@ -25,7 +27,15 @@ def _dot(judge: Judge, situation: Situation) -> str:
     return debate_to_dot(judge.program, judge.court.circuit.nodes, verdict)
 
 
-_TARGETS = {"asp": _asp, "dot": _dot}
+def _framework(format: str, judge: Judge, situation: Situation) -> str:
+    return judge.framework(situation.facts(judge), situation.overrides()).to_text(format)
+
+
+_TARGETS: dict[str, Callable[[Judge, Situation], str]] = {
+    "asp": _asp,
+    **{format: partial(_framework, format) for format in ("apx", "i23", "tgf")},
+    "dot": _dot,
+}
 
 
 @click.command("compile")
@@ -36,17 +46,20 @@ _TARGETS = {"asp": _asp, "dot": _dot}
     "target",
     type=click.Choice(list(_TARGETS)),
     required=True,
-    help="asp: a program for plain clingo. dot: the whole graph, for Graphviz.",
+    help="asp for plain clingo; apx, i23 or tgf for other solvers; dot for Graphviz.",
 )
 @click.option("-o", "--output", metavar="OUT", help="Write to this file, not to standard output.")
+@semantics_option
 @json_option
-def command(file: str, target: str, output: str | None, as_json: bool, **stated: Any) -> None:
-    """Write a situation for clingo or Graphviz.
+def command(
+    file: str, target: str, output: str | None, semantics: str | None, as_json: bool, **stated: Any
+) -> None:
+    """Write a situation for clingo, another solver or Graphviz.
 
     A FACT is `flag` or `name=value`.
     """
-    judge, situation = open_judge(file), Situation(**stated)
-    refuse_to_overwrite(output, judge, situation.table, situation.facts_file)
+    judge, situation = open_judge(file, semantics), Situation(**stated)
+    refuse_to_overwrite(output, *judge.program.paths, situation.table, situation.facts_file)
     text = _TARGETS[target](judge, situation)
     if output is not None:
         with whole_file(output) as draft:

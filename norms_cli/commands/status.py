@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from norms_cli.options import json_option, open_judge
+from norms_cli.options import json_option, open_judge, semantics_option
 from norms_cli.situation import Situation, situation_options
 from norms_cli.terminal import FINDING, FINE, say, say_json, say_table
 from norms_dsl import Program
@@ -15,13 +15,14 @@ from reasoner.narration import show_cost
 @click.command("status")
 @click.argument("file")
 @situation_options
+@semantics_option
 @json_option
-def command(file: str, as_json: bool, **stated: Any) -> None:
+def command(file: str, semantics: str | None, as_json: bool, **stated: Any) -> None:
     """Give each norm's status in one situation.
 
     A FACT is `flag` or `name=value`. Exits 1 if a norm is violated.
     """
-    judge, situation = open_judge(file), Situation(**stated)
+    judge, situation = open_judge(file, semantics), Situation(**stated)
     verdict = judge(situation.facts(judge), situation.overrides())
     if as_json:
         say_json(verdict.to_dict())

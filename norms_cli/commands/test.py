@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import click
 
-from norms_cli.options import json_option
+from norms_cli.options import json_option, semantics_option
 from norms_cli.terminal import FINDING, FINE, count, paint, say, say_json
 from norms_dsl import Program
 from norms_dsl.diagnostics import listing, printable
@@ -21,15 +21,16 @@ class _Run(NamedTuple):
 
 @click.command("test")
 @click.argument("files", metavar="FILE...", nargs=-1, required=True)
+@semantics_option
 @json_option
-def command(files: tuple[str, ...], as_json: bool) -> None:
+def command(files: tuple[str, ...], semantics: str | None, as_json: bool) -> None:
     """Run the tests in .norm files.
 
     Also names the norms and arguments that no test exercises. Exits 1 if a test fails.
     """
     runs = []
     for path in dict.fromkeys(files):
-        court = Judge.from_file(path).court
+        court = Judge.from_file(path, semantics).court
         trials = run_tests(court)
         runs.append(_Run(path, court.program, trials, unexercised(court, trials)))
     failed = [trial for run in runs for trial in run.trials if trial.unmet]

@@ -18,10 +18,10 @@ from norms_dsl.program import Program
 __all__ = ["check"]
 
 
-def check(files: Files) -> Program:
+def check(files: Files, semantics: str | None = None) -> Program:
     """The program that the files make up. Raises `ProgramError` with all their errors."""
     report = Report()
-    program, relations, preferences = declare(files, report)
+    program, relations, preferences = declare(files, semantics, report)
     check_triggers(program, report)
     unreadable = check_conditions(program, report)
     check_unread_rules(program, unreadable, report)

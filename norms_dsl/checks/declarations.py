@@ -4,14 +4,16 @@ import math
 from dataclasses import replace
 
 from norms_dsl import statements as s
-from norms_dsl.diagnostics import Report
+from norms_dsl.diagnostics import NormError, Report
 from norms_dsl.loader import Files
-from norms_dsl.program import Program
+from norms_dsl.program import SEMANTICS, Program
 
 
-def declare(files: Files, report: Report) -> tuple[Program, list[s.Relation], list[s.Ranking]]:
+def declare(
+    files: Files, semantics: str | None, report: Report
+) -> tuple[Program, list[s.Relation], list[s.Ranking]]:
     """The program with its names, and the relations and `prefer` lines still to be applied."""
-    program = Program(tuple(files))
+    program = Program(tuple(files), _semantics(files, semantics, report))
     relations: list[s.Relation] = []
     preferences: list[s.Ranking] = []
     for source, statements in files.items():
@@ -36,8 +38,6 @@ def declare(files: Files, report: Report) -> tuple[Program, list[s.Relation], li
                     program.priorities.append(statement)
                 case s.Value():
                     _declare_value(statement, program, report)
-                case s.Semantics():
-                    _declare_semantics(statement, report)
                 # An included file's tests speak of that file alone, which this one may amend.
                 case s.Scenario() if source is program.sources[-1]:
                     program.scenarios.append(statement)
@@ -116,10 +116,15 @@ def _declare_value(value: s.Value, program: Program, report: Report) -> None:
         report.error(value.span, f"value `{value.name}` is declared twice", help)
 
 
-def _declare_semantics(semantics: s.Semantics, report: Report) -> None:
-    if semantics.name == "preferred":
-        help = "remove this line to judge under grounded semantics"
-        report.error(semantics.span, "preferred semantics is not supported yet", help)
-    elif semantics.name != "grounded":
-        help = "write `grounded` or `preferred`"
-        report.error(semantics.span, f"`{semantics.name}` is not a semantics of the judge", help)
+def _semantics(files: Files, chosen: str | None, report: Report) -> str:
+    help = "write `grounded` or `preferred`"
+    if chosen not in (None, *SEMANTICS):
+        raise NormError(f"`{chosen}` is not a semantics of the judge", help)
+    lines = [one for some in files.values() for one in some if isinstance(one, s.Semantics)]
+    for line in lines:
+        if line.name not in SEMANTICS:
+            report.error(line.span, f"`{line.name}` is not a semantics of the judge", help)
+        elif line.name != lines[0].name:
+            message = f"`{line.name}` contradicts the semantics chosen at {lines[0].span}"
+            report.error(line.span, message, "a file and its includes have one semantics")
+    return chosen or (lines[0].name if lines else "grounded")

@@ -13,6 +13,9 @@ from norms_dsl.statements import Norm, Relation
 def connect(program: Program, relations: list[Relation], report: Report) -> None:
     edges: dict[tuple[str, str, str], Edge] = {}
     for relation in relations:
+        if relation.verb == "supports" and program.semantics == "preferred":
+            help = "attack the attackers instead, or use grounded semantics"
+            report.error(relation.span, "`supports` has no meaning under preferred semantics", help)
         known = find_node(relation.source, program, report)
         for target in relation.targets:
             if find_node(target, program, report) and known:

@@ -1,19 +1,18 @@
 """Random programs get the same verdicts from clingo as from the plain evaluator."""
 
-import os
 import random
 from collections import Counter
+from dataclasses import replace
 
 import clingo
 import pandas as pd
 import pytest
 
-from reasoner import Judge
+from reasoner import Framework, Judge
 from reasoner.export import to_asp
+from tests.conftest import seeds
 from tests.oracle import Oracle
 from tests.random_programs import random_facts, random_model, to_text
-
-SEEDS = range(int(os.environ.get("NORMKIT_SEEDS", 150)))
 
 
 def random_overrides(model, rng):
@@ -27,13 +26,15 @@ def run_plain_clingo(text):
     control.ground([("base", [])])
     control.solve(on_model=lambda model: answers.append(list(model.symbols(shown=True))))
     assert messages == []
-    (answer,) = answers
+    assert len(answers) == 1 or "#maximize" in text
+    answer = answers[-1]
     return {(s.name, s.arguments[0].string, *map(str, s.arguments[1:])) for s in answer}
 
 
-@pytest.mark.parametrize("seed", SEEDS)
-def test_calls_audits_and_compiled_programs_agree_with_the_oracle(seed):
-    model, rng = random_model(seed), random.Random(seed)
+@pytest.mark.parametrize("semantics", ["grounded", "preferred"])
+@pytest.mark.parametrize("seed", seeds(150))
+def test_calls_audits_and_compiled_programs_agree_with_the_oracle(seed, semantics):
+    model, rng = random_model(seed, semantics), random.Random(seed)
     judge = Judge.from_text(to_text(model, seed))
     rows = [random_facts(model, rng) for _ in range(25)]
     audit = judge.audit(pd.DataFrame(rows), arguments=True).to_dict("records")
@@ -64,6 +65,10 @@ def test_calls_audits_and_compiled_programs_agree_with_the_oracle(seed):
         explanation = judge.explain(name, facts, overrides)
         assert all(point.label == oracle.label(x) for x, point in explanation.debate.items())
         assert str(explanation).startswith(name)
+    if not model.supports:
+        framework = Framework.from_text(judge.framework(facts, overrides).to_text("apx"))
+        accepted = frozenset.intersection(*framework.extensions(semantics)) - {"operator"}
+        assert accepted == {x for x in model.nodes if oracle.label(x) == "in"}
 
 
 def test_the_random_programs_reach_every_outcome():
@@ -76,3 +81,15 @@ def test_the_random_programs_reach_every_outcome():
         seen.update(f"label {label}" for label in verdict["arguments"].values())
     assert len(seen) == 6 + 1 + 4
     assert min(seen.values()) >= 10
+
+
+def test_the_random_programs_tell_the_semantics_apart():
+    differ = 0
+    for seed in range(150):
+        model = random_model(seed, "preferred")
+        facts = random_facts(model, random.Random(seed))
+        differ += (
+            Oracle(model, facts).labels
+            != Oracle(replace(model, semantics="grounded"), facts).labels
+        )
+    assert differ >= 10

@@ -1,0 +1,90 @@
+"""ICCMA's tasks, such as `DC-PR`, and the answers to them."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import NamedTuple
+
+from norms_dsl.diagnostics import listing
+from reasoner.argumentation.framework import Framework
+from reasoner.argumentation.solver import SEMANTICS, every_extension
+from reasoner.argumentation.writing import spell
+from reasoner.errors import FrameworkError
+
+PROBLEMS = ("DC", "DS", "SE", "EE", "CE")
+CODES = dict(zip(("GR", "CO", "PR", "ST", "SST", "STG", "ID"), SEMANTICS, strict=True))
+
+
+class Task(NamedTuple):
+    """`argument` is the query of DC and DS."""
+
+    problem: str
+    semantics: str
+    argument: str | None
+
+    @classmethod
+    def parse(cls, name: str, argument: str | None = None) -> "Task":
+        problem, _, code = name.upper().partition("-")
+        if problem not in PROBLEMS or code not in CODES:
+            help = f"join {listing(PROBLEMS, 'or')} to {listing(CODES, 'or')}, as in `EE-PR`"
+            raise FrameworkError(f"`{name}` is not a task", help)
+        if problem in ("DC", "DS") and argument is None:
+            raise FrameworkError(f"`{name}` asks about an argument", "name it with `-a`")
+        return cls(problem, CODES[code], argument if problem in ("DC", "DS") else None)
+
+
+@dataclass(frozen=True)
+class Answer:
+    """`extensions` holds EE's list, SE's extension unless there is none, or a query's witness."""
+
+    extensions: list[list[str]]
+    accepted: bool | None = None
+    count: int | None = None
+
+    def to_dict(self, task: Task) -> dict[str, object]:
+        first = next(iter(self.extensions), None)
+        if task.argument is not None:
+            return {"argument": task.argument, "accepted": self.accepted, "witness": first}
+        documents: dict[str, dict[str, object]] = {
+            "SE": {"extension": first},
+            "EE": {"extensions": self.extensions},
+            "CE": {"count": self.count},
+        }
+        return documents[task.problem]
+
+
+def solve(framework: Framework[str], task: Task, witness: bool = True) -> Answer:
+    """The answer, with each extension in the order of the framework's arguments."""
+
+    def listed(*extensions: Iterable[str] | None) -> list[list[str]]:
+        return [sorted(one, key=framework.number) for one in extensions if one is not None]
+
+    if task.argument is not None:
+        ask = framework.credulous if task.problem == "DC" else framework.sceptical
+        acceptance = ask(task.argument, task.semantics, witness=witness)
+        return Answer(listed(acceptance.witness), acceptance.accepted)
+    if task.problem == "CE":
+        return Answer([], count=framework.count(task.semantics))
+    if task.problem == "SE":
+        return Answer(listed(framework.extension(task.semantics)))
+    extensions = sorted(map(sorted, every_extension(framework.graph, task.semantics)))
+    return Answer([[framework.arguments[x] for x in extension] for extension in extensions])
+
+
+def show_answer(answer: Answer, task: Task, format: str) -> str:
+    """The answer as ICCMA asks for it, for an input in this format."""
+    if answer.count is not None:
+        return show_count(answer.count)
+    if task.problem != "EE" and format == "i23":
+        lines = [" ".join(["w", *extension]) for extension in answer.extensions]
+    else:
+        lines = [f"[{','.join(map(spell, extension))}]" for extension in answer.extensions]
+    if task.problem == "EE":
+        return f"[{','.join(lines)}]"
+    if task.problem == "SE":
+        return lines[0] if lines else "NO"
+    return "\n".join(["YES" if answer.accepted else "NO", *(lines if format == "i23" else ())])
+
+
+def show_count(count: int) -> str:
+    return str(Decimal(count))  # `str` refuses an integer of over 4,300 digits
