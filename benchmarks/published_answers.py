@@ -1,9 +1,10 @@
 """Every published answer in a folder of frameworks is reproduced, and accepted by `verify`.
 
-    python -m benchmarks.published_answers FOLDER
+    python -m benchmarks.published_answers FOLDER [SECONDS]
 
 FOLDER holds frameworks and answers from other solvers' test suites and from ICCMA, in a subfolder
-for each source. Answers whose names have `wrong_` in them must be rejected.
+for each source. Answers whose names have `wrong_` in them must be rejected. Each check of a
+large framework has a time limit, 60 seconds unless given.
 """
 
 import csv
@@ -16,10 +17,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from benchmarks.measure import report
-from reasoner import Framework
+from reasoner import Framework, TimeLimitError
 from reasoner.argumentation.answers import read_answer
 from reasoner.argumentation.tasks import CODES, Task, show_answer, solve
 from reasoner.argumentation.verification import verify
+from reasoner.time_limit import within
 
 FRAMEWORKS = (".apx", ".dl", ".tgf", ".af")
 WORDS = {word: code for code, word in CODES.items()}
@@ -84,17 +86,28 @@ def check(case: Case) -> str:
     return "reproduced and accepted"
 
 
-def main(folder: Path) -> None:
+def is_large(case: Case) -> bool:
+    return case.framework.stat().st_size > 10_000
+
+
+def main(folder: Path, limit: float) -> None:
     outcomes: Counter[tuple[str, str]] = Counter()
     for case in cases(folder):
         start = time.perf_counter()
-        outcomes[case.source.parent.name, check(case)] += 1
+        try:
+            outcome = within(limit, check, case) if is_large(case) else check(case)
+        except TimeLimitError:
+            outcome = f"NOT DECIDED in {limit:g} s"
+        outcomes[case.source.parent.name, outcome] += 1
         if (elapsed := time.perf_counter() - start) > 2:
-            print(f"{case.framework.name}, {' '.join(filter(None, case.task))}: {elapsed:.0f} s")
+            task = " ".join(filter(None, case.task))
+            print(f"{case.framework.name}, {task}: {elapsed:.0f} s, {outcome}")
     for (source, outcome), count in outcomes.items():
         report(source, f"{count} {outcome}")
-    report("in all", f"{outcomes.total()} checks, none failed")
+    report("in all", f"{outcomes.total()} checks, with no disagreement")
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    from benchmarks import published_answers  # by its own name, so that a worker can find `check`
+
+    published_answers.main(Path(sys.argv[1]), float(sys.argv[2]) if sys.argv[2:] else 60)

@@ -77,18 +77,18 @@ class Report:
     def warn(self, span: Span, message: str, help: str | None = None) -> None:
         self.warnings.append(Diagnostic(span, message, help, "warning"))
 
-    def suggest(self, word: str, known: Iterable[str]) -> str | None:
+    def suggest(self, word: str, known: Iterable[str], likeness: float = 0.6) -> str | None:
         """`suggest`, on a budget: thousands of errors among thousands of names stay quick."""
         candidates = list(islice(known, self._comparisons_left))
         self._comparisons_left -= len(candidates)
-        return suggest(word, candidates)
+        return suggest(word, candidates, likeness)
 
 
 def in_order(diagnostics: Iterable[Diagnostic]) -> list[Diagnostic]:
     return sorted(diagnostics, key=lambda d: (d.span.source.name, d.span.start))
 
 
-def suggest(word: str, known: Iterable[str]) -> str | None:
+def suggest(word: str, known: Iterable[str], likeness: float = 0.6) -> str | None:
     """Help that names the known word closest to a misspelt one.
 
     >>> suggest("Speeed", ["limit", "speed"])
@@ -97,7 +97,7 @@ def suggest(word: str, known: Iterable[str]) -> str | None:
     from difflib import get_close_matches
 
     by_folded = {name.casefold()[:80]: name for name in known}
-    closest = get_close_matches(word.casefold()[:80], by_folded, n=1)
+    closest = get_close_matches(word.casefold()[:80], by_folded, n=1, cutoff=likeness)
     return f"did you mean `{by_folded[closest[0]]}`?" if closest else None
 
 

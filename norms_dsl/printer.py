@@ -23,7 +23,7 @@ _Printed = tuple[str, int]
 
 
 def show(expr: Expr) -> str:
-    """The expression as a `.norm` file would write it, with the parentheses that it needs."""
+    """The expression as a `.norm` file would write it, with parentheses where connectives mix."""
     return fold(expr, _print)[0]
 
 
@@ -87,7 +87,9 @@ def _print(expr: Expr, operands: list[_Printed]) -> _Printed:
             return ("not " if operator == "not" else "~") + _wrap(operands[0], level), level
         case Operation(operator="and" | "or" | "implies" as operator):
             level = _LOGIC[operator]
-            return f" {operator} ".join(_wrap(operand, level + 1) for operand in operands), level
+            return f" {operator} ".join(
+                _wrap(operand, _LOGIC["not"]) for operand in operands
+            ), level
         case Operation():
             return f"{expr.operator.removesuffix('()')}({operands[0][0]})", _OPERAND
 

@@ -51,3 +51,6 @@ class Span(NamedTuple):
 
     def __repr__(self) -> str:
         return f"<{self}>"
+
+
+NOWHERE = Span(Source("", ""), 0, 0)

@@ -76,7 +76,15 @@ def stray_token(line: Sequence[Token], at_end: bool, expected: Mapping[str, str]
             f"`{first}` opens a statement, so as a name it needs backticks at the start of a line",
             f"write `` `{first}` ``",
         )
-    if not at_end and token in RESERVED and "NAME" in expected and "NOT" not in expected:
+    if not at_end and (first, token) == ("given", "not"):
+        return Diagnostic(span, "unexpected `not`", "a flag that is left out is false")
+    if (
+        not at_end
+        and token in RESERVED
+        and len(line) > 1
+        and "NAME" in expected
+        and "NOT" not in expected
+    ):
         help = f"to use it as a name or a value, write `` `{token}` ``"
         return Diagnostic(span, f"`{token}` is a reserved word", help)
     help_ = None if at_end else _slip(line, expected)
@@ -109,8 +117,12 @@ def _slip(line: Sequence[Token], expected: Mapping[str, str]) -> str | None:
         return help
     if first.type == "NAME" and first in ("forbid", "oblige", "permit"):
         return f"a norm needs a name: `norm NAME: {first} ...`"
-    if token in ("and", "or") and not previous:
-        return "to go on over several lines, put the condition in parentheses"
+    if (token in RESERVED and not previous) or (token.type == "_NL" and previous in RESERVED):
+        return "a line goes on only inside parentheses, or after a comma"
+    if token in ("if", "unless") and "WHEN" in expected:
+        return "write `when`" if token == "if" else "write `when not`, or an argument that attacks"
+    if token == "-" and "AND" not in expected and line[-2:][0].type == "NAME":
+        return "a name has no hyphens: use `_`, or put it in backticks"
     if token == "=" and "EQ" in expected:
         return "compare with `==`"
     if token == "|" and "OR" in expected:

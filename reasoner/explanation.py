@@ -4,16 +4,17 @@ from collections.abc import Callable, Iterable
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
-from norms_dsl.expressions import Number
 from norms_dsl.graphs import reachable
 from norms_dsl.printer import show, show_number
 from norms_dsl.program import DroppedAttack, Label
 from reasoner.court import Hearing
 from reasoner.drawing import debate_to_dot, draw
 from reasoner.errors import UnknownNameError
+from reasoner.facts import UNKNOWN
 from reasoner.files import StrPath
 from reasoner.grounds import Grounds
 from reasoner.narration import narrate
+from reasoner.situation_framework import framework_of
 from reasoner.verdict import Ruling
 
 
@@ -26,7 +27,7 @@ class Point:
     stakeholders: tuple[str, ...]
     label: Label
     override: str | None
-    grounds: tuple[str, ...]
+    grounds: str
     attackers: tuple[str, ...]
     supporters: tuple[str, ...]
 
@@ -39,17 +40,22 @@ class Explanation:
     `conduct` says why it is kept or broken, and `pricing` how its cost comes about.
     `def_by` and `not_def` are the sets of Borg and Bex: the accepted nodes that defend `name`,
     itself included, and its direct and indirect attackers to which nothing accepted replies.
+    If preferred semantics leaves `name` undecided, `accepting` is an extension of its debate that
+    holds it, if there is one, and `rejecting` one that does not.
     """
 
     name: str
     ruling: Ruling | None
     rule: str | None
-    conduct: tuple[str, ...]
+    conduct: str | None
     pricing: str | None
     debate: dict[str, Point]
     dropped_attacks: tuple[DroppedAttack, ...]
     def_by: tuple[str, ...]
     not_def: tuple[str, ...]
+    semantics: str
+    accepting: tuple[str, ...] | None
+    rejecting: tuple[str, ...] | None
     hearing: Hearing = field(repr=False, compare=False)
 
     @property
@@ -61,8 +67,10 @@ class Explanation:
         document: dict[str, Any] = {"name": self.name, "label": self.label}
         if self.ruling:
             document |= asdict(self.ruling)
-            document |= {"rule": self.rule, "conduct": list(self.conduct), "pricing": self.pricing}
+            document |= {"rule": self.rule, "conduct": self.conduct, "pricing": self.pricing}
         return document | {
+            "semantics": self.semantics,
+            **_plain({"accepting": self.accepting, "rejecting": self.rejecting}),
             "def_by": list(self.def_by),
             "not_def": list(self.not_def),
             "debate": {name: _plain(vars(point)) for name, point in self.debate.items()},
@@ -102,20 +110,37 @@ def explain(name: str, hearing: Hearing) -> Explanation:
         and "absent" not in (hearing.label(attack.source), hearing.label(attack.target))
     )
 
-    ruling = rule = pricing = None
-    conduct: tuple[str, ...] = ()
+    ruling = rule = conduct = pricing = None
     if norm := program.norms.get(name):
         ruling = hearing.verdict[name]
         rule = f"{norm.modality} {show(norm.conduct)}"
         rule += f" when {show(norm.when)}" if norm.when else ""
-        conduct = tuple(grounds.of(*circuit.node(circuit.nodes[name]).conduct))
+        conduct = grounds.of(*circuit.node(circuit.nodes[name]).conduct)
         if ruling.status == "violated" and norm.by:
-            degree = show(norm.by) if isinstance(norm.by, Number) else grounds.quantity(norm.by)
+            degree = grounds.degree(norm.by)
             pricing = f"its weight, {show_number(norm.weight)}, times its degree: {degree}"
     return Explanation(
         *(name, ruling, rule, conduct, pricing, debate, dropped),
-        *(_def_by(name, debate), _not_def(name, debate), hearing),
+        *(_def_by(name, debate), _not_def(name, debate), program.semantics),
+        *_witnesses(name, debate, hearing),
+        hearing,
     )
+
+
+def _witnesses(
+    name: str, debate: dict[str, Point], hearing: Hearing
+) -> tuple[tuple[str, ...] | None, tuple[str, ...] | None]:
+    if hearing.court.program.semantics != "preferred" or debate[name].label != "undecided":
+        return None, None
+    framework = framework_of(hearing, debate)
+    accepting, rejecting = (
+        None if found.witness is None else tuple(filter(found.witness.__contains__, debate))
+        for found in (
+            framework.credulous(name, "preferred"),
+            framework.sceptical(name, "preferred"),
+        )
+    )
+    return accepting, rejecting
 
 
 def _point(vertex: int, hearing: Hearing, grounds: Grounds) -> Point:
@@ -123,6 +148,7 @@ def _point(vertex: int, hearing: Hearing, grounds: Grounds) -> Point:
     node = circuit.node(vertex)
     text, stakeholders = program.text(node.name), program.declarers(node.name)
     raised = [trigger for trigger in node.triggers if hearing.value(trigger) == 1]
+    doubted = [trigger for trigger in node.triggers if hearing.value(trigger) == UNKNOWN]
     if raised and len(node.triggers) > 1:  # of several declarations, credit those that raise it
         declarations = zip(program.arguments[node.name], node.triggers, strict=True)
         raisers = [one for one, trigger in declarations if hearing.value(trigger) == 1]
@@ -134,7 +160,7 @@ def _point(vertex: int, hearing: Hearing, grounds: Grounds) -> Point:
         tuple(stakeholders),
         hearing.label(node.name),
         hearing.overrides.get(node.name),
-        tuple(grounds.of(*(raised or node.triggers))),
+        grounds.of(*(raised or doubted or node.triggers)),
         tuple(circuit.node(one).name for one in node.attackers),
         tuple(circuit.node(one).name for one in node.supporters),
     )

@@ -160,8 +160,8 @@ def _convert(value: object, input: Input) -> Reading:
             raise unlisted(value, input)
         return input.choices[choice]
     help = {
-        "flag": "give `True` or `False`",
-        "number": "give an `int` or a `float`",
+        "flag": "give true or false, as a boolean",
+        "number": "give a number, without quotes",
         "choice": f"give {listing(input.choices, 'or')}",
     }[input.kind]
     shown = f"the {type(value).__name__} `{str(value)[:60]}`"

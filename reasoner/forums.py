@@ -15,7 +15,7 @@ from typing import NamedTuple
 from norms_dsl.circuit import Circuit, Gate
 from norms_dsl.expressions import STATUS_TESTS
 from norms_dsl.graphs import reachable, strong_components
-from norms_dsl.source import Source, Span
+from norms_dsl.source import NOWHERE
 from reasoner.argumentation.graph import Shape, components, propagate, restrict
 from reasoner.argumentation.semantics import Preferred
 
@@ -23,7 +23,6 @@ STAND_IN = "stand-in"
 
 _OUT, _IN, _UNDECIDED = range(3)
 _ON, _OFF = 1, 2
-_NOWHERE = Span(Source("", ""), 0, 0)
 
 
 class Forum(NamedTuple):
@@ -117,7 +116,7 @@ def convene(circuit: Circuit) -> tuple[Circuit, dict[int, Forum]]:
         # A ring of stand-ins is one strong component, so it stays together.
         ring = [[stand_ins[place - 1]] for place in range(len(members))]
         ring[0] += (trigger for node in heard for trigger in node.triggers)
-        vertices += (Gate(STAND_IN, operands, _NOWHERE) for operands in ring)
+        vertices += (Gate(STAND_IN, operands, NOWHERE) for operands in ring)
         for node, stand_in in zip(members, stand_ins, strict=True):
             vertices[node] = circuit.node(node)._replace(attackers=[stand_in])
     return replace(circuit, vertices=vertices), forums

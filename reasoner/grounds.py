@@ -2,16 +2,25 @@
 
 from functools import cached_property
 from itertools import pairwise
+from operator import itemgetter
+from typing import cast
 
 from norms_dsl.circuit import Atom, Gate
 from norms_dsl.expressions import STATUS_TESTS, Chain, Expr, Membership, Missing, Name, Number, walk
+from norms_dsl.graphs import reachable
 from norms_dsl.printer import show, show_choice, show_name, show_number
+from norms_dsl.source import NOWHERE
 from reasoner.calculator import Calculator
-from reasoner.court import Hearing
+from reasoner.court import LEAST_DEGREE, Hearing
 from reasoner.facts import UNKNOWN, as_fact
 
 _TRUTH = ("false", "true", "unknown")
 _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
+_AND, _ALSO = "; and ", "; also, "
+_MOST_CLAUSES, _MOST_DEPTH = 30, 12
+
+# Some words, and what joins their outermost clauses if there are several.
+_Said = tuple[str, str | None]
 
 
 class Grounds:
@@ -23,40 +32,69 @@ class Grounds:
         inputs = zip(hearing.court.reader.inputs, hearing.readings, strict=True)
         self._facts = {input.name: as_fact(reading, input) for input, reading in inputs}
 
-    def of(self, *conditions: int, most: int = 200) -> list[str]:
-        """The clauses that settle these vertices. A derived fact follows its own grounds."""
-        clauses: list[str] = []
-        seen = set[int]()
-        # A vertex to visit, or a derived fact's clause with the count of clauses before its own.
-        stack: list[int | tuple[str, int]] = list(reversed(conditions))
-        while stack:
-            if len(seen) > 10 * most or len(clauses) >= most:
-                return [*clauses, "and more"]
-            step = stack.pop()
-            if isinstance(step, tuple):
-                conclusion, earlier = step
-                if len(clauses) > earlier:
-                    clauses[-1] += f", so {conclusion}"
-                else:
-                    clauses.append(conclusion)
-            elif step not in seen:
-                seen.add(step)
-                vertex, value = self._circuit.vertices[step], self._hearing.value(step)
-                if isinstance(vertex, Atom):
-                    clauses.append(self._atom(vertex.expr, value))
-                elif isinstance(vertex, Gate) and vertex.connective in STATUS_TESTS:
-                    clauses.append(self._status(self._circuit.node(vertex.operands[0]).name))
-                elif isinstance(vertex, Gate):
-                    if vertex.name is not None:
-                        stack.append((f"{show_name(vertex.name)} is {_TRUTH[value]}", len(clauses)))
-                    stack += reversed(self._deciding(vertex, value))
-        return list(dict.fromkeys(clauses))
+    def of(self, *conditions: int) -> str:
+        """What settles these vertices, which all have one truth value; empty for a constant.
+
+        `; and` joins grounds that are needed together, and `; also,` those that each suffice.
+        """
+        self._seen: set[int] = set()
+        self._clauses_left = _MOST_CLAUSES
+        alternatives = Gate("or", list(conditions), NOWHERE)
+        text, _ = self._gate(alternatives, self._hearing.value(conditions[0]), 0)
+        return text
+
+    def _vertex(self, number: int, depth: int) -> _Said:
+        vertex, value = self._circuit.vertices[number], self._hearing.value(number)
+        if number in self._seen:
+            name = vertex.name if isinstance(vertex, Gate) else None
+            return (f"{show_name(name)} is {_TRUTH[value]}" if name else ""), None
+        self._seen.add(number)
+        if isinstance(vertex, Gate) and vertex.connective not in STATUS_TESTS:
+            return self._gate(vertex, value, depth) if depth < _MOST_DEPTH else self._far(number)
+        self._clauses_left -= 1
+        if isinstance(vertex, Atom):
+            return self._atom(vertex.expr, value), None
+        return self._status(self._circuit.node(self._circuit.operands(number)[0]).name), None
+
+    def _gate(self, gate: Gate, value: int, depth: int) -> _Said:
+        joint = _ALSO if (gate.connective, value) in (("or", True), ("and", False)) else _AND
+        said: list[_Said] = []
+        for operand in self._deciding(gate, value):
+            if self._clauses_left <= 0:
+                said.append(("more", None))
+                break
+            said += filter(itemgetter(0), [self._vertex(operand, depth + 1)])
+        text, top = said[0] if len(said) == 1 else ("", joint)
+        if len(said) > 1:
+            text = joint.join(one if inner in (None, joint) else f"({one})" for one, inner in said)
+        if gate.name is not None:
+            fact = f"{show_name(gate.name)} is {_TRUTH[value]}"
+            return (f"{fact} [{text}]" if text else fact), None
+        if gate.connective == "not" and self._hearing.value(gate.operands[0]) == UNKNOWN and text:
+            return f"{f'({text})' if top else text}, so not known to hold", None
+        return text, top
+
+    def _far(self, number: int) -> _Said:
+        """The nearest reading behind a long chain of rules."""
+
+        def deciding(one: int) -> list[int]:
+            gate = self._circuit.vertices[one]
+            asks = not isinstance(gate, Gate) or gate.connective in STATUS_TESTS
+            return [] if asks else self._deciding(cast(Gate, gate), self._hearing.value(one))
+
+        ends = (one for one in reachable([number], deciding) if not deciding(one))
+        end = next(ends, None)
+        if end is None or end == number:
+            return "", None
+        text, _ = self._vertex(end, 0)
+        return f"in the end, {text}" if text else "", None
 
     def _deciding(self, gate: Gate, value: int) -> list[int]:
         if gate.connective not in ("and", "or"):
             return gate.operands
         alike = [one for one in gate.operands if self._hearing.value(one) == value]
-        return [one for one in alike if not self._restates(one, gate)]
+        others = [one for one in alike if not self._restates(one, gate)]
+        return [] if value == 1 and len(others) < len(alike) else others  # it is simply given
 
     def _restates(self, operand: int, gate: Gate) -> bool:
         """Whether this is the input flag that shares a derived fact's name."""
@@ -67,7 +105,9 @@ class Grounds:
         verdict = self._hearing.verdict
         if name in verdict:
             status = verdict[name].status
-            return f"{show_name(name)} is {'complied with' if status == 'complied' else status}"
+            words = "complied with" if status == "complied" else status
+            switch = self._hearing.overrides.get(name) if status != "inactive" else None
+            return f"{show_name(name)} is {words}" + (f", switched {switch}" if switch else "")
         return f"argument {show_name(name)} is {self._hearing.label(name)}"
 
     def _atom(self, expr: Expr, value: int) -> str:
@@ -101,7 +141,7 @@ class Grounds:
                     amount = show_number(self._number(right))
                     shown = amount if isinstance(right, Number) else f"{show(right)} ({amount})"
                     phrases[left].append(f"{phrase} {shown}")
-        return "; ".join(
+        return " and ".join(
             ", ".join(filter(None, [self.quantity(subject), " and ".join(said)]))
             for subject, said in phrases.items()
         )
@@ -117,6 +157,13 @@ class Grounds:
         names = {part.text: part for part in walk(expr) if isinstance(part, Name)}
         stated = f"{show(expr)} is {show_number(number) if number == number else 'unknown'}"
         return f"{stated} ({', '.join(map(self.quantity, names.values()))})" if names else stated
+
+    def degree(self, expr: Expr) -> str:
+        number = self._number(expr)
+        stated = show(expr) if isinstance(expr, Number) else self.quantity(expr)
+        if number > 0:
+            return stated
+        return f"{stated}, which counts as {show_number(LEAST_DEGREE) if number == 0 else 1}"
 
     def _number(self, expr: Expr) -> float:
         return self._numbers[expr]

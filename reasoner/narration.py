@@ -9,7 +9,7 @@ from norms_dsl.printer import show_name
 if TYPE_CHECKING:
     from reasoner.explanation import Explanation, Point
 
-_MOST_LINES, _MOST_DEPTH, _MOST_CLAUSES, _MOST_LETTERS = 40, 8, 10, 600
+_MOST_LINES, _MOST_DEPTH, _MOST_TIES, _MOST_LETTERS = 40, 8, 10, 600
 
 _OUTCOMES = {
     "violated": "is violated",
@@ -25,6 +25,7 @@ _LABELS = {
     "undecided": "is undecided: it neither stands nor falls",
     "absent": "is absent",
 }
+_UNCONDITIONAL = ("it always arises", "it never arises")
 # By label, in the order of telling: a heading's end, an attacker's lead-in, and a supporter's.
 _WORDS = {
     "in": ("that stand", "defeated by", "upheld by"),
@@ -35,7 +36,7 @@ _WORDS = {
 
 
 def narrate(explanation: "Explanation") -> str:
-    lines = [*_opening(explanation), *_Telling(explanation).sections()]
+    lines = [*_opening(explanation), *_Telling(explanation).sections(), *_sceptically(explanation)]
     return printable("\n".join(lines))
 
 
@@ -46,7 +47,7 @@ def show_cost(cost: float) -> str:
 def _opening(explanation: "Explanation") -> Iterator[str]:
     name, ruling = explanation.name, explanation.ruling
     point = explanation.debate[name]
-    because = _clauses(point.grounds)
+    because = _short(point.grounds)
     if ruling is None:
         yield f"{_title(name, point)} {_LABELS[point.label]}."
         if point.label == "absent":
@@ -57,7 +58,7 @@ def _opening(explanation: "Explanation") -> Iterator[str]:
 
     cost = f", at a cost of {show_cost(ruling.cost)}" if ruling.status == "violated" else ""
     yield f"{_title(name, point)} {_OUTCOMES[ruling.status]}{cost}."
-    yield f"  It says: {_clauses([explanation.rule or ''])}."
+    yield f"  It says: {_short(explanation.rule)}."
     if point.override == "on":
         yield "  It applies, whatever is said against it: an operator switched it on."
     elif point.label == "absent":
@@ -68,12 +69,29 @@ def _opening(explanation: "Explanation") -> Iterator[str]:
             yield "  An operator switched it off."
     if ruling.kept is not None:
         verb = "is" if point.label == "in" else "would be"
-        conduct = _clauses(explanation.conduct) or "its conduct is a constant"
+        conduct = _short(explanation.conduct) or "its conduct is a constant"
         yield f"  It {verb} {'kept' if ruling.kept else 'broken'}: {conduct}."
     if explanation.pricing:
         yield f"  Its cost is {explanation.pricing}."
     if ruling.unknown:
         yield "  Caution: part of this norm is unknown here, so its status may change."
+
+
+def _sceptically(explanation: "Explanation") -> Iterator[str]:
+    if explanation.semantics != "preferred":
+        return
+    point, accepting, rejecting = (
+        explanation.debate[explanation.name],
+        explanation.accepting,
+        explanation.rejecting,
+    )
+    start = "Under preferred semantics, only what every extension agrees on counts"
+    if rejecting is not None and accepting is not None:
+        yield f"{start}. {_set(accepting)} holds it, but {_set(rejecting)} does not."
+    elif rejecting is not None:
+        yield f"{start}. No extension holds it, but not every one attacks it."
+    elif not point.override and point.label in ("in", "out") and point.attackers:
+        yield f"{start}. Every one {'holds' if point.label == 'in' else 'attacks'} it."
 
 
 class _Telling:
@@ -82,6 +100,7 @@ class _Telling:
     def __init__(self, explanation: "Explanation") -> None:
         self._name, self._debate = explanation.name, explanation.debate
         self._dropped = explanation.dropped_attacks
+        self._preferred = explanation.semantics == "preferred"
         self._told = {self._name}
         self._lines_left = _MOST_LINES
         self._cut = False
@@ -98,11 +117,12 @@ class _Telling:
                     yield f"{noun} {heading}:"
                     yield from lines
         ties = [attack for attack in self._dropped if attack.target in self._told]
-        for attack in ties[:_MOST_CLAUSES]:
+        for attack in ties[:_MOST_TIES]:
             source, target, winner = map(show_name, attack[:3])
             losers = " and ".join(map(show_name, attack.losers))
             tie = f"{source} and {target} attack each other"
-            yield f"{tie}; {target} prevails, as {winner} is preferred to {losers}."
+            held = "" if self._debate[attack.target].stakeholders else "all hold it and "
+            yield f"{tie}; {target} prevails, as {held}{winner} is preferred to {losers}."
         if self._cut:
             yield f"The debate goes on: `--json` gives all {len(self._debate)} of its nodes."
 
@@ -116,17 +136,24 @@ class _Telling:
             yield f"{start}{show_name(name)} (as above)"
             return
         self._told.add(name)
-        grounds = _clauses(point.grounds)
+        grounds = _short(point.grounds)
         if point.override and point.label != "absent":
             yield f"{start}{_title(name, point)}: an operator switched it {point.override}"
             return
-        yield start + _title(name, point) + (f": {grounds}" if grounds else "")
+        yield (
+            start + _title(name, point) + f": {grounds or _UNCONDITIONAL[point.label == 'absent']}"
+        )
         for other, verb in self._deciding(point, [*path, name]):
             yield from self._tell(other, verb + " ", [*path, name])
 
     def _deciding(self, point: "Point", path: list[str]) -> Iterator[tuple[str, str]]:
         """The attackers and supporters that give a node its label, each with its lead-in."""
         labels = {name: self._debate[name].label for name in (*point.attackers, *point.supporters)}
+        if point.label == "out" and "in" not in labels.values():  # a floating defeat
+            rivals = [name for name in point.attackers if labels[name] == "undecided"]
+            yield from ((name, "defeated in some extensions by") for name in rivals)
+            if rivals:
+                return
         unopposed = all(labels[name] in ("out", "absent") for name in point.attackers)
         attackers, supporters = {
             "absent": ((), ()),
@@ -137,8 +164,9 @@ class _Telling:
         for label in attackers:
             lead = _WORDS[label][1] if label != "in" or point.label == "out" else "attacked by"
             for name in point.attackers:
-                # Only a deadlock runs in a circle. A defeat has its ground outside the circle.
-                if labels[name] == label and (name not in path or label == "undecided"):
+                # Under grounded semantics, a defeat always has its ground outside a circle.
+                circular = name in path and label != "undecided" and not self._preferred
+                if labels[name] == label and not circular:
                     yield name, lead
         for label in supporters:
             yield from ((one, _WORDS[label][2]) for one in point.supporters if labels[one] == label)
@@ -153,8 +181,11 @@ def _title(name: str, point: "Point") -> str:
     return " ".join(words)
 
 
-def _clauses(clauses: Sequence[str]) -> str:
-    text = "; ".join(clauses[:_MOST_CLAUSES])
-    if len(text) > _MOST_LETTERS:
+def _short(text: str | None) -> str:
+    if text and len(text) > _MOST_LETTERS:
         return f"{text[: _MOST_LETTERS // 2]} ... {text[-_MOST_LETTERS // 2 :]}"
-    return text + ("; and more" if len(clauses) > _MOST_CLAUSES else "")
+    return text or ""
+
+
+def _set(names: Sequence[str]) -> str:
+    return "{" + _short(", ".join(map(show_name, names))) + "}"

@@ -108,4 +108,4 @@ def _show(summary: "Summary") -> None:
     say_table(rows, numeric=range(1, len(rows[0]) - 1))
     say(f"{count(summary.rows, 'row')}, total cost {show_cost(summary.cost)}")
     if doubts:
-        say("unknown: rows whose status, counted to its left, rests on a reading that is missing")
+        say("unknown: rows, also counted by status, where the norm's conduct or `when` is unknown")

@@ -46,4 +46,4 @@ def _show(verdict: Verdict, program: Program) -> None:
         say(f"value {name}: {score:.4g}")
     say(f"total cost: {show_cost(verdict.cost)}")
     if any(ruling.unknown for ruling in rulings.values()):
-        say("(unknown): the status rests on a reading that is missing")
+        say("(unknown): its conduct or its `when` is unknown, as a reading is missing")

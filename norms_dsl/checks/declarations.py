@@ -8,6 +8,8 @@ from norms_dsl.diagnostics import NormError, Report
 from norms_dsl.loader import Files
 from norms_dsl.program import SEMANTICS, Program
 
+_FOREIGN_TYPES = {"int", "integer", "float", "real", "bool", "boolean", "flag", "str", "string"}
+
 
 def declare(
     files: Files, semantics: str | None, report: Report
@@ -73,6 +75,10 @@ def _declare_input(new: s.Input, program: Program, report: Report) -> None:
     if (old.kind, old.optional, old.choices.keys()) != (new.kind, new.optional, new.choices.keys()):
         message = f"input `{new.name}` is declared again in another way"
         report.error(new.span, message, f"it is first declared at {old.span}")
+    if len(new.listed) == 1 and new.listed[0].span.text.lower() in _FOREIGN_TYPES:
+        word = new.listed[0]
+        help = "write `: number` for a number, and no type for a flag; quote a lone choice"
+        report.warn(word.span, f"`{word.text}` is not a type, so `{new.name}` is a choice", help)
     for place, value in enumerate(new.listed):
         if new.choices[value.text] != place:
             report.error(value.span, f"`{value.text}` is listed twice for `{new.name}`")

@@ -21,6 +21,9 @@ def find_fact(name: Name, stakeholder: str | None, program: Program, report: Rep
             ("a norm", "violated") if text in program.norms else ("an argument", "accepted")
         )
         report.error(name.span, f"`{text}` is {kind}, not a fact", f"try `{test}({text})`")
+    elif input := next((one for one in program.inputs.values() if text in one.choices), None):
+        help = f"write `{input.name} == {text}`, or `{input.name} in {{..., {text}}}`"
+        report.error(name.span, f"`{text}` is a choice of `{input.name}`, not a fact", help)
     else:
         known = chain(program.inputs, program.rules[None], program.rules[stakeholder])
         help = report.suggest(text, known) or "declare it with `input`, or derive it by `counts as`"

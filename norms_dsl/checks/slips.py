@@ -8,11 +8,15 @@ from norms_dsl.graphs import reachable
 from norms_dsl.program import Program
 from norms_dsl.statements import Rule
 
+_VERY_ALIKE = 0.8
+
 
 def check_triggers(program: Program, report: Report) -> None:
     """`argument late`, beside a fact `late`, is present always and not only when late."""
     facts = set(program.inputs).union(*program.rules.values())
+    unread = sorted(facts.difference(*_reads(program).values()))
     for name, declarations in program.arguments.items():
+        conditional = next((one.when for one in declarations if one.when), None)
         for argument in declarations:
             if argument.when is None and name in facts:
                 report.error(
@@ -20,6 +24,14 @@ def check_triggers(program: Program, report: Report) -> None:
                     f"argument `{name}` has no `when`, but is named like a fact",
                     f"add `when {name}`, or `when true` if it is always present",
                 )
+            elif argument.when is None:
+                always = f"argument `{name}` has no `when`, so it is always present"
+                if conditional is not None:
+                    report.warn(
+                        argument.span, always, f"that voids its `when` at {conditional.span}"
+                    )
+                elif help := report.suggest(name, unread, _VERY_ALIKE):
+                    report.warn(argument.span, always, f"nothing reads a fact like it; {help}")
 
 
 def check_unread_rules(program: Program, faulty: list[Expr], report: Report) -> None:
@@ -37,16 +49,15 @@ def check_unread_rules(program: Program, faulty: list[Expr], report: Report) -> 
             read = set[str]().union(*reads.values())
         else:
             read = set(reachable(reads[owner], lambda fact: _premises(shared.get(fact, []))))
-        for name in rules.keys() - read - excused:
+        known = sorted(read | excused)
+        for name in sorted(rules.keys() - read - excused):
             for rule in rules[name]:
+                reader = "nothing" if owner is None else f"nothing in `{owner}`"
+                message = f"{reader} reads `{name}`, so this rule has no effect"
                 if owner is not None or rule.span.source is program.sources[-1]:
-                    reader = "nothing" if owner is None else f"nothing in `{owner}`"
-                    help = report.suggest(name, sorted(read | excused))
-                    report.error(
-                        rule.span,
-                        f"{reader} reads `{name}`, so this rule has no effect",
-                        help or _advice(owner),
-                    )
+                    report.error(rule.span, message, report.suggest(name, known) or _advice(owner))
+                elif help := report.suggest(name, known, _VERY_ALIKE):
+                    report.warn(rule.span, message, help)
 
 
 def _advice(owner: str | None) -> str:

@@ -7,7 +7,8 @@ from functools import cached_property
 from reasoner.argumentation.graph import Extension, Graph, attacked_by, targets_of
 from reasoner.argumentation.search import Search
 
-_COMPLETE = ("conflict_free", "complete")
+_ADMISSIBLE = ("conflict_free", "admissible")
+_COMPLETE = (*_ADMISSIBLE, "complete")
 _BY_HEURISTIC = ("--heuristic=Domain",)
 
 
@@ -64,7 +65,7 @@ class Stable(Semantics):
 
 
 class Preferred(Semantics):
-    """Complete extensions that are maximal by inclusion.
+    """Admissible sets that are maximal by inclusion.
 
     Credulous acceptance is one NP call. Sceptical acceptance is on the second level of the
     polynomial hierarchy, and goes to a disjunctive program.
@@ -72,13 +73,13 @@ class Preferred(Semantics):
 
     def extensions(self) -> Iterator[Extension]:
         options = (*_BY_HEURISTIC, "--enum-mode=domRec")
-        return Search(self.graph, *_COMPLETE, "largest", options=options).answers()
+        return Search(self.graph, *_ADMISSIBLE, "largest", options=options).answers()
 
     def find(self, argument: int, inside: bool) -> Extension | None:
         extra = _demand(argument, inside)
         if inside:  # a superset still holds the argument, so maximal here is maximal
             return Search(
-                self.graph, *_COMPLETE, "largest", options=_BY_HEURISTIC, extra=extra
+                self.graph, *_ADMISSIBLE, "largest", options=_BY_HEURISTIC, extra=extra
             ).first()
         if self.some is not None and argument not in self.some:
             return self.some
@@ -108,7 +109,7 @@ class Ideal(Semantics):
 
     @cached_property
     def some(self) -> Extension:
-        credulous = Search(self.graph, *_COMPLETE, options=["--enum-mode=brave"]).last()
+        credulous = Search(self.graph, *_ADMISSIBLE, options=["--enum-mode=brave"]).last()
         members = set(credulous - attacked_by(credulous, self.graph))
         targets = targets_of(self.graph)
         replies = [len(members.intersection(attackers)) for attackers in self.graph]

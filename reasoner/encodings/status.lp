@@ -27,7 +27,7 @@ status(N,complied)  :- label(N,in), kept(N).
 status(N,violated)  :- label(N,in), norm(N,C), not permit(N,C), not kept(N).
 status(N,granted)   :- label(N,in), permit(N,_).
 
-% The status rests on a reading that is missing.
+% A norm is marked when its conduct or its `when` is unknown.
 unknown(N) :- norm(N,F), possible(F), not true(F).
 unknown(N) :- norm(N,_), when(N,F), possible(F), not true(F).
 

@@ -30,8 +30,11 @@ def read_chunks(table: Table, wanted: Sequence[str], most_rows: int = 2**16) -> 
     if suffix in (".xls", ".ods", ".numbers", ".gz", ".zip"):
         help = "save it as CSV, TSV, JSON Lines, Parquet or xlsx"
         raise TableError(f"`{suffix}` files are not supported", help)
+    read = _READERS.get(suffix, delimited.read)
+    if table.sheet is not None and read is not workbook.read:
+        raise TableError("only an xlsx workbook has sheets", "leave out `--sheet`")
     try:
-        yield from _READERS.get(suffix, delimited.read)(table, wanted, most_rows)
+        yield from read(table, wanted, most_rows)
     except UnicodeError:
         help = "save it as UTF-8, or name its encoding: `--encoding cp1252`, `--encoding utf-16`"
         raise TableError(f"the file is not {table.encoding.upper()} text", help) from None

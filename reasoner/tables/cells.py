@@ -28,7 +28,7 @@ from reasoner.tables.chunk import Chunk
 from reasoner.tables.headers import loose
 from reasoner.tables.numerals import Numerals
 
-_TOTAL = re.compile(r"(grand )?(total|sum)s?:?")
+_TOTAL = re.compile(r"(grand |sub)?(total|sum|average|mean)s?:?")
 
 
 class CellReader:
@@ -146,7 +146,7 @@ def _unknown(cell: Any, input: Input) -> Reading:
     if input.optional:
         return unknown_reading(input)
     text = "" if cell is None else str(cell).strip()
-    found = f"`{text}` means unknown" if text else "the cell is empty"
+    found = f"`{text}` means unknown" if text else "there is no value"
     raise TableError(
         f"{found}, but the input is not optional",
         f"fill it in, or declare `optional input {input.name}`",

@@ -38,7 +38,11 @@ def _rows(lines: Iterable[str], wanted: Sequence[str]) -> Iterator[Row]:
     for line, text in enumerate(lines, 1):
         if not text.isspace():
             keys, values = zip(*_record(text, line), ("", None), strict=True)
-            yield line, plain_cells(map(values.__getitem__, places_among(keys)))
+            cells = list(map(values.__getitem__, places_among(keys)))
+            if tuple in map(type, cells):
+                name = wanted[list(map(type, cells)).index(tuple) - 1]
+                raise TableError(f"line {line}: `{name}` holds an object, not a single value")
+            yield line, plain_cells(cells)
     if not others:
         raise TableError("the file is empty")
     if missing := [name for name in wanted if name not in seen]:

@@ -22,18 +22,20 @@ class Numerals:
 
     def __init__(self, mark: str | None = None) -> None:
         self.mark = mark
+        self._unusual = False
 
     def settle(self, cells: str, separator: str | None) -> None:
         """Take the decimal mark from these cells, one to a line, if they show it."""
         if self.mark or ("." not in cells and "," not in cells):
             return
+        usual = "," if separator == ";" else "."
         for match in _WITH_A_MARK.finditer(cells):
             marks = [mark for mark in _NAMES if _read(match[0], mark) is not None]
             if len(marks) == 1:
-                self.mark = marks[0]
+                self.mark, self._unusual = marks[0], marks[0] != usual
                 return
-        # Only forms such as 1.234 are left. A semicolon is the sign of a decimal comma's country.
-        if "," not in cells and separator != ";":
+        # Only forms such as 1.234 are left.
+        if "," not in cells and usual == ".":
             self.mark = "."
 
     def read(self, text: str) -> float:
@@ -46,11 +48,13 @@ class Numerals:
                 return float(text.replace(",", ".") if self.mark == "," else text)
         by_point, by_comma = _read(text, "."), _read(text, ",")
         number = {".": by_point, ",": by_comma}.get(self.mark or "")
-        if number is not None:
+        # One stray `1,5` in a comma-separated file must not make thousands of every `2.125`.
+        in_doubt = self._unusual and str(self.mark) not in text and None not in (by_point, by_comma)
+        if number is not None and not in_doubt:
             return number
         if by_point is None and by_comma is None:
             raise TableError(f"`{text[:60]}` is not a number")
-        if self.mark:
+        if self.mark and not in_doubt:
             raise TableError(
                 f"`{text}` does not fit this table's decimal {_NAMES[self.mark]}",
                 "write all numbers with the same decimal mark",
@@ -59,7 +63,7 @@ class Numerals:
             return by_point
         raise TableError(
             f"`{text}` is ambiguous: its mark may be for decimals or for thousands",
-            "say which is the decimal mark, with `--decimal point` or `--decimal comma`",
+            "give `--decimal point` or `--decimal comma`; in a DataFrame, convert the column",
         )
 
 

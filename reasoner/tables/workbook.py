@@ -2,34 +2,53 @@
 
 import warnings
 from collections.abc import Iterator, Sequence
-from contextlib import closing
+from contextlib import ExitStack
 from itertools import islice
 from typing import Any
 
 from norms_dsl.diagnostics import listing
 from reasoner.errors import TableError, import_extra
 from reasoner.tables.chunk import Chunk
-from reasoner.tables.headers import SEARCHED_ROWS, likeness, loose
-from reasoner.tables.table import Table, chunks_of_rows, plain_cells, refusing_damage
+from reasoner.tables.headers import SEARCHED_ROWS, likeness, loose, match_columns
+from reasoner.tables.table import Row, Table, chunks_of_rows, plain_cells, refusing_damage
 
 
 def read(table: Table, wanted: Sequence[str], most_rows: int) -> Iterator[Chunk]:
     openpyxl = import_extra("openpyxl", "tables", "reading xlsx")
-    with (
-        refusing_damage("an xlsx workbook"),
-        open(table.path, "rb") as file,
-        warnings.catch_warnings(),
-    ):
+    with refusing_damage("an xlsx workbook"), ExitStack() as stack:
+        stack.enter_context(warnings.catch_warnings())
         warnings.filterwarnings("ignore", module="openpyxl")  # of styles that it does not keep
-        with closing(openpyxl.load_workbook(file, read_only=True, data_only=True)) as book:
-            sheet, skipped, header = _find_sheet(book, table.sheet, wanted)
-            width = len(header)
-            rows = (
-                (line, (*plain_cells(row), *[None] * width)[:width])
-                for line, row in enumerate(sheet.iter_rows(values_only=True), 1)
-                if line > skipped and any(cell is not None and str(cell).strip() for cell in row)
+        values, formulas = (
+            openpyxl.load_workbook(
+                stack.enter_context(open(table.path, "rb")), True, data_only=only
             )
-            yield from chunks_of_rows(header, rows, wanted, most_rows, lambda: None)
+            for only in (True, False)
+        )
+        sheet, skipped, header = _find_sheet(values, table.sheet, wanted)
+        places = list(match_columns(header, wanted).values())
+        rows = _rows(sheet, formulas[sheet.title], skipped, len(header), places)
+        yield from chunks_of_rows(header, rows, wanted, most_rows, lambda: None)
+
+
+def _rows(sheet: Any, formulas: Any, skipped: int, width: int, places: list[int]) -> Iterator[Row]:
+    """A formula that was never computed reads as an empty cell, so empty ones get a second look."""
+    formulas.reset_dimensions()
+    written = enumerate(formulas.iter_rows(values_only=True), 1)
+    for line, row in islice(enumerate(sheet.iter_rows(), 1), skipped, None):
+        cells = plain_cells(cell.value for cell in row)
+        # A formula whose result is empty text has the type "str".
+        blank = [
+            n for n in places if n < len(row) and cells[n] is None and row[n].data_type != "str"
+        ]
+        if blank:
+            texts = next(texts for number, texts in written if number == line)
+            if uncomputed := [n for n in blank if texts[n] is not None]:
+                raise TableError(
+                    f"cell {row[uncomputed[0]].coordinate} has a formula with no stored value",
+                    "open the workbook in a spreadsheet program, and save it again",
+                )
+        if any(cell is not None and str(cell).strip() for cell in cells):
+            yield line, (*cells, *[None] * width)[:width]
 
 
 def _find_sheet(book: Any, name: str | None, wanted: Sequence[str]) -> tuple[Any, int, list[Any]]:
@@ -46,8 +65,12 @@ def _find_sheet(book: Any, name: str | None, wanted: Sequence[str]) -> tuple[Any
         )
     if not any(filled for (_, filled), *_ in found):
         raise TableError("the workbook is empty")
-    whole = {sheet.title: None for merit, _, sheet, _ in found if merit == (len(names), True)}
-    if len(whole) > 1:
-        raise TableError(f"sheets {listing(whole)} all have the columns", "pick one with `--sheet`")
+    # A sheet with most of the columns is likely more of the log, with a slip in its header.
+    logs = {
+        sheet.title: None for (n, filled), _, sheet, _ in found if filled and 2 * n > len(names)
+    }
+    if len(logs) > 1:
+        message = f"sheets {listing(logs)} all have the columns, or most of them"
+        raise TableError(message, "pick one with `--sheet`")
     _, line, sheet, header = max(found, key=lambda one: one[:2])
     return sheet, -line, list(header)

@@ -12,6 +12,7 @@ HEAD = "input a, b\ninput x: number\ninput area: city | rural\nnorm n: forbid a\
 NAMES = [
     ("norm m: forbid »aera == city or b", "`aera` is not declared", "did you mean `area`?"),
     ("norm m: forbid »flying", "`flying` is not declared", "declare it with `input`"),
+    ("assume area == city or »rural", "`rural` is a choice of `area`, not a fact", "`area in"),
     ("norm m: forbid »A", "`A` is not declared", "did you mean `a`?"),
     ("norm m: forbid »n", "`n` is a norm, not a fact", "`violated(n)`"),
     ("»b attacks n", "`b` is a fact, not a norm or an argument", "`argument b when b`"),
@@ -71,6 +72,16 @@ DECLARATIONS = [
         "stakeholder s { norm »m: forbid b }",
         "a stakeholder holds only rules, arguments, attacks and supports",
         "out of `s`",
+    ),
+    (
+        "semantics grounded\nsemantics »preferred",
+        "`preferred` contradicts the semantics chosen at <text>:5:11",
+        "one semantics",
+    ),
+    (
+        "semantics preferred\nargument r\nr »supports n",
+        "`supports` has no meaning under preferred semantics",
+        "use grounded",
     ),
     ("semantics »stable", "`stable` is not a semantics of the judge", "`grounded`"),
     ("value v {}\nvalue »v {}", "value `v` is declared twice", "<text>:5:7"),
@@ -145,7 +156,7 @@ SYNTAX = [
     ("norm m: forbid a »orb", "unexpected `orb`", "did you mean `or`?"),
     ("norm m »forbid a", "unexpected `forbid`", "expected `:`"),
     ("norm m: »forbids a", "unexpected `forbids`", "did you mean `forbid`?"),
-    ("norm m: forbid a and»\nnorm k: forbid b", "unexpected end of line", "a condition"),
+    ("norm m: forbid a and»\nnorm k: forbid b", "unexpected end of line", "parentheses"),
     ("norm m: forbid a and»", "unexpected end of file", "a condition"),
     ("norm m: forbid a\n  »or b", "unexpected `or`", "parentheses"),
     ("norm m: forbid »(a or b\nnorm k: forbid b", "this `(` is not closed", "<text>:6:1"),
@@ -158,6 +169,10 @@ SYNTAX = [
     ("norm m: forbid b weight 2 »when a", "unexpected `when`", "in this order"),
     ('norm m »"open: forbid a', "this text is not closed", "same line"),
     ("nrom »m: forbid a", "unexpected `m`", "did you mean `norm`?"),
+    ("norm m: forbid a\n  »when b", "unexpected `when`", "only inside parentheses"),
+    ("norm m: forbid a »unless b", "unexpected `unless`", "`when not`"),
+    ("norm no»-stop: forbid a", "unexpected `-`", "no hyphens"),
+    ('test "t" { given »not a }', "unexpected `not`", "left out is false"),
     ("forbid »a", "unexpected `a`", "a norm needs a name"),
     ("input c,\nnorm »m: forbid a", "unexpected `m`", "line 5 goes on"),
     ("input c: u», v", "unexpected `,`", "separated by `|`"),
@@ -228,6 +243,14 @@ def test_an_error_in_an_included_file_names_that_file(write):
         load_file(write("main.norm", 'include "lib/base.norm"'))
 
 
+def test_a_misspelt_conclusion_in_an_included_file_is_a_warning(write):
+    write("base.norm", "input a\na counts as overdue\na counts as overdeu\na counts as spare")
+    (warning,) = load_file(
+        write("main.norm", 'include "base.norm"\nnorm n: forbid overdue')
+    ).warnings
+    assert (str(warning.span), warning.help) == ("base.norm:3:13", "did you mean `overdue`?")
+
+
 def test_a_missing_include_points_at_its_line(write):
     with pytest.raises(
         ProgramError, match=r"main.norm:2:9: error: cannot read `gone.norm`: no such"
@@ -251,6 +274,12 @@ def test_another_encoding_is_named_as_the_cause(write):
     [
         ("r attacks q\nq attacks r\nprefer s > t", []),
         ("r attacks q\nq attacks r\nprefer s > u\nprefer u > t", []),
+        (
+            "input urgent\nargument Urgent",
+            ["argument `Urgent` has no `when`, so it is always present"],
+        ),
+        ("argument r when b", ["argument `r` has no `when`, so it is always present"]),
+        ("input y: float", ["`float` is not a type, so `y` is a choice"]),
         ("r attacks q\nprefer s > t", ["this `prefer` drops no attack"]),
         ("r attacks q\nq attacks r\nprefer s > t\nprefer t > u", ["this `prefer` drops no attack"]),
         ('test "t" { expect n complied }', ["this test does not give `x` and `area`"]),

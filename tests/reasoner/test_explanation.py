@@ -16,7 +16,7 @@ def test_an_exception_that_was_raised_and_fell(taxi):
         "Exceptions that were raised and fell:",
         '  taxi "The vehicle is a taxi" (company): is_taxi is true',
         '    defeated by parking_near "A car park is near" (law): '
-        "parking_distance is 25, at most 40; free_spots is 12, at least 10",
+        "parking_distance is 25, at most 40; and free_spots is 12, at least 10",
     ]
 
 
@@ -41,11 +41,16 @@ def test_an_exception_that_stands_shows_what_would_have_answered_it(taxi):
         ("y - x >= 30", "y - x is 3 (y is 5, x is 2), below 30"),
         ("x / (y - 5) > 1", "x / (y - 5) is unknown (x is 2, y is 5)"),
         ("z > 1 or x > 9", "z is unknown"),
-        ("unknown(z) and not unknown(area)", "z is unknown; area is city"),
+        ("unknown(z) and not unknown(area)", "z is unknown; and area is city"),
         ('area in {sea, "dirt road"}', 'area is city, not sea or "dirt road"'),
-        ("x > 9 or a or y > 1", "a is true; y is 5, above 1"),
-        ("a implies x > 9", "a is true; x is 2, at most 9"),
-        ("big", "y is 5, above 4, so big is true"),
+        ("x > 9 or a or y > 1", "a is true; also, y is 5, above 1"),
+        ("a implies x > 9", "a is true; and x is 2, at most 9"),
+        ("big", "big is true [y is 5, above 4]"),
+        (
+            "(a or big) and not z > 1",
+            "(a is true; also, big is true [y is 5, above 4]); "
+            "and z is unknown, so not known to hold",
+        ),
         ("violated(m)", "m is violated"),
     ],
 )
@@ -60,7 +65,7 @@ def test_grounds(condition, clause):
         norm n: forbid {condition}
     """)
     explanation = judge.explain("n", {"a": True, "x": 2, "y": 5, "area": "city"})
-    assert "; ".join(explanation.conduct) == clause
+    assert explanation.conduct == clause
     assert ("Caution" in str(explanation)) == explanation.ruling.unknown
 
 
@@ -84,9 +89,26 @@ def test_support_and_the_stakeholder_that_raises_an_argument():
     """)
     assert str(judge.explain("n", {"a"})).splitlines()[-3:] == [
         '  r "Ours" (t): a is true',
-        "    attacked by foe",
-        "    upheld by friend",
+        "    attacked by foe: it always arises",
+        "    upheld by friend: it always arises",
     ]
+
+
+def test_a_degree_that_is_not_taken_as_it_is():
+    judge = Judge.from_text("optional input x: number\nnorm n: forbid true by x")
+    assert judge.explain("n", {}).pricing.endswith("x is unknown, which counts as 1")
+    assert judge.explain("n", {"x": 0}).pricing.endswith("x is 0, which counts as 1e-09")
+
+
+def test_preferred_semantics():
+    judge = Judge.from_file(EXAMPLES / "classics" / "floating.norm")
+    facts = {"stole", "witness_a", "witness_b"}
+    text = str(judge.explain("no_theft", facts))
+    assert text.count("defeated in some extensions by") == 2
+    assert text.endswith("Every one holds it.")
+    undecided = judge.explain("forced", facts)
+    assert (undecided.accepting, undecided.rejecting) == (("forced",), ("climbed",))
+    assert str(undecided).endswith("{forced} holds it, but {climbed} does not.")
 
 
 def chain(*attacks):

@@ -219,6 +219,7 @@ def test_a_long_cycle_of_rules():
     judge = Judge.from_text(f"input f0\nf{LENGTH} counts as f0\nnorm n: forbid f{LENGTH}\n{links}")
     assert (judge({"f0"}).cost, judge({}).cost) == (1, 0)
     assert len(str(judge.explain("n", {"f0"}))) < 1000
+    assert "in the end, f0 is true" in judge.explain("n", {"f0"}).conduct
 
 
 @pytest.mark.parametrize(

@@ -105,7 +105,7 @@ def test_the_other_formats(write):
         (
             "a.csv",
             CLEAN.replace("1200", ""),
-            r"row 2 \(line 3\), column `speed`: the cell is empty",
+            r"row 2 \(line 3\), column `speed`: there is no value",
         ),
         (
             "a.csv",
@@ -132,6 +132,11 @@ def test_the_other_formats(write):
         ("a.xls", CLEAN, "`.xls` files are not supported"),
         ("a.xlsx", CLEAN, "damaged, or is not an xlsx workbook"),
         ("a.xlsx", workbook(may=GRID, june=GRID), "`may` and `june` all have.*\n.*--sheet"),
+        ("a.xlsx", workbook(may=GRID, june=[[*GRID[0][:3], "wnid"]]), "`may` and `june` all have"),
+        ("a.xlsx", workbook(log=[*GRID, [None, None, None, "=5*10"]]), "D5 has a formula with no"),
+        ("a.csv", HEADER + 'y,2.125,city,1\ny,1,city,"1,5"', "row 1 .* `2.125` is ambiguous"),
+        ("a.csv", CLEAN.replace(",", ";").replace("1200", "1,200"), "`1,200` is ambiguous"),
+        ("a.jsonl", json.dumps(FACTS[0] | {"wind": {"v": 3}}), "line 1: `wind` holds an object"),
         ("a.parquet", CLEAN, "damaged, or is not a Parquet file"),
         ("a.jsonl", json.dumps(FACTS), "line 1 is not a JSON object"),
         ("a.jsonl", json.dumps(FACTS[0]) + "\n{", "line 2 is not JSON"),

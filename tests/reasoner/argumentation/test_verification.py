@@ -58,7 +58,9 @@ def test_no_extension_is_not_the_empty_extension(answer):
 
 @pytest.mark.parametrize("options", [["0"], ["0", "--verbose=0"], ["1"]])
 def test_the_output_of_plain_clingo(options):
-    program = encoding("conflict_free", "complete").replace("#show", "%") + NIXON.to_text("apx")
+    program = encoding("conflict_free", "admissible", "complete").replace(
+        "#show", "%"
+    ) + NIXON.to_text("apx")
     command = [sys.executable, "-m", "clingo", *options]
     output = subprocess.run(command, input=program, capture_output=True, text=True).stdout
     assert (check("EE-CO", output) is None) == (options[0] == "0")
