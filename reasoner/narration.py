@@ -113,6 +113,8 @@ class _Telling:
         for noun, names in ((against, subject.attackers), ("Supports", subject.supporters)):
             for label, (heading, *_) in _WORDS.items():
                 group = [name for name in names if self._debate[name].label == label]
+                if (label, subject.label, self._preferred) == ("undecided", "out", True):
+                    heading = "that stand in some extensions"
                 if lines := [line for name in group for line in self._tell(name, "", [self._name])]:
                     yield f"{noun} {heading}:"
                     yield from lines
@@ -133,7 +135,7 @@ class _Telling:
         self._lines_left -= 1
         point, start = self._debate[name], "  " * len(path) + lead
         if name in self._told:
-            yield f"{start}{show_name(name)} (as above)"
+            yield f"{start}{show_name(name)} ({'itself' if name == path[-1] else 'as above'})"
             return
         self._told.add(name)
         grounds = _short(point.grounds)

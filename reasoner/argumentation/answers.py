@@ -1,9 +1,11 @@
 """Reading a solver's answer, in any of the forms that solvers print."""
 
+import json
 import re
 from collections.abc import Container
 from decimal import Decimal
 
+from norms_dsl.diagnostics import listing
 from reasoner.argumentation.reading import QUOTED, unquote
 from reasoner.argumentation.tasks import Answer, Task
 from reasoner.errors import AnswerError
@@ -13,6 +15,8 @@ _NAME = rf'{QUOTED}|[^\s,()\[\]{{}}"]+'
 _TOKEN = re.compile(rf"in\(({_NAME})\)|({_NAME})|([^\s,])")
 _ATOM = re.compile(rf"(?:{QUOTED}|\S)+")
 _CLINGO_ENDS = ("SATISFIABLE", "UNSATISFIABLE", "OPTIMUM FOUND", "UNKNOWN")
+# What an encoding may show where the extension is empty.
+_BESIDE_IN = {"arg", "att", "out", "undec", "defeated", "undefended", "not_defended"}
 _CLOSERS = {"[": "]", "{": "}"}
 
 _Line = tuple[int, str]
@@ -20,7 +24,45 @@ _Sets = list[list[str]]
 
 
 def read_answer(text: str, task: Task, arguments: Container[str]) -> Answer:
-    """Raises `AnswerError` for text that answers no such task, rightly or wrongly."""
+    """Raises `AnswerError` for text that answers no such task, rightly or wrongly.
+
+    For EE, the result's `count` is the number of solutions that a footer states.
+    """
+    if re.match(r'\s*\{\s*"task"\s*:', text):
+        return _json(text, task)
+    answer = _text(text, task, arguments)
+    # Python prints its strings in single quotes.
+    extensions = [
+        [name if name in arguments else name.strip("'") for name in extension]
+        for extension in answer.extensions
+    ]
+    footer = _FOOTER.fullmatch(text.strip().rpartition("\n")[2].strip())
+    count = int(Decimal(footer[1])) if footer and task.problem == "EE" else answer.count
+    return Answer(extensions, answer.accepted, count)
+
+
+def _json(text: str, task: Task) -> Answer:
+    """What `norm solve --json` prints."""
+    try:
+        document = json.loads(text, parse_int=lambda digits: int(Decimal(digits)))
+        found = document[
+            {"SE": "extension", "EE": "extensions", "CE": "count"}.get(task.problem, "accepted")
+        ]
+    except (ValueError, KeyError, RecursionError):
+        raise AnswerError(f"this JSON holds no answer to {task.problem}") from None
+    match task.problem, found, document.get("witness"):
+        case "CE", int(), _:
+            return Answer([], count=found)
+        case "DC" | "DS", bool(), list() | None as witness:
+            return Answer([] if witness is None else [list(map(str, witness))], found)
+        case "SE", list() | None, _:
+            return Answer([] if found is None else [list(map(str, found))])
+        case "EE", list(), _ if all(isinstance(one, list) for one in found):
+            return Answer([list(map(str, one)) for one in found])
+    raise AnswerError(f"this JSON holds no answer to {task.problem}")
+
+
+def _text(text: str, task: Task, arguments: Container[str]) -> Answer:
     numbered = [(number, line.strip()) for number, line in enumerate(text.splitlines(), 1)]
     if task.problem in ("SE", "EE") and any(line in _CLINGO_ENDS for _, line in numbered):
         extensions = _clingo(numbered)
@@ -28,6 +70,8 @@ def read_answer(text: str, task: Task, arguments: Container[str]) -> Answer:
 
     commented = any(line.startswith("#") for _, line in numbered)
     lines = [(number, line) for number, line in numbered if line and not line.startswith("#")]
+    if any(line.split()[0] == "w" for _, line in lines) and "w" not in arguments:
+        lines = [line for line in lines if line[1].split()[0] != "c"]  # comments, as in DIMACS
     if lines and (footer := _FOOTER.fullmatch(lines[-1][1])):
         lines.pop()
         if (
@@ -86,10 +130,14 @@ def _clingo(lines: list[_Line]) -> _Sets:
         return []
     heads = [place for place in range(end) if lines[place][1].startswith("Answer:")]
     models = [lines[place + 1] for place in heads] or lines[:end]
-    return [
-        [unquote(atom[3:-1]) for atom in _ATOM.findall(line) if atom.startswith("in(")]
-        for _, line in models
-    ]
+    if not models or any(line == "Solving..." for _, line in models):
+        raise AnswerError("clingo's output shows no answer set", "run it without `-q`")
+    shown = [_ATOM.findall(line) for _, line in models]
+    predicates = {atom.partition("(")[0] for atoms in shown for atom in atoms}
+    if "in" not in predicates and (others := sorted(predicates - _BESIDE_IN)):
+        message = f"clingo's output has no `in/1` atom, but shows {listing(others)}"
+        raise AnswerError(message, "show the accepted arguments as `in(a)`")
+    return [[unquote(atom[3:-1]) for atom in atoms if atom.startswith("in(")] for atoms in shown]
 
 
 def _bracketed(lines: list[_Line], empty_is_a_set: bool) -> _Sets:

@@ -96,7 +96,8 @@ class Candidate:
             if other != members:
                 kind = "admissible" if semantics == "preferred" else "the ideal extension"
                 added = show_set(other - members, self._names)
-                return f"the larger set {show_set(other, self._names)} is {kind}: it adds {added}"
+                larger = f"the larger set {show_set(other, self._names)} is {kind}"
+                return f"{larger}: it adds {added}" if members else larger
         elif semantics in ("semi-stable", "stage") and self._unattacked():
             base = Stage.base if semantics == "stage" else SemiStable.base
             if (wider := Ranges(graph, base).wider(members)) is not None:

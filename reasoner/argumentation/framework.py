@@ -17,6 +17,8 @@ from reasoner.time_limit import within
 
 A = TypeVar("A", bound=Hashable)
 
+_UNORDERED: tuple[type, ...] = (set, frozenset)
+
 
 @dataclass(frozen=True)
 class Acceptance(Generic[A]):
@@ -52,6 +54,8 @@ class Framework(Generic[A]):
         attack = None
         try:
             for attack in attacks:
+                if type(attack) in _UNORDERED:
+                    raise TypeError
                 attacker, target = attack
                 attackers[numbers[target]].append(numbers[attacker])
         except KeyError as error:
@@ -59,7 +63,7 @@ class Framework(Generic[A]):
                 f"in the attack {attack}, `{error.args[0]}` is not declared"
             ) from None
         except (TypeError, ValueError) as error:
-            raise FrameworkError(f"`{attack}` is not a pair of arguments") from error
+            raise FrameworkError(f"`{attack}` is not an ordered pair of arguments") from error
         self.graph = [some if len(some) < 2 else [*dict.fromkeys(some)] for some in attackers]
 
     @property
@@ -72,6 +76,13 @@ class Framework(Generic[A]):
         if argument not in self._numbers:
             raise UnknownNameError.among(argument, "argument", map(str, self.arguments[:5000]))
         return self._numbers[argument]
+
+    def _numbered(self, members: Collection[A]) -> Extension:
+        if isinstance(members, str):
+            raise FrameworkError(
+                "a set of arguments is needed, not a string", f"try {{{members!r}}}"
+            )
+        return frozenset(map(self.number, members))
 
     def named(self, extension: Extension) -> frozenset[A]:
         return frozenset(map(self.arguments.__getitem__, extension))
@@ -119,7 +130,7 @@ class Framework(Generic[A]):
         """Why a set is not an extension, or None if it is one."""
         from reasoner.argumentation.definitions import flaw_in
 
-        members = frozenset(map(self.number, extension))
+        members = self._numbered(extension)
         names = list(map(str, self.arguments))
         return within(time_limit, flaw_in, members, _checked(semantics), self.graph, names)
 
@@ -163,7 +174,7 @@ class Framework(Generic[A]):
         """The Graphviz graph, labelled by an extension if one is given."""
         labels: dict[int, Label] = {}
         if extension is not None:
-            members = frozenset(map(self.number, extension))
+            members = self._numbered(extension)
             labels = dict.fromkeys(range(len(self.graph)), "undecided")
             labels.update(dict.fromkeys(attacked_by(members, self.graph), "out"))
             labels.update(dict.fromkeys(members, "in"))

@@ -12,12 +12,13 @@ from reasoner.errors import FrameworkError
 MAX_ARGUMENTS = 5_000_000
 MAX_BYTES = 256 * 2**20
 
-FORMATS = {"apx": "apx", "dl": "apx", "tgf": "tgf", "i23": "i23", "af": "i23"}
+FORMATS = {"apx": "apx", "dl": "apx", "tgf": "tgf", "i23": "i23", "af": "i23", "dimacs": "i23"}
 
 QUOTED = r'"(?:[^"\\\n]|\\.)*"'
 # `;` and `..` would make several arguments in ASP, so they are not read as part of a name.
 _NAME = rf'\s*({QUOTED}|(?:[^\s,()"%;.]|\.(?!\.))+)\s*'
 _APX = re.compile(rf"\s*(?:arg\s*\({_NAME}\)\s*\.|att\s*\({_NAME},{_NAME}\)\s*\.|(%)|\Z)")
+_BLOCK_MARK = re.compile(r"%\*|\*%")
 _WORD = re.compile(rf"{QUOTED}(?!\S)|\S+")
 _SIGNS = {
     "i23": re.compile(r"^[ \t]*p[ \t]+af\b", re.MULTILINE),
@@ -75,7 +76,7 @@ def _detect(text: str, name: str) -> str:
 def _apx(text: str) -> tuple[list[str], list[tuple[str, str]]]:
     spellings: dict[str, str] = {}
     attacks, starts = [], []
-    last_close, place = text.rfind("*%"), 0
+    place = 0
 
     def line_at(start: int) -> int:
         return text.count("\n", 0, len(text) - len(text[start:].lstrip())) + 1
@@ -97,10 +98,17 @@ def _apx(text: str) -> tuple[list[str], list[tuple[str, str]]]:
         elif attacker:
             attacks.append((unquote(attacker), unquote(target)))
             starts.append(start)
+        elif comment and text.startswith("*", place):
+            depth = 1  # block comments nest, as in clingo
+            for mark in _BLOCK_MARK.finditer(text, place + 1):
+                depth, place = depth + (1 if mark[0] == "%*" else -1), mark.end()
+                if not depth:
+                    break
+            else:
+                help = "`%*` opens a comment that runs to `*%`; for one line, write `% *`"
+                raise _LineError(line_at(start), "this comment is not closed", help)
         elif comment:
-            in_block = text.startswith("*", place) and last_close > place
-            end = text.find("*%", place + 1) + 1 if in_block else text.find("\n", place)
-            place = end + 1 if end >= 0 else len(text)
+            place = text.find("\n", place) + 1 or len(text)
     for attack, start in zip(attacks, starts, strict=True):
         for end_ in attack:
             if end_ not in spellings:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from norms_dsl.diagnostics import listing
 from reasoner.argumentation.framework import Framework
+from reasoner.argumentation.reading import unquote
 from reasoner.argumentation.solver import SEMANTICS, every_extension
 from reasoner.argumentation.writing import spell
 from reasoner.errors import FrameworkError
@@ -30,7 +31,9 @@ class Task(NamedTuple):
             raise FrameworkError(f"`{name}` is not a task", help)
         if problem in ("DC", "DS") and argument is None:
             raise FrameworkError(f"`{name}` asks about an argument", "name it with `-a`")
-        return cls(problem, CODES[code], argument if problem in ("DC", "DS") else None)
+        return cls(
+            problem, CODES[code], unquote(argument or "") if problem in ("DC", "DS") else None
+        )
 
 
 @dataclass(frozen=True)

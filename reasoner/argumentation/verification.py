@@ -22,9 +22,12 @@ def verify(framework: Framework[str], task: Task, text: str) -> str | None:
     inquiry = _Inquiry(framework, task)
     if query is not None:
         return inquiry.acceptance(query, answer, sets[0] if sets else None)
-    if answer.count is not None:
+    if task.problem == "CE" and answer.count is not None:
         return inquiry.count(answer.count)
-    return inquiry.one(sets[0]) if task.problem == "SE" and sets else inquiry.every(sets)
+    flaw = inquiry.one(sets[0]) if task.problem == "SE" and sets else inquiry.every(sets)
+    if flaw is None and answer.count not in (None, len(sets)):
+        return f"its last line counts another number of solutions than the {len(sets)} it lists"
+    return flaw
 
 
 class _Inquiry:
