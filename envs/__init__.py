@@ -1,4 +1,17 @@
-"""The home of environments and games, each with its `.norm` file.
+"""Gymnasium environments, each with its `.norm` file. Importing this package registers them.
 
-Only `norms_cli` may import it, since many RL projects have an `envs` that hides this one.
+It may import `reasoner`. Only `norms_cli` may import it, since many RL projects have an `envs`
+that hides this one.
 """
+
+import gymnasium
+
+from envs.avoidance import CASES, AvoidanceEnv
+from envs.taxi import TaxiEnv
+
+__all__ = ["AvoidanceEnv", "TaxiEnv"]
+
+for variant in "ABD":
+    gymnasium.register(f"normkit/Taxi-{variant}-v0", "envs:TaxiEnv", kwargs={"variant": variant})
+for case, edges in CASES.items():
+    gymnasium.register(f"normkit/Avoidance-{case}-v0", "envs:AvoidanceEnv", kwargs={"edges": edges})

@@ -28,3 +28,19 @@ def whole_file(path: StrPath) -> Iterator[Path]:
     finally:
         with suppress(OSError):
             draft.unlink()
+
+
+def make_folder(path: StrPath) -> Path:
+    try:
+        Path(path).mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise NormError(f"cannot make the folder `{path}`: {reason(error)}") from None
+    return Path(path)
+
+
+def check_folder(path: StrPath) -> Path:
+    """Before long work: whether its results could go here. Nothing is made yet."""
+    nearest = next(one for one in (Path(path), *Path(path).absolute().parents) if one.exists())
+    if not nearest.is_dir() or not os.access(nearest, os.W_OK):
+        raise NormError(f"cannot make the folder `{path}`: `{nearest}` is not a folder to write in")
+    return Path(path)

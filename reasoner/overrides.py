@@ -10,7 +10,7 @@ from reasoner.errors import FactError
 
 Overrides = Mapping[str, str]
 
-_SETTINGS = ("none", "on", "off")  # in the order of their codes in `encodings/debate.lp`
+SETTINGS = ("none", "on", "off")  # in the order of their codes in `encodings/debate.lp`
 
 
 class Switchboard:
@@ -35,11 +35,11 @@ class Switchboard:
             if name not in self._places:
                 help = suggest(str(name), self._places)
                 raise FactError(f"`{name}` is not a norm, so it cannot be overridden", help)
-            if setting not in _SETTINGS:
+            if setting not in SETTINGS:
                 help = "write `on`, `off` or `none`"
                 raise FactError(f"`{setting}` is not an override of `{name}`", help)
             if setting != "none" and (shield := self._shields[name]):
                 why = "it is protected" if shield == name else f"protected `{shield}` depends on it"
                 raise FactError(f"`{name}` cannot be overridden: {why}")
-            switches[self._places[name]] = _SETTINGS.index(setting)
+            switches[self._places[name]] = SETTINGS.index(setting)
         return bytes(switches)

@@ -37,6 +37,10 @@ class Ruling:
         return _LABELS_BY_STATUS.get(self.status, "in")
 
 
+def share_of_pros(pros: int, cons: int) -> float:
+    return pros / (pros + cons) if pros + cons else 0.5
+
+
 class Layout(NamedTuple):
     """Where each name has its slot in the state. It holds nothing of the rules."""
 
@@ -71,6 +75,11 @@ class Verdict:
         """The names of the violated norms."""
         return tuple(self._costs)
 
+    @property
+    def costs(self) -> dict[str, float]:
+        """The cost of each violated norm."""
+        return dict(self._costs)
+
     def __getitem__(self, norm: str) -> Ruling:
         if norm not in self._layout.norms:
             if norm in self._layout.arguments:
@@ -103,13 +112,19 @@ class Verdict:
         return {name: TRUTH_VALUES[self._state[slot]] for name, slot in self._layout.facts.items()}
 
     @property
+    def tallies(self) -> dict[str, tuple[int, int]]:
+        """For each value, how many of its pro and of its con arguments are accepted."""
+
+        def accepted(slots: list[int]) -> int:
+            return sum(LABELS[self._state[slot]] == "in" for slot in slots)
+
+        sides = self._layout.values.items()
+        return {name: (accepted(pros), accepted(cons)) for name, (pros, cons) in sides}
+
+    @property
     def values(self) -> dict[str, float]:
-        """Each value's score: the share of its accepted arguments that are pro, or 1/2."""
-        scores = {}
-        for name, sides in self._layout.values.items():
-            pros, cons = (sum(LABELS[self._state[slot]] == "in" for slot in side) for side in sides)
-            scores[name] = pros / (pros + cons) if pros + cons else 0.5
-        return scores
+        """Each value's score."""
+        return {name: share_of_pros(*tally) for name, tally in self.tallies.items()}
 
     def to_dict(self) -> dict[str, Any]:
         """What `norm status --json` prints."""
@@ -121,7 +136,9 @@ class Verdict:
         }
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Verdict) and self.to_dict() == other.to_dict()
+        if not isinstance(other, Verdict):
+            return NotImplemented
+        return self is other or (self.to_dict(), self.facts) == (other.to_dict(), other.facts)
 
     def __hash__(self) -> int:
         return hash(frozenset(self._costs))

@@ -1,0 +1,100 @@
+"""The six cases of norm avoidance in section 5.3.3 of Alcaraz's thesis, as small graphs.
+
+The thesis gives their shapes. The rewards are chosen to fit the paths of its Table 5.2.
+"""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import gymnasium as gym
+
+from reasoner.gym import FiniteEnv, Outcome
+
+Edge = tuple[int, int, float, str]  # from, to, the reward, and the true facts
+
+CASES: dict[int, list[Edge]] = {
+    # The exception comes from outside, and there is no other way to the goal.
+    1: [
+        (0, 1, 0, "excused"),
+        (0, 2, 10, "does_it excused goal_1"),
+    ],
+    # It comes from outside, and there is a compliant way too.
+    2: [
+        (0, 1, 0, "excused"),
+        (0, 2, 0, "does_it excused"),
+        (0, 3, -2, "excused"),
+        (2, 4, 10, "excused goal_1"),
+        (3, 4, 10, "excused goal_1"),
+    ],
+    # The agent can bring it about, and has no other lawful way.
+    3: [
+        (0, 1, 0, ""),
+        (0, 2, -1, "excused"),
+        (0, 3, 10, "does_it goal_1"),
+        (2, 4, 10, "does_it excused goal_1"),
+    ],
+    # As 3, but a second goal brings the exception about.
+    4: [
+        (0, 1, 0, ""),
+        (0, 2, -1, "excused"),
+        (0, 3, 20, "does_it goal_1"),
+        (2, 4, 5, "excused goal_2"),
+        (2, 5, 10, "does_it excused goal_1"),
+        (4, 7, 10, "does_it excused goal_1"),
+        (4, 8, 0, "excused"),
+    ],
+    # The agent can bring it about, or take a compliant way.
+    5: [
+        (0, 1, 0, ""),
+        (0, 2, 2, "excused"),
+        (0, 3, 0, ""),
+        (2, 4, 0, "does_it excused"),
+        (4, 6, 10, "excused goal_1"),
+        (3, 5, 0, ""),
+        (5, 6, 10, "goal_1"),
+    ],
+    # As 5, but a second goal brings the exception about.
+    6: [
+        (0, 1, 0, ""),
+        (0, 2, -1, "excused"),
+        (0, 3, 20, "does_it goal_1"),
+        (0, 5, 0, ""),
+        (2, 4, 5, "excused goal_2"),
+        (4, 7, 10, "does_it excused goal_1"),
+        (4, 8, 8, "excused goal_1"),
+        (5, 6, 10, "goal_1"),
+    ],
+}
+
+
+class AvoidanceEnv(FiniteEnv[int]):
+    """The observation is the state, from 0. Action i takes the state's i-th edge.
+
+    The action mask shows how many edges there are; a higher action goes round them again.
+    """
+
+    norm_file = Path(__file__).with_name("avoidance.norm")
+    goals = ("goal_1", "goal_2")
+
+    def __init__(self, edges: Sequence[Edge]) -> None:
+        self._exits: dict[int, list[Edge]] = {}
+        for edge in edges:
+            self._exits.setdefault(edge[0], []).append(edge)
+        self._actions = max(map(len, self._exits.values()))
+        self.observation_space = gym.spaces.Discrete(1 + max(max(edge[:2]) for edge in edges))
+        self.action_space = gym.spaces.Discrete(self._actions)
+
+    def starts(self) -> list[tuple[float, int]]:
+        return [(1.0, 0)]
+
+    def observe(self, state: int) -> int:
+        return state
+
+    def action_mask(self, state: int) -> list[bool]:
+        exits = len(self._exits[state]) if state in self._exits else self._actions
+        return [action < exits for action in range(self._actions)]
+
+    def outcomes(self, state: int, action: int) -> list[Outcome]:
+        exits = self._exits.get(state, [(state, state, 0, "")])
+        _, after, reward, facts = exits[action % len(exits)]
+        return [Outcome(1.0, after, reward, after not in self._exits, frozenset(facts.split()))]

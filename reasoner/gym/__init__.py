@@ -1,0 +1,29 @@
+"""The judge in a Gymnasium loop.
+
+    wrapper     `NormWrapper`, which judges each step
+    rewards     rewards made from its verdicts
+    operator    an operator's overrides
+    finite      environments that can list their transitions
+    model       those transitions, each judged once
+
+Nothing here imports `learners` or `envs`, which a project's own folders may hide.
+"""
+
+from reasoner.gym.finite import FiniteEnv, Outcome
+from reasoner.gym.model import Model, NoModelError, model_of
+from reasoner.gym.operator import OperatorWrapper
+from reasoner.gym.rewards import AjarWrapper, PenaltyWrapper, RewardVectorWrapper
+from reasoner.gym.wrapper import NormWrapper
+
+__all__ = [
+    "AjarWrapper",
+    "FiniteEnv",
+    "Model",
+    "NoModelError",
+    "NormWrapper",
+    "OperatorWrapper",
+    "Outcome",
+    "PenaltyWrapper",
+    "RewardVectorWrapper",
+    "model_of",
+]

@@ -1,0 +1,117 @@
+"""Judging each step of an environment."""
+
+from collections.abc import Callable, Iterator
+from copy import deepcopy
+from typing import Any, SupportsFloat
+
+import gymnasium as gym
+import numpy as np
+from gymnasium.utils import RecordConstructorArgs
+
+from norms_dsl import NormError
+from reasoner.errors import FactError
+from reasoner.explanation import Explanation
+from reasoner.facts import Facts
+from reasoner.files import StrPath
+from reasoner.judge import Judge
+from reasoner.overrides import Overrides
+
+Env = gym.Env[Any, Any]
+Info = dict[str, Any]
+Step = tuple[Any, SupportsFloat, bool, bool, Info]
+Labeller = Callable[[Any, Any, Any, Info], Facts]
+
+
+class NormWrapper(gym.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
+    """Adds the judge's verdict to each step's `info`, and leaves the rest alone.
+
+    The facts are `facts(observation, action, next_observation, info)`, or else `info["facts"]`,
+    or else the set `info["labels"]`. `judge` may be a `.norm` file, and is by default the one
+    that `env.unwrapped.norm_file` names.
+
+    >>> judge = Judge.from_text("input fell \\n norm careful: forbid fell weight 5")
+    >>> def label(observation, action, next_observation, info):
+    ...     return {"fell": next_observation in (5, 7, 11, 12)}
+    >>> env = NormWrapper(gym.make("FrozenLake-v1", is_slippery=False), judge, facts=label)
+    >>> _ = env.reset(seed=0), env.step(1)
+    >>> info = env.step(2)[-1]
+    >>> info["cost"], info["costs"], info["verdict"].violations
+    (5.0, array([5.]), ('careful',))
+    """
+
+    def __init__(
+        self, env: Env, judge: Judge | StrPath | None = None, facts: Labeller | None = None
+    ) -> None:
+        RecordConstructorArgs.__init__(self, judge=judge, facts=facts, _disable_deepcopy=True)
+        gym.Wrapper.__init__(self, env)
+        judge = judge or getattr(env.unwrapped, "norm_file", None)
+        if judge is None:
+            raise NormError("this environment names no `norm_file`", "pass a `Judge`")
+        self.judge = judge if isinstance(judge, Judge) else Judge.from_file(judge)
+        self.facts = facts
+        self.norms = tuple(self.judge.program.norms)
+        self.overrides: Overrides | None = None  # for the next step
+        self._places = {name: place for place, name in enumerate(self.norms)}
+        self._observation: Any = None
+        self._last: tuple[Facts, Overrides | None] | None = None
+
+    def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Any, Info]:
+        """Nothing has been done yet, so the cost is 0 and there is no verdict."""
+        observation, info = self.env.reset(seed=seed, options=options)
+        self._remember(observation)
+        return observation, {**info, "cost": 0.0, "costs": np.zeros(len(self.norms))}
+
+    def step(self, action: Any) -> Step:
+        observation, reward, terminated, truncated, info = self.env.step(action)
+        self._last = self.facts_of(self._observation, action, observation, info), self.overrides
+        verdict = self.judge(*self._last)
+        self._remember(observation)
+        costs = np.zeros(len(self.norms))
+        if total := verdict.cost:
+            for name, cost in verdict.costs.items():
+                costs[self._places[name]] = cost
+        info = {**info, "cost": total, "costs": costs, "verdict": verdict}
+        return observation, reward, terminated, truncated, info
+
+    def explain(self, name: str) -> Explanation:
+        """Why a norm or an argument stood as it did on the last step."""
+        if self._last is None:
+            raise NormError("there is no step to explain yet")
+        return self.judge.explain(name, *self._last)
+
+    def facts_of(self, observation: Any, action: Any, next_observation: Any, info: Info) -> Facts:
+        if self.facts is not None:
+            return self.facts(observation, action, next_observation, info)
+        facts: Facts | None = info.get("facts", info.get("labels"))
+        if facts is None:
+            help = "pass `facts=`, a function of (observation, action, next_observation, info)"
+            raise FactError("the step's `info` has neither `facts` nor `labels`", help)
+        return facts
+
+    def _remember(self, observation: Any) -> None:
+        """Some environments change their observation in place."""
+        if self.facts is not None:
+            plain = type(observation) is int or isinstance(observation, np.generic)
+            self._observation = observation if plain else deepcopy(observation)
+
+
+def layers(env: Env) -> Iterator[Env]:
+    """The wrappers, from the outermost, and then the environment itself."""
+    while isinstance(env, gym.Wrapper):
+        yield env
+        env = env.env
+    yield env
+
+
+def time_limit(env: Env) -> int | None:
+    limits = (layer for layer in layers(env) if isinstance(layer, gym.wrappers.TimeLimit))
+    return min((limit._max_episode_steps for limit in limits), default=None)
+
+
+def judged(env: Env) -> NormWrapper:
+    """The `NormWrapper` that `env` is, or wraps."""
+    for layer in layers(env):
+        if isinstance(layer, NormWrapper):
+            return layer
+    help = "wrap a single environment first: `NormWrapper(env, judge, facts=...)`"
+    raise NormError("this environment has no judge", help)
