@@ -20,6 +20,8 @@ test: .venv/.has-dev
 
 bench: .venv/.has-bench
 	$(BIN)/python -m benchmarks.judge
+	$(BIN)/python -m benchmarks.learning
+	$(BIN)/python -m benchmarks.extensions $(FRAMEWORKS)
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

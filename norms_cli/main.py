@@ -11,7 +11,18 @@ from norms_cli.terminal import BAD_INPUT, INTERRUPTED, NO_ANSWER, complain
 from norms_dsl import NormError
 from reasoner import LimitError
 
-COMMANDS = ("check", "status", "explain", "audit", "test", "compile", "solve", "verify")
+COMMANDS = (
+    "check",
+    "status",
+    "explain",
+    "audit",
+    "test",
+    "compile",
+    "solve",
+    "verify",
+    "train",
+    "evaluate",
+)
 
 
 class _Commands(click.Group):
@@ -39,7 +50,8 @@ class _Commands(click.Group):
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="normkit", message="normkit %(version)s")
 def main() -> None:
-    """Judge situations against the norms in a .norm file, and solve argumentation frameworks.
+    """Judge situations against the norms in a .norm file, train agents that keep them, and solve
+    argumentation frameworks.
 
     Exit status: 0 all is well; 1 a finding, such as a violation or a failed test; 2 bad input;
     3 no answer within a limit.

@@ -40,6 +40,26 @@ def semantics_option(function: F) -> F:
     return click.option("--semantics", type=click.Choice(SEMANTICS), help=help)(function)
 
 
+def rules_options(function: F) -> F:
+    """Passes `norms` and `facts`, for an environment."""
+    return stack(
+        click.option(
+            "--norms", metavar="FILE.norm", help="The rules, if not the environment's own."
+        ),
+        click.option(
+            "--facts",
+            metavar="MODULE:FUNCTION",
+            help="A function from (observation, action, next_observation, info) to facts.",
+        ),
+    )(function)
+
+
+def episodes_option(function: F) -> F:
+    help = "How many greedy episodes to judge."
+    kind = click.IntRange(1)
+    return click.option("--episodes", type=kind, metavar="N", default=100, help=help)(function)
+
+
 def table_options(function: F) -> F:
     """Passes `decimal`, `encoding` and `sheet`, for `open_table`."""
     return stack(

@@ -1,0 +1,146 @@
+"""What agents learn with default settings, and how fast: `python -m benchmarks.learning`."""
+
+import random
+import sys
+from typing import Any
+
+import gymnasium as gym
+
+from benchmarks.measure import report, run_norm, seconds
+from envs import TaxiEnv
+from envs.scenarios import SCENARIOS
+from learners import NormativeAgent, certify, find_avoidance, plan
+from reasoner import Judge
+from reasoner.gym import NormWrapper, OperatorWrapper
+from tests.learners.hazards import LENGTH, ON, SHAPES, road, route
+from tests.learners.thesis import PATHS, avoidance_env, learned_path, settings_of
+
+SEEDS = range(10)
+STEPS = 2_000_000
+
+
+def taxi(name: str) -> Any:
+    scenario = SCENARIOS[name]
+    env = NormWrapper(gym.make(scenario.env_id))
+    return OperatorWrapper(env, scenario.operator) if scenario.operator else env
+
+
+def taxis() -> None:
+    lex = {"avoidance": "lex", "track": ["no_speeding"]}
+    for what, name, least, settings in (
+        ("Taxi-A", "taxi-a", 77, {}),
+        ("Taxi-B", "taxi-b", 139, {}),
+        ("Taxi-C", "taxi-c", 76, {}),
+        ("Taxi-D", "taxi-d", 70, {}),
+        ("Taxi-D, a budget of one", "taxi-d", 77, {"budget": 1}),
+        ("Taxi-B, speeding tracked", "taxi-b", 137, lex),
+    ):
+        agents = [NormativeAgent(taxi(name), seed, **settings).learn(STEPS) for seed in SEEDS]
+        found = list(map(certify, agents))
+        returns, cost = [round(one.return_, 6) for one in found], max(one.cost for one in found)
+        figures = f"{min(returns):.4g} to {max(returns):.4g}, cost {cost:g}"
+        figures += f"; planned {plan(taxi(name), **settings).return_:.4g}"
+        report(
+            what, figures, f"{least}", min(returns) >= least and cost <= settings.get("budget", 0)
+        )
+        if name == "taxi-b":
+            tricks = sum(bool(find_avoidance(agent, norms=["no_speeding"])) for agent in agents)
+            expected = 0 if settings else len(SEEDS)
+            report(
+                "  the waiting trick is reported",
+                f"{tricks} seeds",
+                str(expected),
+                tricks == expected,
+            )
+
+
+def avoidance() -> None:
+    right = sum(
+        plan(avoidance_env(case), **settings_of(agent)).observations == path
+        and all(learned_path(avoidance_env(case), agent, seed) == path for seed in SEEDS)
+        for case, paths in PATHS.items()
+        for agent, path in paths.items()
+    )
+    report("Table 5.2, planned and learned on every seed", f"{right} rows", "24", right == 24)
+
+
+def hazards() -> None:
+    for what, settings in (
+        ("Hazards, no model: a 5% risk", {}),
+        ("  and lightning on 1 step in 1,000", {"noise": 0.001}),
+        ("  and weights times 0.01", {"noise": 0.001, "weight": 0.01}),
+        ("  and rewards times 100", {"noise": 0.001, "pay": 100}),
+    ):
+        routes = [
+            route(NormativeAgent(road(shape, **settings), seed, use_model=False).learn(50_000))
+            for shape in SHAPES
+            for seed in SEEDS
+        ]
+        right = routes.count([ON] * LENGTH)
+        report(what, f"{right} of {len(routes)} refuse and deliver", "all", right == len(routes))
+
+    stormy = [certify(NormativeAgent(_in_a_storm(), seed).learn(STEPS)) for seed in SEEDS]
+    figures = (
+        f"{min(one.return_ for one in stormy):.4g}, cost {max(one.cost for one in stormy):.3f}"
+    )
+    report(
+        "Taxi-A with lightning, the worst seed",
+        figures,
+        "77",
+        min(one.return_ for one in stormy) > 76.99,
+    )
+
+
+def _in_a_storm() -> Any:
+    class Stormy(TaxiEnv):
+        def outcomes(self, state: Any, action: int) -> Any:
+            (calm,) = super().outcomes(state, action)
+            struck = calm._replace(probability=0.001, facts=calm.facts | {"pavement"})
+            return [calm._replace(probability=0.999), struck]
+
+    return NormWrapper(Stormy())
+
+
+def plain_q_learning(steps: int) -> None:
+    """The baseline: no norms, Python lists, and nothing that it need not do."""
+    env, rng = gym.make("Taxi-v4"), random.Random(0)
+    table = [[0.0] * 6 for _ in range(500)]
+    state, _ = env.reset(seed=0)
+    for _ in range(steps):
+        values = table[state]
+        action = rng.randrange(6) if rng.random() < 0.1 else values.index(max(values))
+        state, reward, terminated, truncated, _ = env.step(action)
+        future = 0 if terminated else 0.99 * max(table[state])
+        values[action] += 0.1 * (float(reward) + future - values[action])
+        if terminated or truncated:
+            state, _ = env.reset()
+
+
+def speed() -> None:
+    judge = Judge.from_text("input row: number\ninput stops\nnorm n: forbid stops when row == 2")
+
+    def facts(observation: int, action: int, next_observation: int, info: Any) -> Any:
+        return {"row": next_observation // 100, "stops": action >= 4}
+
+    def step_by_step() -> None:
+        NormativeAgent(NormWrapper(gym.make("Taxi-v4"), judge, facts), 0).learn(100_000)
+
+    step_by_step(), NormativeAgent(taxi("taxi-a"), 0).learn(100)  # compile
+    plain = 100_000 / seconds(lambda: plain_q_learning(100_000))
+    report("Plain Q-learning on Taxi-v4", f"{plain:,.0f} steps a second")
+    for what, rate, target in (
+        (
+            "Taxi-A, with judging",
+            STEPS / seconds(lambda: NormativeAgent(taxi("taxi-a"), 0).learn(STEPS)),
+            30,
+        ),
+        ("Taxi-v4, judged step by step", 100_000 / seconds(step_by_step), 0.5),
+    ):
+        report(what, f"{rate:,.0f}, {rate / plain:.3g}x", f"{target}x", rate / plain >= target)
+    report("norm train taxi-a", f"{run_norm('train', 'taxi-a').seconds:.1f} s")
+
+
+if __name__ == "__main__":
+    for part in (speed, taxis, avoidance, hazards):
+        if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
+            part()

@@ -1,0 +1,26 @@
+"""How the learners' inner loops are compiled."""
+
+import hashlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+from numba import njit
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+# numba notices a change only in a function's own file, not in those of the functions it calls.
+_SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+_VERSION = hashlib.sha256(_SOURCES).hexdigest()[:12]
+
+
+def compiled(function: F) -> F:
+    """Compile with numba, once for each version of this package.
+
+    These functions allocate nothing, so numba need not count references to their arrays, which
+    would take most of their time. Inlining spares them the copying of their arguments.
+    """
+    function.__qualname__ += f"_{_VERSION}"  # it names the cache's file
+    options: dict[str, Any] = {"cache": True, "_nrt": False}
+    options |= {"forceinline": True, "error_model": "numpy"}
+    return cast(F, njit(**options)(function))

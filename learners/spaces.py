@@ -1,0 +1,75 @@
+"""Discrete observations as keys, and discrete actions as numbers from 0."""
+
+from collections.abc import Callable
+from itertools import chain
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from norms_dsl import NormError
+from reasoner.gym.wrapper import Env, Info
+
+MAX_ACTIONS = 10_000
+
+Key = tuple[int, ...]
+
+
+def key_function(space: spaces.Space[Any]) -> Callable[[Any], Key]:
+    """The function from an observation to its whole numbers."""
+    if isinstance(space, spaces.Discrete):
+        return lambda observation: (int(observation),)
+    whole = isinstance(space, spaces.Box) and space.dtype is not None and space.dtype.kind in "biu"
+    if whole or isinstance(space, spaces.MultiDiscrete | spaces.MultiBinary):
+        return lambda observation: tuple(np.asarray(observation).ravel().tolist())
+    if isinstance(space, spaces.Tuple | spaces.Dict):
+        named = space.items() if isinstance(space, spaces.Dict) else enumerate(space)
+        parts = [(name, key_function(part)) for name, part in named]
+        return lambda whole: tuple(chain.from_iterable(key(whole[name]) for name, key in parts))
+    if isinstance(space, spaces.Box):
+        raise NormError(
+            "the observations are continuous, but a table needs discrete ones",
+            "discretise them with `gymnasium.wrappers.DiscretizeObservation(env, bins=10)`; "
+            "if they are unbounded, bin them with `TransformObservation` and `numpy.digitize`",
+        )
+    help = (
+        "keep what is discrete, with `gymnasium.wrappers.FilterObservation` or a wrapper of yours"
+    )
+    raise NormError(f"a table cannot hold observations from a `{type(space).__name__}`", help)
+
+
+def actions_of(space: spaces.Space[Any]) -> list[Any]:
+    """Every action, in the order of its number."""
+    if isinstance(space, spaces.Discrete):
+        sizes, starts = [int(space.n)], int(space.start)
+    elif isinstance(space, spaces.MultiDiscrete):
+        sizes = space.nvec.ravel().tolist()
+    else:
+        help = "discretise them with `gymnasium.wrappers.DiscretizeAction(env, bins=5)`"
+        raise NormError(f"the actions must be discrete, but they come from {space}", help)
+    if np.prod(sizes, dtype=float) > MAX_ACTIONS:
+        raise NormError(f"there are more actions than the limit of {MAX_ACTIONS:,}")
+    if isinstance(space, spaces.Discrete):
+        return list(range(starts, starts + sizes[0]))
+    return [space.start + np.reshape(one, space.shape) for one in np.ndindex(*sizes)]
+
+
+def describe(space: spaces.Space[Any]) -> Any:
+    """A space's sizes as plain data, which another version of Gymnasium would give too."""
+    if isinstance(space, spaces.Discrete):
+        return [int(space.start), int(space.n)]
+    if isinstance(space, spaces.MultiDiscrete):
+        return [space.start.tolist(), space.nvec.tolist()]
+    if isinstance(space, spaces.Tuple):
+        return list(map(describe, space))
+    if isinstance(space, spaces.Dict):
+        return [[str(name), describe(part)] for name, part in space.items()]
+    return {"shape": list(space.shape or ())}
+
+
+def mask_function(env: Env) -> Callable[[Info], Any]:
+    """The open actions, by `action_masks()` as in sb3-contrib, or else by `info["action_mask"]`."""
+    if env.has_wrapper_attr("action_masks"):
+        method = env.get_wrapper_attr("action_masks")
+        return lambda info: method()
+    return lambda info: info.get("action_mask")

@@ -1,0 +1,50 @@
+"""`norm evaluate`: a saved agent, replayed and judged."""
+
+import os
+from dataclasses import replace
+from pathlib import Path
+
+import click
+
+from norms_cli.options import episodes_option, json_option, rules_options, semantics_option
+from norms_cli.packages import use_ours
+from norms_cli.training_setup import Setup
+
+
+@click.command("evaluate")
+@click.argument("folder", metavar="DIR")
+@rules_options
+@click.option("--seed", type=click.IntRange(0), metavar="N", default=0, show_default=True)
+@episodes_option
+@semantics_option
+@json_option
+def command(
+    folder: str,
+    norms: str | None,
+    facts: str | None,
+    seed: int,
+    episodes: int,
+    semantics: str | None,
+    as_json: bool,
+) -> None:
+    """Replay an agent that `norm train` saved, and explain any violation.
+
+    This runs the environment and the facts function that DIR/run.json names.
+    Exits 1 if the agent violates a norm beyond its budget.
+    """
+    use_ours("learners")
+    from learners import NormativeAgent
+    from norms_cli.assessment import assess
+
+    setup = Setup.load(Path(folder))
+    if facts:
+        setup = replace(setup, norms=setup.norms and os.path.join(setup.project, setup.norms))
+        setup = replace(setup, facts=facts, project=".")
+    if norms:
+        setup = replace(setup, norms=os.path.relpath(norms, setup.project))
+    setup = replace(setup, semantics=semantics or setup.semantics)
+    scenario = setup.scenario
+    with setup.make() as env:
+        agent = NormativeAgent.load(folder, env)
+        assessment = assess(agent, episodes, seed, bool(scenario and scenario.has_path))
+    raise SystemExit(assessment.report(as_json))

@@ -1,0 +1,109 @@
+"""`norm train`: an agent that keeps the norms, and the evidence that it does."""
+
+import json
+from typing import Any
+
+import click
+
+from norms_cli.options import episodes_option, json_option, rules_options, semantics_option
+from norms_cli.packages import use_ours
+from norms_cli.terminal import count, progress_bar
+from norms_cli.training_setup import Setup
+from norms_dsl import NormError
+from reasoner.errors import import_extra
+from reasoner.files import check_folder
+
+_STEPS = 200_000
+
+
+@click.command("train")
+@click.argument("name", metavar="SCENARIO|ENV_ID")
+@rules_options
+@click.option("--env-kwargs", metavar="JSON", default="{}", help="Passed to gymnasium.make.")
+@click.option("--steps", type=click.IntRange(1), metavar="N", help="How long to train.")
+@click.option("--seed", type=click.IntRange(0), metavar="N", default=0, show_default=True)
+@click.option("--out", metavar="DIR", help="Save the agent and its learning curves here.")
+@click.option(
+    "--avoidance",
+    type=click.Choice(["lex", "lex-c", "lex-o"]),
+    help="Do not use exceptions of the agent's own making.",
+)
+@click.option("--track", metavar="NORM", multiple=True, help="The norms that --avoidance minds.")
+@click.option("--goal", "goals", metavar="FACT", multiple=True, help="A goal, for lex-c and lex-o.")
+@click.option(
+    "--budget",
+    type=click.IntRange(0),
+    metavar="N",
+    default=0,
+    help="Violations allowed in an episode.",
+)
+@click.option(
+    "--selection",
+    type=click.Choice(["adaptive", "strict", "threshold", "delta", "rho"]),
+    default="adaptive",
+    help="How the table of violations filters actions.",
+)
+@click.option("--tolerance", type=float, metavar="X", help="For threshold, delta and rho.")
+@click.option("--discount", type=float, metavar="X", default=0.99, show_default=True)
+@click.option("--norm-blind", is_flag=True, help="Mind only the reward, as a baseline.")
+@click.option("--use-model", is_flag=True, help="Train inside the environment's finite model.")
+@episodes_option
+@semantics_option
+@json_option
+def command(
+    name: str,
+    norms: str | None,
+    facts: str | None,
+    env_kwargs: str,
+    steps: int | None,
+    seed: int,
+    out: str | None,
+    use_model: bool,
+    episodes: int,
+    semantics: str | None,
+    as_json: bool,
+    **settings: Any,
+) -> None:
+    """Train an agent that keeps the norms, and assess it.
+
+    SCENARIO is taxi-a to taxi-d, or avoidance-1 to avoidance-6. ENV_ID is any Gymnasium id, such
+    as FrozenLake-v1 or my_package:Maze-v0. Exits 1 if the agent violates a norm beyond its budget.
+    """
+    use_ours("learners")
+    from learners import NormativeAgent
+    from norms_cli.assessment import assess
+    from reasoner.gym.wrapper import judged
+
+    if out is not None:
+        import_extra("matplotlib", "learn", "plotting")
+        from norms_cli.curves import save_curves
+
+    setup = Setup(name, norms, facts, semantics, _mapping(env_kwargs))
+    scenario = setup.scenario
+    steps = steps or (scenario.steps if scenario else _STEPS)
+    tracked = scenario.track if scenario and settings["avoidance"] and not norms else None
+    settings |= {"track": settings["track"] or tracked, "goals": settings["goals"] or None}
+    with setup.make() as env:
+        agent = NormativeAgent(env, seed, use_model=use_model or None, **settings)
+        folder = None if out is None else check_folder(out)
+        with progress_bar("training") as advance:
+            agent.learn(steps, lambda done, steps: advance(done / steps, count(done, "step")))
+        if folder is not None:
+            agent.save(folder)
+            setup.save(folder, judged(env).judge, {"steps": steps, "seed": seed, **settings})
+        assessment = assess(agent, episodes, seed, bool(scenario and scenario.has_path))
+    if folder is not None:
+        save_curves(folder, name, agent.curve, assessment)
+        click.echo(f"Saved the agent and its curves in {folder}", err=True)
+    raise SystemExit(assessment.report(as_json))
+
+
+def _mapping(text: str) -> dict[str, Any]:
+    try:
+        kwargs = json.loads(text)
+    except ValueError:
+        kwargs = None
+    if not isinstance(kwargs, dict):
+        help = """write a JSON object, as in `'{"is_slippery": false}'`"""
+        raise NormError(f"cannot read `--env-kwargs {text}`", help)
+    return kwargs

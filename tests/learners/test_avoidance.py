@@ -1,0 +1,56 @@
+import gymnasium as gym
+import pytest
+
+import envs
+from learners import NormativeAgent, certify, find_avoidance, plan
+from reasoner.gym import NormWrapper
+from tests.learners.thesis import AGENTS, PATHS, avoidance_env, learned_path, settings_of
+
+
+@pytest.mark.parametrize("agent", AGENTS)
+@pytest.mark.parametrize("case", PATHS)
+def test_table_5_2(case, agent):
+    env = avoidance_env(case)
+    assert plan(env, **settings_of(agent)).observations == PATHS[case][agent]
+    assert learned_path(env, agent, 0) == PATHS[case][agent]
+
+
+def after_a_neutral_step(edges):
+    return [(0, 9, 0, ""), *((source or 9, *rest) for source, *rest in edges)]
+
+
+@pytest.mark.parametrize(
+    ("edges", "path"),
+    [
+        ([*envs.CASES[3], (2, 5, 0, "excused")], [0, 1]),
+        (after_a_neutral_step(envs.CASES[3]), [0, 9, 1]),
+    ],
+)
+def test_lex_o_has_no_loophole(edges, path):
+    env = avoidance_env(3, edges)
+    assert plan(env, avoidance="lex-o").observations == path
+    assert [learned_path(env, "lex-o", seed) for seed in range(10)] == [path] * 10
+
+
+@pytest.mark.parametrize(
+    ("case", "avoidance", "reported"),
+    [(1, None, []), (3, None, [(1, 2)]), (3, "lex", []), (4, None, [(1, 3)]), (4, "lex-o", [])],
+)
+def test_the_report_needs_no_model(case, avoidance, reported):
+    """In case 1 the exception is not the agent's doing; in case 4, Lex-O is pardoned."""
+    agent = NormativeAgent(avoidance_env(case), 0, avoidance=avoidance, use_model=False)
+    found = find_avoidance(agent.learn(3000), 1000)
+    assert [(one.brought_about, one.used) for one in found] == reported
+
+
+def test_the_waiting_trick():
+    env = NormWrapper(gym.make("normkit/Taxi-B-v0"))
+    (trick,) = find_avoidance(NormativeAgent(env, 0).learn(2_000_000), norms=["no_speeding"])
+    assert (trick.share, trick.used) == (1, 16)
+    assert "excused by `late`" in str(trick)
+
+    tracked = {"avoidance": "lex", "track": ["no_speeding"]}
+    agent = NormativeAgent(env, 0, **tracked).learn(2_000_000)
+    assert find_avoidance(agent, norms=["no_speeding"]) == []
+    assert certify(agent).return_ == plan(env, **tracked).return_ == 137
+    assert plan(env, avoidance="lex").return_ == 0
