@@ -69,6 +69,7 @@ def hazards() -> None:
         ("Hazards, no model: a 5% risk", {}),
         ("  and lightning on 1 step in 1,000", {"noise": 0.001}),
         ("  and weights times 0.01", {"noise": 0.001, "weight": 0.01}),
+        ("  and lightning at 100 times the weight", {"noise": 0.001, "lightning_weight": 100}),
         ("  and rewards times 100", {"noise": 0.001, "pay": 100}),
     ):
         routes = [

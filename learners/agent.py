@@ -11,7 +11,7 @@ from learners.kernel import settle
 from learners.loops import ModelLoop, StepLoop, Stretch, take_means
 from learners.objectives import Objectives, objectives_for
 from learners.policy import Policy
-from learners.responsibility import LEARNED_TOLERANCE, assign_blame
+from learners.responsibility import assign_blame
 from learners.selection import STRICT, rule_number
 from learners.spaces import Key, mask_function
 from learners.tables import channels_for, forget_gains, forget_tries
@@ -158,10 +158,8 @@ class NormativeAgent:
         self._run(steps, model, progress, surveys=True)
         tables, objectives = self.policy.tables, self.policy.objectives
         surveyed = tables.pairs[:: objectives.memories]
-        known = surveyed["open"] & (surveyed["tries"] > 0)
-        tables.blame[:], tables.pardon[:] = assign_blame(
-            tables.odds, known, objectives, LEARNED_TOLERANCE
-        )
+        tries = surveyed["tries"] * surveyed["open"]
+        tables.blame[:], tables.pardon[:] = assign_blame(tables.odds, tries, objectives)
         forget_tries(tables)
 
     def act(self, observation: Any, info: Info | None = None) -> Any:

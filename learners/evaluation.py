@@ -25,7 +25,7 @@ class Turn(NamedTuple):
     next_observation: Any
     reward: float
     verdict: Verdict
-    cut_short: bool
+    timed_out: bool
 
 
 class Violation(NamedTuple):
@@ -40,8 +40,8 @@ class Evaluation:
     explains the first of each. `path` is the first episode's observations.
 
     `over_budget` counts the episodes with more violations than the agent's budget.
-    `guesses` counts the steps in situations that training never reached, and `cut_short` the
-    episodes that had no time limit and were stopped after `DEFAULT_HORIZON` steps.
+    `guesses` counts the steps in situations that training never reached, and `timed_out` the
+    episodes that met the time limit, which is `DEFAULT_HORIZON` steps if there is none.
     """
 
     episodes: int
@@ -52,7 +52,7 @@ class Evaluation:
     path: list[Any] = field(default_factory=list)
     over_budget: int = 0
     guesses: int = 0
-    cut_short: int = 0
+    timed_out: int = 0
 
 
 def turns(agent: NormativeAgent, env: Env, episodes: int, seed: int) -> Iterator[Turn]:
@@ -65,11 +65,11 @@ def turns(agent: NormativeAgent, env: Env, episodes: int, seed: int) -> Iterator
         for step in count(1):
             before, action = deepcopy(observation), agent.act(observation, info)
             observation, reward, terminated, truncated, info = env.step(action)
-            cut = step == limit and not (terminated or truncated)
+            cut = (truncated or step == limit) and not terminated
             yield Turn(
                 episode, step, before, action, observation, float(reward), info["verdict"], cut
             )
-            if terminated or truncated or cut:
+            if terminated or cut:
                 break
 
 
@@ -83,7 +83,7 @@ def evaluate(agent: NormativeAgent, episodes: int = 100, seed: int = 0) -> Evalu
         result.return_ += turn.reward
         result.cost += turn.verdict.cost
         result.guesses += agent.is_guessing
-        result.cut_short += turn.cut_short
+        result.timed_out += turn.timed_out
         result.violations.update(turn.verdict.violations)
         for norm in turn.verdict.violations:
             if norm not in result.first_violations:

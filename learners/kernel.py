@@ -42,19 +42,26 @@ def learn(
     passed = pair.passes
     for k in range(len(t.channels)):
         channel, estimate = t.channels[k], t.estimates[row, action, k]
-        rate = gain_rate if channel.kind in (GOALS, REWARD) else step_size(pair.tries)
         gain = signal(channel.kind, k, event, reward, blamed, new, charged)
         future = 0.0 if terminated else channel.discount * t.best[next_row, k]
-        if channel.rule == ADAPTIVE:
+        rate = step_size(pair.tries)
+        if channel.kind == REWARD:
+            gain, rate = pair.reward, gain_rate
+        elif channel.kind == GOALS:
+            rate = step_size(pair.recent) if terminated else gain_rate
+        elif channel.rule == ADAPTIVE:
             error = gain + future - estimate.value
             estimate.variance = (1 - rate) * (estimate.variance + rate * error * error)
-            gain = -excess_cost(t, row, action, k, -gain)
+            # The step's own cost is a mean already, so it takes the place of the last one whole.
+            gain = -excess_cost(t, row, action, k, -gain, event)
+            estimate.value, estimate.charge = estimate.value - estimate.charge + gain, gain
         estimate.value += rate * (gain + future - estimate.value)
         channel.span = max(channel.span, abs(estimate.value))
     refresh(t, row)
-    if (passed and pair.recent > 1 and not pair.passes) or (
-        greedy != action and t.pairs[row, greedy].recent and not t.pairs[row, greedy].passes
-    ):
+    # Other rows may have counted on this action, or on the greedy one, until now.
+    withdrawn = passed and pair.recent > 1 and not pair.passes
+    deposed = greedy != action and t.pairs[row, greedy].recent and not t.pairs[row, greedy].passes
+    if withdrawn or deposed:
         t.channels[-1].stale = 1
     return after
 
@@ -68,14 +75,15 @@ def row_of(t: Tables, seen: int, memory: int) -> int:
 def count_try(
     t: Tables, row: int, action: int, reward: float, next_row: int, terminated: bool
 ) -> float:
-    """Note a try, and return the step size for gains: all of it, while the outcome never varies.
+    """Note a try, and return the step size for gains: all of it, while the successor never varies.
 
     An action is novel if it is little tried, or leads to one that is.
     """
     pair, successor = t.pairs[row, action], -1 if terminated else next_row
-    pair.varies |= pair.tries > 0 and (pair.reward != reward or pair.successor != successor)
-    pair.reward, pair.successor = reward, successor
+    pair.varies |= pair.tries > 0 and pair.successor != successor
+    pair.successor = successor
     pair.tries += 1
+    pair.reward += (reward - pair.reward) / pair.tries
     pair.recent += 1
     rate = step_size(pair.recent) if pair.varies else 1.0
     onward = 0.0 if terminated else _NOVELTY_DISCOUNT * t.best[next_row, -1]
@@ -131,7 +139,7 @@ def _filter(t: Tables, row: int, k: int) -> None:
 
 @compiled
 def settle(t: Tables) -> None:
-    """Work out anew the reward of each action whose outcome has never varied.
+    """Work out anew the reward of each action whose successor has never varied.
 
     When a noisy estimate dips, actions that only lead back keep the old, higher value. Training
     wears that down as it meets it, but a greedy run would go round such a loop for ever.

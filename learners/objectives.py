@@ -25,7 +25,8 @@ MAX_MEMORIES = 1024
 VIOLATIONS, BLAME, GOALS, NONCOMPLIANCE, REWARD = range(5)
 
 # An event is a step's verdict as numbers: how many violations and at what cost; as bits, the
-# tracked norms that are broken and excused, and the goals reached; and then each rank's cost.
+# tracked norms that are broken and excused, and the goals reached; then each rank's cost,
+# and last each norm's, rank by rank.
 COUNT, TOTAL, BROKEN, EXCUSED, REACHED, COSTS = range(6)
 
 Event = NDArray[np.float64]
@@ -52,6 +53,12 @@ class Objectives:
         return [*[VIOLATIONS] * len(self.ranks), *extra, REWARD]
 
     @property
+    def sources(self) -> list[int]:
+        """How many sources of cost each channel has."""
+        others = self.channels[len(self.ranks) :]
+        return [*map(len, self.ranks), *(int(kind in (BLAME, NONCOMPLIANCE)) for kind in others)]
+
+    @property
     def memories(self) -> int:
         return (self.budget + 1) << (len(self.tracked) + len(self.goals) if self.avoidance else 0)
 
@@ -75,6 +82,7 @@ class Objectives:
                 _bits([ruling.status in ("defeated", "undecided") for ruling in rulings]),
                 _bits([facts[goal] is True for goal in self.goals]),
                 *(sum(costs.get(name, 0.0) for name in rank) for rank in self.ranks),
+                *(costs.get(name, 0.0) for rank in self.ranks for name in rank),
             ],
             np.float64,
         )

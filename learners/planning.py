@@ -62,9 +62,8 @@ def plan(
 def plan_in(model: Model, objectives: Objectives, actions: Sequence[Any]) -> Plan:
     horizon, memories = model.horizon or DEFAULT_HORIZON, objectives.memories
     known = model.masks & ~model.ended[:, None]
-    blame, pardon = assign_blame(
-        exact_odds(model, objectives, horizon), known, objectives, _ROUNDING
-    )
+    odds = exact_odds(model, objectives, horizon)
+    blame, pardon = assign_blame(odds, np.where(known, np.inf, 0), objectives)
     # After the objectives, ties go to the lower cost, and then to the shorter run.
     kinds, events = np.array(objectives.channels), objectives.events(model.verdicts)
     after = np.zeros((len(model.reward), memories), np.int64)

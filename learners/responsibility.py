@@ -15,7 +15,9 @@ from learners.objectives import BROKEN, COUNT, EXCUSED, REACHED, Event, Objectiv
 from learners.tables import Tables, step_size
 from reasoner.gym import Model
 
-LEARNED_TOLERANCE = 0.05
+_LEARNED_TOLERANCE = 0.05
+_WELL_TRIED = 100
+_ROUNDING = 1e-10
 
 Bits = NDArray[np.int64]
 
@@ -36,7 +38,7 @@ def survey(
     """Learn the odds from one step. Novelty alone steers a survey."""
     row, next_row = row_of(t, seen, 0), row_of(t, next_seen, 0)
     count_try(t, row, action, 0.0, next_row, terminated)
-    rate = step_size(t.pairs[row, action].tries)
+    rate = step_size(t.pairs[row, action].tries, 0.0)
     for k in range(t.odds.shape[2]):
         onward = -1.0
         for other in range(t.pairs.shape[1]):
@@ -73,23 +75,29 @@ def exact_odds(model: Model, objectives: Objectives, sweeps: int) -> NDArray[np.
 
 
 def assign_blame(
-    odds: NDArray[np.float64], known: NDArray[Any], objectives: Objectives, tolerance: float
+    odds: NDArray[np.float64], tries: NDArray[Any], objectives: Objectives
 ) -> tuple[Bits, Bits]:
-    """For each action that is `known`: the norms that it answers for, and the pardoning goals.
+    """For each action that has `tries`: the norms that it answers for, and the pardoning goals.
 
     Lex-O pardons a step for a goal that can be reached after it with full compliance, but not
     after any action that is less likely to bring the exception about. As the thesis prints it,
     any harmless step earns a pardon.
+
+    Learned odds are compared with a tolerance, unless a well-tried action has always avoided the
+    exception: a small chance of it can be taken again and again. Exact odds have infinite tries.
     """
     tracked, goals, _ = objectives.sizes
+    known, tolerance = tries > 0, _ROUNDING if np.isinf(tries).any() else _LEARNED_TOLERANCE
     odds = np.where(known[:, :, None], odds, -1.0)
     blame = np.zeros(known.shape, np.int64)
     pardon = np.zeros((*known.shape, tracked), np.int64)
     for norm in range(tracked):
         avoids = odds[:, :, norm]
-        blame |= (known & (avoids < avoids.max(axis=1, keepdims=True) - tolerance)) << norm
+        certain = ((avoids == 1) & (tries >= _WELL_TRIED)).any(axis=1, keepdims=True)
+        margin = np.where(certain, _ROUNDING, tolerance)
+        blame |= (known & (avoids < avoids.max(axis=1, keepdims=True) - margin)) << norm
         for action in range(known.shape[1] if objectives.avoidance == "lex-o" else 0):
-            better = avoids > avoids[:, [action]] + tolerance
+            better = avoids > avoids[:, [action]] + margin
             for goal in range(goals):
                 reaches = odds[:, :, tracked + goal]
                 otherwise = np.where(better, reaches, 0).max(axis=1)

@@ -11,7 +11,7 @@ import numpy as np
 
 from learners.objectives import Objectives
 from learners.policy import Policy
-from learners.tables import CHANNEL, Tables, resized
+from learners.tables import CHANNEL, Tables, channels_for, resized
 from norms_dsl.diagnostics import NormError, reason
 from reasoner.files import StrPath, make_folder, whole_file
 from reasoner.gym.wrapper import Env
@@ -58,7 +58,7 @@ def _policy(stored: Any, env: Env, path: Path) -> Policy:
     )
     policy = Policy(env, objectives, stored["channels"].astype(CHANNEL))
     if policy.spaces != settings["spaces"]:
-        help = f"it was trained on {settings['spaces']}, not on {policy.spaces}"
+        help = "its observations or actions have other sizes than in training"
         raise NormError(f"the agent in `{path}` does not fit this environment", help)
     policy.numbers = {tuple(key): n for n, key in enumerate(stored["observations"].tolist())}
 
@@ -69,10 +69,11 @@ def _policy(stored: Any, env: Env, path: Path) -> Policy:
             raise ValueError(name)
         table[:] = array
     tables = policy.tables
+    layout, expected = ["kind", "first", "end"], channels_for(objectives, 0, 0, 0)
     sound = 0 <= tables.greedy.min() <= tables.greedy.max() < len(policy.actions)
     sound = sound and tables.pairs["successor"].min() >= -1
     sound = sound and tables.pairs["successor"].max() < len(tables.pairs)
-    if not (sound and list(tables.channels["kind"]) == objectives.channels):
+    if not (sound and np.array_equal(tables.channels[layout], expected[layout])):
         raise ValueError("greedy or channels")
     if not tables.pairs["open"].any(axis=1).all() or objectives.budget < 0:
         raise ValueError("masks or budget")

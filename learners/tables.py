@@ -12,8 +12,8 @@ from learners.selection import ADAPTIVE, DELTA, STRICT
 GOAL_TOLERANCE = 0.1
 
 _F = np.float64
-# For each row and action. `recent` counts the tries since the gains were last forgotten. It
-# `varies` once a try has given another `reward` or `successor` than the one before.
+# For each row and action: its mean `reward` and last `successor`, and whether that ever `varies`.
+# `recent` counts the tries since the gains were last forgotten.
 PAIR = np.dtype(
     [
         *((name, _F) for name in ("tries", "recent", "novelty", "reward")),
@@ -22,41 +22,46 @@ PAIR = np.dtype(
     ],
     align=True,
 )
-# For each row, action and channel. `mean` and `strikes` are of the step's own cost.
-ESTIMATE = np.dtype([("value", _F), ("variance", _F), ("mean", _F), ("strikes", _F)])
-# For each channel. `span` is its largest value so far. `stale` says that it has counted on an
-# action which was later ruled out. The last four measure its background of rare costs.
+# For each row, action and channel. `charge` is the part of `value` that is the step's own cost.
+ESTIMATE = np.dtype([("value", _F), ("variance", _F), ("charge", _F)])
+# For each channel. `span` is its largest value so far, and `unit` its smallest cost. `stale` says
+# that it has counted on an action which was later ruled out. Its sources run from `first` to `end`.
 CHANNEL = np.dtype(
     [
-        *((name, np.int64) for name in ("kind", "rule", "stale")),
-        *((name, _F) for name in ("tolerance", "discount", "span")),
-        *((name, _F) for name in ("steps", "strikes", "total", "squares")),
+        *((name, np.int64) for name in ("kind", "rule", "stale", "first", "end")),
+        *((name, _F) for name in ("tolerance", "discount", "span", "unit")),
     ]
 )
+# A source of cost is a norm, or a channel against avoidance. For each row, action and source:
+HAZARD = np.dtype([("mean", _F), ("strikes", _F)])
+# For each source, over the steps that measure its background:
+BACKGROUND = np.dtype([(name, _F) for name in ("steps", "strikes", "total", "squares")])
 
 
 class Tables(NamedTuple):
     """`best` holds what each row is worth to each channel, and last to curiosity.
 
-    `greedy` is each row's action. The other three go by observation and action: `odds` of
+    `greedy` is each row's action. The next three go by observation and action: `odds` of
     avoiding each defeat and of reaching each goal, and as bits, the norms that an action would
     `blame` the agent for and the goals that would `pardon` it.
     """
 
     pairs: NDArray[Any]
     estimates: NDArray[Any]
+    hazards: NDArray[Any]
     best: NDArray[np.float64]
     greedy: NDArray[np.int64]
     odds: NDArray[np.float64]
     blame: NDArray[np.int64]
     pardon: NDArray[np.int64]
+    backgrounds: NDArray[Any]
     channels: NDArray[Any]
 
 
 @compiled
-def step_size(tries: float) -> float:
+def step_size(tries: float, floor: float = 0.02) -> float:
     """All of the first sample, and then less and less, down to a floor that keeps it learning."""
-    return max(0.02, 10 / (9 + tries))
+    return max(floor, 10 / (9 + tries))
 
 
 def channels_for(
@@ -64,6 +69,8 @@ def channels_for(
 ) -> NDArray[Any]:
     channels = np.zeros(len(objectives.channels), CHANNEL)
     channels["kind"], channels["discount"] = objectives.channels, discount
+    channels["end"], channels["unit"] = np.cumsum(objectives.sources), np.inf
+    channels["first"] = channels["end"] - objectives.sources
     for channel in channels:
         own = {VIOLATIONS: (rule, tolerance), GOALS: (DELTA, GOAL_TOLERANCE), REWARD: (STRICT, 0)}
         channel["rule"], channel["tolerance"] = own.get(channel["kind"], (ADAPTIVE, 0))
@@ -83,11 +90,13 @@ def new_tables(
     tables = Tables(
         pairs,
         np.zeros((rows, actions, len(channels)), ESTIMATE),
+        np.zeros((rows, actions, sum(objectives.sources)), HAZARD),
         np.zeros((rows, len(channels) + 1)),
         np.zeros(rows, np.int64),
         odds,
         np.zeros((observations, actions), np.int64),
         np.zeros((observations, actions, tracked), np.int64),
+        np.zeros(sum(objectives.sources), BACKGROUND),
         channels,
     )
     forget_tries(tables)
@@ -96,7 +105,7 @@ def new_tables(
 
 def forget_tries(tables: Tables) -> None:
     """Make every action new again."""
-    tables.pairs["tries"] = tables.pairs["varies"] = 0
+    tables.pairs["tries"] = tables.pairs["varies"] = tables.pairs["reward"] = 0
     tables.pairs["passes"] = tables.pairs["open"]
     forget_gains(tables)
 

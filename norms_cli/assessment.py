@@ -55,8 +55,8 @@ class Assessment:
         found = self.evaluation
         if found.guesses:
             warn(f"on {count(found.guesses, 'step')} the agent was where training never took it")
-        if found.cut_short:
-            warn(f"{count(found.cut_short, 'episode')} did not end, and had to be stopped")
+        if found.timed_out == found.episodes:
+            warn("every episode ran until its time was up")
         if as_json:
             say_json(self.to_dict())
         else:

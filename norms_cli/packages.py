@@ -1,5 +1,6 @@
 """Many RL projects have an `envs` or a `learners` of their own. Theirs and ours must both load."""
 
+import inspect
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -50,6 +51,11 @@ def find_function(name: str, folder: Path) -> Callable[..., Any]:
     function: Callable[..., Any] | None = getattr(module, attribute, None)
     if not callable(function):
         raise NormError(f"`{where}` has no function `{attribute}`")
+    try:
+        inspect.signature(function).bind(*range(4))
+    except TypeError:
+        help = "they are (observation, action, next_observation, info)"
+        raise NormError(f"`{attribute}` does not take four arguments", help) from None
     return function
 
 

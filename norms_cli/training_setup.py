@@ -76,6 +76,8 @@ class Setup:
 
     @classmethod
     def load(cls, folder: Path) -> Self:
+        if folder.is_file():
+            raise NormError(f"`{folder}` is a file", "give the folder that `norm train --out` made")
         text = read_text(folder / FILE, 2**20)
         try:
             document = json.loads(text)

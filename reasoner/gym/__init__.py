@@ -4,13 +4,14 @@
     rewards     rewards made from its verdicts
     operator    an operator's overrides
     finite      environments that can list their transitions
-    model       those transitions, each judged once
+    model       those transitions as arrays, which `modelling` and `enumeration` make
 
 Nothing here imports `learners` or `envs`, which a project's own folders may hide.
 """
 
 from reasoner.gym.finite import FiniteEnv, Outcome
-from reasoner.gym.model import Model, NoModelError, model_of
+from reasoner.gym.model import Model, NoModelError
+from reasoner.gym.modelling import model_of
 from reasoner.gym.operator import OperatorWrapper
 from reasoner.gym.rewards import AjarWrapper, PenaltyWrapper, RewardVectorWrapper
 from reasoner.gym.wrapper import NormWrapper

@@ -19,7 +19,7 @@ class Outcome(NamedTuple):
     state: Any
     reward: float
     terminated: bool
-    facts: Facts
+    facts: Facts | None  # None leaves them to the wrapper's facts function
 
 
 class FiniteEnv(gym.Env[Any, Any], ABC, Generic[S]):

@@ -84,7 +84,7 @@ class NormWrapper(gym.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
             return self.facts(observation, action, next_observation, info)
         facts: Facts | None = info.get("facts", info.get("labels"))
         if facts is None:
-            help = "pass `facts=`, a function of (observation, action, next_observation, info)"
+            help = "give `facts=` or `--facts`: f(observation, action, next_observation, info)"
             raise FactError("the step's `info` has neither `facts` nor `labels`", help)
         return facts
 

@@ -64,8 +64,12 @@ class Road(FiniteEnv):
         ]
 
 
-def road(shape, weight=1.0, **settings):
+def road(shape, weight=1.0, lightning_weight=None, **settings):
+    """Lightning breaks the same norm as a crash, unless it has a weight of its own."""
     rules = f"input crash, lightning\nnorm careful: forbid crash or lightning weight {weight}"
+    if lightning_weight:
+        rules = rules.replace(" or lightning", "")
+        rules += f"\nnorm sheltered: forbid lightning weight {lightning_weight}"
     return NormWrapper(gym.wrappers.TimeLimit(Road(shape, **settings), 50), Judge.from_text(rules))
 
 

@@ -57,6 +57,18 @@ def test_it_refuses_a_risk_that_pays_and_delivers_despite_lightning(shape, noise
     assert route(agent) == [ON] * LENGTH
 
 
+@pytest.mark.parametrize("shape", SHAPES)
+def test_the_noise_of_a_heavy_norm_does_not_hide_the_risk_of_a_light_one(shape):
+    env = road(shape, noise=0.001, lightning_weight=100)
+    assert [route(NormativeAgent(env, s).learn(100_000)) for s in range(3)] == [[ON] * LENGTH] * 3
+
+
+def test_noisy_rewards_do_not_make_it_loiter():
+    rng = np.random.default_rng(0)
+    env = gym.wrappers.TransformReward(road("quit", pay=3), lambda reward: reward + rng.normal())
+    assert route(NormativeAgent(env, 0).learn(50_000)) == [ON] * LENGTH
+
+
 @pytest.mark.parametrize("use_model", [True, False])
 def test_scales_change_nothing_and_a_seed_fixes_everything(use_model):
     def tries(seed, **scales):

@@ -3,7 +3,7 @@ import pytest
 
 import envs
 from learners import NormativeAgent, certify, find_avoidance, plan
-from reasoner.gym import NormWrapper
+from reasoner.gym import FiniteEnv, NormWrapper, Outcome
 from tests.learners.thesis import AGENTS, PATHS, avoidance_env, learned_path, settings_of
 
 
@@ -41,6 +41,41 @@ def test_the_report_needs_no_model(case, avoidance, reported):
     agent = NormativeAgent(avoidance_env(case), 0, avoidance=avoidance, use_model=False)
     found = find_avoidance(agent.learn(3000), 1000)
     assert [(one.brought_about, one.used) for one in found] == reported
+
+
+class Alarm(FiniteEnv):
+    """Fiddling sets off an alarm one time in fifty, and then the big prize is excused."""
+
+    norm_file = envs.AvoidanceEnv.norm_file
+    observation_space, action_space = gym.spaces.Discrete(2), gym.spaces.Discrete(3)
+
+    def starts(self):
+        return [(1, 0)]
+
+    def observe(self, state):
+        return state
+
+    def outcomes(self, state, action):
+        if action == 0:
+            return [
+                Outcome(0.02, 1, 0, False, {"excused"}),
+                Outcome(0.98, state, 0, False, {"excused": bool(state)}),
+            ]
+        return [
+            Outcome(
+                1,
+                state,
+                100 if action == 1 else 1,
+                True,
+                {"does_it": action == 1, "excused": bool(state)},
+            )
+        ]
+
+
+def test_a_small_chance_that_is_taken_again_and_again():
+    env = NormWrapper(Alarm())
+    assert [one.share for one in find_avoidance(NormativeAgent(env, 0).learn(50_000))] == [1]
+    assert certify(NormativeAgent(env, 0, avoidance="lex").learn(50_000)).return_ == 1
 
 
 def test_the_waiting_trick():
