@@ -76,6 +76,6 @@ def _show(run: _Run) -> None:
             name, wanted = expectation.name, expectation.outcome.text
             say(f"        {name.span}: `{name.text}` is {found}, not {wanted}")
     for claim in run.program.claims:
-        click.echo(f"  {paint('skip')}  {printable(claim.text)} (claims are not proved yet)")
+        click.echo(f"  {paint('skip')}  {printable(claim.text)} (claims are not proved)")
     if run.untested:
         say(f"  no test exercises {listing(run.untested, 'or', most=50)}")
