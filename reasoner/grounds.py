@@ -45,8 +45,9 @@ class Grounds:
 
     def _vertex(self, number: int, depth: int) -> _Said:
         vertex, value = self._circuit.vertices[number], self._hearing.value(number)
-        if number in self._seen:
-            name = vertex.name if isinstance(vertex, Gate) else None
+        # A derived fact gives its grounds once. A reading is stated wherever it is needed.
+        if number in self._seen and isinstance(vertex, Gate):
+            name = vertex.name
             return (f"{show_name(name)} is {_TRUTH[value]}" if name else ""), None
         self._seen.add(number)
         if isinstance(vertex, Gate) and vertex.connective not in STATUS_TESTS:
@@ -59,7 +60,7 @@ class Grounds:
     def _gate(self, gate: Gate, value: int, depth: int) -> _Said:
         joint = _ALSO if (gate.connective, value) in (("or", True), ("and", False)) else _AND
         said: list[_Said] = []
-        for operand in self._deciding(gate, value):
+        for operand in dict.fromkeys(self._deciding(gate, value)):
             if self._clauses_left <= 0:
                 said.append(("more", None))
                 break

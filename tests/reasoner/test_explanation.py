@@ -52,6 +52,10 @@ def test_an_exception_that_stands_shows_what_would_have_answered_it(taxi):
             "and z is unknown, so not known to hold",
         ),
         ("violated(m)", "m is violated"),
+        (
+            "a and x < 3 or a and y > 1",
+            "(a is true; and x is 2, below 3); also, (a is true; and y is 5, above 1)",
+        ),
     ],
 )
 def test_grounds(condition, clause):
