@@ -60,7 +60,6 @@ class NormativeAgent:
         if not 0 < discount < 1:
             raise NormError(f"the discount must be between 0 and 1, not {discount}")
         objectives = objectives_for(
-            judged(env).judge.program,
             env,
             budget=budget,
             avoidance=avoidance,

@@ -14,8 +14,6 @@ from reasoner import Verdict
 from reasoner.gym import Model, model_of
 from reasoner.gym.wrapper import Env
 
-_Node = tuple[int, int]  # a state, and the agent's memory
-
 
 class Move(NamedTuple):
     observation: Any

@@ -138,13 +138,6 @@ def _choose_at(t: Tables, row: int, stretch: Stretch, i: int) -> int:
     return choose(t, row, progress, stretch.dice[i, 0], stretch.dice[i, 1])
 
 
-def _scalar(reward: Any) -> float:
-    try:
-        return float(reward)
-    except TypeError:
-        return math.nan
-
-
 class _Arrays(NamedTuple):
     seen: NDArray[np.int64]
     start: Floats

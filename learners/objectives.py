@@ -6,7 +6,6 @@ own making, reaching goals, and using any exception; then reward.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +15,7 @@ from norms_dsl import NormError, Program
 from norms_dsl.diagnostics import listing
 from reasoner import Verdict
 from reasoner.errors import UnknownNameError
+from reasoner.gym.wrapper import Env, judged
 from reasoner.priorities import ranks_of
 
 AVOIDANCE = ("lex", "lex-c", "lex-o")
@@ -130,8 +130,7 @@ def signal(
 
 
 def objectives_for(
-    program: Program,
-    env: Any,
+    env: Env,
     *,
     budget: int = 0,
     avoidance: str | None = None,
@@ -139,6 +138,7 @@ def objectives_for(
     goals: Sequence[str] | None = None,
     norm_blind: bool = False,
 ) -> Objectives:
+    program = judged(env).judge.program
     if not isinstance(budget, int | np.integer) or budget < 0:
         raise NormError(f"a budget is a number of violations, 0 or more, not `{budget}`")
     if avoidance not in (None, *AVOIDANCE):

@@ -9,16 +9,15 @@ from numpy.typing import NDArray
 
 from learners.compiled import compiled
 from learners.objectives import TOTAL, Objectives, Sizes, objectives_for, remember, signal
-from learners.responsibility import assign_blame, exact_odds
+from learners.responsibility import ROUNDING, assign_blame, exact_odds
 from learners.spaces import actions_of
 from reasoner import LimitError
 from reasoner.gym import Model, model_of
-from reasoner.gym.wrapper import Env, judged
+from reasoner.gym.wrapper import Env
 
 DEFAULT_HORIZON = 1000
 MAX_WORK = 2 * 10**9  # transitions times memories times steps
 
-_ROUNDING = 1e-10
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
@@ -48,7 +47,6 @@ def plan(
     An environment with no time limit is planned over `DEFAULT_HORIZON` steps.
     """
     objectives = objectives_for(
-        judged(env).judge.program,
         env,
         budget=budget,
         avoidance=avoidance,
@@ -167,5 +165,5 @@ def _lexicographic_best(worth: Floats, passes: NDArray[np.bool_]) -> int:
             if passes[action] and worth[action, k] > highest:
                 best, highest = action, worth[action, k]
         for action in range(len(passes)):
-            passes[action] &= worth[action, k] >= highest - _ROUNDING * abs(highest)
+            passes[action] &= worth[action, k] >= highest - ROUNDING * abs(highest)
     return best

@@ -17,7 +17,7 @@ from reasoner.gym import Model
 
 _LEARNED_TOLERANCE = 0.05
 _WELL_TRIED = 100
-_ROUNDING = 1e-10
+ROUNDING = 1e-10
 
 Bits = NDArray[np.int64]
 
@@ -87,14 +87,14 @@ def assign_blame(
     exception: a small chance of it can be taken again and again. Exact odds have infinite tries.
     """
     tracked, goals, _ = objectives.sizes
-    known, tolerance = tries > 0, _ROUNDING if np.isinf(tries).any() else _LEARNED_TOLERANCE
+    known, tolerance = tries > 0, ROUNDING if np.isinf(tries).any() else _LEARNED_TOLERANCE
     odds = np.where(known[:, :, None], odds, -1.0)
     blame = np.zeros(known.shape, np.int64)
     pardon = np.zeros((*known.shape, tracked), np.int64)
     for norm in range(tracked):
         avoids = odds[:, :, norm]
         certain = ((avoids == 1) & (tries >= _WELL_TRIED)).any(axis=1, keepdims=True)
-        margin = np.where(certain, _ROUNDING, tolerance)
+        margin = np.where(certain, ROUNDING, tolerance)
         blame |= (known & (avoids < avoids.max(axis=1, keepdims=True) - margin)) << norm
         for action in range(known.shape[1] if objectives.avoidance == "lex-o" else 0):
             better = avoids > avoids[:, [action]] + margin

@@ -7,6 +7,7 @@ import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field, replace
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -39,10 +40,7 @@ class Setup:
 
     @property
     def scenario(self) -> "Scenario | None":
-        use_ours("envs")
-        from envs.scenarios import SCENARIOS
-
-        return SCENARIOS.get(self.name.lower())
+        return _scenarios().get(self.name.lower())
 
     @contextmanager
     def make(self) -> Iterator["Env"]:
@@ -97,14 +95,22 @@ def digest(judge: Judge) -> str:
     return hashlib.sha256("\0".join(texts).encode()).hexdigest()
 
 
+@cache
+def _scenarios() -> "dict[str, Scenario]":
+    """Looked up once, before a project's own `envs` can take the place of ours."""
+    use_ours("envs")
+    from envs.scenarios import SCENARIOS
+
+    return SCENARIOS
+
+
 def _make(env_id: str, kwargs: dict[str, Any]) -> "Env":
     import gymnasium
 
     try:
         return gymnasium.make(env_id, **kwargs)
     except gymnasium.error.Error as error:
-        scenarios = [*(f"taxi-{x}" for x in "abcd"), *(f"avoidance-{n}" for n in range(1, 7))]
-        help = suggest(env_id, scenarios) or "for your own, write `module:Name-v0`"
+        help = suggest(env_id, _scenarios()) or "for your own, write `module:Name-v0`"
         raise NormError(f"cannot make `{env_id}`: {reason(error)}", help) from None
 
 

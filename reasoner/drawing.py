@@ -3,14 +3,13 @@
 import html
 import textwrap
 from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from norms_dsl import NormError, Program
-from norms_dsl.diagnostics import listing, printable
+from norms_dsl.diagnostics import printable
 from norms_dsl.program import Label
 from reasoner.errors import import_extra
-from reasoner.files import StrPath, whole_file
+from reasoner.files import StrPath, format_of, whole_file
 from reasoner.verdict import Verdict
 
 MOST_DRAWN = 1000  # boxes and arrows; Graphviz's layout takes minutes on far more
@@ -120,10 +119,7 @@ def _escape(text: str) -> str:
 
 def draw(dot: str, path: StrPath) -> None:
     """Save a graph in the format that the file's name asks for."""
-    suffix = Path(path).suffix.lower()
-    if suffix not in _FORMATS:
-        help = f"end its name with {listing(_FORMATS, 'or')}"
-        raise NormError(f"cannot tell a format from the name `{path}`", help)
+    suffix = format_of(path, _FORMATS)
     picture = dot.encode()
     if suffix != ".dot":
         if dot.count("\n  n") > MOST_DRAWN + 1:

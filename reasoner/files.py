@@ -1,11 +1,11 @@
 """Output files that appear whole or not at all."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from norms_dsl.diagnostics import NormError, reason
+from norms_dsl.diagnostics import NormError, listing, reason
 
 StrPath = str | os.PathLike[str]
 
@@ -28,6 +28,15 @@ def whole_file(path: StrPath) -> Iterator[Path]:
     finally:
         with suppress(OSError):
             draft.unlink()
+
+
+def format_of(path: StrPath, suffixes: Collection[str]) -> str:
+    """Which of these suffixes an output file's name ends in."""
+    suffix = Path(path).suffix.lower()
+    if suffix not in suffixes:
+        help = f"end its name with {listing(suffixes, 'or')}"
+        raise NormError(f"cannot tell a format from the name `{path}`", help)
+    return suffix
 
 
 def make_folder(path: StrPath) -> Path:

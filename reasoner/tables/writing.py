@@ -9,9 +9,9 @@ from typing import Any
 
 import pandas as pd
 
-from norms_dsl.diagnostics import NormError, listing, printable
+from norms_dsl.diagnostics import NormError, printable
 from reasoner.errors import import_extra
-from reasoner.files import StrPath, whole_file
+from reasoner.files import StrPath, format_of, whole_file
 from reasoner.json_text import to_json
 
 # What a spreadsheet would run as a formula. A signed number is harmless.
@@ -23,10 +23,7 @@ _Frames = Iterator[pd.DataFrame]
 
 def write_table(path: StrPath, frames: Iterable[pd.DataFrame]) -> None:
     """Write frames with the same columns, of which there is at least one, as one table."""
-    writer = _WRITERS.get(Path(path).suffix.lower())
-    if writer is None:
-        help = f"end its name with {listing(_WRITERS, 'or')}"
-        raise NormError(f"cannot tell a format from the name `{path}`", help)
+    writer = _WRITERS[format_of(path, _WRITERS)]
     with whole_file(path) as draft:
         writer(draft, iter(frames))
 
