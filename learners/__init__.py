@@ -7,20 +7,22 @@
     planning, certificate   exact optima and exact risks, where there is a model
     evaluation, avoidance   what a trained agent does, and whether it games a norm
     spaces, storage         observations as table rows; agents on disk
+    aria                    arguments, learned from a table of decisions
 
-This package may import `reasoner` and `norms_dsl`. It needs the `learn` extra.
+This package may import `reasoner` and `norms_dsl`. Its names load on first use, so that one part
+does not wait for another's compiler.
 """
 
-from reasoner.errors import import_extra
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
 
-import_extra("numba", "learn", "learning")
-
-from learners.agent import NormativeAgent  # noqa: E402
-from learners.avoidance import Avoidance, find_avoidance  # noqa: E402
-from learners.certificate import Certificate, certify  # noqa: E402
-from learners.evaluation import Evaluation, evaluate  # noqa: E402
-from learners.planning import Plan, plan  # noqa: E402
-from learners.selection import select  # noqa: E402
+if TYPE_CHECKING:
+    from learners.agent import NormativeAgent
+    from learners.avoidance import Avoidance, find_avoidance
+    from learners.certificate import Certificate, certify
+    from learners.evaluation import Evaluation, evaluate
+    from learners.planning import Plan, plan
+    from learners.selection import select
 
 __all__ = [
     "Avoidance",
@@ -34,3 +36,12 @@ __all__ = [
     "plan",
     "select",
 ]
+
+_HOMES = ("agent", "avoidance", "certificate", "evaluation", "planning", "selection")
+
+
+def __getattr__(name: str) -> Any:
+    for home in _HOMES if name in __all__ else ():
+        if found := getattr(import_module(f"learners.{home}"), name, None):
+            return found
+    raise AttributeError(f"module 'learners' has no attribute '{name}'")

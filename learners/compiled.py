@@ -5,7 +5,9 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
-from numba import njit
+from reasoner.errors import import_extra
+
+njit = import_extra("numba", "learn", "learning").njit
 
 F = TypeVar("F", bound=Callable[..., Any])
 

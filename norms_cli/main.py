@@ -20,6 +20,7 @@ COMMANDS = (
     "compile",
     "solve",
     "verify",
+    "learn",
     "train",
     "evaluate",
 )
@@ -50,8 +51,8 @@ class _Commands(click.Group):
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="normkit", message="normkit %(version)s")
 def main() -> None:
-    """Judge situations against the norms in a .norm file, train agents that keep them, and solve
-    argumentation frameworks.
+    """Judge situations against the norms in a .norm file, learn arguments from data, train
+    agents that keep norms, and solve argumentation frameworks.
 
     Exit status: 0 all is well; 1 a finding, such as a violation or a failed test; 2 bad input;
     3 no answer within a limit.

@@ -54,6 +54,11 @@ def rules_options(function: F) -> F:
     )(function)
 
 
+def seed_option(function: F) -> F:
+    kind = click.IntRange(0)
+    return click.option("--seed", type=kind, metavar="N", default=0, show_default=True)(function)
+
+
 def episodes_option(function: F) -> F:
     help = "How many greedy episodes to judge."
     kind = click.IntRange(1)

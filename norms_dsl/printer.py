@@ -13,7 +13,7 @@ from norms_dsl.expressions import (
     Truth,
     fold,
 )
-from norms_dsl.tokens import RESERVED
+from norms_dsl.tokens import OPENING_WORDS, RESERVED
 
 _LOGIC = {"implies": 0, "or": 1, "and": 2, "not": 3, "~": 3}
 _COMPARISON, _SUM, _PRODUCT, _MINUS, _OPERAND = range(4, 9)
@@ -35,6 +35,11 @@ def show_name(name: str) -> str:
     if name.isidentifier() and name not in RESERVED:
         return name
     return "`" + name.replace("`", "``") + "`"
+
+
+def show_opening_name(name: str) -> str:
+    """A name at the start of a line, where more words need backticks."""
+    return f"`{name}`" if name in OPENING_WORDS else show_name(name)
 
 
 def show_text(text: str) -> str:

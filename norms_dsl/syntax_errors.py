@@ -8,12 +8,7 @@ from lark import Token
 
 from norms_dsl.diagnostics import Diagnostic, listing, suggest
 from norms_dsl.source import Source, Span
-from norms_dsl.tokens import RESERVED
-
-OPENING_WORDS = (
-    *("include", "input", "optional", "assume", "norm", "argument", "stakeholder"),
-    *("prefer", "priority", "value", "semantics", "test", "claim"),
-)
+from norms_dsl.tokens import OPENING_WORDS, RESERVED
 
 _WRITE_INSTEAD = {
     **{"&": "and", "∧": "and", "∨": "or", "!": "not", "¬": "not", "→": "implies"},

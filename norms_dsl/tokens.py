@@ -9,6 +9,10 @@ from norms_dsl.source import Source, Span
 
 MAX_NESTING = 100
 
+OPENING_WORDS = (
+    *("include", "input", "optional", "assume", "norm", "argument", "stakeholder"),
+    *("prefer", "priority", "value", "semantics", "test", "claim"),
+)
 RESERVED = frozenset(
     {"and", "or", "not", "implies", "in", "true", "false", "when", "counts", "as"}
     | {"attacks", "supports"}

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from norms_dsl.program import LABELS, STATUSES, Status
 from reasoner.court import LEAST_DEGREE, Court, negative_degree, refusal
+from reasoner.distinct import distinct_rows
 from reasoner.errors import TableError
 from reasoner.facts import as_fact
 from reasoner.tables import Chunk, Column, Table, read_chunks
@@ -135,7 +136,7 @@ def _judge_chunks(court: Court, chunks: Iterable[Chunk], decimal: str | None) ->
     for chunk in chunks:
         readings = cells.read(chunk)
         atoms = [np.broadcast_to(atom, chunk.size) for atom in measure_atoms(readings)]
-        situations, examples = _distinct_rows(atoms, chunk.size)
+        situations, examples = distinct_rows(atoms, chunk.size)
         states = _settle(court, [atom[examples] for atom in atoms], len(examples))
         for slot, assumption in court.assumptions.items():
             if not states[slot].all():
@@ -168,29 +169,9 @@ def _settle(court: Court, atoms: list[NDArray[Any]], size: int) -> NDArray[np.ui
     slot = len(atoms) + len(court.program.norms)
     for inputs, answer in court.debates.debates if size else ():
         given = states[inputs]
-        questions, examples = _distinct_rows(given, size)
+        questions, examples = distinct_rows(given, size)
         answers = b"".join(answer(question.tobytes()) for question in given[:, examples].T)
         outputs = np.frombuffer(answers, np.uint8).reshape(len(examples), -1).T
         states[slot : slot + len(outputs)] = outputs[:, questions]
         slot += len(outputs)
     return states
-
-
-def _distinct_rows(
-    columns: Iterable[NDArray[Any]], size: int
-) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-    """Number the distinct rows of two-bit columns: each row's number, and a row for each number.
-
-    Hashing packed integers is ten times faster than `numpy.unique(axis=0)`, which sorts.
-    """
-    keys, bits = np.zeros(size, np.int64), 0
-    for column in columns:
-        if bits > 60:
-            keys, bits = pd.factorize(keys)[0].astype(np.int64), size.bit_length()
-        keys <<= 2
-        keys |= column
-        bits += 2
-    numbers, distinct = pd.factorize(keys)
-    examples = np.empty(len(distinct), np.intp)
-    examples[numbers] = np.arange(size)
-    return numbers, examples

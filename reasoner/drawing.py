@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from norms_dsl import NormError, Program
 from norms_dsl.diagnostics import printable
+from norms_dsl.printer import show
 from norms_dsl.program import Label
 from reasoner.errors import import_extra
 from reasoner.files import StrPath, format_of, whole_file
@@ -46,7 +47,7 @@ def debate_to_dot(program: Program, names: Collection[str], verdict: Verdict | N
         if verdict and name in verdict:
             ruling = verdict[name]
             label, status = ruling.label, ruling.status + (", unknown" if ruling.unknown else "")
-        text, stakeholders = program.text(name), program.declarers(name)
+        text, stakeholders = program.text(name) or _when(name, program), program.declarers(name)
         boxes[name] = Box(name, label, status, text, stakeholders, name in program.norms)
     arrows = [
         Arrow(
@@ -57,6 +58,12 @@ def debate_to_dot(program: Program, names: Collection[str], verdict: Verdict | N
     arrows += (Arrow(attack.source, attack.target, "outranked") for attack in program.dropped)
     shown = [arrow for arrow in arrows if arrow.source in names and arrow.target in names]
     return to_dot(boxes, shown, list(program.stakeholders))
+
+
+def _when(name: str, program: Program) -> str | None:
+    """What stands in for a missing description: an argument's condition, if it has just one."""
+    whens = [show(one.when) for one in program.arguments.get(name, ()) if one.when]
+    return f"when {whens[0]}" if len(whens) == 1 and whens[0] not in (name, "true") else None
 
 
 def to_dot(
@@ -115,6 +122,12 @@ def _escape(text: str) -> str:
     """Graphviz reads entities in a label, and also expands the likes of `\\N`."""
     text = " ".join(printable(text[:200]).split()) or "?"
     return html.escape(text).replace("\\", "\\\\").replace("\ufffe", "?").replace("\uffff", "?")
+
+
+def check_picture(path: StrPath) -> None:
+    """Before long work: whether its graph could be drawn in this format."""
+    if format_of(path, _FORMATS) != ".dot":
+        import_extra("pygraphviz", "graph", "drawing")
 
 
 def draw(dot: str, path: StrPath) -> None:

@@ -39,6 +39,15 @@ def format_of(path: StrPath, suffixes: Collection[str]) -> str:
     return suffix
 
 
+def check_file(path: StrPath) -> None:
+    """Before long work: whether its result could be written here."""
+    target = Path(os.path.realpath(path))
+    if target.exists() and not target.is_file():
+        raise NormError(f"cannot write `{path}`: it is not a file")
+    if not target.parent.is_dir() or not os.access(target.parent, os.W_OK):
+        raise NormError(f"cannot write `{path}`: `{Path(path).parent}` is not a folder to write in")
+
+
 def make_folder(path: StrPath) -> Path:
     try:
         Path(path).mkdir(parents=True, exist_ok=True)

@@ -5,7 +5,13 @@ from typing import Any
 
 import click
 
-from norms_cli.options import episodes_option, json_option, rules_options, semantics_option
+from norms_cli.options import (
+    episodes_option,
+    json_option,
+    rules_options,
+    seed_option,
+    semantics_option,
+)
 from norms_cli.packages import use_ours
 from norms_cli.terminal import count, progress_bar
 from norms_cli.training_setup import Setup
@@ -21,7 +27,7 @@ _STEPS = 200_000
 @rules_options
 @click.option("--env-kwargs", metavar="JSON", default="{}", help="Passed to gymnasium.make.")
 @click.option("--steps", type=click.IntRange(1), metavar="N", help="How long to train.")
-@click.option("--seed", type=click.IntRange(0), metavar="N", default=0, show_default=True)
+@seed_option
 @click.option("--out", metavar="DIR", help="Save the agent and its learning curves here.")
 @click.option(
     "--avoidance",

@@ -5,7 +5,6 @@ from pathlib import Path
 
 
 @cache
-def encoding(*names: str) -> str:
+def encoding(*names: str, folder: Path = Path(__file__).parent) -> str:
     """The text of these encodings, one after another."""
-    folder = Path(__file__).parent
     return "\n".join((folder / f"{name}.lp").read_text(encoding="utf-8") for name in names)

@@ -3,6 +3,7 @@
 delimited, json_lines, parquet, workbook    each format, to chunks of raw cells
 headers                                     which row is the header, which column which input
 cells, numerals                             raw cells, to readings
+whole, inference                            every column, and the input that each calls for
 writing                                     results, to any of the formats
 """
 

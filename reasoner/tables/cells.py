@@ -68,11 +68,11 @@ class CellReader:
             if numbers is not None and (input.optional or not np.isnan(numbers).any()):
                 return numbers
 
-        codes, cells = _distinct(column)
+        codes, cells = distinct_cells(column)
         readers: dict[str, Callable[[Any], Reading | None]] = {
             "flag": _flag,
             "number": self._number,
-            "choice": partial(self._choice, input),
+            "choice": partial(self.read_choice, input),
         }
         read, readings = readers[input.kind], list[Reading]()
         try:
@@ -116,7 +116,7 @@ class CellReader:
             raise TableError(f"`{str(cell)[:60]}` is not a number")
         return None if math.isnan(number) else number
 
-    def _choice(self, input: Input, cell: Any) -> Reading | None:
+    def read_choice(self, input: Input, cell: Any) -> Reading | None:
         text = "" if cell is None else str(cell)
         if text in input.choices:
             return input.choices[text]
@@ -168,7 +168,7 @@ def _text_of(column: pd.Series) -> str:
         return "\n".join(cell for cell in cells if isinstance(cell, str))
 
 
-def _distinct(column: pd.Series) -> tuple[NDArray[np.intp], list[Any]]:
+def distinct_cells(column: pd.Series) -> tuple[NDArray[np.intp], list[Any]]:
     """A code for each row, and the cell for each code, in order of first use. None is missing."""
     if column.dtype.kind == "O" and not _is_text(column) and column.dtype != "category":
         # Cells of mixed types cannot be merged: `True == 1`, and lists have no hash.

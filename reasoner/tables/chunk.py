@@ -36,6 +36,7 @@ class Chunk:
     `columns` go by the names that were asked for. `lines` gives each row's line in the file,
     `progress` the share of the file that is read, and `separator` that of a text file.
     `closing_label` is the first cell of the table's last row, if it differs from those above it.
+    `header` has the titles of all the table's columns, as far as they are known by now.
     """
 
     start: int
@@ -45,6 +46,7 @@ class Chunk:
     progress: float | None = None
     separator: str | None = None
     closing_label: str | None = None
+    header: Sequence[Any] = ()
 
     def only(self, row: int) -> "Chunk":
         """This chunk's `row`, from 0, alone."""

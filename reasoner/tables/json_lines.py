@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
@@ -11,27 +12,29 @@ from reasoner.tables.headers import find_columns, match_columns
 from reasoner.tables.table import Row, Table, chunks_of_rows, plain_cells, progress_through
 
 _JSON = json.JSONDecoder(object_pairs_hook=tuple)
+_MOST_KEYS = 2**16
 
 
 def read(table: Table, wanted: Sequence[str], most_rows: int) -> Iterator[Chunk]:
     with table.open_text() as file:
-        rows = _rows(file, wanted)
-        yield from chunks_of_rows([None, *wanted], rows, wanted, most_rows, progress_through(file))
+        keys: dict[str, None] = {}
+        rows, progress = _rows(file, wanted, keys), progress_through(file)
+        for chunk in chunks_of_rows([None, *wanted], rows, wanted, most_rows, progress):
+            yield replace(chunk, header=list(keys))
 
 
-def _rows(lines: Iterable[str], wanted: Sequence[str]) -> Iterator[Row]:
-    """An empty cell, and then the wanted ones.
+def _rows(lines: Iterable[str], wanted: Sequence[str], others: dict[str, None]) -> Iterator[Row]:
+    """An empty cell, and then the wanted ones. `others` gathers the first keys that come.
 
     A key that one record lacks is an empty cell. A key that all of them lack is an error.
     """
     seen: dict[str, None] = {}
-    others: dict[str, None] = {}
 
     @lru_cache(256)
     def places_among(keys: tuple[str, ...]) -> list[int]:
         places = find_columns(keys, wanted)
         seen.update(dict.fromkeys(places))
-        if not others:
+        if len(others) < _MOST_KEYS:
             others.update(dict.fromkeys(keys))
         return [-1, *(places.get(name, -1) for name in wanted)]
 
@@ -46,7 +49,7 @@ def _rows(lines: Iterable[str], wanted: Sequence[str]) -> Iterator[Row]:
     if not others:
         raise TableError("the file is empty")
     if missing := [name for name in wanted if name not in seen]:
-        match_columns([key for key in others if key not in seen], missing)
+        match_columns([key for key in others if key and key not in seen], missing)
 
 
 def _record(text: str, line: int) -> tuple[tuple[str, Any], ...]:

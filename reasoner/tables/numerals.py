@@ -67,6 +67,12 @@ class Numerals:
         )
 
 
+def is_numeral(text: str) -> bool:
+    """Whether it is a number under one decimal mark or the other."""
+    infinite = text.strip().lstrip("+-").lower() == "inf"
+    return infinite or any(_read(text, mark) is not None for mark in _NAMES)
+
+
 def _read(text: str, mark: str) -> float | None:
     if not text.isascii():
         text = re.sub(r"\s", " ", unicodedata.normalize("NFC", text)).replace("−", "-")

@@ -20,5 +20,6 @@ def read(table: Table, wanted: Sequence[str], most_rows: int) -> Iterator[Chunk]
                 name: Column(batch[title].to_pandas(integer_object_nulls=True))
                 for name, title in titles.items()
             }
-            yield Chunk(start, len(batch), columns, progress=(start + len(batch)) / max(total, 1))
+            progress = (start + len(batch)) / max(total, 1)
+            yield Chunk(start, len(batch), columns, progress=progress, header=header)
             start += len(batch)

@@ -68,7 +68,7 @@ def chunks_of_rows(
             if not batch and by_place[0].count(by_place[0][-1]) == 1:
                 closing = str(by_place[0][-1])
         columns = {name: builder.take() for name, builder in builders.items()}
-        yield Chunk(start, len(lines), columns, lines, progress(), closing_label=closing)
+        yield Chunk(start, len(lines), columns, lines, progress(), None, closing, header)
         start += len(lines)
         if not batch:
             return

@@ -1,0 +1,215 @@
+"""ARIA as a scikit-learn estimator. It predicts by auditing its own `.norm` file."""
+
+import os
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+from functools import lru_cache
+from numbers import Integral, Real
+from pathlib import Path
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils._param_validation import Interval, StrOptions
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from learners.aria.columns import choose_columns, named_columns, titles_of
+from learners.aria.fitting import INTERRUPTED, Progress, fit_theory
+from learners.aria.induction import PRESETS, Settings
+from learners.aria.targets import read_target
+from learners.aria.theory import Stake
+from norms_dsl import NormError, load_file, load_text
+from norms_dsl.statements import Input
+from reasoner import Judge
+from reasoner.drawing import debate_to_dot, draw
+from reasoner.explanation import Explanation
+from reasoner.facts import as_fact
+from reasoner.files import StrPath, whole_file
+from reasoner.tables.headers import loose, match_columns
+from reasoner.tables.inference import read_column, widen
+
+_judge = lru_cache(8)(Judge.from_text)
+
+
+class AriaClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    """Learns a small graph of arguments whose target is `in` on the positive rows.
+
+    >>> rows = pd.DataFrame({"bird": [True, True, False] * 9, "penguin": [False, True, False] * 9})
+    >>> model = AriaClassifier().fit(rows, rows["bird"] & ~rows["penguin"])
+    >>> model.n_edges_, model.predict(rows[:3]).tolist()
+    (2, [True, False, False])
+
+    docs/aria.md describes the parameters.
+    """
+
+    _parameter_constraints: ClassVar[dict[str, Any]] = {
+        "preset": [StrOptions(set(PRESETS))],
+        "edge_cost": [None, Interval(Real, 0, None, closed="left")],
+        "bins": [None, Interval(Integral, 2, 100, closed="both")],
+        "iterations": [Interval(Integral, 1, None, closed="left")],
+        "max_edges": [Interval(Integral, 1, None, closed="left")],
+        "exact": [None, Interval(Integral, 1, 30, closed="both")],
+        "time_limit": [None, Interval(Real, 0, None, closed="right")],
+        "include": [None, str, os.PathLike],
+    }
+
+    def __init__(
+        self,
+        preset: str = "default",
+        *,
+        positive: Any = None,
+        ignore: Collection[Any] = (),
+        edge_cost: float | None = None,
+        bins: int | None = None,
+        iterations: int = 100,
+        max_edges: int = 30,
+        exact: int | None = None,
+        time_limit: float | None = None,
+        include: StrPath | None = None,
+    ) -> None:
+        self.preset = preset
+        self.positive = positive
+        self.ignore = ignore
+        self.edge_cost = edge_cost
+        self.bins = bins
+        self.iterations = iterations
+        self.max_edges = max_edges
+        self.exact = exact
+        self.time_limit = time_limit
+        self.include = include
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.categorical = True
+        return tags
+
+    def fit(self, X: Any, y: Any, progress: Progress | None = None) -> Self:
+        """On Ctrl-C, the model keeps the best graph so far, and the interrupt goes on."""
+        self._validate_params()
+        base = None if self.include is None else load_file(self.include)
+        settings = self._settings(base.semantics if base else "grounded")
+        frame = self._frame(X, reset=True)
+        target = read_target(y, len(frame), self.positive)
+        self._titles = titles_of(frame, base)
+        ignored = [self.ignore] if isinstance(self.ignore, str) else self.ignore
+        frame = frame.set_axis(self._titles, axis=1)
+        frame = frame.drop(columns=named_columns(self._titles, ignored))
+        columns, self.left_out_ = choose_columns(frame, target.labels, base)
+
+        self._theory, order, self.stopped_ = fit_theory(
+            columns, target.labels, target.name, target.texts, settings, self.time_limit, progress
+        )
+        # An audit tells `Age` from `age` only if the file declares both.
+        used = set(map(loose, self._theory.columns))
+        self._inputs = [input for name, (input, _) in columns.items() if loose(name) in used]
+        self._outcomes = target.values[[0, -1] if len(order) == 1 else order]
+        self.classes_ = np.sort(target.values)
+        self.columns_ = [name for name in columns if name in self._theory.columns]
+        self.n_edges_ = sum(len(case.graph) for case in self._theory.cases)
+        self.optimal_ = None if self.exact is None else self.stopped_ is None
+        if self.stopped_ == INTERRUPTED:
+            raise KeyboardInterrupt
+        return self
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """A value that `fit` never saw counts as a missing one does: it has no positive argument."""
+        frame = self._named(X)
+        judge, targets = self._judge_of(frame)
+        labels = judge.audit(frame[list(judge.program.inputs)], arguments=True)
+        accepted = np.array([labels[f"label.{target}"] == "in" for target in targets])
+        return np.take(self._outcomes, accepted[0] if len(targets) == 1 else accepted.argmax(0))
+
+    def to_norm(
+        self,
+        X: Any = None,
+        *,
+        stakeholder: str | None = None,
+        excuses: str | None = None,
+        folder: StrPath = ".",
+    ) -> str:
+        """The model as a `.norm` file, whose inputs also admit the choices and gaps of `X`.
+
+        With `stakeholder` and `excuses`, it includes the base, by its path from `folder`.
+        """
+        check_is_fitted(self)
+        inputs = self._inputs if X is None else self._widened(self._named(X))
+        if stakeholder is None and excuses is None:
+            return self._theory.alone(inputs)[0]
+        if stakeholder is None or excuses is None or self.include is None:
+            raise NormError("a stakeholder needs all of `include`, `stakeholder` and `excuses`")
+        include = Path(os.path.relpath(os.path.realpath(self.include), os.path.realpath(folder)))
+        stake = Stake(stakeholder, excuses, load_file(self.include), include.as_posix())
+        text = self._theory.as_stakeholder(inputs, stake)
+        load_text(text, name=os.path.join(os.path.realpath(folder), "<learned>"))
+        return text
+
+    def save(self, path: StrPath, X: Any = None, **stake: str | None) -> None:
+        """Write `to_norm` to a file."""
+        text = self.to_norm(X, folder=Path(os.path.realpath(path)).parent, **stake)
+        with whole_file(path) as draft:
+            draft.write_text(text, encoding="utf-8")
+
+    def explain(self, row: Any) -> Explanation:
+        """Why one row gets its class. It is a Series, a mapping, or a sequence of cells."""
+        check_is_fitted(self)
+        if isinstance(row, pd.DataFrame) and len(row) == 1:
+            row = row.iloc[0]
+        if isinstance(row, Mapping | pd.Series) and hasattr(self, "feature_names_in_"):
+            cells = dict(row.items())
+            places = match_columns(list(cells), [input.name for input in self._inputs])
+            values = list(cells.values())
+            frame = pd.DataFrame({name: [values[place]] for name, place in places.items()}, [0])
+        else:
+            frame = self._named(np.array([row], object))
+        judge, targets = self._judge_of(frame)
+        facts = {
+            name: as_fact(read_column(input, frame[name])[0].item(), input)
+            for name, input in judge.program.inputs.items()
+        }
+        labels = judge(facts).arguments
+        return judge.explain(next((t for t in targets if labels[t] == "in"), targets[0]), facts)
+
+    def draw(self, path: StrPath) -> None:
+        """Save a picture of the universal graph. A row's contextual one is `explain(row).draw`."""
+        program = load_text(self.to_norm())
+        draw(debate_to_dot(program, program.arguments, None), path)
+
+    def _settings(self, semantics: str) -> Settings:
+        settings = PRESETS[self.preset]
+        if semantics == "preferred":
+            if "supports" in settings.moves.verbs:
+                raise NormError("the included file has preferred semantics, which has no supports")
+            # Without cycles, the two semantics agree.
+            settings = replace(settings, moves=replace(settings.moves, cycles=False))
+        return replace(
+            settings,
+            edge_cost=settings.edge_cost if self.edge_cost is None else self.edge_cost,
+            bins=self.bins or settings.bins,
+            iterations=self.iterations,
+            max_edges=self.exact or self.max_edges,
+            exact=self.exact is not None,
+        )
+
+    def _frame(self, X: Any, reset: bool) -> pd.DataFrame:
+        if isinstance(X, pd.DataFrame):
+            validate_data(self, X, reset=reset, skip_check_array=True)
+            if reset and X.empty:
+                raise NormError(f"there are no {'columns' if len(X) else 'rows'} to learn from")
+            return X
+        if isinstance(X, list):  # or NumPy would make text of the numbers beside a word
+            X = np.array(X, object)
+        cells = validate_data(self, X, reset=reset, dtype=None, ensure_all_finite=False)
+        return pd.DataFrame(cells, columns=[f"x{n}" for n in range(cells.shape[1])])
+
+    def _named(self, X: Any) -> pd.DataFrame:
+        check_is_fitted(self)
+        return self._frame(X, reset=False).set_axis(self._titles, axis=1)
+
+    def _widened(self, frame: pd.DataFrame) -> list[Input]:
+        return [widen(input, frame[input.name]) for input in self._inputs]
+
+    def _judge_of(self, frame: pd.DataFrame) -> tuple[Judge, list[str]]:
+        text, targets = self._theory.alone(self._widened(frame))
+        return _judge(text), targets

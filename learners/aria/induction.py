@@ -1,0 +1,174 @@
+"""Learning one graph: from columns to conditions, through the search, to the exact search."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from learners.aria.conditions import Condition, conditions_on, sides_of
+from learners.aria.cuts import entropy_cuts
+from learners.aria.exact import Tree, better_trees
+from learners.aria.examples import Examples, Mask
+from learners.aria.graph import ALWAYS, DEFAULT, NEVER, TARGET, Edge, Graph
+from learners.aria.scoring import Moves, accepted_rows, rows_that_hang_on
+from learners.aria.search import Prices, search
+from norms_dsl.statements import Input
+
+Columns = dict[str, tuple[Input, NDArray[Any]]]
+
+_MOST_SCOUTS = 100
+
+
+@dataclass(frozen=True)
+class Settings:
+    """`bins` are equal intervals, in place of entropy cuts. A `thorough` search has more starts."""
+
+    moves: Moves
+    negations: bool = False
+    bins: int | None = 6
+    edge_cost: float = 0.0
+    thorough: bool = False
+    iterations: int = 100
+    max_edges: int = 30
+    exact: bool = False
+
+
+PRESETS = {
+    "default": Settings(Moves(removals=True), True, None, 1.0, thorough=True),
+    "aria": Settings(Moves(cycles=True)),
+    "n-aria": Settings(Moves(cycles=True), negations=True),
+    "bipolar": Settings(Moves(("attacks", "supports"), cycles=True)),
+}
+
+
+@dataclass
+class Induction:
+    """The work on one class. `graph` is always the best so far, so it can stop at any moment.
+
+    Node n stands for `conditions[n - 2]`.
+    """
+
+    columns: Columns
+    wanted: Mask
+    settings: Settings
+    conditions: list[Condition] = field(default_factory=list)
+    graph: Graph = ALWAYS
+    errors: int = 0
+    _masks: dict[tuple[str, bytes], Mask] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        positive = int(self.wanted.sum())
+        self.errors = len(self.wanted) - positive
+        if positive < self.errors:
+            self.graph, self.errors = NEVER, positive
+
+    def run(self) -> Iterator[float]:
+        """Yields the share that is done, often."""
+        settings = self.settings
+        for input, readings in self.columns.values():
+            self._admit(
+                conditions_on(input, readings, self.wanted, settings.bins, settings.negations)
+            )
+            yield 0
+        recut = settings.thorough and any(i.kind == "number" for i, _ in self.columns.values())
+        recut &= settings.bins is None
+        stages = 1 + recut + settings.exact
+        starts = [ALWAYS]
+        if settings.thorough:
+            starts += [NEVER, *self._scouts()]
+            yield from (0 for _ in self._search_evenly(starts))
+        yield from (share / stages for share in self._search(starts))
+        if recut and self.errors and self._recut():
+            yield from ((1 + share) / stages for share in self._search([self.graph, ALWAYS, NEVER]))
+        examples, self._masks = self._examples(), {}
+        if settings.exact:
+            trees = better_trees(examples, settings.max_edges, self.errors, len(self.graph))
+            for size, tree in trees:
+                if tree:
+                    self.graph, self.errors = self._graph_of(tree), tree.errors
+                yield (stages - 1 + (size - 1) / settings.max_edges) / stages
+
+    def claims(self) -> Mask:
+        """The rows on which the graph's target is `in`."""
+        masks = (one.holds(*self.columns[one.column]) for one in self.conditions)
+        return accepted_rows(self.graph, Examples.of(masks, self.wanted))
+
+    def _admit(self, conditions: Iterable[Condition]) -> None:
+        """Take each one that splits the rows in a way that is new for its column."""
+        for condition in conditions:
+            mask = condition.holds(*self.columns[condition.column])
+            key = condition.column, np.packbits(mask).tobytes()
+            if mask.any() and not mask.all() and key not in self._masks:
+                self._masks[key] = mask
+                self.conditions.append(condition)
+
+    def _examples(self) -> Examples:
+        return Examples.of(self._masks.values(), self.wanted)
+
+    def _scouts(self) -> list[Graph]:
+        """For each column, its most even condition against τ. As in XOR, it may pay only later."""
+        evenest: dict[str, tuple[float, int]] = {}
+        for node, ((column, _), mask) in enumerate(self._masks.items(), DEFAULT + 1):
+            entry = abs(mask.mean() - 0.5).round(9), node
+            evenest[column] = min(evenest.get(column, entry), entry)
+        nodes = [node for _, node in evenest.values()][:_MOST_SCOUTS]
+        return [frozenset({Edge(node, "attacks", TARGET)}) for node in nodes]
+
+    def _search_evenly(self, starts: list[Graph]) -> Iterator[None]:
+        """Adds a start: the result of a short search in which both classes weigh the same.
+
+        By errors alone, the best way to begin on a rare class is to give it up.
+        """
+        examples, _ = self._examples().merged(range(len(self._masks) + 2))
+        positive, negative = int(examples.positive.sum()), int(examples.negative.sum())
+        if 0 < 2 * min(positive, negative) < max(positive, negative):
+            examples = replace(
+                examples,
+                positive=examples.positive * max(1, negative // positive),
+                negative=examples.negative * max(1, positive // negative),
+            )
+            prices, settings = Prices.of(examples, 1), self.settings
+            steps = search(examples, settings.moves, prices, starts[:2], 15, settings.max_edges)
+            starts.append(ALWAYS)
+            for _, best in steps:
+                starts[-1] = best.graph
+                yield None
+
+    def _search(self, starts: list[Graph]) -> Iterator[float]:
+        settings = self.settings
+        if settings.exact:  # it bounds a search through trees, where only errors count
+            settings = replace(settings, edge_cost=0, moves=Moves(removals=True))
+        examples, _ = self._examples().merged(range(len(self._masks) + 2))
+        prices = Prices.of(examples, settings.edge_cost)
+        for share, best in search(
+            examples, settings.moves, prices, starts, settings.iterations, settings.max_edges
+        ):
+            if best[:2] <= (prices.cost(self.graph, self.errors), len(self.graph)):
+                self.graph, self.errors = best.graph, best.errors
+            yield share
+
+    def _recut(self) -> bool:
+        """Cut each number again among the rows that each node decides. Whether any cut is new.
+
+        An exception's threshold shows sharply on those rows, and only faintly on the whole table.
+        """
+        known = len(self.conditions)
+        for rows in rows_that_hang_on(self.graph, self._examples()):
+            for name, (input, readings) in self.columns.items():
+                if input.kind == "number":
+                    cuts = entropy_cuts(readings[rows], self.wanted[rows], sure=True)
+                    self._admit(sides_of(name, cuts, self.settings.negations))
+        return len(self.conditions) > known
+
+    def _graph_of(self, tree: Tree) -> Graph:
+        """A condition that stands twice in a tree makes two arguments."""
+        nodes = [TARGET]
+        for node in tree.nodes:
+            if node in nodes:
+                self.conditions.append(self.conditions[node - 2])
+                node = len(self.conditions) + 1
+            nodes.append(node)
+        pairs = enumerate(tree.targets, 1)
+        return frozenset(Edge(nodes[slot], "attacks", nodes[target]) for slot, target in pairs)

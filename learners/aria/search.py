@@ -1,0 +1,94 @@
+"""Best-first search through graphs, an edge at a time (the thesis's Algorithm 6).
+
+It has no path cost, so it is not A*, and it promises no optimum.
+"""
+
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from heapq import heapify, heappop, heappush, nsmallest
+from typing import NamedTuple
+
+from learners.aria.cuts import information
+from learners.aria.examples import Examples
+from learners.aria.graph import DEFAULT, Graph, toggle
+from learners.aria.scoring import Moves, score
+
+_FACTS_AN_ITERATION = 50_000  # an expansion with more work than this counts as several
+
+
+class Candidate(NamedTuple):
+    """Ordered from best to worst. Of two that are as good, the one found first is the better."""
+
+    cost: float
+    size: int
+    number: int
+    errors: int
+    graph: Graph
+
+
+@dataclass(frozen=True)
+class Prices:
+    """What an edge must save, in errors, to be worth its place.
+
+    Half an error for an argument that alone tells most of the target, and up to two more for one
+    that tells nothing. With many errors, chance saves more, so the half grows as their root.
+    """
+
+    scale: float
+    surcharges: list[float]
+
+    @classmethod
+    def of(cls, examples: Examples, edge_cost: float) -> "Prices":
+        gains = information(examples)
+        surcharges = 2 * (1 - gains / (gains.max() or 1))
+        surcharges[DEFAULT] = 0
+        # A few rows are a specification more than a sample, and XOR's four must pay for its edges.
+        rows = int(examples.positive.sum() + examples.negative.sum())
+        return cls(edge_cost * min(1, rows / 100), surcharges.tolist())
+
+    def cost(self, graph: Graph, errors: int) -> float:
+        surcharge = math.fsum(self.surcharges[edge.source] for edge in graph)
+        return errors + self.scale * (len(graph) * max(0.5, 0.12 * errors**0.5) + surcharge)
+
+
+def search(
+    examples: Examples,
+    moves: Moves,
+    prices: Prices,
+    starts: Iterable[Graph],
+    iterations: int,
+    max_edges: int,
+) -> Iterator[tuple[float, Candidate]]:
+    """After each expansion, the share of the work that is done and the best graph so far.
+
+    All `starts` are expanded first, whatever their worth, and at no charge to `iterations`.
+    """
+    queue: list[Candidate] = []
+    seen: set[Graph] = set()
+    pending = [graph for graph in dict.fromkeys(starts) if len(graph) <= max_edges]
+    seen.update(pending)
+    best, spent = None, 0.0
+    while pending or (queue and spent < iterations):
+        is_start = bool(pending)
+        graph = pending.pop(0) if is_start else heappop(queue).graph
+        scores = score(graph, examples, moves)
+        spent += 0 if is_start else max(1, scores.facts / _FACTS_AN_ITERATION)
+        own = Candidate(prices.cost(graph, scores.errors), len(graph), 0, scores.errors, graph)
+        best = min(best or own, own._replace(number=len(seen)), key=lambda one: one[:3])
+        for edge, errors in sorted(scores.neighbours.items()):
+            neighbour = toggle(graph, edge)
+            if len(neighbour) <= max_edges and neighbour not in seen:
+                seen.add(neighbour)
+                found = Candidate(
+                    prices.cost(neighbour, errors), len(neighbour), len(seen), errors, neighbour
+                )
+                heappush(queue, found)
+        if queue and queue[0][:2] < best[:2]:
+            best = queue[0]
+        if len(queue) > 20 * iterations:  # the rest could never have their turn
+            queue = nsmallest(iterations, queue)
+            heapify(queue)
+        yield min(1, spent / iterations), best
+        if not best.errors and (not moves.removals or best.size <= 1):
+            return

@@ -1,0 +1,101 @@
+"""The `input` line that a column of cells calls for."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from norms_dsl.diagnostics import NormError
+from norms_dsl.expressions import Text
+from norms_dsl.source import NOWHERE
+from norms_dsl.statements import Input
+from reasoner.errors import TableError
+from reasoner.facts import FLAG_WORDS, UNKNOWN, UNKNOWN_WORDS, is_number
+from reasoner.tables.cells import CellReader, distinct_cells
+from reasoner.tables.chunk import Chunk, Column
+from reasoner.tables.headers import loose
+from reasoner.tables.numerals import is_numeral
+
+_CODE = re.compile(r"0\d+")  # such as a postcode
+_FEW_NUMERALS = 10
+
+
+def one_line(cell: object) -> str:
+    """A title or a cell, as a `.norm` file can name it."""
+    return " ".join(unicodedata.normalize("NFC", str(cell)).split())
+
+
+def infer_input(name: str, column: pd.Series, flag_words: bool = False) -> Input:
+    """Booleans make a flag, numbers and numerals a number, and all else a choice.
+
+    With `flag_words`, so does a column of `yes` and `no`, or of `1` and `0`, make a flag.
+    """
+    if column.dtype.kind in "iuf" and not (flag_words and column.dropna().isin([0, 1]).all()):
+        return Input(NOWHERE, name, "number", column.hasnans)
+    cells = distinct_cells(column)[1]
+    known = [cell for cell in cells if cell is not None and loose(str(cell)) not in UNKNOWN_WORDS]
+    optional, texts = len(known) < len(cells), list(dict.fromkeys(map(one_line, known)))
+    if column.dtype != "category":
+        if all(isinstance(cell, bool | np.bool_) for cell in known) and known:
+            return Input(NOWHERE, name, "flag", optional)
+        if flag_words and are_flags(set(map(loose, texts))):
+            return Input(NOWHERE, name, "flag", optional)
+        words = [cell for cell in known if not is_number(cell) and not is_numeral(str(cell))]
+        if not words and not any(map(_CODE.fullmatch, texts)):
+            return Input(NOWHERE, name, "number", optional)
+        strays = set(map(str, words))
+        if strays and len(texts) >= _FEW_NUMERALS * (len(strays) + 1):
+            raise TableError(
+                f"column `{name}` holds numbers, but also `{one_line(words[0])[:60]}`",
+                "mend or empty such cells, or ignore the column, or make it categorical",
+            )
+    return choice_input(name, sorted(texts), optional)
+
+
+def choice_input(name: str, choices: Iterable[str], optional: bool) -> Input:
+    return Input(NOWHERE, name, "choice", optional, tuple(Text(NOWHERE, one) for one in choices))
+
+
+def are_flags(words: set[str]) -> bool:
+    """`t` beside `y` is more likely two codes than two ways to say true."""
+    mixed = words & {"t", "f"} and words & {"y", "n"}
+    return words <= FLAG_WORDS.keys() and not mixed and len({FLAG_WORDS[w] for w in words}) == 2
+
+
+def widen(input: Input, column: pd.Series) -> Input:
+    """The input, with the choices that these cells add, and optional if one of them is unknown."""
+    if input.kind == "choice":
+        reader, new = CellReader([input]), dict[str, None]()
+        for cell in distinct_cells(column)[1]:
+            try:
+                reader.read_choice(input, cell)
+            except NormError:
+                new[one_line(cell)] = None
+        input = choice_input(input.name, {**input.choices, **new}, input.optional)
+    lenient = replace(input, optional=True)
+    return lenient if unknown_rows(lenient, read_column(lenient, column)).any() else input
+
+
+def read_column(input: Input, column: pd.Series) -> NDArray[Any]:
+    return CellReader([input]).read(Chunk(0, len(column), {input.name: Column(column)}))[0]
+
+
+def unknown_rows(input: Input, readings: NDArray[Any]) -> NDArray[np.bool_]:
+    unknown = UNKNOWN if input.kind == "flag" else len(input.choices)
+    return np.asarray(np.isnan(readings) if input.kind == "number" else readings == unknown)
+
+
+def typed_column(input: Input, readings: NDArray[Any]) -> pd.Series:
+    """Readings as pandas would hold them: booleans, floats or categories."""
+    unknown = unknown_rows(input, readings)
+    if input.kind == "choice":
+        codes: Any = np.where(unknown, -1, readings)
+        return pd.Series(pd.Categorical.from_codes(codes, pd.Index(list(input.choices))))
+    if input.kind == "flag":
+        return pd.Series(pd.arrays.BooleanArray(readings == 1, unknown))
+    return pd.Series(readings)
