@@ -1,9 +1,9 @@
 """ARIA beside CART and RIPPER on public tables, and on large made-up ones.
 
-python -m benchmarks.aria FOLDER [--splits FIRST COUNT] [--only accuracy|thesis|exact|scale]
+python -m benchmarks.aria [FOLDER] [--splits FIRST COUNT] [--only accuracy|thesis|exact|scale]
 
 FOLDER holds the CSV files, and a `datasets.json` that gives each one's `file`, `target`,
-`positive` values, `numeric` columns and columns to `ignore`.
+`positive` values, `numeric` columns and columns to `ignore`. Without it, only `scale` runs.
 """
 
 import argparse
@@ -135,9 +135,10 @@ def scale(folder, splits):
 if __name__ == "__main__":
     parts = {part.__name__: part for part in (accuracy, thesis, exact, scale)}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path)
+    parser.add_argument("folder", type=Path, nargs="?")
     parser.add_argument("--splits", type=int, nargs=2, default=(0, 10))
     parser.add_argument("--only", choices=parts)
     given = parser.parse_args()
     for part in [parts[given.only]] if given.only else parts.values():
-        part(given.folder, range(given.splits[0], sum(given.splits)))
+        if given.folder or part is scale:
+            part(given.folder, range(given.splits[0], sum(given.splits)))

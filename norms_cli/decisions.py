@@ -30,6 +30,7 @@ def read_features(
 ) -> tuple[pd.DataFrame, pd.Series]:
     """The columns as an audit would read them, and the target's cells."""
     chunk = read_whole(table, [target])
+    CellReader([]).read(chunk)  # refuses a row of totals, before `Total` can become a choice
     raw = pd.DataFrame({name: column.cells for name, column in chunk.columns.items()})
     decisions = raw.pop(target)
     raw = raw.set_axis(titles := titles_of(raw, base), axis=1)

@@ -114,12 +114,13 @@ class AriaClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return self
 
     def predict(self, X: Any) -> NDArray[Any]:
-        """A value that `fit` never saw counts as a missing one does: it has no positive argument."""
+        """A value that `fit` never saw, like a missing one, raises no positive argument."""
         frame = self._named(X)
         judge, targets = self._judge_of(frame)
         labels = judge.audit(frame[list(judge.program.inputs)], arguments=True)
         accepted = np.array([labels[f"label.{target}"] == "in" for target in targets])
-        return np.take(self._outcomes, accepted[0] if len(targets) == 1 else accepted.argmax(0))
+        cases = accepted[0] if len(targets) == 1 else accepted.argmax(axis=0)
+        return np.asarray(self._outcomes.take(cases))
 
     def to_norm(
         self,
@@ -157,12 +158,14 @@ class AriaClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         if isinstance(row, pd.DataFrame) and len(row) == 1:
             row = row.iloc[0]
         if isinstance(row, Mapping | pd.Series) and hasattr(self, "feature_names_in_"):
-            cells = dict(row.items())
-            places = match_columns(list(cells), [input.name for input in self._inputs])
-            values = list(cells.values())
-            frame = pd.DataFrame({name: [values[place]] for name, place in places.items()}, [0])
+            titles, cells = list(row.keys()), [cell for _, cell in row.items()]
+            places = match_columns(titles, [input.name for input in self._inputs])
+            frame = pd.DataFrame({name: [cells[place]] for name, place in places.items()}, [0])
         else:
-            frame = self._named(np.array([row], object))
+            cells = list(row.values() if isinstance(row, Mapping) else row)
+            if len(cells) != len(self._titles):
+                raise NormError(f"a row has {len(self._titles)} cells, not {len(cells)}")
+            frame = pd.DataFrame([cells], columns=self._titles)
         judge, targets = self._judge_of(frame)
         facts = {
             name: as_fact(read_column(input, frame[name])[0].item(), input)

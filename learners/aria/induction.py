@@ -1,5 +1,6 @@
 """Learning one graph: from columns to conditions, through the search, to the exact search."""
 
+import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -13,7 +14,7 @@ from learners.aria.exact import Tree, better_trees
 from learners.aria.examples import Examples, Mask
 from learners.aria.graph import ALWAYS, DEFAULT, NEVER, TARGET, Edge, Graph
 from learners.aria.scoring import Moves, accepted_rows, rows_that_hang_on
-from learners.aria.search import Prices, search
+from learners.aria.search import Limits, Prices, search
 from norms_dsl.statements import Input
 
 Columns = dict[str, tuple[Input, NDArray[Any]]]
@@ -23,7 +24,9 @@ _MOST_SCOUTS = 100
 
 @dataclass(frozen=True)
 class Settings:
-    """`bins` are equal intervals, in place of entropy cuts. A `thorough` search has more starts."""
+    """`bins` are equal intervals, in place of entropy cuts. A `thorough` search has more starts,
+    cuts numbers a second time, and ends when a quarter of its iterations bring nothing.
+    """
 
     moves: Moves
     negations: bool = False
@@ -75,13 +78,14 @@ class Induction:
         recut = settings.thorough and any(i.kind == "number" for i, _ in self.columns.values())
         recut &= settings.bins is None
         stages = 1 + recut + settings.exact
-        starts = [ALWAYS]
+        starts, iterations = [ALWAYS], settings.iterations
         if settings.thorough:
             starts += [NEVER, *self._scouts()]
             yield from (0 for _ in self._search_evenly(starts))
-        yield from (share / stages for share in self._search(starts))
+        yield from (share / stages for share in self._search(starts, iterations))
         if recut and self.errors and self._recut():
-            yield from ((1 + share) / stages for share in self._search([self.graph, ALWAYS, NEVER]))
+            shares = self._search([self.graph, ALWAYS, NEVER], 1 + iterations // 3)
+            yield from ((1 + share) / stages for share in shares)
         examples, self._masks = self._examples(), {}
         if settings.exact:
             trees = better_trees(examples, settings.max_edges, self.errors, len(self.graph))
@@ -129,22 +133,22 @@ class Induction:
                 positive=examples.positive * max(1, negative // positive),
                 negative=examples.negative * max(1, positive // negative),
             )
-            prices, settings = Prices.of(examples, 1), self.settings
-            steps = search(examples, settings.moves, prices, starts[:2], 15, settings.max_edges)
+            prices, limits = Prices.of(examples, 1), Limits(15, self.settings.max_edges, 3)
+            steps = search(examples, self.settings.moves, prices, starts[:2], limits)
             starts.append(ALWAYS)
             for _, best in steps:
                 starts[-1] = best.graph
                 yield None
 
-    def _search(self, starts: list[Graph]) -> Iterator[float]:
+    def _search(self, starts: list[Graph], iterations: int) -> Iterator[float]:
         settings = self.settings
         if settings.exact:  # it bounds a search through trees, where only errors count
             settings = replace(settings, edge_cost=0, moves=Moves(removals=True))
         examples, _ = self._examples().merged(range(len(self._masks) + 2))
         prices = Prices.of(examples, settings.edge_cost)
-        for share, best in search(
-            examples, settings.moves, prices, starts, settings.iterations, settings.max_edges
-        ):
+        patience = settings.iterations / 4 if settings.thorough else math.inf
+        limits = Limits(iterations, settings.max_edges, patience)
+        for share, best in search(examples, settings.moves, prices, starts, limits):
             if best[:2] <= (prices.cost(self.graph, self.errors), len(self.graph)):
                 self.graph, self.errors = best.graph, best.errors
             yield share

@@ -4,9 +4,10 @@ It has no path cost, so it is not A*, and it promises no optimum.
 """
 
 import math
+from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from heapq import heapify, heappop, heappush, nsmallest
+from heapq import heappop, heappush, nsmallest
 from typing import NamedTuple
 
 from learners.aria.cuts import information
@@ -25,6 +26,14 @@ class Candidate(NamedTuple):
     number: int
     errors: int
     graph: Graph
+
+
+class Limits(NamedTuple):
+    """`patience` is how many iterations in a row may bring no better graph."""
+
+    iterations: int
+    edges: int
+    patience: float = math.inf
 
 
 @dataclass(frozen=True)
@@ -57,38 +66,36 @@ def search(
     moves: Moves,
     prices: Prices,
     starts: Iterable[Graph],
-    iterations: int,
-    max_edges: int,
+    limits: Limits,
 ) -> Iterator[tuple[float, Candidate]]:
     """After each expansion, the share of the work that is done and the best graph so far.
 
-    All `starts` are expanded first, whatever their worth, and at no charge to `iterations`.
+    All `starts` are expanded first, whatever their worth, and count as no iterations.
     """
+    pending = deque(graph for graph in dict.fromkeys(starts) if len(graph) <= limits.edges)
+    seen = set(pending)
     queue: list[Candidate] = []
-    seen: set[Graph] = set()
-    pending = [graph for graph in dict.fromkeys(starts) if len(graph) <= max_edges]
-    seen.update(pending)
-    best, spent = None, 0.0
-    while pending or (queue and spent < iterations):
+    best = Candidate(math.inf, 0, 0, 0, frozenset())
+    spent, idle = 0.0, 0
+
+    def rate(graph: Graph, errors: int) -> Candidate:
+        return Candidate(prices.cost(graph, errors), len(graph), len(seen), errors, graph)
+
+    while pending or (queue and spent < limits.iterations and idle < limits.patience):
         is_start = bool(pending)
-        graph = pending.pop(0) if is_start else heappop(queue).graph
+        graph = pending.popleft() if is_start else heappop(queue).graph
         scores = score(graph, examples, moves)
-        spent += 0 if is_start else max(1, scores.facts / _FACTS_AN_ITERATION)
-        own = Candidate(prices.cost(graph, scores.errors), len(graph), 0, scores.errors, graph)
-        best = min(best or own, own._replace(number=len(seen)), key=lambda one: one[:3])
         for edge, errors in sorted(scores.neighbours.items()):
             neighbour = toggle(graph, edge)
-            if len(neighbour) <= max_edges and neighbour not in seen:
+            if len(neighbour) <= limits.edges and neighbour not in seen:
                 seen.add(neighbour)
-                found = Candidate(
-                    prices.cost(neighbour, errors), len(neighbour), len(seen), errors, neighbour
-                )
-                heappush(queue, found)
-        if queue and queue[0][:2] < best[:2]:
-            best = queue[0]
-        if len(queue) > 20 * iterations:  # the rest could never have their turn
-            queue = nsmallest(iterations, queue)
-            heapify(queue)
-        yield min(1, spent / iterations), best
-        if not best.errors and (not moves.removals or best.size <= 1):
+                heappush(queue, rate(neighbour, errors))
+        if not is_start:
+            spent, idle = spent + max(1, scores.facts / _FACTS_AN_ITERATION), idle + 1
+        if (found := min([rate(graph, scores.errors), *queue[:1]]))[:2] < best[:2]:
+            best, idle = found, 0
+        if len(queue) > 20 * limits.iterations:  # the rest could never have their turn
+            queue = nsmallest(limits.iterations, queue)
+        yield min(1, spent / limits.iterations), best
+        if not best.errors and not moves.removals:
             return

@@ -86,6 +86,11 @@ def command(
         warn(f"`{table}` has no rows")
     if as_json:
         say_json(summary.to_dict())
+    elif not judge.program.norms:
+        advice = (
+            "" if output and arguments else " For its arguments' labels, add `--arguments -o OUT`."
+        )
+        say(f"{count(summary.rows, 'row')}; the file has no norms.{advice}")
     else:
         _show(summary)
         for name, row in list(summary.first_violation.items())[:1]:
