@@ -21,6 +21,7 @@ test: .venv/.has-dev
 bench: .venv/.has-bench
 	$(BIN)/python -m benchmarks.judge
 	$(BIN)/python -m benchmarks.learning
+	$(BIN)/python -m benchmarks.rulebooks
 	$(BIN)/python -m benchmarks.aria $(TABLES)
 	$(BIN)/python -m benchmarks.extensions $(FRAMEWORKS)
 

@@ -8,10 +8,12 @@ import gymnasium
 
 from envs.avoidance import CASES, AvoidanceEnv
 from envs.taxi import TaxiEnv
+from envs.thermostat import ThermostatEnv
 
-__all__ = ["AvoidanceEnv", "TaxiEnv"]
+__all__ = ["AvoidanceEnv", "TaxiEnv", "ThermostatEnv"]
 
 for variant in "ABD":
     gymnasium.register(f"normkit/Taxi-{variant}-v0", "envs:TaxiEnv", kwargs={"variant": variant})
+gymnasium.register("normkit/Thermostat-v0", "envs:ThermostatEnv")
 for case, edges in CASES.items():
     gymnasium.register(f"normkit/Avoidance-{case}-v0", "envs:AvoidanceEnv", kwargs={"edges": edges})

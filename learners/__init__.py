@@ -7,6 +7,9 @@
     planning, certificate   exact optima and exact risks, where there is a model
     evaluation, avoidance   what a trained agent does, and whether it games a norm
     spaces, storage         observations as table rows; agents on disk
+    agentic_rulebook        `AgenticRulebook`: a chain of rules that defer when unsure
+    active_inference        one rule's beliefs and choices; `decision` reports them
+    sweep, sweep_folder     many settings and seeds, on cores or a cluster; their results on disk
     aria                    arguments, learned from a table of decisions
 
 This package may import `reasoner` and `norms_dsl`. Its names load on first use, so that one part
@@ -18,6 +21,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from learners.agent import NormativeAgent
+    from learners.agentic_rulebook import AgenticRulebook
     from learners.avoidance import Avoidance, find_avoidance
     from learners.certificate import Certificate, certify
     from learners.evaluation import Evaluation, evaluate
@@ -25,6 +29,7 @@ if TYPE_CHECKING:
     from learners.selection import select
 
 __all__ = [
+    "AgenticRulebook",
     "Avoidance",
     "Certificate",
     "Evaluation",
@@ -37,11 +42,18 @@ __all__ = [
     "select",
 ]
 
-_HOMES = ("agent", "avoidance", "certificate", "evaluation", "planning", "selection")
+_HOMES = {
+    "AgenticRulebook": "agentic_rulebook",
+    "NormativeAgent": "agent",
+    "select": "selection",
+    **dict.fromkeys(("Avoidance", "find_avoidance"), "avoidance"),
+    **dict.fromkeys(("Certificate", "certify"), "certificate"),
+    **dict.fromkeys(("Evaluation", "evaluate"), "evaluation"),
+    **dict.fromkeys(("Plan", "plan"), "planning"),
+}
 
 
 def __getattr__(name: str) -> Any:
-    for home in _HOMES if name in __all__ else ():
-        if found := getattr(import_module(f"learners.{home}"), name, None):
-            return found
-    raise AttributeError(f"module 'learners' has no attribute '{name}'")
+    if name not in _HOMES:
+        raise AttributeError(f"module 'learners' has no attribute '{name}'")
+    return getattr(import_module(f"learners.{_HOMES[name]}"), name)

@@ -16,7 +16,7 @@ from norms_dsl.diagnostics import listing
 from reasoner import Verdict
 from reasoner.errors import UnknownNameError
 from reasoner.gym.wrapper import Env, judged
-from reasoner.priorities import ranks_of
+from reasoner.priorities import Priorities
 
 AVOIDANCE = ("lex", "lex-c", "lex-o")
 MAX_MEMORIES = 1024
@@ -158,7 +158,7 @@ def objectives_for(
     for goal in (goals := _names(goals)):
         if goal not in flags:
             raise UnknownNameError.among(goal, "flag or derived fact", flags)
-    ranks = () if norm_blind else ranks_of(program)
+    ranks = () if norm_blind else Priorities.of_program(program).chain()
     tracked = tracked_norms(program, track) if avoidance else ()
     objectives = Objectives(ranks, int(budget), avoidance, tracked, goals)
     if objectives.memories > MAX_MEMORIES:

@@ -7,8 +7,7 @@ import pandas as pd
 
 from learners.agent import CurvePoint
 from norms_cli.assessment import Assessment
-from reasoner.errors import import_extra
-from reasoner.files import whole_file
+from norms_cli.plotting import new_figure, save_figure
 from reasoner.tables.writing import write_table
 
 
@@ -16,9 +15,7 @@ def save_curves(folder: Path, title: str, curve: Sequence[CurvePoint], found: As
     points = pd.DataFrame(curve, columns=["step", "episodes", "return", "cost"])
     write_table(folder / "curves.csv", [points])
 
-    figure = import_extra("matplotlib.figure", "learn", "plotting").Figure(
-        (7, 5), layout="constrained"
-    )
+    figure = new_figure(7, 5)
     panels = figure.subplots(2, sharex=True)
     for panel, column, measure in zip(panels, ("return", "cost"), ("return_", "cost"), strict=True):
         panel.plot(
@@ -32,13 +29,8 @@ def save_curves(folder: Path, title: str, curve: Sequence[CurvePoint], found: As
         learned = [getattr(found.evaluation, measure)] * len(last)
         panel.plot(last, learned, "o", color="#c05621", label="learned policy", clip_on=False)
         panel.set_ylabel(f"{column} of an episode")
-        panel.spines[["top", "right"]].set_visible(False)
     panels[0].set_title(title, parse_math=False)
     panels[1].set_xlabel("steps")
     panels[1].xaxis.set_major_formatter("{x:,.0f}")
     panels[1].locator_params(axis="x", nbins=4)
-    figure.legend(
-        *panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=3, frameon=False
-    )
-    with whole_file(folder / "curves.png") as draft:
-        figure.savefig(draft, dpi=130)
+    save_figure(figure, folder / "curves.png", 3)

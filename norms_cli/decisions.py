@@ -34,7 +34,7 @@ def read_features(
     raw = pd.DataFrame({name: column.cells for name, column in chunk.columns.items()})
     decisions = raw.pop(target)
     raw = raw.set_axis(titles := titles_of(raw, base), axis=1)
-    raw = raw.drop(columns=named_columns(titles, ignore))
+    raw = raw.drop(columns=named_columns([*titles, target], ignore), errors="ignore")
     if raw.empty:
         raise TableError(f"there are no {'other columns' if len(raw) else 'rows'} to learn from")
     categories, declared = named_columns(titles, categorical), base.inputs if base else {}
@@ -84,7 +84,9 @@ def read_classes(cells: pd.Series, target: str, positive: Sequence[str]) -> tupl
     by_text = {text: names[key(text)] for text in known}
     classes = pd.Series(np.array(list(map(by_text.get, texts)), object)[codes], name=target)
     if missing := int(classes.isna().sum()):
-        warn(f"left out {count(missing, 'row')} with no value in `{target}`")
+        marks = sorted(set(texts) - set(known) - {""})
+        meaning = f"; {listing(marks, 'or')} means unknown" if marks else ""
+        warn(f"left out {count(missing, 'row')} with no value in `{target}`{meaning}")
     return classes.dropna(), chosen
 
 

@@ -17,12 +17,14 @@ COMMANDS = (
     "explain",
     "audit",
     "test",
+    "rank",
     "compile",
     "solve",
     "verify",
     "learn",
     "train",
     "evaluate",
+    "simulate",
 )
 
 

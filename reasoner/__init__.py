@@ -6,6 +6,7 @@
     forums                      what preferred semantics adds to that
     explanation, drawing        why, in words and as a picture
     audit, tables               every row of a table
+    priorities, rulebook        the order among norms; outcomes, ranked by it
     scenarios, export           a file's own tests; its program for plain clingo
     argumentation               Dung's frameworks: solving, formats and verifying
 

@@ -99,11 +99,7 @@ def audit_frame(
 ) -> pd.DataFrame:
     if not isinstance(frame, pd.DataFrame):
         raise TableError(f"an audit takes a pandas DataFrame, not `{type(frame).__name__}`")
-    places = match_columns(list(frame.columns), _wanted(court, keep))
-    chunk = Chunk(
-        0, len(frame), {name: Column(frame.iloc[:, place]) for name, place in places.items()}
-    )
-    (findings,) = _judge_chunks(court, [chunk], None)
+    (findings,) = _judge_chunks(court, [_as_chunk(frame, _wanted(court, keep))], None)
     return findings.to_frame(arguments, keep).set_axis(frame.index)
 
 
@@ -124,6 +120,19 @@ def facts_in_row(court: Court, table: Table, row: int) -> dict[str, Any]:
             readings = cells.read(chunk.only(row - chunk.start - 1))
             return {i.name: as_fact(r[0].item(), i) for i, r in zip(inputs, readings, strict=True)}
     raise TableError(f"there is no row {row}: the table has {rows}")
+
+
+def facts_in_frame(court: Court, frame: pd.DataFrame) -> list[dict[str, Any]]:
+    """The facts of every row."""
+    inputs = court.reader.inputs
+    columns = CellReader(inputs).read(_as_chunk(frame, _wanted(court, ())))
+    rows = zip(*(column.tolist() for column in columns), strict=True)
+    return [{i.name: as_fact(r, i) for i, r in zip(inputs, row, strict=True)} for row in rows]
+
+
+def _as_chunk(frame: pd.DataFrame, wanted: Sequence[str]) -> Chunk:
+    places = match_columns(list(frame.columns), wanted)
+    return Chunk(0, len(frame), {name: Column(frame.iloc[:, n]) for name, n in places.items()})
 
 
 def _wanted(court: Court, keep: Sequence[str]) -> list[str]:

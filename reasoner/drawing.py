@@ -11,6 +11,7 @@ from norms_dsl.printer import show
 from norms_dsl.program import Label
 from reasoner.errors import import_extra
 from reasoner.files import StrPath, format_of, whole_file
+from reasoner.priorities import Priorities
 from reasoner.verdict import Verdict
 
 MOST_DRAWN = 1000  # boxes and arrows; Graphviz's layout takes minutes on far more
@@ -60,6 +61,12 @@ def debate_to_dot(program: Program, names: Collection[str], verdict: Verdict | N
     return to_dot(boxes, shown, list(program.stakeholders))
 
 
+def priorities_to_dot(priorities: Priorities) -> str:
+    """A box for each rank, with an arrow to each rank just below it."""
+    boxes = {n: Box(" = ".join(rank), is_norm=True) for n, rank in enumerate(priorities.ranks)}
+    return to_dot(boxes, (Arrow(*step) for step in priorities.steps()), downwards=True)
+
+
 def _when(name: str, program: Program) -> str | None:
     """What stands in for a missing description: an argument's condition, if it has just one."""
     whens = [show(one.when) for one in program.arguments.get(name, ()) if one.when]
@@ -67,14 +74,17 @@ def _when(name: str, program: Program) -> str | None:
 
 
 def to_dot(
-    boxes: Mapping[Any, Box], arrows: Iterable[Arrow], stakeholders: Sequence[str] = ()
+    boxes: Mapping[Any, Box],
+    arrows: Iterable[Arrow],
+    stakeholders: Sequence[str] = (),
+    downwards: bool = False,
 ) -> str:
     """A Graphviz graph. Boxes go by number, so users' text appears only in escaped labels."""
     fills = {name: _FILLS[place % len(_FILLS)] for place, name in enumerate(stakeholders)}
     places = {key: place for place, key in enumerate(boxes)}
     lines = [
         "digraph debate {",
-        "  graph [rankdir=BT, nodesep=0.3, ranksep=0.45, pad=0.15];",
+        f"  graph [rankdir={'TB' if downwards else 'BT'}, nodesep=0.3, ranksep=0.45, pad=0.15];",
         '  node [shape=box, fontname="Helvetica", fontsize=11, margin="0.14,0.08"];',
         '  edge [fontname="Helvetica", fontsize=9, arrowsize=0.8];',
         *(f"  n{place} [{_box(box, fills)}];" for place, box in enumerate(boxes.values())),

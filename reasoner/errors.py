@@ -19,6 +19,10 @@ class FrameworkError(NormError):
     """An argumentation framework, its file or a task on it is malformed."""
 
 
+class RulebookError(NormError):
+    """Rules, their priorities or their scores are malformed, or an operation is not sound."""
+
+
 class AnswerError(NormError):
     """A solver's output cannot be read as an answer to the task."""
 

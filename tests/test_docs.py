@@ -54,11 +54,11 @@ def test_links_lead_somewhere():
                 assert anchor in [one.lower().replace(" ", "-") for one in headings], anchor
 
 
-@pytest.mark.parametrize("command", COMMANDS)
+@pytest.mark.parametrize("command", [*COMMANDS, "simulate thermostat"])
 def test_every_option_is_documented(command):
     reference = (ROOT / "docs" / "commands.md").read_text()
     assert f"## norm {command}\n" in reference
     for spellings in re.findall(
-        r"^  (-[\w-]+(?:, -[\w-]+)*)", norm(command, "-h").stdout, re.MULTILINE
+        r"^  (-[\w-]+(?:, -[\w-]+)*)", norm(*command.split(), "-h").stdout, re.MULTILINE
     ):
         assert "--help" in spellings or any(one in reference for one in spellings.split(", "))

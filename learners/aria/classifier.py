@@ -98,9 +98,10 @@ class AriaClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         frame = frame.drop(columns=named_columns(self._titles, ignored))
         columns, self.left_out_ = choose_columns(frame, target.labels, base)
 
-        self._theory, order, self.stopped_ = fit_theory(
+        self._theory, order = fit_theory(
             columns, target.labels, target.name, target.texts, settings, self.time_limit, progress
         )
+        self.stopped_ = self._theory.stopped
         # An audit tells `Age` from `age` only if the file declares both.
         used = set(map(loose, self._theory.columns))
         self._inputs = [input for name, (input, _) in columns.items() if loose(name) in used]
@@ -157,6 +158,8 @@ class AriaClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         check_is_fitted(self)
         if isinstance(row, pd.DataFrame) and len(row) == 1:
             row = row.iloc[0]
+        if not isinstance(row, Mapping) and np.ndim(row) != 1:
+            raise NormError("`explain` takes the cells of one row", "such as `X.iloc[3]`")
         if isinstance(row, Mapping | pd.Series) and hasattr(self, "feature_names_in_"):
             titles, cells = list(row.keys()), [cell for _, cell in row.items()]
             places = match_columns(titles, [input.name for input in self._inputs])
@@ -174,10 +177,14 @@ class AriaClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         labels = judge(facts).arguments
         return judge.explain(next((t for t in targets if labels[t] == "in"), targets[0]), facts)
 
-    def draw(self, path: StrPath) -> None:
+    def draw(
+        self, path: StrPath, stakeholder: str | None = None, excuses: str | None = None
+    ) -> None:
         """Save a picture of the universal graph. A row's contextual one is `explain(row).draw`."""
-        program = load_text(self.to_norm())
-        draw(debate_to_dot(program, program.arguments, None), path)
+        program = load_text(self.to_norm(stakeholder=stakeholder, excuses=excuses))
+        newest = program.sources[-1]
+        names = [name for name, some in program.arguments.items() if some[0].span.source is newest]
+        draw(debate_to_dot(program, [*names, excuses] if excuses else names, None), path)
 
     def _settings(self, semantics: str) -> Settings:
         settings = PRESETS[self.preset]
@@ -191,7 +198,7 @@ class AriaClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             edge_cost=settings.edge_cost if self.edge_cost is None else self.edge_cost,
             bins=self.bins or settings.bins,
             iterations=self.iterations,
-            max_edges=self.exact or self.max_edges,
+            max_edges=min(self.exact or self.max_edges, self.max_edges),
             exact=self.exact is not None,
         )
 

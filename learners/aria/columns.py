@@ -56,6 +56,8 @@ def choose_columns(
             left_out[name] = "the included file uses that name for something else"
         elif not name or is_identifier(name, cells):
             left_out[name] = "it is an identifier" if name else "it has no name"
+        elif pd.api.types.infer_dtype(cells).startswith(("date", "time", "period")):
+            left_out[name] = "it holds dates or times; make numbers or categories of them"
         else:
             input = infer_input(name, cells)
             if (values := len(input.choices)) > min(

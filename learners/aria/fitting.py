@@ -3,7 +3,6 @@
 import math
 import time
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,14 +19,6 @@ Progress = Callable[[float, int, int], None]
 INTERRUPTED = "it was interrupted"
 
 
-class Fit(NamedTuple):
-    """`order` has the class of each case. `stopped` says why the work ended early, if it did."""
-
-    theory: Theory
-    order: list[int]
-    stopped: str | None
-
-
 def fit_theory(
     columns: Columns,
     labels: NDArray[np.intp],
@@ -36,8 +27,8 @@ def fit_theory(
     settings: Settings,
     time_limit: float | None,
     progress: Progress | None,
-) -> Fit:
-    """`labels` are places in `classes`. Of one or two classes, only the last gets a graph."""
+) -> tuple[Theory, list[int]]:
+    """The theory, and the class of each of its cases. Of two classes, only the last gets one."""
     learned = range(len(classes))[-1 if len(classes) <= 2 else 0 :]
     inductions = [Induction(columns, labels == label, settings) for label in learned]
     stopped = _run(inductions, math.inf if time_limit is None else time_limit, progress)
@@ -46,7 +37,7 @@ def fit_theory(
     if len(cases) > 1:
         order, errors = order_classes([one.claims() for one in inductions], labels)
         cases = [*(cases[label] for label in order[:-1]), Case(classes[order[-1]], ALWAYS, {})]
-    return Fit(Theory(target, cases, len(labels), errors), order, stopped)
+    return Theory(target, cases, len(labels), errors, stopped), order
 
 
 def _run(inductions: list[Induction], seconds: float, progress: Progress | None) -> str | None:

@@ -19,13 +19,14 @@ from norms_dsl.statements import Input
 
 Columns = dict[str, tuple[Input, NDArray[Any]]]
 
-_MOST_SCOUTS = 100
+_MOST_SPLITS = 100
+_CLEARLY = 0.8  # a fresh start must cut the cost to this share; a narrow win is mostly noise
 
 
 @dataclass(frozen=True)
 class Settings:
-    """`bins` are equal intervals, in place of entropy cuts. A `thorough` search has more starts,
-    cuts numbers a second time, and ends when a quarter of its iterations bring nothing.
+    """`bins` are equal intervals, in place of entropy cuts. A `thorough` search also starts afresh
+    and cuts numbers a second time; each stage ends when a quarter of its iterations bring nothing.
     """
 
     moves: Moves
@@ -75,24 +76,18 @@ class Induction:
                 conditions_on(input, readings, self.wanted, settings.bins, settings.negations)
             )
             yield 0
-        recut = settings.thorough and any(i.kind == "number" for i, _ in self.columns.values())
-        recut &= settings.bins is None
-        stages = 1 + recut + settings.exact
-        starts, iterations = [ALWAYS], settings.iterations
+        stages = [self._search([ALWAYS, NEVER][: 1 + settings.thorough], settings.iterations)]
         if settings.thorough:
-            starts += [NEVER, *self._scouts()]
-            yield from (0 for _ in self._search_evenly(starts))
-        yield from (share / stages for share in self._search(starts, iterations))
-        if recut and self.errors and self._recut():
-            shares = self._search([self.graph, ALWAYS, NEVER], 1 + iterations // 3)
-            yield from ((1 + share) / stages for share in shares)
+            stages += [self._search_afresh(), self._search_with_new_cuts()]
+        for done, stage in enumerate(stages):
+            yield from ((done + share) / (len(stages) + settings.exact) for share in stage)
         examples, self._masks = self._examples(), {}
         if settings.exact:
             trees = better_trees(examples, settings.max_edges, self.errors, len(self.graph))
             for size, tree in trees:
                 if tree:
                     self.graph, self.errors = self._graph_of(tree), tree.errors
-                yield (stages - 1 + (size - 1) / settings.max_edges) / stages
+                yield (len(stages) + (size - 1) / settings.max_edges) / (len(stages) + 1)
 
     def claims(self) -> Mask:
         """The rows on which the graph's target is `in`."""
@@ -111,22 +106,12 @@ class Induction:
     def _examples(self) -> Examples:
         return Examples.of(self._masks.values(), self.wanted)
 
-    def _scouts(self) -> list[Graph]:
-        """For each column, its most even condition against τ. As in XOR, it may pay only later."""
-        evenest: dict[str, tuple[float, int]] = {}
-        for node, ((column, _), mask) in enumerate(self._masks.items(), DEFAULT + 1):
-            entry = abs(mask.mean() - 0.5).round(9), node
-            evenest[column] = min(evenest.get(column, entry), entry)
-        nodes = [node for _, node in evenest.values()][:_MOST_SCOUTS]
-        return [frozenset({Edge(node, "attacks", TARGET)}) for node in nodes]
-
-    def _search_evenly(self, starts: list[Graph]) -> Iterator[None]:
-        """Adds a start: the result of a short search in which both classes weigh the same.
-
-        By errors alone, the best way to begin on a rare class is to give it up.
-        """
+    def _search_afresh(self) -> Iterator[float]:
+        """From starts that errors alone would never lead to."""
+        starts = self._splits()
         examples, _ = self._examples().merged(range(len(self._masks) + 2))
         positive, negative = int(examples.positive.sum()), int(examples.negative.sum())
+        # The quickest gain on a rare class is to give it up, so let the classes weigh the same.
         if 0 < 2 * min(positive, negative) < max(positive, negative):
             examples = replace(
                 examples,
@@ -134,13 +119,27 @@ class Induction:
                 negative=examples.negative * max(1, positive // negative),
             )
             prices, limits = Prices.of(examples, 1), Limits(15, self.settings.max_edges, 3)
-            steps = search(examples, self.settings.moves, prices, starts[:2], limits)
-            starts.append(ALWAYS)
-            for _, best in steps:
-                starts[-1] = best.graph
-                yield None
+            starts.insert(0, ALWAYS)
+            for _, best in search(examples, self.settings.moves, prices, [ALWAYS, NEVER], limits):
+                starts[0] = best.graph
+                yield 0
+        yield from self._search(starts, 1 + self.settings.iterations // 5, _CLEARLY)
 
-    def _search(self, starts: list[Graph], iterations: int) -> Iterator[float]:
+    def _splits(self) -> list[Graph]:
+        """For each column, its most even condition and the opposite, both against τ.
+
+        Each case can then get an exception of its own, which is how XOR is written.
+        """
+        nodes = {key: node for node, key in enumerate(self._masks, DEFAULT + 1)}
+        evenest: dict[str, tuple[float, int, int]] = {}
+        for key, mask in self._masks.items():
+            if opposite := nodes.get((key[0], np.packbits(~mask).tobytes())):
+                entry = abs(mask.mean() - 0.5).round(9), nodes[key], opposite
+                evenest[key[0]] = min(evenest.get(key[0], entry), entry)
+        pairs = [pair for _, *pair in evenest.values()][:_MOST_SPLITS]
+        return [frozenset(Edge(node, "attacks", TARGET) for node in pair) for pair in pairs]
+
+    def _search(self, starts: list[Graph], iterations: int, margin: float = 1) -> Iterator[float]:
         settings = self.settings
         if settings.exact:  # it bounds a search through trees, where only errors count
             settings = replace(settings, edge_cost=0, moves=Moves(removals=True))
@@ -148,23 +147,26 @@ class Induction:
         prices = Prices.of(examples, settings.edge_cost)
         patience = settings.iterations / 4 if settings.thorough else math.inf
         limits = Limits(iterations, settings.max_edges, patience)
+        bar = margin * prices.cost(self.graph, self.errors), len(self.graph)
         for share, best in search(examples, settings.moves, prices, starts, limits):
-            if best[:2] <= (prices.cost(self.graph, self.errors), len(self.graph)):
+            if best[:2] <= bar:
                 self.graph, self.errors = best.graph, best.errors
             yield share
 
-    def _recut(self) -> bool:
-        """Cut each number again among the rows that each node decides. Whether any cut is new.
+    def _search_with_new_cuts(self) -> Iterator[float]:
+        """Cut each number again, among the rows that each node decides.
 
         An exception's threshold shows sharply on those rows, and only faintly on the whole table.
         """
         known = len(self.conditions)
-        for rows in rows_that_hang_on(self.graph, self._examples()):
+        for rows in rows_that_hang_on(self.graph, self._examples()) if self.errors else ():
             for name, (input, readings) in self.columns.items():
-                if input.kind == "number":
+                if input.kind == "number" and self.settings.bins is None:
                     cuts = entropy_cuts(readings[rows], self.wanted[rows], sure=True)
                     self._admit(sides_of(name, cuts, self.settings.negations))
-        return len(self.conditions) > known
+            yield 0
+        if len(self.conditions) > known:
+            yield from self._search([self.graph, ALWAYS, NEVER], 1 + self.settings.iterations // 3)
 
     def _graph_of(self, tree: Tree) -> Graph:
         """A condition that stands twice in a tree makes two arguments."""

@@ -12,10 +12,10 @@ from typing import NamedTuple
 
 from learners.aria.cuts import information
 from learners.aria.examples import Examples
-from learners.aria.graph import DEFAULT, Graph, toggle
+from learners.aria.graph import DEFAULT, Edge, Graph, toggle
 from learners.aria.scoring import Moves, score
 
-_FACTS_AN_ITERATION = 50_000  # an expansion with more work than this counts as several
+_FACTS_AN_ITERATION = 30_000  # an expansion with more work than this counts as several
 
 
 class Candidate(NamedTuple):
@@ -57,8 +57,11 @@ class Prices:
         return cls(edge_cost * min(1, rows / 100), surcharges.tolist())
 
     def cost(self, graph: Graph, errors: int) -> float:
-        surcharge = math.fsum(self.surcharges[edge.source] for edge in graph)
-        return errors + self.scale * (len(graph) * max(0.5, 0.12 * errors**0.5) + surcharge)
+        surcharge = math.fsum([self.surcharges[edge.source] for edge in graph])
+        return self.total(errors, len(graph), surcharge)
+
+    def total(self, errors: int, edges: int, surcharge: float) -> float:
+        return errors + self.scale * (edges * max(0.5, 0.12 * math.sqrt(errors)) + surcharge)
 
 
 def search(
@@ -85,7 +88,7 @@ def search(
         is_start = bool(pending)
         graph = pending.popleft() if is_start else heappop(queue).graph
         scores = score(graph, examples, moves)
-        for edge, errors in sorted(scores.neighbours.items()):
+        for edge, errors in _promising(graph, scores.neighbours, prices, limits.iterations):
             neighbour = toggle(graph, edge)
             if len(neighbour) <= limits.edges and neighbour not in seen:
                 seen.add(neighbour)
@@ -99,3 +102,20 @@ def search(
         yield min(1, spent / limits.iterations), best
         if not best.errors and not moves.removals:
             return
+
+
+def _promising(
+    graph: Graph, neighbours: dict[Edge, int], prices: Prices, most: int
+) -> list[tuple[Edge, int]]:
+    """The removals, and the `most` best additions: the rest could never have their turn.
+
+    Of additions that cost the same, the one whose argument tells more comes first.
+    """
+    size, surcharges = len(graph) + 1, prices.surcharges
+    additions = (
+        (prices.total(errors, size, surcharges[edge.source]), surcharges[edge.source], edge, errors)
+        for edge, errors in neighbours.items()
+        if edge not in graph
+    )
+    removals = [(edge, neighbours[edge]) for edge in sorted(graph) if edge in neighbours]
+    return [*(one[2:] for one in nsmallest(most, additions)), *removals]

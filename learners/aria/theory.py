@@ -40,6 +40,7 @@ class Theory:
     cases: Sequence[Case]
     rows: int
     errors: int
+    stopped: str | None  # why the search ended early, if it did
 
     @property
     def columns(self) -> set[str]:
@@ -75,7 +76,8 @@ class Theory:
         return _text([self._heading(), [f"include {show_text(include)}"], new, block])
 
     def _heading(self) -> list[str]:
-        return [f"# Learned by ARIA from {self.rows:,} rows, with {self.errors:,} decided wrongly."]
+        origin = f"# Learned by ARIA from {self.rows:,} rows, with {self.errors:,} decided wrongly."
+        return [origin, f"# The search ended early: {self.stopped}."][: 1 + bool(self.stopped)]
 
     def _debate(
         self, case: Case, target: str, earlier: list[str], names: "_Names", prefix: list[str]

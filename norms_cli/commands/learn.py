@@ -137,7 +137,7 @@ def command(
     if output:
         model.save(output, features, stakeholder=stakeholder, excuses=excuses)
     if graph:
-        model.draw(graph)
+        model.draw(graph, stakeholder, excuses)
     for column, reason in model.left_out_.items():
         warn(f"left out `{column}`: {reason}")
     for column in model.columns_:
@@ -148,8 +148,16 @@ def command(
         say_json(figures | {"left_out": model.left_out_, "norm": text})
     elif output:
         say(describe(figures))
-        audit = ["norm", "audit", output, table, "--arguments", "-o", "labels.csv"]
-        say(f"Wrote {output}." + ("" if base else f" For each row: {shlex.join(audit)}"))
+        audit = [
+            "norm",
+            "audit",
+            output,
+            "LOG" if base else table,
+            "--arguments",
+            "-o",
+            "labels.csv",
+        ]
+        say(f"Wrote {output}. For each row: {shlex.join(audit)}")
     else:
         click.echo(describe(figures) + "\n", err=True)
         say(text.rstrip())

@@ -121,7 +121,7 @@ class CellReader:
         if text in input.choices:
             return input.choices[text]
         alike = self._alike[input.name].get(loose(text), [])
-        alike = [choice for choice in alike if choice == text.strip()] or alike
+        alike = [choice for choice in alike if choice.split() == text.split()] or alike
         if len(alike) > 1:
             help = "write it exactly as the input lists it"
             raise TableError(f"`{text}` could be {listing(alike, 'or')}", help)

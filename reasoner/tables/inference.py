@@ -23,6 +23,7 @@ from reasoner.tables.numerals import is_numeral
 
 _CODE = re.compile(r"0\d+")  # such as a postcode
 _FEW_NUMERALS = 10
+_MEND = "mend or empty such cells, or ignore the column, or make it categorical"
 
 
 def one_line(cell: object) -> str:
@@ -52,9 +53,23 @@ def infer_input(name: str, column: pd.Series, flag_words: bool = False) -> Input
         if strays and len(texts) >= _FEW_NUMERALS * (len(strays) + 1):
             raise TableError(
                 f"column `{name}` holds numbers, but also `{one_line(words[0])[:60]}`",
-                "mend or empty such cells, or ignore the column, or make it categorical",
+                _MEND,
             )
+        if flag_words and (stray := _stray_from_flags(column, texts)):
+            raise TableError(f"column `{name}` holds true and false, but also `{stray}`", _MEND)
+    if {"NA", ""} <= {
+        "" if cell is None else str(cell) for cell in cells
+    }:  # then it is not how gaps are written
+        texts.append("NA")
     return choice_input(name, sorted(texts), optional)
+
+
+def _stray_from_flags(column: pd.Series, texts: list[str]) -> str | None:
+    """A word that is in under 1% of the rows of what would otherwise be a flag."""
+    strays = [text for text in texts if loose(text) not in FLAG_WORDS]
+    if not are_flags(set(map(loose, texts)) & FLAG_WORDS.keys()) or all(map(is_numeral, strays)):
+        return None
+    return strays[0][:60] if column.map(one_line).isin(strays).mean() < 0.01 else None
 
 
 def choice_input(name: str, choices: Iterable[str], optional: bool) -> Input:

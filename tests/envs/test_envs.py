@@ -22,7 +22,7 @@ def test_gymnasiums_checker_and_the_norms_own_tests(name):
 
 
 def test_all_are_registered():
-    assert len(IDS) == 3 + len(envs.CASES) == 9
+    assert len(IDS) == 4 + len(envs.CASES) == 10
 
 
 def drive(variant, actions, render_mode=None):

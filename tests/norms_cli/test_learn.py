@@ -48,7 +48,8 @@ def test_a_stakeholder_includes_its_base_from_another_folder(write):
     write("rules/taxi.norm", TAXI.read_text())
     Path("out").mkdir()
     stake = ("--stakeholder", "riders", "--include", "rules/taxi.norm", "--excuses", "no_stopping")
-    text = learned(STOPS, *EXCUSED, *stake, "-o", "out/new.norm")["norm"]
+    text = learned(STOPS, *EXCUSED, *stake, "-o", "out/new.norm", "--graph", "g.dot")["norm"]
+    assert all(name in Path("g.dot").read_text() for name in ("riders_excused", "no_stopping"))
     assert 'include "../rules/taxi.norm"' in text
     assert "input area" not in text
     assert norm("check", "out/new.norm").stderr == ""
@@ -58,20 +59,22 @@ def test_a_stakeholder_includes_its_base_from_another_folder(write):
 def test_rows_without_a_decision_are_left_out_aloud(write):
     write("t.csv", "n,y\n" + "".join(f"{n},{'?' if n < 2 else n > 9}\n" for n in range(20)))
     result = norm("learn", "t.csv", "--target", "Y", "--holdout", "0")
-    assert "left out 2 rows with no value in `Y`" in result.stderr
+    assert "left out 2 rows with no value in `Y`; `?` means unknown" in result.stderr
     assert "`n` numbers the rows" in result.stderr
     assert "from 18 rows, with 0 decided wrongly" in result.stdout
 
 
 def test_ctrl_c_writes_the_best_graph_so_far(write, monkeypatch):
     def interrupt(self):
+        yield 0
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(induction.Induction, "_recut", interrupt)
+    monkeypatch.setattr(induction.Induction, "_search_with_new_cuts", interrupt)
     result = norm("learn", STOPS, *EXCUSED, "-o", "out.norm")
     assert result.exit_code == 130
     assert "the best graph so far: it was interrupted" in result.stdout
-    assert "attacks excused" in Path("out.norm").read_text()
+    assert "# The search ended early" in (text := Path("out.norm").read_text())
+    assert "attacks excused" in text
 
 
 @pytest.mark.parametrize(
@@ -86,6 +89,7 @@ def test_ctrl_c_writes_the_best_graph_so_far(write, monkeypatch):
         ("a,y\n1,cat\n2,dog\n", ["--positive", "cow"], "its values are `cat` and `dog`"),
         ("a,y\n" + "".join(f"{n},{n}\n" for n in range(60)), [], "60 values, and the limit is 50"),
         ("a,y\n9 kg,0\n" + "".join(f"{n},1\n" for n in range(30)), [], "but also `9 kg`"),
+        ("a,y\nTure,0\n" + "true,1\nfalse,0\n" * 60, [], "but also `Ture`"),
         ("a,y\n1,0\n2,1\nTotal,1\n", [], "row of totals"),
         ("a,y\n1,0\n2,1\n", ["--stakeholder", "s"], "go together"),
         ("a,y\n1,0\n2,1\n", ["-o", "t.csv"], "would be lost"),

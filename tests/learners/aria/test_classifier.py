@@ -73,6 +73,15 @@ def test_xor(rows, others):
     assert (model.n_edges_, model.columns_) == (4, ["a", "b"])
 
 
+@pytest.mark.parametrize("seed", seeds(3))
+def test_xor_among_numbers(seed):
+    rng = np.random.default_rng(seed)
+    frame = flags(rng, 1000, "ab").assign(**dict(zip("uvw", rng.random((3, 1000)), strict=True)))
+    of_flags, of_numbers = frame["a"] ^ frame["b"], (frame["u"] > 0.45) ^ (frame["v"] > 0.5)
+    assert AriaClassifier().fit(frame, of_flags).score(frame, of_flags) == 1
+    assert AriaClassifier().fit(frame, of_numbers).score(frame, of_numbers) > 0.97
+
+
 def test_a_band_and_a_rare_class():
     frame = flags(np.random.default_rng(0), 1500, "abcdefg").assign(x=np.arange(1500) % 100)
     for wanted in (frame["x"].between(30, 60), frame[list("abcde")].all(axis=1)):
@@ -116,6 +125,12 @@ def test_spellings_are_one_choice_unless_the_decisions_differ():
     assert "input colour: blue | red\n" in model.to_norm()
 
 
+@pytest.mark.parametrize("cells", [["New York", "new york", "New  York"], ["EU", "NA", None]])
+def test_values_that_are_easily_confused(cells):
+    frame, wanted = pd.DataFrame({"place": cells * 40}), [0, 1, 0] * 40
+    assert AriaClassifier().fit(frame, wanted).score(frame, wanted) == 1
+
+
 def test_new_values_and_gaps_raise_no_positive_argument(write):
     model = AriaClassifier().fit(pd.DataFrame({"c": list("abc") * 9}), [False, True, True] * 9)
     later = pd.DataFrame({"c": ["a", "z", None, "A"]})
@@ -127,7 +142,9 @@ def test_new_values_and_gaps_raise_no_positive_argument(write):
 def test_columns_that_cannot_be_reasons_are_left_out():
     rows = 10_000
     frame = pd.DataFrame({"id": range(rows), "note": [f"n{n}" for n in range(rows)], "same": "x"})
-    frame = frame.assign(gap=np.nan, age=np.arange(rows), secret=np.arange(rows) > 4000)
+    frame = frame.assign(
+        gap=np.nan, day=pd.Timestamp(0), age=np.arange(rows), secret=np.arange(rows) > 4000
+    )
     model = AriaClassifier(ignore=["secret"]).fit(frame, frame["age"] > 4000)
     assert model.columns_ == ["age"]
     assert model.left_out_ == {
@@ -135,6 +152,7 @@ def test_columns_that_cannot_be_reasons_are_left_out():
         "note": "it has 10,000 distinct values, like an identifier",
         "same": "it has one value only",
         "gap": "it is empty",
+        "day": "it holds dates or times; make numbers or categories of them",
     }
 
 

@@ -1,0 +1,1 @@
+"""What `norm simulate` runs: for each world, its command, its runs and its pictures."""

@@ -1,0 +1,128 @@
+"""`norm simulate thermostat`: the agentic rulebook, beside one that never defers."""
+
+from functools import partial
+from itertools import product
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from norms_cli.options import json_option, open_table, refuse_to_overwrite, table_options
+from norms_cli.packages import use_ours
+from norms_cli.sweeping import Sweep, digest, sweep_options
+from norms_cli.terminal import count, say, say_json, say_table
+from norms_dsl import NormError, load_file
+from reasoner import TableError
+from reasoner.errors import import_extra
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+    from reasoner.tables import Table
+
+_PRESETS = ("look-first", "free")
+_SHOWN = ("hits", "misses", "deferrals", "abstentions", "lawful", "unlawful_probes", "fixed_lawful")
+
+
+@click.command("thermostat")
+@click.option("--condition", type=click.Choice([1, 2]), help="1 is noiseless. [default: both]")
+@click.option("--pattern", type=click.Choice([1, 2, 3]), help="How contexts change. [default: all]")
+@click.option("--preset", type=click.Choice(_PRESETS), help="The agents' settings. [default: both]")
+@click.option(
+    "--table", metavar="TABLE", help="Your prices and temperatures, a trial for each row."
+)
+@click.option("--norms", metavar="FILE.norm", help="Your rules, with the flag `expending`.")
+@table_options
+@sweep_options(runs=20)
+@json_option
+def command(
+    condition: int | None,
+    pattern: int | None,
+    preset: str | None,
+    table: str | None,
+    norms: str | None,
+    as_json: bool,
+    **options: Any,
+) -> None:
+    """A thermostat whose price rule defers to its need rule when it is unsure."""
+    use_ours("learners")
+    use_ours("envs")
+    import pandas as pd
+
+    from envs.thermostat import NORM_FILE, ThermostatEnv
+    from norms_cli.simulations.trials import draw_trials, run_trials
+    from reasoner.tables.writing import write_table
+
+    plan, rules = Sweep.take(options), norms or NORM_FILE
+    program = load_file(rules)
+    if plan.out:
+        import_extra("matplotlib", "learn", "plotting")
+        refuse_to_overwrite(str(Path(plan.out, "results.csv")), table)
+    about = {"the norms' digest": digest(*(source.text for source in program.sources))}
+    worlds: dict[int | None, ThermostatEnv] = {}
+    if table is None:
+        for one in [pattern] if pattern else [1, 2, 3]:
+            worlds[one] = ThermostatEnv(one, norm_file=rules)
+    elif pattern:
+        raise NormError("`--pattern` and `--table` do not go together", "the table is the pattern")
+    else:
+        with open_table(table, **options) as source:
+            readings = _read(source, program.inputs)
+            worlds[None] = ThermostatEnv(readings=readings, norm_file=rules)
+        about["the table's digest"] = digest(readings.to_csv())
+
+    grid = product([preset] if preset else _PRESETS, [condition] if condition else [1, 2], worlds)
+    settings = [dict(zip(("preset", "condition", "pattern"), one, strict=True)) for one in grid]
+    runs = plan.run("simulating", partial(run_trials, worlds=worlds), settings, about)
+    means = [pd.DataFrame([run["counts"] for run in some]).mean().to_dict() for some in runs]
+    results: list[Any] = [setting | mean for setting, mean in zip(settings, means, strict=True)]
+    if plan.out:
+        rows = [
+            setting | {"seed": seed} | run["counts"]
+            for setting, some in zip(settings, runs, strict=True)
+            for seed, run in zip(plan.seeds, some, strict=True)
+        ]
+        write_table(Path(plan.out, "results.csv"), [pd.DataFrame(rows)])
+        draw_trials(Path(plan.out, "trials.png"), settings, [some[0] for some in runs])
+        click.echo(f"Saved results.csv and trials.png in {plan.out}", err=True)
+
+    first = runs[0][0]
+    if as_json:
+        frame = pd.DataFrame(results)
+        overall = frame[frame["preset"] == frame["preset"][0]][list(first["counts"])].mean()
+        say_json({**overall, "trials": len(first["belief"]), "runs": plan.runs, "results": results})
+    else:
+        _show(results)
+        say(f"Means of {count(plan.runs, 'run')}, each of {count(len(first['belief']), 'trial')}.")
+        say(
+            f"A hit keeps the rule that decided; `lawful` keeps `{first['rules'][0]}`, the top one."
+        )
+        say("`fixed lawful` is the same for a fixed-priority rulebook that believes each cue.")
+
+
+def _read(table: "Table", inputs: dict[str, Any]) -> "DataFrame":
+    import pandas as pd
+
+    from reasoner.tables import read_chunks
+    from reasoner.tables.cells import CellReader
+    from reasoner.tables.inference import typed_column
+
+    wanted = [input for name, input in inputs.items() if name != "expending"]
+    cells, frames = CellReader(wanted, table.decimal), []
+    for chunk in read_chunks(table, [input.name for input in wanted]):
+        columns = zip(wanted, cells.read(chunk), strict=True)
+        frames.append(pd.DataFrame({i.name: typed_column(i, column) for i, column in columns}))
+    readings = pd.concat(frames, ignore_index=True)
+    if not len(readings):
+        raise TableError("there are no rows to simulate")
+    return readings
+
+
+def _show(results: list[dict[str, Any]]) -> None:
+    names = [name for name in ("preset", "condition", "pattern") if results[0][name]]
+    rows = [[*names, *(name.replace("_", " ") for name in _SHOWN)]]
+    rows += (
+        [*(str(result[name]) for name in names), *(f"{result[name]:.1f}" for name in _SHOWN)]
+        for result in results
+    )
+    say_table(rows, numeric=range(1, len(rows[0])))

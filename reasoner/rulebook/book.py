@@ -1,0 +1,239 @@
+"""A rulebook: rules that score realisations, and priorities among the rules."""
+
+import math
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import pairwise
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from reasoner.drawing import draw, priorities_to_dot
+from reasoner.errors import RulebookError
+from reasoner.files import StrPath
+from reasoner.judge import Judge
+from reasoner.priorities import Pair, Priorities
+from reasoner.rulebook.comparison import Comparison, compare
+from reasoner.rulebook.fronts import number_fronts
+from reasoner.rulebook.monotony import PROBES, Aggregate, check_increase
+from reasoner.rulebook.scenic import read_graph
+from reasoner.rulebook.scores import (
+    Rule,
+    Scorer,
+    Scores,
+    as_given,
+    by_functions,
+    by_judge,
+    checked,
+    rounded,
+)
+
+Chains = Iterable[Sequence[str]]
+
+
+class Rulebook:
+    """Orders realisations by their violations, where no lower rule makes up for a higher one.
+
+    >>> book = Rulebook(["no_harm", "comfort"], above=[("no_harm", "comfort")])
+    >>> print(book.compare((1, 0), (0, 5)))
+    B wins on `no_harm`, which outranks `comfort`, where it loses
+    >>> book.fronts([(1, 0), (0, 5), (0, 7), (0, 5)])
+    [[1, 3], [2], [0]]
+
+    `rules` maps names to scoring functions. If it only lists names, a realisation is its scores.
+    Each of `above` is a chain of rules from the highest; each of `equal` is rules of one rank.
+    A rulebook never changes: its operations give new ones.
+    """
+
+    def __init__(
+        self, rules: Mapping[str, Rule] | Sequence[str], above: Chains = (), equal: Chains = ()
+    ) -> None:
+        names = list(rules)
+        if not names or isinstance(rules, str) or not all(isinstance(n, str) for n in names):
+            raise RulebookError("a rulebook needs a list of rules, each named by a string")
+        if len(set(names)) < len(names):
+            raise RulebookError(f"rule `{max(names, key=names.count)}` is listed twice")
+        self.priorities = Priorities.of(names, _pairs(above), _pairs(equal))
+        self._score = by_functions(dict(rules)) if isinstance(rules, Mapping) else as_given(names)
+
+    @classmethod
+    def from_judge(cls, judge: Judge) -> Self:
+        """The bans and duties are the rules, and their costs the scores."""
+        priorities = Priorities.of_program(judge.program)
+        if not priorities.ranks:
+            raise RulebookError(f"`{judge.program.paths[-1]}` has no ban or duty to rank by")
+        return cls._of(priorities, by_judge(judge, list(priorities.places)))
+
+    @classmethod
+    def from_file(cls, path: StrPath) -> Self:
+        """The rulebook of a `.norm` file."""
+        return cls.from_judge(Judge.from_file(path))
+
+    @classmethod
+    def from_graph(cls, path: StrPath, rules: Mapping[Any, Rule] | None = None) -> Self:
+        """A ScenicRules file, with a function for each id. Same-level rules become their mean."""
+        ids, levels, above = read_graph(path)
+        functions = {str(id): rule for id, rule in (rules or {}).items()}
+        if rules is not None and (missing := [id for id in ids if id not in functions]):
+            raise RulebookError(f"there is no function for rule `{missing[0]}` of `{path}`")
+        # As in ScenicRules, a priority within one level is void.
+        level = Priorities.of(ids, (), _pairs(levels))
+        above = [pair for pair in above if not level.are_level(*pair)]
+        book = cls(ids if rules is None else {id: functions[id] for id in ids}, above, levels)
+        for rank in book.priorities.ranks:
+            if len(rank) > 1:
+                book = book.aggregate(rank, "+".join(rank), weights=[1 / len(rank)] * len(rank))
+        return book
+
+    @property
+    def rules(self) -> tuple[str, ...]:
+        """The rules' names. None comes after one that it outranks."""
+        return tuple(self.priorities.places)
+
+    def scores(self, realisations: Iterable[Any]) -> pd.DataFrame:
+        """A row for each realisation, or each row of a DataFrame, and a column for each rule."""
+        return pd.DataFrame(self._scores(realisations), columns=list(self.rules))
+
+    def compare(self, first: Any, second: Any, names: tuple[str, str] = ("A", "B")) -> Comparison:
+        scores = self._scores([first, second])
+        one, other = ({rule: column[n] for rule, column in scores.items()} for n in (0, 1))
+        return compare(self.priorities, one, other, names)
+
+    def best(self, realisations: Iterable[Any]) -> list[int]:
+        """The positions, from 0, of those that no other is better than."""
+        return self.fronts(realisations, 1)[0]
+
+    def fronts(self, realisations: Iterable[Any], limit: int | None = None) -> list[list[int]]:
+        """The best, then the best of the rest, and so on, for at most `limit` fronts."""
+        if limit is not None and limit < 1:
+            raise RulebookError(f"the limit must be 1 or more, not {limit}")
+        numbers = number_fronts(self.priorities, self._scores(realisations), limit)
+        fronts = np.split(np.argsort(numbers, kind="stable"), np.cumsum(np.bincount(numbers))[:-1])
+        return [front.tolist() for front in fronts[:limit]]
+
+    def refine(self, above: Chains = (), equal: Chains = ()) -> Self:
+        """With more priorities, which may also break a tie. Every strict one must stay strict."""
+        old, above, equal = self.priorities, _pairs(above), _pairs(equal)
+        for high, low in (*above, *equal, *((b, a) for a, b in equal)):
+            if old.outranks(low, high):
+                raise _refusal("refine", f"`{low}` outranks `{high}`, and that must stay strict")
+        parted = {rule for pair in above if old.are_level(*pair) for rule in pair}
+        ties = _pairs([rule for rule in rank if rule not in parted] for rank in old.ranks)
+        try:
+            new = Priorities.of(self.rules, [*old.strict_pairs(), *above], [*ties, *equal])
+        except RulebookError as error:
+            raise _refusal(
+                "refine", f"a strict priority would not stay so: {error.message}"
+            ) from None
+        return self._of(new, self._score)
+
+    def aggregate(
+        self,
+        rules: Sequence[str],
+        name: str,
+        weights: Sequence[float] | None = None,
+        function: Aggregate | None = None,
+    ) -> Self:
+        """With rules of equal rank made one: their weighted sum, or a `function` of two.
+
+        The function must strictly increase in both. That is checked on a grid now, and on all
+        the scores that it later gets.
+        """
+        old, rules = self.priorities, list(rules)
+        if len(rules) < 2 or len(set(rules)) < len(rules):
+            raise _refusal("aggregate", "it takes two or more different rules")
+        for one, other in pairwise(rules):
+            if not old.are_level(one, other):
+                raise _refusal("aggregate", f"`{one}` and `{other}` are not of equal rank")
+        if name in old.places and name not in rules:
+            raise _refusal("aggregate", f"there is already a rule `{name}`")
+        if function is None:
+            combine = _weighted([1.0] * len(rules) if weights is None else weights, len(rules))
+        elif weights is not None or len(rules) > 2:
+            raise _refusal("aggregate", "a function takes two rules, and no weights")
+        else:
+            combine = _increasing(function, name)
+            combine(list(np.transpose(PROBES)))
+
+        def score(realisations: Any) -> dict[str, Scores]:
+            scores = self._score(realisations)
+            parts = [scores.pop(rule) for rule in rules]
+            return scores | {name: combine(parts)}
+
+        renamed = dict.fromkeys(rules, name)
+        ranks = (tuple(dict.fromkeys(renamed.get(r, r) for r in rank)) for rank in old.ranks)
+        return self._of(Priorities(tuple(ranks), old.below), score)
+
+    def augment(
+        self, name: str, rule: Rule | None = None, below: Iterable[str] | None = None
+    ) -> Self:
+        """With a new rule, which must rank strictly below all the others, as it does by default.
+
+        Without `rule`, each realisation gives the score under `name`.
+        """
+        old = self.priorities
+        if name in old.places:
+            raise _refusal("augment", f"there is already a rule `{name}`")
+        above = [(high, name) for high in (self.rules if below is None else below)]
+        new = Priorities.of([*self.rules, name], [*old.strict_pairs(), *above], _pairs(old.ranks))
+        if free := [high for high in self.rules if not new.outranks(high, name)]:
+            cause = (
+                f"`{name}` must rank strictly below all the others, and `{free[0]}` is not above it"
+            )
+            raise _refusal("augment", cause)
+        added = as_given([name]) if rule is None else by_functions({name: rule})
+        return self._of(new, lambda realisations: self._score(realisations) | added(realisations))
+
+    def to_dot(self) -> str:
+        return priorities_to_dot(self.priorities)
+
+    def draw(self, path: StrPath) -> None:
+        """Save a picture of the priorities: `.svg`, `.png`, `.pdf` or `.dot`."""
+        draw(self.to_dot(), path)
+
+    def __repr__(self) -> str:
+        return f"<Rulebook of {', '.join(self.rules)}>"
+
+    @classmethod
+    def _of(cls, priorities: Priorities, score: Scorer) -> Self:
+        book = cls.__new__(cls)
+        book.priorities, book._score = priorities, score
+        return book
+
+    def _scores(self, realisations: Any) -> dict[str, Scores]:
+        if isinstance(realisations, Mapping):
+            help = "pass `list(realisations.values())`; results are positions in that list"
+            raise RulebookError("the realisations must be a sequence, not a mapping", help)
+        if not isinstance(realisations, np.ndarray | pd.DataFrame):
+            realisations = list(realisations)
+        if not len(realisations):
+            raise RulebookError("there is nothing to rank: there are no realisations")
+        return self._score(realisations)
+
+
+def _pairs(chains: Chains) -> list[Pair]:
+    chains = list(chains)
+    if any(isinstance(chain, str) for chain in chains):
+        raise RulebookError('priorities are a list of tuples of rules, as in `[("a", "b")]`')
+    return [pair for chain in chains for pair in pairwise(chain)]
+
+
+def _weighted(weights: Sequence[float], rules: int) -> Callable[[list[Scores]], Scores]:
+    if len(weights) != rules or not all(0 < weight < math.inf for weight in weights):
+        cause = "to strictly increase, the sum needs a positive, finite weight for each rule"
+        raise _refusal("aggregate", cause)
+    return lambda parts: np.asarray(np.array(weights, float) @ np.array(parts))
+
+
+def _increasing(function: Aggregate, name: str) -> Callable[[list[Scores]], Scores]:
+    def combine(parts: list[Scores]) -> Scores:
+        points = list(zip(*(map(rounded, part) for part in parts), strict=True))
+        values = checked(name, [function(*point) for point in points])
+        check_increase(name, zip(points, values.tolist(), strict=True))
+        return values
+
+    return combine
+
+
+def _refusal(operation: str, cause: str) -> RulebookError:
+    return RulebookError(f"cannot {operation}: {cause}")

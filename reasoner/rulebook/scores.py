@@ -1,0 +1,115 @@
+"""Realisations, to a table of violations: a row for each, and a column for each rule."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from norms_dsl.diagnostics import listing
+from reasoner.errors import RulebookError
+from reasoner.facts import as_float
+from reasoner.judge import Judge
+from reasoner.tables.headers import match_columns
+
+Scores = NDArray[np.float64]
+Rule = Callable[[Any], float]
+# Takes a sequence or a DataFrame of realisations, and gives each rule's column.
+Scorer = Callable[[Any], dict[str, Scores]]
+
+
+def by_functions(rules: Mapping[str, Rule]) -> Scorer:
+    def score(realisations: Any) -> dict[str, Scores]:
+        is_frame = isinstance(realisations, pd.DataFrame)
+        each = realisations.to_dict("records") if is_frame else realisations
+        return {name: checked(name, list(map(rule, each))) for name, rule in rules.items()}
+
+    return score
+
+
+def as_given(rules: Sequence[str]) -> Scorer:
+    """Each realisation is its own scores: by name, or in the order of `rules`."""
+
+    def score(realisations: Any) -> dict[str, Scores]:
+        if isinstance(realisations, pd.DataFrame):
+            places = match_columns(list(realisations.columns), rules)
+            columns: Any = [realisations.iloc[:, places[rule]].to_numpy() for rule in rules]
+        elif getattr(realisations, "shape", ())[1:] == (len(rules),):
+            columns = realisations.T
+        else:
+            columns = list(zip(*(_in_order(one, rules) for one in realisations), strict=True))
+        return {rule: checked(rule, column) for rule, column in zip(rules, columns, strict=True)}
+
+    return score
+
+
+def _in_order(scores: Any, rules: Sequence[str]) -> Sequence[Any]:
+    if isinstance(scores, Mapping | pd.Series):
+        named = {str(name): score for name, score in scores.items()}
+        if missing := [rule for rule in rules if rule not in named]:
+            raise RulebookError(f"a realisation has no score for {listing(missing)}")
+        return [named[rule] for rule in rules]
+    if isinstance(scores, str) or not isinstance(scores, Iterable) or len([*scores]) != len(rules):
+        raise RulebookError(f"a realisation here is {len(rules)} scores, for {listing(rules)}")
+    return list(scores)
+
+
+def by_judge(judge: Judge, rules: Sequence[str]) -> Scorer:
+    """A realisation is a situation's facts, or a trajectory of them, whose costs add up."""
+
+    def costs(realisation: Any) -> list[float]:
+        if isinstance(realisation, pd.DataFrame):
+            return [float(column.sum()) for column in score(realisation).values()]
+        is_list = isinstance(realisation, list | tuple) and realisation
+        steps = realisation if is_list and not isinstance(realisation[0], str) else [realisation]
+        verdicts = [judge(facts).costs for facts in steps]
+        return [sum(verdict.get(rule, 0.0) for verdict in verdicts) for rule in rules]
+
+    def score(realisations: Any) -> dict[str, Scores]:
+        if isinstance(realisations, pd.DataFrame):
+            audit = judge.audit(realisations)
+            return {rule: audit[f"cost.{rule}"].to_numpy() for rule in rules}
+        return dict(zip(rules, np.array(list(map(costs, realisations))).T, strict=True))
+
+    return score
+
+
+def checked(rule: str, scores: Any) -> Scores:
+    """A rule's scores as floats, each 0 or more."""
+    if not (isinstance(scores, np.ndarray) and scores.dtype.kind in "biuf"):
+        for place, score in enumerate(scores):
+            if not isinstance(score, Real | np.bool_):
+                raise _refusal(rule, place, f"`{str(score)[:60]}`, a {type(score).__name__}")
+        scores = list(map(as_float, scores))
+    floats = np.asarray(scores, np.float64)
+    if not (floats >= 0).all():
+        place = int(np.argmin(floats >= 0))
+        raise _refusal(rule, place, "NaN" if np.isnan(floats[place]) else f"{floats[place]:g}")
+    return floats
+
+
+def _refusal(rule: str, place: int, score: str) -> RulebookError:
+    return RulebookError(
+        f"rule `{rule}` scores {score} on the realisation at index {place}",
+        "a violation is a number that is 0 or more",
+    )
+
+
+def rounded(score: float) -> float:
+    """To 12 significant digits. A pairwise tolerance in its place would not be transitive."""
+    return float(f"{score:.11e}")
+
+
+def levels(scores: Scores) -> NDArray[np.int32]:
+    """Each score's place among the distinct rounded ones.
+
+    >>> levels(np.array([0.1 + 0.2, 7, 0.3, 0])).tolist()
+    [1, 2, 1, 0]
+    """
+    distinct, places = np.unique(scores, return_inverse=True)
+    rises = np.ones(len(distinct), np.int32)
+    for close in np.flatnonzero(distinct[1:] * (1 - 1e-10) <= distinct[:-1]).tolist():
+        rises[close + 1] = rounded(distinct[close]) != rounded(distinct[close + 1])
+    return np.asarray(np.cumsum(rises, dtype=np.int32)[places] - 1)
