@@ -22,6 +22,7 @@ bench: .venv/.has-bench
 	$(BIN)/python -m benchmarks.judge
 	$(BIN)/python -m benchmarks.learning
 	$(BIN)/python -m benchmarks.rulebooks
+	$(BIN)/python -m benchmarks.emergence
 	$(BIN)/python -m benchmarks.aria $(TABLES)
 	$(BIN)/python -m benchmarks.extensions $(FRAMEWORKS)
 

@@ -7,10 +7,12 @@ that hides this one.
 import gymnasium
 
 from envs.avoidance import CASES, AvoidanceEnv
+from envs.road_side import coordination
+from envs.t_intersection import intersection
 from envs.taxi import TaxiEnv
 from envs.thermostat import ThermostatEnv
 
-__all__ = ["AvoidanceEnv", "TaxiEnv", "ThermostatEnv"]
+__all__ = ["AvoidanceEnv", "TaxiEnv", "ThermostatEnv", "coordination", "intersection"]
 
 for variant in "ABD":
     gymnasium.register(f"normkit/Taxi-{variant}-v0", "envs:TaxiEnv", kwargs={"variant": variant})

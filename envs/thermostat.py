@@ -8,7 +8,7 @@ import gymnasium as gym
 import numpy as np
 import pandas as pd
 
-from norms_dsl import NormError
+from norms_dsl import NormError, Program
 from reasoner import Judge
 from reasoner.audit import facts_in_frame
 from reasoner.distinct import distinct_rows
@@ -28,6 +28,12 @@ class Action(IntEnum):
 
     def __str__(self) -> str:
         return self.name
+
+
+def check_action(program: Program) -> None:
+    if getattr(program.inputs.get("expending"), "kind", None) != "flag":
+        message = f"`{program.paths[-1]}` must declare the thermostat's action"
+        raise NormError(message, "add `input expending`, and write the norms about that flag")
 
 
 class ThermostatEnv(gym.Env[np.int64, int]):
@@ -57,10 +63,7 @@ class ThermostatEnv(gym.Env[np.int64, int]):
             raise NormError("there are no readings")
         self.p_sat, self.p_cue, self.norm_file = p_sat, p_cue, norm_file
         self.judge = judge = Judge.from_file(norm_file)
-        if getattr(judge.program.inputs.get("expending"), "kind", None) != "flag":
-            raise NormError(
-                f"`{norm_file}` must declare the thermostat's action: `input expending`"
-            )
+        check_action(judge.program)
 
         self.actions = {action: {"expending": action == Action.expend} for action in Action}
         self.norms = [name for name, n in judge.program.norms.items() if n.modality != "permit"]
@@ -102,8 +105,9 @@ class ThermostatEnv(gym.Env[np.int64, int]):
     def step(self, action: Any) -> Step:
         if self._trial == len(self.timeline):
             raise NormError("the trials are over", "call `reset`")
-        satisfied = self.probe(int(action))
-        facts = self._facts[self._trial] | self.actions[Action(int(action))]
+        action = Action.refrain if action is None else int(action)  # to abstain expends nothing
+        satisfied = self.probe(action)
+        facts = self._facts[self._trial] | self.actions[action]
         info = {"facts": facts, "satisfied": satisfied, "context": self.context}
         self._trial += 1
         is_over = self._trial == len(self.timeline)

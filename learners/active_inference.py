@@ -27,7 +27,9 @@ class Parameters:
 
     An outcome is worth `win`, halved on the second move, or costs `loss`. With `look_first`, the
     first move is to the cue and the second is not. `a` starts at `evidence` times the truth, and
-    `d` at `prior`; both grow at the `rate`. Chances of moves are raised to the `precision`.
+    `d` at `prior`; both grow at the `rate`. They hold what about `memory` trials taught, or a
+    long spell of one context would blind the agent to the next.
+    Chances of moves are raised to the `precision`.
     """
 
     p_sat: float = 0.8
@@ -39,12 +41,16 @@ class Parameters:
     prior: float = 0.25
     rate: float = 0.5
     precision: float = 32.0
+    memory: float = 10
 
     def __post_init__(self) -> None:
         for name, value in vars(self).items():
             if name in ("p_sat", "p_cue") and not 0 <= value <= 1:
                 raise NormError(f"`{name}` is a probability, so it cannot be {value}")
-            if not 0 <= value < math.inf or (not value and name in ("evidence", "prior")):
+            if name == "memory" and not value >= 1:
+                raise NormError(f"`memory` is 1 trial or more, not {value}")
+            is_void = not value and name in ("evidence", "prior")
+            if name != "memory" and (is_void or not 0 <= value < math.inf):
                 raise NormError(f"`{name}` must be a positive, finite number, not {value}")
 
 
@@ -68,6 +74,7 @@ class TMaze:
         self.parameters = parameters
         self.a = parameters.evidence * truth
         self.d = np.full(contexts, float(parameters.prior))
+        self._first_a = self.a.copy()
         self._possible = (truth > 0).astype(np.float64)
         self._impossible = 1 - self._possible
         self._preferences = np.zeros((2, *truth.shape[:2]))
@@ -117,7 +124,10 @@ class TMaze:
 
     def learn(self) -> None:
         """End the trial: credit what was seen to the contexts, as they are now believed."""
-        credit = self.parameters.rate * self.belief
+        parameters = self.parameters
+        self.a += (self._first_a - self.a) / parameters.memory
+        self.d += (parameters.prior - self.d) / parameters.memory
+        credit = parameters.rate * self.belief
         for seen in self._seen:
             self.a[seen] += credit * self._possible[seen]
         self.d += credit

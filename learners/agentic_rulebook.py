@@ -85,6 +85,9 @@ class AgenticRulebook:
             turns.append(turn)
             if not allowed:
                 self.mazes[name].learn()
+                # Unsure which action is right, it may still know that some are wrong.
+                chances = zip(arms, turn.chances.values(), strict=True)
+                arms = [arm for arm, chance in chances if chance] or arms
                 continue
             self._waiting.append(name)
             self._arm, arms = allowed[0], allowed
@@ -126,8 +129,10 @@ class AgenticRulebook:
 
     def _outcome(self, name: str, satisfied: Outcomes) -> int:
         for rule in self._ranks[name]:
-            if rule not in satisfied:
-                raise NormError(f"the outcomes do not say whether `{rule}` was satisfied")
+            if not isinstance(satisfied.get(rule), bool | np.bool_):
+                raise NormError(
+                    f"the outcomes must say whether `{rule}` was satisfied: True or False"
+                )
         return SATISFIED if all(satisfied[rule] for rule in self._ranks[name]) else VIOLATED
 
     def _conclude(self) -> None:

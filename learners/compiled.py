@@ -12,7 +12,7 @@ njit = import_extra("numba", "learn", "learning").njit
 F = TypeVar("F", bound=Callable[..., Any])
 
 # numba notices a change only in a function's own file, not in those of the functions it calls.
-_SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+_SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py")))
 _VERSION = hashlib.sha256(_SOURCES).hexdigest()[:12]
 
 

@@ -32,7 +32,7 @@ class Turn(NamedTuple):
             verb = "chose" if len(self.allowed) == 1 else "allowed"
             return f"`{self.rule}` {verb} {actions}, {sure:.0%} sure that it keeps the rule"
         context = max(self.belief, key=self.belief.__getitem__)
-        instead = "to look at the cue" if self.looks[1] else "not to act"
+        instead = "to learn from the cue" if self.looks[1] else "not to act"
         return (
             f"`{self.rule}` deferred: it was {self.belief[context]:.0%} sure of the context "
             f"`{context}`, and at best {self.chances[best]:.0%} sure of keeping the rule, with "

@@ -90,9 +90,11 @@ class Assessment:
             say(str(explanation))
 
 
-def assess(agent: NormativeAgent, episodes: int, seed: int, has_path: bool) -> Assessment:
+def assess(
+    agent: NormativeAgent, episodes: int, seed: int, has_path: bool, bar: Any = progress_bar
+) -> Assessment:
     best = certificate = no_model = None
-    with progress_bar("assessing") as advance:
+    with bar("assessing") as advance:
         evaluation = evaluate(agent, episodes, seed)
         avoidance = find_avoidance(
             agent, seed=seed, progress=lambda done, steps: advance(done / steps, "avoidance")

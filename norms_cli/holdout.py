@@ -1,41 +1,65 @@
-"""How well a learned graph decides rows that it has not seen."""
+"""Learning from one split of a table, and how well the graph decides the rows held out."""
 
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from learners.aria import AriaClassifier
+from learners.aria.fitting import Progress
 from norms_cli.terminal import count
 
 
-def split(classes: pd.Series, share: float, seed: int) -> tuple[pd.Series, pd.Series]:
+@dataclass(frozen=True)
+class Lesson:
+    """`settings` are the classifier's. The file is to be saved in `folder`."""
+
+    features: pd.DataFrame
+    classes: pd.Series
+    holdout: float
+    settings: dict[str, Any]
+    stakeholder: str | None
+    excuses: str | None
+    folder: Path
+
+    def learn(self, seed: int, progress: Progress | None = None) -> dict[str, Any]:
+        """With `progress`, someone is watching, and Ctrl-C keeps the best graph so far."""
+        training, held_out = _split(self.classes, self.holdout, seed)
+        model = AriaClassifier(**self.settings)
+        with suppress(*[KeyboardInterrupt] * bool(progress)):
+            model.fit(self.features.loc[training.index], training, progress)
+        if not hasattr(model, "optimal_"):  # it came before there was any graph
+            raise KeyboardInterrupt
+
+        def accuracy(classes: pd.Series) -> float:
+            return float((model.predict(self.features.loc[classes.index]) == classes).mean())
+
+        stake = {"stakeholder": self.stakeholder, "excuses": self.excuses}
+        return {
+            "edges": model.n_edges_,
+            "training_rows": len(training),
+            "training_accuracy": accuracy(training),
+            "held_out_rows": len(held_out),
+            "accuracy": accuracy(held_out) if len(held_out) else None,
+            "baseline": float((held_out == training.mode()[0]).mean()) if len(held_out) else None,
+            "optimal": model.optimal_,
+            "stopped": model.stopped_,
+            "columns": model.columns_,
+            "left_out": model.left_out_,
+            "norm": model.to_norm(self.features, folder=self.folder, **stake),
+            "dot": model.to_dot(**stake),
+        }
+
+
+def _split(classes: pd.Series, share: float, seed: int) -> tuple[pd.Series, pd.Series]:
     """The rows to learn from, and those held out: this share of each class, rounded down."""
     shuffled = classes.sample(frac=1, random_state=np.random.default_rng(seed))
     groups = shuffled.groupby(shuffled)
     is_held = groups.cumcount() + 1 <= groups.transform("size") * share
     return shuffled[~is_held].sort_index(), shuffled[is_held].sort_index()
-
-
-def assess(
-    model: AriaClassifier, features: pd.DataFrame, training: pd.Series, held_out: pd.Series
-) -> dict[str, Any]:
-    """The baseline always gives the class that is commonest in training."""
-    majority = training.mode()[0]
-
-    def accuracy(classes: pd.Series) -> float:
-        return float((model.predict(features.loc[classes.index]) == classes).mean())
-
-    return {
-        "edges": model.n_edges_,
-        "training_rows": len(training),
-        "training_accuracy": accuracy(training),
-        "held_out_rows": len(held_out),
-        "accuracy": accuracy(held_out) if len(held_out) else None,
-        "baseline": float((held_out == majority).mean()) if len(held_out) else None,
-        "optimal": model.optimal_,
-        "stopped": model.stopped_,
-    }
 
 
 def describe(figures: dict[str, Any]) -> str:

@@ -13,7 +13,6 @@ from norms_dsl.source import NOWHERE
 from norms_dsl.statements import Input
 from reasoner import Judge, TableError
 from reasoner.audit import Summary, audit_table
-from reasoner.rulebook import Rulebook
 from reasoner.tables import Chunk, Table, read_chunks
 from reasoner.tables.cells import CellReader, distinct_cells
 from reasoner.tables.headers import loose
@@ -52,7 +51,7 @@ def judged(judge: Judge, rules: tuple[str, ...], table: Table, keep: list[str]) 
             warn(f"`{rule}` is undecided in {count(rows, 'row')}, where it scores 0")
 
 
-def listed(book: Rulebook, ids: list[str], table: Table, keep: list[str]) -> Scored:
+def listed(ids: list[str], table: Table, keep: list[str]) -> Scored:
     """From a table that holds the scores themselves, in a column for each of these rules."""
     cells = CellReader([Input(NOWHERE, id, "number", True) for id in ids], table.decimal)
     for chunk in read_chunks(table, list(dict.fromkeys([*ids, *keep]))):
@@ -63,7 +62,7 @@ def listed(book: Rulebook, ids: list[str], table: Table, keep: list[str]) -> Sco
                 found = "missing or NaN" if np.isnan(column[row]) else f"{column[row]:g}"
                 help = "a violation is a number that is 0 or more"
                 raise TableError(f"{chunk.place(row, id)}: the score is {found}", help)
-        yield chunk, dict(book.scores(pd.DataFrame(columns))) if chunk.size else {}
+        yield chunk, columns
 
 
 def read_standings(scored: Scored, grouping: Grouping | None) -> Standings:

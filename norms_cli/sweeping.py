@@ -1,7 +1,7 @@
 """The options with which a command runs many seeds, and the sweep behind them."""
 
 import hashlib
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -9,7 +9,7 @@ import click
 
 from norms_cli.options import F, seed_option, stack
 from norms_cli.packages import use_ours
-from norms_cli.terminal import count, progress_bar
+from norms_cli.terminal import count, progress_bar, say_table
 from norms_dsl import NormError
 
 
@@ -50,6 +50,23 @@ class Sweep(NamedTuple):
     def seeds(self) -> range:
         return range(self.seed, self.seed + self.runs)
 
+    @property
+    def is_one_run(self) -> bool:
+        return self.runs == 1 and not self.scheduler
+
+    def summarise(self, runs: list[dict[str, Any]], columns: Iterable[str]) -> dict[str, Any]:
+        """These figures' means and deviations, and the runs. It also writes `results.csv`."""
+        import pandas as pd
+
+        from reasoner.tables.writing import write_table
+
+        table = pd.DataFrame(runs, columns=["seed", *columns])
+        if self.out:
+            write_table(Path(self.out, "results.csv"), [table])
+        figures = table.drop(columns="seed").astype(float).agg(["mean", "std"])
+        mean, std = figures.astype(object).where(figures.notna(), None).to_dict("records")
+        return {**{str(name): one for name, one in mean.items()}, "std": std, "runs": runs}
+
     def run(
         self,
         task: str,
@@ -80,6 +97,16 @@ class Sweep(NamedTuple):
             raise
 
 
+def say_runs(summary: dict[str, Any], formats: Mapping[str, str]) -> None:
+    """A line for each run of a summary, and then their mean and deviation."""
+    lines = [(str(run["seed"]), run) for run in summary["runs"]]
+    rows = [["seed", *(name.replace("_", " ") for name in formats)]]
+    for title, figures in (*lines, ("mean", summary), ("std", summary["std"])):
+        cells = ("" if figures[n] is None else format(figures[n], f) for n, f in formats.items())
+        rows.append([title, *cells])
+    say_table(rows, numeric=range(1, len(rows[0])))
+
+
 def digest(*texts: str) -> str:
-    """Stands for a table or for rules among a sweep's settings, so that a change shows."""
-    return hashlib.sha256("\0".join(texts).encode(errors="replace")).hexdigest()[:16]
+    """Stands for a table or for rules in what is saved, so that a change shows."""
+    return hashlib.sha256("\0".join(texts).encode(errors="replace")).hexdigest()

@@ -73,6 +73,12 @@ def complain(error: NormError) -> None:
 
 
 @contextmanager
+def no_progress_bar(task: str) -> Iterator[Callable[[float | None, str], None]]:
+    """For one run of a sweep, which has a bar of its own."""
+    yield lambda share, note: None
+
+
+@contextmanager
 def progress_bar(task: str) -> Iterator[Callable[[float | None, str], None]]:
     """A bar on a terminal's standard error. Call the result with the share done, and a note."""
     if not sys.stderr.isatty():

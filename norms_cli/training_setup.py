@@ -1,6 +1,5 @@
 """What an agent is trained in: an environment, its norms and its facts. `run.json` records it."""
 
-import hashlib
 import json
 import os
 import traceback
@@ -12,6 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from norms_cli.packages import find_function, project_imports, use_ours
+from norms_cli.sweeping import digest
 from norms_cli.terminal import warn
 from norms_dsl.diagnostics import NormError, reason, suggest
 from norms_dsl.loader import read_text
@@ -58,7 +58,7 @@ class Setup:
             if not (norms := norms or getattr(env.unwrapped, "norm_file", None)):
                 raise NormError(f"`{env_id}` names no norms", "give a file with `--norms`")
             env = NormWrapper(env, Judge.from_file(norms, self.semantics), facts)
-            if self.rules not in (None, digest(env.judge)):
+            if self.rules not in (None, rules_digest(env.judge)):
                 warn("the rules are not those that the agent was trained under")
             if scenario and scenario.operator:
                 env = OperatorWrapper(env, scenario.operator)
@@ -67,7 +67,7 @@ class Setup:
 
     def save(self, folder: Path, judge: Judge, training: dict[str, Any]) -> None:
         project = os.path.relpath(os.path.realpath(self.project), os.path.realpath(folder))
-        setup = asdict(replace(self, project=project, rules=digest(judge)))
+        setup = asdict(replace(self, project=project, rules=rules_digest(judge)))
         document = {"format": FORMAT, "setup": setup, "training": training}
         with whole_file(folder / FILE) as draft:
             draft.write_text(json.dumps(document, indent=2) + "\n", encoding="utf-8")
@@ -90,9 +90,8 @@ class Setup:
             raise NormError(f"`{folder / FILE}` is damaged, or is not from `norm train`") from None
 
 
-def digest(judge: Judge) -> str:
-    texts = [judge.program.semantics, *(source.text for source in judge.program.sources)]
-    return hashlib.sha256("\0".join(texts).encode()).hexdigest()
+def rules_digest(judge: Judge) -> str:
+    return digest(judge.program.semantics, *(source.text for source in judge.program.sources))
 
 
 @cache

@@ -101,7 +101,7 @@ class Priorities:
             if not self.outranks(higher, lower):
                 raise NormError(
                     f"the `priority` lines leave `{higher}` and `{lower}` unranked",
-                    "a learner needs a chain of ranks: relate the two with `>` or `=`",
+                    "an agent needs a chain of ranks: relate the two with `>` or `=`",
                 )
         return self.ranks
 

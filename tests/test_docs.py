@@ -54,7 +54,7 @@ def test_links_lead_somewhere():
                 assert anchor in [one.lower().replace(" ", "-") for one in headings], anchor
 
 
-@pytest.mark.parametrize("command", [*COMMANDS, "simulate thermostat"])
+@pytest.mark.parametrize("command", [*COMMANDS, "simulate thermostat", "simulate intersection"])
 def test_every_option_is_documented(command):
     reference = (ROOT / "docs" / "commands.md").read_text()
     assert f"## norm {command}\n" in reference

@@ -177,14 +177,15 @@ class AriaClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         labels = judge(facts).arguments
         return judge.explain(next((t for t in targets if labels[t] == "in"), targets[0]), facts)
 
-    def draw(
-        self, path: StrPath, stakeholder: str | None = None, excuses: str | None = None
-    ) -> None:
+    def draw(self, path: StrPath, **stake: str | None) -> None:
         """Save a picture of the universal graph. A row's contextual one is `explain(row).draw`."""
+        draw(self.to_dot(**stake), path)
+
+    def to_dot(self, stakeholder: str | None = None, excuses: str | None = None) -> str:
         program = load_text(self.to_norm(stakeholder=stakeholder, excuses=excuses))
         newest = program.sources[-1]
         names = [name for name, some in program.arguments.items() if some[0].span.source is newest]
-        draw(debate_to_dot(program, [*names, excuses] if excuses else names, None), path)
+        return debate_to_dot(program, [*names, excuses] if excuses else names, None)
 
     def _settings(self, semantics: str) -> Settings:
         settings = PRESETS[self.preset]

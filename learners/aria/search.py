@@ -107,15 +107,12 @@ def search(
 def _promising(
     graph: Graph, neighbours: dict[Edge, int], prices: Prices, most: int
 ) -> list[tuple[Edge, int]]:
-    """The removals, and the `most` best additions: the rest could never have their turn.
-
-    Of additions that cost the same, the one whose argument tells more comes first.
-    """
+    """The removals, and the `most` best additions: the rest could never have their turn."""
     size, surcharges = len(graph) + 1, prices.surcharges
     additions = (
-        (prices.total(errors, size, surcharges[edge.source]), surcharges[edge.source], edge, errors)
+        (prices.total(errors, size, surcharges[edge.source]), edge, errors)
         for edge, errors in neighbours.items()
         if edge not in graph
     )
     removals = [(edge, neighbours[edge]) for edge in sorted(graph) if edge in neighbours]
-    return [*(one[2:] for one in nsmallest(most, additions)), *removals]
+    return [*(one[1:] for one in nsmallest(most, additions)), *removals]

@@ -6,7 +6,13 @@ from pathlib import Path
 
 import click
 
-from norms_cli.options import episodes_option, json_option, rules_options, semantics_option
+from norms_cli.options import (
+    episodes_option,
+    json_option,
+    rules_options,
+    seed_option,
+    semantics_option,
+)
 from norms_cli.packages import use_ours
 from norms_cli.training_setup import Setup
 
@@ -14,7 +20,7 @@ from norms_cli.training_setup import Setup
 @click.command("evaluate")
 @click.argument("folder", metavar="DIR")
 @rules_options
-@click.option("--seed", type=click.IntRange(0), metavar="N", default=0, show_default=True)
+@seed_option
 @episodes_option
 @semantics_option
 @json_option

@@ -1,6 +1,9 @@
 """`norm learn`: arguments that make a table's decisions."""
 
 import shlex
+import sys
+from contextlib import redirect_stdout
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,14 +13,16 @@ from norms_cli.options import (
     json_option,
     open_table,
     refuse_to_overwrite,
-    seed_option,
     table_options,
 )
 from norms_cli.packages import use_ours
+from norms_cli.sweeping import Sweep, digest, say_runs, sweep_options
 from norms_cli.terminal import FINE, INTERRUPTED, count, progress_bar, say, say_json, warn
 from norms_dsl import NormError, load_file
-from reasoner.drawing import check_picture
-from reasoner.files import check_file
+from reasoner.drawing import check_picture, draw
+from reasoner.files import check_file, whole_file
+
+_FIGURES = {"accuracy": ".1%", "baseline": ".1%", "training_accuracy": ".1%", "edges": ".3g"}
 
 
 @click.command("learn")
@@ -41,7 +46,7 @@ from reasoner.files import check_file
     show_default=True,
     help="The share of the rows to test on.",
 )
-@seed_option
+@sweep_options(runs=1)
 @click.option(
     "--preset",
     type=click.Choice(["default", "aria", "n-aria", "bipolar"]),
@@ -81,7 +86,6 @@ def command(
     ignore: tuple[str, ...],
     categorical: tuple[str, ...],
     holdout: float,
-    seed: int,
     decimal: str | None,
     encoding: str | None,
     sheet: str | None,
@@ -93,11 +97,14 @@ def command(
     Ctrl-C keeps the best graph so far, and exits 130.
     """
     use_ours("learners")
-    from learners.aria import AriaClassifier
+    from learners.aria.fitting import INTERRUPTED as BY_CTRL_C
     from learners.aria.theory import check_stake
     from norms_cli.decisions import read_classes, read_features
-    from norms_cli.holdout import assess, describe, split
+    from norms_cli.holdout import Lesson, describe
 
+    plan = Sweep.take(settings)
+    if plan.out and plan.out.lower().endswith(".norm"):
+        raise NormError("`--out` is a folder for the runs", "name the learned file with `-o`")
     stake = (stakeholder, settings["include"], excuses)
     if None in stake and stake != (None, None, None):
         raise NormError("`--stakeholder`, `--include` and `--excuses` go together")
@@ -115,53 +122,50 @@ def command(
         classes, chosen = read_classes(decisions, target, positive)
     if base and (chosen is None or not positive):
         raise NormError("a stakeholder needs `--positive`", "it names the rows that are excused")
-    training, held_out = split(classes, holdout, seed)
-    model = AriaClassifier(positive=chosen, **settings)
-    status = FINE
-    try:
+    folder = Path(output).resolve().parent if output else Path.cwd()
+    settings |= {"positive": chosen, "include": base and str(Path(settings["include"]).absolute())}
+    lesson = Lesson(features, classes, holdout, settings, stakeholder, excuses, folder)
+    if plan.is_one_run and not plan.out:
         with progress_bar("learning") as advance:
-            model.fit(
-                features.loc[training.index],
-                training,
-                lambda share, errors, edges: advance(
-                    share, f"{count(errors, 'error')}, {count(edges, 'edge')}"
-                ),
-            )
-    except KeyboardInterrupt:
-        if not hasattr(model, "optimal_"):
-            raise
-        status = INTERRUPTED
-
-    folder = Path(output).resolve().parent if output else "."
-    text = model.to_norm(features, stakeholder=stakeholder, excuses=excuses, folder=folder)
-    if output:
-        model.save(output, features, stakeholder=stakeholder, excuses=excuses)
-    if graph:
-        model.draw(graph, stakeholder, excuses)
-    for column, reason in model.left_out_.items():
-        warn(f"left out `{column}`: {reason}")
-    for column in model.columns_:
-        if _counts_rows(features[column]):
-            warn(f"`{column}` numbers the rows; if it is no reason for a decision, `--ignore` it")
-    figures = assess(model, features, training, held_out)
-    if as_json:
-        say_json(figures | {"left_out": model.left_out_, "norm": text})
-    elif output:
-        say(describe(figures))
-        audit = [
-            "norm",
-            "audit",
-            output,
-            "LOG" if base else table,
-            "--arguments",
-            "-o",
-            "labels.csv",
-        ]
-        say(f"Wrote {output}. For each row: {shlex.join(audit)}")
+            runs = [lesson.learn(plan.seed, partial(_show_progress, advance))]
     else:
-        click.echo(describe(figures) + "\n", err=True)
-        say(text.rstrip())
-    raise SystemExit(status)
+        texts = [source.text for source in base.sources] if base else []
+        table_digest = digest(features.to_csv(), str(features.dtypes), classes.to_csv(), *texts)
+        about = settings | {"table": table_digest, "holdout": holdout, "stake": stake}
+        (runs,) = plan.run("learning", lesson.learn, [{}], about | {"folder": base and str(folder)})
+
+    # The file is the first run's. To pick the best run would spoil its held-out accuracy.
+    pictures, first = [run.pop("dot") for run in runs], runs[0]
+    if output:
+        with whole_file(output) as draft:
+            draft.write_text(first["norm"], encoding="utf-8")
+    if graph:
+        draw(pictures[0], graph)
+    for column, reason in first["left_out"].items():
+        warn(f"left out `{column}`: {reason}")
+    for column in filter(lambda name: _counts_rows(features[name]), first["columns"]):
+        warn(f"`{column}` numbers the rows; if it is no reason for a decision, `--ignore` it")
+    seeded = [{"seed": seed} | run for seed, run in zip(plan.seeds, runs, strict=True)]
+    summary = plan.summarise(seeded, _FIGURES)
+    if as_json:
+        say_json(first if plan.runs == 1 else first | summary)
+    else:
+        with redirect_stdout(sys.stdout if output else sys.stderr):
+            if plan.runs > 1:
+                say_runs(summary, _FIGURES)
+                say(f"The file is that of seed {plan.seed}.")
+            say(describe(first))
+            audit = ["norm", "audit", output or "", "LOG" if base else table, "--arguments"]
+            say(
+                f"Wrote {output}. For each row: {shlex.join(audit)} -o labels.csv" if output else ""
+            )
+        if not output:
+            say(first["norm"].rstrip())
+    raise SystemExit(INTERRUPTED if first["stopped"] == BY_CTRL_C else FINE)
+
+
+def _show_progress(advance: Any, share: float, errors: int, edges: int) -> None:
+    advance(share, f"{count(errors, 'error')}, {count(edges, 'edge')}")
 
 
 def _counts_rows(column: Any) -> bool:

@@ -12,7 +12,7 @@ from norms_cli.options import (
     semantics_option,
     table_options,
 )
-from norms_cli.terminal import progress_bar, say, say_json, say_table
+from norms_cli.terminal import progress_bar, say, say_json, say_table, warn
 from norms_dsl import NormError
 from norms_dsl.diagnostics import suggest
 from reasoner import Judge
@@ -62,7 +62,7 @@ def command(
 
     FILE may also be a ScenicRules .graph file; TABLE then has a column of scores for each rule.
     """
-    from norms_cli.standings import Grouping, judged, listed, read_standings
+    from norms_cli.standings import Grouping, Standings, judged, listed, read_standings
     from reasoner.rulebook import Rulebook
     from reasoner.rulebook.fronts import number_fronts
     from reasoner.rulebook.scenic import read_graph
@@ -83,11 +83,16 @@ def command(
         scored = (
             judged(judge, book.rules, source, keep)
             if judge
-            else listed(book, read_graph(file).rules, source, keep)
+            else listed(read_graph(file).rules, source, keep)
         )
         standings = read_standings(
             scored, Grouping(group, combine, exact_groups) if group else None
         )
+    if not judge:  # as in ScenicRules, a level's mean is that of whole trajectories' scores
+        scores = book.scores(standings.scores).set_axis(standings.scores.index)
+        standings = Standings(standings.kind, scores)
+    if not group and (exact_groups or combine != "sum"):
+        warn("--combine and --exact-groups change nothing without --group")
     pair = compare and [_place(name, standings) for name in compare]
     if output or not pair:
         with progress_bar("ranking") as advance:
@@ -114,7 +119,11 @@ def command(
 
 
 def _place(name: str, standings: "Standings") -> int:
+    from reasoner.tables.headers import loose
+
     names = list(map(str, standings.scores.index))
+    if name not in names:
+        name = next((one for one in names if loose(one) == loose(name)), name)
     if name not in names:
         help = suggest(name, names) or f"the first is `{names[0]}`, and the last `{names[-1]}`"
         raise NormError(f"there is no {standings.kind} `{name}`", help)

@@ -2,9 +2,9 @@
 
 import click
 
-from norms_cli.simulations import thermostat
+from norms_cli.simulations import intersection, thermostat
 
 
-@click.group("simulate", commands=[thermostat.command])
+@click.group("simulate", commands=[thermostat.command, intersection.command])
 def command() -> None:
     """Run a paper's simulation, over many seeds."""

@@ -1,6 +1,7 @@
 """`norm train`: an agent that keeps the norms, and the evidence that it does."""
 
 import json
+from pathlib import Path
 from typing import Any
 
 import click
@@ -9,15 +10,14 @@ from norms_cli.options import (
     episodes_option,
     json_option,
     rules_options,
-    seed_option,
     semantics_option,
 )
 from norms_cli.packages import use_ours
-from norms_cli.terminal import count, progress_bar
+from norms_cli.sweeping import Sweep, sweep_options
+from norms_cli.training_runs import train, train_many
 from norms_cli.training_setup import Setup
 from norms_dsl import NormError
 from reasoner.errors import import_extra
-from reasoner.files import check_folder
 
 _STEPS = 200_000
 
@@ -27,8 +27,7 @@ _STEPS = 200_000
 @rules_options
 @click.option("--env-kwargs", metavar="JSON", default="{}", help="Passed to gymnasium.make.")
 @click.option("--steps", type=click.IntRange(1), metavar="N", help="How long to train.")
-@seed_option
-@click.option("--out", metavar="DIR", help="Save the agent and its learning curves here.")
+@sweep_options(runs=1)
 @click.option(
     "--avoidance",
     type=click.Choice(["lex", "lex-c", "lex-o"]),
@@ -62,8 +61,6 @@ def command(
     facts: str | None,
     env_kwargs: str,
     steps: int | None,
-    seed: int,
-    out: str | None,
     use_model: bool,
     episodes: int,
     semantics: str | None,
@@ -75,32 +72,22 @@ def command(
     SCENARIO is taxi-a to taxi-d, or avoidance-1 to avoidance-6. ENV_ID is any Gymnasium id, such
     as FrozenLake-v1 or my_package:Maze-v0. Exits 1 if the agent violates a norm beyond its budget.
     """
+    plan = Sweep.take(settings)
     use_ours("learners")
-    from learners import NormativeAgent
-    from norms_cli.assessment import assess
-    from reasoner.gym.wrapper import judged
-
-    if out is not None:
+    import_extra("numba", "learn", "learning")
+    if plan.out is not None:
         import_extra("matplotlib", "learn", "plotting")
-        from norms_cli.curves import save_curves
-
     setup = Setup(name, norms, facts, semantics, _mapping(env_kwargs))
     scenario = setup.scenario
     steps = steps or (scenario.steps if scenario else _STEPS)
     tracked = scenario.track if scenario and settings["avoidance"] and not norms else None
     settings |= {"track": settings["track"] or tracked, "goals": settings["goals"] or None}
-    with setup.make() as env:
-        agent = NormativeAgent(env, seed, use_model=use_model or None, **settings)
-        folder = None if out is None else check_folder(out)
-        with progress_bar("training") as advance:
-            agent.learn(steps, lambda done, steps: advance(done / steps, count(done, "step")))
-        if folder is not None:
-            agent.save(folder)
-            setup.save(folder, judged(env).judge, {"steps": steps, "seed": seed, **settings})
-        assessment = assess(agent, episodes, seed, bool(scenario and scenario.has_path))
-    if folder is not None:
-        save_curves(folder, name, agent.curve, assessment)
-        click.echo(f"Saved the agent and its curves in {folder}", err=True)
+    training: dict[str, Any] = {"steps": steps, "episodes": episodes, "use_model": use_model}
+    if not plan.is_one_run or (plan.out and Path(plan.out, "sweep.json").exists()):
+        raise SystemExit(train_many(setup, plan, as_json, settings=settings, **training))
+    assessment = train(setup, plan.seed, settings=settings, out=plan.out, **training)
+    if plan.out is not None:
+        click.echo(f"Saved the agent and its curves in {plan.out}", err=True)
     raise SystemExit(assessment.report(as_json))
 
 

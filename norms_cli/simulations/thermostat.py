@@ -10,7 +10,7 @@ import click
 from norms_cli.options import json_option, open_table, refuse_to_overwrite, table_options
 from norms_cli.packages import use_ours
 from norms_cli.sweeping import Sweep, digest, sweep_options
-from norms_cli.terminal import count, say, say_json, say_table
+from norms_cli.terminal import count, say, say_json, say_table, warn
 from norms_dsl import NormError, load_file
 from reasoner import TableError
 from reasoner.errors import import_extra
@@ -49,12 +49,15 @@ def command(
     use_ours("envs")
     import pandas as pd
 
-    from envs.thermostat import NORM_FILE, ThermostatEnv
+    from envs.thermostat import NORM_FILE, ThermostatEnv, check_action
     from norms_cli.simulations.trials import draw_trials, run_trials
     from reasoner.tables.writing import write_table
 
     plan, rules = Sweep.take(options), norms or NORM_FILE
     program = load_file(rules)
+    check_action(program)
+    if table is None and (others := program.inputs.keys() - {"expending", "price", "temperature"}):
+        raise NormError(f"only a `--table` can give the input `{min(others)}`")
     if plan.out:
         import_extra("matplotlib", "learn", "plotting")
         refuse_to_overwrite(str(Path(plan.out, "results.csv")), table)
@@ -71,7 +74,10 @@ def command(
             worlds[None] = ThermostatEnv(readings=readings, norm_file=rules)
         about["the table's digest"] = digest(readings.to_csv())
 
-    grid = product([preset] if preset else _PRESETS, [condition] if condition else [1, 2], worlds)
+    if any(len(world.contexts) == 1 for world in worlds.values()):
+        warn("the same actions are lawful in every trial, so there is nothing to be unsure of")
+    presets = [preset] if preset else _PRESETS[:1] if norms else _PRESETS
+    grid = product(presets, [condition] if condition else [1, 2], worlds)
     settings = [dict(zip(("preset", "condition", "pattern"), one, strict=True)) for one in grid]
     runs = plan.run("simulating", partial(run_trials, worlds=worlds), settings, about)
     means = [pd.DataFrame([run["counts"] for run in some]).mean().to_dict() for some in runs]

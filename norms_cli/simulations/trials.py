@@ -1,5 +1,6 @@
 """One run of the thermostat's trials: its counts, and its picture."""
 
+import math
 from collections.abc import Mapping, Sequence
 from copy import copy
 from pathlib import Path
@@ -24,8 +25,18 @@ def run_trials(
     env, noise = copy(worlds[pattern]), PRESETS[preset]
     env.p_sat, env.p_cue = (1, 1) if condition == 1 else (noise.p_sat, noise.p_cue)
     book = Rulebook.from_judge(env.judge)
+    memory = (
+        math.inf if pattern else noise.memory
+    )  # over its 50 trials, the paper's forgets nothing
     agent = AgenticRulebook(
-        book, env.contexts, env.actions, preset, seed=[seed, 1], p_sat=env.p_sat, p_cue=env.p_cue
+        book,
+        env.contexts,
+        env.actions,
+        preset,
+        seed=[seed, 1],
+        p_sat=env.p_sat,
+        p_cue=env.p_cue,
+        memory=memory,
     )
     # The fixed-priority rulebook takes the cue at its word.
     fixed = [
@@ -37,8 +48,7 @@ def run_trials(
     for _ in env.timeline:
         decisions.append(decision := agent.decide(cue, env.probe))
         fixed_actions.append(fixed[cue])
-        # An abstention expends nothing.
-        cue, *_, info = env.step(Action.refrain if decision.action is None else decision.action)
+        cue, *_, info = env.step(decision.action)
         agent.observe(info["satisfied"])
 
     rules = list(agent.lawful)

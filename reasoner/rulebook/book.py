@@ -79,7 +79,10 @@ class Rulebook:
         # As in ScenicRules, a priority within one level is void.
         level = Priorities.of(ids, (), _pairs(levels))
         above = [pair for pair in above if not level.are_level(*pair)]
-        book = cls(ids if rules is None else {id: functions[id] for id in ids}, above, levels)
+        try:
+            book = cls(ids if rules is None else {id: functions[id] for id in ids}, above, levels)
+        except RulebookError as error:
+            raise RulebookError(f"{path}: {error.message}", error.help) from None
         for rank in book.priorities.ranks:
             if len(rank) > 1:
                 book = book.aggregate(rank, "+".join(rank), weights=[1 / len(rank)] * len(rank))
@@ -131,7 +134,7 @@ class Rulebook:
         self,
         rules: Sequence[str],
         name: str,
-        weights: Sequence[float] | None = None,
+        weights: Sequence[float] | Mapping[str, float] | None = None,
         function: Aggregate | None = None,
     ) -> Self:
         """With rules of equal rank made one: their weighted sum, or a `function` of two.
@@ -144,9 +147,12 @@ class Rulebook:
             raise _refusal("aggregate", "it takes two or more different rules")
         for one, other in pairwise(rules):
             if not old.are_level(one, other):
-                raise _refusal("aggregate", f"`{one}` and `{other}` are not of equal rank")
+                help = "if they are unrelated, `refine(equal=...)` first"
+                raise _refusal("aggregate", f"`{one}` and `{other}` are not of equal rank", help)
         if name in old.places and name not in rules:
             raise _refusal("aggregate", f"there is already a rule `{name}`")
+        if isinstance(weights, Mapping):
+            weights = [weights.get(rule, 0) for rule in rules]
         if function is None:
             combine = _weighted([1.0] * len(rules) if weights is None else weights, len(rules))
         elif weights is not None or len(rules) > 2:
@@ -158,6 +164,8 @@ class Rulebook:
         def score(realisations: Any) -> dict[str, Scores]:
             scores = self._score(realisations)
             parts = [scores.pop(rule) for rule in rules]
+            if len(np.unique(np.array(parts)[:, np.isinf(parts).any(axis=0)].T, axis=0)) > 1:
+                raise _refusal("aggregate", f"`{name}` cannot increase beyond an infinite score")
             return scores | {name: combine(parts)}
 
         renamed = dict.fromkeys(rules, name)
@@ -235,5 +243,5 @@ def _increasing(function: Aggregate, name: str) -> Callable[[list[Scores]], Scor
     return combine
 
 
-def _refusal(operation: str, cause: str) -> RulebookError:
-    return RulebookError(f"cannot {operation}: {cause}")
+def _refusal(operation: str, cause: str, help: str | None = None) -> RulebookError:
+    return RulebookError(f"cannot {operation}: {cause}", help)

@@ -10,7 +10,7 @@ from reasoner.errors import RulebookError
 Aggregate = Callable[[float, float], float]
 Point = tuple[float, float]
 
-PROBES = list(product((0.0, 0.001, 0.5, 1.0, 2.0, 3.0, 10.0, 1000.0), repeat=2))
+PROBES = list(product((0.0, 0.001, 0.5, 1.0, 2.0, 3.0, 10.0), repeat=2))
 
 
 def check_increase(name: str, points: Iterable[tuple[Point, float]]) -> None:

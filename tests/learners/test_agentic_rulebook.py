@@ -86,6 +86,25 @@ def test_a_decision_says_who_decided_and_why_the_others_deferred():
     assert str(abstention).endswith("there is no decision")
 
 
+def test_a_rule_that_defers_still_excludes_what_surely_breaks_it():
+    safe, fast = [[True, False, False], [False, True, False]], [[False, False, True]] * 2
+    agent = agent_of([safe, fast], p_cue=0.5, loss=4, seed=0)
+    decisions = [agent.decide(trial % 2) for trial in range(20)]
+    assert all("r0" in one.deferred and one.action != 2 for one in decisions)
+
+
+@pytest.mark.parametrize(
+    ("memory", "kept"), [({}, range(70, 101)), ({"memory": np.inf}, range(20))]
+)
+def test_it_recovers_from_a_long_spell_of_one_context(memory, kept):
+    rng, agent, lawful = np.random.default_rng(0), agent_of([PRICE], seed=0, **memory), []
+    for context in [1] * 300 + [0] * 130:
+        action = agent.decide(context ^ (rng.random() > 0.8)).action
+        lawful.append(action is not None and PRICE[context, action])
+        agent.observe({"r0": lawful[-1] ^ (rng.random() > 0.8)})
+    assert sum(lawful[-100:]) in kept
+
+
 def test_an_outcome_that_the_model_holds_impossible_does_no_harm():
     agent = agent_of([PRICE], p_cue=1, p_sat=1, seed=0)
     for _ in range(3):
@@ -99,6 +118,10 @@ def test_an_outcome_that_the_model_holds_impossible_does_no_harm():
         (lambda: agent_of([PRICE], p_cue=1.2), "`p_cue` is a probability"),
         (lambda: agent_of([PRICE], loss=np.nan), "`loss` must be"),
         (lambda: agent_of([PRICE], p_queue=1), "did you mean `p_cue`"),
+        (
+            lambda: agent_of([PRICE], preset="free").decide(0, lambda _: {"r0": "no"}),
+            "True or False",
+        ),
         (lambda: agent_of([PRICE]).decide(7), "no context is named `7`"),
         (lambda: agent_of([PRICE], preset="free").decide(0), "needs a `probe`"),
     ],

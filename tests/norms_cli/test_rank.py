@@ -46,6 +46,8 @@ def test_scores_that_rest_on_doubt_are_marked(write):
 def test_a_scenic_graph_over_a_table_of_scores(write):
     table = write("t.csv", "3,2,1\n0,4,0\n2,1,0\n0,0,1\n")
     assert ranked(write("r.graph", GRAPH), table)["fronts"] == [[2], [1], [3]]
+    table = write("t.csv", "id,1,2,3\na,0,4,0\na,0,0,4\nb,0,3,3\n")
+    assert ranked("r.graph", table, "--group=id", "--combine=max")["best"] == ["b"]
     assert norm("rank", "r.graph", "--graph", "g.dot").exit_code == 0
 
 

@@ -179,6 +179,10 @@ BOOK = Rulebook(RULES, [("a", "b"), ("c", "d")], [("d", "e")])
             ),
             r"gives 20 at \(0, 21\) and 20 at \(0, 22\)",
         ),
+        (
+            lambda: BOOK.aggregate("de", "x").best([[0, 0, 0, math.inf, e] for e in (4, 5)]),
+            "infinite",
+        ),
         (lambda: BOOK.augment("x", below=["b"]), "strictly below all the others, and `c` is not"),
         (lambda: BOOK.best([(0, 0, 0, 0, 0), (0, -1, 0, 0, 0)]), "`b` scores -1 on .* index 1"),
         (lambda: BOOK.best(np.full((2, 5), np.nan)), "`a` scores NaN"),

@@ -1,0 +1,175 @@
+"""The metrics of a population's runs, as tidy DataFrames. `std` is the spread over the runs."""
+
+import warnings
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.lib.stride_tricks import sliding_window_view
+
+from learners.emergence.conventions import write_conventions
+from learners.sweep_folder import Result
+from norms_dsl import NormError
+from reasoner.game import Game
+
+KITTOCK = 0.9
+_IN_A_ROW = 5
+LEAST_STEPS = 5 * _IN_A_ROW
+
+
+class Outcomes:
+    """`count` is `"all"` meetings that a partition's agents start, or only those `"inside"` it."""
+
+    def __init__(self, game: Game, partitions: Sequence[Any], runs: Sequence[Result]) -> None:
+        self.game, self.partitions, self.runs = game, list(partitions), runs
+        self.steps = len(runs[0]["cases"])
+        self.window = slice(self.steps - self.steps // 5, self.steps)
+        self._sizes = self._stack("sizes")
+
+    def curves(self, count: str = "all") -> pd.DataFrame:
+        """Each case's frequency at each step."""
+        axes = {"step": range(self.steps), **self._case_axes}
+        return _tidy(axes, **_spread("frequency", self._frequencies(count)))
+
+    def frequency(self, count: str = "all") -> pd.DataFrame:
+        """A case's count in a step over the partition's agents, averaged over the window."""
+        settled = self._frequencies(count, self.window).mean(axis=1)
+        return _tidy(self._case_axes, **_spread("frequency", settled))
+
+    def convergence(self, count: str = "all") -> pd.DataFrame:
+        """The first step to start five in a row within one deviation of the settled frequency.
+
+        `converged` is the share of the runs that have such a step; `time` is their mean.
+        """
+        frequencies = self._frequencies(count)
+        settled = frequencies[:, self.window]
+        is_near = abs(frequencies - settled.mean(axis=(0, 1))) <= settled.std(axis=(0, 1)) + 1e-12
+        starts: Any = sliding_window_view(is_near, _IN_A_ROW, axis=1).all(axis=-1)
+        times = np.where(converged := starts.any(axis=1), starts.argmax(axis=1), np.nan)
+        return _tidy(self._case_axes, **_spread("time", times), converged=converged.mean(axis=0))
+
+    def leads(self, count: str = "all") -> pd.DataFrame:
+        """The proportion of runs in which each norm is the most frequent one.
+
+        For the partition `all`, it must lead in every partition. A tie is no lead.
+        """
+        norms = self.game.norms or self.game.cases
+        settled = self._frequencies(count, self.window).mean(axis=1)
+        settled = settled[..., [self.game.cases.index(norm) for norm in norms]]
+        leads = (settled == settled.max(axis=-1, keepdims=True)) & (settled > 0)
+        leads &= leads.sum(axis=-1, keepdims=True) == 1
+        leads = np.concatenate([leads, leads.all(axis=1, keepdims=True)], axis=1)
+        axes = {"partition": [*self.partitions, "all"], "case": norms}
+        return _tidy(axes, **_spread("proportion", leads))
+
+    def kittock(self) -> pd.DataFrame:
+        """The share of the agents whose best action this is, when the run ends.
+
+        `converged` is the share of the runs in which that is 90% or more: Kittock's test.
+        """
+        chosen, sizes = (
+            _with_total(one.sum(axis=2), axis=1) for one in (self._stack("chosen"), self._sizes)
+        )
+        shares = chosen / sizes[..., None, None, None]
+        game, converged = self.game, (shares >= KITTOCK).mean(axis=0)
+        axes = {"partition": [*self.partitions, "all"], "role": game.roles, "state": game.states}
+        return _tidy(
+            axes | {"action": game.actions}, **_spread("share", shares), converged=converged
+        )
+
+    def conformity(self, by: str = "partition", by_step: bool = False) -> pd.DataFrame:
+        """1 less the normalised entropy of a group's actions, over the window or at each step.
+
+        Groups are partitions or types. For the group `all`, conformity is their mean by size,
+        and diversity is the entropy of the whole population. The role `both` pools the two.
+        """
+        if by not in ("partition", "type"):
+            raise NormError(f"groups go by `partition` or by `type`, not by `{by}`")
+        other = 2 if by == "partition" else 1
+        conformities, diversities = [], []
+        for run, sizes in zip(self.runs, self._sizes.sum(axis=other), strict=True):
+            actions = run["actions"] if by_step else run["actions"][self.window].sum(axis=0)[None]
+            actions = _with_total(_with_total(actions.sum(axis=other), axis=1), axis=2)
+            diversities.append(entropy := _entropy(actions))
+            weights = sizes[:, None, None] * ~np.isnan(entropy[:, :-1])
+            with np.errstate(invalid="ignore"):
+                mean = np.nansum(entropy[:, :-1] * weights, axis=1) / weights.sum(axis=1)
+            conformities.append(1 - np.concatenate([entropy[:, :-1], mean[:, None]], axis=1))
+        groups = self.partitions if by == "partition" else self.game.types
+        axes: dict[str, Any] = {"step": range(self.steps)} if by_step else {}
+        axes |= {
+            by: [*groups, "all"],
+            "role": [*self.game.roles, "both"],
+            "state": self.game.states,
+        }
+        return _tidy(
+            axes,
+            **_spread("conformity", np.array(conformities), "conformity_std"),
+            **_spread("diversity", np.array(diversities), "diversity_std"),
+        )
+
+    def behaviour(self, run: int = 0) -> pd.DataFrame:
+        """The meetings of a run's last step, 2,000 at most, as `to_norm` names their columns."""
+        game, log = self.game, self.runs[run]["log"].T
+        columns = dict(zip(game.facts, self.runs[run]["facts"], strict=True))
+        for place, role in enumerate(game.roles):
+            columns[f"{role}_agent"] = log[place]
+            columns[f"{role}_state"] = np.take(game.states, log[2 + place])
+            columns[f"{role}_action"] = np.take(game.actions, log[4 + place])
+        return pd.DataFrame(columns | {"case": np.take(game.cases, log[6])})
+
+    def conventions(self, run: int | None = None) -> pd.DataFrame:
+        """What passes Kittock's test for the whole population: in this run, or in most runs."""
+        outcomes = self if run is None else Outcomes(self.game, self.partitions, [self.runs[run]])
+        choices = outcomes.kittock().set_index("partition").iloc[-self._choices :]
+        return choices[choices["converged"] > 0.5].reset_index(drop=True)
+
+    def to_norm(self, run: int | None = None) -> str:
+        """A `.norm` file with a duty for each of the `conventions`."""
+        return write_conventions(self.game, self.conventions(run))
+
+    @property
+    def _choices(self) -> int:
+        return 2 * len(self.game.states) * len(self.game.actions)
+
+    @property
+    def _case_axes(self) -> dict[str, Any]:
+        return {"partition": self.partitions, "case": self.game.cases}
+
+    def _stack(self, name: str) -> Any:
+        return np.array([run[name] for run in self.runs])
+
+    def _frequencies(self, count: str, steps: slice = slice(None)) -> Any:
+        """By run, step, partition and case."""
+        if count not in ("all", "inside"):
+            raise NormError(f"the count is `all` or `inside`, not `{count}`")
+        sides = 2 if count == "all" else 1
+        cases = np.array([run["cases"][steps, :, :sides].sum(axis=2) for run in self.runs])
+        return cases / self._sizes.sum(axis=2)[:, None, :, None]
+
+
+def _with_total(counts: Any, axis: int) -> Any:
+    return np.concatenate([counts, counts.sum(axis=axis, keepdims=True)], axis=axis)
+
+
+def _entropy(counts: Any) -> Any:
+    """Over the last axis, from 0 to 1; NaN where there are no counts."""
+    with np.errstate(invalid="ignore"):
+        shares = counts / counts.sum(axis=-1, keepdims=True)
+    return abs((shares * np.log(np.where(shares > 0, shares, 1))).sum(-1)) / np.log(
+        counts.shape[-1]
+    )
+
+
+def _spread(name: str, by_run: Any, std: str = "std") -> dict[str, Any]:
+    """The mean and the sample deviation over the first axis. Either is NaN if it has no data."""
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+        by_run = np.asarray(by_run, float)
+        return {name: np.nanmean(by_run, axis=0), std: np.nanstd(by_run, axis=0, ddof=1)}
+
+
+def _tidy(axes: Mapping[str, Any], **columns: Any) -> pd.DataFrame:
+    labels = [pd.Index(list(axis), tupleize_cols=False) for axis in axes.values()]
+    index = pd.MultiIndex.from_product(labels, names=list(axes))
+    return pd.DataFrame({name: one.ravel() for name, one in columns.items()}, index).reset_index()

@@ -1,0 +1,110 @@
+"""The intersection's results: as JSON, on the terminal, and as files."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from learners.emergence import Outcomes
+from norms_cli.simulations.emergence_plots import draw_conformity, draw_curves, draw_experiment
+from norms_cli.simulations.experiments import Setting, varying
+from norms_cli.terminal import count as counted
+from norms_cli.terminal import say, say_table
+from reasoner.files import whole_file
+from reasoner.tables.writing import write_table
+
+
+def summarise(settings: list[Setting], outcomes: Sequence[Outcomes], count: str) -> dict[str, Any]:
+    """Means over runs and partitions; `frequency` at the top is over the settings too."""
+    results = [s | _figures(o, count) for s, o in zip(settings, outcomes, strict=True)]
+    overall = pd.DataFrame([result["frequency"] for result in results]).mean().to_dict()
+    return {"frequency": overall, "count": count, "runs": len(outcomes[0].runs), "results": results}
+
+
+def _figures(outcomes: Outcomes, count: str) -> dict[str, Any]:
+    def by(key: str, table: pd.DataFrame, column: str) -> dict[Any, float | None]:
+        means = table.groupby(key, sort=False)[column].mean()
+        return {name: None if pd.isna(mean) else mean for name, mean in means.items()}
+
+    frequency, leads = outcomes.frequency(count), outcomes.leads(count)
+    everywhere = leads["partition"] == "all"
+    pooled = outcomes.conformity().query("partition == 'all' and role == 'both'")
+    return {
+        "frequency": by("case", frequency, "frequency"),
+        "std": by("case", frequency, "std"),
+        "convergence_time": by("case", outcomes.convergence(count), "time"),
+        "leads": by("case", leads[~everywhere], "proportion"),
+        "same_norm": float(leads["proportion"][everywhere].sum()),
+        "conformity": by("state", pooled, "conformity"),
+        "diversity": by("state", pooled, "diversity"),
+        "conventions": outcomes.conventions().drop(columns="std").to_dict("records"),
+    }
+
+
+def show(summary: dict[str, Any], first: Outcomes) -> None:
+    results = summary["results"]
+    _show_one(results[0]) if len(results) == 1 else _show_many(results)
+    meetings = "all meetings" if summary["count"] == "all" else "only meetings inside a partition"
+    steps = f"steps {first.window.start} to {first.steps - 1}"
+    say(f"Means over {steps} of {counted(summary['runs'], 'run')}, counting {meetings}.")
+
+
+def _show_one(result: dict[str, Any]) -> None:
+    rows = [["case", "frequency", "std", "converged at", "leads in"]]
+    for case, frequency in result["frequency"].items():
+        figures = result["std"][case], result["convergence_time"][case], result["leads"].get(case)
+        rows.append([case, f"{frequency:.3f}", *map(_shown, figures, (".3f", ".0f", ".0%"))])
+    say_table(rows, numeric=range(1, 5))
+    say(f"One norm leads in every partition in {result['same_norm']:.0%} of the runs.")
+    states = (f"{state} {_shown(one, '.2f')}" for state, one in result["conformity"].items())
+    say(f"Conformity, with the roles pooled: {', '.join(states)}.")
+    say("Conventions, which 90% of the agents share:" + " none" * (not result["conventions"]))
+    for one in result["conventions"]:
+        say("  when {state}, {role} chooses {action} ({share:.1%})".format(**one))
+
+
+def _show_many(results: list[dict[str, Any]]) -> None:
+    names, cases = varying(results), ("GG-ON1", "GG-CN1", "GG-CN2")
+    rows = [[*names, *cases, "GG-ON1 converged at", "GG-CN2 leads in", "same norm in"]]
+    for one in results:
+        figures = one["convergence_time"]["GG-ON1"], one["leads"]["GG-CN2"], one["same_norm"]
+        frequencies = (f"{one['frequency'][case]:.3f}" for case in cases)
+        shown = map(_shown, figures, (".0f", ".0%", ".0%"))
+        rows.append([*(str(one[name]) for name in names), *frequencies, *shown])
+    say_table(rows, numeric=range(len(names), len(rows[0])))
+
+
+def _shown(figure: float | None, form: str) -> str:
+    return "" if figure is None else format(figure, form)
+
+
+def save_results(
+    folder: Path, settings: list[Setting], outcomes: Sequence[Outcomes], count: str
+) -> None:
+    def gather(table_of: Callable[[Outcomes], pd.DataFrame]) -> pd.DataFrame:
+        """With the setting in the first columns."""
+        keys = [tuple(setting.values()) for setting in settings]
+        table = pd.concat(map(table_of, outcomes), keys=keys, names=list(settings[0]))
+        return table.reset_index(list(settings[0])).reset_index(drop=True)
+
+    def both_counts(metric: Callable[[Outcomes, str], pd.DataFrame]) -> pd.DataFrame:
+        return gather(lambda o: pd.concat(metric(o, c).assign(count=c) for c in ("all", "inside")))
+
+    tables = {
+        "frequency": both_counts(Outcomes.frequency),
+        "convergence": both_counts(Outcomes.convergence),
+        "leads": both_counts(Outcomes.leads),
+        "kittock": gather(Outcomes.kittock),
+        "conformity_by_partition": gather(Outcomes.conformity),
+        "conformity_by_type": gather(lambda one: one.conformity("type")),
+        "behaviour": outcomes[0].behaviour(),
+    }
+    for name, table in tables.items():
+        write_table(folder / f"{name}.csv", [table])
+    with whole_file(folder / "conventions.norm") as draft:
+        draft.write_text(outcomes[0].to_norm(), encoding="utf-8")
+    draw_curves(folder / "curves.png", outcomes[0], count)
+    draw_conformity(folder / "conformity.png", outcomes[0])
+    if len(settings) > 1:
+        draw_experiment(folder / "experiment.png", settings, outcomes)
