@@ -17,6 +17,7 @@ COMMANDS = (
     "explain",
     "audit",
     "test",
+    "diff",
     "rank",
     "compile",
     "solve",
@@ -25,6 +26,8 @@ COMMANDS = (
     "train",
     "evaluate",
     "simulate",
+    "fmt",
+    "lsp",
 )
 
 

@@ -59,6 +59,17 @@ def seed_option(function: F) -> F:
     return click.option("--seed", type=kind, metavar="N", default=0, show_default=True)(function)
 
 
+def proof_time_option(seconds: float) -> Callable[[F], F]:
+    return click.option(
+        "--time-limit",
+        type=click.FloatRange(0, min_open=True),
+        metavar="S",
+        default=seconds,
+        show_default=True,
+        help="What is still open after this many seconds is not decided.",
+    )
+
+
 def episodes_option(function: F) -> F:
     help = "How many greedy episodes to judge."
     kind = click.IntRange(1)

@@ -2,6 +2,8 @@
 
     loader, parser    files and their includes, to `statements` and `expressions`
     checks            statements, to a `Program`
+    formatter         text, to the one layout
+    symbols           where each name is declared and used, for editors
     circuit, asp      a program, to a graph of dependencies, to facts
 
 This package imports no other part of normkit.

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import islice
 from typing import Literal
 
@@ -33,6 +33,7 @@ class Diagnostic:
     message: str
     help: str | None = None
     severity: Literal["error", "warning"] = "error"
+    facts: dict[str, object] | None = field(default=None, compare=False)  # that show it
 
     def __str__(self) -> str:
         lines = [f"{self.span}: {self.severity}: {self.message}", *_excerpt(self.span)]
@@ -48,6 +49,7 @@ class Diagnostic:
             "column": self.span.column,
             "message": self.message,
             "help": self.help,
+            **({} if self.facts is None else {"facts": self.facts}),
         }
 
 

@@ -66,7 +66,7 @@ def follow_includes(root: Source) -> Files:
             stack.pop()
             continue
         include = includes.pop()
-        path = _folder(source) / include.path.replace("\\", "/").replace("\0", "\\0")
+        path = included_path(source, include)
         if (identity := os.path.realpath(path)) in seen:
             continue
         seen.add(identity)
@@ -79,10 +79,11 @@ def follow_includes(root: Source) -> Files:
     return files
 
 
-def _folder(source: Source) -> Path:
-    """Where the file really is, so that a link to it includes the same files."""
+def included_path(source: Source, include: Include) -> Path:
+    """From where the file really is, so that a link to it includes the same files."""
     path = Path(source.name)
-    return (path.resolve() if os.path.islink(path) else path).parent
+    folder = (path.resolve() if os.path.islink(path) else path).parent
+    return folder / include.path.replace("\\", "/").replace("\0", "\\0")
 
 
 def _open(source: Source) -> tuple[Source, list[Statement], list[Include]]:

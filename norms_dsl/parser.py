@@ -22,8 +22,11 @@ _ESCAPES = {"n": "\n", "t": "\t", '"': '"', "\\": "\\"}
 Parts = list[Any]
 
 
-def parse(source: Source) -> list[s.Statement]:
-    """The statements of one file. Raises `ProgramError` at the first syntax error."""
+def parse(source: Source, read: list[Token] | None = None) -> list[s.Statement]:
+    """The statements of one file. Raises `ProgramError` at the first syntax error.
+
+    `read` gains each token.
+    """
     parser = _lark().parse_interactive(source.text)
     tokens = parser.lexer_thread.lex(parser.parser_state)
     line: list[Token] = []
@@ -32,6 +35,8 @@ def parse(source: Source) -> list[s.Statement]:
             if line and line[-1].type in ("_NL", "LBRACE"):
                 line.clear()
             line.append(token)
+            if read is not None:
+                read.append(token)
             parser.feed_token(token)
         statements: list[s.Statement] = parser.feed_eof()
     except UnexpectedCharacters as error:

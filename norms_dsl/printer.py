@@ -13,6 +13,7 @@ from norms_dsl.expressions import (
     Truth,
     fold,
 )
+from norms_dsl.statements import Input
 from norms_dsl.tokens import OPENING_WORDS, RESERVED
 
 _LOGIC = {"implies": 0, "or": 1, "and": 2, "not": 3, "~": 3}
@@ -50,6 +51,13 @@ def show_text(text: str) -> str:
 def show_choice(choice: str) -> str:
     bare = show_name(choice) == choice or (choice.isascii() and choice.isdigit())
     return choice if bare else show_text(choice)
+
+
+def show_input(input: Input) -> str:
+    # A lone bare `number` would be read as the type.
+    choices = map(show_choice if len(input.choices) > 1 else show_text, input.choices)
+    kind = {"flag": "", "number": ": number", "choice": ": " + " | ".join(choices)}[input.kind]
+    return f"{'optional ' * input.optional}input {show_name(input.name)}{kind}"
 
 
 def show_number(number: float) -> str:

@@ -10,6 +10,8 @@ from norms_dsl.diagnostics import Diagnostic, listing, suggest
 from norms_dsl.source import Source, Span
 from norms_dsl.tokens import OPENING_WORDS, RESERVED
 
+UNCLOSED_BLOCK = "a block is not closed at the end of the file"
+
 _WRITE_INSTEAD = {
     **{"&": "and", "∧": "and", "∨": "or", "!": "not", "¬": "not", "→": "implies"},
     **{"≤": "<=", "≥": ">=", "≠": "!=", "−": "-", "–": "-", "×": "*", "÷": "/"},
@@ -64,7 +66,7 @@ def stray_token(line: Sequence[Token], at_end: bool, expected: Mapping[str, str]
     if opened and (at_end or opened[-1].line < span.line):
         return Diagnostic(opened[-1], "this `(` is not closed", f"unexpected {found} at {span}")
     if at_end and token.type in ("_NL", "LBRACE") and "CLOSE" in expected:
-        return Diagnostic(span, "a block is not closed at the end of the file", "add `}`")
+        return Diagnostic(span, UNCLOSED_BLOCK, "add `}`")
     if (first := line[0]) in OPENING_WORDS and first.type != "NAME" and _names_a_subject(first):
         return Diagnostic(
             first.value,

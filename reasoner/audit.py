@@ -1,7 +1,7 @@
 """Judging every row of a table. Each debate hears each of its distinct questions once."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -32,6 +32,10 @@ class Findings:
     states: NDArray[np.uint8]
     costs: dict[str, NDArray[np.float64]]
     total_cost: NDArray[np.float64]
+
+    def statuses(self, norm: str) -> NDArray[np.uint8]:
+        """For each row, a place in `STATUSES`."""
+        return np.asarray(self.states[self.court.layout.norms[norm]] & STATUS_BITS)[self.situations]
 
     def to_frame(self, arguments: bool = False, keep: Sequence[str] = ()) -> pd.DataFrame:
         chunk, layout = self.chunk, self.court.layout
@@ -99,14 +103,24 @@ def audit_frame(
 ) -> pd.DataFrame:
     if not isinstance(frame, pd.DataFrame):
         raise TableError(f"an audit takes a pandas DataFrame, not `{type(frame).__name__}`")
-    (findings,) = _judge_chunks(court, [_as_chunk(frame, _wanted(court, keep))], None)
+    findings = _auditor(court, None)(_as_chunk(frame, _wanted(court, keep)))
     return findings.to_frame(arguments, keep).set_axis(frame.index)
 
 
 def audit_table(court: Court, table: Table, keep: Sequence[str] = ()) -> Iterator[Findings]:
     """Findings, chunk by chunk, so that memory does not grow with the table."""
-    most_rows = min(2**16, _SLOTS_A_CHUNK // (court.debates.width + 1) + 1)
-    return _judge_chunks(court, read_chunks(table, _wanted(court, keep), most_rows), table.decimal)
+    return (findings for (findings,) in audit_together([court], table, keep))
+
+
+def audit_together(
+    courts: Sequence[Court], table: Table, keep: Sequence[str] = ()
+) -> Iterator[tuple[Findings, ...]]:
+    """Each chunk, read once and judged by each court."""
+    most_rows = min(2**16, _SLOTS_A_CHUNK // (sum(c.debates.width for c in courts) + 1) + 1)
+    wanted = list(dict.fromkeys(name for court in courts for name in _wanted(court, keep)))
+    auditors = [_auditor(court, table.decimal) for court in courts]
+    for chunk in read_chunks(table, wanted, most_rows):
+        yield tuple(audit(chunk) for audit in auditors)
 
 
 def facts_in_row(court: Court, table: Table, row: int) -> dict[str, Any]:
@@ -139,10 +153,12 @@ def _wanted(court: Court, keep: Sequence[str]) -> list[str]:
     return list(dict.fromkeys([*court.program.inputs, *keep]))
 
 
-def _judge_chunks(court: Court, chunks: Iterable[Chunk], decimal: str | None) -> Iterator[Findings]:
+def _auditor(court: Court, decimal: str | None) -> Callable[[Chunk], Findings]:
+    """Judges the chunks of one table, in order."""
     cells = CellReader(court.reader.inputs, decimal)
     measure_atoms, measure_degrees = court.atoms.on_columns(), court.degrees.on_columns()
-    for chunk in chunks:
+
+    def audit(chunk: Chunk) -> Findings:
         readings = cells.read(chunk)
         atoms = [np.broadcast_to(atom, chunk.size) for atom in measure_atoms(readings)]
         situations, examples = distinct_rows(atoms, chunk.size)
@@ -167,7 +183,9 @@ def _judge_chunks(court: Court, chunks: Iterable[Chunk], decimal: str | None) ->
             with np.errstate(over="ignore"):
                 costs[name] = np.where(violated, norm.weight * degree, 0.0)
                 total += costs[name]
-        yield Findings(court, chunk, situations, states, costs, total)
+        return Findings(court, chunk, situations, states, costs, total)
+
+    return audit
 
 
 def _settle(court: Court, atoms: list[NDArray[Any]], size: int) -> NDArray[np.uint8]:

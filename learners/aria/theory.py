@@ -9,7 +9,7 @@ from typing import NamedTuple
 from learners.aria.conditions import Condition
 from learners.aria.graph import DEFAULT, TARGET, Edge, Graph, nodes_of
 from norms_dsl import NormError, Program
-from norms_dsl.printer import show_choice, show_name, show_opening_name, show_text
+from norms_dsl.printer import show_input, show_name, show_opening_name, show_text
 from norms_dsl.statements import Input
 from reasoner.errors import UnknownNameError
 from reasoner.tables.inference import one_line
@@ -53,7 +53,7 @@ class Theory:
             targets = [names.exactly(self.target)]
         else:
             targets = [names.make(self.target, case.label) for case in self.cases]
-        blocks = [self._heading(), list(map(_declaration, inputs))]
+        blocks = [self._heading(), list(map(show_input, inputs))]
         for place, case in enumerate(self.cases):
             prefix = [case.label] if len(self.cases) > 1 else []
             blocks += self._debate(case, targets[place], targets[:place], names, prefix)
@@ -71,7 +71,7 @@ class Theory:
         arguments, edges = self._debate(self.cases[0], target, [], names, [])
         edges.insert(0, f"{show_opening_name(target)} attacks {show_name(excuses)}")
         body = [f"  {line}".rstrip() for line in (*arguments, "", *edges)]
-        new = [_declaration(input) for input in inputs if input.name not in base.inputs]
+        new = [show_input(input) for input in inputs if input.name not in base.inputs]
         block = [f"stakeholder {show_name(one_line(stakeholder))} {{", *body, "}"]
         return _text([self._heading(), [f"include {show_text(include)}"], new, block])
 
@@ -134,13 +134,6 @@ class _Names:
 
 def _subject(edge: Edge) -> tuple[int, str]:
     return edge.source, edge.verb
-
-
-def _declaration(input: Input) -> str:
-    # A lone bare `number` would be read as the type.
-    choices = map(show_choice if len(input.choices) > 1 else show_text, input.choices)
-    kind = {"flag": "", "number": ": number", "choice": ": " + " | ".join(choices)}[input.kind]
-    return f"{'optional ' * input.optional}input {show_name(input.name)}{kind}"
 
 
 def _text(blocks: list[list[str]]) -> str:

@@ -1,45 +1,74 @@
 """`norm check`: errors and warnings, and the attacks that the language adds and drops."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import click
 
-from norms_cli.options import json_option, semantics_option
-from norms_cli.terminal import BAD_INPUT, complain, count, say, say_json, show_diagnostics
-from norms_dsl import NormError, Program, ProgramError, load_file
+from norms_cli.options import json_option, proof_time_option, semantics_option
+from norms_cli.terminal import (
+    BAD_INPUT,
+    complain,
+    count,
+    progress_bar,
+    say,
+    say_json,
+    show_diagnostics,
+)
+from norms_dsl import Diagnostic, NormError, Program, ProgramError
+from norms_dsl.diagnostics import in_order
+from reasoner import Judge
+from reasoner.analysis import review
+
+
+class _Checked(NamedTuple):
+    program: Program
+    warnings: list[Diagnostic]
+    unchecked: list[str]
 
 
 @click.command("check")
 @click.argument("files", metavar="FILE...", nargs=-1, required=True)
+@proof_time_option(10)
 @semantics_option
 @json_option
-def command(files: tuple[str, ...], semantics: str | None, as_json: bool) -> None:
-    """Report the errors and warnings of .norm files."""
-    outcomes: dict[str, Program | NormError] = {}
+def command(
+    files: tuple[str, ...], time_limit: float, semantics: str | None, as_json: bool
+) -> None:
+    """Report the errors and warnings of .norm files.
+
+    It also asks a solver whether each norm can be violated and kept, and each argument can matter.
+    """
+    outcomes: dict[str, _Checked | NormError] = {}
     for path in files:
         try:
-            outcomes[path] = program = load_file(path, semantics)
+            judge = Judge.from_file(path, semantics)
+            with progress_bar("analysing"):
+                found = review(judge, time_limit)
+            warnings = in_order([*judge.program.warnings, *found.warnings])
+            outcomes[path] = _Checked(judge.program, warnings, found.unchecked)
             if not as_json:
-                show_diagnostics(program.warnings)
+                show_diagnostics(warnings)
         except NormError as error:
             outcomes[path] = error
             complain(error)
-    programs = {path: one for path, one in outcomes.items() if isinstance(one, Program)}
+    programs = {path: one for path, one in outcomes.items() if isinstance(one, _Checked)}
     sound = len(programs) == len(outcomes)
     if as_json:
         say_json(
             {"ok": sound, "files": {path: _entry(path, one) for path, one in outcomes.items()}}
         )
     elif sound:
-        for path, program in programs.items():
-            _describe(path, program)
+        for path, checked in programs.items():
+            _describe(path, *checked)
     if not sound:
         raise SystemExit(BAD_INPUT)
 
 
-def _describe(path: str, program: Program) -> None:
+def _describe(
+    path: str, program: Program, warnings: list[Diagnostic], unchecked: list[str]
+) -> None:
     sizes = [count(len(program.norms), "norm"), count(len(program.arguments), "argument")]
-    sizes += [count(len(program.warnings), "warning")] if program.warnings else []
+    sizes += [count(len(warnings), "warning")] if warnings else []
     say(f"{path}: no errors ({', '.join(sizes)})")
     for edge in program.edges:
         if edge.implied:
@@ -47,14 +76,19 @@ def _describe(path: str, program: Program) -> None:
     for attack in program.dropped:
         why = f"`{attack.winner}` is preferred"
         say(f"  dropped: `{attack.source}` does not attack `{attack.target}`, as {why}")
+    for part in unchecked:
+        say(f"  not analysed: {part}")
 
 
-def _entry(path: str, outcome: Program | NormError) -> dict[str, Any]:
-    if isinstance(outcome, Program):
+def _entry(path: str, outcome: _Checked | NormError) -> dict[str, Any]:
+    if isinstance(outcome, _Checked):
         return {
             "diagnostics": [warning.to_dict() for warning in outcome.warnings],
-            "added_attacks": [[e.source, e.target] for e in outcome.edges if e.implied],
-            "dropped_attacks": [[attack.source, attack.target] for attack in outcome.dropped],
+            "added_attacks": [[e.source, e.target] for e in outcome.program.edges if e.implied],
+            "dropped_attacks": [
+                [attack.source, attack.target] for attack in outcome.program.dropped
+            ],
+            "not_analysed": outcome.unchecked,
         }
     if isinstance(outcome, ProgramError):
         return {"diagnostics": [error.to_dict() for error in outcome.diagnostics]}

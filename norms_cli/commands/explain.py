@@ -4,9 +4,15 @@ from typing import Any
 
 import click
 
-from norms_cli.options import json_option, open_judge, refuse_to_overwrite, semantics_option
+from norms_cli.options import (
+    json_option,
+    open_judge,
+    proof_time_option,
+    refuse_to_overwrite,
+    semantics_option,
+)
 from norms_cli.situation import Situation, situation_options
-from norms_cli.terminal import FINDING, FINE, say, say_json
+from norms_cli.terminal import FINDING, FINE, NO_ANSWER, progress_bar, say, say_json
 
 
 @click.command("explain")
@@ -14,10 +20,21 @@ from norms_cli.terminal import FINDING, FINE, say, say_json
 @click.argument("name")
 @situation_options
 @click.option("--graph", metavar="OUT.svg", help="Draw the debate, as .svg, .png, .pdf or .dot.")
+@click.option("--fix", is_flag=True, help="Find the fewest changes that would end the violation.")
+@click.option("--change", metavar="INPUT", multiple=True, help="An input that --fix may change.")
+@proof_time_option(60)
 @semantics_option
 @json_option
 def command(
-    file: str, name: str, graph: str | None, semantics: str | None, as_json: bool, **stated: Any
+    file: str,
+    name: str,
+    graph: str | None,
+    fix: bool,
+    change: tuple[str, ...],
+    time_limit: float,
+    semantics: str | None,
+    as_json: bool,
+    **stated: Any,
 ) -> None:
     """Say why a norm or an argument stands as it does.
 
@@ -25,12 +42,34 @@ def command(
     """
     judge, situation = open_judge(file, semantics), Situation(**stated)
     refuse_to_overwrite(graph, *judge.program.paths, situation.table, situation.facts_file)
-    explanation = judge.explain(name, situation.facts(judge), situation.overrides())
+    facts, overrides = situation.facts(judge), situation.overrides()
+    explanation = judge.explain(name, facts, overrides)
     if graph is not None:
         explanation.draw(graph)
-    if as_json:
-        say_json(explanation.to_dict())
-    else:
-        say(str(explanation))
     violated = explanation.ruling and explanation.ruling.status == "violated"
-    raise SystemExit(FINDING if violated else FINE)
+    document, lines, status = (
+        explanation.to_dict(),
+        [str(explanation)],
+        FINDING if violated else FINE,
+    )
+    if fix or change:
+        from reasoner.analysis import NotDecidedError, find_fixes
+
+        try:
+            with progress_bar("searching"):
+                arguments = judge, name, facts, change or None, overrides, time_limit
+                fixes = find_fixes(*arguments) if violated else []
+        except NotDecidedError as error:
+            document |= {"fixes": None, "undecided": error.message}
+            lines.append(f"A fix is not decided: {error.message}.")
+            status = NO_ANSWER
+        else:
+            document["fixes"] = list(map(vars, fixes))
+            inputs = "those inputs" if change else "the facts"
+            none = (
+                f"No change of {inputs} would end it." if violated else "There is nothing to fix."
+            )
+            lines += ["The smallest changes that would end the violation:" if fixes else none]
+            lines += (f"  {one}" for one in fixes)
+    say_json(document) if as_json else say("\n".join(lines))
+    raise SystemExit(status)

@@ -1,56 +1,75 @@
-"""`norm test`: the files' own tests, and what they leave untested."""
+"""`norm test`: the files' own tests and claims, and what they leave untested."""
 
 from typing import Any, NamedTuple
 
 import click
 
-from norms_cli.options import json_option, semantics_option
-from norms_cli.terminal import FINDING, FINE, count, paint, say, say_json
-from norms_dsl import Program
+from norms_cli.options import json_option, proof_time_option, semantics_option
+from norms_cli.terminal import FINDING, FINE, NO_ANSWER, count, paint, progress_bar, say, say_json
 from norms_dsl.diagnostics import listing, printable
 from reasoner import Judge
+from reasoner.analysis import Proof, prove_claims
+from reasoner.analysis.witnesses import ROUNDING, show_facts
 from reasoner.scenarios import Trial, run_tests, unexercised
 
 
 class _Run(NamedTuple):
     path: str
-    program: Program
     trials: list[Trial]
     untested: list[str]
+    proofs: list[Proof]
 
 
 @click.command("test")
 @click.argument("files", metavar="FILE...", nargs=-1, required=True)
+@proof_time_option(60)
 @semantics_option
 @json_option
-def command(files: tuple[str, ...], semantics: str | None, as_json: bool) -> None:
-    """Run the tests in .norm files.
+def command(
+    files: tuple[str, ...], time_limit: float, semantics: str | None, as_json: bool
+) -> None:
+    """Run the tests in .norm files, and prove their claims.
 
-    Also names the norms and arguments that no test exercises. Exits 1 if a test fails.
+    Also names the norms and arguments that no test exercises. Exits 1 if a test fails or a claim
+    is refuted, and else 3 if a claim is not decided.
     """
-    runs = []
-    for path in dict.fromkeys(files):
-        court = Judge.from_file(path, semantics).court
-        trials = run_tests(court)
-        runs.append(_Run(path, court.program, trials, unexercised(court, trials)))
+    runs: list[_Run] = []
+    with progress_bar("testing") as advance:
+        for path in dict.fromkeys(files):
+            advance(len(runs) / len(files), "")
+            judge = Judge.from_file(path, semantics)
+            trials, proofs = run_tests(judge.court), prove_claims(judge, time_limit)
+            runs.append(_Run(path, trials, unexercised(judge.court, trials), proofs))
     failed = [trial for run in runs for trial in run.trials if trial.unmet]
     passed = sum(len(run.trials) for run in runs) - len(failed)
-    claims = [claim.text for run in runs for claim in run.program.claims]
+    proved, refuted, undecided = (
+        [proof for run in runs for proof in run.proofs if proof.outcome == outcome]
+        for outcome in ("proved", "refuted", "not decided")
+    )
     if as_json:
         say_json(
             {
-                "passed": passed,
-                "failed": list(map(_failure, failed)),
+                "passed": passed + len(proved),
+                "failed": [*map(_failure, failed), *map(_claim, refuted)],
+                "claims": [_claim(proof) for run in runs for proof in run.proofs],
                 "unexercised": {run.path: run.untested for run in runs},
-                "unchecked_claims": claims,
+                "unchecked_claims": [proof.claim.text for proof in undecided],
             }
         )
     else:
         for run in runs:
             _show(run)
-        skipped = f", {count(len(claims), 'claim')} not checked" if claims else ""
-        say(f"{count(passed, 'test')} passed, {len(failed)} failed{skipped}")
-    raise SystemExit(FINDING if failed else FINE)
+        summary = f"{count(passed, 'test')} passed, {len(failed)} failed"
+        if proved or refuted or undecided:
+            summary += f"; {count(len(proved), 'claim')} proved, {len(refuted)} refuted"
+        say(summary + (f", {len(undecided)} not decided" if undecided else ""))
+    raise SystemExit(FINDING if failed or refuted else NO_ANSWER if undecided else FINE)
+
+
+def _claim(proof: Proof) -> dict[str, Any]:
+    span = proof.claim.span
+    place = {"name": proof.claim.text, "file": span.source.name, "line": span.line}
+    return place | {key: getattr(proof, key) for key in ("outcome", "facts", "reason", "idealised")}
 
 
 def _failure(trial: Trial) -> dict[str, Any]:
@@ -75,7 +94,15 @@ def _show(run: _Run) -> None:
         for expectation, found in trial.unmet:
             name, wanted = expectation.name, expectation.outcome.text
             say(f"        {name.span}: `{name.text}` is {found}, not {wanted}")
-    for claim in run.program.claims:
-        click.echo(f"  {paint('skip')}  {printable(claim.text)} (claims are not proved)")
+    for proof in run.proofs:
+        word = {"proved": "ok", "refuted": "FAIL"}.get(proof.outcome, "open")
+        remark = proof.outcome + (f" {ROUNDING}" if proof.idealised else "")
+        click.echo(
+            f"  {paint(word)}{' ' * (4 - len(word))}  {printable(proof.claim.text)} ({remark})"
+        )
+        if proof.facts is not None:
+            say(f"        {proof.claim.span}: false with: {show_facts(proof.facts, proof.reads)}")
+        elif proof.reason:
+            say(f"        {proof.claim.span}: {proof.reason}")
     if run.untested:
         say(f"  no test exercises {listing(run.untested, 'or', most=50)}")

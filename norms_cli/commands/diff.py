@@ -1,0 +1,117 @@
+"""`norm diff`: what a change to a .norm file changes."""
+
+from collections import Counter
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from norms_cli.options import (
+    json_option,
+    open_table,
+    proof_time_option,
+    semantics_option,
+    table_options,
+)
+from norms_cli.terminal import FINDING, FINE, NO_ANSWER, count, progress_bar, say, say_json
+from norms_dsl.diagnostics import listing
+from reasoner import Judge
+from reasoner.analysis import Diff, diff
+from reasoner.analysis.witnesses import ROUNDING, show_facts
+from reasoner.narration import show_cost
+
+if TYPE_CHECKING:
+    from reasoner.tables import Table
+
+
+@click.command("diff")
+@click.argument("old")
+@click.argument("new")
+@click.argument("log", required=False)
+@click.option("--table", metavar="LOG", help="The log, if it is not the third argument.")
+@proof_time_option(60)
+@table_options
+@semantics_option
+@json_option
+def command(
+    old: str,
+    new: str,
+    log: str | None,
+    table: str | None,
+    time_limit: float,
+    semantics: str | None,
+    as_json: bool,
+    **reading: str | None,
+) -> None:
+    """Find facts on which two versions disagree, or prove that there are none.
+
+    With a LOG, it also counts the rows that change. Exits 1 if the versions differ, and else 3 if
+    that is not decided.
+    """
+    if log and table:
+        raise click.UsageError("give one log")
+    judges, rows = (Judge.from_file(old, semantics), Judge.from_file(new, semantics)), None
+    if path := log or table:
+        with open_table(path, **reading) as source:
+            rows = _changed_rows(*judges, source)
+    with progress_bar("comparing") as advance:
+        found = diff(*judges, time_limit, lambda done, norms: advance(done / norms, ""))
+    # A log can hold what no proof covers: rounding, infinities, and what was not decided.
+    same = False if rows and rows["changed"] else found.same
+    if as_json:
+        say_json(found.to_dict() | {"same": same} | ({"log": rows} if rows else {}))
+    else:
+        _show(found, same)
+        if rows:
+            say(f"In {path}, {rows['changed']:,} of {count(rows['rows'], 'row')} would change.")
+            for name, changed in rows["norms"].items():
+                say(f"  {name}: {count(changed, 'row')}, the first being row {rows['first'][name]}")
+    raise SystemExit({True: FINE, False: FINDING, None: NO_ANSWER}[same])
+
+
+def _changed_rows(old: Judge, new: Judge, table: "Table") -> dict[str, Any]:
+    """A norm that only one version has changes the rows on which it is violated."""
+    import numpy as np
+
+    from reasoner.audit import audit_together
+
+    rows = changed = 0
+    norms, first = Counter[str](), dict[str, int]()
+    with progress_bar("auditing") as advance:
+        for before, after in audit_together([old.court, new.court], table):
+            anywhere = np.zeros(before.chunk.size, bool)
+            for name in before.costs | after.costs:
+                costs = before.costs.get(name, 0), after.costs.get(name, 0)
+                differs = ~np.isclose(*costs, rtol=1e-12, atol=0)
+                if name in before.costs and name in after.costs:
+                    differs |= before.statuses(name) != after.statuses(name)
+                if differs.any():
+                    norms[name] += int(differs.sum())
+                    first.setdefault(name, rows + int(differs.argmax()) + 1)
+                anywhere |= differs
+            rows, changed = rows + len(anywhere), changed + int(anywhere.sum())
+            advance(before.chunk.progress, count(rows, "row"))
+    return {"rows": rows, "changed": changed, "norms": dict(norms), "first": first}
+
+
+def _show(found: Diff, same: bool | None) -> None:
+    for kind, names in found.changes.items():
+        if names:
+            say(f"{kind.replace('_', ' ').capitalize()}: {listing(names, most=50)}")
+    for one in found.differences:
+        if one.old == one.new:
+            change = f"cost {show_cost(one.old_cost)}, and now costs {show_cost(one.new_cost)}"
+        else:
+            change = f"was {one.old}, and is now {one.new}"
+        say(
+            f"`{one.norm}` {change}"
+            + (f", with: {show_facts(one.facts, one.reads)}" * bool(one.reads))
+        )
+    for side, (facts, reason) in found.refusals.items():
+        say(f"Only the {side} version refuses: {show_facts(facts)}\n  {reason}")
+    for subject, reason in found.undecided.items():
+        say(f"Not decided for {subject}: {reason}.")
+    scope = f", {ROUNDING}" if found.idealised else ""
+    if same:
+        say(f"The same: every norm's status and cost is proved never to differ{scope}.")
+    elif not found.undecided and same is found.same:
+        say(f"No {'other ' * bool(found.differences)}norm of both versions can differ{scope}.")

@@ -1,0 +1,57 @@
+"""`norm fmt`: the one layout."""
+
+import sys
+from pathlib import Path
+
+import click
+
+from norms_cli.options import json_option
+from norms_cli.terminal import BAD_INPUT, FINDING, FINE, complain, count, say, say_json
+from norms_dsl import NormError
+from norms_dsl.formatter import format_source
+from norms_dsl.loader import MAX_BYTES, read_source, read_stream
+from norms_dsl.source import Source
+from reasoner.files import whole_file
+
+
+@click.command("fmt")
+@click.argument("files", metavar="FILE...", nargs=-1, required=True)
+@click.option("--check", is_flag=True, help="Change nothing, and exit 1 if a file would change.")
+@json_option
+def command(files: tuple[str, ...], check: bool, as_json: bool) -> None:
+    """Lay .norm files out in one way, in place. Comments and meaning stay.
+
+    With - alone, it reads standard input and writes standard output.
+    """
+    if files == ("-",):
+        source = Source("<stdin>", read_stream(sys.stdin.buffer, "standard input", MAX_BYTES))
+        text = format_source(source)
+        if not check:
+            click.echo(text.encode(), nl=False)
+        raise SystemExit(FINDING if check and text != source.text else FINE)
+
+    changed, failed, paths = [], [], dict.fromkeys(files)
+    for path in paths:
+        try:
+            if (text := format_source(source := read_source(path))) != source.text:
+                if not check:
+                    _rewrite(path, text)
+                changed.append(path)
+        except NormError as error:
+            complain(error)
+            failed.append(path)
+    if as_json:
+        say_json({"changed": changed, "failed": failed})
+    elif changed or not failed:
+        for path in changed:
+            say(f"{'would change' if check else 'changed'}: {path}")
+        if unchanged := len(paths) - len(changed) - len(failed):
+            say(f"{count(unchanged, 'file')} unchanged")
+    raise SystemExit(BAD_INPUT if failed else FINDING if check and changed else FINE)
+
+
+def _rewrite(path: str, text: str) -> None:
+    """With the line ends that it had."""
+    with whole_file(path) as draft:
+        newline = "\r\n" if b"\r\n" in Path(path).read_bytes() else "\n"
+        draft.write_text(text, encoding="utf-8", newline=newline)

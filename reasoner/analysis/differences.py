@@ -1,0 +1,195 @@
+"""Where two versions of a program disagree, or a proof that they never do."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import partial
+from itertools import product
+from typing import Any, NamedTuple
+
+from norms_dsl import Program
+from norms_dsl.printer import show
+from norms_dsl.program import STATUSES, Status
+from norms_dsl.statements import Input, Norm
+from reasoner.analysis.finder import Deadline, Facts, Finder, NotDecidedError
+from reasoner.analysis.linear import Linear, constant, exact, linear
+from reasoner.analysis.space import Space, Version
+from reasoner.analysis.twins import twins
+from reasoner.court import LEAST_DEGREE
+from reasoner.errors import FactError
+from reasoner.judge import Judge
+from reasoner.priorities import Priorities
+from reasoner.verdict import Verdict
+
+ACCEPTED = "the facts that are accepted"
+
+
+class Difference(NamedTuple):
+    """On these `facts`, of which it `reads` only some, a norm's status or cost differs."""
+
+    norm: str
+    old: Status
+    new: Status
+    old_cost: float
+    new_cost: float
+    facts: Facts
+    reads: tuple[str, ...]
+
+
+@dataclass
+class Diff:
+    """Norms are compared on the facts that both versions accept.
+
+    `changes` lists the names under `added_norms`, `removed_inputs` and the like. `refusals` has,
+    under `old` or `new`, facts that only that version refuses, and why. `undecided` has reasons.
+    """
+
+    differences: list[Difference] = field(default_factory=list)
+    changes: dict[str, list[str]] = field(default_factory=dict)
+    refusals: dict[str, tuple[Facts, str]] = field(default_factory=dict)
+    undecided: dict[str, str] = field(default_factory=dict)
+    idealised: bool = False
+
+    @property
+    def same(self) -> bool | None:
+        """True only with a proof; None if nothing was found, but something is not decided."""
+        if self.differences or self.refusals or any(self.changes.values()):
+            return False
+        return None if self.undecided else True
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `norm diff --json` prints."""
+        return {
+            "same": self.same,
+            "differences": [one._asdict() | {"reads": list(one.reads)} for one in self.differences],
+            **self.changes,
+            "refusals": {k: {"facts": f, "reason": why} for k, (f, why) in self.refusals.items()},
+            "undecided": self.undecided,
+            "idealised": self.idealised,
+        }
+
+
+def diff(
+    old: Judge,
+    new: Judge,
+    time_limit: float | None = 60,
+    progress: Callable[[int, int], None] = lambda done, norms: None,
+) -> Diff:
+    """For each norm of both whose status or cost can differ, facts that show it."""
+    deadline, result = Deadline(time_limit), Diff(changes=_changes(old.program, new.program))
+    norms = [name for name in old.program.norms if name in new.program.norms]
+    try:
+        space = Space(_common_inputs(old.program, new.program))
+    except NotDecidedError as error:
+        return replace(result, undecided=dict.fromkeys(norms, error.message))
+    before = space.add(old.program)
+    shared = twins(old.program, new.program)
+    after = space.add(new.program, {vertex: before.terms[one] for vertex, one in shared.items()})
+    goals = {name: _parting(space, before, after, name) for name in norms}
+    accepts = [space.all_of([one.assumed, one.graded]) for one in (before, after)]
+    refuses = [space.none_of([one]) for one in accepts]
+    finder = Finder(space, deadline)
+
+    def ask(subject: str, goals: list[int], given: list[int], confirms: Any) -> Facts | None:
+        try:
+            facts = finder.find(goals, given, confirms)
+        except NotDecidedError as error:
+            result.undecided[subject] = error.message
+            return None
+        result.idealised |= facts is None and space.is_rounded([*goals, *given])
+        return facts
+
+    def differs(name: str, facts: Facts) -> bool:
+        a, b = _judge(old, facts)[name], _judge(new, facts)[name]
+        return a.status != b.status or not math.isclose(a.cost, b.cost, rel_tol=1e-12)
+
+    for done, (name, goal) in enumerate(goals.items()):
+        progress(done, len(goals))
+        facts = None if goal is None else ask(name, [goal], accepts, partial(differs, name))
+        if goal is not None and facts is not None:
+            a, b = _judge(old, facts)[name], _judge(new, facts)[name]
+            reads = tuple(space.inputs_under([goal]))
+            result.differences.append(
+                Difference(name, a.status, b.status, a.cost, b.cost, facts, reads)
+            )
+
+    def only_one_refuses(strict: Judge, lenient: Judge, facts: Facts) -> bool:
+        return _refusal(strict, facts) is not None and _refusal(lenient, facts) is None
+
+    sides = ("old", old, new, [refuses[0], accepts[1]]), ("new", new, old, [refuses[1], accepts[0]])
+    for side, strict, lenient, terms in sides if accepts[0] != accepts[1] else ():
+        facts = ask(ACCEPTED, terms, [], partial(only_one_refuses, strict, lenient))
+        if facts is not None:
+            result.refusals[side] = facts, _refusal(strict, facts) or ""
+    return result
+
+
+def _judge(judge: Judge, facts: Facts) -> Verdict:
+    return judge({name: facts[name] for name in judge.program.inputs})
+
+
+def _refusal(judge: Judge, facts: Facts) -> str | None:
+    try:
+        _judge(judge, facts)
+    except FactError as error:
+        return error.message
+    return None
+
+
+def _changes(old: Program, new: Program) -> dict[str, list[str]]:
+    def shape(input: Input) -> object:
+        return input.kind, input.optional, set(input.choices)
+
+    changes = {}
+    for part in ("norms", "inputs"):
+        before, after = getattr(old, part), getattr(new, part)
+        changes[f"added_{part}"] = [name for name in after if name not in before]
+        changes[f"removed_{part}"] = [name for name in before if name not in after]
+    changes["changed_inputs"] = [
+        name for name, one in old.inputs.items() if shape(one) != shape(new.inputs.get(name, one))
+    ]
+    orders = Priorities.of_program(old), Priorities.of_program(new)
+    both = orders[0].places.keys() & orders[1].places.keys()
+    steps = [set(order.among(both).strict_pairs()) for order in orders]
+    changes["reranked_norms"] = sorted({name for pair in steps[0] ^ steps[1] for name in pair})
+    return changes
+
+
+def _common_inputs(old: Program, new: Program) -> dict[str, Input]:
+    inputs = old.inputs | new.inputs
+    for name in old.inputs.keys() & new.inputs.keys():
+        a, b = old.inputs[name], new.inputs[name]
+        listed = tuple(one for one in a.listed if one.text in b.choices)
+        if a.kind != b.kind or (a.listed and not listed):
+            raise NotDecidedError(f"no value of `{name}` suits both versions")
+        inputs[name] = replace(a, optional=a.optional and b.optional, listed=listed)
+    return inputs
+
+
+def _parting(space: Space, before: Version, after: Version, name: str) -> int | None:
+    """True where the norm's status or cost differs; None if, by its very definition, it cannot."""
+    a, b = before.node(name), after.node(name)
+    ways = [] if a == b else [status_differs(space, a, b)]
+    norms = before.program.norms[name], after.program.norms[name]
+    if len({(norm.weight, norm.by and show(norm.by)) for norm in norms}) > 1:
+        violated = space.status(a, "violated"), space.status(b, "violated")
+        for (p, x), (q, y) in product(*(_prices(space, norm) for norm in norms)):
+            ways.append(space.all_of([*violated, p, q, space.compare(x.plus(y, -1), "!=")]))
+        space.rounded.update(ways[-1:] if any(norm.by for norm in norms) else ())
+    return space.any_of(ways) if ways else None
+
+
+def status_differs(space: Space, a: int, b: int) -> int:
+    return space.none_of(space.all_of([space.status(a, s), space.status(b, s)]) for s in STATUSES)
+
+
+def _prices(space: Space, norm: Norm) -> list[tuple[int, Linear]]:
+    """The cost of a violation, case by case."""
+    if norm.by is None:
+        return [(space.all_of([]), constant(norm.weight))]
+    degree, weight = linear(norm.by), exact(norm.weight)
+    return [
+        (space.missing(degree.doubts), constant(norm.weight)),
+        (space.compare(degree, "=="), constant(LEAST_DEGREE).times(weight)),
+        (space.compare(degree, "!="), degree.times(weight)),
+    ]

@@ -1,0 +1,187 @@
+"""The fewest changes of facts that would end a violation."""
+
+import math
+from collections.abc import Collection
+from dataclasses import dataclass
+from itertools import groupby, product
+from typing import Any
+
+from norms_dsl.diagnostics import listing
+from norms_dsl.program import Status
+from reasoner.analysis.arithmetic import Test, inputs_of, variables_of
+from reasoner.analysis.finder import Deadline, Facts, Finder
+from reasoner.analysis.linear import Linear, exact, variable
+from reasoner.analysis.ranges import Cell, cells_of, show_range
+from reasoner.analysis.space import Space
+from reasoner.analysis.witnesses import show_value
+from reasoner.errors import FactError, UnknownNameError
+from reasoner.facts import Facts as GivenFacts
+from reasoner.facts import as_fact, find_input
+from reasoner.judge import Judge
+from reasoner.overrides import Overrides
+
+MOST_FIXES = 10
+_MOST_CORNERS = 2000
+
+
+@dataclass(frozen=True)
+class Fix:
+    """`changes` are values that the judge has confirmed; `text` says how far each may range.
+
+    With them, the norm has this `status`, and the norms in `breaks` become violated.
+    """
+
+    text: str
+    changes: dict[str, Any]
+    status: Status
+    breaks: tuple[str, ...]
+
+    def __str__(self) -> str:
+        price = f", but {listing(self.breaks)} would be violated" if self.breaks else ""
+        return f"{self.text}: {self.status}{price}"
+
+
+def find_fixes(
+    judge: Judge,
+    name: str,
+    facts: GivenFacts,
+    changeable: Collection[str] | None = None,
+    overrides: Overrides | None = None,
+    time_limit: float | None = 60,
+) -> list[Fix]:
+    """Each smallest set of inputs whose change ends the norm's violation, ten at most.
+
+    An empty list is a proof that none does. To make an input unknown is no fix.
+
+    >>> judge = Judge.from_text("input speed: number \\n norm slow: forbid speed > 50")
+    >>> print(*find_fixes(judge, "slow", {"speed": 80}))
+    speed at most 50: complied
+    """
+    program, deadline = judge.program, Deadline(time_limit)
+    if name not in program.norms:
+        raise UnknownNameError.among(name, "norm", program.norms)
+    hearing = judge.court.hear(facts, overrides)
+    if hearing.verdict[name].status != "violated":
+        raise FactError(f"`{name}` is not violated, so there is nothing to fix")
+    readings = zip(judge.court.reader.inputs, hearing.readings, strict=True)
+    now = {input.name: as_fact(reading, input) for input, reading in readings}
+    named = [changeable] if isinstance(changeable, str) else changeable
+    free = set(now) if named is None else {find_input(one, program).name for one in named}
+
+    space = Space(program.inputs)
+    version = space.add(program)
+    space.facts += (f"override({version.node(n)},{how})." for n, how in hearing.overrides.items())
+    mended = space.none_of([space.status(version.node(name), "violated")])
+    given = [version.assumed, version.graded]
+    tests = [space.tests[n] for n in space.cone([mended, *given]) if n in space.tests]
+    same = {one: _unchanged(space, one, now[one]) for one in space.inputs_under([mended, *given])}
+    moved = {one: space.none_of([term]) for one, term in same.items() if one in free}
+    space.facts += (f"counted({term})." for term in moved.values())
+    known = space.none_of(space.missing([("input", one)]) for one in same if now[one] is not None)
+    goals = [mended, known, *(term for one, term in same.items() if one not in free)]
+    sizes = [space.term(f"at_most(@,{n + 1}).", moved.values()) for n in range(len(moved))]
+    finder, mender = Finder(space, deadline), _Mender(judge, name, now, overrides, tests)
+
+    def changes_in(found: Facts) -> Facts:
+        return {one: found[one] for one in moved if _clipped(found[one]) != _clipped(now[one])}
+
+    def works(found: Facts) -> bool:
+        return mender.works(changes_in(found))
+
+    if finder.find(goals, given, works) is None:
+        return []
+    fixes: list[Fix] = []
+    for size in sizes:
+        while len(fixes) < MOST_FIXES and (found := finder.find([*goals, size], given, works)):
+            fixes.append(mender.describe(changes := changes_in(found)))
+            finder.forbid([moved[one] for one in changes])
+        if fixes:
+            break
+    order = list(now)
+    return sorted(
+        fixes,
+        key=lambda fix: (len(fix.breaks), fix.status != "complied", *map(order.index, fix.changes)),
+    )
+
+
+def _clipped(value: Any) -> Any:
+    """An infinite reading stands for a very large one."""
+    return max(-1e300, min(value, 1e300)) if value in (math.inf, -math.inf) else value
+
+
+def _unchanged(space: Space, name: str, value: Any) -> int:
+    if value is None:
+        return space.missing([("input", name)])
+    if isinstance(value, bool):
+        return space.flags[name] if value else space.none_of([space.not_false(space.flags[name])])
+    if isinstance(value, str):
+        return space.among(name, [value])
+    return space.compare(variable(name).plus(Linear(constant=exact(_clipped(value))), -1), "==")
+
+
+@dataclass(frozen=True)
+class _Mender:
+    """Widens a fix from single values to ranges, with the judge's word on each part."""
+
+    judge: Judge
+    norm: str
+    now: Facts
+    overrides: Overrides | None
+    tests: list[Test]
+
+    def works(self, changes: Facts) -> bool:
+        try:
+            return self.judge(self.now | changes, self.overrides)[self.norm].status != "violated"
+        except FactError:
+            return False
+
+    def describe(self, changes: Facts) -> Fix:
+        changes, options = dict(changes), {}
+        for name in changes:
+            options[name] = self._options(name, changes)
+            changes[name] = options[name][1][0]
+        linked = any(len(inputs_of(test.terms) & changes.keys()) > 1 for test in self.tests)
+        corners = product(*(values for _, values in options.values()))
+        is_box = len(changes) == 1 or (
+            not linked
+            and math.prod(len(values) for _, values in options.values()) <= _MOST_CORNERS
+            and all(
+                self._outcome(dict(zip(changes, c, strict=True))) == self._outcome(changes)
+                for c in corners
+            )
+        )
+        words = (f"{n} {options[n][0] if is_box else show_value(changes[n])}" for n in changes)
+        status, breaks = self._outcome(changes) or ("violated", ())
+        return Fix(" and ".join(words), changes, status, breaks)
+
+    def _outcome(self, changes: Facts) -> tuple[Status, tuple[str, ...]] | None:
+        if not self.works(changes):
+            return None
+        before, after = (self.judge(f, self.overrides) for f in (self.now, self.now | changes))
+        breaks = tuple(name for name in after.violations if name not in before.violations)
+        return after[self.norm].status, breaks
+
+    def _options(self, name: str, changes: Facts) -> tuple[str, list[Any]]:
+        """This input's nearest values that do as well: in words, and one from each cell."""
+        input, found = self.judge.program.inputs[name], changes[name]
+        if input.kind == "choice":
+            outcome = self._outcome(changes)
+            alike = [c for c in input.choices if self._outcome(changes | {name: c}) == outcome]
+            return " or ".join(alike), alike
+        if input.kind == "flag" or any(
+            k != "input" for t in self.tests for k, _ in variables_of(t.terms)
+        ):
+            return show_value(found), [found]
+
+        start = found if self.now[name] is None else self.now[name]
+        cells = cells_of(name, self.tests, self.now | changes)
+        outcomes = {cell: self._outcome(changes | {name: cell.near(start)}) for cell in cells}
+        ranges = [list(some) for outcome, some in groupby(cells, outcomes.get) if outcome]
+        if not ranges:
+            return show_value(found), [found]
+
+        def distance(cell: Cell) -> float:
+            return float(abs(cell.near(start) - _clipped(start)))
+
+        nearest = min(ranges, key=lambda some: min(map(distance, some)))
+        return show_range(nearest), [cell.near(start) for cell in sorted(nearest, key=distance)]
