@@ -1,7 +1,8 @@
 PYTHON ?= python3
+SECONDS ?= 240
 BIN := .venv/bin
 
-.PHONY: demo test bench clean
+.PHONY: demo test bench fuzz clean
 
 # `norm` exits 1 on a violation, which the demo is there to show.
 demo: .venv/.has-graph
@@ -20,11 +21,18 @@ test: .venv/.has-dev
 
 bench: .venv/.has-bench
 	$(BIN)/python -m benchmarks.judge
+	$(BIN)/python -m benchmarks.proofs
 	$(BIN)/python -m benchmarks.learning
 	$(BIN)/python -m benchmarks.rulebooks
 	$(BIN)/python -m benchmarks.emergence
 	$(BIN)/python -m benchmarks.aria $(TABLES)
 	$(BIN)/python -m benchmarks.extensions $(FRAMEWORKS)
+
+fuzz: .venv/.has-fuzz
+	for reader in norm framework answer; do \
+	  $(BIN)/python fuzz/parsers.py $$reader build/fuzz/$$reader -artifact_prefix=build/fuzz/ \
+	    -max_total_time=$(SECONDS) -timeout=10 -max_len=2000 || exit 1; \
+	done
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

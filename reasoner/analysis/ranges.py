@@ -22,9 +22,10 @@ class Cell(NamedTuple):
         """A round member, from the side of `number`."""
         if self.low == self.high:
             return self.low
-        edge, way = (self.high, -1) if number >= self.high else (self.low, 1)
+        from_above = math.isinf(self.low) or (math.isfinite(self.high) and number >= self.high)
+        edge, way = (self.high, -1) if from_above else (self.low, 1)
         if math.isinf(edge):
-            return number if math.isfinite(number) else 0.0
+            return 0.0
         steps = (way * (math.floor(way * edge * 10**n) + 1) / 10**n for n in range(16))
         inside = (one for one in steps if self.low < one < self.high)
         return next(inside, math.nextafter(edge, way * math.inf))
@@ -32,33 +33,35 @@ class Cell(NamedTuple):
 
 def cells_of(name: str, tests: Iterable[Test], facts: Facts) -> list[Cell]:
     """From low to high, with the other inputs as the facts have them."""
-    edges: set[Fraction] = set()
-    for terms, bound, _ in tests:
-        for slope, rest in _pieces(Form(terms, -bound), name, facts, edges):
-            if slope:
-                edges.add(-rest / slope)
+    edges = {edge for terms, bound, _ in tests for edge in _edges(Form(terms, -bound), name, facts)}
     points = sorted({float(edge) for edge in edges if abs(edge) < 1e300})
     cells = [Cell(*pair) for pair in pairwise([-math.inf, *points, math.inf])]
     return sorted([*cells, *(Cell(point, point) for point in points)])
 
 
-def _pieces(
-    form: Form, name: str, facts: Facts, edges: set[Fraction]
-) -> set[tuple[Fraction, Fraction]]:
-    """Each slope and constant that the form may have. `edges` gains the corners of each `abs`."""
-    pieces = {(Fraction(0), form.constant)}
+def _edges(form: Form, name: str, facts: Facts) -> set[Fraction]:
+    """Where the form crosses 0 or bends, as this input moves. Between bends it is a line."""
+    inner = (what for (_, what), _ in form.terms if isinstance(what, Form))
+    edges = set[Fraction]().union(*(_edges(one, name, facts) for one in inner))
+    stops = sorted(edges) or [Fraction(0)]
+    for low, high in pairwise([stops[0] - 1, *stops, stops[-1] + 1]):
+        first, last = (_value(form, facts | {name: stop}) for stop in (low, high))
+        if first != last:
+            root = low + first * (high - low) / (first - last)
+            if (low <= root or low < stops[0]) and (root <= high or high > stops[-1]):
+                edges.add(root)
+    return edges
+
+
+def _value(form: Form, facts: Facts) -> Fraction:
+    """A reading that is unknown or infinite counts as 0, since it makes no edge in any case."""
+    total = form.constant
     for (_, what), factor in form.terms:
-        if isinstance(what, Form):
-            parts = _pieces(what, name, facts, edges)
-            edges.update(-rest / slope for slope, rest in parts if slope)
-            parts = {(s * slope, s * rest) for slope, rest in parts for s in (1, -1)}
-        elif what == name:
-            parts = {(Fraction(1), Fraction(0))}
-        else:
-            value = facts.get(str(what))
-            parts = {(Fraction(0), exact(value))} if value and math.isfinite(value) else set()
-        pieces = {(a + factor * s, b + factor * r) for a, b in pieces for s, r in parts} or pieces
-    return pieces
+        value = abs(_value(what, facts)) if isinstance(what, Form) else facts[str(what)]
+        if isinstance(value, float):
+            value = exact(value) if math.isfinite(value) else 0
+        total += factor * (value or 0)
+    return total
 
 
 def show_range(cells: Sequence[Cell]) -> str:
