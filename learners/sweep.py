@@ -1,19 +1,22 @@
 """One function over many settings and seeds: in this process, on several cores, or on a cluster."""
 
+import warnings
 from collections.abc import Callable, Generator, Mapping, Sequence
+from concurrent.futures import BrokenExecutor, CancelledError
 from contextlib import closing
 from functools import partial
 from typing import Any
 
 from learners.sweep_folder import Key, Result, SweepFolder
 from norms_dsl import NormError
-from reasoner.errors import import_extra
+from reasoner.errors import LimitError, import_extra
 from reasoner.files import StrPath
 
 Tasks = Mapping[Key, Callable[[], Result]]
 Finished = Generator[tuple[Key, Result], None, None]
 
-_PATIENCE = 30  # seconds to wait for a scheduler, and for its first worker
+_RESUME = "with a folder for the results, the same command resumes"
+_PATIENCE = 15  # seconds to wait for a scheduler, and for its first worker
 
 
 def sweep(
@@ -36,8 +39,8 @@ def sweep(
     Each result is saved in `folder` as it comes, and is not run again. The folder is refused if
     its settings differ, or its first seed, or `about`: whatever else the results depend on.
     """
-    if not settings or not seeds:
-        raise NormError("a sweep needs at least one setting and one seed")
+    if not settings or isinstance(seeds, int) or not len(seeds):
+        raise NormError("a sweep needs a list of settings, and one of seeds, such as `range(10)`")
     if jobs < 1 and jobs != -1:
         raise NormError(f"`jobs` is 1 or more, or -1 for every core; not {jobs}")
     keys = [(place, int(seed)) for place in range(len(settings)) for seed in seeds]
@@ -72,9 +75,13 @@ def _on_cores(tasks: Tasks, jobs: int) -> Finished:
     # A lambda travels by value, so workers need not find this package, which another may hide.
     keyed = joblib.delayed(lambda key, task: (key, task()))
     workers = min(jobs, len(tasks))
-    yield from joblib.Parallel(workers, return_as="generator_unordered")(
-        keyed(key, task) for key, task in tasks.items()
-    )
+    parallel = joblib.Parallel(workers, return_as="generator_unordered")
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", r"\d+ tasks", UserWarning)  # advice, after a Ctrl-C
+        try:
+            yield from parallel(keyed(key, task) for key, task in tasks.items())
+        except BrokenExecutor:
+            raise LimitError("a worker process died, perhaps for want of memory", _RESUME) from None
 
 
 def _on_dask(tasks: Tasks, address: str) -> Finished:
@@ -92,5 +99,10 @@ def _on_dask(tasks: Tasks, address: str) -> Finished:
             help = f"start some with `dask worker {address}`"
             raise NormError(f"the scheduler at `{address}` has no workers", help) from None
         keys = {client.submit(task, pure=False): key for key, task in tasks.items()}
-        for future in distributed.as_completed(keys, loop=client.loop):
-            yield keys.pop(future), future.result()
+        try:
+            for future in distributed.as_completed(keys, loop=client.loop):
+                yield keys.pop(future), future.result()
+        except distributed.KilledWorker:
+            raise LimitError("one run ended several workers in turn", _RESUME) from None
+        except (CancelledError, distributed.comm.CommClosedError):
+            raise LimitError(f"lost the scheduler at `{address}`", _RESUME) from None

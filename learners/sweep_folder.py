@@ -1,6 +1,7 @@
 """A sweep on disk: `sweep.json` says what it is, and `runs/SETTING-SEED.npz` holds each result."""
 
 import json
+import re
 import zipfile
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
@@ -9,9 +10,11 @@ from typing import Any
 import numpy as np
 
 from norms_dsl.diagnostics import NormError, reason
-from reasoner.files import StrPath, check_folder, make_folder, whole_file
+from reasoner.files import StrPath, check_folder, make_folder, whole_file, write_text
 
 FORMAT = 1
+
+_DIGEST = re.compile(r'"[0-9a-f]{16,}"')
 
 Key = tuple[int, int]  # a setting's place, and a seed
 Result = dict[str, Any]  # NumPy arrays, and whatever JSON can hold
@@ -40,8 +43,7 @@ class SweepFolder:
             raise NormError(f"a run must return a dict, not a `{type(result).__name__}`")
         make_folder(self._file(key).parent)
         if not self._index.exists():
-            with whole_file(self._index) as draft:
-                draft.write_text(self._text + "\n", encoding="utf-8")
+            write_text(self._index, self._text + "\n")
         arrays: dict[str, Any] = {
             f"array.{name}": one
             for name, one in result.items()
@@ -65,9 +67,13 @@ class SweepFolder:
             raise NormError(f"`{self._index}` has format {old.get('format')}", "upgrade normkit")
         for name in now | before:
             if (was := _to_json(before.get(name), None)) != (is_ := _to_json(now.get(name), None)):
+                change = (
+                    "has changed"
+                    if _DIGEST.fullmatch(was)
+                    else f"was {was[:70]}, and is now {is_[:70]}"
+                )
                 raise NormError(
-                    f"`{self._folder}` holds a sweep with other settings: "
-                    f"{name[1]} was {was[:70]}, and is now {is_[:70]}",
+                    f"`{self._folder}` holds a sweep with other settings: {name[1]} {change}",
                     "give the same settings to resume it, or choose another folder",
                 )
 

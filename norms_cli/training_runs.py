@@ -11,7 +11,8 @@ import click
 from norms_cli.packages import use_ours
 from norms_cli.sweeping import Sweep, say_runs
 from norms_cli.terminal import FINDING, FINE, count, no_progress_bar, progress_bar, say, say_json
-from norms_cli.training_setup import Setup, rules_digest
+from norms_cli.training_setup import FILE, Setup, rules_digest
+from norms_dsl import NormError
 from reasoner.files import check_folder, make_folder, whole_file
 
 if TYPE_CHECKING:
@@ -65,6 +66,8 @@ def train_many(setup: Setup, plan: Sweep, as_json: bool, **training: Any) -> int
     """Prints the runs, and returns the exit status."""
     from reasoner.gym.wrapper import judged
 
+    if plan.out and Path(plan.out, FILE).exists():
+        raise NormError(f"`{plan.out}` holds a single agent", "choose another folder for a sweep")
     with setup.make() as env:
         judge = judged(env).judge
     anywhere = replace(setup, project=str(Path(setup.project).absolute()))

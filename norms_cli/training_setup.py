@@ -16,7 +16,7 @@ from norms_cli.terminal import warn
 from norms_dsl.diagnostics import NormError, reason, suggest
 from norms_dsl.loader import read_text
 from reasoner import Judge
-from reasoner.files import whole_file
+from reasoner.files import write_text
 
 if TYPE_CHECKING:
     from envs.scenarios import Scenario
@@ -69,8 +69,7 @@ class Setup:
         project = os.path.relpath(os.path.realpath(self.project), os.path.realpath(folder))
         setup = asdict(replace(self, project=project, rules=rules_digest(judge)))
         document = {"format": FORMAT, "setup": setup, "training": training}
-        with whole_file(folder / FILE) as draft:
-            draft.write_text(json.dumps(document, indent=2) + "\n", encoding="utf-8")
+        write_text(folder / FILE, json.dumps(document, indent=2) + "\n")
 
     @classmethod
     def load(cls, folder: Path) -> Self:

@@ -70,6 +70,13 @@ class Circuit:
                 return node.triggers + node.conduct + node.attackers + node.supporters
         return ()
 
+    def debate_of(self, name: str) -> list[str]:
+        """This node, and each one from which attacks and supports lead to it."""
+        members = reachable(
+            [self.nodes[name]], lambda one: self.node(one).attackers + self.node(one).supporters
+        )
+        return [self.node(one).name for one in members]
+
     def node(self, vertex: int) -> Node:
         node = self.vertices[vertex]
         assert isinstance(node, Node)

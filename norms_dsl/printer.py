@@ -13,7 +13,7 @@ from norms_dsl.expressions import (
     Truth,
     fold,
 )
-from norms_dsl.statements import Input
+from norms_dsl.statements import Input, Norm
 from norms_dsl.tokens import OPENING_WORDS, RESERVED
 
 _LOGIC = {"implies": 0, "or": 1, "and": 2, "not": 3, "~": 3}
@@ -58,6 +58,13 @@ def show_input(input: Input) -> str:
     choices = map(show_choice if len(input.choices) > 1 else show_text, input.choices)
     kind = {"flag": "", "number": ": number", "choice": ": " + " | ".join(choices)}[input.kind]
     return f"{'optional ' * input.optional}input {show_name(input.name)}{kind}"
+
+
+def show_rule(norm: Norm) -> str:
+    """What a norm says, without its price."""
+    return f"{norm.modality} {show(norm.conduct)}" + (
+        f" when {show(norm.when)}" if norm.when else ""
+    )
 
 
 def show_number(number: float) -> str:

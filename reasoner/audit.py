@@ -28,6 +28,7 @@ class Findings:
 
     court: Court
     chunk: Chunk
+    readings: list[NDArray[Any]]
     situations: NDArray[np.intp]
     states: NDArray[np.uint8]
     costs: dict[str, NDArray[np.float64]]
@@ -61,9 +62,10 @@ class Findings:
 
 @dataclass
 class Summary:
-    """Counts over a whole table, by norm. `first_violation` holds row numbers."""
+    """Counts over a whole table, by norm. `violating` counts rows; `first_violation` names them."""
 
     rows: int = 0
+    violating: int = 0
     cost: float = 0.0
     statuses: dict[str, Counter[Status]] = field(default_factory=dict)
     costs: dict[str, float] = field(default_factory=dict)
@@ -72,6 +74,7 @@ class Summary:
 
     def add(self, findings: Findings) -> None:
         self.rows += findings.chunk.size
+        self.violating += int(np.count_nonzero(findings.total_cost))
         self.cost += float(findings.total_cost.sum())
         rows_alike = np.bincount(findings.situations)
         for name, slot in findings.court.layout.norms.items():
@@ -183,7 +186,7 @@ def _auditor(court: Court, decimal: str | None) -> Callable[[Chunk], Findings]:
             with np.errstate(over="ignore"):
                 costs[name] = np.where(violated, norm.weight * degree, 0.0)
                 total += costs[name]
-        return Findings(court, chunk, situations, states, costs, total)
+        return Findings(court, chunk, readings, situations, states, costs, total)
 
     return audit
 

@@ -143,14 +143,16 @@ def check_picture(path: StrPath) -> None:
 def draw(dot: str, path: StrPath) -> None:
     """Save a graph in the format that the file's name asks for."""
     suffix = format_of(path, _FORMATS)
-    picture = dot.encode()
-    if suffix != ".dot":
-        if dot.count("\n  n") > MOST_DRAWN + 1:
-            help = "save it as `.dot`, and lay it out with a tool for large graphs"
-            raise NormError(f"the graph has more than {MOST_DRAWN} boxes and arrows", help)
-        graph = import_extra("pygraphviz", "graph", "drawing").AGraph(string=dot)
-        if suffix == ".png":
-            graph.graph_attr["dpi"] = 144
-        picture = graph.draw(format=suffix[1:], prog="dot")
+    picture = dot.encode() if suffix == ".dot" else render(dot, suffix[1:])
     with whole_file(path) as draft:
         draft.write_bytes(picture)
+
+
+def render(dot: str, format: str) -> bytes:
+    if dot.count("\n  n") > MOST_DRAWN + 1:
+        help = "save it as `.dot`, and lay it out with a tool for large graphs"
+        raise NormError(f"the graph has more than {MOST_DRAWN} boxes and arrows", help)
+    graph = import_extra("pygraphviz", "graph", "drawing").AGraph(string=dot)
+    if format == "png":
+        graph.graph_attr["dpi"] = 144
+    return bytes(graph.draw(format=format, prog="dot"))

@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
 from norms_dsl.graphs import reachable
-from norms_dsl.printer import show, show_number
+from norms_dsl.printer import show_number, show_rule
 from norms_dsl.program import DroppedAttack, Label
 from reasoner.court import Hearing
 from reasoner.drawing import debate_to_dot, draw
@@ -98,11 +98,7 @@ def explain(name: str, hearing: Hearing) -> Explanation:
     if name not in circuit.nodes:
         raise UnknownNameError.among(name, "norm or argument", circuit.nodes)
     grounds = Grounds(hearing)
-    members = reachable(
-        [circuit.nodes[name]],
-        lambda one: circuit.node(one).attackers + circuit.node(one).supporters,
-    )
-    debate = {circuit.node(one).name: _point(one, hearing, grounds) for one in members}
+    debate = {one: _point(circuit.nodes[one], hearing, grounds) for one in circuit.debate_of(name)}
     dropped = tuple(
         attack
         for attack in program.dropped
@@ -113,8 +109,7 @@ def explain(name: str, hearing: Hearing) -> Explanation:
     ruling = rule = conduct = pricing = None
     if norm := program.norms.get(name):
         ruling = hearing.verdict[name]
-        rule = f"{norm.modality} {show(norm.conduct)}"
-        rule += f" when {show(norm.when)}" if norm.when else ""
+        rule = show_rule(norm)
         conduct = grounds.of(*circuit.node(circuit.nodes[name]).conduct)
         if ruling.status == "violated" and norm.by:
             degree = grounds.degree(norm.by)

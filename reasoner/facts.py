@@ -8,6 +8,7 @@ from typing import Any
 
 from norms_dsl import Program
 from norms_dsl.diagnostics import listing, suggest
+from norms_dsl.printer import show_number
 from norms_dsl.statements import Input
 from reasoner.errors import FactError
 
@@ -38,6 +39,13 @@ def as_fact(reading: Reading, input: Input) -> bool | float | str | None:
     if input.kind == "choice":
         return input.listed[int(reading)].text
     return bool(reading) if input.kind == "flag" else reading
+
+
+def show_value(value: Any) -> str:
+    """A fact's value, as the command line takes it."""
+    if isinstance(value, float):
+        return show_number(value)
+    return "unknown" if value is None else str(value).lower() if isinstance(value, bool) else value
 
 
 class FactReader:

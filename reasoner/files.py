@@ -30,6 +30,11 @@ def whole_file(path: StrPath) -> Iterator[Path]:
             draft.unlink()
 
 
+def write_text(path: StrPath, text: str, newline: str | None = None) -> None:
+    with whole_file(path) as draft:
+        draft.write_text(text, encoding="utf-8", errors="backslashreplace", newline=newline)
+
+
 def format_of(path: StrPath, suffixes: Collection[str]) -> str:
     """Which of these suffixes an output file's name ends in."""
     suffix = Path(path).suffix.lower()

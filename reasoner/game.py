@@ -47,6 +47,10 @@ class Game:
             if not is_list or not size <= len(set(names)) == len(names) or len(self.roles) > 2:
                 amount = "two" if part == "roles" else f"{size} or more"
                 raise NormError(f"a game's `{part}` must be {amount} different names")
+        if "both" in self.roles:
+            raise NormError("a role cannot be named `both`, which stands for the two pooled")
+        if not callable(self.situation) or not callable(self.payoff):
+            raise NormError("a game's `situation` and `payoff` must be functions")
         if strays := set(self.norms) - set(self.cases):
             raise NormError(f"the norm `{min(strays)}` is not one of the game's cases")
         if self.conditions and self.conditions.keys() != set(self.states):

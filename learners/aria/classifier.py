@@ -26,7 +26,7 @@ from reasoner import Judge
 from reasoner.drawing import debate_to_dot, draw
 from reasoner.explanation import Explanation
 from reasoner.facts import as_fact
-from reasoner.files import StrPath, whole_file
+from reasoner.files import StrPath, write_text
 from reasoner.tables.headers import loose, match_columns
 from reasoner.tables.inference import read_column, widen
 
@@ -150,8 +150,7 @@ class AriaClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def save(self, path: StrPath, X: Any = None, **stake: str | None) -> None:
         """Write `to_norm` to a file."""
         text = self.to_norm(X, folder=Path(os.path.realpath(path)).parent, **stake)
-        with whole_file(path) as draft:
-            draft.write_text(text, encoding="utf-8")
+        write_text(path, text)
 
     def explain(self, row: Any) -> Explanation:
         """Why one row gets its class. It is a Series, a mapping, or a sequence of cells."""

@@ -2,7 +2,7 @@
 
     population      `Population`: who meets whom, one run, and `simulate` for many
     networks        partition graphs in linear time; NetworkX graphs
-    meetings        the one compiled loop
+    meetings        the one compiled loop; `rehearsal` tries a game first
     outcomes        the runs' metrics, as tidy DataFrames
     conventions     what emerged, as a `.norm` file
 

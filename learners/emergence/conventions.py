@@ -2,13 +2,14 @@
 
 import pandas as pd
 
-from norms_dsl import load_text
+from norms_dsl import NormError, load_text
 from norms_dsl.printer import show_choice, show_name, show_text
+from reasoner import Judge
 from reasoner.game import Game
 
 
-def write_conventions(game: Game, conventions: pd.DataFrame) -> str:
-    """`conventions` has a row for each: its `role`, `state`, `action` and agents' `share`."""
+def write_conventions(game: Game, conventions: pd.DataFrame, runs: int) -> str:
+    """`conventions` has a row for each: its `role`, `state`, `action` and `converged`."""
     lines = [
         "# Conventions that emerged: choices that 90% or more of the agents came to share.",
         "",
@@ -22,8 +23,15 @@ def write_conventions(game: Game, conventions: pd.DataFrame) -> str:
                 f"input {show_name(f'{role}_{kind}')}: {' | '.join(map(show_choice, names))}"
             )
     if conventions.empty:
-        lines += ["", "# None did."]
-    for role, state, action, share in conventions[["role", "state", "action", "share"]].to_numpy():
+        lines += [
+            "",
+            "# None did in most runs. Single runs may have rival ones."
+            if runs > 1
+            else "# None did.",
+        ]
+    for role, state, action, converged in conventions[
+        ["role", "state", "action", "converged"]
+    ].to_numpy():
         name, text, when = f"{role}_{action}", f"{role} chooses {action}", ""
         if len(game.states) > 1:
             name, text = f"{name}_when_{state}", f"When {state}, {text}"
@@ -32,8 +40,19 @@ def write_conventions(game: Game, conventions: pd.DataFrame) -> str:
         duty = f"oblige {show_name(f'{role}_action')} == {show_choice(action)}{when}"
         lines += [
             "",
-            f"# {share:.1%} of the agents",
+            f"# In {converged * runs:.0f} of {runs} runs",
             f"norm {show_name(name)} {show_text(text)}: {duty}",
         ]
     load_text(text := "\n".join(lines) + "\n", name="<conventions>")
     return text
+
+
+def check_conditions(game: Game, behaviour: pd.DataFrame) -> None:
+    """Each state's condition must hold of just the meetings in which the agents saw that state."""
+    inputs = f"input {', '.join(map(show_name, game.facts))}: number\n" * bool(game.facts)
+    for state, condition in game.conditions.items():
+        judge = Judge.from_text(f"{inputs}norm holds: forbid {condition}")
+        holds = judge.audit(behaviour)["total_cost"] > 0
+        if any((holds != (behaviour[f"{role}_state"] == state)).any() for role in game.roles):
+            message = f"`{condition}` does not say when both roles see the state `{state}`"
+            raise NormError(message, "mend the game's `conditions`, or leave them out")

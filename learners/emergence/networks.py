@@ -91,7 +91,12 @@ def from_networkx(graph: Any) -> tuple[Network, list[Any]]:
     lists = [[places[other] for other in graph[node] if other != node] for node in graph]
     if not any(lists):
         raise NormError("the network has no edges, so nobody meets")
-    labels = [about.get("partition", about.get("block", 0)) for _, about in graph.nodes(data=True)]
+    labels = [about.get("partition", about.get("block")) for _, about in graph.nodes(data=True)]
+    if None in labels and set(labels) != {None}:
+        raise NormError(
+            f"node `{list(graph)[labels.index(None)]}` has no `partition`, but others have"
+        )
+    labels = [1 if label is None else label for label in labels]
     names = {name: place for place, name in enumerate(dict.fromkeys(labels))}
     network = Network(
         np.cumsum([0, *map(len, lists)]),

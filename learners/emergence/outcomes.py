@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.lib.stride_tricks import sliding_window_view
 
-from learners.emergence.conventions import write_conventions
+from learners.emergence.conventions import check_conditions, write_conventions
 from learners.sweep_folder import Result
 from norms_dsl import NormError
 from reasoner.game import Game
@@ -45,6 +45,7 @@ class Outcomes:
         frequencies = self._frequencies(count)
         settled = frequencies[:, self.window]
         is_near = abs(frequencies - settled.mean(axis=(0, 1))) <= settled.std(axis=(0, 1)) + 1e-12
+        is_near &= settled.any(axis=(0, 1))  # what never happens converges to nothing
         starts: Any = sliding_window_view(is_near, _IN_A_ROW, axis=1).all(axis=-1)
         times = np.where(converged := starts.any(axis=1), starts.argmax(axis=1), np.nan)
         return _tidy(self._case_axes, **_spread("time", times), converged=converged.mean(axis=0))
@@ -64,14 +65,15 @@ class Outcomes:
         return _tidy(axes, **_spread("proportion", leads))
 
     def kittock(self) -> pd.DataFrame:
-        """The share of the agents whose best action this is, when the run ends.
+        """Of the agents that have a neighbour, the share whose best action this is at the end.
 
         `converged` is the share of the runs in which that is 90% or more: Kittock's test.
         """
         chosen, sizes = (
-            _with_total(one.sum(axis=2), axis=1) for one in (self._stack("chosen"), self._sizes)
+            _with_total(one.sum(axis=2), axis=1)
+            for one in (self._stack("chosen"), self._stack("connected"))
         )
-        shares = chosen / sizes[..., None, None, None]
+        shares = chosen / np.maximum(sizes, 1)[..., None, None, None]
         game, converged = self.game, (shares >= KITTOCK).mean(axis=0)
         axes = {"partition": [*self.partitions, "all"], "role": game.roles, "state": game.states}
         return _tidy(
@@ -111,8 +113,8 @@ class Outcomes:
 
     def behaviour(self, run: int = 0) -> pd.DataFrame:
         """The meetings of a run's last step, 2,000 at most, as `to_norm` names their columns."""
-        game, log = self.game, self.runs[run]["log"].T
-        columns = dict(zip(game.facts, self.runs[run]["facts"], strict=True))
+        game, log = self.game, self._run(run)["log"].T
+        columns = dict(zip(game.facts, self._run(run)["facts"], strict=True))
         for place, role in enumerate(game.roles):
             columns[f"{role}_agent"] = log[place]
             columns[f"{role}_state"] = np.take(game.states, log[2 + place])
@@ -121,13 +123,15 @@ class Outcomes:
 
     def conventions(self, run: int | None = None) -> pd.DataFrame:
         """What passes Kittock's test for the whole population: in this run, or in most runs."""
-        outcomes = self if run is None else Outcomes(self.game, self.partitions, [self.runs[run]])
+        outcomes = self if run is None else Outcomes(self.game, self.partitions, [self._run(run)])
         choices = outcomes.kittock().set_index("partition").iloc[-self._choices :]
         return choices[choices["converged"] > 0.5].reset_index(drop=True)
 
     def to_norm(self, run: int | None = None) -> str:
         """A `.norm` file with a duty for each of the `conventions`."""
-        return write_conventions(self.game, self.conventions(run))
+        check_conditions(self.game, self.behaviour(run or 0))
+        runs = len(self.runs) if run is None else 1
+        return write_conventions(self.game, self.conventions(run), runs)
 
     @property
     def _choices(self) -> int:
@@ -136,6 +140,11 @@ class Outcomes:
     @property
     def _case_axes(self) -> dict[str, Any]:
         return {"partition": self.partitions, "case": self.game.cases}
+
+    def _run(self, place: int) -> Result:
+        if place not in range(len(self.runs)):
+            raise NormError(f"there is no run {place}: the {len(self.runs)} runs count from 0")
+        return self.runs[place]
 
     def _stack(self, name: str) -> Any:
         return np.array([run[name] for run in self.runs])

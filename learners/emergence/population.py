@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from learners.emergence.meetings import Crowd, Tallies, fingerprint, meet
 from learners.emergence.networks import Network, Partitions, from_networkx
 from learners.emergence.outcomes import LEAST_STEPS, Outcomes
+from learners.emergence.rehearsal import rehearse
 from learners.sweep import sweep
 from learners.sweep_folder import Result
 from norms_dsl import NormError
@@ -46,10 +47,11 @@ class Population:
             self.partitions: list[Any] = list(range(1, self.network.count + 1))
         else:
             self.network, self.partitions = from_networkx(network)
+        rehearse(game)
         self.shares = _shares(mix, list(game.types))
         if not isinstance(steps, Integral) or steps < LEAST_STEPS:
             raise NormError(
-                f"a run needs at least {LEAST_STEPS} steps, not {steps}",
+                f"a run needs a whole number of at least {LEAST_STEPS} steps, not {steps}",
                 "the metrics average over its last fifth, and convergence takes five steps",
             )
         if not (0 < rate <= 1 and 0 <= exploration <= 1):
@@ -113,10 +115,13 @@ class Population:
         is_best = crowd.q == crowd.q.max(axis=-1, keepdims=True)
         chosen = np.zeros((groups[0] * groups[1], *choices), np.int64)
         np.add.at(chosen, group, is_best & (is_best.sum(axis=-1, keepdims=True) == 1))
+        is_met = np.diff(network.starts) > 0
+        if not isinstance(self.network, Partitions):  # it may be directed
+            is_met[network.neighbours] = True
         logged = slice(None, None, math.ceil(len(starters) / _MOST_LOGGED))
         return {
             "sizes": np.bincount(group, minlength=len(chosen)).reshape(groups),
-            "isolated": agents - len(starters),
+            "connected": np.bincount(group[is_met], minlength=len(chosen)).reshape(groups),
             "cases": _small(tallies.cases),
             "actions": _small(tallies.actions).reshape(self.steps, *groups, *choices),
             "chosen": chosen.reshape(*groups, *choices),

@@ -17,6 +17,8 @@ from norms_cli.options import (
 )
 from norms_cli.terminal import FINDING, FINE, count, progress_bar, say, say_json, say_table, warn
 from norms_dsl.program import Status
+from reasoner.errors import import_extra
+from reasoner.files import check_file, format_of, write_text
 from reasoner.narration import show_cost
 
 if TYPE_CHECKING:
@@ -41,8 +43,11 @@ _COLUMNS: tuple[Status, ...] = (
     metavar="OUT",
     help="Write each row's verdict, as .csv, .tsv, .jsonl, .parquet or .xlsx.",
 )
+@click.option("--report", metavar="OUT.html", help="Write a page with the reasons and samples.")
 @click.option("--arguments", is_flag=True, help="Add each argument's label to OUT.")
-@click.option("--keep", metavar="COLUMN", multiple=True, help="Copy a column to OUT.")
+@click.option(
+    "--keep", metavar="COLUMN", multiple=True, help="Copy a column to OUT, and to samples."
+)
 @table_options
 @semantics_option
 @json_option
@@ -50,6 +55,7 @@ def command(
     file: str,
     table: str,
     output: str | None,
+    report: str | None,
     arguments: bool,
     keep: tuple[str, ...],
     semantics: str | None,
@@ -62,11 +68,18 @@ def command(
     Exits 1 if a row violates a norm.
     """
     from reasoner.audit import Summary, audit_table
+    from reasoner.reasons import Reasons
     from reasoner.tables.writing import write_table
 
     judge, summary = open_judge(file, semantics), Summary()
-    refuse_to_overwrite(output, *judge.program.paths, table)
-    if output is None and (arguments or keep):
+    reasons = None if report is None else Reasons(keep)
+    for path in (output, report):
+        refuse_to_overwrite(path, *judge.program.paths, table)
+    if report is not None:
+        format_of(report, (".html", ".htm"))
+        check_file(report)
+        import_extra("pygraphviz", "graph", "a report")
+    if output is None and (arguments or (keep and report is None)):
         warn("--arguments and --keep change only the file that -o writes")
 
     with open_table(table, **reading) as source, progress_bar("auditing") as advance:
@@ -74,6 +87,8 @@ def command(
         def counted() -> Iterator["Findings"]:
             for findings in audit_table(judge.court, source, keep):
                 summary.add(findings)
+                if reasons:
+                    reasons.add(findings)
                 advance(findings.chunk.progress, count(summary.rows, "row"))
                 yield findings
 
@@ -82,6 +97,11 @@ def command(
         else:
             write_table(output, (findings.to_frame(arguments, keep) for findings in counted()))
 
+    if report is not None and reasons:
+        from norms_cli.report import page
+
+        with progress_bar("writing the report"):
+            write_text(report, page.report(judge, table, summary, reasons))
     if not summary.rows:
         warn(f"`{table}` has no rows")
     if as_json:

@@ -12,7 +12,7 @@ from norms_cli.terminal import say_json
 from reasoner import Judge
 from reasoner.drawing import debate_to_dot
 from reasoner.export import to_asp
-from reasoner.files import whole_file
+from reasoner.files import write_text
 
 
 def _asp(judge: Judge, situation: Situation) -> str:
@@ -62,8 +62,7 @@ def command(
     refuse_to_overwrite(output, *judge.program.paths, situation.table, situation.facts_file)
     text = _TARGETS[target](judge, situation)
     if output is not None:
-        with whole_file(output) as draft:
-            draft.write_text(text, encoding="utf-8")
+        write_text(output, text)
     if as_json:
         say_json({"format": target, "text": text})
     elif output is None:

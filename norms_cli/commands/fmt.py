@@ -11,7 +11,7 @@ from norms_dsl import NormError
 from norms_dsl.formatter import format_source
 from norms_dsl.loader import MAX_BYTES, read_source, read_stream
 from norms_dsl.source import Source
-from reasoner.files import whole_file
+from reasoner.files import write_text
 
 
 @click.command("fmt")
@@ -52,6 +52,5 @@ def command(files: tuple[str, ...], check: bool, as_json: bool) -> None:
 
 def _rewrite(path: str, text: str) -> None:
     """With the line ends that it had."""
-    with whole_file(path) as draft:
-        newline = "\r\n" if b"\r\n" in Path(path).read_bytes() else "\n"
-        draft.write_text(text, encoding="utf-8", newline=newline)
+    newline = "\r\n" if b"\r\n" in Path(path).read_bytes() else "\n"
+    write_text(path, text, newline)

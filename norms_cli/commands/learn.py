@@ -20,7 +20,7 @@ from norms_cli.sweeping import Sweep, digest, say_runs, sweep_options
 from norms_cli.terminal import FINE, INTERRUPTED, count, progress_bar, say, say_json, warn
 from norms_dsl import NormError, load_file
 from reasoner.drawing import check_picture, draw
-from reasoner.files import check_file, whole_file
+from reasoner.files import check_file, write_text
 
 _FIGURES = {"accuracy": ".1%", "baseline": ".1%", "training_accuracy": ".1%", "edges": ".3g"}
 
@@ -137,8 +137,7 @@ def command(
     # The file is the first run's. To pick the best run would spoil its held-out accuracy.
     pictures, first = [run.pop("dot") for run in runs], runs[0]
     if output:
-        with whole_file(output) as draft:
-            draft.write_text(first["norm"], encoding="utf-8")
+        write_text(output, first["norm"])
     if graph:
         draw(pictures[0], graph)
     for column, reason in first["left_out"].items():

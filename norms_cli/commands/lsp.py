@@ -1,5 +1,7 @@
 """`norm lsp`: the language server."""
 
+import gc
+
 import click
 
 from reasoner.errors import import_extra
@@ -12,4 +14,7 @@ def command(stdio: bool) -> None:
     import_extra("pygls", "lsp", "the language server")
     from norms_cli.editor.server import server
 
+    # A parse makes many small objects and no garbage cycles to speak of, so collect seldom.
+    gc.freeze()
+    gc.set_threshold(50_000)
     server.start_io()

@@ -2,7 +2,7 @@
 
 from norms_dsl import statements as s
 from norms_dsl.diagnostics import listing
-from norms_dsl.printer import show, show_input, show_name, show_number, show_text
+from norms_dsl.printer import show, show_input, show_name, show_number, show_rule, show_text
 from norms_dsl.symbols import Declaration, Key, Symbols
 
 _MOST_SHOWN = 8
@@ -37,8 +37,8 @@ def declared(statement: s.Statement) -> str:
         case s.Norm():
             price = f" by {show(statement.by)}" if statement.by else ""
             price += f" weight {show_number(statement.weight)}" if statement.stated_weight else ""
-            duty = f"{statement.modality} {show(statement.conduct)}"
-            return f"norm {name}{title}: {duty}{when}{price}{' protected' * statement.protected}"
+            price += " protected" * statement.protected
+            return f"norm {name}{title}: {show_rule(statement)}{price}"
         case s.Include():
             return f"include {show_text(statement.path)}"
     return f"{type(statement).__name__.lower()} {name}{title}{when}"

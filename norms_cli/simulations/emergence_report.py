@@ -11,7 +11,7 @@ from norms_cli.simulations.emergence_plots import draw_conformity, draw_curves, 
 from norms_cli.simulations.experiments import Setting, varying
 from norms_cli.terminal import count as counted
 from norms_cli.terminal import say, say_table
-from reasoner.files import whole_file
+from reasoner.files import write_text
 from reasoner.tables.writing import write_table
 
 
@@ -61,7 +61,7 @@ def _show_one(result: dict[str, Any]) -> None:
     say(f"Conformity, with the roles pooled: {', '.join(states)}.")
     say("Conventions, which 90% of the agents share:" + " none" * (not result["conventions"]))
     for one in result["conventions"]:
-        say("  when {state}, {role} chooses {action} ({share:.1%})".format(**one))
+        say("  when {state}, {role} chooses {action}, in {converged:.0%} of the runs".format(**one))
 
 
 def _show_many(results: list[dict[str, Any]]) -> None:
@@ -102,8 +102,7 @@ def save_results(
     }
     for name, table in tables.items():
         write_table(folder / f"{name}.csv", [table])
-    with whole_file(folder / "conventions.norm") as draft:
-        draft.write_text(outcomes[0].to_norm(), encoding="utf-8")
+    write_text(folder / "conventions.norm", outcomes[0].to_norm())
     draw_curves(folder / "curves.png", outcomes[0], count)
     draw_conformity(folder / "conformity.png", outcomes[0])
     if len(settings) > 1:

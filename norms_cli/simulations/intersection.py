@@ -64,9 +64,13 @@ def command(experiment: str | None, count: str, as_json: bool, **options: Any) -
     runs = plan.run("simulating", run_drivers, settings)
     outcomes = [Outcomes(p.game, p.partitions, r) for p, r in zip(populations, runs, strict=True)]
 
-    alone = max(sum(run["isolated"] / run["sizes"].sum() for run in r) / len(r) for r in runs)
+    alone = max(
+        sum(1 - run["connected"].sum() / run["sizes"].sum() for run in r) / len(r) for r in runs
+    )
     if alone > 0.01:
-        warn(f"{alone:.0%} of the agents have no neighbour; they never meet, but count as agents")
+        warn(f"{alone:.0%} of the agents have no neighbour; that lowers every frequency")
+    if settings[0]["steps"] < DEFAULTS["steps"] / 2:
+        warn("these runs end before the drivers settle, so convergence times mean little")
     if plan.out:
         save_results(Path(plan.out), settings, outcomes, count)
         click.echo(f"Saved tables, plots and conventions.norm in {plan.out}", err=True)

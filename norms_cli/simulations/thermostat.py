@@ -61,7 +61,7 @@ def command(
     if plan.out:
         import_extra("matplotlib", "learn", "plotting")
         refuse_to_overwrite(str(Path(plan.out, "results.csv")), table)
-    about = {"the norms' digest": digest(*(source.text for source in program.sources))}
+    about = {"norms": digest(*(source.text for source in program.sources))}
     worlds: dict[int | None, ThermostatEnv] = {}
     if table is None:
         for one in [pattern] if pattern else [1, 2, 3]:
@@ -72,7 +72,7 @@ def command(
         with open_table(table, **options) as source:
             readings = _read(source, program.inputs)
             worlds[None] = ThermostatEnv(readings=readings, norm_file=rules)
-        about["the table's digest"] = digest(readings.to_csv())
+        about["table"] = digest(readings.to_csv())
 
     if any(len(world.contexts) == 1 for world in worlds.values()):
         warn("the same actions are lawful in every trial, so there is nothing to be unsure of")

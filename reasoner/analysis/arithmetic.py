@@ -27,7 +27,7 @@ class Arithmetic:
     def __init__(self, tests: Mapping[int, Test]) -> None:
         self._tests = tests
         self._context = z3.Context()  # of its own, since contexts are not safe between threads
-        self._solver = z3.SolverFor("QF_LRA", ctx=self._context)
+        self._solver = z3.SimpleSolver(self._context)
         self._variables: dict[Variable, Any] = {}
         self._literals: dict[tuple[int, bool], Any] = {}
         self._formulas: dict[int, Any] = {}
@@ -52,7 +52,7 @@ class Arithmetic:
         inputs = {name: self._variables["input", name] for name in sorted(read)}
         # On 1,024ths, unlike hundredths, float arithmetic is exact.
         for scale, signed in ((1, False), (1, True), (100, True), (1024, True), (None, True)):
-            solver = z3.Solver(ctx=self._context)
+            solver = z3.SimpleSolver(self._context)
             solver.set(rlimit=_EFFORT * (1 if scale else 100))
             solver.add(*formulas, *(z3.IsInt(one * scale) for one in inputs.values() if scale))
             solver.add(*(one >= 0 for one in inputs.values() if not signed))

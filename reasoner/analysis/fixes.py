@@ -13,10 +13,9 @@ from reasoner.analysis.finder import Deadline, Facts, Finder
 from reasoner.analysis.linear import Linear, exact, variable
 from reasoner.analysis.ranges import Cell, cells_of, show_range
 from reasoner.analysis.space import Space
-from reasoner.analysis.witnesses import show_value
 from reasoner.errors import FactError, UnknownNameError
 from reasoner.facts import Facts as GivenFacts
-from reasoner.facts import as_fact, find_input
+from reasoner.facts import as_fact, find_input, show_value
 from reasoner.judge import Judge
 from reasoner.overrides import Overrides
 

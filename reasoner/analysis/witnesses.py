@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from norms_dsl.printer import show_number
+from reasoner.facts import show_value
 
 ROUNDING = "for finite numbers, in exact arithmetic"
 
@@ -21,9 +21,3 @@ def show_facts(facts: Mapping[str, Any], names: Iterable[str] | None = None) -> 
         if facts[name] is not False
     ]
     return shlex.join(words) or "every flag false"
-
-
-def show_value(value: Any) -> str:
-    if isinstance(value, float):
-        return show_number(value)
-    return "unknown" if value is None else str(value).lower() if isinstance(value, bool) else value

@@ -21,6 +21,9 @@ class Column(NamedTuple):
     def by_row(self, by_cell: NDArray[Any]) -> NDArray[Any]:
         return by_cell if self.codes is None else by_cell[self.codes]
 
+    def cell(self, row: int) -> Any:
+        return self.cells.iloc[row if self.codes is None else int(self.codes[row])]
+
     def first_row(self, cell: int) -> int:
         return cell if self.codes is None else int(np.argmax(self.codes == cell))
 

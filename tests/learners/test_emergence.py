@@ -83,11 +83,13 @@ def test_separate_islands_may_drive_on_different_sides():
     islands.add_nodes_from(range(8), partition="north")
     islands.add_nodes_from(range(8, 16), partition="south")
     islands.add_edge("hermit", "hermit")
+    islands.add_node("hermit", partition="north")
     outcomes = Population(coordination(), islands, steps=200).simulate(30)
     leads = outcomes.leads().groupby("partition", sort=False)["proportion"].sum()
-    assert leads.to_dict() == {"north": pytest.approx(1), "south": pytest.approx(1), 0: 0, "all": 0}
-    assert "# None did." in outcomes.to_norm()
-    assert outcomes.runs[0]["isolated"] == 1
+    assert leads[["north", "south"]].tolist() == pytest.approx([1, 1])
+    assert 0.2 < leads["all"] < 0.8
+    assert "# None did in most runs." in outcomes.to_norm()
+    assert outcomes.kittock().query("partition == 'north'")["converged"].sum() == pytest.approx(2)
 
 
 def test_ties_among_many_actions_are_broken_evenly():
@@ -120,7 +122,7 @@ def test_the_metrics_worked_by_hand():
         actions[:, 0, ..., 0], actions[:, 1, 0, :, 0] = 10, [(15, 15), (0, 30)]
         chosen = actions[0].copy()
         return {
-            "sizes": np.array([[10], [30]]),
+            **dict.fromkeys(("sizes", "connected"), np.array([[10], [30]])),
             "cases": cases,
             "actions": actions,
             "chosen": chosen,
@@ -145,8 +147,11 @@ def test_a_saved_sweep_is_refused_for_another_game(tmp_path):
 
     Population(game(1.0), SMALL, steps=25).simulate(1, folder=tmp_path)
     Population(game(1.0), SMALL, steps=25).simulate(2, folder=tmp_path)
-    with pytest.raises(NormError, match="other settings: `payoff` was"):
+    with pytest.raises(NormError, match="other settings: `payoff` has changed"):
         Population(game(2.0), SMALL, steps=25).simulate(2, folder=tmp_path)
+
+
+MISDESCRIBED = replace(intersection(), conditions=dict.fromkeys(intersection().states, "gap > 70"))
 
 
 def playing(payoff):
@@ -168,8 +173,21 @@ def playing(payoff):
         (lambda: Population(intersection(), mix={"asertive": 1}), "did you mean `assertive`"),
         (lambda: replace(coordination(), actions=["go", "go"]), "2 or more different names"),
         (lambda: playing(lambda meeting, a, b: (7, 0, 0)), "not a place in `cases`"),
-        (lambda: playing(lambda meeting, a, b: (0, meeting.speed, 0)), "`.speed`, which is not"),
-        (lambda: playing(lambda meeting, a, b: (0, sorted, 0)), "cannot compile the game"),
+        (
+            lambda: playing(lambda meeting, a, b: (0, meeting.speed, 0)),
+            "`.speed`, which has no value",
+        ),
+        (lambda: playing(lambda meeting, a, b: (0, figure and 0, 0)), "cannot compile the game"),
+        (
+            lambda: playing(lambda meeting, a, b: (a == "left", 0, 0)),
+            "compares an action with `left`",
+        ),
+        (lambda: playing(lambda meeting, a, b: (0, 0, 0) if a else None), "two rewards, not None"),
+        (lambda: Population(replace(coordination(), facts=["load"])), "always set .*`load`"),
+        (
+            lambda: Population(MISDESCRIBED, SMALL, steps=25).simulate(1).to_norm(),
+            "see the state `far`",
+        ),
     ],
 )
 def test_impossible_settings(action, message):

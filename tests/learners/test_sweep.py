@@ -12,7 +12,7 @@ import pytest
 from envs import intersection
 from learners.emergence import Partitions, Population
 from learners.sweep import sweep
-from reasoner import NormError
+from reasoner import LimitError, NormError
 from tests.conftest import norm
 
 POPULATION = Population(intersection(), Partitions(0.02, 0.01, size=500), steps=500)
@@ -51,14 +51,14 @@ def cluster():
             stack.callback(process.kill)
             return process
 
-        address = start(SCHEDULER).stdout.readline().decode().strip()
+        address = (scheduler := start(SCHEDULER)).stdout.readline().decode().strip()
         workers = [start(WORKER, address) for _ in range(2)]
         assert [worker.stdout.readline() for worker in workers] == [b"ready\n"] * 2
-        yield address, workers
+        yield address, scheduler, workers
 
 
 def test_a_seed_gives_the_same_numbers_wherever_it_runs(cluster, tmp_path):
-    address, workers = cluster
+    address, scheduler, workers = cluster
 
     def kill_one_midway(done, runs):
         if done == 4:
@@ -72,6 +72,10 @@ def test_a_seed_gives_the_same_numbers_wherever_it_runs(cluster, tmp_path):
 
     arguments = "train", "avoidance-1", "--runs=2", "--json"
     assert norm(*arguments, "--scheduler", address).stdout == norm(*arguments).stdout
+    with pytest.raises(LimitError, match="lost the scheduler"):
+        POPULATION.simulate(
+            40, scheduler=address, progress=lambda done, _: done and scheduler.kill()
+        )
 
 
 def draw(seed, scale):

@@ -43,6 +43,8 @@ def test_each_trained_seed_is_the_agent_that_it_would_be_alone(write):
     assert found["runs"][1] == {"seed": 4} | alone
     assert json.loads(norm("evaluate", "out/seed-4", "--seed=4", "--json").stdout) == alone
     assert found["return"] == pd.read_csv("out/results.csv")["return"].mean()
+    norm(*arguments, "--out=one")
+    assert "holds a single agent" in refused(*arguments, "--runs=2", "--out=one")
     assert "`discount` was" in refused(*arguments, "--seed=3", "--out=out", "--discount=0.5")
 
 
@@ -54,4 +56,4 @@ def test_learning_over_several_splits(write):
     assert found["accuracy"] == pytest.approx((alone[0]["accuracy"] + alone[1]["accuracy"]) / 2)
     assert found["norm"] == alone[0]["norm"]
     write("t.csv", (EXAMPLES / "stops.csv").read_text().replace("rural", "city", 1))
-    assert "`table` was" in refused(*arguments, "--runs=2", "--out=out")
+    assert "`table` has changed" in refused(*arguments, "--runs=2", "--out=out")

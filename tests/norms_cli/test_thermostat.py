@@ -43,7 +43,7 @@ def test_a_users_table(write):
     assert len(pd.read_csv("out/results.csv")) == 4
     assert Path("out/trials.png").read_bytes().startswith(b"\x89PNG")
     write("day.csv", DAY.replace("0,45", "0,15"))
-    assert "the table's digest" in refused("simulate", "thermostat", *arguments)
+    assert "`table` has changed" in refused("simulate", "thermostat", *arguments)
 
 
 @pytest.mark.parametrize(
