@@ -17,7 +17,7 @@ test: .venv/.has-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest -q
+	$(BIN)/pytest -q --numprocesses=auto --maxprocesses=4 --dist=worksteal
 
 bench: .venv/.has-bench
 	$(BIN)/python -m benchmarks.judge

@@ -20,6 +20,8 @@ with atheris.instrument_imports(include=["norms_dsl", "reasoner"]):
     from reasoner.argumentation.tasks import Task
     from reasoner.argumentation.verification import verify
 
+reading.MAX_ARGUMENTS = 5000  # a header may rightly ask for millions, which is slow but no fault
+
 ROOT = Path(__file__).parent.parent
 NAMES = ["f", "f.apx", "f.tgf", "f.i23"]
 TASKS = [

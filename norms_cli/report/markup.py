@@ -42,7 +42,7 @@ def table(
 
 def picture(svg: bytes, description: str) -> Element:
     source = "data:image/svg+xml;base64," + base64.b64encode(svg).decode()
-    return tag("div", tag("img", src=source, alt=description), class_="scroll")
+    return tag("img", src=source, alt=description)
 
 
 def document(title: str, *body: Content) -> str:

@@ -69,9 +69,13 @@ def _overview(
             bar = tag("span", class_="bar", style=f"width: {100 * violated / most:.0f}%")
             cells[0] = tag("span", cells[0], bar, class_="violated")
         title = tag("span", link, tag("small", program.text(name)))
-        rows.append([title, *cells, show_cost(summary.costs[name])])
+        rows.append([title, cells[0], show_cost(summary.costs[name]), *cells[1:]])
     yield tag("h2", "Violations by norm")
-    yield table(["Norm", *map(str.title, statuses), "Cost"], rows, range(1, len(statuses) + 2))
+    yield table(
+        ["Norm", "Violated", "Cost", *map(str.title, statuses[1:])],
+        rows,
+        range(1, len(statuses) + 2),
+    )
     yield tag("p", " ".join(f"{s.title()}: {_MEANINGS[s]}." for s in statuses), class_="note")
     if len(anchors) == _MOST_NORMS:
         yield tag(
@@ -97,7 +101,7 @@ def _who_decided(program: Program, reasons: Reasons) -> Iterator[Content]:
         yield tag("p", "No argument lifted a norm, or defeated an exception to a violated one.")
         return
     yield table(["Stakeholder", "Norm", "Its arguments", "Rows"], rows, [3])
-    note = "“Kept it in force” counts violations in which they defeated an exception."
+    note = "“Kept it in force” counts the violations in which they defeated an exception."
     yield tag(
         "p", note + " A row counts for each stakeholder that had a part in it.", class_="note"
     )
