@@ -185,7 +185,7 @@ class _Reviewer:
         )
         expected = {one.name.text for test in program.scenarios for one in test.expectations}
         idle = program.arguments.keys() - {edge.source for edge in program.edges}
-        return outputs | (idle & expected if program.norms else idle or set(program.arguments))
+        return outputs | (idle & expected if program.norms else set(program.arguments))
 
 
 def _warning(span: Span, message: str, help: str | None = None) -> Diagnostic:
