@@ -1,8 +1,10 @@
 """The command group, and the one place where errors become messages and exit statuses."""
 
+import _thread
 import io
 import sys
 from importlib import import_module
+from threading import Timer
 from typing import Any
 
 import click
@@ -31,6 +33,14 @@ COMMANDS = (
 )
 
 
+def _keep_interrupts(unraisable: Any) -> None:
+    """Python drops a Ctrl-C that lands in a finaliser, and solvers' bindings have many."""
+    if isinstance(unraisable.exc_value, KeyboardInterrupt):
+        Timer(0.01, _thread.interrupt_main).start()
+    else:
+        sys.__unraisablehook__(unraisable)
+
+
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
@@ -44,6 +54,7 @@ class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(errors="backslashreplace")
+        sys.unraisablehook = _keep_interrupts
         try:
             return super().invoke(ctx)
         except NormError as error:

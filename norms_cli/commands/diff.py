@@ -14,6 +14,7 @@ from norms_cli.options import (
 )
 from norms_cli.terminal import FINDING, FINE, NO_ANSWER, count, progress_bar, say, say_json
 from norms_dsl.diagnostics import listing
+from norms_dsl.statements import Input
 from reasoner import Judge
 from reasoner.analysis import Diff, diff
 from reasoner.analysis.witnesses import ROUNDING, show_facts
@@ -60,7 +61,7 @@ def command(
     if as_json:
         say_json(found.to_dict() | {"same": same} | ({"log": rows} if rows else {}))
     else:
-        _show(found, same)
+        _show(found, same, judges[0].program.inputs | judges[1].program.inputs)
         if rows:
             say(f"In {path}, {rows['changed']:,} of {count(rows['rows'], 'row')} would change.")
             for name, changed in rows["norms"].items():
@@ -93,7 +94,7 @@ def _changed_rows(old: Judge, new: Judge, table: "Table") -> dict[str, Any]:
     return {"rows": rows, "changed": changed, "norms": dict(norms), "first": first}
 
 
-def _show(found: Diff, same: bool | None) -> None:
+def _show(found: Diff, same: bool | None, inputs: dict[str, Input]) -> None:
     for kind, names in found.changes.items():
         if names:
             say(f"{kind.replace('_', ' ').capitalize()}: {listing(names, most=50)}")
@@ -104,12 +105,13 @@ def _show(found: Diff, same: bool | None) -> None:
             change = f"was {one.old}, and is now {one.new}"
         say(
             f"`{one.norm}` {change}"
-            + (f", with: {show_facts(one.facts, one.reads)}" * bool(one.reads))
+            + (f", with: {show_facts(one.facts, one.reads, inputs)}" * bool(one.reads))
         )
     for side, (facts, reason) in found.refusals.items():
-        say(f"Only the {side} version refuses: {show_facts(facts)}\n  {reason}")
-    for subject, reason in found.undecided.items():
-        say(f"Not decided for {subject}: {reason}.")
+        say(f"Only the {side} version refuses: {show_facts(facts, inputs, inputs)}\n  {reason}")
+    for reason in dict.fromkeys(found.undecided.values()):
+        subjects = [name for name, why in found.undecided.items() if why == reason]
+        say(f"Not decided for {listing(subjects)}: {reason}.")
     scope = f", {ROUNDING}" if found.idealised else ""
     if same:
         say(f"The same: every norm's status and cost is proved never to differ{scope}.")

@@ -53,21 +53,25 @@ def command(
         FINDING if violated else FINE,
     )
     if fix or change:
-        from reasoner.analysis import NotDecidedError, find_fixes
+        from reasoner.analysis import Fixes, NotDecidedError, find_fixes
+        from reasoner.analysis.witnesses import ROUNDING
 
         try:
             with progress_bar("searching"):
                 arguments = judge, name, facts, change or None, overrides, time_limit
-                fixes = find_fixes(*arguments) if violated else []
+                fixes = find_fixes(*arguments) if violated else Fixes([], False)
         except NotDecidedError as error:
             document |= {"fixes": None, "undecided": error.message}
             lines.append(f"A fix is not decided: {error.message}.")
             status = NO_ANSWER
         else:
-            document["fixes"] = list(map(vars, fixes))
+            document |= {"fixes": list(map(vars, fixes)), "idealised": fixes.idealised}
+            scope = f", {ROUNDING}" if fixes.idealised else ""
             inputs = "those inputs" if change else "the facts"
             none = (
-                f"No change of {inputs} would end it." if violated else "There is nothing to fix."
+                f"No change of {inputs} would end it{scope}."
+                if violated
+                else "There is nothing to fix."
             )
             lines += ["The smallest changes that would end the violation:" if fixes else none]
             lines += (f"  {one}" for one in fixes)

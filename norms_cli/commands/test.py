@@ -7,6 +7,7 @@ import click
 from norms_cli.options import json_option, proof_time_option, semantics_option
 from norms_cli.terminal import FINDING, FINE, NO_ANSWER, count, paint, progress_bar, say, say_json
 from norms_dsl.diagnostics import listing, printable
+from norms_dsl.statements import Input
 from reasoner import Judge
 from reasoner.analysis import Proof, prove_claims
 from reasoner.analysis.witnesses import ROUNDING, show_facts
@@ -15,6 +16,7 @@ from reasoner.scenarios import Trial, run_tests, unexercised
 
 class _Run(NamedTuple):
     path: str
+    inputs: dict[str, Input]
     trials: list[Trial]
     untested: list[str]
     proofs: list[Proof]
@@ -39,7 +41,9 @@ def command(
             advance(len(runs) / len(files), "")
             judge = Judge.from_file(path, semantics)
             trials, proofs = run_tests(judge.court), prove_claims(judge, time_limit)
-            runs.append(_Run(path, trials, unexercised(judge.court, trials), proofs))
+            runs.append(
+                _Run(path, judge.program.inputs, trials, unexercised(judge.court, trials), proofs)
+            )
     failed = [trial for run in runs for trial in run.trials if trial.unmet]
     passed = sum(len(run.trials) for run in runs) - len(failed)
     proved, refuted, undecided = (
@@ -101,8 +105,9 @@ def _show(run: _Run) -> None:
             f"  {paint(word)}{' ' * (4 - len(word))}  {printable(proof.claim.text)} ({remark})"
         )
         if proof.facts is not None:
-            say(f"        {proof.claim.span}: false with: {show_facts(proof.facts, proof.reads)}")
+            facts = show_facts(proof.facts, proof.reads, run.inputs)
+            say(f"        {proof.claim.span}: false with: {facts}")
         elif proof.reason:
             say(f"        {proof.claim.span}: {proof.reason}")
-    if run.untested:
+    if run.untested and (run.trials or not run.proofs):
         say(f"  no test exercises {listing(run.untested, 'or', most=50)}")

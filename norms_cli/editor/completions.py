@@ -17,6 +17,7 @@ _NAME = r"(?:\w+|`(?:[^`]|``)+`)"
 _QUOTED = r'"(?:[^"\\]|\\.)*"'
 _UNFINISHED = re.compile(rf"((?:{_QUOTED}|`[^`]*`|[^\"`#])*?)(\w*|`[^`]*)")
 _CHOICE = re.compile(rf"({_NAME})\s*(?:[!=]?=|\s+in\s*\{{(?:[^}}]*,)?)\s*$")
+_ABOUT_NORMS = re.compile(r"\b(violated|complied|defeated|active)\(\s*$|^\s*priority\s")
 _IN_CONDITIONS = (
     *("and", "or", "not", "implies", "in", "true", "false", "unknown", "abs", *STATUS_TESTS),
     *("when", "by", "weight", "protected", "counts as", "attacks", "supports"),
@@ -59,6 +60,7 @@ def completions(symbols: Symbols, before: str, typed: Range) -> list[CompletionI
         item(show_name(name), _KINDS.get(space, CompletionItemKind.Module), declared(one.statement))
         for space in namespaces
         for name, one in symbols.named(space).items()
-        if "given" not in pattern or isinstance(one.statement, s.Input)
+        if ("given" not in pattern or isinstance(one.statement, s.Input))
+        and not (isinstance(one.statement, s.Argument) and _ABOUT_NORMS.search(before))
     ]
     return names + [item(word, CompletionItemKind.Keyword) for word in keywords]

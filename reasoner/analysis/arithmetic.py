@@ -1,16 +1,27 @@
 """Whether numbers exist that fit some linear tests, by Z3; and round ones, for people to read."""
 
+import math
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor, wait
 from fractions import Fraction
 from typing import Any, NamedTuple
 
 import z3
 
+from reasoner.analysis.deadline import Deadline
 from reasoner.analysis.linear import Form, Variable
 
 Terms = tuple[tuple[Variable, Fraction], ...]
 
-_EFFORT = 300_000  # Z3's own measure of work, for whole numbers; unlike time, it is repeatable
+_EFFORT = 100_000  # in Z3's own measure of work
+# Multiples of 1 / scale, whether negative ones may be, and a distance to keep from each bound.
+# On 1,024ths float arithmetic is exact; away from the bounds its rounding does not matter.
+_ATTEMPTS = [
+    *((1, signed, Fraction(0)) for signed in (False, True)),
+    *((scale, True, Fraction(0)) for scale in (100, 1024)),
+    *((None, True, margin) for margin in (Fraction(1, 10**6), Fraction(0))),
+]
 
 
 class Test(NamedTuple):
@@ -24,57 +35,105 @@ class Test(NamedTuple):
 class Arithmetic:
     """`choices` say, by a test's number, whether it is to hold."""
 
-    def __init__(self, tests: Mapping[int, Test]) -> None:
-        self._tests = tests
+    def __init__(self, tests: Mapping[int, Test], deadline: Deadline) -> None:
+        self._tests, self._deadline = tests, deadline
         self._context = z3.Context()  # of its own, since contexts are not safe between threads
-        self._solver = z3.SimpleSolver(self._context)
+        self._solved: dict[frozenset[tuple[int, bool]], dict[str, float]] = {}
         self._variables: dict[Variable, Any] = {}
-        self._literals: dict[tuple[int, bool], Any] = {}
-        self._formulas: dict[int, Any] = {}
+        self._formulas: dict[tuple[int, bool, Fraction], Any] = {}
 
-    def conflicts(self, choices: Mapping[int, bool], seconds: float) -> list[list[int]] | None:
-        """Disjoint sets of these tests that no numbers fit. None if the time runs out."""
-        self._solver.set(timeout=int(min(seconds * 1000 + 20, 2**31)))
-        literals = {n: self._literal(n, holds) for n, holds in choices.items()}
-        found = []
-        while (result := self._solver.check(*literals.values())) == z3.unsat:
-            found.append([int(str(one)[1:]) for one in self._solver.unsat_core()])
+    def conflicts(self, choices: Mapping[int, bool]) -> list[list[int]]:
+        """Disjoint sets of these tests that no numbers fit."""
+        linked, _ = self._split(choices)
+        if not linked:
+            return []
+        formulas = {number: self._formula(number, holds) for number, holds in linked.items()}
+        numbers = {formula.get_id(): number for number, formula in formulas.items()}
+        solver, found = self._solver(math.inf), []
+        while (result := self._check(solver, *formulas.values())) == z3.unsat:
+            found.append([numbers[one.get_id()] for one in solver.unsat_core()])
             for number in found[-1]:
-                del literals[number]
-        return found if result == z3.sat else None
+                del formulas[number]
+        if result != z3.sat:
+            raise self._deadline.passed()
+        return found
 
     def solutions(self, choices: Mapping[int, bool]) -> Iterator[dict[str, float]]:
         """Values for the inputs, the roundest first. The caller checks them in floats."""
-        formulas = [
-            self._formula(n) if holds else ~self._formula(n) for n, holds in choices.items()
-        ]
-        read = {name for n in choices for name in inputs_of(self._tests[n].terms)}
-        inputs = {name: self._variables["input", name] for name in sorted(read)}
-        # On 1,024ths, unlike hundredths, float arithmetic is exact.
-        for scale, signed in ((1, False), (1, True), (100, True), (1024, True), (None, True)):
-            solver = z3.SimpleSolver(self._context)
-            solver.set(rlimit=_EFFORT * (1 if scale else 100))
-            solver.add(*formulas, *(z3.IsInt(one * scale) for one in inputs.values() if scale))
-            solver.add(*(one >= 0 for one in inputs.values() if not signed))
-            if solver.check() == z3.sat:
+        linked, lone = self._split(choices)
+        values: dict[str, float] = {}
+        for some in lone:
+            if (key := frozenset(some.items())) not in self._solved:
+                self._solved[key] = next(self._attempts(some), {})
+            values |= self._solved[key]
+        return (values | more for more in (self._attempts(linked) if linked else [{}]))
+
+    def _split(self, choices: Mapping[int, bool]) -> tuple[dict[int, bool], list[dict[int, bool]]]:
+        """The tests that link variables, with the bounds on those; and each other variable's.
+
+        The encoding keeps the bounds on one variable in order, so those alone always fit.
+        """
+        bounds: dict[Variable | None, dict[int, bool]] = defaultdict(dict)
+        for number, holds in choices.items():
+            (variable, _), *others = self._tests[number].terms
+            bounds[None if others or variable[0] == "abs" else variable][number] = holds
+        linked = bounds.pop(None, {})
+        for variable in [one for n in linked for one in variables_of(self._tests[n].terms)]:
+            linked |= bounds.pop(variable, {})
+        return linked, list(bounds.values())
+
+    def _attempts(self, choices: Mapping[int, bool]) -> Iterator[dict[str, float]]:
+        read = sorted({name for n in choices for name in inputs_of(self._tests[n].terms)})
+        inputs = {name: self._variable(("input", name)) for name in read}
+        outcomes = {self._tests[number]: holds for number, holds in choices.items()}
+        equalities = {
+            test[:2]
+            for test, holds in outcomes.items()
+            if holds and test.weak and outcomes.get(test._replace(weak=False)) is False
+        }
+        pinned = {terms[0][0][1] for terms, _ in equalities if len(terms) == 1}
+        free = [one for name, one in inputs.items() if name not in pinned]
+        for scale, signed, margin in _ATTEMPTS:
+            # Whole numbers get a fixed effort, which unlike a time gives the same answer each run.
+            solver = self._solver(_EFFORT if scale else math.inf)
+            formulas = [
+                self._formula(n, holds, Fraction(0) if self._tests[n][:2] in equalities else margin)
+                for n, holds in choices.items()
+            ]
+            formulas += (z3.IsInt(one * scale) for one in free if scale)
+            formulas += (one >= 0 for one in free if not signed)
+            solver.add(z3.And(*formulas))
+            if self._check(solver) == z3.sat:
                 model = solver.model()
                 values = (model.eval(one, True).as_fraction() for one in inputs.values())
                 yield dict(zip(inputs, map(_float, values), strict=True))
 
-    def _literal(self, number: int, holds: bool) -> Any:
-        if (number, holds) not in self._literals:
-            literal = z3.Bool(f"{'tf'[not holds]}{number}", self._context)
-            formula = self._formula(number)
-            self._solver.add(z3.Implies(literal, formula if holds else ~formula))
-            self._literals[number, holds] = literal
-        return self._literals[number, holds]
+    def _check(self, solver: Any, *assumptions: Any) -> Any:
+        """In a thread, so that this one can hear Ctrl-C. Z3's own handler would swallow it."""
+        with ThreadPoolExecutor(1) as pool:
+            answer = pool.submit(solver.check, *assumptions)
+            try:
+                return answer.result()
+            finally:
+                while not answer.done():
+                    self._context.interrupt()
+                    wait([answer], 0.05)
 
-    def _formula(self, number: int) -> Any:
-        if number not in self._formulas:
+    def _solver(self, effort: float) -> Any:
+        """A new one each time, since one that has seen many sums is slow on few."""
+        solver, milliseconds = z3.SimpleSolver(self._context), self._deadline.left() * 1000 + 1
+        solver.set(ctrl_c=False, timeout=int(min(milliseconds, 2**31)), **{"arith.solver": 2})
+        if effort < math.inf:
+            solver.set(rlimit=effort)
+        return solver
+
+    def _formula(self, number: int, holds: bool, margin: Fraction = Fraction(0)) -> Any:
+        if (key := (number, holds, margin)) not in self._formulas:
             terms, bound, weak = self._tests[number]
-            total, limit = self._sum(terms), z3.RealVal(bound, self._context)
-            self._formulas[number] = total <= limit if weak else total < limit
-        return self._formulas[number]
+            limit = z3.RealVal(bound - margin if holds else bound + margin, self._context)
+            formula = self._sum(terms) <= limit if weak else self._sum(terms) < limit
+            self._formulas[key] = formula if holds else ~formula
+        return self._formulas[key]
 
     def _sum(self, terms: Terms, constant: Fraction = Fraction(0)) -> Any:
         parts = [z3.RealVal(factor, self._context) * self._variable(one) for one, factor in terms]

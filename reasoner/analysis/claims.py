@@ -5,12 +5,11 @@ from functools import partial
 from typing import Literal
 
 from norms_dsl.statements import Assumption, Claim
-from reasoner.analysis.finder import Deadline, Facts, Finder, NotDecidedError
+from reasoner.analysis.deadline import Deadline, NotDecidedError
+from reasoner.analysis.finder import VACUOUS, Facts, Finder
 from reasoner.analysis.space import Space
 from reasoner.court import Court
 from reasoner.judge import Judge
-
-VACUOUS = "no facts meet the `assume` lines, so any claim would hold"
 
 
 @dataclass(frozen=True)
@@ -50,7 +49,7 @@ def prove_claims(judge: Judge, time_limit: float | None = 60) -> list[Proof]:
     terms = [version.terms[vertex] for vertex in court.circuit.assumptions]
     given = [*map(space.not_false, terms[: -len(stated)]), version.graded]
     goals = [space.none_of([space.not_false(term)]) for term in terms[-len(stated) :]]
-    finder = Finder(space, Deadline(time_limit))
+    finder = Finder(space, deadline := Deadline(time_limit))
 
     def refutes(vertex: int, facts: Facts) -> bool:
         judge(facts)
@@ -60,14 +59,20 @@ def prove_claims(judge: Judge, time_limit: float | None = 60) -> list[Proof]:
         ]
 
     def prove(claim: Claim, goal: int, vertex: int) -> Proof:
-        finder.deadline = Deadline(time_limit)
+        deadline.restart()
         try:
             if (facts := finder.find([goal], given, partial(refutes, vertex))) is not None:
                 return Proof(claim, "refuted", facts, tuple(space.inputs_under([goal])))
             if not finder.is_possible([], given):
                 raise NotDecidedError(VACUOUS)
+            if any(norm.by for norm in program.norms.values()) and finder.is_possible(
+                [goal], given[:-1]
+            ):
+                raise NotDecidedError(
+                    "it is false only where a norm is violated to a negative degree"
+                )
         except NotDecidedError as error:
             return Proof(claim, "not decided", reason=error.message)
-        return Proof(claim, "proved", idealised=space.is_rounded([goal, *given]))
+        return Proof(claim, "proved", idealised=space.is_rounded([goal, *given[:-1]]))
 
     return list(map(prove, program.claims, goals, court.circuit.assumptions[-len(stated) :]))

@@ -11,7 +11,8 @@ from norms_dsl import Program
 from norms_dsl.printer import show
 from norms_dsl.program import STATUSES, Status
 from norms_dsl.statements import Input, Norm
-from reasoner.analysis.finder import Deadline, Facts, Finder, NotDecidedError
+from reasoner.analysis.deadline import Deadline, NotDecidedError
+from reasoner.analysis.finder import VACUOUS, Facts, Finder
 from reasoner.analysis.linear import Linear, constant, exact, linear
 from reasoner.analysis.space import Space, Version
 from reasoner.analysis.twins import twins
@@ -21,7 +22,7 @@ from reasoner.judge import Judge
 from reasoner.priorities import Priorities
 from reasoner.verdict import Verdict
 
-ACCEPTED = "the facts that are accepted"
+ACCEPTED = "assume"  # what `undecided` calls the question of which facts are accepted
 
 
 class Difference(NamedTuple):
@@ -88,9 +89,10 @@ def diff(
     goals = {name: _parting(space, before, after, name) for name in norms}
     accepts = [space.all_of([one.assumed, one.graded]) for one in (before, after)]
     refuses = [space.none_of([one]) for one in accepts]
-    finder = Finder(space, deadline)
+    finder, open_goals = Finder(space, deadline), {n: goal is not None for n, goal in goals.items()}
 
     def ask(subject: str, goals: list[int], given: list[int], confirms: Any) -> Facts | None:
+        deadline.share(1 / min(3, 1 + sum(open_goals.values())))
         try:
             facts = finder.find(goals, given, confirms)
         except NotDecidedError as error:
@@ -105,6 +107,7 @@ def diff(
 
     for done, (name, goal) in enumerate(goals.items()):
         progress(done, len(goals))
+        del open_goals[name]
         facts = None if goal is None else ask(name, [goal], accepts, partial(differs, name))
         if goal is not None and facts is not None:
             a, b = _judge(old, facts)[name], _judge(new, facts)[name]
@@ -121,6 +124,13 @@ def diff(
         facts = ask(ACCEPTED, terms, [], partial(only_one_refuses, strict, lenient))
         if facts is not None:
             result.refusals[side] = facts, _refusal(strict, facts) or ""
+    if result.same:
+        deadline.share(1)
+        try:
+            if not finder.is_possible([], accepts):
+                raise NotDecidedError(VACUOUS)
+        except NotDecidedError as error:
+            result.undecided[ACCEPTED] = error.message
     return result
 
 
@@ -148,6 +158,11 @@ def _changes(old: Program, new: Program) -> dict[str, list[str]]:
     changes["changed_inputs"] = [
         name for name, one in old.inputs.items() if shape(one) != shape(new.inputs.get(name, one))
     ]
+    changes["changed_protection"] = [
+        name
+        for name, one in old.norms.items()
+        if one.protected != new.norms.get(name, one).protected
+    ]
     orders = Priorities.of_program(old), Priorities.of_program(new)
     both = orders[0].places.keys() & orders[1].places.keys()
     steps = [set(order.among(both).strict_pairs()) for order in orders]
@@ -161,7 +176,7 @@ def _common_inputs(old: Program, new: Program) -> dict[str, Input]:
         a, b = old.inputs[name], new.inputs[name]
         listed = tuple(one for one in a.listed if one.text in b.choices)
         if a.kind != b.kind or (a.listed and not listed):
-            raise NotDecidedError(f"no value of `{name}` suits both versions")
+            raise NotDecidedError(f"`{name}` has another kind, or no choice in common")
         inputs[name] = replace(a, optional=a.optional and b.optional, listed=listed)
     return inputs
 

@@ -4,8 +4,6 @@ clingo picks the flags, the choices and the outcome of each test. Z3 finds numbe
 that the goal depends on, or names some that no numbers fit, which clingo then rules out.
 """
 
-import math
-import time
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from itertools import islice
@@ -13,39 +11,18 @@ from typing import Any, NamedTuple
 
 from clingo import Control, Function, Number
 
-from norms_dsl import NormError
 from reasoner.analysis.arithmetic import Arithmetic, variables_of
+from reasoner.analysis.deadline import Deadline, NotDecidedError
 from reasoner.analysis.space import Space
 from reasoner.encodings import encoding
-from reasoner.errors import FactError, LimitError
+from reasoner.errors import FactError
 
 Facts = dict[str, Any]
 
+VACUOUS = "no facts meet the `assume` lines, so anything would hold"
+
 _TRIES = 12
-
-
-class NotDecidedError(LimitError):
-    """There is neither a witness nor a proof. The message says why."""
-
-
-class OutOfTimeError(NotDecidedError):
-    """No later question will be decided either."""
-
-
-class Deadline:
-    def __init__(self, seconds: float | None) -> None:
-        if seconds is not None and not seconds > 0:
-            raise NormError(f"a time limit must be a positive number of seconds, not {seconds}")
-        self._seconds = math.inf if seconds is None else seconds
-        self._end = time.monotonic() + self._seconds
-
-    def left(self) -> float:
-        if (left := self._end - time.monotonic()) <= 0:
-            raise self.passed()
-        return left
-
-    def passed(self) -> OutOfTimeError:
-        return OutOfTimeError(f"the time limit of {self._seconds:g} s ran out")
+FEW_TESTS = 20  # with more, it pays to ask which of them an answer set needs
 
 
 class _Sketch(NamedTuple):
@@ -61,9 +38,10 @@ class Finder:
     A proof holds without the `given` terms that it cannot use, since those only narrow the facts.
     """
 
-    def __init__(self, space: Space, deadline: Deadline) -> None:
-        self.space, self.deadline = space, deadline
-        self._control = control = Control(["--warn=none"])
+    def __init__(self, space: Space, deadline: Deadline, whole: bool = False) -> None:
+        """`whole` has the numbers fit every test under a goal, and not only those that it needs."""
+        self.space, self._deadline, self._whole = space, deadline, whole
+        self._control = control = Control(["--warn=none", "--heuristic=Domain"])
         control.enable_cleanup = False
         control.add(encoding("conditions", "status", "grounded", "free") + space.to_asp())
         control.ground([("base", [])])
@@ -82,7 +60,7 @@ class Finder:
         terms = [*goals, *self._usable(given)]
         failures = 0
         for sketch in islice(self._sketches(terms, True), _TRIES):
-            for numbers in self._arithmetic.solutions(sketch.tests) if sketch.tests else [{}]:
+            for numbers in self._arithmetic.solutions(sketch.tests):
                 known = {
                     name: one for name, one in numbers.items() if sketch.facts[name] is not None
                 }
@@ -113,19 +91,18 @@ class Finder:
             for n in self.space.cone(terms)
             if n in self.space.tests
         }
-        # The encoding orders the tests of one sum, so tests of single inputs always fit.
-        sums = (self.space.tests[number].terms for number in tests)
-        may_conflict = any(len(one) > 1 or one[0][0][0] == "abs" for one in sums)
-        while sketch := self._solve(assumptions, tests, with_facts):
-            conflicts: list[list[int]] | None = []
-            if may_conflict:
-                conflicts = self._arithmetic.conflicts(sketch.tests, self.deadline.left())
-            if conflicts is None:
-                self.deadline.left()
-                raise KeyboardInterrupt  # Z3 takes the signal for itself
+        spares = len(tests) > FEW_TESTS and not self._whole
+        denial = self._denial(assumptions) if spares else 0
+        while found := self._solve(assumptions, tests, with_facts, spares):
+            sketch, others = found
+            held = {n: literal if sketch.tests[n] else -literal for n, literal in tests.items()}
+            if spares:
+                needed = self._core([*others, *held.values(), denial])
+                held = {number: literal for number, literal in held.items() if literal in needed}
+                sketch = sketch._replace(tests={number: sketch.tests[number] for number in held})
+            conflicts = self._arithmetic.conflicts(sketch.tests)
             if not conflicts:
                 yield sketch
-            held = {n: literal if sketch.tests[n] else -literal for n, literal in tests.items()}
             with self._control.backend() as backend:
                 for conflict in conflicts:
                     backend.add_rule([], [held[number] for number in conflict])
@@ -134,15 +111,50 @@ class Finder:
                     backend.add_rule([switch], choice=True)
                     backend.add_rule([], [switch, *held.values()])
 
-    def _solve(self, assumptions: list[int], tests: dict[int, int], whole: bool) -> _Sketch | None:
+    def _solve(
+        self, assumptions: list[int], tests: dict[int, int], with_facts: bool, with_others: bool
+    ) -> tuple[_Sketch, list[int]] | None:
+        """An answer set, and its free atoms other than tests, as literals."""
         with self._control.solve(assumptions, yield_=True, async_=True) as handle:
             handle.resume()
-            while not handle.wait(min(0.1, self.deadline.left())):
+            while not handle.wait(min(0.1, self._deadline.left())):
                 pass
             if (model := handle.model()) is None:
                 return None
             outcomes = {number: model.is_true(literal) for number, literal in tests.items()}
-            return _Sketch(self._facts(model.is_true) if whole else {}, outcomes)
+            others = [one if model.is_true(one) else -one for one in self._free if with_others]
+            return _Sketch(self._facts(model.is_true) if with_facts else {}, outcomes), others
+
+    def _denial(self, goals: list[int]) -> int:
+        """An atom that cannot be true with the goals.
+
+        Both sides of a coin are ruled out. A plain constraint would make the atom false before
+        it was assumed, and clingo's core would then be all the assumptions.
+        """
+        with self._control.backend() as backend:
+            denial, coin = backend.add_atom(), backend.add_atom()
+            backend.add_rule([denial, coin], choice=True)
+            for side in (coin, -coin):
+                backend.add_rule([], [denial, side, *goals])
+        return int(denial)
+
+    def _core(self, assumptions: list[int]) -> set[int]:
+        """The free atoms settle all else, so to deny the goals fails, and names their grounds."""
+        with self._control.solve(assumptions, yield_=True) as handle:
+            return set(handle.core() if handle.get().unsatisfiable else assumptions)
+
+    @cached_property
+    def _free(self) -> list[int]:
+        atoms = self._control.symbolic_atoms
+        kinds = ("missing", 1), ("picks", 2), ("override", 2)
+        literals = [
+            one.literal for kind in kinds for one in atoms.by_signature(*kind) if not one.is_fact
+        ]
+        return [
+            *filter(
+                None, (*literals, *(self._literal("true", n) for n in self.space.flags.values()))
+            )
+        ]
 
     def _facts(self, is_true: Callable[[int], bool]) -> Facts:
         def holds(name: str, *numbers: int) -> bool:
@@ -170,7 +182,7 @@ class Finder:
 
     @cached_property
     def _arithmetic(self) -> Arithmetic:
-        return Arithmetic(self.space.tests)
+        return Arithmetic(self.space.tests, self._deadline)
 
     def _is_tied(self, terms: Sequence[int]) -> bool:
         return bool(self.space.tied) and not self.space.tied.isdisjoint(self.space.cone(terms))
@@ -183,8 +195,9 @@ class Finder:
             return "it depends on a cycle of attacks under preferred semantics"
         space = self.space
         tests = (space.tests[n] for n in space.cone(terms) if n in space.tests)
-        parts = [one for test in tests for one in variables_of(test.terms)] + list(space.places)
-        for kind, text in parts:
+        parts = [one for test in tests for one in variables_of(test.terms)]
+        for kind, text in parts or space.places:
             if kind == "opaque" and text:
-                return f"it depends on `{text}`, which is not linear arithmetic on finite numbers"
+                fault = "infinite" if text == "1e999" else "not linear"
+                return f"it depends on `{text}`, which is {fault}"
         return "exact numbers would do, but those that were tried round differently as floats"

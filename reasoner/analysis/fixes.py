@@ -9,7 +9,8 @@ from typing import Any
 from norms_dsl.diagnostics import listing
 from norms_dsl.program import Status
 from reasoner.analysis.arithmetic import Test, inputs_of, variables_of
-from reasoner.analysis.finder import Deadline, Facts, Finder
+from reasoner.analysis.deadline import Deadline
+from reasoner.analysis.finder import Facts, Finder
 from reasoner.analysis.linear import Linear, exact, variable
 from reasoner.analysis.ranges import Cell, cells_of, show_range
 from reasoner.analysis.space import Space
@@ -40,6 +41,14 @@ class Fix:
         return f"{self.text}: {self.status}{price}"
 
 
+class Fixes(list[Fix]):
+    """If `idealised`, the proof that there are no others takes arithmetic to be exact."""
+
+    def __init__(self, fixes: list[Fix], idealised: bool) -> None:
+        super().__init__(fixes)
+        self.idealised = idealised
+
+
 def find_fixes(
     judge: Judge,
     name: str,
@@ -47,7 +56,7 @@ def find_fixes(
     changeable: Collection[str] | None = None,
     overrides: Overrides | None = None,
     time_limit: float | None = 60,
-) -> list[Fix]:
+) -> Fixes:
     """Each smallest set of inputs whose change ends the norm's violation, ten at most.
 
     An empty list is a proof that none does. To make an input unknown is no fix.
@@ -63,23 +72,35 @@ def find_fixes(
     if hearing.verdict[name].status != "violated":
         raise FactError(f"`{name}` is not violated, so there is nothing to fix")
     readings = zip(judge.court.reader.inputs, hearing.readings, strict=True)
-    now = {input.name: as_fact(reading, input) for input, reading in readings}
+    now: Facts = {input.name: as_fact(reading, input) for input, reading in readings}
     named = [changeable] if isinstance(changeable, str) else changeable
     free = set(now) if named is None else {find_input(one, program).name for one in named}
 
-    space = Space(program.inputs)
+    held = {one: now[one] for one in now.keys() - free if isinstance(now[one], float)}
+    space = Space(
+        program.inputs, {one: value for one, value in held.items() if math.isfinite(value)}
+    )
     version = space.add(program)
     space.facts += (f"override({version.node(n)},{how})." for n, how in hearing.overrides.items())
     mended = space.none_of([space.status(version.node(name), "violated")])
     given = [version.assumed, version.graded]
-    tests = [space.tests[n] for n in space.cone([mended, *given]) if n in space.tests]
+    # Other norms' tests mark where a range would start to break them; but one's own must be linear.
+    own = {n for n in space.cone([mended, *given]) if n in space.tests}
+    opaque = {
+        n for n, t in space.tests.items() if any(k != "input" for k, _ in variables_of(t.terms))
+    }
+    tests = None if own & opaque else [t for n, t in space.tests.items() if n not in opaque]
+    idealised = space.is_rounded([mended, *given])
     same = {one: _unchanged(space, one, now[one]) for one in space.inputs_under([mended, *given])}
     moved = {one: space.none_of([term]) for one, term in same.items() if one in free}
     space.facts += (f"counted({term})." for term in moved.values())
     known = space.none_of(space.missing([("input", one)]) for one in same if now[one] is not None)
     goals = [mended, known, *(term for one, term in same.items() if one not in free)]
     sizes = [space.term(f"at_most(@,{n + 1}).", moved.values()) for n in range(len(moved))]
-    finder, mender = Finder(space, deadline), _Mender(judge, name, now, overrides, tests)
+    finder, mender = (
+        Finder(space, deadline, whole=True),
+        _Mender(judge, name, now, overrides, tests),
+    )
 
     def changes_in(found: Facts) -> Facts:
         return {one: found[one] for one in moved if _clipped(found[one]) != _clipped(now[one])}
@@ -88,7 +109,7 @@ def find_fixes(
         return mender.works(changes_in(found))
 
     if finder.find(goals, given, works) is None:
-        return []
+        return Fixes([], idealised)
     fixes: list[Fix] = []
     for size in sizes:
         while len(fixes) < MOST_FIXES and (found := finder.find([*goals, size], given, works)):
@@ -97,10 +118,11 @@ def find_fixes(
         if fixes:
             break
     order = list(now)
-    return sorted(
-        fixes,
+    fixes.sort(
         key=lambda fix: (len(fix.breaks), fix.status != "complied", *map(order.index, fix.changes)),
     )
+
+    return Fixes(fixes, idealised)
 
 
 def _clipped(value: Any) -> Any:
@@ -126,7 +148,7 @@ class _Mender:
     norm: str
     now: Facts
     overrides: Overrides | None
-    tests: list[Test]
+    tests: list[Test] | None  # None if some are not linear
 
     def works(self, changes: Facts) -> bool:
         try:
@@ -139,7 +161,7 @@ class _Mender:
         for name in changes:
             options[name] = self._options(name, changes)
             changes[name] = options[name][1][0]
-        linked = any(len(inputs_of(test.terms) & changes.keys()) > 1 for test in self.tests)
+        linked = any(len(inputs_of(test.terms) & changes.keys()) > 1 for test in self.tests or ())
         corners = product(*(values for _, values in options.values()))
         is_box = len(changes) == 1 or (
             not linked
@@ -167,9 +189,7 @@ class _Mender:
             outcome = self._outcome(changes)
             alike = [c for c in input.choices if self._outcome(changes | {name: c}) == outcome]
             return " or ".join(alike), alike
-        if input.kind == "flag" or any(
-            k != "input" for t in self.tests for k, _ in variables_of(t.terms)
-        ):
+        if input.kind == "flag" or self.tests is None:
             return show_value(found), [found]
 
         start = found if self.now[name] is None else self.now[name]
@@ -182,5 +202,9 @@ class _Mender:
         def distance(cell: Cell) -> float:
             return float(abs(cell.near(start) - _clipped(start)))
 
-        nearest = min(ranges, key=lambda some: min(map(distance, some)))
+        def merit(some: list[Cell]) -> tuple[int, float]:
+            _, breaks = outcomes[some[0]] or (None, ())
+            return len(breaks), min(map(distance, some))
+
+        nearest = min(ranges, key=merit)
         return show_range(nearest), [cell.near(start) for cell in sorted(nearest, key=distance)]

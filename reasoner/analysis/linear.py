@@ -63,14 +63,14 @@ def variable(name: str) -> Linear:
     return Linear({("input", name): Fraction(1)}, doubts=frozenset({("input", name)}))
 
 
-def linear(expr: Expr) -> Linear:
-    return fold(expr, _combine)
+def linear(expr: Expr, fixed: Mapping[str, float] | None = None) -> Linear:
+    return fold(expr, lambda part, operands: _combine(fixed or {}, part, operands))
 
 
-def _combine(expr: Expr, operands: list[Linear]) -> Linear:
+def _combine(fixed: Mapping[str, float], expr: Expr, operands: list[Linear]) -> Linear:
     match expr:
         case Name():
-            return variable(expr.text)
+            return constant(fixed[expr.text]) if expr.text in fixed else variable(expr.text)
         case Number():
             return constant(expr.value)
         case Operation():
@@ -116,6 +116,7 @@ def _opaque(expr: Chain, operands: list[Linear]) -> Linear:
     return Linear({part: Fraction(1)}, doubts=doubts | {part} if may_fail else doubts)
 
 
-def is_plain(expr: Chain) -> bool:
+def is_plain(expr: Chain, sides: list[Linear]) -> bool:
     """Whether a comparison needs no arithmetic on inputs, so that floats cannot round it."""
-    return all(isinstance(one, Name) or linear(one).value is not None for one in expr.operands)
+    pairs = zip(expr.operands, sides, strict=True)
+    return all(isinstance(one, Name) or side.value is not None for one, side in pairs)

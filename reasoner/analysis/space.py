@@ -30,6 +30,7 @@ class Version:
     terms: list[int]
     assumed: int
     graded: int
+    negative: dict[str, int]
 
     def node(self, name: str) -> int:
         return self.terms[self.circuit.nodes[name]]
@@ -42,8 +43,11 @@ class Space:
     grounded labels, which may be wrong, so nothing that depends on them is proved.
     """
 
-    def __init__(self, inputs: Mapping[str, Input]) -> None:
-        self.inputs = inputs
+    def __init__(
+        self, inputs: Mapping[str, Input], fixed: Mapping[str, float] | None = None
+    ) -> None:
+        """`fixed` numbers are constants, and arithmetic on those rounds as the judge's does."""
+        self.inputs, self._fixed = inputs, fixed or {}
         self.facts: list[str] = []
         self.parts: list[list[int]] = []
         self.tests: dict[int, Test] = {}
@@ -79,12 +83,18 @@ class Space:
             self.tied.update(terms[one] for one in on_cycles(circuit))
 
         assumed = [self.not_false(terms[one]) for one in circuit.assumptions]
-        graded = [
-            self.none_of([self.all_of([self.status(terms[circuit.nodes[name]], "violated"), low])])
+        negative = {
+            name: self.all_of(
+                [
+                    self.status(terms[circuit.nodes[name]], "violated"),
+                    self.compare(linear(norm.by, self._fixed), "<"),
+                ]
+            )
             for name, norm in program.norms.items()
-            if norm.by and (low := self.compare(linear(norm.by), "<")) is not None
-        ]
-        return Version(program, circuit, terms, self.all_of(assumed), self.all_of(graded))
+            if norm.by
+        }
+        graded = self.none_of(negative.values())
+        return Version(program, circuit, terms, self.all_of(assumed), graded, negative)
 
     def term(self, facts: str = "", parts: Iterable[int] = ()) -> int:
         """A new term, or the one that has these very facts. `@` in them stands for it."""
@@ -169,15 +179,15 @@ class Space:
                     expr.name.text, (c for c in known if (c in named) != (expr.operator == "!="))
                 )
             case Missing():
-                term = self.missing(linear(expr.operand).doubts)
+                term = self.missing(linear(expr.operand, self._fixed).doubts)
                 self.rounded.update([] if isinstance(expr.operand, Name) else [term])
                 return term
         assert isinstance(expr, Chain)
-        sides = list(map(linear, expr.operands))
+        sides = [linear(one, self._fixed) for one in expr.operands]
         links = zip(pairwise(sides), expr.operators, strict=True)
         holds = self.all_of(self._tested(a.plus(b, -1), operator) for (a, b), operator in links)
         term = self._doubted(holds, frozenset().union(*(side.doubts for side in sides)))
-        self.rounded.update([] if is_plain(expr) else [term])
+        self.rounded.update([] if is_plain(expr, sides) else [term])
         return term
 
     def _tested(self, number: Linear, operator: str) -> int:

@@ -1,24 +1,24 @@
 """Norms and arguments that cannot work as their author meant, whatever the facts."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from itertools import islice
 
 from norms_dsl import Diagnostic
 from norms_dsl.diagnostics import in_order
-from norms_dsl.expressions import StatusTest, walk
-from norms_dsl.graphs import reachable
 from norms_dsl.program import Status
 from norms_dsl.source import Span
-from reasoner.analysis.differences import status_differs
-from reasoner.analysis.finder import Deadline, Facts, Finder, NotDecidedError, OutOfTimeError
+from reasoner.analysis.deadline import Deadline, NotDecidedError, OutOfTimeError
+from reasoner.analysis.finder import Facts, Finder
+from reasoner.analysis.relevance import goals_of_mattering
 from reasoner.analysis.space import Space
-from reasoner.analysis.twins import dependants, readers_of
-from reasoner.analysis.witnesses import show_facts
+from reasoner.analysis.witnesses import ROUNDING, show_facts
+from reasoner.errors import FactError
 from reasoner.judge import Judge
 
 _VERTICES_A_SECOND = 4000  # grounding cannot be cut short, so it is not begun on far more
-_MOST_CLASHES = 50
+_MOST_CLASHES, _MOST_SKIPPED = 50, 10
 
 
 @dataclass
@@ -31,7 +31,7 @@ class Review:
 
 def review(judge: Judge, time_limit: float | None = 10) -> Review:
     """Each warning rests on a proof, or on facts that the judge has confirmed."""
-    result, deadline = Review(), Deadline(time_limit)
+    result, deadline, reviewer = Review(), Deadline(time_limit), None
     try:
         if len(judge.court.circuit.vertices) > 2000 + _VERTICES_A_SECOND * (time_limit or 1e9):
             raise OutOfTimeError(f"the file is too large for a time limit of {time_limit:g} s")
@@ -41,7 +41,12 @@ def review(judge: Judge, time_limit: float | None = 10) -> Review:
         for warning in reviewer.warnings():
             result.warnings.append(warning)
     except OutOfTimeError as error:
-        result.unchecked.append(f"the rest, since {error.message}")
+        rest = (
+            f"what comes after {reviewer.subject}" if reviewer and reviewer.subject else "anything"
+        )
+        result.unchecked.append(f"{rest}, since {error.message}")
+    if reviewer and (skipped := ", ".join(filter(None, reviewer.skipped))):
+        result.unchecked.insert(0, f"a question about {skipped} that took too long")
     return replace(result, warnings=in_order(result.warnings))
 
 
@@ -50,14 +55,15 @@ class _Reviewer:
         self.judge, self.program = judge, judge.program
         self.space = space = Space(self.program.inputs)
         self.version = version = space.add(self.program)
-        self.given = [version.assumed]
+        self.given, self.deadline, self.subject = [version.assumed], deadline, ""
+        self.skipped: dict[str, None] = {}
         self.states = {
             (name, status): space.status(version.node(name), status)
             for name in self.program.norms
             for status in ("active", "accepted", "violated", "complied", "undecided")
         }
         self.present = {n: space.status(version.node(n), "active") for n in self.program.arguments}
-        self.matters = self._goals_of_mattering(deadline)
+        self.matters = goals_of_mattering(space, version, deadline)
         self.finder = Finder(space, deadline)
 
     def warnings(self) -> Iterator[Diagnostic]:
@@ -67,23 +73,66 @@ class _Reviewer:
             return
         keepable = []
         for name, norm in program.norms.items():
+            self.subject = f"`{name}`"
             if fault := self._fault(name):
-                yield _warning(norm.span, f"`{name}` {fault}")
+                yield _warning(norm.span, f"`{name}` {fault}{self._scope(name)}")
             elif norm.modality != "permit":
                 keepable.append(name)
             if facts := self._witness({name: "undecided"}, self.states[name, "undecided"]):
                 help = "a tie of attacks leaves it so; settle it with `prefer`, or drop an attack"
-                yield self._shown(name, f"`{name}` can be left undecided", facts, [name], help)
+                yield self._shown(
+                    name, f"`{name}` can be left undecided", facts, [self.version.node(name)], help
+                )
+            yield from self._negative(name) if norm.by else ()
         for name, (first, *_) in program.arguments.items():
+            self.subject = f"`{name}`"
             if not self._can(self.present[name]):
-                yield _warning(first.span, f"argument `{name}` is never present")
+                yield _warning(first.span, f"argument `{name}` is never present{self._scope(name)}")
             elif name in self.matters and not self._can(*self.matters[name]):
-                help = "without it, every verdict would be the same; should it attack something?"
-                yield _warning(first.span, f"argument `{name}` never matters", help)
+                help = "it attacks nothing that counts, or only where another argument does too"
+                yield _warning(
+                    first.span,
+                    f"argument `{name}` never matters{self._scope(*program.norms)}",
+                    help,
+                )
+        self.subject = "some clashes of norms"
         yield from islice(self._clashes(keepable), _MOST_CLASHES)
 
+    def _scope(self, *names: str) -> str:
+        is_rounded = self.space.is_rounded([*map(self.version.node, names), *self.given])
+        return f", {ROUNDING}" if is_rounded else ""
+
+    def _negative(self, name: str) -> Iterator[Diagnostic]:
+        def is_refused(facts: Facts) -> bool:
+            try:
+                self.judge(facts)
+            except FactError as error:
+                return error.message.startswith(f"`{name}` is violated")
+            return False
+
+        if facts := self._find([self.version.negative[name]], self.given, is_refused):
+            message = f"`{name}` can be violated to a negative degree, which the judge refuses"
+            yield self._shown(
+                name, message, facts, [self.version.negative[name]], "try `abs(...)` in `by`"
+            )
+
     def _can(self, *goals: int) -> bool:
-        return self.finder.is_possible(goals, self.given)
+        with self._turn():
+            return self.finder.is_possible(goals, self.given)
+        return True
+
+    @contextmanager
+    def _turn(self) -> Iterator[None]:
+        """One question. If it stays open, the review goes on, unless all the time is gone."""
+        self.deadline.share(0.2 if self.subject else 1)
+        try:
+            yield
+        except OutOfTimeError:
+            self.skipped[self.subject] = None
+            if self.deadline.is_over or len(self.skipped) > _MOST_SKIPPED:
+                raise
+        except NotDecidedError:
+            pass
 
     def _fault(self, name: str) -> str | None:
         def can_be(status: str) -> bool:
@@ -112,11 +161,11 @@ class _Reviewer:
             if len(some) == len(others) == 1:
                 a, b = sorted(some + others, key=names.index)
                 goals = [states[a, "complied"], states[b, "violated"]]
-                if self._can(states[a, "violated"], states[b, "complied"]) and (
-                    facts := self._witness({a: "complied", b: "violated"}, *goals)
-                ):
+                if self._witness(
+                    {a: "violated", b: "complied"}, states[a, "violated"], states[b, "complied"]
+                ) and (facts := self._witness({a: "complied", b: "violated"}, *goals)):
                     message = f"`{a}` and `{b}` can both be in force, and cannot both be kept"
-                    yield self._shown(b, message, facts, [a, b], "let one of them attack the other")
+                    yield self._shown(b, message, facts, goals, "let one of them attack the other")
                 continue
             if len(others) > len(some):
                 some, others = others, some
@@ -130,62 +179,23 @@ class _Reviewer:
             verdict = self.judge(facts)
             return all(verdict[name].status == status for name, status in wanted.items())
 
-        try:
-            if self._can(*goals):
-                facts = self.finder.find(goals, [*self.given, self.version.graded], confirms)
+        return self._find(goals, [*self.given, self.version.graded], confirms)
+
+    def _find(
+        self, goals: Sequence[int], given: list[int], confirms: Callable[[Facts], bool]
+    ) -> list[Facts]:
+        with self._turn():
+            if self.finder.is_possible(goals, self.given):
+                facts = self.finder.find(goals, given, confirms)
                 return [] if facts is None else [facts]
-        except OutOfTimeError:
-            raise
-        except NotDecidedError:
-            pass
         return []
 
     def _shown(
-        self, name: str, message: str, found: list[Facts], norms: list[str], help: str
+        self, name: str, message: str, found: list[Facts], terms: list[int], help: str
     ) -> Diagnostic:
-        reads = self.space.inputs_under(map(self.version.node, norms))
-        if reads:
-            message += f", as with: {show_facts(found[0], reads)}"
+        if reads := self.space.inputs_under(terms):
+            message += f", as with: {show_facts(found[0], reads, self.program.inputs)}"
         return replace(_warning(self.program.norms[name].span, message, help), facts=found[0])
-
-    def _goals_of_mattering(self, deadline: Deadline) -> dict[str, list[int]]:
-        """For each argument: a copy of the program loses it, and a result then differs."""
-        program, space, version = self.program, self.space, self.version
-        circuit, outputs = version.circuit, self._outputs()
-        # An argument that `prefer` silences is there to show a view that was outranked.
-        exempt = outputs | {attack.source for attack in program.dropped}
-        asked = {name: circuit.nodes[name] for name in program.arguments if name not in exempt}
-        touched = dependants(circuit, asked.values())
-        copy = space.add(program, {n: t for n, t in enumerate(version.terms) if n not in touched})
-        differs = {}
-        for name in outputs:
-            if (a := version.node(name)) == (b := copy.node(name)):
-                continue
-            both = [space.status(a, "accepted"), space.status(b, "accepted")]
-            label_differs = space.none_of([space.all_of(both), space.none_of(both)])
-            is_norm = name in program.norms
-            differs[circuit.nodes[name]] = status_differs(space, a, b) if is_norm else label_differs
-        readers, goals = readers_of(circuit), {}
-        for name, vertex in asked.items():
-            deadline.left()
-            results = [differs[n] for n in reachable([vertex], readers.__getitem__) if n in differs]
-            dropped = space.term(f"mutable({copy.node(name)}). drops(@,{copy.node(name)}).")
-            goals[name] = [dropped, space.any_of(results)]
-        return goals
-
-    def _outputs(self) -> set[str]:
-        """The norms, the arguments of values, and those arguments that only mark a result."""
-        program = self.program
-        outputs = set(program.norms)
-        outputs.update(one.text for v in program.values.values() for one in (*v.pros, *v.cons))
-        conditions = [one.condition for one in program.claims]
-        conditions += (one.condition for one in program.assumptions)
-        outputs.update(
-            p.name.text for c in conditions for p in walk(c) if isinstance(p, StatusTest)
-        )
-        expected = {one.name.text for test in program.scenarios for one in test.expectations}
-        idle = program.arguments.keys() - {edge.source for edge in program.edges}
-        return outputs | (idle & expected if program.norms else set(program.arguments))
 
 
 def _warning(span: Span, message: str, help: str | None = None) -> Diagnostic:

@@ -1,23 +1,35 @@
 """Facts, as a person would type them."""
 
 import shlex
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
+from norms_dsl.statements import Input
 from reasoner.facts import show_value
 
 ROUNDING = "for finite numbers, in exact arithmetic"
 
+_FEW, _MOST = 12, 40
 
-def show_facts(facts: Mapping[str, Any], names: Iterable[str] | None = None) -> str:
-    """As FACT words of the command line. A flag that is false is left out, as it may be there.
 
-    >>> show_facts({"late": True, "taxi": False, "speed": 50.0, "area": "dirt road", "wind": None})
-    "late speed=50 'area=dirt road' wind=unknown"
+def show_facts(
+    facts: Mapping[str, Any], reads: Collection[str], inputs: Mapping[str, Input]
+) -> str:
+    """As FACT words of the command line: the inputs that a finding `reads`, and, unless they are
+    many, the others that `norm status` would ask for. A flag that is false is left out.
     """
-    words = [
-        name if facts[name] is True else f"{name}={show_value(facts[name])}"
-        for name in (facts if names is None else names)
-        if facts[name] is not False
-    ]
-    return shlex.join(words) or "every flag false"
+    required = [name for name, one in inputs.items() if one.is_required and name not in reads]
+    words = []
+    for name in (*reads, *(required if len(required) <= _FEW else ())):
+        input, value = inputs[name], facts[name]
+        if value is None:
+            words.append(
+                f"{name}={next(w for w in ('unknown', '?', '') if w not in input.choices)}"
+            )
+        elif value is not False or input.optional:
+            words.append(name if value is True else f"{name}={show_value(value)}")
+    more = f" and {len(words) - _MOST} more, which --json gives" * (len(words) > _MOST)
+    dashes = ["--"] * any(word.startswith("-") for word in words)
+    return shlex.join([*dashes, *words[:_MOST]]) + more or (
+        "every flag false" if reads else "any facts"
+    )

@@ -31,4 +31,7 @@ true(G) :- drops(G,X), override(X,off).
 % To ask for the fewest changes.
 true(G) :- at_most(G,K), #count { F : counted(F), true(F) } K.
 
+% With few nodes present, a goal rests on few tests, and its witness is short.
+#heuristic present(X) : node(X). [1,false]
+
 #show.

@@ -62,7 +62,7 @@ async def session(folder):
         )
 
         assert await offered("late attacks ") == {"calm", "slow", "late"}
-        assert await offered("assume violated(s") == {"calm", "slow", "late"}
+        assert await offered("assume violated(s") == {"calm", "slow"}
         assert await offered("assume area == ") == {"city", '"dirt road"'}
         assert await offered("norm n: ") == {"forbid", "oblige", "permit"}
         assert await offered('test "t" { given area = c') == {"city", '"dirt road"'}

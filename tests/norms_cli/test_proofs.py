@@ -1,4 +1,5 @@
 import json
+import shlex
 
 import pytest
 
@@ -28,7 +29,7 @@ def pigeons(holes):
     [
         ("x - y >= 30 implies x > y", "proved", "for finite numbers, in exact arithmetic"),
         ("x > 3 implies x >= 3", "proved", "(proved)"),
-        ("x >= 3 implies x > 3", "refuted", "false with: x=3\n"),
+        ("x >= 3 implies x > 3", "refuted", "false with: x=3 y=0\n"),
         ("x > y implies x - y >= 0.001", "refuted", "false with"),
         ("x * 10 >= 1 implies x >= 0.1", "proved", "exact"),
         ("x > 0.3 implies x > 0.1 + 0.2", "refuted", "x=0.30000000000000004"),
@@ -39,7 +40,7 @@ def pigeons(holes):
         ("x * y > 0", "refuted", "x=0 y=0"),
         ("not 0.3 < x < 0.30000000000000004", "not decided", "round differently"),
         ("x > 1\nassume y > 0 and y < 0", "not decided", "no facts meet the `assume` lines"),
-        ("x > -1\nnorm n: forbid true by x", "proved", "proved"),
+        ("x > -1\nnorm n: forbid true by x", "not decided", "to a negative degree"),
     ],
 )
 def test_a_claim(claim, outcome, remark, write):
@@ -79,13 +80,30 @@ def test_check_gives_facts_for_a_clash(write):
     assert (status, warning["facts"]["rush"]) == (0, True)
 
 
+def test_check_finds_a_negative_degree_and_marks_what_rests_on_exact_arithmetic(write):
+    rules = NUMBERS + "norm n: forbid x > 5 by x - 10\nnorm m: forbid x + 1 <= x"
+    warnings = norm("check", write("c.norm", rules)).stderr
+    assert (
+        "`n` can be violated to a negative degree, which the judge refuses, as with: x=" in warnings
+    )
+    assert "`m` can never be violated, for finite numbers, in exact arithmetic" in warnings
+
+
+def test_a_counter_example_can_be_pasted(write):
+    inputs = 'input `-f`\noptional input o\noptional input d: "unknown" | "a b"\n'
+    rules = f"{NUMBERS}{inputs}norm n: forbid `-f` and ~o and unknown(d) and x > 1\n"
+    said = norm("test", write("c.norm", rules + 'claim "c": not violated(n)')).stdout
+    words = shlex.split(said.partition("false with: ")[2].partition("\n")[0])
+    assert norm("status", "c.norm", *words).exit_code == 1
+
+
 def test_check_says_what_it_did_not_reach(write):
     chain = "".join(f"argument a{n + 1} when x\na{n + 1} attacks a{n}\n" for n in range(2500))
     result = norm(
         "check", write("c.norm", "input x\nnorm a0: forbid x\n" + chain), "--time-limit=0.01"
     )
     assert (result.exit_code, result.stderr) == (0, "")
-    assert "not analysed: the rest, since the file is too large" in result.stdout
+    assert "not analysed: anything, since the file is too large" in result.stdout
 
 
 @pytest.mark.parametrize(
@@ -96,7 +114,7 @@ def test_check_says_what_it_did_not_reach(write):
             "norm n: forbid x > 1",
             "norm n: forbid x >= 1",
             1,
-            "was complied, and is now violated, with: x=1\n",
+            "was complied, and is now violated, with: x=1 y=0\n",
         ),
         ("norm n: forbid x > 1 by x", "norm n: forbid x > 1 by x / 2 weight 2", 0, "The same"),
         (
@@ -113,12 +131,19 @@ def test_check_says_what_it_did_not_reach(write):
             1,
             "Added norms: `m`\nRemoved norms: `n`\nAdded inputs: `z`",
         ),
+        (
+            "assume x < x\nnorm n: forbid x > 1",
+            "assume x < x\nnorm n: oblige x > 1",
+            3,
+            "no facts meet",
+        ),
+        ("norm n: forbid x > 1 protected", "norm n: forbid x > 1", 1, "Changed protection: `n`"),
         ("input u: p | q", "input u: p | q | r", 1, "Changed inputs: `u`"),
         (
             "input u\nnorm n: forbid u",
             "input u: number\nnorm n: forbid u > 0",
             1,
-            "no value of `u` suits both",
+            "`u` has another kind",
         ),
         ("assume x >= 0", "assume x > 0", 1, "Only the new version refuses: x=0"),
         (
@@ -172,6 +197,15 @@ def test_a_diff_counts_a_logs_rows_and_believes_them_over_exact_arithmetic(write
             ["x at most 1: complied"],
         ),
         ("forbid x > 1", "x=5 y=0 --change y", []),
+        (
+            "forbid x > 10\nnorm m: forbid x < 5",
+            "x=50 y=0",
+            ["x at least 5 and at most 10: complied"],
+        ),
+        ("oblige x + y >= 0.8", "x=0.1 y=0 --change y", ["y over 0.7: complied"]),
+        ("oblige x + y >= 0.8", "x=0.1 y=0", ["x at least 0.8: complied", "y over 0.7: complied"]),
+        ("forbid x * y > 10", "x=9 y=2 --change x", ["x at most 5: complied"]),
+        ("oblige a and x + y > 0.3\ninput a", "x=0.1 y=0.2 --change a", ["a true: complied"]),
     ],
 )
 def test_a_fix(rules, facts, fixes, write):

@@ -14,7 +14,7 @@ import pandas as pd
 import pytest
 
 from reasoner import Judge
-from reasoner.analysis import diff, find_fixes, prove_claims, review
+from reasoner.analysis import diff, find_fixes, finder, prove_claims, review
 from tests.conftest import seeds
 from tests.random_programs import random_facts, random_model, to_text
 
@@ -26,6 +26,12 @@ GRID = pd.DataFrame(
     product([False, True], [False, True], [0, 1, np.nan], QUARTERS, [*QUARTERS, np.nan], "pqr"),
     columns=list("abcxyu"),
 ).astype({"u": "category", "c": "boolean"})
+
+
+@pytest.fixture(autouse=True)
+def sparing(monkeypatch):
+    """Even these small programs take the path of large ones, which fits only the tests needed."""
+    monkeypatch.setattr(finder, "FEW_TESTS", 4)
 
 
 def condition(rng, depth, statuses=()):

@@ -1,0 +1,47 @@
+"""Whether an argument can matter: the program, beside a copy of it that lacks the argument."""
+
+from norms_dsl import Program
+from norms_dsl.expressions import StatusTest, walk
+from norms_dsl.graphs import reachable
+from reasoner.analysis.deadline import Deadline
+from reasoner.analysis.differences import status_differs
+from reasoner.analysis.space import Space, Version
+from reasoner.analysis.twins import dependants, readers_of
+
+
+def goals_of_mattering(space: Space, version: Version, deadline: Deadline) -> dict[str, list[int]]:
+    """For each argument: a copy of the program loses it, and a result then differs."""
+    program = version.program
+    circuit, outputs = version.circuit, _outputs(program)
+    # An argument that `prefer` silences is there to show a view that was outranked.
+    exempt = outputs | {attack.source for attack in program.dropped}
+    asked = {name: circuit.nodes[name] for name in program.arguments if name not in exempt}
+    touched = dependants(circuit, asked.values())
+    copy = space.add(program, {n: t for n, t in enumerate(version.terms) if n not in touched})
+    differs = {}
+    for name in outputs:
+        if (a := version.node(name)) == (b := copy.node(name)):
+            continue
+        both = [space.status(a, "accepted"), space.status(b, "accepted")]
+        label_differs = space.none_of([space.all_of(both), space.none_of(both)])
+        is_norm = name in program.norms
+        differs[circuit.nodes[name]] = status_differs(space, a, b) if is_norm else label_differs
+    readers, goals = readers_of(circuit), {}
+    for name, vertex in asked.items():
+        deadline.left()
+        results = [differs[n] for n in reachable([vertex], readers.__getitem__) if n in differs]
+        dropped = space.term(f"mutable({copy.node(name)}). drops(@,{copy.node(name)}).")
+        goals[name] = [dropped, space.any_of(results)]
+    return goals
+
+
+def _outputs(program: Program) -> set[str]:
+    """The norms, the arguments of values, and those arguments that only mark a result."""
+    outputs = set(program.norms)
+    outputs.update(one.text for v in program.values.values() for one in (*v.pros, *v.cons))
+    conditions = [one.condition for one in program.claims]
+    conditions += (one.condition for one in program.assumptions)
+    outputs.update(p.name.text for c in conditions for p in walk(c) if isinstance(p, StatusTest))
+    expected = {one.name.text for test in program.scenarios for one in test.expectations}
+    idle = program.arguments.keys() - {edge.source for edge in program.edges}
+    return outputs | (idle & expected if program.norms else set(program.arguments))
