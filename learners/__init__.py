@@ -10,6 +10,7 @@
     agentic_rulebook        `AgenticRulebook`: a chain of rules that defer when unsure
     active_inference        one rule's beliefs and choices; `decision` reports them
     sweep, sweep_folder     many settings and seeds, on cores or a cluster; their results on disk
+    emergence               populations of learners on a network
     aria                    arguments, learned from a table of decisions
 
 This package may import `reasoner` and `norms_dsl`. Its names load on first use, so that one part

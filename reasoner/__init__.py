@@ -5,9 +5,11 @@
     debates, debate_solver      those, to labels and statuses, by the `encodings`
     forums                      what preferred semantics adds to that
     explanation, drawing        why, in words and as a picture
-    audit, tables               every row of a table
+    audit, tables, reasons      every row of a table; the rows that share a reason
     priorities, rulebook        the order among norms; outcomes, ranked by it
     scenarios, export           a file's own tests; its program for plain clingo
+    analysis                    claims, diffs, warnings and fixes, over all facts
+    gym, game                   Gymnasium wrappers; two-role games
     argumentation               Dung's frameworks: solving, formats and verifying
 
 This package imports only `norms_dsl`. NumPy and pandas load only when a table is at hand.

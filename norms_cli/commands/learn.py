@@ -5,7 +5,7 @@ import sys
 from contextlib import redirect_stdout
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -18,9 +18,12 @@ from norms_cli.options import (
 from norms_cli.packages import use_ours
 from norms_cli.sweeping import Sweep, digest, say_runs, sweep_options
 from norms_cli.terminal import FINE, INTERRUPTED, count, progress_bar, say, say_json, warn
-from norms_dsl import NormError, load_file
+from norms_dsl import NormError, Program, load_file
 from reasoner.drawing import check_picture, draw
 from reasoner.files import check_file, write_text
+
+if TYPE_CHECKING:
+    from norms_cli.holdout import Lesson
 
 _FIGURES = {"accuracy": ".1%", "baseline": ".1%", "training_accuracy": ".1%", "edges": ".3g"}
 
@@ -98,19 +101,13 @@ def command(
     """
     use_ours("learners")
     from learners.aria.fitting import INTERRUPTED as BY_CTRL_C
-    from learners.aria.theory import check_stake
     from norms_cli.decisions import read_classes, read_features
-    from norms_cli.holdout import Lesson, describe
+    from norms_cli.holdout import Lesson
 
     plan = Sweep.take(settings)
     if plan.out and plan.out.lower().endswith(".norm"):
         raise NormError("`--out` is a folder for the runs", "name the learned file with `-o`")
-    stake = (stakeholder, settings["include"], excuses)
-    if None in stake and stake != (None, None, None):
-        raise NormError("`--stakeholder`, `--include` and `--excuses` go together")
-    base = None if settings["include"] is None else load_file(settings["include"])
-    if base and stakeholder is not None and excuses is not None:
-        check_stake(base, stakeholder, excuses)
+    base = _base(settings["include"], stakeholder, excuses)
     for path in filter(None, (output, graph)):
         refuse_to_overwrite(path, table, *(base.paths if base else ()))
         check_file(path)
@@ -125,14 +122,7 @@ def command(
     folder = Path(output).resolve().parent if output else Path.cwd()
     settings |= {"positive": chosen, "include": base and str(Path(settings["include"]).absolute())}
     lesson = Lesson(features, classes, holdout, settings, stakeholder, excuses, folder)
-    if plan.is_one_run and not plan.out:
-        with progress_bar("learning") as advance:
-            runs = [lesson.learn(plan.seed, partial(_show_progress, advance))]
-    else:
-        texts = [source.text for source in base.sources] if base else []
-        table_digest = digest(features.to_csv(), str(features.dtypes), classes.to_csv(), *texts)
-        about = settings | {"table": table_digest, "holdout": holdout, "stake": stake}
-        (runs,) = plan.run("learning", lesson.learn, [{}], about | {"folder": base and str(folder)})
+    runs = _learn(lesson, plan, base)
 
     # The file is the first run's. To pick the best run would spoil its held-out accuracy.
     pictures, first = [run.pop("dot") for run in runs], runs[0]
@@ -149,18 +139,48 @@ def command(
     if as_json:
         say_json(first if plan.runs == 1 else first | summary)
     else:
-        with redirect_stdout(sys.stdout if output else sys.stderr):
-            if plan.runs > 1:
-                say_runs(summary, _FIGURES)
-                say(f"The file is that of seed {plan.seed}.")
-            say(describe(first))
-            audit = ["norm", "audit", output or "", "LOG" if base else table, "--arguments"]
-            say(
-                f"Wrote {output}. For each row: {shlex.join(audit)} -o labels.csv" if output else ""
-            )
-        if not output:
-            say(first["norm"].rstrip())
+        _show(summary, output, "LOG" if base else table)
     raise SystemExit(INTERRUPTED if first["stopped"] == BY_CTRL_C else FINE)
+
+
+def _base(include: str | None, stakeholder: str | None, excuses: str | None) -> Program | None:
+    from learners.aria.theory import check_stake
+
+    if include is None or stakeholder is None or excuses is None:
+        if (include, stakeholder, excuses) != (None, None, None):
+            raise NormError("`--stakeholder`, `--include` and `--excuses` go together")
+        return None
+    check_stake(base := load_file(include), stakeholder, excuses)
+    return base
+
+
+def _learn(lesson: "Lesson", plan: Sweep, base: Program | None) -> list[dict[str, Any]]:
+    if plan.is_one_run and not plan.out:
+        with progress_bar("learning") as advance:
+            return [lesson.learn(plan.seed, partial(_show_progress, advance))]
+    features, about = lesson.features, lesson.settings | {"holdout": lesson.holdout}
+    about["table"] = digest(features.to_csv(), str(features.dtypes), lesson.classes.to_csv())
+    if base:
+        about["stakeholder"] = lesson.stakeholder, lesson.excuses, str(lesson.folder)
+        about["norms"] = digest(*(source.text for source in base.sources))
+    return plan.run("learning", lesson.learn, [{}], about)[0]
+
+
+def _show(summary: dict[str, Any], output: str | None, table: str) -> None:
+    """With no `output`, the file is the result, and the figures are messages."""
+    from norms_cli.holdout import describe
+
+    first = summary["runs"][0]
+    with redirect_stdout(sys.stdout if output else sys.stderr):
+        if len(summary["runs"]) > 1:
+            say_runs(summary, _FIGURES)
+            say(f"The file is that of seed {first['seed']}.")
+        say(describe(first) + "\n" * (not output))
+    if output:
+        audit = ["norm", "audit", output, table, "--arguments", "-o", "labels.csv"]
+        say(f"Wrote {output}. For each row: {shlex.join(audit)}")
+    else:
+        say(first["norm"].rstrip())
 
 
 def _show_progress(advance: Any, share: float, errors: int, edges: int) -> None:

@@ -3,7 +3,7 @@
     book                `Rulebook`, the public face, with its three operations
     scores              realisations, to a checked table of violations
     comparison, fronts  two realisations, with the reason; many, to the best and those behind
-    monotony            whether an aggregate strictly increases
+    aggregation         several rules as one, which must strictly increase in each
     scenic              ScenicRules' `.graph` files
 
 The order among the rules is `reasoner.priorities`.

@@ -1,7 +1,6 @@
 """A rulebook: rules that score realisations, and priorities among the rules."""
 
-import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import pairwise
 from typing import Any, Self
 
@@ -13,9 +12,9 @@ from reasoner.errors import RulebookError
 from reasoner.files import StrPath
 from reasoner.judge import Judge
 from reasoner.priorities import Pair, Priorities
+from reasoner.rulebook.aggregation import Aggregate, Weights, combiner
 from reasoner.rulebook.comparison import Comparison, compare
 from reasoner.rulebook.fronts import number_fronts
-from reasoner.rulebook.monotony import PROBES, Aggregate, check_increase
 from reasoner.rulebook.scenic import read_graph
 from reasoner.rulebook.scores import (
     Rule,
@@ -24,8 +23,6 @@ from reasoner.rulebook.scores import (
     as_given,
     by_functions,
     by_judge,
-    checked,
-    rounded,
 )
 
 Chains = Iterable[Sequence[str]]
@@ -134,7 +131,7 @@ class Rulebook:
         self,
         rules: Sequence[str],
         name: str,
-        weights: Sequence[float] | Mapping[str, float] | None = None,
+        weights: Weights | None = None,
         function: Aggregate | None = None,
     ) -> Self:
         """With rules of equal rank made one: their weighted sum, or a `function` of two.
@@ -151,21 +148,11 @@ class Rulebook:
                 raise _refusal("aggregate", f"`{one}` and `{other}` are not of equal rank", help)
         if name in old.places and name not in rules:
             raise _refusal("aggregate", f"there is already a rule `{name}`")
-        if isinstance(weights, Mapping):
-            weights = [weights.get(rule, 0) for rule in rules]
-        if function is None:
-            combine = _weighted([1.0] * len(rules) if weights is None else weights, len(rules))
-        elif weights is not None or len(rules) > 2:
-            raise _refusal("aggregate", "a function takes two rules, and no weights")
-        else:
-            combine = _increasing(function, name)
-            combine(list(np.transpose(PROBES)))
+        combine = combiner(rules, name, weights, function)
 
         def score(realisations: Any) -> dict[str, Scores]:
             scores = self._score(realisations)
             parts = [scores.pop(rule) for rule in rules]
-            if len(np.unique(np.array(parts)[:, np.isinf(parts).any(axis=0)].T, axis=0)) > 1:
-                raise _refusal("aggregate", f"`{name}` cannot increase beyond an infinite score")
             return scores | {name: combine(parts)}
 
         renamed = dict.fromkeys(rules, name)
@@ -224,23 +211,6 @@ def _pairs(chains: Chains) -> list[Pair]:
     if any(isinstance(chain, str) for chain in chains):
         raise RulebookError('priorities are a list of tuples of rules, as in `[("a", "b")]`')
     return [pair for chain in chains for pair in pairwise(chain)]
-
-
-def _weighted(weights: Sequence[float], rules: int) -> Callable[[list[Scores]], Scores]:
-    if len(weights) != rules or not all(0 < weight < math.inf for weight in weights):
-        cause = "to strictly increase, the sum needs a positive, finite weight for each rule"
-        raise _refusal("aggregate", cause)
-    return lambda parts: np.asarray(np.array(weights, float) @ np.array(parts))
-
-
-def _increasing(function: Aggregate, name: str) -> Callable[[list[Scores]], Scores]:
-    def combine(parts: list[Scores]) -> Scores:
-        points = list(zip(*(map(rounded, part) for part in parts), strict=True))
-        values = checked(name, [function(*point) for point in points])
-        check_increase(name, zip(points, values.tolist(), strict=True))
-        return values
-
-    return combine
 
 
 def _refusal(operation: str, cause: str, help: str | None = None) -> RulebookError:
