@@ -63,7 +63,7 @@ log = pd.DataFrame(rows)
 log.to_csv(folder / "log.csv", index=False)
 breaches = (law.audit(log)["status.no_speeding"] == "violated").sum()
 assert breaches == log["speeding"].sum() > 0
-print(f"1. Recorded {len(log):,} steps. By the law alone, {breaches} of them are speeding.")
+print(f"1. Recorded {len(log):,} steps. By the law alone, {breaches:,} of them are speeding.")
 
 # 2. Learn when they speed.
 situations, sped = log.drop(columns="speeding"), log["speeding"].rename("may_speed")

@@ -62,6 +62,14 @@ def _split(classes: pd.Series, share: float, seed: int) -> tuple[pd.Series, pd.S
     return shuffled[~is_held].sort_index(), shuffled[is_held].sort_index()
 
 
+def _is_no_better_than_chance(figures: dict[str, Any]) -> bool:
+    """Whether the baseline could have done as well, within two standard errors."""
+    rows, baseline = figures["held_out_rows"], figures["baseline"]
+    return bool(
+        rows and figures["accuracy"] <= baseline + 2 * (baseline * (1 - baseline) / rows) ** 0.5
+    )
+
+
 def describe(figures: dict[str, Any]) -> str:
     lines = [
         f"Learned {count(figures['edges'], 'edge')} from {count(figures['training_rows'], 'row')}, "
@@ -74,6 +82,8 @@ def describe(figures: dict[str, Any]) -> str:
         )
     else:
         lines.append("No rows were held out, so its accuracy on new ones is not known.")
+    if _is_no_better_than_chance(figures):
+        lines.append("That is not clearly better, so these arguments may only fit noise.")
     if figures["optimal"]:
         lines.append("Proved optimal: no tree within that size makes fewer errors in training.")
     elif figures["stopped"]:

@@ -95,6 +95,9 @@ def _plain(fields: dict[str, Any]) -> dict[str, Any]:
 
 def explain(name: str, hearing: Hearing) -> Explanation:
     program, circuit = hearing.court.program, hearing.court.circuit
+    if name in circuit.facts and name not in circuit.nodes:
+        help = "explain one that reads it, or see `verdict.facts`"
+        raise UnknownNameError(f"`{name}` is a fact, not a norm or an argument", help)
     if name not in circuit.nodes:
         raise UnknownNameError.among(name, "norm or argument", circuit.nodes)
     grounds = Grounds(hearing)

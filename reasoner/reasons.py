@@ -111,13 +111,19 @@ class _States:
         found: dict[int, Any] = defaultdict(bool)
         for attacker in norm.attackers:
             if status != "violated":
-                found[attacker] |= self._is(attacker, _IN if status == "defeated" else _UNDECIDED)
+                stands = self._is(attacker, _IN if status == "defeated" else _UNDECIDED)
+                found[attacker] |= stands
+                for rival in (
+                    self._circuit.node(attacker).attackers if status == "undecided" else ()
+                ):
+                    found[rival] |= stands & self._is(rival, _UNDECIDED)
                 continue
             for defender in self._circuit.node(attacker).attackers:
                 found[defender] |= self._is(attacker, _OUT) & self._is(defender, _IN)
             for supporter in norm.supporters:
                 overruled = self._is(attacker, _IN) | self._is(attacker, _UNDECIDED)
                 found[supporter] |= overruled & self._is(supporter, _IN)
+        found.pop(self._circuit.nodes[norm.name], None)
         return {self._circuit.node(one).name: mask for one, mask in found.items() if mask.any()}
 
     def holders(self, name: str) -> Iterator[tuple[str | None, Mask]]:

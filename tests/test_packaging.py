@@ -6,6 +6,8 @@ import sys
 import sysconfig
 import zipfile
 
+import pytest
+
 from tests.conftest import EXAMPLES, ROOT, TAXI
 
 
@@ -29,3 +31,36 @@ def test_the_wheel_runs_outside_the_checkout_beside_a_projects_own_envs(tmp_path
     )
     assert (result.returncode, result.stderr) == (1, "")
     assert "12 rows, total cost 5" in result.stdout
+
+
+@pytest.mark.parametrize(
+    ("arguments", "extra"),
+    [
+        ("learn examples/stops.csv --target excused", "learn"),
+        ("train taxi-a", "learn"),
+        ("simulate intersection", "learn"),
+        ("simulate thermostat --jobs 2", "learn"),
+        ("simulate thermostat --scheduler tcp://127.0.0.1:1", "cluster"),
+        ("lsp", "lsp"),
+        ("simulate thermostat --runs 1", None),
+    ],
+)
+def test_without_extras_a_command_works_or_names_the_one_that_it_needs(arguments, extra):
+    absent = [
+        "numba",
+        "sklearn",
+        "scipy",
+        "joblib",
+        "matplotlib",
+        "distributed",
+        "pygls",
+        "pygraphviz",
+        "networkx",
+    ]
+    code = f"import sys; sys.modules.update(dict.fromkeys({absent})); import norms_cli.__main__"
+    command = [sys.executable, "-c", code, *arguments.split()]
+    result = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
+    assert (result.returncode, f"`{extra}` extra" in result.stderr) == (
+        2 * bool(extra),
+        bool(extra),
+    )

@@ -12,7 +12,16 @@ from norms_cli.options import (
     semantics_option,
     table_options,
 )
-from norms_cli.terminal import FINDING, FINE, NO_ANSWER, count, progress_bar, say, say_json
+from norms_cli.terminal import (
+    FINDING,
+    FINE,
+    NO_ANSWER,
+    count,
+    progress_bar,
+    say,
+    say_json,
+    say_table,
+)
 from norms_dsl.diagnostics import listing
 from norms_dsl.statements import Input
 from reasoner import Judge
@@ -22,6 +31,9 @@ from reasoner.narration import show_cost
 
 if TYPE_CHECKING:
     from reasoner.tables import Table
+
+
+_COUNTS = ("changed", "newly_violated", "no_longer_violated", "first_row")
 
 
 @click.command("diff")
@@ -64,8 +76,12 @@ def command(
         _show(found, same, judges[0].program.inputs | judges[1].program.inputs)
         if rows:
             say(f"In {path}, {rows['changed']:,} of {count(rows['rows'], 'row')} would change.")
-            for name, changed in rows["norms"].items():
-                say(f"  {name}: {count(changed, 'row')}, the first being row {rows['first'][name]}")
+            table_rows = [["norm", *(key.replace("_", " ") for key in _COUNTS)]]
+            table_rows += (
+                [n, *(f"{c[key]:,}" for key in _COUNTS)] for n, c in rows["norms"].items()
+            )
+            if rows["norms"]:
+                say_table(table_rows, numeric=range(1, len(_COUNTS) + 1))
     raise SystemExit({True: FINE, False: FINDING, None: NO_ANSWER}[same])
 
 
@@ -76,7 +92,7 @@ def _changed_rows(old: Judge, new: Judge, table: "Table") -> dict[str, Any]:
     from reasoner.audit import audit_together
 
     rows = changed = 0
-    norms, first = Counter[str](), dict[str, int]()
+    norms: dict[str, Counter[str]] = {}
     with progress_bar("auditing") as advance:
         for before, after in audit_together([old.court, new.court], table):
             anywhere = np.zeros(before.chunk.size, bool)
@@ -86,12 +102,16 @@ def _changed_rows(old: Judge, new: Judge, table: "Table") -> dict[str, Any]:
                 if name in before.costs and name in after.costs:
                     differs |= before.statuses(name) != after.statuses(name)
                 if differs.any():
-                    norms[name] += int(differs.sum())
-                    first.setdefault(name, rows + int(differs.argmax()) + 1)
+                    was, is_ = (np.greater(cost, 0) for cost in costs)
+                    masks = zip(_COUNTS, (differs, is_ & ~was, was & ~is_), strict=False)
+                    tally = norms.setdefault(
+                        name, Counter(first_row=rows + int(differs.argmax()) + 1)
+                    )
+                    tally.update({key: int(mask.sum()) for key, mask in masks})
                 anywhere |= differs
             rows, changed = rows + len(anywhere), changed + int(anywhere.sum())
             advance(before.chunk.progress, count(rows, "row"))
-    return {"rows": rows, "changed": changed, "norms": dict(norms), "first": first}
+    return {"rows": rows, "changed": changed, "norms": norms}
 
 
 def _show(found: Diff, same: bool | None, inputs: dict[str, Input]) -> None:

@@ -43,6 +43,8 @@ def report(judge: Judge, log: str, summary: Summary, reasons: Reasons) -> str:
     title = f"Audit of {Path(log).name}"
     lead = f"{summary.violating:,} of {count(summary.rows, 'row')} violated a norm"
     lead += f", at a total cost of {show_cost(summary.cost)}." if summary.violating else "."
+    if summary.unknown:
+        lead += " Some rows lack a reading that a norm needs, so they may hide a violation."
     return document(
         title,
         tag("h1", title),
@@ -68,7 +70,7 @@ def _overview(
         if violated := counts.get("violated"):
             bar = tag("span", class_="bar", style=f"width: {100 * violated / most:.0f}%")
             cells[0] = tag("span", cells[0], bar, class_="violated")
-        title = tag("span", link, tag("small", program.text(name)))
+        title = tag("span", link, tag("small", program.text(name)), _doubt(summary.unknown[name]))
         rows.append([title, cells[0], show_cost(summary.costs[name]), *cells[1:]])
     yield tag("h2", "Violations by norm")
     yield table(
@@ -81,6 +83,14 @@ def _overview(
         yield tag(
             "p", f"The {_MOST_NORMS} most violated norms have a section below.", class_="note"
         )
+
+
+def _doubt(rows: int) -> Content:
+    return (
+        tag("small", f"A reading is missing in {count(rows, 'row')}.", class_="violated")
+        if rows
+        else None
+    )
 
 
 def _who_decided(program: Program, reasons: Reasons) -> Iterator[Content]:
@@ -124,16 +134,16 @@ def _section(judge: Judge, name: str, anchor: str, summary: Summary, reasons: Re
         tag("h2", norm.text or name),
         tag("p", tag("code", f"{name}: {show_rule(norm)}")),
     ]
-    if unknown := summary.unknown[name]:
-        parts.append(
-            tag("p", f"In {count(unknown, 'row')}, its status rests on a missing reading.")
-        )
+    parts.append(_doubt(summary.unknown[name]))
     if shown:
         rows: list[list[Content]] = [
             [tag("span", r.status, class_=r.status), _in_words(r, program), f"{group.rows:,}"]
             for r, group in shown
         ]
-        parts += [tag("h3", "The commonest reasons"), table(["Status", "Why", "Rows"], rows, [2])]
+        parts += [
+            tag("h3", "The commonest reasons, violations first"),
+            table(["Status", "Why", "Rows"], rows, [2]),
+        ]
     else:
         parts.append(tag("p", "No row violated it, and no exception lifted it."))
     parts += _debate(judge, name, shown[0][1] if shown else None)
@@ -167,7 +177,8 @@ def _debate(judge: Judge, name: str, group: Group | None) -> Iterator[Content]:
         yield picture(svg, f"The arguments about {name}")
         key = "An arrow is an attack, unless it is marked. The fill is the stakeholder."
         if group:
-            key += f" In row {group.first:,}: “in” stands, “out” fell, and “absent” did not arise."
+            key += f" In row {group.first:,}: “in” (green) stands, “out” (red) fell,"
+            key += " and “absent” did not arise."
         yield tag("p", key, class_="note")
 
 

@@ -89,7 +89,7 @@ def diff(
     goals = {name: _parting(space, before, after, name) for name in norms}
     accepts = [space.all_of([one.assumed, one.graded]) for one in (before, after)]
     refuses = [space.none_of([one]) for one in accepts]
-    finder, open_goals = Finder(space, deadline), {n: goal is not None for n, goal in goals.items()}
+    finder, open_goals = Finder(space, deadline), {name: bool(ways) for name, ways in goals.items()}
 
     def ask(subject: str, goals: list[int], given: list[int], confirms: Any) -> Facts | None:
         deadline.share(1 / min(3, 1 + sum(open_goals.values())))
@@ -105,16 +105,17 @@ def diff(
         a, b = _judge(old, facts)[name], _judge(new, facts)[name]
         return a.status != b.status or not math.isclose(a.cost, b.cost, rel_tol=1e-12)
 
-    for done, (name, goal) in enumerate(goals.items()):
+    for done, (name, ways) in enumerate(goals.items()):
         progress(done, len(goals))
         del open_goals[name]
-        facts = None if goal is None else ask(name, [goal], accepts, partial(differs, name))
-        if goal is not None and facts is not None:
-            a, b = _judge(old, facts)[name], _judge(new, facts)[name]
-            reads = tuple(space.inputs_under([goal]))
-            result.differences.append(
-                Difference(name, a.status, b.status, a.cost, b.cost, facts, reads)
-            )
+        for goal in ways:
+            if (facts := ask(name, [goal], accepts, partial(differs, name))) is not None:
+                a, b = _judge(old, facts)[name], _judge(new, facts)[name]
+                reads = tuple(space.inputs_under([goal]))
+                found = Difference(name, a.status, b.status, a.cost, b.cost, facts, reads)
+                result.differences.append(found)
+                result.undecided.pop(name, None)
+                break
 
     def only_one_refuses(strict: Judge, lenient: Judge, facts: Facts) -> bool:
         return _refusal(strict, facts) is not None and _refusal(lenient, facts) is None
@@ -181,17 +182,19 @@ def _common_inputs(old: Program, new: Program) -> dict[str, Input]:
     return inputs
 
 
-def _parting(space: Space, before: Version, after: Version, name: str) -> int | None:
-    """True where the norm's status or cost differs; None if, by its very definition, it cannot."""
+def _parting(space: Space, before: Version, after: Version, name: str) -> list[int]:
+    """The ways in which the norm may differ, a change of cost first; none if it is as it was."""
     a, b = before.node(name), after.node(name)
-    ways = [] if a == b else [status_differs(space, a, b)]
+    violated, ways = [space.status(a, "violated"), space.status(b, "violated")], []
+    if a != b:
+        ways.append(space.none_of([space.all_of(violated), space.none_of(violated)]))
     norms = before.program.norms[name], after.program.norms[name]
     if len({(norm.weight, norm.by and show(norm.by)) for norm in norms}) > 1:
-        violated = space.status(a, "violated"), space.status(b, "violated")
         for (p, x), (q, y) in product(*(_prices(space, norm) for norm in norms)):
             ways.append(space.all_of([*violated, p, q, space.compare(x.plus(y, -1), "!=")]))
         space.rounded.update(ways[-1:] if any(norm.by for norm in norms) else ())
-    return space.any_of(ways) if ways else None
+    graver = [space.any_of(ways)] if ways else []
+    return graver if a == b else [*graver, status_differs(space, a, b)]
 
 
 def status_differs(space: Space, a: int, b: int) -> int:

@@ -30,6 +30,8 @@ def read_answer(text: str, task: Task, arguments: Container[str]) -> Answer:
     """
     if re.match(r'\s*\{\s*"task"\s*:', text):
         return _json(text, task)
+    if re.match(r'\s*(% (py)?clingo|\{\s*"Solver"\s*:)', text):
+        raise AnswerError("cannot read this form of clingo's output", "run it without `--outf`")
     answer = _text(text, task, arguments)
     # Python prints its strings in single quotes.
     extensions = [

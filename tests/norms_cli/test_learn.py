@@ -1,6 +1,7 @@
 import json
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -62,6 +63,12 @@ def test_rows_without_a_decision_are_left_out_aloud(write):
     assert "left out 2 rows with no value in `Y`; `?` means unknown" in result.stderr
     assert "`n` numbers the rows" in result.stderr
     assert "from 18 rows, with 0 decided wrongly" in result.stdout
+
+
+def test_arguments_that_fit_only_noise_are_marked(write):
+    rng = np.random.default_rng(0)
+    pd.DataFrame(rng.random((300, 3))).assign(y=rng.random(300) < 0.5).to_csv("t.csv", index=False)
+    assert "may only fit noise" in norm("learn", "t.csv", "--target=y", "--iterations=8").stderr
 
 
 def test_ctrl_c_writes_the_best_graph_so_far(write, monkeypatch):

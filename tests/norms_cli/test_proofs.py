@@ -138,6 +138,13 @@ def test_check_says_what_it_did_not_reach(write):
             "no facts meet",
         ),
         ("norm n: forbid x > 1 protected", "norm n: forbid x > 1", 1, "Changed protection: `n`"),
+        ("norm n: forbid x > 1 when y > 15", "norm n: forbid x > 1 when y > 12", 1, "now violated"),
+        (
+            "norm n: forbid x > 1 when x > 0",
+            "norm n: forbid x > 1",
+            1,
+            "inactive, and is now complied",
+        ),
         ("input u: p | q", "input u: p | q | r", 1, "Changed inputs: `u`"),
         (
             "input u\nnorm n: forbid u",
@@ -171,7 +178,8 @@ def test_a_diff_counts_a_logs_rows_and_believes_them_over_exact_arithmetic(write
     new = write("new.norm", NUMBERS + "norm n: forbid true")
     status, found = answer("diff", old, new, write("log.csv", "x,y\n1,0\n1e300,0\n2,0\n"))
     assert (status, found["same"]) == (1, False)
-    assert found["log"] == {"rows": 3, "changed": 1, "norms": {"n": 1}, "first": {"n": 2}}
+    counts = {"changed": 1, "newly_violated": 1, "no_longer_violated": 0, "first_row": 2}
+    assert found["log"] == {"rows": 3, "changed": 1, "norms": {"n": counts}}
 
 
 @pytest.mark.parametrize(

@@ -48,6 +48,15 @@ def test_the_page_has_each_part_and_loads_nothing(write):
     assert Counter(link[:5] for link in links) == {"data:": 2, "#norm": 2}
 
 
+def test_a_tie_counts_for_both_sides_and_gaps_show_at_the_top(write):
+    rules = "optional input x\nnorm n: forbid x\na attacks n, b\nb attacks a\n"
+    rules += "stakeholder s { argument a }\nstakeholder t { argument b }"
+    norm("audit", write("r.norm", rules), write("t.csv", "x\nyes\n?\n"), "--report", "r.html")
+    text = Page("r.html").text
+    assert "s a n left a tie 2 t b n left a tie 2" in text
+    assert text.index("A reading is missing in 1 row.") < text.index("Whose arguments")
+
+
 def test_users_text_stays_text(write):
     evil = "</pre></style><script>alert(1)</script><img src=x onerror=y>&amp;"
     rules = (

@@ -111,6 +111,7 @@ def test_reasons(task, answer, reason):
         ("SE-GR", '{"task": "CE-GR", "count": 1}', "holds no answer to SE"),
         ("SE-PR", "", "the answer is empty"),
         ("SE-PR", "[[b],[a,c]]", "SE asks for one extension, but there are 2"),
+        ("EE-PR", '{"Solver": "clingo"}', "without `--outf`"),
         ("CE-PR", "two", "one whole number"),
         ("DC-PR a", "[a,c]", "starts with `YES` or `NO`"),
         ("DC-PR a", "YES\nNO", "only one witness may follow"),
