@@ -51,7 +51,8 @@ def test_links_lead_somewhere():
             assert path.exists(), (page.name, target)
             if anchor:
                 headings = re.findall(r"^#+ (.*)", path.read_text(), re.MULTILINE)
-                assert anchor in [one.lower().replace(" ", "-") for one in headings], anchor
+                slugs = [re.sub(r"[^\w -]", "", one.lower()).replace(" ", "-") for one in headings]
+                assert anchor in slugs, (page.name, anchor)
 
 
 @pytest.mark.parametrize("command", [*COMMANDS, "simulate thermostat", "simulate intersection"])
