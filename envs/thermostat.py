@@ -2,18 +2,18 @@
 
 from enum import IntEnum
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import gymnasium as gym
 import numpy as np
-import pandas as pd
 
 from norms_dsl import NormError, Program
 from reasoner import Judge
-from reasoner.audit import facts_in_frame
-from reasoner.distinct import distinct_rows
 from reasoner.files import StrPath
 from reasoner.gym.wrapper import Info, Step
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 NORM_FILE = Path(__file__).with_name("thermostat.norm")
 PATTERNS = {1: [0] * 5 + [1] * 5, 2: [0, 1], 3: [0] * 5 + [1]}
@@ -49,9 +49,14 @@ class ThermostatEnv(gym.Env[np.int64, int]):
         pattern: int = 1,
         p_sat: float = 0.8,
         p_cue: float = 0.8,
-        readings: pd.DataFrame | None = None,
+        readings: "pd.DataFrame | None" = None,
         norm_file: StrPath = NORM_FILE,
     ) -> None:
+        import pandas as pd  # slow to import, and the other environments do without it
+
+        from reasoner.audit import facts_in_frame
+        from reasoner.distinct import distinct_rows
+
         if pattern not in PATTERNS:
             raise NormError(f"the pattern is 1, 2 or 3, not {pattern}")
         if not (0 <= p_sat <= 1 and 0 <= p_cue <= 1):

@@ -34,8 +34,10 @@ def train(
     use_ours("learners")
     from learners import NormativeAgent
     from norms_cli.assessment import assess
-    from norms_cli.curves import save_curves
     from reasoner.gym.wrapper import judged
+
+    if out is not None:
+        from norms_cli.curves import save_curves
 
     scenario = setup.scenario
     with setup.make() as env:
