@@ -27,6 +27,8 @@ bench: .venv/.has-bench
 	$(BIN)/python -m benchmarks.emergence
 	$(BIN)/python -m benchmarks.aria $(TABLES)
 	$(BIN)/python -m benchmarks.extensions $(FRAMEWORKS)
+	$(if $(TABLES),$(BIN)/python -m benchmarks.real_tables $(TABLES))
+	$(if $(FRAMEWORKS),$(BIN)/python -m benchmarks.published_answers $(FRAMEWORKS))
 
 fuzz: .venv/.has-fuzz
 	for reader in norm framework answer; do \
