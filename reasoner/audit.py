@@ -13,7 +13,7 @@ from norms_dsl.program import LABELS, STATUSES, Status
 from reasoner.court import LEAST_DEGREE, Court, negative_degree, refusal
 from reasoner.distinct import distinct_rows
 from reasoner.errors import TableError
-from reasoner.facts import as_fact
+from reasoner.facts import as_facts
 from reasoner.tables import Chunk, Column, Table, read_chunks
 from reasoner.tables.cells import CellReader
 from reasoner.tables.headers import match_columns
@@ -135,7 +135,7 @@ def facts_in_row(court: Court, table: Table, row: int) -> dict[str, Any]:
         rows = chunk.start + chunk.size
         if row <= rows:
             readings = cells.read(chunk.only(row - chunk.start - 1))
-            return {i.name: as_fact(r[0].item(), i) for i, r in zip(inputs, readings, strict=True)}
+            return as_facts((column[0].item() for column in readings), inputs)
     raise TableError(f"there is no row {row}: the table has {rows}")
 
 
@@ -144,7 +144,7 @@ def facts_in_frame(court: Court, frame: pd.DataFrame) -> list[dict[str, Any]]:
     inputs = court.reader.inputs
     columns = CellReader(inputs).read(_as_chunk(frame, _wanted(court, ())))
     rows = zip(*(column.tolist() for column in columns), strict=True)
-    return [{i.name: as_fact(r, i) for i, r in zip(inputs, row, strict=True)} for row in rows]
+    return [as_facts(row, inputs) for row in rows]
 
 
 def _as_chunk(frame: pd.DataFrame, wanted: Sequence[str]) -> Chunk:

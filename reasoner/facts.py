@@ -2,7 +2,7 @@
 
 import math
 import unicodedata
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from numbers import Number
 from typing import Any
 
@@ -39,6 +39,10 @@ def as_fact(reading: Reading, input: Input) -> bool | float | str | None:
     if input.kind == "choice":
         return input.listed[int(reading)].text
     return bool(reading) if input.kind == "flag" else reading
+
+
+def as_facts(readings: Iterable[Reading], inputs: Iterable[Input]) -> dict[str, Any]:
+    return {i.name: as_fact(reading, i) for i, reading in zip(inputs, readings, strict=True)}
 
 
 def show_value(value: Any) -> str:

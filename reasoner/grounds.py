@@ -12,7 +12,7 @@ from norms_dsl.printer import show, show_choice, show_name, show_number
 from norms_dsl.source import NOWHERE
 from reasoner.calculator import Calculator
 from reasoner.court import LEAST_DEGREE, Hearing
-from reasoner.facts import UNKNOWN, as_fact
+from reasoner.facts import UNKNOWN, as_facts
 
 _TRUTH = ("false", "true", "unknown")
 _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
@@ -29,8 +29,7 @@ class Grounds:
     def __init__(self, hearing: Hearing) -> None:
         self._hearing = hearing
         self._circuit = hearing.court.circuit
-        inputs = zip(hearing.court.reader.inputs, hearing.readings, strict=True)
-        self._facts = {input.name: as_fact(reading, input) for input, reading in inputs}
+        self._facts = as_facts(hearing.readings, hearing.court.reader.inputs)
 
     def of(self, *conditions: int) -> str:
         """What settles these vertices, which all have one truth value; empty for a constant.

@@ -13,7 +13,7 @@ from norms_dsl.printer import show
 from norms_dsl.program import LABELS, STATUSES, Status
 from reasoner.audit import Findings
 from reasoner.distinct import distinct_rows
-from reasoner.facts import as_fact
+from reasoner.facts import as_facts
 from reasoner.verdict import STATUS_BITS
 
 Mask = NDArray[np.bool_]
@@ -91,8 +91,8 @@ class Reasons:
                 groups[reason] = self._group(findings, int(size), int(row))
 
     def _group(self, findings: Findings, size: int, row: int) -> Group:
-        readings = zip(findings.court.reader.inputs, findings.readings, strict=True)
-        facts = {input.name: as_fact(column[row].item(), input) for input, column in readings}
+        readings = (column[row].item() for column in findings.readings)
+        facts = as_facts(readings, findings.court.reader.inputs)
         kept = {name: findings.chunk.columns[name].cell(row) for name in self._keep}
         return Group(size, findings.chunk.start + row + 1, facts, kept)
 

@@ -3,11 +3,10 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from clingo import Control, Model
+from clingo import Model
 
 from learners.aria.examples import Examples
-from learners.aria.scoring import ENCODINGS
-from reasoner.encodings import encoding
+from learners.aria.scoring import grounded
 from reasoner.errors import LimitError
 
 _MOST_CELLS = 3_000_000  # grounding cannot be interrupted, and takes some seconds at this size
@@ -30,7 +29,7 @@ def better_trees(
     times a second. If the iterator ends, no tree of at most `max_edges` beats the last one.
     """
     nodes = range(len(examples.presence))
-    merged, _ = examples.merged(nodes)
+    merged = examples.distinct()
     facts = merged.to_asp(nodes) + f"node(1..{nodes[-1]})."
     for size in range(1, max_edges + 1):
         bound = errors - (size >= edges)
@@ -38,9 +37,8 @@ def better_trees(
             return
         if merged.presence.size * size > _MOST_CELLS:
             raise LimitError(f"the table is too large to try every tree of {size} edges")
-        control = Control([f"--const=k={size}", f"--opt-mode=opt,{bound}", "--models=0"])
-        control.add(facts + encoding("trees", folder=ENCODINGS))
-        control.ground([("base", [])])
+        options = f"--const=k={size}", f"--opt-mode=opt,{bound}", "--models=0"
+        control = grounded("trees", facts, *options)
         with control.solve(yield_=True, async_=True) as handle:
             while True:
                 handle.resume()

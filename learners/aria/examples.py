@@ -38,6 +38,10 @@ class Examples:
         )
         return Examples(presence[:, firsts], positive, negative), groups
 
+    def distinct(self) -> "Examples":
+        """All the nodes, with like rows as one."""
+        return self.merged(range(len(self.presence)))[0]
+
     def to_asp(self, nodes: Sequence[int]) -> str:
         """`rows/3` and `present/2`, where `nodes` names the lines of `presence`."""
         counts = zip(self.positive.tolist(), self.negative.tolist(), strict=True)

@@ -109,7 +109,7 @@ class Induction:
     def _search_afresh(self) -> Iterator[float]:
         """From starts that errors alone would never lead to."""
         starts = self._splits()
-        examples, _ = self._examples().merged(range(len(self._masks) + 2))
+        examples = self._examples().distinct()
         positive, negative = int(examples.positive.sum()), int(examples.negative.sum())
         # The quickest gain on a rare class is to give it up, so let the classes weigh the same.
         if 0 < 2 * min(positive, negative) < max(positive, negative):
@@ -143,7 +143,7 @@ class Induction:
         settings = self.settings
         if settings.exact:  # it bounds a search through trees, where only errors count
             settings = replace(settings, edge_cost=0, moves=Moves(removals=True))
-        examples, _ = self._examples().merged(range(len(self._masks) + 2))
+        examples = self._examples().distinct()
         prices = Prices.of(examples, settings.edge_cost)
         patience = settings.iterations / 4 if settings.thorough else math.inf
         limits = Limits(iterations, settings.max_edges, patience)

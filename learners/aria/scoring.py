@@ -18,8 +18,6 @@ from learners.aria.graph import DEFAULT, TARGET, Edge, Graph, inner_edges, layer
 from reasoner.distinct import distinct_rows
 from reasoner.encodings import encoding
 
-ENCODINGS = Path(__file__).parent
-
 _NEWCOMER = -1
 _MOVE = re.compile(r"move\((\d+),(\w+),(\d+),(\d+)\)")
 _PIVOTAL = re.compile(r"pivotal\((\w+),(\d+),(\d+)\)")
@@ -94,10 +92,11 @@ def _facts(predicate: str, edges: Iterable[Edge]) -> str:
     return "".join(f"{predicate}({a},{verb},{b})." for a, verb, b in sorted(edges))
 
 
-def _program(name: str, facts: str, *options: str) -> Control:
+def grounded(name: str, facts: str, *options: str) -> Control:
+    """One of this folder's encodings, with these facts."""
     control = Control(options)
     control.add(facts)
-    control.add(encoding(name, folder=ENCODINGS))
+    control.add(encoding(name, folder=Path(__file__).parent))
     control.ground([("base", [])])
     return control
 
@@ -110,7 +109,7 @@ def _only_answer(control: Control) -> str:
 
 def _knock_out(facts: str, layers: dict[int, int]) -> str:
     facts += "".join(f"layer({layer},{node})." for node, layer in layers.items())
-    control = _program("knock_out", facts)
+    control = grounded("knock_out", facts)
     for layer in range(layers[TARGET] + 1):
         for part in ("hear", "label"):
             control.ground([(part, [Number(layer)])])
@@ -132,7 +131,7 @@ def _moves(answer: str) -> dict[Edge, int]:
 
 def _try_each(facts: str, edges: Sequence[Edge]) -> Scores:
     facts += _facts("addable", edges) + f"present({_NEWCOMER},R) :- rows(R,_,_)."
-    control = _program("trials", facts, f"--opt-mode=enum,{2**31 - 1}", "--models=0")
+    control = grounded("trials", facts, f"--opt-mode=enum,{2**31 - 1}", "--models=0")
     outcomes: dict[Edge | None, tuple[int, set[int]]] = {}
     with control.solve(yield_=True) as models:
         for model in models:
@@ -177,6 +176,6 @@ def _add_newcomers(
         facts += map("tally({},{},{}).".format, *(cell.tolist() for cell in cells))
 
     scores.facts += len(facts)
-    for edge, errors in _moves(_only_answer(_program("newcomers", "".join(facts)))).items():
+    for edge, errors in _moves(_only_answer(grounded("newcomers", "".join(facts)))).items():
         if edge.source != DEFAULT or (edge.verb, edge.target) == ("attacks", TARGET):
             scores.neighbours[edge] = errors

@@ -23,7 +23,6 @@ server = LanguageServer(
     "normkit", version("normkit"), text_document_sync_kind=types.TextDocumentSyncKind.Full
 )
 _symbols = lru_cache(4)(Symbols)
-_uris: dict[str, None] = {}  # of the open documents
 
 
 def _publish(document: TextDocument, diagnostics: list[Diagnostic]) -> None:
@@ -32,22 +31,21 @@ def _publish(document: TextDocument, diagnostics: list[Diagnostic]) -> None:
     server.text_document_publish_diagnostics(params)
 
 
-def _open_document(uri: str) -> TextDocument | None:
-    return server.workspace.get_text_document(uri) if uri in _uris else None
+def _open_documents() -> dict[str, TextDocument]:
+    return {document.uri: document for document in server.workspace.text_documents.values()}
 
 
 @server.feature(types.TEXT_DOCUMENT_DID_CHANGE)
 async def changed(params: types.DidChangeTextDocumentParams) -> None:
     """Quick typing queues changes up, and only the last of those is examined."""
     await asyncio.sleep(0.01)
-    document = _open_document(params.text_document.uri)
+    document = _open_documents().get(params.text_document.uri)
     if document and document.version == params.text_document.version:
         _publish(document, examine(document)[1])
 
 
 @server.feature(types.TEXT_DOCUMENT_DID_OPEN)
 async def opened(params: types.DidOpenTextDocumentParams) -> None:
-    _uris[params.text_document.uri] = None
     await _analyse(params.text_document.uri)
 
 
@@ -55,24 +53,24 @@ async def opened(params: types.DidOpenTextDocumentParams) -> None:
 async def saved(params: types.DidSaveTextDocumentParams) -> None:
     """Other open files may include this one."""
     _symbols.cache_clear()
-    for uri in dict.fromkeys([params.text_document.uri, *_uris]):
+    for uri in dict.fromkeys([params.text_document.uri, *_open_documents()]):
         await _analyse(uri)
 
 
 @server.feature(types.TEXT_DOCUMENT_DID_CLOSE)
 def closed(params: types.DidCloseTextDocumentParams) -> None:
-    _uris.pop(uri := params.text_document.uri, None)
+    uri = params.text_document.uri
     server.text_document_publish_diagnostics(types.PublishDiagnosticsParams(uri, []))
 
 
 async def _analyse(uri: str) -> None:
     """The checks' findings at once, and the solver's when they come, unless the text moved on."""
-    if (document := _open_document(uri)) is None:
+    if (document := _open_documents().get(uri)) is None:
         return
     text, (program, diagnostics) = document.source, examine(document)
     _publish(document, diagnostics)
     found = await asyncio.to_thread(_solvers_findings, program) if program else []
-    if found and (document := _open_document(uri)) and document.source == text:
+    if found and (document := _open_documents().get(uri)) and document.source == text:
         _publish(document, diagnostics + found)
 
 

@@ -187,7 +187,7 @@ def _parting(space: Space, before: Version, after: Version, name: str) -> list[i
     a, b = before.node(name), after.node(name)
     violated, ways = [space.status(a, "violated"), space.status(b, "violated")], []
     if a != b:
-        ways.append(space.none_of([space.all_of(violated), space.none_of(violated)]))
+        ways.append(space.just_one(*violated))
     norms = before.program.norms[name], after.program.norms[name]
     if len({(norm.weight, norm.by and show(norm.by)) for norm in norms}) > 1:
         for (p, x), (q, y) in product(*(_prices(space, norm) for norm in norms)):

@@ -16,7 +16,7 @@ from reasoner.analysis.ranges import Cell, cells_of, show_range
 from reasoner.analysis.space import Space
 from reasoner.errors import FactError, UnknownNameError
 from reasoner.facts import Facts as GivenFacts
-from reasoner.facts import as_fact, find_input, show_value
+from reasoner.facts import as_facts, find_input, show_value
 from reasoner.judge import Judge
 from reasoner.overrides import Overrides
 
@@ -71,8 +71,7 @@ def find_fixes(
     hearing = judge.court.hear(facts, overrides)
     if hearing.verdict[name].status != "violated":
         raise FactError(f"`{name}` is not violated, so there is nothing to fix")
-    readings = zip(judge.court.reader.inputs, hearing.readings, strict=True)
-    now: Facts = {input.name: as_fact(reading, input) for input, reading in readings}
+    now = as_facts(hearing.readings, judge.court.reader.inputs)
     named = [changeable] if isinstance(changeable, str) else changeable
     free = set(now) if named is None else {find_input(one, program).name for one in named}
 
@@ -161,18 +160,16 @@ class _Mender:
         for name in changes:
             options[name] = self._options(name, changes)
             changes[name] = options[name][1][0]
+        outcome = self._outcome(changes)
         linked = any(len(inputs_of(test.terms) & changes.keys()) > 1 for test in self.tests or ())
         corners = product(*(values for _, values in options.values()))
         is_box = len(changes) == 1 or (
             not linked
             and math.prod(len(values) for _, values in options.values()) <= _MOST_CORNERS
-            and all(
-                self._outcome(dict(zip(changes, c, strict=True))) == self._outcome(changes)
-                for c in corners
-            )
+            and all(self._outcome(dict(zip(changes, c, strict=True))) == outcome for c in corners)
         )
         words = (f"{n} {options[n][0] if is_box else show_value(changes[n])}" for n in changes)
-        status, breaks = self._outcome(changes) or ("violated", ())
+        status, breaks = outcome or ("violated", ())
         return Fix(" and ".join(words), changes, status, breaks)
 
     def _outcome(self, changes: Facts) -> tuple[Status, tuple[str, ...]] | None:

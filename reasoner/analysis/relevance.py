@@ -22,8 +22,7 @@ def goals_of_mattering(space: Space, version: Version, deadline: Deadline) -> di
     for name in outputs:
         if (a := version.node(name)) == (b := copy.node(name)):
             continue
-        both = [space.status(a, "accepted"), space.status(b, "accepted")]
-        label_differs = space.none_of([space.all_of(both), space.none_of(both)])
+        label_differs = space.just_one(space.status(a, "accepted"), space.status(b, "accepted"))
         is_norm = name in program.norms
         differs[circuit.nodes[name]] = status_differs(space, a, b) if is_norm else label_differs
     readers, goals = readers_of(circuit), {}

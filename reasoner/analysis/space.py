@@ -114,6 +114,9 @@ class Space:
         """True unless one of them is true."""
         return self.term(f"unproved(@,{(some := self.any_of(parts))}).", [some])
 
+    def just_one(self, first: int, second: int) -> int:
+        return self.none_of([self.all_of([first, second]), self.none_of([first, second])])
+
     def not_false(self, part: int) -> int:
         return self.none_of([self.term(f"refuted(@,{part}).", [part])])
 

@@ -13,13 +13,14 @@ from reasoner.analysis.space import on_cycles
 def twins(old: Program, new: Program) -> dict[int, int]:
     """For each norm, argument and derived fact of `new` that must agree with `old`: its vertex."""
     numbers: dict[Hashable, int] = {}
-    before, after = (_definitions(circuit_of(one), numbers) for one in (old, new))
+    circuit = circuit_of(new)
+    before, after = _definitions(circuit_of(old), numbers), _definitions(circuit, numbers)
     changed = [
         vertex for key, (vertex, how) in after.items() if before.get(key, (0, None))[1] != how
     ]
     if old.semantics != new.semantics:
-        changed += on_cycles(circuit_of(new))
-    touched = dependants(circuit_of(new), changed)
+        changed += on_cycles(circuit)
+    touched = dependants(circuit, changed)
     return {vertex: before[key][0] for key, (vertex, _) in after.items() if vertex not in touched}
 
 
