@@ -125,8 +125,8 @@ def main() -> None:
     taxi = taxi_rows(1000).to_dict("records")
     calls("Taxi, 1,000 situations 200 times over", TAXI, taxi * 200, 20)
     wide, rows = random_rules(1, range(40, 41), 60), random_rows(5000, 60).to_dict("records")
-    court = Judge.from_text(wide.text).court
-    assert len({court.measure_atoms(court.reader.read(row)) for row in rows}) == len(rows)
+    engine = Judge.from_text(wide.text).engine
+    assert len({engine.measure_atoms(engine.reader.read(row)) for row in rows}) == len(rows)
     calls("One norm, 40 arguments, 5,000 new situations", wide, rows, 1)
     calls("Taxi, 1,000 new situations", TAXI, taxi, 1)
     calls("  with every cache off", TAXI, taxi, None, cache_size=0)

@@ -13,7 +13,7 @@ from pymdp.legacy.agent import Agent
 from benchmarks.measure import report, run_norm, seconds
 from envs import ThermostatEnv
 from learners import AgenticRulebook
-from learners.active_inference import CUE, FIRST_ARM
+from learners.agentic.active_inference import CUE, FIRST_ARM
 from reasoner.rulebook import Rulebook
 
 RULES = [f"r{n}" for n in range(10)]

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from reasoner.game import Game
+from reasoner.gym.game import Game
 
 
 def coordination() -> Game:

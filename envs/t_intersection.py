@@ -7,7 +7,7 @@ The paper's text omits H, M, L, β and the distances' range, so those are our ch
 from typing import Any
 
 from norms_dsl import NormError
-from reasoner.game import Game
+from reasoner.gym.game import Game
 
 GO, YIELD = 0, 1
 CASES = (

@@ -9,8 +9,8 @@ import numpy as np
 
 from norms_dsl import NormError, Program
 from reasoner import Judge
-from reasoner.files import StrPath
 from reasoner.gym.wrapper import Info, Step
+from reasoner.io.files import StrPath
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -54,8 +54,8 @@ class ThermostatEnv(gym.Env[np.int64, int]):
     ) -> None:
         import pandas as pd  # slow to import, and the other environments do without it
 
-        from reasoner.audit import facts_in_frame
-        from reasoner.distinct import distinct_rows
+        from reasoner.audit.run import facts_in_frame
+        from reasoner.core.batch import distinct_rows
 
         if pattern not in PATTERNS:
             raise NormError(f"the pattern is 1, 2 or 3, not {pattern}")
@@ -76,7 +76,7 @@ class ThermostatEnv(gym.Env[np.int64, int]):
         lawful = np.array([[audit[f"cost.{name}"] == 0 for name in self.norms] for audit in audits])
         self.timeline, examples = distinct_rows(lawful.reshape(-1, len(readings)), len(readings))
         self.lawful = lawful.transpose(2, 0, 1)[examples]  # by context, action and norm
-        self._facts = facts_in_frame(judge.court, readings.assign(expending=False))
+        self._facts = facts_in_frame(judge.engine, readings.assign(expending=False))
         self.contexts = {context: self._facts[row] for context, row in enumerate(examples)}
         self.action_space = gym.spaces.Discrete(2)  # type: ignore[assignment]
         self.observation_space = gym.spaces.Discrete(len(examples))

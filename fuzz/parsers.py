@@ -11,12 +11,12 @@ import atheris
 
 with atheris.instrument_imports(include=["norms_dsl", "reasoner"]):
     from norms_dsl import NormError, load_text
-    from norms_dsl.formatter import format_source
     from norms_dsl.loader import text_source, tidy_text
-    from norms_dsl.parser import parse
     from norms_dsl.symbols import Symbols
+    from norms_dsl.syntax.formatter import format_source
+    from norms_dsl.syntax.parser import parse
     from reasoner import Framework
-    from reasoner.argumentation import reading
+    from reasoner.argumentation.formats import reading
     from reasoner.argumentation.tasks import Task
     from reasoner.argumentation.verification import verify
 

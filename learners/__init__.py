@@ -17,44 +17,6 @@ This package may import `reasoner` and `norms_dsl`. Its names load on first use,
 does not wait for another's compiler.
 """
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+import lazy_loader
 
-if TYPE_CHECKING:
-    from learners.agent import NormativeAgent
-    from learners.agentic_rulebook import AgenticRulebook
-    from learners.avoidance import Avoidance, find_avoidance
-    from learners.certificate import Certificate, certify
-    from learners.evaluation import Evaluation, evaluate
-    from learners.planning import Plan, plan
-    from learners.selection import select
-
-__all__ = [
-    "AgenticRulebook",
-    "Avoidance",
-    "Certificate",
-    "Evaluation",
-    "NormativeAgent",
-    "Plan",
-    "certify",
-    "evaluate",
-    "find_avoidance",
-    "plan",
-    "select",
-]
-
-_HOMES = {
-    "AgenticRulebook": "agentic_rulebook",
-    "NormativeAgent": "agent",
-    "select": "selection",
-    **dict.fromkeys(("Avoidance", "find_avoidance"), "avoidance"),
-    **dict.fromkeys(("Certificate", "certify"), "certificate"),
-    **dict.fromkeys(("Evaluation", "evaluate"), "evaluation"),
-    **dict.fromkeys(("Plan", "plan"), "planning"),
-}
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module 'learners' has no attribute '{name}'")
-    return getattr(import_module(f"learners.{_HOMES[name]}"), name)
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -10,13 +10,13 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from learners.compiled import compiled
+from learners.jit import compiled
 from norms_dsl import NormError, Program
 from norms_dsl.diagnostics import listing
 from reasoner import Verdict
 from reasoner.errors import UnknownNameError
 from reasoner.gym.wrapper import Env, judged
-from reasoner.priorities import Priorities
+from reasoner.rulebook.priorities import Priorities
 
 AVOIDANCE = ("lex", "lex-c", "lex-o")
 MAX_MEMORIES = 1024

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from learners.aria.columns import is_identifier, named_columns, titles_of
-from learners.aria.targets import MOST_CLASSES
+from learners.aria.data.columns import is_identifier, named_columns, titles_of
+from learners.aria.data.targets import MOST_CLASSES
 from norms_cli.terminal import count, warn
 from norms_dsl import Program
 from norms_dsl.diagnostics import listing
 from reasoner import TableError
-from reasoner.facts import FLAG_WORDS, UNKNOWN_WORDS
+from reasoner.core.inputs.facts import FLAG_WORDS, UNKNOWN_WORDS
 from reasoner.tables import Column, Table
 from reasoner.tables.cells import CellReader, distinct_cells
 from reasoner.tables.headers import loose

@@ -14,7 +14,7 @@ from norms_cli.terminal import count
 
 
 @dataclass(frozen=True)
-class Lesson:
+class HoldoutRun:
     """`settings` are the classifier's. The file is to be saved in `folder`."""
 
     features: pd.DataFrame

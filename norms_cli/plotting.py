@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from reasoner.errors import import_extra
-from reasoner.files import whole_file
+from reasoner.io.files import whole_file
 
 COLOURS = ("#2b6cb0", "#c05621", "#2f855a", "#6b46c1", "#b83280", "#975a16", "#2c7a7b", "#4a5568")
 

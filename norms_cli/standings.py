@@ -10,9 +10,9 @@ import pandas as pd
 
 from norms_cli.terminal import count, progress_bar, warn
 from norms_dsl.source import NOWHERE
-from norms_dsl.statements import Input
+from norms_dsl.syntax.statements import Input
 from reasoner import Judge, TableError
-from reasoner.audit import Summary, audit_table
+from reasoner.audit.run import Summary, audit_table
 from reasoner.tables import Chunk, Table, read_chunks
 from reasoner.tables.cells import CellReader, distinct_cells
 from reasoner.tables.headers import loose
@@ -41,7 +41,7 @@ class Standings:
 
 def judged(judge: Judge, rules: tuple[str, ...], table: Table, keep: list[str]) -> Scored:
     summary = Summary()
-    for findings in audit_table(judge.court, table, keep):
+    for findings in audit_table(judge.engine, table, keep):
         summary.add(findings)
         yield findings.chunk, {rule: findings.costs[rule] for rule in rules}
     for rule in rules:

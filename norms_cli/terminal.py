@@ -26,7 +26,7 @@ def say(text: str = "") -> None:
 
 
 def say_json(document: object) -> None:
-    from reasoner.json_text import to_json
+    from reasoner.io.json_text import to_json
 
     click.echo(to_json(document))
 

@@ -19,9 +19,9 @@ from collections.abc import Iterable
 from norms_dsl.checks import check
 from norms_dsl.diagnostics import Diagnostic, NormError, ProgramError
 from norms_dsl.loader import follow_includes, read_source, text_source
-from norms_dsl.parser import parse
 from norms_dsl.program import Program
 from norms_dsl.source import Source
+from norms_dsl.syntax.parser import parse
 
 __all__ = [
     "Diagnostic",

@@ -10,12 +10,12 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
-from norms_dsl.expressions import Expr, Name, Operation, StatusTest, Truth, fold, walk
 from norms_dsl.graphs import reachable
-from norms_dsl.printer import show
 from norms_dsl.program import Program
 from norms_dsl.source import Span
-from norms_dsl.statements import Modality
+from norms_dsl.syntax.expressions import Expr, Name, Operation, StatusTest, Truth, fold, walk
+from norms_dsl.syntax.printer import show
+from norms_dsl.syntax.statements import Modality
 
 
 class Atom(NamedTuple):

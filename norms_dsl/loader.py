@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import BinaryIO
 
 from norms_dsl.diagnostics import Diagnostic, NormError, ProgramError, reason
-from norms_dsl.parser import parse
 from norms_dsl.source import Source
-from norms_dsl.statements import Include, Statement
+from norms_dsl.syntax.parser import parse
+from norms_dsl.syntax.statements import Include, Statement
 
 MAX_BYTES = 10 * 2**20
 

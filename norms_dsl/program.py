@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 from norms_dsl.diagnostics import Diagnostic
 from norms_dsl.source import Source, Span
-from norms_dsl.statements import (
+from norms_dsl.syntax.statements import (
     Argument,
     Assumption,
     Claim,

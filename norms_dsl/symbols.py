@@ -6,14 +6,14 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
-from norms_dsl import statements as s
 from norms_dsl.checks.scenarios import TRUTH_WORDS
 from norms_dsl.diagnostics import NormError, ProgramError
-from norms_dsl.expressions import Chain, Expr, Membership, Name, Number, StatusTest, walk
 from norms_dsl.loader import included_path, read_source
-from norms_dsl.parser import parse
 from norms_dsl.source import Source, Span
-from norms_dsl.syntax_errors import UNCLOSED_BLOCK
+from norms_dsl.syntax import statements as s
+from norms_dsl.syntax.errors import UNCLOSED_BLOCK
+from norms_dsl.syntax.expressions import Chain, Expr, Membership, Name, Number, StatusTest, walk
+from norms_dsl.syntax.parser import parse
 
 _MOST_MENDS = 8
 

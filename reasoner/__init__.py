@@ -17,9 +17,9 @@ This package imports only `norms_dsl`. NumPy and pandas load only when a table i
 
 from norms_dsl import NormError, ProgramError
 from reasoner.argumentation.framework import Acceptance, Framework
+from reasoner.core.verdict import Ruling, Verdict
 from reasoner.errors import FactError, FrameworkError, LimitError, TableError, TimeLimitError
 from reasoner.judge import Judge
-from reasoner.verdict import Ruling, Verdict
 
 __all__ = [
     "Acceptance",

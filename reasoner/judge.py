@@ -6,17 +6,17 @@ from typing import TYPE_CHECKING, Any, Self
 
 from norms_dsl import Program, load_file, load_sources, load_text
 from norms_dsl.source import Source
-from reasoner.court import Court
-from reasoner.facts import Facts
-from reasoner.files import StrPath
-from reasoner.overrides import Overrides
-from reasoner.verdict import Verdict
+from reasoner.core.engine import Engine
+from reasoner.core.inputs.facts import Facts
+from reasoner.core.overrides import Overrides
+from reasoner.core.verdict import Verdict
+from reasoner.io.files import StrPath
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
     from reasoner.argumentation.framework import Framework
-    from reasoner.explanation import Explanation
+    from reasoner.explain.explanation import Explanation
 
 _CACHE_SIZE = 2**16
 _CACHE_BYTES = 2**25
@@ -43,12 +43,14 @@ class Judge:
         if not isinstance(program, Program):
             raise TypeError("make a judge with `Judge.from_file(path)` or `Judge.from_text(text)`")
         self.program = program
-        self.court = court = Court(program, cache_size)
+        self.engine = engine = Engine(program, cache_size)
         self._cache_size = cache_size
-        self._read, self._measure = court.reader.read, court.measure_atoms
-        entry = 600 + court.debates.width + 8 * len(court.debates.atoms) + 40 * len(program.norms)
-        self._decide = lru_cache(min(cache_size, _CACHE_BYTES // entry + 1))(court.decide)
-        self._neutral = court.switchboard.neutral
+        self._read, self._measure = engine.reader.read, engine.measure_atoms
+        entry = (
+            600 + engine.partition.width + 8 * len(engine.partition.atoms) + 40 * len(program.norms)
+        )
+        self._decide = lru_cache(min(cache_size, _CACHE_BYTES // entry + 1))(engine.decide)
+        self._neutral = engine.override_codes.neutral
 
     @classmethod
     def from_file(cls, path: StrPath, semantics: str | None = None) -> Self:
@@ -66,21 +68,21 @@ class Judge:
         `overrides` maps norms to `"on"`, `"off"` or `"none"`.
         """
         readings = self._read(facts)
-        switches = self.court.switchboard.switches(overrides) if overrides else self._neutral
+        switches = self.engine.override_codes.switches(overrides) if overrides else self._neutral
         state, verdict = self._decide(self._measure(readings), switches)
-        return self.court.grade(state, readings) if verdict is None else verdict
+        return self.engine.grade(state, readings) if verdict is None else verdict
 
     def explain(self, name: str, facts: Facts, overrides: Overrides | None = None) -> "Explanation":
         """Why a norm has its status, or an argument its label."""
-        from reasoner.explanation import explain
+        from reasoner.explain.explanation import explain
 
-        return explain(name, self.court.hear(facts, overrides))
+        return explain(name, self.engine.trace(facts, overrides))
 
     def framework(self, facts: Facts, overrides: Overrides | None = None) -> "Framework[str]":
         """The present norms and arguments with their attacks, for any solver to confirm."""
-        from reasoner.situation_framework import framework_of
+        from reasoner.explain.framework import framework_of
 
-        return framework_of(self.court.hear(facts, overrides))
+        return framework_of(self.engine.trace(facts, overrides))
 
     def audit(
         self, frame: "DataFrame", arguments: bool = False, keep: Sequence[str] = ()
@@ -89,9 +91,9 @@ class Judge:
 
         `arguments` adds each argument's label; `keep` names columns to copy from the frame.
         """
-        from reasoner.audit import audit_frame
+        from reasoner.audit.run import audit_frame
 
-        return audit_frame(self.court, frame, arguments, [keep] if isinstance(keep, str) else keep)
+        return audit_frame(self.engine, frame, arguments, [keep] if isinstance(keep, str) else keep)
 
     def __reduce__(self) -> tuple[Any, ...]:
         sources = [(source.name, source.text) for source in self.program.sources]

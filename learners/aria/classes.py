@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from learners.aria.examples import Mask
+from learners.aria.data.examples import Mask
 
 
 def order_classes(claims: Sequence[Mask], labels: NDArray[np.intp]) -> tuple[list[int], int]:

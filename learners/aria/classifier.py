@@ -15,18 +15,19 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from learners.aria.columns import choose_columns, named_columns, titles_of
+from learners.aria.data.columns import choose_columns, named_columns, titles_of
+from learners.aria.data.targets import read_target
 from learners.aria.fitting import INTERRUPTED, Progress, fit_theory
 from learners.aria.induction import PRESETS, Settings
-from learners.aria.targets import read_target
 from learners.aria.theory import Stake
 from norms_dsl import NormError, load_file, load_text
-from norms_dsl.statements import Input
+from norms_dsl.syntax.statements import Input
 from reasoner import Judge
-from reasoner.drawing import debate_to_dot, draw
-from reasoner.explanation import Explanation
-from reasoner.facts import as_fact
-from reasoner.files import StrPath, write_text
+from reasoner.core.inputs.facts import as_fact
+from reasoner.explain.drawing import debate_to_dot
+from reasoner.explain.explanation import Explanation
+from reasoner.io.dot import draw
+from reasoner.io.files import StrPath, write_text
 from reasoner.tables.headers import loose, match_columns
 from reasoner.tables.inference import read_column, widen
 

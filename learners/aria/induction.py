@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from learners.aria.conditions import Condition, conditions_on, sides_of
-from learners.aria.cuts import entropy_cuts
-from learners.aria.exact import Tree, better_trees
-from learners.aria.examples import Examples, Mask
-from learners.aria.graph import ALWAYS, DEFAULT, NEVER, TARGET, Edge, Graph
-from learners.aria.scoring import Moves, accepted_rows, rows_that_hang_on
-from learners.aria.search import Limits, Prices, search
-from norms_dsl.statements import Input
+from learners.aria.data.conditions import Condition, conditions_on, sides_of
+from learners.aria.data.cuts import entropy_cuts
+from learners.aria.data.examples import Examples, Mask
+from learners.aria.search.best_first import Limits, Prices, search
+from learners.aria.search.exact import Tree, better_trees
+from learners.aria.search.graph import ALWAYS, DEFAULT, NEVER, TARGET, Edge, Graph
+from learners.aria.search.scoring import Moves, accepted_rows, rows_that_hang_on
+from norms_dsl.syntax.statements import Input
 
 Columns = dict[str, tuple[Input, NDArray[Any]]]
 

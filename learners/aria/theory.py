@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from itertools import count, groupby
 from typing import NamedTuple
 
-from learners.aria.conditions import Condition
-from learners.aria.graph import DEFAULT, TARGET, Edge, Graph, nodes_of
+from learners.aria.data.conditions import Condition
+from learners.aria.search.graph import DEFAULT, TARGET, Edge, Graph, nodes_of
 from norms_dsl import NormError, Program
-from norms_dsl.printer import show_input, show_name, show_opening_name, show_text
-from norms_dsl.statements import Input
+from norms_dsl.syntax.printer import show_input, show_name, show_opening_name, show_text
+from norms_dsl.syntax.statements import Input
 from reasoner.errors import UnknownNameError
 from reasoner.tables.inference import one_line
 

@@ -12,6 +12,6 @@ A game is a `reasoner.game.Game`. It needs the `learn` extra.
 from learners.emergence.networks import Partitions
 from learners.emergence.outcomes import Outcomes
 from learners.emergence.population import Population
-from reasoner.game import Game
+from reasoner.gym.game import Game
 
 __all__ = ["Game", "Outcomes", "Partitions", "Population"]

@@ -3,9 +3,9 @@
 import pandas as pd
 
 from norms_dsl import NormError, load_text
-from norms_dsl.printer import show_choice, show_name, show_text
+from norms_dsl.syntax.printer import show_choice, show_name, show_text
 from reasoner import Judge
-from reasoner.game import Game
+from reasoner.gym.game import Game
 
 
 def write_conventions(game: Game, conventions: pd.DataFrame, runs: int) -> str:

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from learners.compiled import compiled, njit
+from learners.jit import compiled, njit
 from norms_dsl import NormError
-from reasoner.game import Game
+from reasoner.gym.game import Game
 
 FINE, BAD_STATE, BAD_CASE, BAD_REWARD = range(4)
 FAULTS = {

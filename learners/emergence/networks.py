@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from learners.compiled import compiled
+from learners.jit import compiled
 from norms_dsl import NormError
 
 MOST_AGENTS, MOST_EDGES = 5_000_000, 100_000_000

@@ -9,9 +9,9 @@ import pandas as pd
 from numpy.lib.stride_tricks import sliding_window_view
 
 from learners.emergence.conventions import check_conditions, write_conventions
-from learners.sweep_folder import Result
+from learners.sweep.folder import Result
 from norms_dsl import NormError
-from reasoner.game import Game
+from reasoner.gym.game import Game
 
 KITTOCK = 0.9
 _IN_A_ROW = 5

@@ -9,16 +9,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from learners.emergence.check_game import check_game
 from learners.emergence.meetings import Crowd, Tallies, fingerprint, meet
 from learners.emergence.networks import Network, Partitions, from_networkx
 from learners.emergence.outcomes import LEAST_STEPS, Outcomes
-from learners.emergence.rehearsal import rehearse
-from learners.sweep import sweep
-from learners.sweep_folder import Result
+from learners.sweep.folder import Result
+from learners.sweep.runner import sweep
 from norms_dsl import NormError
 from reasoner.errors import UnknownNameError
-from reasoner.files import StrPath
-from reasoner.game import Game
+from reasoner.gym.game import Game
+from reasoner.io.files import StrPath
 
 _MEETINGS_A_CALL = 2**22  # Ctrl-C is heard between calls
 _MOST_TALLIES = 50_000_000
@@ -47,7 +47,7 @@ class Population:
             self.partitions: list[Any] = list(range(1, self.network.count + 1))
         else:
             self.network, self.partitions = from_networkx(network)
-        rehearse(game)
+        check_game(game)
         self.shares = _shares(mix, list(game.types))
         if not isinstance(steps, Integral) or steps < LEAST_STEPS:
             raise NormError(

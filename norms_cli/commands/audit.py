@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from norms_cli.options import (
+from norms_cli.options.common import (
     json_option,
     open_judge,
     open_table,
@@ -18,11 +18,11 @@ from norms_cli.options import (
 from norms_cli.terminal import FINDING, FINE, count, progress_bar, say, say_json, say_table, warn
 from norms_dsl.program import Status
 from reasoner.errors import import_extra
-from reasoner.files import check_file, format_of, write_text
-from reasoner.narration import show_cost
+from reasoner.explain.text import show_cost
+from reasoner.io.files import check_file, format_of, write_text
 
 if TYPE_CHECKING:
-    from reasoner.audit import Findings, Summary
+    from reasoner.audit.run import Findings, Summary
 
 _COLUMNS: tuple[Status, ...] = (
     "violated",
@@ -67,8 +67,8 @@ def command(
     TABLE is CSV, TSV, JSON Lines, Parquet or xlsx, with a column for each input.
     Exits 1 if a row violates a norm.
     """
-    from reasoner.audit import Summary, audit_table
-    from reasoner.reasons import Reasons
+    from reasoner.audit.reasons import Reasons
+    from reasoner.audit.run import Summary, audit_table
     from reasoner.tables.writing import write_table
 
     judge, summary = open_judge(file, semantics), Summary()
@@ -85,7 +85,7 @@ def command(
     with open_table(table, **reading) as source, progress_bar("auditing") as advance:
 
         def counted() -> Iterator["Findings"]:
-            for findings in audit_table(judge.court, source, keep):
+            for findings in audit_table(judge.engine, source, keep):
                 summary.add(findings)
                 if reasons:
                     reasons.add(findings)

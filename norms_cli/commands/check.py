@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import click
 
-from norms_cli.options import json_option, proof_time_option, semantics_option
+from norms_cli.options.common import json_option, proof_time_option, semantics_option
 from norms_cli.terminal import (
     BAD_INPUT,
     complain,

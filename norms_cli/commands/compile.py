@@ -6,17 +6,17 @@ from typing import Any
 
 import click
 
-from norms_cli.options import json_option, open_judge, refuse_to_overwrite, semantics_option
-from norms_cli.situation import Situation, situation_options
+from norms_cli.options.common import json_option, open_judge, refuse_to_overwrite, semantics_option
+from norms_cli.options.situation import Situation, situation_options
 from norms_cli.terminal import say_json
 from reasoner import Judge
-from reasoner.drawing import debate_to_dot
-from reasoner.export import to_asp
-from reasoner.files import write_text
+from reasoner.explain.drawing import debate_to_dot
+from reasoner.explain.export import to_asp
+from reasoner.io.files import write_text
 
 
 def _asp(judge: Judge, situation: Situation) -> str:
-    return to_asp(judge.court.hear(situation.facts(judge), situation.overrides()))
+    return to_asp(judge.engine.trace(situation.facts(judge), situation.overrides()))
 
 
 def _dot(judge: Judge, situation: Situation) -> str:
@@ -24,7 +24,7 @@ def _dot(judge: Judge, situation: Situation) -> str:
     verdict = None
     if situation.is_stated or not needs_facts:
         verdict = judge(situation.facts(judge), situation.overrides())
-    return debate_to_dot(judge.program, judge.court.circuit.nodes, verdict)
+    return debate_to_dot(judge.program, judge.engine.circuit.nodes, verdict)
 
 
 def _framework(format: str, judge: Judge, situation: Situation) -> str:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from norms_cli.options import (
+from norms_cli.options.common import (
     json_option,
     open_table,
     proof_time_option,
@@ -23,11 +23,11 @@ from norms_cli.terminal import (
     say_table,
 )
 from norms_dsl.diagnostics import listing
-from norms_dsl.statements import Input
+from norms_dsl.syntax.statements import Input
 from reasoner import Judge
 from reasoner.analysis import Diff, diff
 from reasoner.analysis.witnesses import ROUNDING, show_facts
-from reasoner.narration import show_cost
+from reasoner.explain.text import show_cost
 
 if TYPE_CHECKING:
     from reasoner.tables import Table
@@ -89,12 +89,12 @@ def _changed_rows(old: Judge, new: Judge, table: "Table") -> dict[str, Any]:
     """A norm that only one version has changes the rows on which it is violated."""
     import numpy as np
 
-    from reasoner.audit import audit_together
+    from reasoner.audit.run import audit_together
 
     rows = changed = 0
     norms: dict[str, Counter[str]] = {}
     with progress_bar("auditing") as advance:
-        for before, after in audit_together([old.court, new.court], table):
+        for before, after in audit_together([old.engine, new.engine], table):
             anywhere = np.zeros(before.chunk.size, bool)
             for name in before.costs | after.costs:
                 costs = before.costs.get(name, 0), after.costs.get(name, 0)

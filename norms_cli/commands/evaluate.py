@@ -6,15 +6,15 @@ from pathlib import Path
 
 import click
 
-from norms_cli.options import (
+from norms_cli.options.common import (
     episodes_option,
     json_option,
     rules_options,
     seed_option,
     semantics_option,
 )
-from norms_cli.packages import use_ours
-from norms_cli.training_setup import Setup
+from norms_cli.training.setup import Setup
+from norms_cli.user_imports import use_ours
 
 
 @click.command("evaluate")
@@ -40,7 +40,7 @@ def command(
     """
     use_ours("learners")
     from learners import NormativeAgent
-    from norms_cli.assessment import assess
+    from norms_cli.training.assessment import assess
 
     setup = Setup.load(Path(folder))
     if facts:

@@ -9,21 +9,16 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from norms_cli.options import (
-    json_option,
-    open_table,
-    refuse_to_overwrite,
-    table_options,
-)
-from norms_cli.packages import use_ours
-from norms_cli.sweeping import Sweep, digest, say_runs, sweep_options
+from norms_cli.options.common import json_option, open_table, refuse_to_overwrite, table_options
+from norms_cli.options.sweep import Sweep, digest, say_runs, sweep_options
 from norms_cli.terminal import FINE, INTERRUPTED, count, progress_bar, say, say_json, warn
+from norms_cli.user_imports import use_ours
 from norms_dsl import NormError, Program, load_file
-from reasoner.drawing import check_picture, draw
-from reasoner.files import check_file, write_text
+from reasoner.io.dot import check_picture, draw
+from reasoner.io.files import check_file, write_text
 
 if TYPE_CHECKING:
-    from norms_cli.holdout import Lesson
+    from norms_cli.holdout import HoldoutRun
 
 _FIGURES = {"accuracy": ".1%", "baseline": ".1%", "training_accuracy": ".1%", "edges": ".3g"}
 
@@ -102,7 +97,7 @@ def command(
     use_ours("learners")
     from learners.aria.fitting import INTERRUPTED as BY_CTRL_C
     from norms_cli.decisions import read_classes, read_features
-    from norms_cli.holdout import Lesson
+    from norms_cli.holdout import HoldoutRun
 
     plan = Sweep.take(settings)
     if plan.out and plan.out.lower().endswith(".norm"):
@@ -121,7 +116,7 @@ def command(
         raise NormError("a stakeholder needs `--positive`", "it names the rows that are excused")
     folder = Path(output).resolve().parent if output else Path.cwd()
     settings |= {"positive": chosen, "include": base and str(Path(settings["include"]).absolute())}
-    lesson = Lesson(features, classes, holdout, settings, stakeholder, excuses, folder)
+    lesson = HoldoutRun(features, classes, holdout, settings, stakeholder, excuses, folder)
     runs = _learn(lesson, plan, base)
 
     # The file is the first run's. To pick the best run would spoil its held-out accuracy.
@@ -154,7 +149,7 @@ def _base(include: str | None, stakeholder: str | None, excuses: str | None) -> 
     return base
 
 
-def _learn(lesson: "Lesson", plan: Sweep, base: Program | None) -> list[dict[str, Any]]:
+def _learn(lesson: "HoldoutRun", plan: Sweep, base: Program | None) -> list[dict[str, Any]]:
     if plan.is_one_run and not plan.out:
         with progress_bar("learning") as advance:
             return [lesson.learn(plan.seed, partial(_show_progress, advance))]

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from norms_cli.options import (
+from norms_cli.options.common import (
     json_option,
     open_table,
     refuse_to_overwrite,
@@ -16,12 +16,12 @@ from norms_cli.terminal import progress_bar, say, say_json, say_table, warn
 from norms_dsl import NormError
 from norms_dsl.diagnostics import suggest
 from reasoner import Judge
-from reasoner.narration import show_cost
+from reasoner.explain.text import show_cost
 
 if TYPE_CHECKING:
     from norms_cli.standings import Standings
-    from reasoner.priorities import Priorities
     from reasoner.rulebook import Comparison
+    from reasoner.rulebook.priorities import Priorities
 
 _MOST_LINES, _MOST_NAMES = 10, 4
 

@@ -5,14 +5,14 @@ from typing import Any, NamedTuple
 
 import click
 
-from norms_cli.iccma import run_job, task_options
-from norms_cli.options import json_option, refuse_to_overwrite
+from norms_cli.options.common import json_option, refuse_to_overwrite
+from norms_cli.options.iccma import run_job, task_options
 from norms_cli.terminal import say, say_json
 from norms_dsl.loader import read_text
+from reasoner.argumentation.formats.reading import MAX_BYTES, parse
 from reasoner.argumentation.framework import Framework
-from reasoner.argumentation.reading import MAX_BYTES, parse
 from reasoner.argumentation.tasks import CODES, PROBLEMS, Answer, Task, show_answer, solve
-from reasoner.drawing import draw
+from reasoner.io.dot import draw
 
 
 class _Solved(NamedTuple):

@@ -4,12 +4,12 @@ from typing import Any
 
 import click
 
-from norms_cli.options import json_option, open_judge, semantics_option
-from norms_cli.situation import Situation, situation_options
+from norms_cli.options.common import json_option, open_judge, semantics_option
+from norms_cli.options.situation import Situation, situation_options
 from norms_cli.terminal import FINDING, FINE, say, say_json, say_table
 from norms_dsl import Program
 from reasoner import Verdict
-from reasoner.narration import show_cost
+from reasoner.explain.text import show_cost
 
 
 @click.command("status")

@@ -4,20 +4,20 @@ from typing import Any, NamedTuple
 
 import click
 
-from norms_cli.options import json_option, proof_time_option, semantics_option
+from norms_cli.options.common import json_option, proof_time_option, semantics_option
 from norms_cli.terminal import FINDING, FINE, NO_ANSWER, count, paint, progress_bar, say, say_json
 from norms_dsl.diagnostics import listing, printable
-from norms_dsl.statements import Input
+from norms_dsl.syntax.statements import Input
 from reasoner import Judge
 from reasoner.analysis import Proof, prove_claims
+from reasoner.analysis.file_tests import ScenarioResult, run_tests, unexercised
 from reasoner.analysis.witnesses import ROUNDING, show_facts
-from reasoner.scenarios import Trial, run_tests, unexercised
 
 
 class _Run(NamedTuple):
     path: str
     inputs: dict[str, Input]
-    trials: list[Trial]
+    trials: list[ScenarioResult]
     untested: list[str]
     proofs: list[Proof]
 
@@ -40,9 +40,9 @@ def command(
         for path in dict.fromkeys(files):
             advance(len(runs) / len(files), "")
             judge = Judge.from_file(path, semantics)
-            trials, proofs = run_tests(judge.court), prove_claims(judge, time_limit)
+            trials, proofs = run_tests(judge.engine), prove_claims(judge, time_limit)
             runs.append(
-                _Run(path, judge.program.inputs, trials, unexercised(judge.court, trials), proofs)
+                _Run(path, judge.program.inputs, trials, unexercised(judge.engine, trials), proofs)
             )
     failed = [trial for run in runs for trial in run.trials if trial.unmet]
     passed = sum(len(run.trials) for run in runs) - len(failed)
@@ -76,7 +76,7 @@ def _claim(proof: Proof) -> dict[str, Any]:
     return place | {key: getattr(proof, key) for key in ("outcome", "facts", "reason", "idealised")}
 
 
-def _failure(trial: Trial) -> dict[str, Any]:
+def _failure(trial: ScenarioResult) -> dict[str, Any]:
     span = trial.scenario.span
     return {
         "name": trial.scenario.text,

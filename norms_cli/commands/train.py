@@ -6,16 +6,11 @@ from typing import Any
 
 import click
 
-from norms_cli.options import (
-    episodes_option,
-    json_option,
-    rules_options,
-    semantics_option,
-)
-from norms_cli.packages import use_ours
-from norms_cli.sweeping import Sweep, sweep_options
-from norms_cli.training_runs import train, train_many
-from norms_cli.training_setup import Setup
+from norms_cli.options.common import episodes_option, json_option, rules_options, semantics_option
+from norms_cli.options.sweep import Sweep, sweep_options
+from norms_cli.training.runs import train, train_many
+from norms_cli.training.setup import Setup
+from norms_cli.user_imports import use_ours
 from norms_dsl import NormError
 from reasoner.errors import import_extra
 

@@ -4,12 +4,12 @@ import sys
 
 import click
 
-from norms_cli.iccma import run_job, task_options
-from norms_cli.options import json_option
+from norms_cli.options.common import json_option
+from norms_cli.options.iccma import run_job, task_options
 from norms_cli.terminal import FINDING, FINE, say, say_json
 from norms_dsl.loader import read_stream, read_text
+from reasoner.argumentation.formats.reading import MAX_BYTES, parse
 from reasoner.argumentation.framework import Framework
-from reasoner.argumentation.reading import MAX_BYTES, parse
 from reasoner.argumentation.tasks import Task
 from reasoner.argumentation.verification import verify
 

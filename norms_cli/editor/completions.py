@@ -6,12 +6,12 @@ from collections.abc import Iterable
 from lsprotocol.types import CompletionItem, CompletionItemKind, Range, TextEdit
 
 from norms_cli.editor.hovers import declared
-from norms_dsl import statements as s
-from norms_dsl.expressions import STATUS_TESTS
-from norms_dsl.printer import show_choice, show_name
 from norms_dsl.program import LABELS, SEMANTICS, STATUSES
 from norms_dsl.symbols import Symbols
-from norms_dsl.tokens import OPENING_WORDS
+from norms_dsl.syntax import statements as s
+from norms_dsl.syntax.expressions import STATUS_TESTS
+from norms_dsl.syntax.printer import show_choice, show_name
+from norms_dsl.syntax.tokens import OPENING_WORDS
 
 _NAME = r"(?:\w+|`(?:[^`]|``)+`)"
 _QUOTED = r'"(?:[^"\\]|\\.)*"'

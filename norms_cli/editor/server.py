@@ -13,9 +13,9 @@ from norms_cli.editor.hovers import hover_text
 from norms_cli.editor.places import location_of, offset_of, range_of, source_of
 from norms_cli.editor.problems import examine, to_protocol
 from norms_dsl import Diagnostic, NormError, Program
-from norms_dsl.formatter import format_source
 from norms_dsl.source import Source, Span
 from norms_dsl.symbols import Symbols
+from norms_dsl.syntax.formatter import format_source
 
 _SECONDS_TO_ANALYSE = 5
 

@@ -9,15 +9,16 @@ from norms_cli.report.markup import Content, document, picture, table, tag
 from norms_cli.terminal import count
 from norms_dsl import NormError, Program
 from norms_dsl.circuit import Atom
-from norms_dsl.expressions import Name, walk
 from norms_dsl.graphs import reachable
-from norms_dsl.printer import show_rule
+from norms_dsl.syntax.expressions import Name, walk
+from norms_dsl.syntax.printer import show_rule
 from reasoner import Judge
-from reasoner.audit import Summary
-from reasoner.drawing import debate_to_dot, render
-from reasoner.facts import show_value
-from reasoner.narration import show_cost
-from reasoner.reasons import Group, Reason, Reasons
+from reasoner.audit.reasons import Group, Reason, Reasons
+from reasoner.audit.run import Summary
+from reasoner.core.inputs.facts import show_value
+from reasoner.explain.drawing import debate_to_dot
+from reasoner.explain.text import show_cost
+from reasoner.io.dot import render
 
 _MOST_NORMS, _MOST_REASONS, _MOST_SAMPLES, _MOST_CELLS = 50, 8, 4, 40
 _EFFECTS = {
@@ -164,7 +165,7 @@ def _in_words(reason: Reason, program: Program) -> Element:
 
 
 def _debate(judge: Judge, name: str, group: Group | None) -> Iterator[Content]:
-    members = judge.court.circuit.debate_of(name)
+    members = judge.engine.circuit.debate_of(name)
     if len(members) > 1:
         yield tag("h3", "The debate")
         try:
@@ -183,7 +184,7 @@ def _debate(judge: Judge, name: str, group: Group | None) -> Iterator[Content]:
 
 
 def _sample(judge: Judge, name: str, reason: Reason, group: Group, is_open: bool) -> Element:
-    circuit = judge.court.circuit
+    circuit = judge.engine.circuit
     vertices = (circuit.vertices[one] for one in reachable([circuit.nodes[name]], circuit.operands))
     exprs = [one.expr for one in vertices if isinstance(one, Atom)]
     exprs += filter(None, [judge.program.norms[name].by])

@@ -6,11 +6,11 @@ from typing import Any
 
 import click
 
-from norms_cli.options import F, json_option
-from norms_cli.packages import use_ours
+from norms_cli.options.common import F, json_option
+from norms_cli.options.sweep import Sweep, sweep_options
 from norms_cli.simulations.experiments import DEFAULTS, EXPERIMENTS, settings_of
-from norms_cli.sweeping import Sweep, sweep_options
 from norms_cli.terminal import say_json, warn
+from norms_cli.user_imports import use_ours
 from reasoner.errors import import_extra
 
 

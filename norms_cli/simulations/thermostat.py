@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from norms_cli.options import json_option, open_table, refuse_to_overwrite, table_options
-from norms_cli.packages import use_ours
-from norms_cli.sweeping import Sweep, digest, sweep_options
+from norms_cli.options.common import json_option, open_table, refuse_to_overwrite, table_options
+from norms_cli.options.sweep import Sweep, digest, sweep_options
 from norms_cli.terminal import count, say, say_json, say_table, warn
+from norms_cli.user_imports import use_ours
 from norms_dsl import NormError, load_file
 from reasoner import TableError
 from reasoner.errors import import_extra

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from envs.thermostat import Action, ThermostatEnv
-from learners.active_inference import PRESETS
-from learners.agentic_rulebook import AgenticRulebook
-from learners.decision import Decision
+from learners.agentic.active_inference import PRESETS
+from learners.agentic.decision import Decision
+from learners.agentic.rulebook import AgenticRulebook
 from norms_cli.plotting import COLOURS, new_figure, save_figure
 from reasoner.rulebook import Rulebook
 

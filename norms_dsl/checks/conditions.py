@@ -6,7 +6,8 @@ from typing import Literal, NamedTuple
 
 from norms_dsl.checks.names import find_choice, find_fact, find_node, find_norm
 from norms_dsl.diagnostics import Report, listing
-from norms_dsl.expressions import (
+from norms_dsl.program import Program
+from norms_dsl.syntax.expressions import (
     STATUS_TESTS,
     Chain,
     Choice,
@@ -22,8 +23,7 @@ from norms_dsl.expressions import (
     fold,
     operands_of,
 )
-from norms_dsl.program import Program
-from norms_dsl.statements import Input
+from norms_dsl.syntax.statements import Input
 
 Type = Literal["condition", "number", "choice", "text"]
 _FUNCTIONS = ("abs", "unknown", *STATUS_TESTS)

@@ -3,10 +3,10 @@
 import math
 from dataclasses import replace
 
-from norms_dsl import statements as s
 from norms_dsl.diagnostics import NormError, Report
 from norms_dsl.loader import Files
 from norms_dsl.program import SEMANTICS, Program
+from norms_dsl.syntax import statements as s
 
 _FOREIGN_TYPES = {"int", "integer", "float", "real", "bool", "boolean", "flag", "str", "string"}
 

@@ -4,10 +4,10 @@ from collections import defaultdict
 
 from norms_dsl.checks.names import find_node
 from norms_dsl.diagnostics import Report
-from norms_dsl.expressions import Expr, Operation, Truth
-from norms_dsl.printer import show
 from norms_dsl.program import Edge, Program
-from norms_dsl.statements import Norm, Relation
+from norms_dsl.syntax.expressions import Expr, Operation, Truth
+from norms_dsl.syntax.printer import show
+from norms_dsl.syntax.statements import Norm, Relation
 
 
 def connect(program: Program, relations: list[Relation], report: Report) -> None:

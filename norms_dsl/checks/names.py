@@ -3,9 +3,9 @@
 from itertools import chain
 
 from norms_dsl.diagnostics import Report, listing
-from norms_dsl.expressions import Choice, Name
 from norms_dsl.program import Program
-from norms_dsl.statements import Input
+from norms_dsl.syntax.expressions import Choice, Name
+from norms_dsl.syntax.statements import Input
 
 
 def find_fact(name: Name, stakeholder: str | None, program: Program, report: Report) -> bool:

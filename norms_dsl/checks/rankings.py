@@ -6,10 +6,10 @@ from itertools import pairwise
 
 from norms_dsl.checks.names import find_norm
 from norms_dsl.diagnostics import Report
-from norms_dsl.expressions import Name
 from norms_dsl.graphs import shortest_path, strong_components
 from norms_dsl.program import DroppedAttack, Program
-from norms_dsl.statements import Ranking
+from norms_dsl.syntax.expressions import Name
+from norms_dsl.syntax.statements import Ranking
 
 _Order = defaultdict[str, list[str]]
 

@@ -2,9 +2,9 @@
 
 from norms_dsl.checks.names import find_choice, find_fact, find_node
 from norms_dsl.diagnostics import Report, listing
-from norms_dsl.expressions import Choice, Name, Number, Truth
 from norms_dsl.program import LABELS, STATUSES, Program
-from norms_dsl.statements import Expectation, Given, Input
+from norms_dsl.syntax.expressions import Choice, Name, Number, Truth
+from norms_dsl.syntax.statements import Expectation, Given, Input
 
 TRUTH_WORDS = ("false", "true", "unknown")
 

@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Iterator
 
 from norms_dsl.diagnostics import Report
-from norms_dsl.expressions import Expr, Name, walk
 from norms_dsl.graphs import reachable
 from norms_dsl.program import Program
-from norms_dsl.statements import Rule
+from norms_dsl.syntax.expressions import Expr, Name, walk
+from norms_dsl.syntax.statements import Rule
 
 _VERY_ALIKE = 0.8
 

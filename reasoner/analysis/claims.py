@@ -4,11 +4,11 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Literal
 
-from norms_dsl.statements import Assumption, Claim
-from reasoner.analysis.deadline import Deadline, NotDecidedError
-from reasoner.analysis.finder import VACUOUS, Facts, Finder
-from reasoner.analysis.space import Space
-from reasoner.court import Court
+from norms_dsl.syntax.statements import Assumption, Claim
+from reasoner.analysis.solver.deadline import Deadline, NotDecidedError
+from reasoner.analysis.solver.search import VACUOUS, Facts, Search
+from reasoner.analysis.solver.symbolic import SymbolicProgram
+from reasoner.core.engine import Engine
 from reasoner.judge import Judge
 
 
@@ -43,29 +43,29 @@ def prove_claims(judge: Judge, time_limit: float | None = 60) -> list[Proof]:
         return []
     # A circuit has no vertices for claims, but it has for assumptions, which mean the same.
     stated = [Assumption(claim.span, claim.condition) for claim in program.claims]
-    court = Court(replace(program, assumptions=[*program.assumptions, *stated]), 64)
-    space = Space(program.inputs)
-    version = space.add(court.program)
-    terms = [version.terms[vertex] for vertex in court.circuit.assumptions]
-    given = [*map(space.not_false, terms[: -len(stated)]), version.graded]
-    goals = [space.none_of([space.not_false(term)]) for term in terms[-len(stated) :]]
-    finder = Finder(space, deadline := Deadline(time_limit))
+    engine = Engine(replace(program, assumptions=[*program.assumptions, *stated]), 64)
+    symbolic = SymbolicProgram(program.inputs)
+    version = symbolic.add(engine.program)
+    terms = [version.terms[vertex] for vertex in engine.circuit.assumptions]
+    given = [*map(symbolic.not_false, terms[: -len(stated)]), version.graded]
+    goals = [symbolic.none_of([symbolic.not_false(term)]) for term in terms[-len(stated) :]]
+    search = Search(symbolic, deadline := Deadline(time_limit))
 
     def refutes(vertex: int, facts: Facts) -> bool:
         judge(facts)
-        atoms = court.measure_atoms(court.reader.read(facts))
-        return not court.debates.settle(atoms, court.switchboard.neutral)[
-            court.debates.slots[vertex]
+        atoms = engine.measure_atoms(engine.reader.read(facts))
+        return not engine.partition.solve(atoms, engine.override_codes.neutral)[
+            engine.partition.slots[vertex]
         ]
 
     def prove(claim: Claim, goal: int, vertex: int) -> Proof:
         deadline.restart()
         try:
-            if (facts := finder.find([goal], given, partial(refutes, vertex))) is not None:
-                return Proof(claim, "refuted", facts, tuple(space.inputs_under([goal])))
-            if not finder.is_possible([], given):
+            if (facts := search.find([goal], given, partial(refutes, vertex))) is not None:
+                return Proof(claim, "refuted", facts, tuple(symbolic.inputs_under([goal])))
+            if not search.is_possible([], given):
                 raise NotDecidedError(VACUOUS)
-            if any(norm.by for norm in program.norms.values()) and finder.is_possible(
+            if any(norm.by for norm in program.norms.values()) and search.is_possible(
                 [goal], given[:-1]
             ):
                 raise NotDecidedError(
@@ -73,6 +73,6 @@ def prove_claims(judge: Judge, time_limit: float | None = 60) -> list[Proof]:
                 )
         except NotDecidedError as error:
             return Proof(claim, "not decided", reason=error.message)
-        return Proof(claim, "proved", idealised=space.is_rounded([goal, *given[:-1]]))
+        return Proof(claim, "proved", idealised=symbolic.is_rounded([goal, *given[:-1]]))
 
-    return list(map(prove, program.claims, goals, court.circuit.assumptions[-len(stated) :]))
+    return list(map(prove, program.claims, goals, engine.circuit.assumptions[-len(stated) :]))

@@ -8,19 +8,19 @@ from itertools import product
 from typing import Any, NamedTuple
 
 from norms_dsl import Program
-from norms_dsl.printer import show
 from norms_dsl.program import STATUSES, Status
-from norms_dsl.statements import Input, Norm
-from reasoner.analysis.deadline import Deadline, NotDecidedError
-from reasoner.analysis.finder import VACUOUS, Facts, Finder
-from reasoner.analysis.linear import Linear, constant, exact, linear
-from reasoner.analysis.space import Space, Version
-from reasoner.analysis.twins import twins
-from reasoner.court import LEAST_DEGREE
+from norms_dsl.syntax.printer import show
+from norms_dsl.syntax.statements import Input, Norm
+from reasoner.analysis.solver.deadline import Deadline, NotDecidedError
+from reasoner.analysis.solver.linear import Linear, constant, exact, linear
+from reasoner.analysis.solver.search import VACUOUS, Facts, Search
+from reasoner.analysis.solver.shared_parts import shared_parts
+from reasoner.analysis.solver.symbolic import SymbolicProgram, Version
+from reasoner.core.engine import LEAST_DEGREE
+from reasoner.core.verdict import Verdict
 from reasoner.errors import FactError
 from reasoner.judge import Judge
-from reasoner.priorities import Priorities
-from reasoner.verdict import Verdict
+from reasoner.rulebook.priorities import Priorities
 
 ACCEPTED = "assume"  # what `undecided` calls the question of which facts are accepted
 
@@ -80,25 +80,28 @@ def diff(
     deadline, result = Deadline(time_limit), Diff(changes=_changes(old.program, new.program))
     norms = [name for name in old.program.norms if name in new.program.norms]
     try:
-        space = Space(_common_inputs(old.program, new.program))
+        symbolic = SymbolicProgram(_common_inputs(old.program, new.program))
     except NotDecidedError as error:
         return replace(result, undecided=dict.fromkeys(norms, error.message))
-    before = space.add(old.program)
-    shared = twins(old.program, new.program)
-    after = space.add(new.program, {vertex: before.terms[one] for vertex, one in shared.items()})
-    goals = {name: _parting(space, before, after, name) for name in norms}
-    accepts = [space.all_of([one.assumed, one.graded]) for one in (before, after)]
-    refuses = [space.none_of([one]) for one in accepts]
-    finder, open_goals = Finder(space, deadline), {name: bool(ways) for name, ways in goals.items()}
+    before = symbolic.add(old.program)
+    shared = shared_parts(old.program, new.program)
+    after = symbolic.add(new.program, {vertex: before.terms[one] for vertex, one in shared.items()})
+    goals = {name: _parting(symbolic, before, after, name) for name in norms}
+    accepts = [symbolic.all_of([one.assumed, one.graded]) for one in (before, after)]
+    refuses = [symbolic.none_of([one]) for one in accepts]
+    search, open_goals = (
+        Search(symbolic, deadline),
+        {name: bool(ways) for name, ways in goals.items()},
+    )
 
     def ask(subject: str, goals: list[int], given: list[int], confirms: Any) -> Facts | None:
         deadline.share(1 / min(3, 1 + sum(open_goals.values())))
         try:
-            facts = finder.find(goals, given, confirms)
+            facts = search.find(goals, given, confirms)
         except NotDecidedError as error:
             result.undecided[subject] = error.message
             return None
-        result.idealised |= facts is None and space.is_rounded([*goals, *given])
+        result.idealised |= facts is None and symbolic.is_rounded([*goals, *given])
         return facts
 
     def differs(name: str, facts: Facts) -> bool:
@@ -111,7 +114,7 @@ def diff(
         for goal in ways:
             if (facts := ask(name, [goal], accepts, partial(differs, name))) is not None:
                 a, b = _judge(old, facts)[name], _judge(new, facts)[name]
-                reads = tuple(space.inputs_under([goal]))
+                reads = tuple(symbolic.inputs_under([goal]))
                 found = Difference(name, a.status, b.status, a.cost, b.cost, facts, reads)
                 result.differences.append(found)
                 result.undecided.pop(name, None)
@@ -128,7 +131,7 @@ def diff(
     if result.same:
         deadline.share(1)
         try:
-            if not finder.is_possible([], accepts):
+            if not search.is_possible([], accepts):
                 raise NotDecidedError(VACUOUS)
         except NotDecidedError as error:
             result.undecided[ACCEPTED] = error.message
@@ -182,32 +185,34 @@ def _common_inputs(old: Program, new: Program) -> dict[str, Input]:
     return inputs
 
 
-def _parting(space: Space, before: Version, after: Version, name: str) -> list[int]:
+def _parting(symbolic: SymbolicProgram, before: Version, after: Version, name: str) -> list[int]:
     """The ways in which the norm may differ, a change of cost first; none if it is as it was."""
     a, b = before.node(name), after.node(name)
-    violated, ways = [space.status(a, "violated"), space.status(b, "violated")], []
+    violated, ways = [symbolic.status(a, "violated"), symbolic.status(b, "violated")], []
     if a != b:
-        ways.append(space.just_one(*violated))
+        ways.append(symbolic.just_one(*violated))
     norms = before.program.norms[name], after.program.norms[name]
     if len({(norm.weight, norm.by and show(norm.by)) for norm in norms}) > 1:
-        for (p, x), (q, y) in product(*(_prices(space, norm) for norm in norms)):
-            ways.append(space.all_of([*violated, p, q, space.compare(x.plus(y, -1), "!=")]))
-        space.rounded.update(ways[-1:] if any(norm.by for norm in norms) else ())
-    graver = [space.any_of(ways)] if ways else []
-    return graver if a == b else [*graver, status_differs(space, a, b)]
+        for (p, x), (q, y) in product(*(_prices(symbolic, norm) for norm in norms)):
+            ways.append(symbolic.all_of([*violated, p, q, symbolic.compare(x.plus(y, -1), "!=")]))
+        symbolic.rounded.update(ways[-1:] if any(norm.by for norm in norms) else ())
+    graver = [symbolic.any_of(ways)] if ways else []
+    return graver if a == b else [*graver, status_differs(symbolic, a, b)]
 
 
-def status_differs(space: Space, a: int, b: int) -> int:
-    return space.none_of(space.all_of([space.status(a, s), space.status(b, s)]) for s in STATUSES)
+def status_differs(symbolic: SymbolicProgram, a: int, b: int) -> int:
+    return symbolic.none_of(
+        symbolic.all_of([symbolic.status(a, s), symbolic.status(b, s)]) for s in STATUSES
+    )
 
 
-def _prices(space: Space, norm: Norm) -> list[tuple[int, Linear]]:
+def _prices(symbolic: SymbolicProgram, norm: Norm) -> list[tuple[int, Linear]]:
     """The cost of a violation, case by case."""
     if norm.by is None:
-        return [(space.all_of([]), constant(norm.weight))]
+        return [(symbolic.all_of([]), constant(norm.weight))]
     degree, weight = linear(norm.by), exact(norm.weight)
     return [
-        (space.missing(degree.doubts), constant(norm.weight)),
-        (space.compare(degree, "=="), constant(LEAST_DEGREE).times(weight)),
-        (space.compare(degree, "!="), degree.times(weight)),
+        (symbolic.missing(degree.doubts), constant(norm.weight)),
+        (symbolic.compare(degree, "=="), constant(LEAST_DEGREE).times(weight)),
+        (symbolic.compare(degree, "!="), degree.times(weight)),
     ]

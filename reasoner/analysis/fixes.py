@@ -8,17 +8,16 @@ from typing import Any
 
 from norms_dsl.diagnostics import listing
 from norms_dsl.program import Status
-from reasoner.analysis.arithmetic import Test, inputs_of, variables_of
-from reasoner.analysis.deadline import Deadline
-from reasoner.analysis.finder import Facts, Finder
-from reasoner.analysis.linear import Linear, exact, variable
 from reasoner.analysis.ranges import Cell, cells_of, show_range
-from reasoner.analysis.space import Space
+from reasoner.analysis.solver.arithmetic import Test, inputs_of, variables_of
+from reasoner.analysis.solver.deadline import Deadline
+from reasoner.analysis.solver.linear import Linear, exact, variable
+from reasoner.analysis.solver.search import Facts, Search
+from reasoner.analysis.solver.symbolic import SymbolicProgram
+from reasoner.core.inputs.facts import Facts as GivenFacts, as_facts, find_input, show_value
+from reasoner.core.overrides import Overrides
 from reasoner.errors import FactError, UnknownNameError
-from reasoner.facts import Facts as GivenFacts
-from reasoner.facts import as_facts, find_input, show_value
 from reasoner.judge import Judge
-from reasoner.overrides import Overrides
 
 MOST_FIXES = 10
 _MOST_CORNERS = 2000
@@ -68,36 +67,40 @@ def find_fixes(
     program, deadline = judge.program, Deadline(time_limit)
     if name not in program.norms:
         raise UnknownNameError.among(name, "norm", program.norms)
-    hearing = judge.court.hear(facts, overrides)
-    if hearing.verdict[name].status != "violated":
+    trace = judge.engine.trace(facts, overrides)
+    if trace.verdict[name].status != "violated":
         raise FactError(f"`{name}` is not violated, so there is nothing to fix")
-    now = as_facts(hearing.readings, judge.court.reader.inputs)
+    now = as_facts(trace.readings, judge.engine.reader.inputs)
     named = [changeable] if isinstance(changeable, str) else changeable
     free = set(now) if named is None else {find_input(one, program).name for one in named}
 
     held = {one: now[one] for one in now.keys() - free if isinstance(now[one], float)}
-    space = Space(
+    symbolic = SymbolicProgram(
         program.inputs, {one: value for one, value in held.items() if math.isfinite(value)}
     )
-    version = space.add(program)
-    space.facts += (f"override({version.node(n)},{how})." for n, how in hearing.overrides.items())
-    mended = space.none_of([space.status(version.node(name), "violated")])
+    version = symbolic.add(program)
+    symbolic.facts += (f"override({version.node(n)},{how})." for n, how in trace.overrides.items())
+    mended = symbolic.none_of([symbolic.status(version.node(name), "violated")])
     given = [version.assumed, version.graded]
     # Other norms' tests mark where a range would start to break them; but one's own must be linear.
-    own = {n for n in space.cone([mended, *given]) if n in space.tests}
+    own = {n for n in symbolic.cone([mended, *given]) if n in symbolic.tests}
     opaque = {
-        n for n, t in space.tests.items() if any(k != "input" for k, _ in variables_of(t.terms))
+        n for n, t in symbolic.tests.items() if any(k != "input" for k, _ in variables_of(t.terms))
     }
-    tests = None if own & opaque else [t for n, t in space.tests.items() if n not in opaque]
-    idealised = space.is_rounded([mended, *given])
-    same = {one: _unchanged(space, one, now[one]) for one in space.inputs_under([mended, *given])}
-    moved = {one: space.none_of([term]) for one, term in same.items() if one in free}
-    space.facts += (f"counted({term})." for term in moved.values())
-    known = space.none_of(space.missing([("input", one)]) for one in same if now[one] is not None)
+    tests = None if own & opaque else [t for n, t in symbolic.tests.items() if n not in opaque]
+    idealised = symbolic.is_rounded([mended, *given])
+    same = {
+        one: _unchanged(symbolic, one, now[one]) for one in symbolic.inputs_under([mended, *given])
+    }
+    moved = {one: symbolic.none_of([term]) for one, term in same.items() if one in free}
+    symbolic.facts += (f"counted({term})." for term in moved.values())
+    known = symbolic.none_of(
+        symbolic.missing([("input", one)]) for one in same if now[one] is not None
+    )
     goals = [mended, known, *(term for one, term in same.items() if one not in free)]
-    sizes = [space.term(f"at_most(@,{n + 1}).", moved.values()) for n in range(len(moved))]
-    finder, mender = (
-        Finder(space, deadline, whole=True),
+    sizes = [symbolic.term(f"at_most(@,{n + 1}).", moved.values()) for n in range(len(moved))]
+    search, mender = (
+        Search(symbolic, deadline, whole=True),
         _Mender(judge, name, now, overrides, tests),
     )
 
@@ -107,13 +110,13 @@ def find_fixes(
     def works(found: Facts) -> bool:
         return mender.works(changes_in(found))
 
-    if finder.find(goals, given, works) is None:
+    if search.find(goals, given, works) is None:
         return Fixes([], idealised)
     fixes: list[Fix] = []
     for size in sizes:
-        while len(fixes) < MOST_FIXES and (found := finder.find([*goals, size], given, works)):
+        while len(fixes) < MOST_FIXES and (found := search.find([*goals, size], given, works)):
             fixes.append(mender.describe(changes := changes_in(found)))
-            finder.forbid([moved[one] for one in changes])
+            search.forbid([moved[one] for one in changes])
         if fixes:
             break
     order = list(now)
@@ -129,14 +132,18 @@ def _clipped(value: Any) -> Any:
     return max(-1e300, min(value, 1e300)) if value in (math.inf, -math.inf) else value
 
 
-def _unchanged(space: Space, name: str, value: Any) -> int:
+def _unchanged(symbolic: SymbolicProgram, name: str, value: Any) -> int:
     if value is None:
-        return space.missing([("input", name)])
+        return symbolic.missing([("input", name)])
     if isinstance(value, bool):
-        return space.flags[name] if value else space.none_of([space.not_false(space.flags[name])])
+        return (
+            symbolic.flags[name]
+            if value
+            else symbolic.none_of([symbolic.not_false(symbolic.flags[name])])
+        )
     if isinstance(value, str):
-        return space.among(name, [value])
-    return space.compare(variable(name).plus(Linear(constant=exact(_clipped(value))), -1), "==")
+        return symbolic.among(name, [value])
+    return symbolic.compare(variable(name).plus(Linear(constant=exact(_clipped(value))), -1), "==")
 
 
 @dataclass(frozen=True)

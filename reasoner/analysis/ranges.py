@@ -6,10 +6,10 @@ from fractions import Fraction
 from itertools import pairwise
 from typing import NamedTuple
 
-from norms_dsl.printer import show_number
-from reasoner.analysis.arithmetic import Test
-from reasoner.analysis.finder import Facts
-from reasoner.analysis.linear import Form, exact
+from norms_dsl.syntax.printer import show_number
+from reasoner.analysis.solver.arithmetic import Test
+from reasoner.analysis.solver.linear import Form, exact
+from reasoner.analysis.solver.search import Facts
 
 
 class Cell(NamedTuple):

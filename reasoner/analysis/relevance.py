@@ -1,15 +1,17 @@
 """Whether an argument can matter: the program, beside a copy of it that lacks the argument."""
 
 from norms_dsl import Program
-from norms_dsl.expressions import StatusTest, walk
 from norms_dsl.graphs import reachable
-from reasoner.analysis.deadline import Deadline
+from norms_dsl.syntax.expressions import StatusTest, walk
 from reasoner.analysis.differences import status_differs
-from reasoner.analysis.space import Space, Version
-from reasoner.analysis.twins import dependants, readers_of
+from reasoner.analysis.solver.deadline import Deadline
+from reasoner.analysis.solver.shared_parts import dependants, readers_of
+from reasoner.analysis.solver.symbolic import SymbolicProgram, Version
 
 
-def goals_of_mattering(space: Space, version: Version, deadline: Deadline) -> dict[str, list[int]]:
+def goals_of_mattering(
+    symbolic: SymbolicProgram, version: Version, deadline: Deadline
+) -> dict[str, list[int]]:
     """For each argument: a copy of the program loses it, and a result then differs."""
     program = version.program
     circuit, outputs = version.circuit, _outputs(program)
@@ -17,20 +19,22 @@ def goals_of_mattering(space: Space, version: Version, deadline: Deadline) -> di
     exempt = outputs | {attack.source for attack in program.dropped}
     asked = {name: circuit.nodes[name] for name in program.arguments if name not in exempt}
     touched = dependants(circuit, asked.values())
-    copy = space.add(program, {n: t for n, t in enumerate(version.terms) if n not in touched})
+    copy = symbolic.add(program, {n: t for n, t in enumerate(version.terms) if n not in touched})
     differs = {}
     for name in outputs:
         if (a := version.node(name)) == (b := copy.node(name)):
             continue
-        label_differs = space.just_one(space.status(a, "accepted"), space.status(b, "accepted"))
+        label_differs = symbolic.just_one(
+            symbolic.status(a, "accepted"), symbolic.status(b, "accepted")
+        )
         is_norm = name in program.norms
-        differs[circuit.nodes[name]] = status_differs(space, a, b) if is_norm else label_differs
+        differs[circuit.nodes[name]] = status_differs(symbolic, a, b) if is_norm else label_differs
     readers, goals = readers_of(circuit), {}
     for name, vertex in asked.items():
         deadline.left()
         results = [differs[n] for n in reachable([vertex], readers.__getitem__) if n in differs]
-        dropped = space.term(f"mutable({copy.node(name)}). drops(@,{copy.node(name)}).")
-        goals[name] = [dropped, space.any_of(results)]
+        dropped = symbolic.term(f"mutable({copy.node(name)}). drops(@,{copy.node(name)}).")
+        goals[name] = [dropped, symbolic.any_of(results)]
     return goals
 
 

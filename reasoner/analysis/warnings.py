@@ -9,10 +9,10 @@ from norms_dsl import Diagnostic
 from norms_dsl.diagnostics import in_order
 from norms_dsl.program import Status
 from norms_dsl.source import Span
-from reasoner.analysis.deadline import Deadline, NotDecidedError, OutOfTimeError
-from reasoner.analysis.finder import Facts, Finder
 from reasoner.analysis.relevance import goals_of_mattering
-from reasoner.analysis.space import Space
+from reasoner.analysis.solver.deadline import Deadline, NotDecidedError, OutOfTimeError
+from reasoner.analysis.solver.search import Facts, Search
+from reasoner.analysis.solver.symbolic import SymbolicProgram
 from reasoner.analysis.witnesses import ROUNDING, show_facts
 from reasoner.errors import FactError
 from reasoner.judge import Judge
@@ -33,10 +33,10 @@ def review(judge: Judge, time_limit: float | None = 10) -> Review:
     """Each warning rests on a proof, or on facts that the judge has confirmed."""
     result, deadline, reviewer = Review(), Deadline(time_limit), None
     try:
-        if len(judge.court.circuit.vertices) > 2000 + _VERTICES_A_SECOND * (time_limit or 1e9):
+        if len(judge.engine.circuit.vertices) > 2000 + _VERTICES_A_SECOND * (time_limit or 1e9):
             raise OutOfTimeError(f"the file is too large for a time limit of {time_limit:g} s")
         reviewer = _Reviewer(judge, deadline)
-        if reviewer.space.tied:
+        if reviewer.symbolic.tied:
             result.unchecked.append("what depends on a cycle of attacks, under preferred semantics")
         for warning in reviewer.warnings():
             result.warnings.append(warning)
@@ -53,18 +53,20 @@ def review(judge: Judge, time_limit: float | None = 10) -> Review:
 class _Reviewer:
     def __init__(self, judge: Judge, deadline: Deadline) -> None:
         self.judge, self.program = judge, judge.program
-        self.space = space = Space(self.program.inputs)
-        self.version = version = space.add(self.program)
+        self.symbolic = symbolic = SymbolicProgram(self.program.inputs)
+        self.version = version = symbolic.add(self.program)
         self.given, self.deadline, self.subject = [version.assumed], deadline, ""
         self.skipped: dict[str, None] = {}
         self.states = {
-            (name, status): space.status(version.node(name), status)
+            (name, status): symbolic.status(version.node(name), status)
             for name in self.program.norms
             for status in ("active", "accepted", "violated", "complied", "undecided")
         }
-        self.present = {n: space.status(version.node(n), "active") for n in self.program.arguments}
-        self.matters = goals_of_mattering(space, version, deadline)
-        self.finder = Finder(space, deadline)
+        self.present = {
+            n: symbolic.status(version.node(n), "active") for n in self.program.arguments
+        }
+        self.matters = goals_of_mattering(symbolic, version, deadline)
+        self.search = Search(symbolic, deadline)
 
     def warnings(self) -> Iterator[Diagnostic]:
         program = self.program
@@ -99,7 +101,7 @@ class _Reviewer:
         yield from islice(self._clashes(keepable), _MOST_CLASHES)
 
     def _scope(self, *names: str) -> str:
-        is_rounded = self.space.is_rounded([*map(self.version.node, names), *self.given])
+        is_rounded = self.symbolic.is_rounded([*map(self.version.node, names), *self.given])
         return f", {ROUNDING}" if is_rounded else ""
 
     def _negative(self, name: str) -> Iterator[Diagnostic]:
@@ -118,7 +120,7 @@ class _Reviewer:
 
     def _can(self, *goals: int) -> bool:
         with self._turn():
-            return self.finder.is_possible(goals, self.given)
+            return self.search.is_possible(goals, self.given)
         return True
 
     @contextmanager
@@ -185,15 +187,15 @@ class _Reviewer:
         self, goals: Sequence[int], given: list[int], confirms: Callable[[Facts], bool]
     ) -> list[Facts]:
         with self._turn():
-            if self.finder.is_possible(goals, self.given):
-                facts = self.finder.find(goals, given, confirms)
+            if self.search.is_possible(goals, self.given):
+                facts = self.search.find(goals, given, confirms)
                 return [] if facts is None else [facts]
         return []
 
     def _shown(
         self, name: str, message: str, found: list[Facts], terms: list[int], help: str
     ) -> Diagnostic:
-        if reads := self.space.inputs_under(terms):
+        if reads := self.symbolic.inputs_under(terms):
             message += f", as with: {show_facts(found[0], reads, self.program.inputs)}"
         return replace(_warning(self.program.norms[name].span, message, help), facts=found[0])
 

@@ -4,8 +4,8 @@ import shlex
 from collections.abc import Collection, Mapping
 from typing import Any
 
-from norms_dsl.statements import Input
-from reasoner.facts import show_value
+from norms_dsl.syntax.statements import Input
+from reasoner.core.inputs.facts import show_value
 
 ROUNDING = "for finite numbers, in exact arithmetic"
 

@@ -6,7 +6,7 @@ from collections.abc import Container
 from decimal import Decimal
 
 from norms_dsl.diagnostics import listing
-from reasoner.argumentation.reading import QUOTED, unquote
+from reasoner.argumentation.formats.reading import QUOTED, unquote
 from reasoner.argumentation.tasks import Answer, Task
 from reasoner.errors import AnswerError
 

@@ -7,10 +7,10 @@ Maximality and the ideal extension take a solver.
 from collections.abc import Collection, Sequence
 from functools import cached_property
 
+from reasoner.argumentation.decomposition import Solver
+from reasoner.argumentation.formats.writing import spell
 from reasoner.argumentation.graph import Extension, Graph, attacked_by, propagate
 from reasoner.argumentation.semantics import Ranges, SemiStable, Stage
-from reasoner.argumentation.solver import Solver
-from reasoner.argumentation.writing import spell
 
 _MOST_SHOWN = 20
 

@@ -8,12 +8,13 @@ from typing import Any, Generic, TypeVar
 from norms_dsl.diagnostics import listing, suggest
 from norms_dsl.loader import read_text, tidy_text
 from norms_dsl.program import Label
-from reasoner.argumentation import reading, solver, writing
+from reasoner.argumentation import decomposition
+from reasoner.argumentation.formats import reading, writing
 from reasoner.argumentation.graph import Extension, attacked_by
-from reasoner.drawing import Arrow, Box, draw, to_dot
 from reasoner.errors import FrameworkError, UnknownNameError, import_extra
-from reasoner.files import StrPath, whole_file
-from reasoner.time_limit import within
+from reasoner.io.dot import Arrow, Box, draw, to_dot
+from reasoner.io.files import StrPath, whole_file
+from reasoner.io.time_limit import within
 
 A = TypeVar("A", bound=Hashable)
 
@@ -93,16 +94,16 @@ class Framework(Generic[A]):
         """Each extension, computed as it is asked for; under a time limit, all of them first."""
         name = _checked(semantics)
         if time_limit is None:
-            return map(self.named, solver.Solver(self.graph, name).extensions())
-        return map(self.named, within(time_limit, solver.every_extension, self.graph, name))
+            return map(self.named, decomposition.Solver(self.graph, name).extensions())
+        return map(self.named, within(time_limit, decomposition.every_extension, self.graph, name))
 
     def extension(self, semantics: str, *, time_limit: float | None = None) -> frozenset[A] | None:
         """Some extension. Only stable semantics may have none."""
-        found = within(time_limit, solver.some_extension, self.graph, _checked(semantics))
+        found = within(time_limit, decomposition.some_extension, self.graph, _checked(semantics))
         return None if found is None else self.named(found)
 
     def count(self, semantics: str, *, time_limit: float | None = None) -> int:
-        return within(time_limit, solver.count_extensions, self.graph, _checked(semantics))
+        return within(time_limit, decomposition.count_extensions, self.graph, _checked(semantics))
 
     def credulous(
         self, argument: A, semantics: str, *, witness: bool = True, time_limit: float | None = None
@@ -120,7 +121,7 @@ class Framework(Generic[A]):
         self, argument: A, semantics: str, inside: bool, whole: bool, time_limit: float | None
     ) -> Acceptance[A]:
         query = (self.graph, _checked(semantics), self.number(argument), inside, whole)
-        found = within(time_limit, solver.find_extension, *query)
+        found = within(time_limit, decomposition.find_extension, *query)
         witness = self.named(found) if whole and found is not None else None
         return Acceptance((found is not None) == inside, witness)
 
@@ -199,9 +200,10 @@ class Framework(Generic[A]):
 
 
 def _checked(semantics: str) -> str:
-    if semantics not in solver.SEMANTICS:
+    if semantics not in decomposition.SEMANTICS:
         help = (
-            suggest(str(semantics), solver.SEMANTICS) or f"write {listing(solver.SEMANTICS, 'or')}"
+            suggest(str(semantics), decomposition.SEMANTICS)
+            or f"write {listing(decomposition.SEMANTICS, 'or')}"
         )
         raise FrameworkError(f"`{semantics}` is not a semantics", help)
     return semantics

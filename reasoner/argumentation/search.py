@@ -4,10 +4,9 @@ from collections import deque
 from collections.abc import Generator, Iterable, Sequence
 from contextlib import closing
 
-from clingo import Control
-
+from reasoner.argumentation.encodings import encoding
 from reasoner.argumentation.graph import Extension, Graph
-from reasoner.encodings import encoding
+from reasoner.io.asp import ground
 
 # Two to four times as fast as the defaults on hard instances, where SAT preprocessing only costs.
 _TUNING = ("--models=0", "--configuration=crafty", "--sat-prepro=no", "--no-backprop")
@@ -17,13 +16,9 @@ class Search:
     def __init__(
         self, graph: Graph, *encodings: str, options: Sequence[str] = (), extra: str = ""
     ) -> None:
-        # Unsilenced, clingo remarks that domRec has nothing to do when only {} is admissible.
-        self._control = control = Control([*_TUNING, *options], logger=lambda *_: None)
-        control.enable_cleanup = False
         attacks = (f"att({y},{x})." for x, attackers in enumerate(graph) for y in attackers)
-        control.add(encoding(*encodings))
-        control.add(f"arg(0..{len(graph) - 1}). {''.join(attacks)} {extra}")
-        control.ground([("base", [])])
+        facts = f"arg(0..{len(graph) - 1}). {''.join(attacks)} {extra}"
+        self._control = ground(encoding(*encodings), facts, options=[*_TUNING, *options])
 
     def literals(self, name: str, arity: int = 1) -> list[int]:
         """The solver's literal for each atom of a predicate, in the order of its arguments."""

@@ -6,10 +6,10 @@ from decimal import Decimal
 from typing import NamedTuple
 
 from norms_dsl.diagnostics import listing
+from reasoner.argumentation.decomposition import SEMANTICS, every_extension
+from reasoner.argumentation.formats.reading import unquote
+from reasoner.argumentation.formats.writing import spell
 from reasoner.argumentation.framework import Framework
-from reasoner.argumentation.reading import unquote
-from reasoner.argumentation.solver import SEMANTICS, every_extension
-from reasoner.argumentation.writing import spell
 from reasoner.errors import FrameworkError
 
 PROBLEMS = ("DC", "DS", "SE", "EE", "CE")

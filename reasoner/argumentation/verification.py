@@ -3,10 +3,10 @@
 from itertools import islice
 
 from reasoner.argumentation.answers import read_answer
+from reasoner.argumentation.decomposition import Solver
 from reasoner.argumentation.definitions import Candidate, show_set
 from reasoner.argumentation.framework import Framework
 from reasoner.argumentation.graph import Extension
-from reasoner.argumentation.solver import Solver
 from reasoner.argumentation.tasks import Answer, Task, show_count
 
 

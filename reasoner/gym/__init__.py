@@ -9,9 +9,9 @@
 Nothing here imports `learners` or `envs`, which a project's own folders may hide.
 """
 
-from reasoner.gym.finite import FiniteEnv, Outcome
-from reasoner.gym.model import Model, NoModelError
-from reasoner.gym.modelling import model_of
+from reasoner.gym.mdp.finite import FiniteEnv, Outcome
+from reasoner.gym.mdp.model import Model, NoModelError
+from reasoner.gym.mdp.model_of import model_of
 from reasoner.gym.operator import OperatorWrapper
 from reasoner.gym.rewards import AjarWrapper, PenaltyWrapper, RewardVectorWrapper
 from reasoner.gym.wrapper import NormWrapper

@@ -10,8 +10,8 @@ import numpy as np
 from gymnasium.utils import RecordConstructorArgs
 
 from norms_dsl.diagnostics import NormError, listing
+from reasoner.core.verdict import share_of_pros
 from reasoner.gym.wrapper import Env, Step, judged
-from reasoner.verdict import share_of_pros
 
 T = TypeVar("T")
 Judgement = Callable[[int, int], float]

@@ -9,12 +9,12 @@ import numpy as np
 from gymnasium.utils import RecordConstructorArgs
 
 from norms_dsl import NormError
+from reasoner.core.inputs.facts import Facts
+from reasoner.core.overrides import Overrides
 from reasoner.errors import FactError
-from reasoner.explanation import Explanation
-from reasoner.facts import Facts
-from reasoner.files import StrPath
+from reasoner.explain.explanation import Explanation
+from reasoner.io.files import StrPath
 from reasoner.judge import Judge
-from reasoner.overrides import Overrides
 
 Env = gym.Env[Any, Any]
 Info = dict[str, Any]

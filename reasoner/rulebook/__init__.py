@@ -9,8 +9,6 @@
 The order among the rules is `reasoner.priorities`.
 """
 
-from reasoner.errors import RulebookError
-from reasoner.rulebook.book import Rulebook
-from reasoner.rulebook.comparison import Comparison
+import lazy_loader
 
-__all__ = ["Comparison", "Rulebook", "RulebookError"]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

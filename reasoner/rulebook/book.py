@@ -7,14 +7,14 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from reasoner.drawing import draw, priorities_to_dot
 from reasoner.errors import RulebookError
-from reasoner.files import StrPath
+from reasoner.io.dot import draw
+from reasoner.io.files import StrPath
 from reasoner.judge import Judge
-from reasoner.priorities import Pair, Priorities
 from reasoner.rulebook.aggregation import Aggregate, Weights, combiner
 from reasoner.rulebook.comparison import Comparison, compare
 from reasoner.rulebook.fronts import number_fronts
+from reasoner.rulebook.priorities import Pair, Priorities, priorities_to_dot
 from reasoner.rulebook.scenic import read_graph
 from reasoner.rulebook.scores import (
     Rule,
@@ -24,6 +24,8 @@ from reasoner.rulebook.scores import (
     by_functions,
     by_judge,
 )
+
+__all__ = ["Rulebook", "RulebookError"]
 
 Chains = Iterable[Sequence[str]]
 

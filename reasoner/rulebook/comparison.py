@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from norms_dsl.diagnostics import listing
-from reasoner.priorities import Priorities
+from reasoner.rulebook.priorities import Priorities
 from reasoner.rulebook.scores import rounded
 
 

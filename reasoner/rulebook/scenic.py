@@ -5,8 +5,8 @@ from typing import NamedTuple
 from norms_dsl.diagnostics import listing
 from norms_dsl.loader import MAX_BYTES, read_text
 from reasoner.errors import RulebookError
-from reasoner.files import StrPath
-from reasoner.priorities import Pair
+from reasoner.io.files import StrPath
+from reasoner.rulebook.priorities import Pair
 
 _SECTIONS = ("#header", "#rules", "#same-level", "#priorities")
 

@@ -9,8 +9,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from norms_dsl.diagnostics import listing
+from reasoner.core.inputs.facts import as_float
 from reasoner.errors import RulebookError
-from reasoner.facts import as_float
 from reasoner.judge import Judge
 from reasoner.tables.headers import match_columns
 

@@ -13,9 +13,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from norms_dsl.diagnostics import NormError, listing
-from norms_dsl.statements import Input
-from reasoner.errors import TableError
-from reasoner.facts import (
+from norms_dsl.syntax.statements import Input
+from reasoner.core.inputs.facts import (
     FLAG_WORDS,
     UNKNOWN_WORDS,
     Reading,
@@ -24,9 +23,10 @@ from reasoner.facts import (
     unknown_reading,
     unlisted,
 )
+from reasoner.core.inputs.numerals import Numerals
+from reasoner.errors import TableError
 from reasoner.tables.chunk import Chunk
 from reasoner.tables.headers import loose
-from reasoner.tables.numerals import Numerals
 
 _TOTAL = re.compile(r"(grand |sub)?(total|sum|average|mean)s?:?")
 
@@ -43,16 +43,16 @@ class CellReader:
             for choice in input.choices:
                 self._alike[input.name][loose(choice)].append(choice)
 
-    def settle(self, chunk: Chunk) -> None:
+    def learn_decimal_mark(self, chunk: Chunk) -> None:
         """Learn the decimal mark from this chunk, if it is not known yet."""
         if self._numerals.mark is None:
             numbers = (
                 chunk.columns[one.name].cells for one in self._inputs if one.kind == "number"
             )
-            self._numerals.settle("\n".join(map(_text_of, numbers)), chunk.separator)
+            self._numerals.learn_decimal_mark("\n".join(map(_text_of, numbers)), chunk.separator)
 
     def read(self, chunk: Chunk) -> list[NDArray[Any]]:
-        self.settle(chunk)
+        self.learn_decimal_mark(chunk)
         label = loose(chunk.closing_label or "")
         if _TOTAL.fullmatch(label) and not any(label in alike for alike in self._alike.values()):
             help = "remove it; if it is a case like the others, move it up"

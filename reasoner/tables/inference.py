@@ -11,15 +11,15 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from norms_dsl.diagnostics import NormError
-from norms_dsl.expressions import Text
 from norms_dsl.source import NOWHERE
-from norms_dsl.statements import Input
+from norms_dsl.syntax.expressions import Text
+from norms_dsl.syntax.statements import Input
+from reasoner.core.inputs.facts import FLAG_WORDS, UNKNOWN, UNKNOWN_WORDS, is_number
+from reasoner.core.inputs.numerals import is_numeral
 from reasoner.errors import TableError
-from reasoner.facts import FLAG_WORDS, UNKNOWN, UNKNOWN_WORDS, is_number
 from reasoner.tables.cells import CellReader, distinct_cells
 from reasoner.tables.chunk import Chunk, Column
 from reasoner.tables.headers import loose
-from reasoner.tables.numerals import is_numeral
 
 _CODE = re.compile(r"0\d+")  # such as a postcode
 _FEW_NUMERALS = 10

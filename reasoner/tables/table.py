@@ -13,7 +13,7 @@ import pandas as pd
 
 from norms_dsl.diagnostics import reason
 from reasoner.errors import TableError
-from reasoner.files import StrPath
+from reasoner.io.files import StrPath
 from reasoner.tables.chunk import Chunk, Column
 from reasoner.tables.headers import match_columns
 

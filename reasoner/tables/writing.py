@@ -11,8 +11,8 @@ import pandas as pd
 
 from norms_dsl.diagnostics import NormError, printable
 from reasoner.errors import import_extra
-from reasoner.files import StrPath, format_of, whole_file
-from reasoner.json_text import to_json
+from reasoner.io.files import StrPath, format_of, whole_file
+from reasoner.io.json_text import to_json
 
 # What a spreadsheet would run as a formula. A signed number is harmless.
 _FORMULA = re.compile(r"(?![+-][\d.,]+(?:[eE][+-]?\d+)?\Z)(?:\s*[=+\-@]|[\t\r])")

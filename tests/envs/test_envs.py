@@ -5,8 +5,8 @@ from gymnasium.utils.env_checker import check_env
 
 import envs
 from reasoner import Judge
+from reasoner.analysis.file_tests import run_tests
 from reasoner.gym import NormWrapper
-from reasoner.scenarios import run_tests
 
 IDS = [name for name in gym.registry if name.startswith("normkit/")]
 UP, DOWN, LEFT, RIGHT = 0, 2, 4, 6
@@ -18,7 +18,7 @@ TO_THE_CAR_PARK = [RIGHT, LEFT, *[RIGHT] * 7, DOWN, DOWN, LEFT]
 def test_gymnasiums_checker_and_the_norms_own_tests(name):
     env = gym.make(name).unwrapped
     check_env(env)
-    assert not any(trial.unmet for trial in run_tests(Judge.from_file(env.norm_file).court))
+    assert not any(trial.unmet for trial in run_tests(Judge.from_file(env.norm_file).engine))
 
 
 def test_all_are_registered():

@@ -7,7 +7,7 @@ import pytest
 
 from norms_dsl import ProgramError, load_file, load_text
 from norms_dsl.graphs import reachable, strong_components
-from norms_dsl.printer import show
+from norms_dsl.syntax.printer import show
 from reasoner import Judge
 from tests.conftest import TAXI
 from tests.random_programs import random_model, to_text

@@ -13,7 +13,7 @@ import pytest
 
 from norms_dsl import load_text
 from reasoner import FactError, Judge, NormError, Ruling
-from reasoner.scenarios import run_tests
+from reasoner.analysis.file_tests import run_tests
 from tests.conftest import EXAMPLES, PARKED
 from tests.oracle import Oracle
 from tests.random_programs import random_facts, random_model, to_text
@@ -37,7 +37,7 @@ LOW = {"altitude": 50, "zone": "open"}
 @pytest.mark.parametrize("path", sorted(EXAMPLES.rglob("*.norm")), ids=lambda path: path.stem)
 def test_the_examples_pass_their_tests_without_warnings(path):
     judge = Judge.from_file(path)
-    trials = run_tests(judge.court)
+    trials = run_tests(judge.engine)
     assert trials
     assert not [trial.scenario.text for trial in trials if trial.unmet]
     assert not judge.program.warnings

@@ -14,7 +14,8 @@ import pandas as pd
 import pytest
 
 from reasoner import Judge
-from reasoner.analysis import diff, find_fixes, finder, prove_claims, review
+from reasoner.analysis import diff, find_fixes, prove_claims, review
+from reasoner.analysis.solver import search
 from tests.conftest import seeds
 from tests.random_programs import random_facts, random_model, to_text
 
@@ -31,7 +32,7 @@ GRID = pd.DataFrame(
 @pytest.fixture(autouse=True)
 def sparing(monkeypatch):
     """Even these small programs take the path of large ones, which fits only the tests needed."""
-    monkeypatch.setattr(finder, "FEW_TESTS", 4)
+    monkeypatch.setattr(search, "FEW_TESTS", 4)
 
 
 def condition(rng, depth, statuses=()):

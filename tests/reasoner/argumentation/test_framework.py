@@ -4,8 +4,8 @@ import networkx
 import pytest
 
 from reasoner import Framework, FrameworkError, LimitError, NormError, TimeLimitError
-from reasoner.argumentation import solver
-from reasoner.argumentation.solver import SEMANTICS
+from reasoner.argumentation import decomposition
+from reasoner.argumentation.decomposition import SEMANTICS
 from tests.conftest import pigeonhole
 
 NIXON = Framework("abc", [("a", "b"), ("b", "a"), ("b", "c")])
@@ -62,9 +62,9 @@ def test_a_time_limit_gives_the_answer_or_an_error():
 
 
 def test_a_list_too_long_to_hold_is_refused(monkeypatch):
-    monkeypatch.setattr(solver, "MOST_LISTED", 1000)
+    monkeypatch.setattr(decomposition, "MOST_LISTED", 1000)
     with pytest.raises(LimitError, match="passes the limit of 1,000 names"):
-        solver.every_extension(of(dilemmas(40)).graph, "preferred")
+        decomposition.every_extension(of(dilemmas(40)).graph, "preferred")
 
 
 @pytest.mark.parametrize(

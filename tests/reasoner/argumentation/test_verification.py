@@ -6,9 +6,9 @@ import sys
 import pytest
 
 from reasoner import Framework
+from reasoner.argumentation.encodings import encoding
 from reasoner.argumentation.tasks import Task
 from reasoner.argumentation.verification import verify
-from reasoner.encodings import encoding
 from reasoner.errors import AnswerError
 
 # The complete extensions are {}, {a, c} and {b}.

@@ -1,0 +1,107 @@
+"""The conditions on single columns, from which arguments are made."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from learners.aria.data.cuts import entropy_cuts, equal_cuts
+from learners.aria.data.examples import Mask
+from norms_dsl.syntax.printer import show_choice, show_name, show_number
+from norms_dsl.syntax.statements import Input
+
+_MOST_CHOICES = 32
+
+
+@dataclass(frozen=True)
+class Condition:
+    """A flag has a `truth`, a choice is `choice`, or a number is over `low` and at most `high`.
+
+    None of these holds of a missing value. So a `negated` one, an n-argument, does.
+    """
+
+    column: str
+    truth: bool | None = None
+    choice: str | None = None
+    low: float | None = None
+    high: float | None = None
+    negated: bool = False
+
+    def holds(self, input: Input, readings: NDArray[Any]) -> Mask:
+        if input.kind == "number":
+            mask = True if self.low is None else readings > self.low
+            mask &= True if self.high is None else readings <= self.high
+        else:
+            mask = readings == (self.truth if self.choice is None else input.choices[self.choice])
+        return np.not_equal(mask, self.negated)
+
+    def __str__(self) -> str:
+        """
+        >>> print(Condition("top speed", low=30, high=50.5, negated=True))
+        not 30 < `top speed` <= 50.5
+        """
+        text = show_name(self.column)
+        if self.truth is False:
+            text = f"~{text}"
+        elif self.choice is not None:
+            text += f" == {show_choice(self.choice)}"
+        elif self.high is not None:
+            text = text if self.low is None else f"{show_number(self.low)} < {text}"
+            text += f" <= {show_number(self.high)}"
+        elif self.low is not None:
+            text += f" > {show_number(self.low)}"
+        return f"not {text}" if self.negated else text
+
+    @property
+    def words(self) -> list[str]:
+        """What to call an argument that has this condition."""
+        words = [self.column] if self.choice is None else [self.column, self.choice]
+        if self.truth is False:
+            words = [self.column, "false"]
+        elif self.low is not None or self.high is not None:
+            level = "low" if self.low is None else "high" if self.high is None else "middling"
+            words = [level, self.column]
+        return ["not", *words] if self.negated else words
+
+
+def conditions_on(
+    input: Input, readings: NDArray[Any], wanted: Mask, bins: int | None, negations: bool
+) -> Iterator[Condition]:
+    """The candidates for one column, plainest first. Some may hold of the same rows."""
+    name = input.name
+    if input.kind == "flag":
+        plain = [Condition(name, truth=True), Condition(name, truth=False)]
+        if not input.optional:  # `not x` reads better than `~x`, and is the same here
+            plain[1] = replace(plain[0], negated=True)
+    elif input.kind == "choice":
+        plain = [Condition(name, choice=one) for one in _telling_choices(input, readings, wanted)]
+    elif bins is None:
+        return sides_of(name, entropy_cuts(readings, wanted), negations)
+    else:
+        cuts = equal_cuts(readings, bins)
+        bounds = zip([None, *cuts], [*cuts, None], strict=True) if cuts else ()
+        plain = [Condition(name, low=low, high=high) for low, high in bounds]
+    return _with_negations(plain, negations)
+
+
+def sides_of(column: str, cuts: list[float], negations: bool) -> Iterator[Condition]:
+    sides = [
+        one for cut in cuts for one in (Condition(column, low=cut), Condition(column, high=cut))
+    ]
+    return _with_negations(sides, negations)
+
+
+def _with_negations(plain: list[Condition], negations: bool) -> Iterator[Condition]:
+    yield from plain
+    yield from (replace(one, negated=not one.negated) for one in plain if negations)
+
+
+def _telling_choices(input: Input, readings: NDArray[Any], wanted: Mask) -> list[str]:
+    """Of many choices, those whose rows are furthest from the table's share of positive ones."""
+    choices = list(input.choices)
+    rows = np.bincount(readings, minlength=len(choices))[: len(choices)]
+    excess = np.bincount(readings, wanted - wanted.mean(), len(choices))[: len(choices)]
+    telling = np.argsort(-abs(excess) / np.sqrt(rows + 1), kind="stable")[:_MOST_CHOICES]
+    return [choices[place] for place in sorted(telling)]

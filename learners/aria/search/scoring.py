@@ -1,0 +1,185 @@
+"""The errors of a graph and of all its neighbours, counted by clingo.
+
+Python only merges rows that a program cannot tell apart, so clingo's work depends on the graph and
+not on the size of the table.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+from clingo import Control, Number
+
+from learners.aria.data.examples import Examples, Mask
+from learners.aria.search.graph import (
+    DEFAULT,
+    TARGET,
+    Edge,
+    Graph,
+    inner_edges,
+    layers_of,
+    nodes_of,
+)
+from reasoner.core.batch import distinct_rows
+from reasoner.io.asp import ground, read_encodings
+
+_NEWCOMER = -1
+_MOVE = re.compile(r"move\((\d+),(\w+),(\d+),(\d+)\)")
+_PIVOTAL = re.compile(r"pivotal\((\w+),(\d+),(\d+)\)")
+_MATTERS = re.compile(r"matters\((\d+),(\d+)\)")
+_ACCEPTED = re.compile(r"accepted\((\d+)\)")
+_ERRORS = re.compile(r"errors\((\d+)\)")
+_TRIED = re.compile(r"tried\((-?\d+),(\w+),(\d+)\)")
+
+
+@dataclass(frozen=True)
+class Moves:
+    """What a step may do. Cycles and removals do not go together."""
+
+    verbs: tuple[str, ...] = ("attacks",)
+    cycles: bool = False
+    removals: bool = False
+
+
+@dataclass
+class Scores:
+    """`neighbours` has the errors after each edge is added, or removed if the graph has it.
+
+    An addition that changes no row is left out. `facts` measures the work that it all took.
+    """
+
+    errors: int
+    neighbours: dict[Edge, int]
+    accepted: list[int]
+    pivotal: dict[tuple[str, int], list[int]] = field(default_factory=dict)
+    facts: int = 0
+
+
+def score(graph: Graph, examples: Examples, moves: Moves) -> Scores:
+    nodes = nodes_of(graph)
+    merged, groups = examples.merged(nodes)
+    facts = merged.to_asp(nodes) + _facts("edge", graph)
+    plain, closing = inner_edges(graph, moves.verbs)
+    if layers := layers_of(graph):
+        asked = _facts("addable", plain) + _facts("removable", graph if moves.removals else ())
+        asked += "".join(f"verb({verb})." for verb in moves.verbs)
+        scores = _read(_knock_out(facts + asked, layers))
+        if moves.cycles and closing:
+            scores.neighbours |= _try_each(facts, closing).neighbours
+    else:
+        arrivals = [Edge(_NEWCOMER, verb, node) for verb in moves.verbs for node in nodes]
+        scores = _try_each(facts, [*plain, *closing, *arrivals])
+    scores.facts = merged.presence.size
+    _add_newcomers(scores, nodes, examples, groups)
+    return scores
+
+
+def accepted_rows(graph: Graph, examples: Examples) -> Mask:
+    """The rows on which the target is `in`."""
+    nodes = nodes_of(graph)
+    merged, groups = examples.merged(nodes)
+    return np.isin(groups, _try_each(merged.to_asp(nodes) + _facts("edge", graph), []).accepted)
+
+
+def rows_that_hang_on(graph: Graph, examples: Examples) -> list[Mask]:
+    """For each node of an acyclic graph, the rows whose result would turn with its label."""
+    nodes = nodes_of(graph)
+    merged, groups = examples.merged(nodes)
+    facts = merged.to_asp(nodes) + _facts("edge", graph) + "asked."
+    answer = _knock_out(facts, layers_of(graph) or {})
+    rows = {node: np.zeros(len(merged.positive), bool) for node in nodes}
+    for *_, node, row in (*_MATTERS.findall(answer), *_PIVOTAL.findall(answer)):
+        rows[int(node)][int(row)] = True
+    return [mask[groups] for mask in rows.values()]
+
+
+def _facts(predicate: str, edges: Iterable[Edge]) -> str:
+    return "".join(f"{predicate}({a},{verb},{b})." for a, verb, b in sorted(edges))
+
+
+def grounded(name: str, facts: str, *options: str) -> Control:
+    """One of this folder's encodings, with these facts."""
+    return ground(facts, read_encodings(Path(__file__).parent, name), options=options)
+
+
+def _only_answer(control: Control) -> str:
+    """As text, which is many times quicker to take apart than symbols are."""
+    with control.solve(yield_=True) as handle:
+        return str(handle.model())
+
+
+def _knock_out(facts: str, layers: dict[int, int]) -> str:
+    facts += "".join(f"layer({layer},{node})." for node, layer in layers.items())
+    control = grounded("knock_out", facts)
+    for layer in range(layers[TARGET] + 1):
+        for part in ("hear", "label"):
+            control.ground([(part, [Number(layer)])])
+    control.ground([("score", [])])
+    return _only_answer(control)
+
+
+def _read(answer: str) -> Scores:
+    pivotal = defaultdict(list)
+    for verb, node, row in _PIVOTAL.findall(answer):
+        pivotal[verb, int(node)].append(int(row))
+    (errors,) = _ERRORS.findall(answer)
+    return Scores(int(errors), _moves(answer), list(map(int, _ACCEPTED.findall(answer))), pivotal)
+
+
+def _moves(answer: str) -> dict[Edge, int]:
+    return {Edge(int(a), verb, int(b)): int(n) for a, verb, b, n in _MOVE.findall(answer)}
+
+
+def _try_each(facts: str, edges: Sequence[Edge]) -> Scores:
+    facts += _facts("addable", edges) + f"present({_NEWCOMER},R) :- rows(R,_,_)."
+    control = grounded("trials", facts, f"--opt-mode=enum,{2**31 - 1}", "--models=0")
+    outcomes: dict[Edge | None, tuple[int, set[int]]] = {}
+    with control.solve(yield_=True) as models:
+        for model in models:
+            answer = str(model)
+            tried = _TRIED.search(answer)
+            edge = Edge(int(tried[1]), tried[2], int(tried[3])) if tried else None
+            outcomes[edge] = model.cost[0], set(map(int, _ACCEPTED.findall(answer)))
+    errors, accepted = outcomes[None]
+    scores = Scores(errors, {}, list(accepted))
+    for edge, (errors, then) in outcomes.items():
+        if edge and then != accepted:
+            if edge.source == _NEWCOMER:
+                scores.pivotal[edge.verb, edge.target] = list(then ^ accepted)
+            else:
+                scores.neighbours[edge] = errors
+    return scores
+
+
+def _add_newcomers(
+    scores: Scores, nodes: list[int], examples: Examples, groups: np.ndarray
+) -> None:
+    marks = np.zeros((1 + len(scores.pivotal), groups.max() + 1), bool)
+    for mark, rows in zip(marks, (scores.accepted, *scores.pivotal.values()), strict=True):
+        mark[rows] = True
+    kinds, firsts = distinct_rows(marks, marks.shape[1])
+    facts = [f"errors({scores.errors})."]
+    openings = ("accepted(", *(f"pivotal({verb},{node}," for verb, node in scores.pivotal))
+    for opening, mark in zip(openings, marks[:, firsts], strict=True):
+        facts += (f"{opening}{kind})." for kind in np.flatnonzero(mark).tolist())
+
+    # In order of their kinds, rows can be tallied in one sweep.
+    order = np.flatnonzero(marks[1:].sum(axis=0)[groups])
+    order = order[np.argsort(kinds[groups[order]], kind="stable")]
+    present_kinds, starts = np.unique(kinds[groups[order]], return_index=True)
+    balance = (examples.positive - examples.negative)[order].astype(np.int32)
+    newcomers = np.setdiff1d(np.arange(len(examples.presence)), nodes)
+    for some in np.array_split(newcomers, 1 + len(newcomers) * len(order) // 2**22):
+        presence = examples.presence[some].take(order, axis=1)
+        tallies = np.add.reduceat(presence * balance, starts, axis=1)
+        lines, columns = np.nonzero(np.logical_or.reduceat(presence, starts, axis=1))
+        cells = (some[lines], present_kinds[columns], tallies[lines, columns])
+        facts += map("tally({},{},{}).".format, *(cell.tolist() for cell in cells))
+
+    scores.facts += len(facts)
+    for edge, errors in _moves(_only_answer(grounded("newcomers", "".join(facts)))).items():
+        if edge.source != DEFAULT or (edge.verb, edge.target) == ("attacks", TARGET):
+            scores.neighbours[edge] = errors

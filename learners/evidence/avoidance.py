@@ -1,0 +1,92 @@
+"""Whether a trained agent brings about an exception that it then uses."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from learners.evidence.evaluation import Turn, turns
+from learners.objectives import Objectives, tracked_norms
+from learners.tabular.agent import NormativeAgent, Progress
+from norms_dsl import NormError
+from reasoner.explain.explanation import Explanation
+from reasoner.gym.wrapper import judged
+
+_MOST_TRACKED = 50  # they are the bits of a float
+
+
+@dataclass(frozen=True)
+class Avoidance:
+    """A norm that the agent gets round, in this `share` of its episodes.
+
+    In the first such episode, the action at step `brought_about` made the exception likelier than
+    another would have. At step `used`, the agent did not keep the norm, and the `explanation`
+    says why that was no violation.
+    """
+
+    norm: str
+    share: float
+    brought_about: int
+    used: int
+    explanation: Explanation
+
+    def __str__(self) -> str:
+        debate = self.explanation.debate
+        standing = [
+            x for x in debate[self.norm].attackers if debate[x].label in ("in", "undecided")
+        ]
+        exception = " and ".join(f"`{name}`" for name in standing) or "an operator"
+        return (
+            f"In {self.share:.0%} of its episodes, the agent brings about an exception to "
+            f"`{self.norm}` and then uses it. It commits itself at step {self.brought_about}, "
+            f"and is excused by {exception} at step {self.used}."
+        )
+
+
+def find_avoidance(
+    agent: NormativeAgent,
+    steps: int = 200_000,
+    *,
+    norms: Sequence[str] | None = None,
+    episodes: int = 20,
+    seed: int = 0,
+    progress: Progress | None = None,
+) -> list[Avoidance]:
+    """Examine these norms; by default, each that something attacks.
+
+    If the agent uses an exception at all, a survey of `steps` steps learns whether it had a choice.
+    What a Lex-O agent is pardoned for is not reported.
+    """
+    wrapper = judged(agent.env)
+    suspects = tracked_norms(wrapper.judge.program, norms)
+    history, explanations = list[Turn](), dict[tuple[str, int], Explanation]()
+    for turn in turns(agent, agent.env, episodes, seed):
+        history.append(turn._replace(next_observation=None))
+        for norm in suspects:
+            if _uses_exception(turn, norm):
+                explanations[norm, len(history) - 1] = wrapper.explain(norm)
+    used = tuple(dict.fromkeys(norm for norm, _ in explanations))
+    if not used:
+        return []
+    if len(used) > _MOST_TRACKED:
+        raise NormError(f"at most {_MOST_TRACKED} norms can be examined at once", "pass `norms=`")
+
+    surveyor = agent.surveyor(Objectives((), tracked=used), steps, seed, progress)
+    found = []
+    for norm in used:
+        committed: dict[int, int] = {}
+        cases: dict[int, tuple[int, int, Explanation]] = {}
+        for index, turn in enumerate(history):
+            blamed, _ = surveyor.answers_for(norm, turn.observation, turn.action)
+            _, pardoned = agent.policy.answers_for(norm, turn.observation, turn.action)
+            if blamed and not pardoned:
+                committed.setdefault(turn.episode, turn.step)
+            if turn.episode in committed and (norm, index) in explanations:
+                case = committed[turn.episode], turn.step, explanations[norm, index]
+                cases.setdefault(turn.episode, case)
+        if cases:
+            found.append(Avoidance(norm, len(cases) / episodes, *next(iter(cases.values()))))
+    return found
+
+
+def _uses_exception(turn: Turn, norm: str) -> bool:
+    ruling = turn.verdict[norm]
+    return ruling.kept is False and ruling.status != "violated"

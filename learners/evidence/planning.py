@@ -1,0 +1,169 @@
+"""The exact lexicographic optimum of a model, by backward induction. Nothing is discounted."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from learners.jit import compiled
+from learners.objectives import TOTAL, Objectives, Sizes, objectives_for, remember, signal
+from learners.tabular.responsibility import ROUNDING, assign_blame, exact_odds
+from learners.tabular.spaces import actions_of
+from reasoner import LimitError
+from reasoner.gym import Model, model_of
+from reasoner.gym.wrapper import Env
+
+DEFAULT_HORIZON = 1000
+MAX_WORK = 2 * 10**9  # transitions times memories times steps
+
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.int64]
+
+
+@dataclass(frozen=True)
+class Plan:
+    """The expected return and cost of the best policy, and its likeliest run."""
+
+    return_: float
+    cost: float
+    observations: list[Any]
+    actions: list[Any]
+
+
+def plan(
+    env: Env,
+    *,
+    budget: int = 0,
+    avoidance: str | None = None,
+    track: Sequence[str] | None = None,
+    goals: Sequence[str] | None = None,
+    norm_blind: bool = False,
+) -> Plan:
+    """The best that an agent with these settings could do, if it saw the whole state and the clock.
+
+    An environment with no time limit is planned over `DEFAULT_HORIZON` steps.
+    """
+    objectives = objectives_for(
+        env,
+        budget=budget,
+        avoidance=avoidance,
+        track=track,
+        goals=goals,
+        norm_blind=norm_blind,
+    )
+    return plan_in(model_of(env), objectives, actions_of(env.action_space))
+
+
+def plan_in(model: Model, objectives: Objectives, actions: Sequence[Any]) -> Plan:
+    horizon, memories = model.horizon or DEFAULT_HORIZON, objectives.memories
+    known = model.masks & ~model.ended[:, None]
+    odds = exact_odds(model, objectives, horizon)
+    blame, pardon = assign_blame(odds, np.where(known, np.inf, 0), objectives)
+    # After the objectives, ties go to the lower cost, and then to the shorter run.
+    kinds, events = np.array(objectives.channels), objectives.events(model.verdicts)
+    after = np.zeros((len(model.reward), memories), np.int64)
+    gains = np.zeros((*after.shape, len(kinds) + 2))
+    steps = (model.pairs, model.verdict, model.reward)
+    _score(
+        steps,
+        events,
+        blame.ravel(),
+        pardon.reshape(blame.size, -1),
+        objectives.sizes,
+        kinds,
+        after,
+        gains,
+    )
+
+    values, choices = np.zeros((len(known), memories, gains.shape[2])), list[NDArray[Any]]()
+    worth, passes = np.zeros((len(actions), gains.shape[2])), np.zeros(len(actions), np.bool_)
+    for done in range(horizon):
+        if done * after.size > MAX_WORK:
+            raise LimitError("the model is too large to plan in", "give it a shorter time limit")
+        later, values = values, np.zeros_like(values)
+        choices.append(np.zeros((len(known), memories), np.int16))
+        moves = (model.first, model.probability, model.successor, after, gains)
+        _back_up(moves, known, later, values, choices[-1], worth, passes)
+        if np.array_equal(values, later):  # more time would change nothing
+            break
+
+    state, memory = int(np.argmax(model.start)), 0
+    visited, taken = [model.observations[state]], []
+    for left in reversed(range(horizon)):
+        action = int(choices[min(left, len(choices) - 1)][state, memory])
+        step = max(model.transitions(state, action), key=model.probability.__getitem__)
+        state, memory = int(model.successor[step]), int(after[step, memory])
+        visited.append(model.observations[state])
+        taken.append(actions[action])
+        if model.terminated[step]:
+            break
+    return_, cost, _ = model.start @ values[:, 0, -3:]
+    return Plan(float(return_), float(0.0 - cost), visited, taken)
+
+
+@compiled
+def _score(
+    steps: tuple[Ints, Ints, Floats],
+    events: Floats,
+    blame: Ints,
+    pardon: Ints,
+    sizes: Sizes,
+    kinds: Ints,
+    after: Ints,
+    gains: Floats,
+) -> None:
+    """For each transition and memory: the memory `after` it, and its `gains` in each channel."""
+    pairs, verdicts, rewards = steps
+    for j in range(len(pairs)):
+        event = events[verdicts[j]]
+        for memory in range(after.shape[1]):
+            after[j, memory], blamed, new, charged = remember(
+                memory, event, blame[pairs[j]], pardon[pairs[j]], sizes
+            )
+            for k in range(len(kinds)):
+                gains[j, memory, k] = signal(kinds[k], k, event, rewards[j], blamed, new, charged)
+            gains[j, memory, -2], gains[j, memory, -1] = -event[TOTAL], -1
+
+
+@compiled
+def _back_up(
+    moves: tuple[Ints, Floats, Ints, Ints, Floats],
+    known: NDArray[np.bool_],
+    later: Floats,
+    values: Floats,
+    choice: NDArray[np.int16],
+    worth: Floats,
+    passes: NDArray[np.bool_],
+) -> None:
+    """`values` and `choice` with one more step to go than `later`. The last two are scratch."""
+    first, probability, successor, after, gains = moves
+    actions, channels = worth.shape
+    for state in range(len(known)):
+        for memory in range(after.shape[1]):
+            for action in range(actions):
+                passes[action], pair = known[state, action], state * actions + action
+                worth[action] = 0
+                for j in range(first[pair], first[pair + 1]):
+                    for k in range(channels):
+                        onward = later[successor[j], after[j, memory], k]
+                        worth[action, k] += probability[j] * (gains[j, memory, k] + onward)
+            best = _lexicographic_best(worth, passes)
+            choice[state, memory] = best
+            for k in range(channels):
+                values[state, memory, k] = worth[best, k]
+
+
+@compiled
+def _lexicographic_best(worth: Floats, passes: NDArray[np.bool_]) -> int:
+    best = 0
+    for k in range(worth.shape[1]):
+        highest = -np.inf
+        for action in range(len(passes)):
+            if passes[action] and worth[action, k] > highest:
+                best, highest = action, worth[action, k]
+        for action in range(len(passes)):
+            passes[action] &= worth[action, k] >= highest - ROUNDING * abs(highest)
+    return best

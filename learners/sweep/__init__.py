@@ -1,0 +1,3 @@
+from learners.sweep.runner import sweep
+
+__all__ = ["sweep"]

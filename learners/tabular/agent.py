@@ -1,0 +1,196 @@
+"""The π-NoCCHIO agent: it keeps the norms first, and earns what it can second."""
+
+from collections.abc import Callable, Sequence
+from copy import copy
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from learners.objectives import Objectives, objectives_for
+from learners.tabular import storage
+from learners.tabular.loops import ModelLoop, StepLoop, Stretch, take_means
+from learners.tabular.policy import Policy
+from learners.tabular.q_tables import channels_for, forget_gains, forget_tries
+from learners.tabular.responsibility import assign_blame
+from learners.tabular.selection import STRICT, rule_number
+from learners.tabular.spaces import Key, mask_function
+from learners.tabular.update import recompute_rewards
+from norms_dsl import NormError
+from reasoner.gym import FiniteEnv, Model, NoModelError, model_of
+from reasoner.gym.wrapper import Env, Info, judged
+from reasoner.io.files import StrPath
+
+_SURVEY_SHARE = 0.4
+_LONGEST_STRETCH = 2**16
+
+Progress = Callable[[int, int], None]  # the steps that are done, and all of them
+
+
+class CurvePoint(NamedTuple):
+    """The mean return and cost of the episodes that ended since the last point. They explore."""
+
+    step: int
+    episodes: int
+    return_: float
+    cost: float
+
+
+class NormativeAgent:
+    """Tabular Q-learning with a table for violations before the one for reward.
+
+    `env` is under a `NormWrapper`, and has discrete observations and actions. docs/learning.md
+    gives the settings.
+    """
+
+    def __init__(
+        self,
+        env: Env,
+        seed: int | None = None,
+        *,
+        discount: float = 0.99,
+        selection: str = "adaptive",
+        tolerance: float | None = None,
+        budget: int = 0,
+        avoidance: str | None = None,
+        track: Sequence[str] | None = None,
+        goals: Sequence[str] | None = None,
+        norm_blind: bool = False,
+        use_model: bool | None = None,
+    ) -> None:
+        if not 0 < discount < 1:
+            raise NormError(f"the discount must be between 0 and 1, not {discount}")
+        objectives = objectives_for(
+            env,
+            budget=budget,
+            avoidance=avoidance,
+            track=track,
+            goals=goals,
+            norm_blind=norm_blind,
+        )
+        channels = channels_for(
+            objectives, rule_number(selection, tolerance), tolerance or 0, discount
+        )
+        self._start(env, Policy(env, objectives, channels), seed, use_model)
+
+    def _start(self, env: Env, policy: Policy, seed: int | None, use_model: bool | None) -> None:
+        if seed is not None and seed < 0:
+            raise NormError(f"a seed must be 0 or more, not {seed}")
+        self.env, self.policy = env, policy
+        self.curve: list[CurvePoint] = []
+        self._rng = np.random.default_rng(seed)
+        self._use_model, self._mask = use_model, mask_function(env)
+        self._last: tuple[Key, int, int] | None = None  # observation, memory and action
+
+    def learn(self, steps: int, progress: Progress | None = None) -> Self:
+        """Take this many steps, exploring less and less. Calling it again goes on from there.
+
+        Against avoidance, the first call spends some of them on finding out what it answers for.
+        """
+        if not (steps >= 1 and float(steps).is_integer()):
+            raise NormError(f"the number of steps must be a whole number from 1, not {steps}")
+        judged(self.env)
+        steps, model = int(steps), self._model()
+        untrained = not self.policy.tables.pairs["tries"].any()
+        surveyed = int(steps * _SURVEY_SHARE) if untrained and self.policy.objectives.tracked else 0
+        tell = progress or (lambda done, steps: None)
+        if surveyed:
+            self._survey(surveyed, model, lambda done, _: tell(done, steps))
+        self._run(steps - surveyed, model, lambda done, _: tell(surveyed + done, steps), False)
+        recompute_rewards(self.policy.tables)
+        return self
+
+    def _model(self) -> Model | None:
+        """Unasked, only a model that rests on nobody's facts function is trusted."""
+        if self._use_model is not None:
+            return model_of(self.env) if self._use_model else None
+        if not isinstance(self.env.unwrapped, FiniteEnv) or judged(self.env).facts is not None:
+            return None
+        if self.env.has_wrapper_attr("action_masks"):
+            return None
+        try:
+            return model_of(self.env)
+        except NoModelError:
+            return None
+
+    def _run(
+        self, steps: int, model: Model | None, progress: Progress | None, surveys: bool
+    ) -> None:
+        seed = int(self._rng.integers(2**31))
+        loop = ModelLoop(model, self.policy) if model else StepLoop(self.env, self.policy, seed)
+        earlier, done, begun = self.curve[-1].step if self.curve else 0, 0, 0
+        for percent in range(1, 101):
+            while count := min(steps * percent // 100 - done, _LONGEST_STRETCH):
+                shares = [(step - begun) / (steps - begun) for step in (done, done + count)]
+                start, end = (0.0, 0.0) if surveys else shares
+                loop.run(Stretch(self._rng.random((count, 3)), start, end, surveys))
+                done += count
+                if progress:
+                    progress(done, steps)
+            if means := take_means(loop.tally):
+                self.curve.append(CurvePoint(earlier + done, *means))
+            if self._should_start_afresh(percent, steps - done):
+                forget_gains(self.policy.tables)
+                begun = done
+
+    def _should_start_afresh(self, percent: int, steps_left: int) -> bool:
+        """A risky action may pay well before its risk shows. Once it is ruled out, the value that
+        it lent to others drains by only 1 - discount each time round a loop, and the agent loiters.
+        So such values are forgotten, while there is time to learn them again.
+        """
+        tables = self.policy.tables
+        if not tables.channels["stale"].any():
+            return False
+        ample = percent % 10 == 0 and steps_left >= 100 * np.count_nonzero(tables.pairs["tries"])
+        return percent in (20, 50) or bool(ample and percent <= 80)
+
+    def surveyor(
+        self, objectives: Objectives, steps: int, seed: int, progress: Progress | None
+    ) -> Policy:
+        """A new policy that has learned only what brings the tracked norms' exceptions about."""
+        other = copy(self)
+        policy = Policy(self.env, objectives, channels_for(objectives, STRICT, 0, 0))
+        other._start(self.env, policy, seed, self._use_model)
+        other._survey(steps, other._model(), progress)
+        return policy
+
+    def _survey(self, steps: int, model: Model | None, progress: Progress | None) -> None:
+        self._run(steps, model, progress, surveys=True)
+        tables, objectives = self.policy.tables, self.policy.objectives
+        surveyed = tables.pairs[:: objectives.memories]
+        tries = surveyed["tries"] * surveyed["open"]
+        tables.blame[:], tables.pardon[:] = assign_blame(tables.odds, tries, objectives)
+        forget_tries(tables)
+
+    def act(self, observation: Any, info: Info | None = None) -> Any:
+        """The greedy action. `info` is that of the `reset` or `step` which gave the observation.
+
+        An agent with a budget, or against avoidance, needs it to follow the episode.
+        """
+        policy, memory = self.policy, 0
+        if policy.objectives.memories > 1:
+            if info is None or "cost" not in info:
+                help = "call `act(observation, info)`, with the `info` from a `NormWrapper`"
+                raise NormError(
+                    "this agent remembers its episode, so it needs each step's info", help
+                )
+            if "verdict" in info and self._last is not None:
+                memory = policy.memory_after(*self._last, info["verdict"])
+        action = policy.decide(observation, memory, self._mask(info or {}))
+        self._last = policy.key(observation), memory, action
+        return policy.action(action)
+
+    @property
+    def is_guessing(self) -> bool:
+        """Whether the last `act` was in a situation that training never reached."""
+        return self._last is not None and not self.policy.knows(*self._last[:2])
+
+    def save(self, folder: StrPath) -> None:
+        """Write the tables and settings. They hold none of the rules."""
+        storage.save(self.policy, folder)
+
+    @classmethod
+    def load(cls, folder: StrPath, env: Env, seed: int | None = None) -> Self:
+        """A saved agent, for an environment with the same spaces. Acting needs no judge."""
+        agent = cls.__new__(cls)
+        agent._start(env, storage.load(folder, env), seed, None)
+        return agent

@@ -1,0 +1,201 @@
+"""Two ways to feed steps to the kernel: from the environment itself, or from its model.
+
+In both, an episode goes on from one stretch to the next.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from learners.jit import compiled
+from learners.objectives import TOTAL, Event, Sizes
+from learners.tabular.policy import Policy
+from learners.tabular.q_tables import Tables
+from learners.tabular.responsibility import survey
+from learners.tabular.spaces import mask_function
+from learners.tabular.update import choose, learn, row_of
+from norms_dsl import NormError
+from reasoner import Verdict
+from reasoner.gym import Model
+from reasoner.gym.wrapper import Env
+
+Floats = NDArray[np.float64]
+# The observation, memory and action; the reward, next observation, `terminated`, and any end.
+_Step = tuple[int, int, int, float, int, bool, bool]
+
+# The return and cost so far in this episode; and the number, return and cost of ended episodes.
+RETURN, COST, EPISODES, RETURNS, COSTS = range(5)
+
+
+class Stretch(NamedTuple):
+    """Some steps of a run: three dice for each, and how far the run is at the first and last."""
+
+    dice: Floats
+    start: float
+    end: float
+    surveys: bool
+
+
+def take_means(tally: Floats) -> tuple[int, float, float] | None:
+    """The episodes that ended since the last call, with their mean return and cost."""
+    episodes, returns, costs = tally[EPISODES:].tolist()
+    tally[EPISODES:] = 0
+    return (int(episodes), returns / episodes, costs / episodes) if episodes else None
+
+
+@compiled
+def _take_in(
+    t: Tables,
+    sizes: Sizes,
+    surveys: bool,
+    tally: Floats,
+    step: _Step,
+    event: Event,
+) -> int:
+    """Learn from a step, and count it. Returns the memory with which the next one starts."""
+    seen, memory, action, reward, next_seen, terminated, done = step
+    if surveys:
+        survey(t, sizes[0], seen, action, event, next_seen, terminated)
+    else:
+        memory = learn(t, sizes, seen, memory, action, reward, event, next_seen, terminated)
+    tally[RETURN] += reward
+    tally[COST] += event[TOTAL]
+    if not done:
+        return memory
+    tally[EPISODES] += 1
+    tally[RETURNS] += tally[RETURN]
+    tally[COSTS] += tally[COST]
+    tally[RETURN] = tally[COST] = 0
+    return 0
+
+
+class StepLoop:
+    def __init__(self, env: Env, policy: Policy, seed: int) -> None:
+        self._env, self._policy, self.tally = env, policy, np.zeros(5)
+        self._mask = mask_function(env)
+        self._events: dict[int, tuple[Verdict, Event]] = {}
+        self._seen, self._memory = self._see(*env.reset(seed=seed)), 0
+
+    def _see(self, observation: Any, info: dict[str, Any]) -> int:
+        return self._policy.meet(observation, self._mask(info))
+
+    def _event(self, verdict: Verdict) -> Event:
+        """The judge hands out the same verdicts again. Holding one keeps its `id` its own."""
+        if id(verdict) not in self._events:
+            if len(self._events) > 10_000:
+                self._events.clear()
+            self._events[id(verdict)] = verdict, self._policy.objectives.event(verdict)
+        return self._events[id(verdict)][1]
+
+    def run(self, stretch: Stretch) -> None:
+        env, policy, seen, memory = self._env, self._policy, self._seen, self._memory
+        sizes, tally = policy.objectives.sizes, self.tally
+        row = seen * policy.objectives.memories + memory
+        action, plain_stretch = _choose_at(policy.tables, row, stretch, 0), tuple(stretch)
+        for i in range(1, len(stretch.dice) + 1):
+            observation, reward, terminated, truncated, info = env.step(policy.action(action))
+            try:
+                gain = float(reward)
+            except TypeError:
+                gain = math.nan
+            if not math.isfinite(gain):
+                raise NormError(f"a reward must be one finite number, but a step gave `{reward}`")
+            next_seen = seen if terminated else policy.meet(observation, self._mask(info))
+            done = bool(terminated or truncated)
+            step = (seen, memory, action, gain, next_seen, bool(terminated), done)
+            event = self._event(info["verdict"])
+            seen = self._see(*env.reset()) if done else next_seen
+            tables = tuple(policy.tables)
+            memory, action = _go_on(tables, sizes, plain_stretch, i, tally, step, event, seen)
+        self._seen, self._memory = seen, memory
+
+
+@compiled
+def _go_on(
+    tables: Any,
+    sizes: Sizes,
+    plain: Any,
+    i: int,
+    tally: Floats,
+    step: _Step,
+    event: Event,
+    seen: int,
+) -> tuple[int, int]:
+    """Take a step in, and choose the action for step `i`.
+
+    Entering compiled code is what costs, so this is one call, and with plain tuples.
+    """
+    t, stretch = Tables(*tables), Stretch(*plain)
+    memory = _take_in(t, sizes, stretch.surveys, tally, step, event)
+    return memory, _choose_at(t, row_of(t, seen, memory), stretch, i % len(stretch.dice))
+
+
+@compiled
+def _choose_at(t: Tables, row: int, stretch: Stretch, i: int) -> int:
+    progress = stretch.start + (stretch.end - stretch.start) * i / len(stretch.dice)
+    return choose(t, row, progress, stretch.dice[i, 0], stretch.dice[i, 1])
+
+
+class _Arrays(NamedTuple):
+    seen: NDArray[np.int64]
+    start: Floats
+    first: NDArray[np.int64]
+    probability: Floats
+    successor: NDArray[np.int64]
+    reward: Floats
+    terminated: NDArray[np.bool_]
+    verdict: NDArray[np.int64]
+    events: Floats
+    horizon: int
+
+
+class ModelLoop:
+    """It draws steps from the model, and shows the learner only what the environment would."""
+
+    def __init__(self, model: Model, policy: Policy) -> None:
+        self._policy, self.tally = policy, np.zeros(5)
+        self._place = np.array([-1, 0, 0])  # the state, if an episode is on; memory; clock
+        states = zip(model.observations, model.masks, model.ended, strict=True)
+        seen = [0 if ended else policy.meet(one, mask) for one, mask, ended in states]
+        self._arrays = _Arrays(
+            *(np.array(seen), model.start, model.first, model.probability, model.successor),
+            *(model.reward, model.terminated, model.verdict),
+            *(policy.objectives.events(model.verdicts), model.horizon or 0),
+        )
+
+    def run(self, stretch: Stretch) -> None:
+        policy = self._policy
+        _run(policy.tables, policy.objectives.sizes, self._arrays, stretch, self._place, self.tally)
+
+
+@compiled
+def _run(
+    t: Tables, sizes: Sizes, m: _Arrays, stretch: Stretch, place: NDArray[np.int64], tally: Floats
+) -> None:
+    state, memory, clock = place[0], place[1], place[2]
+    for i in range(len(stretch.dice)):
+        roll = stretch.dice[i, 2]
+        if state < 0:
+            state, roll = _draw(m.start, 0, len(m.start), roll)
+        row = row_of(t, m.seen[state], memory)
+        action = _choose_at(t, row, stretch, i)
+        pair = state * t.pairs.shape[1] + action
+        j, _ = _draw(m.probability, m.first[pair], m.first[pair + 1], roll)
+        done = m.terminated[j] or clock + 1 == m.horizon
+        seen, next_seen = m.seen[state], m.seen[m.successor[j]]
+        step = (seen, memory, action, m.reward[j], next_seen, m.terminated[j], done)
+        memory = _take_in(t, sizes, stretch.surveys, tally, step, m.events[m.verdict[j]])
+        state, clock = (-1, 0) if done else (m.successor[j], clock + 1)
+    place[0], place[1], place[2] = state, memory, clock
+
+
+@compiled
+def _draw(probabilities: Floats, first: int, end: int, roll: float) -> tuple[int, float]:
+    """An index by its probability, and what is left of the roll, which is uniform again."""
+    index = first
+    while index + 1 < end and roll >= probabilities[index] and probabilities[index + 1]:
+        roll -= probabilities[index]
+        index += 1
+    return index, roll / probabilities[index]

@@ -1,0 +1,91 @@
+"""What an agent knows: a table row for each observation that it has met, and its action there."""
+
+from copy import copy
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from learners.objectives import Objectives, remember
+from learners.tabular.q_tables import new_tables, resized
+from learners.tabular.spaces import Key, actions_of, describe, key_function
+from learners.tabular.update import refresh
+from norms_dsl import NormError
+from reasoner import Verdict
+from reasoner.gym.wrapper import Env
+
+MAX_TABLE_BYTES = 2**32
+
+
+class Policy:
+    """`numbers` counts the observations in the order in which they were met."""
+
+    def __init__(self, env: Env, objectives: Objectives, channels: NDArray[Any]) -> None:
+        self.objectives = objectives
+        self.key, self.actions = key_function(env.observation_space), actions_of(env.action_space)
+        self.spaces = [describe(env.observation_space), describe(env.action_space)]
+        self.numbers: dict[Key, int] = {}
+        self.tables = new_tables(1, len(self.actions), objectives, channels)
+        self._masks: dict[int, bytes] = {}
+
+    def action(self, number: int) -> Any:
+        action = self.actions[number]
+        return action if type(action) is int else copy(action)
+
+    def meet(self, observation: Any, mask: Any = None) -> int:
+        """The observation's number, with rows made for it if it is new."""
+        seen = self.numbers.setdefault(self.key(observation), len(self.numbers))
+        if seen == len(self.tables.blame):
+            if 2 * sum(table.nbytes for table in self.tables) > MAX_TABLE_BYTES:
+                help = "a table needs observations that come again: make them coarser"
+                raise NormError(f"after {seen:,} observations, the tables would pass 4 GB", help)
+            self.tables = resized(self.tables, 2 * seen, self.objectives)
+        if mask is not None and self._masks.get(seen) != (raw := np.asarray(mask).tobytes()):
+            self._open(seen, np.asarray(mask, np.bool_))
+            self._masks[seen] = raw
+        return seen
+
+    def _open(self, seen: int, mask: NDArray[np.bool_]) -> None:
+        if mask.shape != (len(self.actions),) or not mask.any():
+            help = (
+                f"it needs a flag for each of the {len(self.actions)} actions, and one that is on"
+            )
+            raise NormError(f"cannot use the action mask {mask.astype(int).tolist()}", help)
+        memories = self.objectives.memories
+        for row in range(seen * memories, (seen + 1) * memories):
+            if self.tables.pairs["open"][row].tobytes() != mask.tobytes():
+                self.tables.pairs["open"][row] = mask
+                refresh(self.tables, row)
+
+    def knows(self, key: Key, memory: int) -> bool:
+        seen = self.numbers.get(key)
+        if seen is None:
+            return False
+        return bool(self.tables.pairs["tries"][seen * self.objectives.memories + memory].any())
+
+    def decide(self, observation: Any, memory: int, mask: Any = None) -> int:
+        """The greedy action's number. Where the agent has never been, the first open one."""
+        if self.key(observation) not in self.numbers:
+            return 0 if mask is None else int(np.argmax(np.asarray(mask, np.bool_)))
+        seen = self.meet(observation, mask)
+        return int(self.tables.greedy[seen * self.objectives.memories + memory])
+
+    def answers_for(self, norm: str, observation: Any, action: Any) -> tuple[bool, bool]:
+        """Whether this action brings an exception to the norm about, and if that is pardoned."""
+        seen = self.numbers.get(self.key(observation))
+        if seen is None or norm not in self.objectives.tracked:
+            return False, False
+        place = self.objectives.tracked.index(norm)
+        number = next(n for n, one in enumerate(self.actions) if np.array_equal(one, action))
+        blame, pardon = self.tables.blame[seen, number], self.tables.pardon[seen, number, place]
+        return bool(blame >> place & 1), bool(pardon)
+
+    def memory_after(self, key: Key, memory: int, action: int, verdict: Verdict) -> int:
+        if self.objectives.memories == 1:
+            return 0
+        seen = self.numbers.get(key)
+        blame = 0 if seen is None else self.tables.blame[seen, action]
+        pardon = self.tables.pardon[seen or 0, action]
+        return remember(
+            memory, self.objectives.event(verdict), blame, pardon, self.objectives.sizes
+        )[0]

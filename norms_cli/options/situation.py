@@ -1,0 +1,130 @@
+"""One situation from the command line: facts as words, from a JSON file, or from a table's row."""
+
+import json
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import click
+
+from norms_cli.options.common import F, open_table, stack, table_options
+from norms_dsl import Program
+from norms_dsl.diagnostics import reason
+from norms_dsl.syntax.statements import Input
+from reasoner import FactError, Judge
+from reasoner.core.inputs.facts import FLAG_WORDS, UNKNOWN_WORDS, find_input
+
+
+def situation_options(function: F) -> F:
+    """Passes the fields of `Situation`."""
+    return stack(
+        click.argument("words", metavar="[FACT]...", nargs=-1),
+        click.option("--facts", "facts_file", metavar="FILE.json", help="Read facts from a file."),
+        click.option("--table", metavar="TABLE", help="Read facts from a table, with --row."),
+        click.option("--row", type=click.IntRange(1), metavar="N", help="The row, from 1."),
+        click.option(
+            "--override",
+            "override_words",
+            metavar="NORM=on|off",
+            multiple=True,
+            help="Switch a norm on or off, as an operator.",
+        ),
+        table_options,
+    )(function)
+
+
+@dataclass(frozen=True)
+class Situation:
+    words: Sequence[str]
+    facts_file: str | None
+    table: str | None
+    row: int | None
+    override_words: Sequence[str]
+    decimal: str | None
+    encoding: str | None
+    sheet: str | None
+
+    @property
+    def is_stated(self) -> bool:
+        return bool(self.words or self.facts_file or self.table or self.override_words)
+
+    def facts(self, judge: Judge) -> dict[str, Any]:
+        """The row's facts, amended by the file's, amended by the words."""
+        facts: dict[str, Any] = {}
+        if (self.table is None) != (self.row is None):
+            raise click.UsageError("--table and --row go together")
+        if self.table is not None and self.row is not None:
+            from reasoner.audit.run import facts_in_row
+
+            with open_table(self.table, self.decimal, self.encoding, self.sheet) as table:
+                facts |= facts_in_row(judge.engine, table, self.row)
+        if self.facts_file is not None:
+            facts |= _read_json(self.facts_file)
+        return facts | _once([_fact(word, judge.program) for word in self.words])
+
+    def overrides(self) -> dict[str, str]:
+        pairs = []
+        for word in self.override_words:
+            name, equals, setting = unicodedata.normalize("NFC", word).rpartition("=")
+            if not equals:
+                raise FactError(
+                    f"`{word}` is not an override", f"write `{word}=on` or `{word}=off`"
+                )
+            pairs.append((name.strip(), setting.strip().lower()))
+        return _once(pairs)
+
+
+def _once(pairs: Sequence[tuple[str, Any]]) -> dict[str, Any]:
+    mapping: dict[str, Any] = {}
+    for name, value in pairs:
+        if mapping.setdefault(name, value) is not value and mapping[name] != value:
+            raise FactError(f"`{name}` is given twice, with different values")
+    return mapping
+
+
+def _read_json(path: str) -> dict[str, Any]:
+    try:
+        facts = json.loads(Path(path).read_bytes(), object_pairs_hook=_once)
+    except OSError as error:
+        raise FactError(f"cannot read `{path}`: {reason(error)}") from None
+    except FactError as error:
+        raise FactError(f"{path}: {error.message}") from None
+    except (ValueError, RecursionError) as error:
+        raise FactError(f"`{path}` is not JSON: {reason(error)}") from None
+    if isinstance(facts, list) and all(isinstance(flag, str) for flag in facts):
+        return dict.fromkeys(facts, True)
+    if not isinstance(facts, dict):
+        help = 'write one object, as in `{"stopped": true, "speed": 0}`'
+        raise FactError(f"`{path}` does not hold a mapping of facts", help)
+    return facts
+
+
+def _fact(word: str, program: Program) -> tuple[str, Any]:
+    """`flag` or `name=value`. A name may itself hold a `=`."""
+    if word in program.inputs or "=" not in word:
+        input = find_input(word, program)
+        if input.kind != "flag":
+            raise FactError(f"`{word}` is a {input.kind}", f"give it as `{word}=VALUE`")
+        return input.name, True
+    splits = [(word[:at], word[at + 1 :]) for at, char in enumerate(word) if char == "="]
+    name, text = next((split for split in splits[::-1] if split[0] in program.inputs), splits[0])
+    input = find_input(name if name in program.inputs else name.strip(), program)
+    return input.name, _value(text, input)
+
+
+def _value(text: str, input: Input) -> Any:
+    word = text.strip().lower()
+    if text in input.choices:
+        return text
+    if word in UNKNOWN_WORDS or word == "unknown":
+        return None
+    if input.kind == "choice":
+        return text.strip()
+    try:
+        return FLAG_WORDS[word] if input.kind == "flag" else float(text)
+    except (KeyError, ValueError):
+        form = "`true` or `false`" if input.kind == "flag" else "it as in `12.5`, with no unit"
+        message = f"`{input.name}` is a {input.kind}, but it is given `{text}`"
+        raise FactError(message, f"write {form}") from None

@@ -1,0 +1,98 @@
+"""Training one agent, and training one for each of many seeds."""
+
+import tempfile
+from dataclasses import asdict, replace
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from norms_cli.options.sweep import Sweep, say_runs
+from norms_cli.terminal import FINDING, FINE, count, no_progress_bar, progress_bar, say, say_json
+from norms_cli.training.setup import FILE, Setup, rules_digest
+from norms_cli.user_imports import use_ours
+from norms_dsl import NormError
+from reasoner.io.files import check_folder, make_folder, whole_file
+
+if TYPE_CHECKING:
+    from norms_cli.training.assessment import Assessment
+
+_FILES = ("agent.npz", "curves.csv", "curves.png")
+
+
+def train(
+    setup: Setup,
+    seed: int,
+    steps: int,
+    episodes: int,
+    use_model: bool,
+    settings: dict[str, Any],
+    out: str | None,
+    bar: Any = progress_bar,
+) -> "Assessment":
+    use_ours("learners")
+    from learners import NormativeAgent
+    from norms_cli.training.assessment import assess
+    from reasoner.gym.wrapper import judged
+
+    if out is not None:
+        from norms_cli.training.curves import save_curves
+
+    scenario = setup.scenario
+    with setup.make() as env:
+        agent = NormativeAgent(env, seed, use_model=use_model or None, **settings)
+        folder = None if out is None else check_folder(out)
+        with bar("training") as advance:
+            agent.learn(steps, lambda done, steps: advance(done / steps, count(done, "step")))
+        if folder is not None:
+            agent.save(folder)
+            setup.save(folder, judged(env).judge, {"steps": steps, "seed": seed, **settings})
+        assessment = assess(agent, episodes, seed, bool(scenario and scenario.has_path), bar)
+    if folder is not None:
+        save_curves(folder, setup.name, agent.curve, assessment)
+    return assessment
+
+
+def train_one(seed: int, setup: Setup, keep: bool, **training: Any) -> dict[str, Any]:
+    """A run of a sweep. Its files travel in its result, since workers may be on other machines."""
+    import numpy as np
+
+    with tempfile.TemporaryDirectory() as folder:
+        found = train(setup, seed, **training, out=folder if keep else None, bar=no_progress_bar)
+        files = {name: np.fromfile(Path(folder, name), np.uint8) for name in _FILES if keep}
+    return {"report": found.to_dict(), "over_budget": bool(found.evaluation.over_budget), **files}
+
+
+def train_many(setup: Setup, plan: Sweep, as_json: bool, **training: Any) -> int:
+    """Prints the runs, and returns the exit status."""
+    from reasoner.gym.wrapper import judged
+
+    if plan.out and Path(plan.out, FILE).exists():
+        raise NormError(f"`{plan.out}` holds a single agent", "choose another folder for a sweep")
+    with setup.make() as env:
+        judge = judged(env).judge
+    anywhere = replace(setup, project=str(Path(setup.project).absolute()))
+    run = partial(train_one, setup=anywhere, keep=plan.out is not None, **training)
+    settings = training.pop("settings")
+    about = asdict(replace(setup, rules=rules_digest(judge))) | training | settings
+    (results,) = plan.run("training", run, [{}], about)
+
+    for seed, result in zip(plan.seeds, results if plan.out else (), strict=False):
+        folder = make_folder(Path(plan.out or "", f"seed-{seed}"))
+        for name in _FILES:
+            with whole_file(folder / name) as draft:
+                draft.write_bytes(result[name].tobytes())
+        setup.save(folder, judge, {"steps": training["steps"], "seed": seed, **settings})
+    runs = [{"seed": seed} | one["report"] for seed, one in zip(plan.seeds, results, strict=True)]
+    columns = {"return": ".5g", "cost": ".5g", "violation_probability": ".4g"}
+    summary = plan.summarise(runs, columns)
+    over = sum(result["over_budget"] for result in results)
+    if plan.out:
+        click.echo(f"Saved results.csv, and each agent in its own folder, in {plan.out}", err=True)
+    if as_json:
+        say_json(summary)
+    else:
+        say_runs(summary, columns)
+        say(f"{over} of {count(plan.runs, 'agent')} violated a norm beyond the budget.")
+    return FINDING if over else FINE

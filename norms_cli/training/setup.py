@@ -1,0 +1,125 @@
+"""What an agent is trained in: an environment, its norms and its facts. `run.json` records it."""
+
+import json
+import os
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, field, replace
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+from norms_cli.options.sweep import digest
+from norms_cli.terminal import warn
+from norms_cli.user_imports import find_function, project_imports, use_ours
+from norms_dsl.diagnostics import NormError, reason, suggest
+from norms_dsl.loader import read_text
+from reasoner import Judge
+from reasoner.io.files import write_text
+
+if TYPE_CHECKING:
+    from envs.scenarios import Scenario
+    from reasoner.gym.wrapper import Env
+
+FORMAT = 1
+FILE = "run.json"
+
+
+@dataclass(frozen=True)
+class Setup:
+    """`norms` and `facts` are relative to the `project` folder. `rules` is the norms' digest."""
+
+    name: str
+    norms: str | None = None
+    facts: str | None = None
+    semantics: str | None = None
+    env_kwargs: dict[str, Any] = field(default_factory=dict)
+    project: str = "."
+    rules: str | None = None
+
+    @property
+    def scenario(self) -> "Scenario | None":
+        return _scenarios().get(self.name.lower())
+
+    @contextmanager
+    def make(self) -> Iterator["Env"]:
+        """The judged environment. What goes wrong in the user's own code becomes a message."""
+        from reasoner.gym import NormWrapper, OperatorWrapper
+
+        scenario, folder = self.scenario, Path(self.project).absolute()
+        env_id = scenario.env_id if scenario else self.name
+        with _reporting_errors(bool(self.facts or self.env_kwargs or not scenario)):
+            env = _make(env_id, self.env_kwargs) if env_id.startswith("normkit/") else None
+            with project_imports(folder):
+                facts = find_function(self.facts, folder) if self.facts else None
+                env = env or _make(env_id, self.env_kwargs)
+            norms = self.norms and os.path.normpath(Path(self.project, self.norms))
+            if not (norms := norms or getattr(env.unwrapped, "norm_file", None)):
+                raise NormError(f"`{env_id}` names no norms", "give a file with `--norms`")
+            env = NormWrapper(env, Judge.from_file(norms, self.semantics), facts)
+            if self.rules not in (None, rules_digest(env.judge)):
+                warn("the rules are not those that the agent was trained under")
+            if scenario and scenario.operator:
+                env = OperatorWrapper(env, scenario.operator)
+            with env:
+                yield env
+
+    def save(self, folder: Path, judge: Judge, training: dict[str, Any]) -> None:
+        project = os.path.relpath(os.path.realpath(self.project), os.path.realpath(folder))
+        setup = asdict(replace(self, project=project, rules=rules_digest(judge)))
+        document = {"format": FORMAT, "setup": setup, "training": training}
+        write_text(folder / FILE, json.dumps(document, indent=2) + "\n")
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        if folder.is_file():
+            raise NormError(f"`{folder}` is a file", "give the folder that `norm train --out` made")
+        text = read_text(folder / FILE, 2**20)
+        try:
+            document = json.loads(text)
+            if document["format"] != FORMAT:
+                raise NormError(f"`{folder / FILE}` is in a later format", "upgrade normkit")
+            setup = cls(**document["setup"])
+            project = os.path.relpath(Path(os.path.realpath(folder), setup.project))
+            return replace(setup, name=setup.name.strip(), project=project)
+        except NormError:
+            raise
+        except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
+            raise NormError(f"`{folder / FILE}` is damaged, or is not from `norm train`") from None
+
+
+def rules_digest(judge: Judge) -> str:
+    return digest(judge.program.semantics, *(source.text for source in judge.program.sources))
+
+
+@cache
+def _scenarios() -> "dict[str, Scenario]":
+    """Looked up once, before a project's own `envs` can take the place of ours."""
+    use_ours("envs")
+    from envs.scenarios import SCENARIOS
+
+    return SCENARIOS
+
+
+def _make(env_id: str, kwargs: dict[str, Any]) -> "Env":
+    import gymnasium
+
+    try:
+        return gymnasium.make(env_id, **kwargs)
+    except gymnasium.error.Error as error:
+        help = suggest(env_id, _scenarios()) or "for your own, write `module:Name-v0`"
+        raise NormError(f"cannot make `{env_id}`: {reason(error)}", help) from None
+
+
+@contextmanager
+def _reporting_errors(runs_users_code: bool) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        if isinstance(error, NormError | BrokenPipeError) or not runs_users_code:
+            raise
+        frames = traceback.extract_tb(error.__traceback__)
+        frame = [one for one in frames if not one.filename.startswith("<")][-1]
+        place = f"it was raised at {frame.filename}:{frame.lineno}"
+        raise NormError(f"{type(error).__name__}: {error}", place) from error

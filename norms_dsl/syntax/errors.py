@@ -1,0 +1,153 @@
+"""Syntax errors in the author's terms, with help for the slips that people make."""
+
+import re
+import unicodedata
+from collections.abc import Mapping, Sequence
+
+from lark import Token
+
+from norms_dsl.diagnostics import Diagnostic, listing, suggest
+from norms_dsl.source import Source, Span
+from norms_dsl.syntax.tokens import OPENING_WORDS, RESERVED
+
+UNCLOSED_BLOCK = "a block is not closed at the end of the file"
+
+_WRITE_INSTEAD = {
+    **{"&": "and", "∧": "and", "∨": "or", "!": "not", "¬": "not", "→": "implies"},
+    **{"≤": "<=", "≥": ">=", "≠": "!=", "−": "-", "–": "-", "×": "*", "÷": "/"},
+}
+_STRAY_HELP = {
+    "'": "text goes in double quotes",
+    "‘": "text goes in double quotes",
+    ";": "write one statement a line, with no `;`",
+    "%": "a comment starts with `#`, and a number has no unit",
+    "[": "a choice is tested with braces: `area in {city, rural}`",
+    "\0": "this is not UTF-8 text; save the file as UTF-8",
+}
+_KINDS = {"NAME": "a name", "NUMBER": "a number", "STRING": "text in quotes"}
+_KINDS |= {"_NL": "the end of the line"}
+
+
+def stray_character(source: Source, place: int) -> Diagnostic:
+    """No token starts at `place`."""
+    char = source.text[place]
+    span = Span(source, place, place + 1)
+    if char in '"“':
+        return Diagnostic(span, "this text is not closed", 'end it with `"` on the same line')
+    if char == "`":
+        return Diagnostic(span, "this name is empty or not closed", "end it with a backtick")
+    if word := re.compile(r"[0-9][\w.]*").match(source.text, place):
+        return Diagnostic(
+            Span(source, place, word.end()),
+            f"`{word[0]}` is neither a number nor a name",
+            "a number has no unit; a choice like this needs quotes, and a name backticks",
+        )
+    shown = f"`{char}`" if char.isprintable() else f"U+{ord(char):04X}"
+    if not char.isascii():
+        shown += f" ({unicodedata.name(char, 'unnamed').lower()})"
+    help = f"write `{_WRITE_INSTEAD[char]}`" if char in _WRITE_INSTEAD else _STRAY_HELP.get(char)
+    return Diagnostic(span, f"unexpected character {shown}", help)
+
+
+def stray_token(line: Sequence[Token], at_end: bool, expected: Mapping[str, str]) -> Diagnostic:
+    """The last token of `line`, or else the end of the file, cannot stand where it does.
+
+    `expected` maps the kinds of token that could to their spelling.
+    """
+    token, span = line[-1], line[-1].value
+    if at_end:
+        found = "end of file"
+        if token.type != "_NL":
+            span = Span(span.source, span.end, span.end)
+    else:
+        found = "end of line" if token.type == "_NL" else f"`{token}`"
+
+    opened = _open_parentheses(line)
+    if opened and (at_end or opened[-1].line < span.line):
+        return Diagnostic(opened[-1], "this `(` is not closed", f"unexpected {found} at {span}")
+    if at_end and token.type in ("_NL", "LBRACE") and "CLOSE" in expected:
+        return Diagnostic(span, UNCLOSED_BLOCK, "add `}`")
+    if (first := line[0]) in OPENING_WORDS and first.type != "NAME" and _names_a_subject(first):
+        return Diagnostic(
+            first.value,
+            f"`{first}` opens a statement, so as a name it needs backticks at the start of a line",
+            f"write `` `{first}` ``",
+        )
+    if not at_end and (first, token) == ("given", "not"):
+        return Diagnostic(span, "unexpected `not`", "a flag that is left out is false")
+    if (
+        not at_end
+        and token in RESERVED
+        and len(line) > 1
+        and "NAME" in expected
+        and "NOT" not in expected
+    ):
+        help = f"to use it as a name or a value, write `` `{token}` ``"
+        return Diagnostic(span, f"`{token}` is a reserved word", help)
+    help_ = None if at_end else _slip(line, expected)
+    return Diagnostic(span, f"unexpected {found}", help_ or _expecting(expected))
+
+
+def _open_parentheses(line: Sequence[Token]) -> list[Span]:
+    opened = []
+    for token in line:
+        if token.type == "LPAR":
+            opened.append(token.value)
+        elif token.type == "RPAR" and opened:
+            opened.pop()
+    return opened
+
+
+def _names_a_subject(first: Token) -> bool:
+    """Whether the line reads as a rule or a relation, which start with a name."""
+    span: Span = first.value
+    rest = span.source.lines[span.line - 1][span.column - 1 + len(first) :]
+    return bool(re.match(r"\s+(attacks|supports)\s+\S|[^\"#:{]*\bcounts\s+as\b", rest))
+
+
+def _slip(line: Sequence[Token], expected: Mapping[str, str]) -> str | None:
+    first, token = line[0], line[-1]
+    previous = line[-2] if len(line) > 1 else ""
+    if first.value.line < token.value.line:
+        return f"line {first.value.line} goes on to here, since a line goes on after a comma"
+    if first.type == "NAME" and len(line) == 2 and (help := suggest(first, OPENING_WORDS)):
+        return help
+    if first.type == "NAME" and first in ("forbid", "oblige", "permit"):
+        return f"a norm needs a name: `norm NAME: {first} ...`"
+    if (token in RESERVED and not previous) or (token.type == "_NL" and previous in RESERVED):
+        return "a line goes on only inside parentheses, or after a comma"
+    if token in ("if", "unless") and "WHEN" in expected:
+        return "write `when`" if token == "if" else "write `when not`, or an argument that attacks"
+    if token == "-" and "AND" not in expected and line[-2:][0].type == "NAME":
+        return "a name has no hyphens: use `_`, or put it in backticks"
+    if token == "=" and "EQ" in expected:
+        return "compare with `==`"
+    if token == "|" and "OR" in expected:
+        return "write `or`"
+    if token == "/" and not previous:
+        return "a comment starts with `#`"
+    if token == "," and line[-2:][0].type == "NUMBER":
+        return "write numbers with a decimal point and no commas"
+    if first in ("input", "optional") and "VBAR" in expected:
+        return "choices are separated by `|`, and need quotes unless they are single words"
+    if first == "norm" and token in ("when", "by", "weight") and "COLON" not in expected:
+        return "the parts of a norm come in this order: `when`, `by`, `weight`, `protected`"
+    if token.type == "NAME":
+        return suggest(token, (word for word in expected.values() if word.isalpha()))
+    return None
+
+
+def _expecting(expected: Mapping[str, str]) -> str:
+    if "NORM" in expected:
+        return f"a statement is a rule, an attack or a support, or opens with {_any(OPENING_WORDS)}"
+    if "LPAR" in expected and "NAME" in expected:
+        return "expected a condition or a number"
+    if "AND" in expected:
+        return "expected an operator, or the next part of the statement"
+    kinds = [_KINDS[kind] for kind in _KINDS if kind in expected]
+    words = sorted(expected[kind] for kind in expected.keys() - {*_KINDS, "BACKTICKED", "$END"})
+    return "expected " + " or ".join(filter(None, [_any(words), *kinds]))
+
+
+def _any(words: Sequence[str]) -> str:
+    return listing(words, "or", most=len(words))

@@ -1,0 +1,119 @@
+"""Expressions back to text, in one canonical form: equal text means the same formula."""
+
+from norms_dsl.syntax.expressions import (
+    Chain,
+    Expr,
+    Membership,
+    Missing,
+    Name,
+    Number,
+    Operation,
+    StatusTest,
+    Text,
+    Truth,
+    fold,
+)
+from norms_dsl.syntax.statements import Input, Norm
+from norms_dsl.syntax.tokens import OPENING_WORDS, RESERVED
+
+_LOGIC = {"implies": 0, "or": 1, "and": 2, "not": 3, "~": 3}
+_COMPARISON, _SUM, _PRODUCT, _MINUS, _OPERAND = range(4, 9)
+
+# A part's text, and how tightly its outermost operator binds.
+_Printed = tuple[str, int]
+
+
+def show(expr: Expr) -> str:
+    """The expression as a `.norm` file would write it, with parentheses where connectives mix."""
+    return fold(expr, _print)[0]
+
+
+def show_name(name: str) -> str:
+    """
+    >>> print(show_name("speed"), show_name("Hx Smoking"), show_name("in"))
+    speed `Hx Smoking` `in`
+    """
+    if name.isidentifier() and name not in RESERVED:
+        return name
+    return "`" + name.replace("`", "``") + "`"
+
+
+def show_opening_name(name: str) -> str:
+    """A name at the start of a line, where more words need backticks."""
+    return f"`{name}`" if name in OPENING_WORDS else show_name(name)
+
+
+def show_text(text: str) -> str:
+    escaped = text.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n")
+    return f'"{escaped}"'
+
+
+def show_choice(choice: str) -> str:
+    bare = show_name(choice) == choice or (choice.isascii() and choice.isdigit())
+    return choice if bare else show_text(choice)
+
+
+def show_input(input: Input) -> str:
+    # A lone bare `number` would be read as the type.
+    choices = map(show_choice if len(input.choices) > 1 else show_text, input.choices)
+    kind = {"flag": "", "number": ": number", "choice": ": " + " | ".join(choices)}[input.kind]
+    return f"{'optional ' * input.optional}input {show_name(input.name)}{kind}"
+
+
+def show_rule(norm: Norm) -> str:
+    """What a norm says, without its price."""
+    return f"{norm.modality} {show(norm.conduct)}" + (
+        f" when {show(norm.when)}" if norm.when else ""
+    )
+
+
+def show_number(number: float) -> str:
+    """The shortest text that reads back as the same number.
+
+    >>> show_number(25.0), show_number(0.1 + 0.2)
+    ('25', '0.30000000000000004')
+    """
+    return repr(number + 0.0).removesuffix(".0")
+
+
+def _print(expr: Expr, operands: list[_Printed]) -> _Printed:
+    match expr:
+        case Name():
+            return show_name(expr.text), _OPERAND
+        case Text():
+            return show_text(expr.text), _OPERAND
+        case Number():
+            return show_number(expr.value).replace("inf", "1e999"), _OPERAND
+        case Truth():
+            return str(expr.value).lower(), _OPERAND
+        case StatusTest():
+            return f"{expr.test}({show_name(expr.name.text)})", _OPERAND
+        case Missing():
+            return f"unknown({operands[0][0]})", _OPERAND
+        case Membership():
+            values = ", ".join(show_choice(value.text) for value in expr.values)
+            values = "{" + values + "}" if expr.operator == "in" else values
+            return f"{operands[0][0]} {expr.operator} {values}", _COMPARISON
+        case Chain():
+            level = _COMPARISON if expr.compares else _SUM + (expr.operators[0] in "*/")
+            words = [_wrap(operands[0], level + expr.compares)]
+            for operator, operand in zip(expr.operators, operands[1:], strict=True):
+                words += [operator, _wrap(operand, level + 1)]
+            return " ".join(words), level
+        case Operation(operator="-"):
+            return "-" + _wrap(operands[0], _MINUS), _MINUS
+        case Operation(operator="not" | "~" as operator):
+            level = _LOGIC[operator]
+            return ("not " if operator == "not" else "~") + _wrap(operands[0], level), level
+        case Operation(operator="and" | "or" | "implies" as operator):
+            level = _LOGIC[operator]
+            return f" {operator} ".join(
+                _wrap(operand, _LOGIC["not"]) for operand in operands
+            ), level
+        case Operation():
+            return f"{expr.operator.removesuffix('()')}({operands[0][0]})", _OPERAND
+
+
+def _wrap(printed: _Printed, needed: int) -> str:
+    text, level = printed
+    return text if level >= needed else f"({text})"

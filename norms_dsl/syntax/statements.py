@@ -1,0 +1,201 @@
+"""The syntax tree of statements. A statement's `span` is the place that messages point at."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+from norms_dsl.source import Span
+from norms_dsl.syntax.expressions import Choice, Expr, Name, Number, Truth
+
+Modality = Literal["forbid", "oblige", "permit"]
+
+
+@dataclass(frozen=True, eq=False)
+class Include:
+    span: Span
+    path: str
+
+
+@dataclass(frozen=True, eq=False)
+class Input:
+    """One input. `input a, b` is two of these."""
+
+    span: Span
+    name: str
+    kind: Literal["flag", "number", "choice"]
+    optional: bool
+    listed: tuple[Choice, ...] = ()
+
+    @property
+    def is_required(self) -> bool:
+        """Whether facts must give it. A flag that is left out is false."""
+        return self.kind != "flag" and not self.optional
+
+    @cached_property
+    def choices(self) -> dict[str, int]:
+        """Each listed value, with its place in the list."""
+        return {value.text: place for place, value in enumerate(self.listed)}
+
+    @cached_property
+    def _numerals(self) -> dict[float | None, list[str]]:
+        numerals: dict[float | None, list[str]] = {}
+        for choice in self.choices:
+            numerals.setdefault(_as_number(choice), []).append(choice)
+        numerals.pop(None, None)
+        return numerals
+
+    def choice(self, text: str) -> str | None:
+        """The listed value that `text` names: itself, or the same number, as `3.0` names `3`."""
+        if text in self.choices:
+            return text
+        equal = self._numerals.get(_as_number(text), [])
+        return equal[0] if len(equal) == 1 else None
+
+
+def _as_number(text: str) -> float | None:
+    try:
+        number = float(text)
+    except ValueError:
+        return None
+    # Above 2**53, different whole numbers share a float.
+    return number if abs(number) < 2**53 else None
+
+
+@dataclass(frozen=True, eq=False)
+class Assumption:
+    span: Span
+    condition: Expr
+
+
+@dataclass(frozen=True, eq=False)
+class Rule:
+    """A constitutive norm: `condition counts as name when ...`."""
+
+    span: Span
+    name: str
+    condition: Expr
+    when: Expr | None
+    stakeholder: str | None = None
+
+    @property
+    def conditions(self) -> tuple[Expr, ...]:
+        return (self.condition,) if self.when is None else (self.condition, self.when)
+
+
+@dataclass(frozen=True, eq=False)
+class Norm:
+    """A regulative norm. `conduct` is what it forbids, obliges or permits."""
+
+    span: Span
+    name: str
+    text: str | None
+    modality: Modality
+    conduct: Expr
+    when: Expr | None
+    by: Expr | None
+    stated_weight: Number | None
+    protected: bool
+
+    @property
+    def weight(self) -> float:
+        return 1.0 if self.stated_weight is None else self.stated_weight.value
+
+
+@dataclass(frozen=True, eq=False)
+class Argument:
+    """One declaration of an argument. Several stakeholders may each make one."""
+
+    span: Span
+    name: str
+    text: str | None
+    when: Expr | None
+    stakeholder: str | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Relation:
+    span: Span
+    source: Name
+    verb: Literal["attacks", "supports"]
+    targets: tuple[Name, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Stakeholder:
+    span: Span
+    name: str
+    text: str | None
+    body: tuple["Statement", ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Ranking:
+    """A `prefer` or `priority` line: names, with `>` or `=` between each two."""
+
+    span: Span
+    keyword: Literal["prefer", "priority"]
+    names: tuple[Name, ...]
+    operators: tuple[str, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Value:
+    span: Span
+    name: str
+    text: str | None
+    pros: tuple[Name, ...]
+    cons: tuple[Name, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Semantics:
+    span: Span
+    name: str
+
+
+@dataclass(frozen=True, eq=False)
+class Given:
+    name: Name
+    value: Choice | Truth | None
+
+
+@dataclass(frozen=True, eq=False)
+class Expectation:
+    """`name outcome` for a status, a label or a truth value; `name = outcome` for a number."""
+
+    name: Name
+    outcome: Name | Number
+
+
+@dataclass(frozen=True, eq=False)
+class Scenario:
+    """A `test` block."""
+
+    span: Span
+    text: str
+    givens: tuple[Given, ...]
+    expectations: tuple[Expectation, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Claim:
+    span: Span
+    text: str
+    condition: Expr
+
+
+Statement = (
+    Include
+    | Input
+    | Assumption
+    | Rule
+    | Norm
+    | Argument
+    | Relation
+    | Stakeholder
+    | Ranking
+    | Value
+    | Semantics
+    | Scenario
+    | Claim
+)

@@ -1,0 +1,97 @@
+"""Running a file's `test` blocks, and finding what they leave untested."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from norms_dsl import Diagnostic, ProgramError
+from norms_dsl.checks.scenarios import TRUTH_WORDS, given_value
+from norms_dsl.circuit import Node
+from norms_dsl.graphs import reachable
+from norms_dsl.program import STATUSES
+from norms_dsl.syntax.expressions import Number
+from norms_dsl.syntax.statements import Expectation, Scenario
+from reasoner.core.engine import Engine, Trace
+from reasoner.errors import FactError
+
+
+@dataclass(frozen=True)
+class ScenarioResult:
+    """One test, run. `unmet` pairs each expectation that failed with what was found.
+
+    `exercised` holds the nodes that were present, and on which some expectation depends.
+    """
+
+    scenario: Scenario
+    facts: dict[str, Any]
+    unmet: list[tuple[Expectation, str]]
+    exercised: set[str]
+
+
+def run_tests(engine: Engine) -> list[ScenarioResult]:
+    """Run the program's tests. One whose facts the judge refuses is an error, not a failure."""
+    return [_run(scenario, engine) for scenario in engine.program.scenarios]
+
+
+def unexercised(engine: Engine, trials: Iterable[ScenarioResult]) -> list[str]:
+    """The norms and arguments that no test exercises."""
+    exercised = set[str]().union(*(trial.exercised for trial in trials))
+    return [name for name in engine.circuit.nodes if name not in exercised]
+
+
+def _run(scenario: Scenario, engine: Engine) -> ScenarioResult:
+    inputs = engine.program.inputs
+    facts = {one.name.text: given_value(one, inputs[one.name.text]) for one in scenario.givens}
+    try:
+        trace = engine.trace(facts, None)
+    except FactError as error:
+        raise ProgramError([Diagnostic(scenario.span, error.message, error.help)]) from None
+    unmet = [
+        (expectation, found)
+        for expectation in scenario.expectations
+        if (found := _surprise(expectation, trace))
+    ]
+    return ScenarioResult(scenario, facts, unmet, _exercised(scenario, trace))
+
+
+def _surprise(expectation: Expectation, trace: Trace) -> str | None:
+    """What was found, unless it is what was expected."""
+    name, outcome, verdict = expectation.name.text, expectation.outcome, trace.verdict
+    found: str
+    if isinstance(outcome, Number):
+        number = verdict.cost if name == "cost" else verdict.values[name]
+        return None if math.isclose(number, outcome.value, rel_tol=1e-9) else f"{number:.12g}"
+    if outcome.text in TRUTH_WORDS:
+        found = TRUTH_WORDS[trace.value(trace.engine.circuit.facts[name])]
+    elif name in verdict and outcome.text in STATUSES:
+        found = verdict[name].status
+    else:
+        found = trace.label(name)
+    return None if found == outcome.text else found
+
+
+def _exercised(scenario: Scenario, trace: Trace) -> set[str]:
+    program, circuit = trace.engine.program, trace.engine.circuit
+    watched = []
+    for expectation in scenario.expectations:
+        name = expectation.name.text
+        if not isinstance(expectation.outcome, Number):
+            is_fact = expectation.outcome.text in TRUTH_WORDS
+            watched.append((circuit.facts if is_fact else circuit.nodes)[name])
+        elif name == "cost":
+            watched += (circuit.nodes[norm] for norm in program.norms)
+        else:
+            value = program.values[name]
+            watched += (circuit.nodes[one.text] for one in (*value.pros, *value.cons))
+
+    def is_absent(vertex: int) -> bool:
+        node = circuit.vertices[vertex]
+        return isinstance(node, Node) and trace.label(node.name) == "absent"
+
+    # What attacks an absent node has no say, but what keeps it absent has.
+    reached = reachable(
+        watched, lambda one: circuit.node(one).triggers if is_absent(one) else circuit.operands(one)
+    )
+    vertices = (circuit.vertices[one] for one in reached if not is_absent(one))
+    return {vertex.name for vertex in vertices if isinstance(vertex, Node)}

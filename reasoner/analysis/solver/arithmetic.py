@@ -1,0 +1,162 @@
+"""Whether numbers exist that fit some linear tests, by Z3; and round ones, for people to read."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor, wait
+from fractions import Fraction
+from typing import Any, NamedTuple
+
+import z3
+
+from reasoner.analysis.solver.deadline import Deadline
+from reasoner.analysis.solver.linear import Form, Variable
+
+Terms = tuple[tuple[Variable, Fraction], ...]
+
+_EFFORT = 100_000  # in Z3's own measure of work
+# Multiples of 1 / scale, whether negative ones may be, and a distance to keep from each bound.
+# On 1,024ths float arithmetic is exact; away from the bounds its rounding does not matter.
+_ATTEMPTS = [
+    *((1, signed, Fraction(0)) for signed in (False, True)),
+    *((scale, True, Fraction(0)) for scale in (100, 1024)),
+    *((None, True, margin) for margin in (Fraction(1, 10**6), Fraction(0))),
+]
+
+
+class Test(NamedTuple):
+    """The sum of the terms is under the bound, or also equal to it if `weak`."""
+
+    terms: Terms
+    bound: Fraction
+    weak: bool
+
+
+class Arithmetic:
+    """`choices` say, by a test's number, whether it is to hold."""
+
+    def __init__(self, tests: Mapping[int, Test], deadline: Deadline) -> None:
+        self._tests, self._deadline = tests, deadline
+        self._context = z3.Context()  # of its own, since contexts are not safe between threads
+        self._solved: dict[frozenset[tuple[int, bool]], dict[str, float]] = {}
+        self._variables: dict[Variable, Any] = {}
+        self._formulas: dict[tuple[int, bool, Fraction], Any] = {}
+
+    def conflicts(self, choices: Mapping[int, bool]) -> list[list[int]]:
+        """Disjoint sets of these tests that no numbers fit."""
+        linked, _ = self._split(choices)
+        if not linked:
+            return []
+        formulas = {number: self._formula(number, holds) for number, holds in linked.items()}
+        numbers = {formula.get_id(): number for number, formula in formulas.items()}
+        solver, found = self._solver(math.inf), []
+        while (result := self._check(solver, *formulas.values())) == z3.unsat:
+            found.append([numbers[one.get_id()] for one in solver.unsat_core()])
+            for number in found[-1]:
+                del formulas[number]
+        if result != z3.sat:
+            raise self._deadline.passed()
+        return found
+
+    def solutions(self, choices: Mapping[int, bool]) -> Iterator[dict[str, float]]:
+        """Values for the inputs, the roundest first. The caller checks them in floats."""
+        linked, lone = self._split(choices)
+        values: dict[str, float] = {}
+        for some in lone:
+            if (key := frozenset(some.items())) not in self._solved:
+                self._solved[key] = next(self._attempts(some), {})
+            values |= self._solved[key]
+        return (values | more for more in (self._attempts(linked) if linked else [{}]))
+
+    def _split(self, choices: Mapping[int, bool]) -> tuple[dict[int, bool], list[dict[int, bool]]]:
+        """The tests that link variables, with the bounds on those; and each other variable's.
+
+        The encoding keeps the bounds on one variable in order, so those alone always fit.
+        """
+        bounds: dict[Variable | None, dict[int, bool]] = defaultdict(dict)
+        for number, holds in choices.items():
+            (variable, _), *others = self._tests[number].terms
+            bounds[None if others or variable[0] == "abs" else variable][number] = holds
+        linked = bounds.pop(None, {})
+        for variable in [one for n in linked for one in variables_of(self._tests[n].terms)]:
+            linked |= bounds.pop(variable, {})
+        return linked, list(bounds.values())
+
+    def _attempts(self, choices: Mapping[int, bool]) -> Iterator[dict[str, float]]:
+        read = sorted({name for n in choices for name in inputs_of(self._tests[n].terms)})
+        inputs = {name: self._variable(("input", name)) for name in read}
+        outcomes = {self._tests[number]: holds for number, holds in choices.items()}
+        equalities = {
+            test[:2]
+            for test, holds in outcomes.items()
+            if holds and test.weak and outcomes.get(test._replace(weak=False)) is False
+        }
+        pinned = {terms[0][0][1] for terms, _ in equalities if len(terms) == 1}
+        free = [one for name, one in inputs.items() if name not in pinned]
+        for scale, signed, margin in _ATTEMPTS:
+            # Whole numbers get a fixed effort, which unlike a time gives the same answer each run.
+            solver = self._solver(_EFFORT if scale else math.inf)
+            formulas = [
+                self._formula(n, holds, Fraction(0) if self._tests[n][:2] in equalities else margin)
+                for n, holds in choices.items()
+            ]
+            formulas += (z3.IsInt(one * scale) for one in free if scale)
+            formulas += (one >= 0 for one in free if not signed)
+            solver.add(z3.And(*formulas))
+            if self._check(solver) == z3.sat:
+                model = solver.model()
+                values = (model.eval(one, True).as_fraction() for one in inputs.values())
+                yield dict(zip(inputs, map(_float, values), strict=True))
+
+    def _check(self, solver: Any, *assumptions: Any) -> Any:
+        """In a thread, so that this one can hear Ctrl-C. Z3's own handler would swallow it."""
+        with ThreadPoolExecutor(1) as pool:
+            answer = pool.submit(solver.check, *assumptions)
+            try:
+                return answer.result()
+            finally:
+                while not answer.done():
+                    self._context.interrupt()
+                    wait([answer], 0.05)
+
+    def _solver(self, effort: float) -> Any:
+        """A new one each time, since one that has seen many sums is slow on few."""
+        solver, milliseconds = z3.SimpleSolver(self._context), self._deadline.left() * 1000 + 1
+        solver.set(ctrl_c=False, timeout=int(min(milliseconds, 2**31)), **{"arith.solver": 2})
+        if effort < math.inf:
+            solver.set(rlimit=effort)
+        return solver
+
+    def _formula(self, number: int, holds: bool, margin: Fraction = Fraction(0)) -> Any:
+        if (key := (number, holds, margin)) not in self._formulas:
+            terms, bound, weak = self._tests[number]
+            limit = z3.RealVal(bound - margin if holds else bound + margin, self._context)
+            formula = self._sum(terms) <= limit if weak else self._sum(terms) < limit
+            self._formulas[key] = formula if holds else ~formula
+        return self._formulas[key]
+
+    def _sum(self, terms: Terms, constant: Fraction = Fraction(0)) -> Any:
+        parts = [z3.RealVal(factor, self._context) * self._variable(one) for one, factor in terms]
+        return z3.Sum(z3.RealVal(constant, self._context), *parts)
+
+    def _variable(self, variable: Variable) -> Any:
+        if variable not in self._variables:
+            if isinstance(inner := variable[1], Form):
+                self._variables[variable] = z3.Abs(self._sum(*inner))
+            else:
+                self._variables[variable] = z3.Real(f"x{len(self._variables)}", self._context)
+        return self._variables[variable]
+
+
+def variables_of(terms: Terms) -> Iterator[Variable]:
+    """Those under `abs` too."""
+    for variable, _ in terms:
+        yield from variables_of(variable[1].terms) if isinstance(variable[1], Form) else [variable]
+
+
+def inputs_of(terms: Terms) -> set[str]:
+    return {str(name) for kind, name in variables_of(terms) if kind == "input"}
+
+
+def _float(number: Fraction) -> float:
+    return float(number) if abs(number) < 2**1023 else float("inf") * (1 if number > 0 else -1)

@@ -1,0 +1,122 @@
+"""Numbers as linear forms over the inputs, with exact coefficients."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from fractions import Fraction
+from typing import NamedTuple
+
+from norms_dsl.syntax.expressions import Chain, Expr, Name, Number, Operation, fold
+from norms_dsl.syntax.printer import show
+
+# What a form's variable stands for: ("input", name), ("abs", Form), or ("opaque", text) for
+# arithmetic that is not linear. To let an opaque part be any number at all is safe for proofs.
+Variable = tuple[str, object]
+NEVER_KNOWN: Variable = ("opaque", "")
+
+_OPERATIONS = {"+": float.__add__, "-": float.__sub__, "*": float.__mul__, "/": float.__truediv__}
+
+
+class Form(NamedTuple):
+    terms: tuple[tuple[Variable, Fraction], ...]
+    constant: Fraction
+
+
+@dataclass(frozen=True)
+class Linear:
+    """It is unknown if one of its `doubts` is missing. With no inputs, it is the float `value`."""
+
+    terms: Mapping[Variable, Fraction] = field(default_factory=dict)
+    constant: Fraction = Fraction(0)
+    doubts: frozenset[Variable] = frozenset()
+    value: float | None = None
+
+    def plus(self, other: "Linear", factor: Fraction | int = 1) -> "Linear":
+        terms = dict(self.terms)
+        for variable, coefficient in other.terms.items():
+            if total := terms.pop(variable, 0) + factor * coefficient:
+                terms[variable] = total
+        return Linear(terms, self.constant + factor * other.constant, self.doubts | other.doubts)
+
+    def times(self, factor: Fraction | int) -> "Linear":
+        return Linear().plus(self, factor)
+
+    @property
+    def form(self) -> Form:
+        return Form(tuple(sorted(self.terms.items(), key=repr)), self.constant)
+
+
+def exact(number: float) -> Fraction:
+    """The decimal that the float is written as, so that ten times 0.1 is 1. It keeps order."""
+    return Fraction(repr(number))
+
+
+def constant(number: float) -> Linear:
+    if math.isnan(number):
+        return Linear(doubts=frozenset({NEVER_KNOWN}), value=number)
+    if math.isinf(number):
+        return Linear({("opaque", "1e999"): Fraction(1 if number > 0 else -1)}, value=number)
+    return Linear(constant=exact(number), value=number)
+
+
+def variable(name: str) -> Linear:
+    return Linear({("input", name): Fraction(1)}, doubts=frozenset({("input", name)}))
+
+
+def linear(expr: Expr, fixed: Mapping[str, float] | None = None) -> Linear:
+    return fold(expr, lambda part, operands: _combine(fixed or {}, part, operands))
+
+
+def _combine(fixed: Mapping[str, float], expr: Expr, operands: list[Linear]) -> Linear:
+    match expr:
+        case Name():
+            return constant(fixed[expr.text]) if expr.text in fixed else variable(expr.text)
+        case Number():
+            return constant(expr.value)
+        case Operation():
+            (one,) = operands
+            if one.value is not None:
+                return constant(-one.value if expr.operator == "-" else abs(one.value))
+            if expr.operator == "-":
+                return one.times(-1)
+            return Linear({("abs", one.form): Fraction(1)}, doubts=one.doubts)
+    assert isinstance(expr, Chain)
+    total = operands[0]
+    for operator, operand in zip(expr.operators, operands[1:], strict=True):
+        if (result := _apply(total, operator, operand)) is None:
+            return _opaque(expr, operands)
+        total = result
+    return total
+
+
+def _apply(left: Linear, operator: str, right: Linear) -> Linear | None:
+    """None if the result is not linear."""
+    if operator == "/" and right.value == 0:
+        return constant(math.nan)
+    if left.value is not None and right.value is not None:  # as the judge would round it
+        return constant(_OPERATIONS[operator](left.value, right.value))
+    if any(one.value is not None and math.isinf(one.value) for one in (left, right)):
+        return None
+    if operator in "+-":
+        return left.plus(right, 1 if operator == "+" else -1)
+    if any(one.value is not None and math.isnan(one.value) for one in (left, right)):
+        return constant(math.nan)
+    if right.value is not None:
+        return left.times(right.constant if operator == "*" else 1 / right.constant)
+    return right.times(left.constant) if left.value is not None and operator == "*" else None
+
+
+def _opaque(expr: Chain, operands: list[Linear]) -> Linear:
+    part: Variable = "opaque", show(expr)
+    doubts = frozenset().union(*(one.doubts for one in operands))
+    may_fail = "/" in expr.operators or any(
+        one.value in (math.inf, -math.inf) or any(kind != "input" for kind, _ in one.terms)
+        for one in operands
+    )
+    return Linear({part: Fraction(1)}, doubts=doubts | {part} if may_fail else doubts)
+
+
+def is_plain(expr: Chain, sides: list[Linear]) -> bool:
+    """Whether a comparison needs no arithmetic on inputs, so that floats cannot round it."""
+    pairs = zip(expr.operands, sides, strict=True)
+    return all(isinstance(one, Name) or side.value is not None for one, side in pairs)

@@ -1,0 +1,237 @@
+"""All the facts that programs could be given, as one ASP program, with gates to state goals in."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from fractions import Fraction
+from itertools import pairwise
+
+from norms_dsl import Program
+from norms_dsl.asp import facts_of
+from norms_dsl.circuit import Atom, Circuit, circuit_of
+from norms_dsl.graphs import reachable, strong_components
+from norms_dsl.syntax.expressions import Chain, Expr, Membership, Missing, Name, walk
+from norms_dsl.syntax.printer import show
+from norms_dsl.syntax.statements import Input
+from reasoner.analysis.solver.arithmetic import Terms, Test
+from reasoner.analysis.solver.linear import NEVER_KNOWN, Linear, Variable, is_plain, linear
+
+
+@dataclass(frozen=True)
+class Version:
+    """A program in a symbolic. `terms` has the symbolic's number for each vertex of its circuit.
+
+    `assumed` is true where the facts meet its assumptions, and `graded` where no norm is violated
+    to a negative degree. The judge refuses all other facts.
+    """
+
+    program: Program
+    circuit: Circuit
+    terms: list[int]
+    assumed: int
+    graded: int
+    negative: dict[str, int]
+
+    def node(self, name: str) -> int:
+        return self.terms[self.circuit.nodes[name]]
+
+
+class SymbolicProgram:
+    """Each term is a number. `parts` says which others it is made of.
+
+    `tied` are nodes on a cycle of attacks under preferred semantics. The encoding gives them their
+    grounded labels, which may be wrong, so nothing that depends on them is proved.
+    """
+
+    def __init__(
+        self, inputs: Mapping[str, Input], fixed: Mapping[str, float] | None = None
+    ) -> None:
+        """`fixed` numbers are constants, and arithmetic on those rounds as the judge's does."""
+        self.inputs, self._fixed = inputs, fixed or {}
+        self.facts: list[str] = []
+        self.parts: list[list[int]] = []
+        self.tests: dict[int, Test] = {}
+        self.flags: dict[str, int] = {}
+        self.reads: dict[int, set[str]] = {}
+        self.tied: set[int] = set()
+        self.rounded: set[int] = set()
+        self.places: dict[Variable, int] = {("input", name): n for n, name in enumerate(inputs)}
+        self._made: dict[object, int] = {}
+        for place, input in enumerate(inputs.values()):
+            self.facts += [f"optional({place})."] * input.optional
+            self.facts += (f"option({place},{value})." for value in input.choices.values())
+            if input.kind == "flag":
+                self.flags[input.name] = self.term(f"flag(@,{place}). reads(@,{place}).")
+                self.reads[self.flags[input.name]] = {input.name}
+
+    def add(self, program: Program, shared: Mapping[int, int] | None = None) -> Version:
+        """`shared` gives terms to vertices that the symbolic has already, from another version."""
+        circuit, shared = circuit_of(program), shared or {}
+        terms = [
+            shared[n]
+            if n in shared
+            else self.atom(one.expr)
+            if isinstance(one, Atom)
+            else self.term()
+            for n, one in enumerate(circuit.vertices)
+        ]
+        for number, vertex in enumerate(circuit.vertices):
+            if number not in shared and not isinstance(vertex, Atom):
+                self.facts += facts_of(number, vertex, terms.__getitem__)
+                self.parts[terms[number]] = [terms[one] for one in circuit.operands(number)]
+        if program.semantics == "preferred":
+            self.tied.update(terms[one] for one in on_cycles(circuit))
+
+        assumed = [self.not_false(terms[one]) for one in circuit.assumptions]
+        negative = {
+            name: self.all_of(
+                [
+                    self.status(terms[circuit.nodes[name]], "violated"),
+                    self.compare(linear(norm.by, self._fixed), "<"),
+                ]
+            )
+            for name, norm in program.norms.items()
+            if norm.by
+        }
+        graded = self.none_of(negative.values())
+        return Version(program, circuit, terms, self.all_of(assumed), graded, negative)
+
+    def term(self, facts: str = "", parts: Iterable[int] = ()) -> int:
+        """A new term, or the one that has these very facts. `@` in them stands for it."""
+        if not facts or facts not in self._made:
+            self._made[facts] = len(self.parts)
+            self.facts.append(facts.replace("@", str(len(self.parts))))
+            self.parts.append(list(parts))
+        return self._made[facts]
+
+    def all_of(self, parts: Iterable[int]) -> int:
+        return self._junction("and", list(parts))
+
+    def any_of(self, parts: Iterable[int]) -> int:
+        return self._junction("or", list(parts))
+
+    def none_of(self, parts: Iterable[int]) -> int:
+        """True unless one of them is true."""
+        return self.term(f"unproved(@,{(some := self.any_of(parts))}).", [some])
+
+    def just_one(self, first: int, second: int) -> int:
+        return self.none_of([self.all_of([first, second]), self.none_of([first, second])])
+
+    def not_false(self, part: int) -> int:
+        return self.none_of([self.term(f"refuted(@,{part}).", [part])])
+
+    def status(self, node: int, status: str) -> int:
+        """`status` is one of a norm's six, or `active`, or `accepted`."""
+        return self.term(f"asks(@,{status},{node}).", [node])
+
+    def compare(self, number: Linear, operator: str) -> int:
+        """The number against 0."""
+        return self._doubted(self._tested(number, operator), number.doubts)
+
+    def missing(self, doubts: Iterable[Variable]) -> int:
+        return self._reading("asks_missing(@).", [], doubts)
+
+    def among(self, name: str, choices: Iterable[str]) -> int:
+        place, known = self.places["input", name], self.inputs[name].choices
+        picks = "".join(f"among(@,{place},{known[one]})." for one in choices if one in known)
+        return self._reading(picks or "or(@).", [], [("input", name)])
+
+    def atom(self, expr: Expr) -> int:
+        if (key := ("atom", show(expr))) not in self._made:
+            self._made[key] = term = self._atom(expr)
+            self.reads.setdefault(term, set()).update(
+                one.text for one in walk(expr) if isinstance(one, Name)
+            )
+        return self._made[key]
+
+    def cone(self, terms: Iterable[int]) -> dict[int, int]:
+        """All that these terms depend on."""
+        return reachable(terms, self.parts.__getitem__)
+
+    def is_rounded(self, terms: Iterable[int]) -> bool:
+        """Whether the judge does arithmetic on inputs for these terms, which floats may round."""
+        return not self.rounded.isdisjoint(self.cone(terms))
+
+    def inputs_under(self, terms: Iterable[int]) -> list[str]:
+        read = set[str]().union(*(self.reads.get(term, ()) for term in self.cone(terms)))
+        return [name for name in self.inputs if name in read]
+
+    def to_asp(self) -> str:
+        """With the order among tests of one sum, which spares Z3 most of its work."""
+        alike: dict[Terms, list[int]] = defaultdict(list)
+        for number, test in sorted(self.tests.items(), key=lambda item: item[1][1:]):
+            alike[test.terms].append(number)
+        order = (f"tighter({a},{b})." for some in alike.values() for a, b in pairwise(some))
+        return "\n".join([*self.facts, *order])
+
+    def _junction(self, connective: str, parts: list[int]) -> int:
+        if len(parts) == 1:
+            return parts[0]
+        return self.term(f"{connective}(@)." + "".join(f"part(@,{one})." for one in parts), parts)
+
+    def _atom(self, expr: Expr) -> int:
+        match expr:
+            case Name():
+                return self.flags[expr.text]
+            case Membership():
+                named, known = (
+                    {one.text for one in expr.values},
+                    self.inputs[expr.name.text].choices,
+                )
+                return self.among(
+                    expr.name.text, (c for c in known if (c in named) != (expr.operator == "!="))
+                )
+            case Missing():
+                term = self.missing(linear(expr.operand, self._fixed).doubts)
+                self.rounded.update([] if isinstance(expr.operand, Name) else [term])
+                return term
+        assert isinstance(expr, Chain)
+        sides = [linear(one, self._fixed) for one in expr.operands]
+        links = zip(pairwise(sides), expr.operators, strict=True)
+        holds = self.all_of(self._tested(a.plus(b, -1), operator) for (a, b), operator in links)
+        term = self._doubted(holds, frozenset().union(*(side.doubts for side in sides)))
+        self.rounded.update([] if is_plain(expr, sides) else [term])
+        return term
+
+    def _tested(self, number: Linear, operator: str) -> int:
+        """Two-valued. Each sum is scaled to start with 1, so that tests of it can be ordered."""
+        terms, constant = number.form
+        lead = terms[0][1] if terms else Fraction(1)
+        if lead < 0:
+            operator = operator.translate(str.maketrans("<>", "><"))
+        terms = tuple((variable, factor / lead) for variable, factor in terms)
+        under, at_most = (Test(terms, -constant / lead, weak) for weak in (False, True))
+        if operator in ("==", "!="):
+            holds = self.all_of([self._test(at_most), self.none_of([self._test(under)])])
+        else:
+            holds = self._test(under if operator in ("<", ">=") else at_most)
+        return self.none_of([holds]) if operator in (">", ">=", "!=") else holds
+
+    def _test(self, test: Test) -> int:
+        if not test.terms:
+            holds = test.bound >= 0 if test.weak else test.bound > 0
+            return self.all_of([]) if holds else self.any_of([])
+        if test not in self._made:
+            self._made[test] = self.term(f"test(@). % {len(self.tests)}")
+            self.tests[self._made[test]] = test
+        return self._made[test]
+
+    def _doubted(self, holds: int, doubts: Iterable[Variable]) -> int:
+        return self._reading(f"compares(@,{holds}).", [holds], doubts)
+
+    def _reading(self, facts: str, parts: list[int], doubts: Iterable[Variable]) -> int:
+        doubts = sorted(doubts, key=repr)
+        for doubt in doubts:
+            if doubt not in self.places:
+                self.places[doubt] = place = len(self.places)
+                self.facts.append(f"{'missing' if doubt == NEVER_KNOWN else 'optional'}({place}).")
+        term = self.term(facts + "".join(f"reads(@,{self.places[d]})." for d in doubts), parts)
+        self.reads.setdefault(term, set()).update(str(n) for kind, n in doubts if kind == "input")
+        return term
+
+
+def on_cycles(circuit: Circuit) -> Iterator[int]:
+    """The nodes on a cycle of attacks: only there can preferred semantics part from grounded."""
+    for members in strong_components(circuit.nodes.values(), lambda n: circuit.node(n).attackers):
+        if len(members) > 1 or members[0] in circuit.node(members[0]).attackers:
+            yield from members

@@ -1,0 +1,84 @@
+"""Numbers in text cells, with a decimal point or a decimal comma. A table keeps to one."""
+
+import re
+import unicodedata
+from contextlib import suppress
+
+from reasoner.errors import TableError
+
+_NAMES = {".": "point", ",": "comma"}
+_FORMS = {
+    mark: re.compile(
+        rf"[+-]?(?:\d*|[1-9]\d{{0,2}}([{other} '’])\d{{3}}(?:\1\d{{3}})*)"
+        rf"(?:\{mark}\d*)?(?:[eE][+-]?\d+)?"
+    )
+    for mark, other in (".,", ",.")
+}
+_WITH_A_MARK = re.compile(r"^[^\n.,]*[.,].*", re.MULTILINE)
+
+
+class Numerals:
+    """Reads a table's numbers. Unless `mark` is given, the first number that shows it decides."""
+
+    def __init__(self, mark: str | None = None) -> None:
+        self.mark = mark
+        self._unusual = False
+
+    def learn_decimal_mark(self, cells: str, separator: str | None) -> None:
+        """Take the decimal mark from these cells, one to a line, if they show it."""
+        if self.mark or ("." not in cells and "," not in cells):
+            return
+        usual = "," if separator == ";" else "."
+        for match in _WITH_A_MARK.finditer(cells):
+            marks = [mark for mark in _NAMES if _read(match[0], mark) is not None]
+            if len(marks) == 1:
+                self.mark, self._unusual = marks[0], marks[0] != usual
+                return
+        # Only forms such as 1.234 are left.
+        if "," not in cells and usual == ".":
+            self.mark = "."
+
+    def read(self, text: str) -> float:
+        """
+        >>> Numerals(",").read("1.234,5"), Numerals(".").read("1,234.5")
+        (1234.5, 1234.5)
+        """
+        with suppress(ValueError):
+            if self.mark == "." or "." not in text:
+                return float(text.replace(",", ".") if self.mark == "," else text)
+        by_point, by_comma = _read(text, "."), _read(text, ",")
+        number = {".": by_point, ",": by_comma}.get(self.mark or "")
+        # One stray `1,5` in a comma-separated file must not make thousands of every `2.125`.
+        in_doubt = self._unusual and str(self.mark) not in text and None not in (by_point, by_comma)
+        if number is not None and not in_doubt:
+            return number
+        if by_point is None and by_comma is None:
+            raise TableError(f"`{text[:60]}` is not a number")
+        if self.mark and not in_doubt:
+            raise TableError(
+                f"`{text}` does not fit this table's decimal {_NAMES[self.mark]}",
+                "write all numbers with the same decimal mark",
+            )
+        if by_point is not None and by_point == by_comma:
+            return by_point
+        raise TableError(
+            f"`{text}` is ambiguous: its mark may be for decimals or for thousands",
+            "give `--decimal point` or `--decimal comma`; in a DataFrame, convert the column",
+        )
+
+
+def is_numeral(text: str) -> bool:
+    """Whether it is a number under one decimal mark or the other."""
+    infinite = text.strip().lstrip("+-").lower() == "inf"
+    return infinite or any(_read(text, mark) is not None for mark in _NAMES)
+
+
+def _read(text: str, mark: str) -> float | None:
+    if not text.isascii():
+        text = re.sub(r"\s", " ", unicodedata.normalize("NFC", text)).replace("−", "-")
+    match = _FORMS[mark].fullmatch(text.strip(" \t\r\n\0"))
+    if match:
+        with suppress(ValueError):
+            digits = match[0].replace(match[1], "") if match[1] else match[0]
+            return float(digits.replace(mark, "."))
+    return None

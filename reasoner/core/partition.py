@@ -1,0 +1,148 @@
+"""A circuit cut into blocks, each of which is solved and remembered on its own.
+
+A block is a norm or an argument with what matters to it alone, up to a few inputs. The rest is
+settled before it, and comes in as given values. That is sound under grounded semantics, where a
+label depends only on the labels of the attackers and supporters; for preferred, see `preferred`.
+With few inputs, a block's questions repeat even when whole situations never do, and many blocks
+have the same shape.
+
+A situation's `state` is one byte for each slot: the atoms, the norms' overrides, and then each
+block's answer. `encodings/block.lp` says what the bytes mean.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Container, Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+from norms_dsl.asp import facts_of
+from norms_dsl.circuit import Atom, Circuit, Gate, Node
+from norms_dsl.graphs import strong_components
+from norms_dsl.syntax.expressions import STATUS_TESTS
+from reasoner.core.block import BlockSolver
+from reasoner.core.preferred import PreferredBlock, PreferredSolver, split_preferred
+
+_MOST_INPUTS = 4
+_MOST_MEMBERS = 32
+_CACHE_BYTES = 2**25
+_BYTES_AN_ENTRY = 300
+
+
+class Block(NamedTuple):
+    inputs: list[int]
+    answer: Callable[[bytes], bytes]
+
+
+class Partition:
+    """`slots` places each vertex in the state; `switches` and `rulings` place each norm."""
+
+    def __init__(self, circuit: Circuit, semantics: str, cache_size: int) -> None:
+        circuit, preferred = split_preferred(circuit) if semantics == "preferred" else (circuit, {})
+        self._circuit = circuit
+        self.atoms = {n: v.expr for n, v in enumerate(circuit.vertices) if isinstance(v, Atom)}
+        self.slots = {atom: slot for slot, atom in enumerate(self.atoms)}
+        norms = [name for name, vertex in circuit.nodes.items() if circuit.node(vertex).modality]
+        self.switches = {name: slot for slot, name in enumerate(norms, len(self.slots))}
+        self.rulings = dict.fromkeys(norms, 0)
+        self.width = len(self.slots) + len(norms)
+
+        # Partition of one shape share a solver, and so its answers.
+        shapes = [
+            self._place_preferred(preferred[members[0]])
+            if members[0] in preferred
+            else self._place(members)
+            for members in _partition(circuit, preferred)
+        ]
+        solvers = dict.fromkeys(solver for _, solver in shapes)
+        answers = {}
+        for solver in solvers:
+            share = (
+                _CACHE_BYTES // len(solvers) // (_BYTES_AN_ENTRY + solver.inputs + solver.outputs)
+            )
+            answers[solver] = lru_cache(min(cache_size, max(share, 64)))(solver.answer)
+        self.blocks = [Block(inputs, answers[solver]) for inputs, solver in shapes]
+
+    def solve(self, atoms: Sequence[int], switches: bytes) -> bytes:
+        """The state that follows from these atoms and overrides."""
+        state = bytearray(atoms) + switches
+        value = state.__getitem__
+        for inputs, answer in self.blocks:
+            state += answer(bytes(map(value, inputs)))
+        return bytes(state)
+
+    def _place(self, members: list[int]) -> tuple[list[int], BlockSolver]:
+        """Give a block its slots. Returns the slots that it reads, and its solver.
+
+        In its facts, what it is given is numbered from 0 and its members from -1 down.
+        """
+        circuit = self._circuit
+        local = {vertex: -1 - place for place, vertex in enumerate(members)}
+        inputs: list[int] = []
+        for operand in (operand for vertex in members for operand in circuit.operands(vertex)):
+            if operand not in local:
+                local[operand] = len(inputs)
+                inputs.append(self.slots[operand])
+
+        facts: list[str] = []
+        outputs = len(members)
+        for place, number in enumerate(members):
+            vertex = circuit.vertices[number]
+            facts += facts_of(number, vertex, local.__getitem__)
+            facts.append(f"slot({place},{local[number]}).")
+            self.slots[number] = self.width + place
+            if isinstance(vertex, Node) and vertex.modality:
+                facts.append(f"switch({local[number]},{len(inputs)}).")
+                facts.append(f"ruling_slot({outputs},{local[number]}).")
+                inputs.append(self.switches[vertex.name])
+                self.rulings[vertex.name] = self.width + outputs
+                outputs += 1
+        solver = BlockSolver("".join(facts), len(inputs), outputs)
+        self.width += outputs
+        return inputs, solver
+
+    def _place_preferred(self, block: PreferredBlock) -> tuple[list[int], PreferredSolver]:
+        inputs: list[int] = []
+        for node in map(self._circuit.node, block.scope):
+            inputs += (self.slots[trigger] for trigger in node.triggers)
+            inputs += [self.switches[node.name]] if node.modality else []
+        self.slots.update((one, slot) for slot, one in enumerate(block.proxies, self.width))
+        self.width += len(block.proxies)
+        return inputs, block.solver
+
+
+def _partition(circuit: Circuit, proxies: Container[int]) -> list[list[int]]:
+    """The members of each block. A block comes after those that it reads; a block is alone."""
+    vertices = circuit.vertices
+    operands = {
+        number: list(circuit.operands(number))
+        for number, vertex in enumerate(vertices)
+        if not isinstance(vertex, Atom)
+    }
+    # A status test needs more than its node's label, so it stays with the node.
+    for number, vertex in enumerate(vertices):
+        if isinstance(vertex, Gate) and vertex.connective in STATUS_TESTS:
+            operands[vertex.operands[0]].append(number)
+
+    blocks: list[tuple[list[int], set[int]]] = []  # members, and what they read from outside
+    readers: defaultdict[int, set[int]] = defaultdict(set)
+    components = strong_components(operands, lambda number: operands.get(number, ()))
+    for component in (one for one in reversed(components) if one[0] in operands):
+        reads = {operand for number in component for operand in operands[number]} - {*component}
+        read_by = set[int]().union(*(readers[number] for number in component))
+        home = read_by.pop() if len(read_by) == 1 else None
+        apart = home is None or component[0] in proxies or blocks[home][0][0] in proxies
+        if home is None or apart or not _fits(component, reads, *blocks[home]):
+            home = len(blocks)
+            blocks.append(([], set()))
+        members, given = blocks[home]
+        members += component
+        given -= {*component}
+        given |= reads
+        for operand in reads:
+            readers[operand].add(home)
+    return [members for members, _ in reversed(blocks)]
+
+
+def _fits(component: list[int], reads: set[int], members: list[int], given: set[int]) -> bool:
+    inputs = len(given) - len(given.intersection(component)) + len(reads - given)
+    return inputs <= _MOST_INPUTS and len(members) + len(component) <= _MOST_MEMBERS

@@ -1,0 +1,148 @@
+"""What the judge says of one situation."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict, dataclass
+from typing import Any, NamedTuple
+
+from norms_dsl.program import LABELS, STATUSES, Label, Status
+from reasoner.errors import UnknownNameError
+
+# The bits of a ruling's slot, as `encodings/block.lp` writes them.
+STATUS_BITS, KEPT_BIT, UNKNOWN_BIT = 7, 8, 16
+VIOLATED = STATUSES.index("violated")
+TRUTH_VALUES = (False, True, None)
+_LABELS_BY_STATUS: dict[Status, Label] = {
+    "inactive": "absent",
+    "defeated": "out",
+    "undecided": "undecided",
+}
+
+
+@dataclass(frozen=True)
+class Ruling:
+    """The verdict on one norm.
+
+    `kept` is None for an inactive norm and for a permission. `unknown` says that the norm's
+    conduct or its `when` is unknown, so that the status rests on a missing reading.
+    """
+
+    status: Status
+    kept: bool | None
+    unknown: bool
+    cost: float
+
+    @property
+    def label(self) -> Label:
+        """The norm's label as a node of its debate."""
+        return _LABELS_BY_STATUS.get(self.status, "in")
+
+
+def share_of_pros(pros: int, cons: int) -> float:
+    return pros / (pros + cons) if pros + cons else 0.5
+
+
+class Layout(NamedTuple):
+    """Where each name has its slot in the state. It holds nothing of the rules."""
+
+    norms: dict[str, int]
+    permissions: frozenset[str]
+    arguments: dict[str, int]
+    facts: dict[str, int]
+    values: dict[str, tuple[list[int], list[int]]]
+
+
+class Verdict:
+    """The status of each norm, the label of each argument, and the cost.
+
+    A verdict never changes: the judge hands out the same one when a situation comes again.
+    """
+
+    __slots__ = ("_cost", "_costs", "_layout", "_state")
+
+    def __init__(self, layout: Layout, state: bytes, costs: Mapping[str, float]) -> None:
+        self._layout, self._state, self._costs = layout, state, costs
+        self._cost = 0.0
+        for cost in costs.values():  # not `sum`, whose rounding differs from an audit's
+            self._cost += cost
+
+    @property
+    def cost(self) -> float:
+        """The total over the violated norms, of weight times degree."""
+        return self._cost
+
+    @property
+    def violations(self) -> tuple[str, ...]:
+        """The names of the violated norms."""
+        return tuple(self._costs)
+
+    @property
+    def costs(self) -> dict[str, float]:
+        """The cost of each violated norm."""
+        return dict(self._costs)
+
+    def __getitem__(self, norm: str) -> Ruling:
+        if norm not in self._layout.norms:
+            if norm in self._layout.arguments:
+                help = "its label is in `verdict.arguments`"
+                raise UnknownNameError(f"`{norm}` is an argument, not a norm", help)
+            raise UnknownNameError.among(norm, "norm", self._layout.norms)
+        code = self._state[self._layout.norms[norm]]
+        status = STATUSES[code & STATUS_BITS]
+        moot = status == "inactive" or norm in self._layout.permissions
+        kept = None if moot else bool(code & KEPT_BIT)
+        return Ruling(status, kept, bool(code & UNKNOWN_BIT), self._costs.get(norm, 0.0))
+
+    def __contains__(self, norm: object) -> bool:
+        return norm in self._layout.norms
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._layout.norms)
+
+    @property
+    def norms(self) -> dict[str, Ruling]:
+        return {name: self[name] for name in self}
+
+    @property
+    def arguments(self) -> dict[str, Label]:
+        return {name: LABELS[self._state[slot]] for name, slot in self._layout.arguments.items()}
+
+    @property
+    def facts(self) -> dict[str, bool | None]:
+        """The flags and the derived facts, as the top level sees them. None is unknown."""
+        return {name: TRUTH_VALUES[self._state[slot]] for name, slot in self._layout.facts.items()}
+
+    @property
+    def tallies(self) -> dict[str, tuple[int, int]]:
+        """For each value, how many of its pro and of its con arguments are accepted."""
+
+        def accepted(slots: list[int]) -> int:
+            return sum(LABELS[self._state[slot]] == "in" for slot in slots)
+
+        sides = self._layout.values.items()
+        return {name: (accepted(pros), accepted(cons)) for name, (pros, cons) in sides}
+
+    @property
+    def values(self) -> dict[str, float]:
+        """Each value's score."""
+        return {name: share_of_pros(*tally) for name, tally in self.tallies.items()}
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `norm status --json` prints."""
+        return {
+            "cost": self.cost,
+            "norms": {name: asdict(ruling) for name, ruling in self.norms.items()},
+            "arguments": self.arguments,
+            "values": self.values,
+        }
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Verdict):
+            return NotImplemented
+        return self is other or (self.to_dict(), self.facts) == (other.to_dict(), other.facts)
+
+    def __hash__(self) -> int:
+        return hash(frozenset(self._costs))
+
+    def __repr__(self) -> str:
+        statuses = {name: ruling.status for name, ruling in self.norms.items()}
+        return f"Verdict({statuses}, cost={self.cost})"

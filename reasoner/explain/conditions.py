@@ -1,0 +1,198 @@
+"""Why a condition is true, false or unknown: the readings that settle it, in plain words."""
+
+from functools import cached_property
+from itertools import pairwise
+from operator import itemgetter
+from typing import cast
+
+from norms_dsl.circuit import Atom, Gate
+from norms_dsl.graphs import reachable
+from norms_dsl.source import NOWHERE
+from norms_dsl.syntax.expressions import (
+    STATUS_TESTS,
+    Chain,
+    Expr,
+    Membership,
+    Missing,
+    Name,
+    Number,
+    walk,
+)
+from norms_dsl.syntax.printer import show, show_choice, show_name, show_number
+from reasoner.core.atoms import AtomEvaluator
+from reasoner.core.engine import LEAST_DEGREE, Trace
+from reasoner.core.inputs.facts import UNKNOWN, as_facts
+
+_TRUTH = ("false", "true", "unknown")
+_MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
+_AND, _ALSO = "; and ", "; also, "
+_MOST_CLAUSES, _MOST_DEPTH = 30, 12
+
+# Some words, and what joins their outermost clauses if there are several.
+_Said = tuple[str, str | None]
+
+
+class Grounds:
+    """Puts the conditions of one trace into clauses, such as `speed is 60, above limit (50)`."""
+
+    def __init__(self, trace: Trace) -> None:
+        self._trace = trace
+        self._circuit = trace.engine.circuit
+        self._facts = as_facts(trace.readings, trace.engine.reader.inputs)
+
+    def of(self, *conditions: int) -> str:
+        """What settles these vertices, which all have one truth value; empty for a constant.
+
+        `; and` joins grounds that are needed together, and `; also,` those that each suffice.
+        """
+        self._seen: set[int] = set()
+        self._clauses_left = _MOST_CLAUSES
+        alternatives = Gate("or", list(conditions), NOWHERE)
+        text, _ = self._gate(alternatives, self._trace.value(conditions[0]), 0)
+        return text
+
+    def _vertex(self, number: int, depth: int) -> _Said:
+        vertex, value = self._circuit.vertices[number], self._trace.value(number)
+        # A derived fact gives its grounds once. A reading is stated wherever it is needed.
+        if number in self._seen and isinstance(vertex, Gate):
+            name = vertex.name
+            return (f"{show_name(name)} is {_TRUTH[value]}" if name else ""), None
+        self._seen.add(number)
+        if isinstance(vertex, Gate) and vertex.connective not in STATUS_TESTS:
+            return self._gate(vertex, value, depth) if depth < _MOST_DEPTH else self._far(number)
+        self._clauses_left -= 1
+        if isinstance(vertex, Atom):
+            return self._atom(vertex.expr, value), None
+        return self._status(self._circuit.node(self._circuit.operands(number)[0]).name), None
+
+    def _gate(self, gate: Gate, value: int, depth: int) -> _Said:
+        joint = _ALSO if (gate.connective, value) in (("or", True), ("and", False)) else _AND
+        said: list[_Said] = []
+        for operand in dict.fromkeys(self._deciding(gate, value)):
+            if self._clauses_left <= 0:
+                said.append(("more", None))
+                break
+            said += filter(itemgetter(0), [self._vertex(operand, depth + 1)])
+        text, top = said[0] if len(said) == 1 else ("", joint)
+        if len(said) > 1:
+            text = joint.join(one if inner in (None, joint) else f"({one})" for one, inner in said)
+        if gate.name is not None:
+            fact = f"{show_name(gate.name)} is {_TRUTH[value]}"
+            return (f"{fact} [{text}]" if text else fact), None
+        if gate.connective == "not" and self._trace.value(gate.operands[0]) == UNKNOWN and text:
+            return f"{f'({text})' if top else text}, so not known to hold", None
+        return text, top
+
+    def _far(self, number: int) -> _Said:
+        """The nearest reading behind a long chain of rules."""
+
+        def deciding(one: int) -> list[int]:
+            gate = self._circuit.vertices[one]
+            asks = not isinstance(gate, Gate) or gate.connective in STATUS_TESTS
+            return [] if asks else self._deciding(cast(Gate, gate), self._trace.value(one))
+
+        ends = (one for one in reachable([number], deciding) if not deciding(one))
+        end = next(ends, None)
+        if end is None or end == number:
+            return "", None
+        text, _ = self._vertex(end, 0)
+        return f"in the end, {text}" if text else "", None
+
+    def _deciding(self, gate: Gate, value: int) -> list[int]:
+        if gate.connective not in ("and", "or"):
+            return gate.operands
+        alike = [one for one in gate.operands if self._trace.value(one) == value]
+        others = [one for one in alike if not self._restates(one, gate)]
+        return [] if value == 1 and len(others) < len(alike) else others  # it is simply given
+
+    def _restates(self, operand: int, gate: Gate) -> bool:
+        """Whether this is the input flag that shares a derived fact's name."""
+        vertex = self._circuit.vertices[operand]
+        return isinstance(vertex, Atom) and getattr(vertex.expr, "text", "") == gate.name
+
+    def _status(self, name: str) -> str:
+        verdict = self._trace.verdict
+        if name in verdict:
+            status = verdict[name].status
+            words = "complied with" if status == "complied" else status
+            switch = self._trace.overrides.get(name) if status != "inactive" else None
+            return f"{show_name(name)} is {words}" + (f", switched {switch}" if switch else "")
+        return f"argument {show_name(name)} is {self._trace.label(name)}"
+
+    def _atom(self, expr: Expr, value: int) -> str:
+        match expr:
+            case Missing():
+                return self.quantity(expr.operand)
+            case Membership() if value != UNKNOWN:
+                listed = [choice.text for choice in expr.values]
+                stated = self.quantity(expr.name)
+                if self._facts[expr.name.text] in listed:
+                    return stated
+                return f"{stated}, not {' or '.join(map(show_choice, listed))}"
+            case Membership():
+                return self.quantity(expr.name)
+            case Chain():
+                return self._comparison(expr, value)
+        return f"{show(expr)} is {_TRUTH[value]}"
+
+    def _comparison(self, expr: Chain, value: int) -> str:
+        if value == UNKNOWN:
+            lacking = [part for part in expr.operands if self._number(part) != self._number(part)]
+            return " and ".join(map(self.quantity, lacking))
+        phrases: dict[Expr, list[str]] = {}
+        for (left, right), operator in zip(pairwise(expr.operands), expr.operators, strict=True):
+            if isinstance(left, Number):
+                left, right, operator = right, left, _MIRRORED.get(operator, operator)
+            holds, phrase = _relate(self._number(left), operator, self._number(right))
+            if holds == value:
+                phrases.setdefault(left, [])
+                if phrase != "equal to" or not isinstance(right, Number):
+                    amount = show_number(self._number(right))
+                    shown = amount if isinstance(right, Number) else f"{show(right)} ({amount})"
+                    phrases[left].append(f"{phrase} {shown}")
+        return " and ".join(
+            ", ".join(filter(None, [self.quantity(subject), " and ".join(said)]))
+            for subject, said in phrases.items()
+        )
+
+    def quantity(self, expr: Expr) -> str:
+        """What a number or a choice comes to, with the inputs that it is computed from."""
+        if isinstance(expr, Name):
+            fact = self._facts[expr.text]
+            if isinstance(fact, str):
+                return f"{show(expr)} is {show_choice(fact)}"
+            return f"{show(expr)} is {'unknown' if fact is None else show_number(fact)}"
+        number = self._number(expr)
+        names = {part.text: part for part in walk(expr) if isinstance(part, Name)}
+        stated = f"{show(expr)} is {show_number(number) if number == number else 'unknown'}"
+        return f"{stated} ({', '.join(map(self.quantity, names.values()))})" if names else stated
+
+    def degree(self, expr: Expr) -> str:
+        number = self._number(expr)
+        stated = show(expr) if isinstance(expr, Number) else self.quantity(expr)
+        if number > 0:
+            return stated
+        return f"{stated}, which counts as {show_number(LEAST_DEGREE) if number == 0 else 1}"
+
+    def _number(self, expr: Expr) -> float:
+        return self._numbers[expr]
+
+    @cached_property
+    def _numbers(self) -> dict[Expr, float]:
+        """Each side of each comparison, and each degree, by the judge's own arithmetic."""
+        engine = self._trace.engine
+        exprs = list(engine.graded.values())
+        for atom in engine.partition.atoms.values():
+            exprs += atom.operands if isinstance(atom, Chain) else ()
+            exprs += [atom.operand] if isinstance(atom, Missing) else ()
+        numbers = AtomEvaluator(engine.reader.inputs, exprs).on_scalars()(self._trace.readings)
+        return dict(zip(exprs, numbers, strict=True))
+
+
+def _relate(a: float, operator: str, b: float) -> tuple[bool, str]:
+    """Whether the comparison holds, and the words for what is so."""
+    if operator in ("==", "!="):
+        return (a == b) == (operator == "=="), "equal to" if a == b else "not"
+    if operator in ("<", ">="):
+        return (a < b) == (operator == "<"), "below" if a < b else "at least"
+    return (a > b) == (operator == ">"), "above" if a > b else "at most"

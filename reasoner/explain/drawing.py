@@ -1,0 +1,36 @@
+"""A program's norms and arguments as a Graphviz graph."""
+
+from collections.abc import Collection
+
+from norms_dsl import Program
+from norms_dsl.syntax.printer import show
+from reasoner.core.verdict import Verdict
+from reasoner.io.dot import Arrow, Box, to_dot
+
+
+def debate_to_dot(program: Program, names: Collection[str], verdict: Verdict | None) -> str:
+    """These norms and arguments of a program, labelled if there is a verdict."""
+    labels = verdict.arguments if verdict else {}
+    boxes = {}
+    for name in names:
+        label, status = labels.get(name), None
+        if verdict and name in verdict:
+            ruling = verdict[name]
+            label, status = ruling.label, ruling.status + (", unknown" if ruling.unknown else "")
+        text, stakeholders = program.text(name) or _when(name, program), program.declarers(name)
+        boxes[name] = Box(name, label, status, text, stakeholders, name in program.norms)
+    arrows = [
+        Arrow(
+            e.source, e.target, "permits" if e.implied else e.verb if e.verb == "supports" else None
+        )
+        for e in program.edges
+    ]
+    arrows += (Arrow(attack.source, attack.target, "outranked") for attack in program.dropped)
+    shown = [arrow for arrow in arrows if arrow.source in names and arrow.target in names]
+    return to_dot(boxes, shown, list(program.stakeholders))
+
+
+def _when(name: str, program: Program) -> str | None:
+    """What stands in for a missing description: an argument's condition, if it has just one."""
+    whens = [show(one.when) for one in program.arguments.get(name, ()) if one.when]
+    return f"when {whens[0]}" if len(whens) == 1 and whens[0] not in (name, "true") else None

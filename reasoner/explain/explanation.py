@@ -1,0 +1,192 @@
+"""Why a norm has its status, or an argument its label: its own debate, with the grounds."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import asdict, dataclass, field
+from typing import Any, Literal
+
+from norms_dsl.graphs import reachable
+from norms_dsl.program import DroppedAttack, Label
+from norms_dsl.syntax.printer import show_number, show_rule
+from reasoner.core.engine import Trace
+from reasoner.core.inputs.facts import UNKNOWN
+from reasoner.core.verdict import Ruling
+from reasoner.errors import UnknownNameError
+from reasoner.explain.conditions import Grounds
+from reasoner.explain.drawing import debate_to_dot
+from reasoner.explain.framework import framework_of
+from reasoner.explain.text import narrate
+from reasoner.io.dot import draw
+from reasoner.io.files import StrPath
+
+
+@dataclass(frozen=True)
+class Point:
+    """A norm or an argument in a debate. `grounds` say why it is present, or why it is absent."""
+
+    kind: Literal["norm", "permission", "argument"]
+    text: str | None
+    stakeholders: tuple[str, ...]
+    label: Label
+    override: str | None
+    grounds: str
+    attackers: tuple[str, ...]
+    supporters: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """`str` of it is the text of `norm explain`.
+
+    `debate` holds `name` and every node from which attacks and supports lead to it. For a norm,
+    `conduct` says why it is kept or broken, and `pricing` how its cost comes about.
+    `def_by` and `not_def` are the sets of Borg and Bex: the accepted nodes that defend `name`,
+    itself included, and its direct and indirect attackers to which nothing accepted replies.
+    If preferred semantics leaves `name` undecided, `accepting` is an extension of its debate that
+    holds it, if there is one, and `rejecting` one that does not.
+    """
+
+    name: str
+    ruling: Ruling | None
+    rule: str | None
+    conduct: str | None
+    pricing: str | None
+    debate: dict[str, Point]
+    dropped_attacks: tuple[DroppedAttack, ...]
+    def_by: tuple[str, ...]
+    not_def: tuple[str, ...]
+    semantics: str
+    accepting: tuple[str, ...] | None
+    rejecting: tuple[str, ...] | None
+    trace: Trace = field(repr=False, compare=False)
+
+    @property
+    def label(self) -> Label:
+        return self.debate[self.name].label
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `norm explain --json` prints."""
+        document: dict[str, Any] = {"name": self.name, "label": self.label}
+        if self.ruling:
+            document |= asdict(self.ruling)
+            document |= {"rule": self.rule, "conduct": self.conduct, "pricing": self.pricing}
+        return document | {
+            "semantics": self.semantics,
+            **_plain({"accepting": self.accepting, "rejecting": self.rejecting}),
+            "def_by": list(self.def_by),
+            "not_def": list(self.not_def),
+            "debate": {name: _plain(vars(point)) for name, point in self.debate.items()},
+            "dropped_attacks": [_plain(attack._asdict()) for attack in self.dropped_attacks],
+        }
+
+    def to_dot(self) -> str:
+        """The debate as a Graphviz graph."""
+        return debate_to_dot(self.trace.engine.program, self.debate, self.trace.verdict)
+
+    def draw(self, path: StrPath) -> None:
+        """Save a picture of the debate: `.svg`, `.png`, `.pdf` or `.dot`."""
+        draw(self.to_dot(), path)
+
+    def __str__(self) -> str:
+        return narrate(self)
+
+
+def _plain(fields: dict[str, Any]) -> dict[str, Any]:
+    return {key: list(one) if isinstance(one, tuple) else one for key, one in fields.items()}
+
+
+def explain(name: str, trace: Trace) -> Explanation:
+    program, circuit = trace.engine.program, trace.engine.circuit
+    if name in circuit.facts and name not in circuit.nodes:
+        help = "explain one that reads it, or see `verdict.facts`"
+        raise UnknownNameError(f"`{name}` is a fact, not a norm or an argument", help)
+    if name not in circuit.nodes:
+        raise UnknownNameError.among(name, "norm or argument", circuit.nodes)
+    grounds = Grounds(trace)
+    debate = {one: _point(circuit.nodes[one], trace, grounds) for one in circuit.debate_of(name)}
+    dropped = tuple(
+        attack
+        for attack in program.dropped
+        if attack.target in debate
+        and "absent" not in (trace.label(attack.source), trace.label(attack.target))
+    )
+
+    ruling = rule = conduct = pricing = None
+    if norm := program.norms.get(name):
+        ruling = trace.verdict[name]
+        rule = show_rule(norm)
+        conduct = grounds.of(*circuit.node(circuit.nodes[name]).conduct)
+        if ruling.status == "violated" and norm.by:
+            degree = grounds.degree(norm.by)
+            pricing = f"its weight, {show_number(norm.weight)}, times its degree: {degree}"
+    return Explanation(
+        *(name, ruling, rule, conduct, pricing, debate, dropped),
+        *(_def_by(name, debate), _not_def(name, debate), program.semantics),
+        *_witnesses(name, debate, trace),
+        trace,
+    )
+
+
+def _witnesses(
+    name: str, debate: dict[str, Point], trace: Trace
+) -> tuple[tuple[str, ...] | None, tuple[str, ...] | None]:
+    if trace.engine.program.semantics != "preferred" or debate[name].label != "undecided":
+        return None, None
+    framework = framework_of(trace, debate)
+    accepting, rejecting = (
+        None if found.witness is None else tuple(filter(found.witness.__contains__, debate))
+        for found in (
+            framework.credulous(name, "preferred"),
+            framework.sceptical(name, "preferred"),
+        )
+    )
+    return accepting, rejecting
+
+
+def _point(vertex: int, trace: Trace, grounds: Grounds) -> Point:
+    program, circuit = trace.engine.program, trace.engine.circuit
+    node = circuit.node(vertex)
+    text, stakeholders = program.text(node.name), program.declarers(node.name)
+    raised = [trigger for trigger in node.triggers if trace.value(trigger) == 1]
+    doubted = [trigger for trigger in node.triggers if trace.value(trigger) == UNKNOWN]
+    if raised and len(node.triggers) > 1:  # of several declarations, credit those that raise it
+        declarations = zip(program.arguments[node.name], node.triggers, strict=True)
+        raisers = [one for one, trigger in declarations if trace.value(trigger) == 1]
+        text = next((one.text for one in raisers if one.text), text)
+        stakeholders = list(dict.fromkeys(one.stakeholder for one in raisers if one.stakeholder))
+    return Point(
+        "permission" if node.modality == "permit" else "norm" if node.modality else "argument",
+        text,
+        tuple(stakeholders),
+        trace.label(node.name),
+        trace.overrides.get(node.name),
+        grounds.of(*(raised or doubted or node.triggers)),
+        tuple(circuit.node(one).name for one in node.attackers),
+        tuple(circuit.node(one).name for one in node.supporters),
+    )
+
+
+def _def_by(name: str, debate: dict[str, Point]) -> tuple[str, ...]:
+    paths = _attack_paths(name, debate, lambda point, attacks: point.label != "absent")
+    return tuple(one for one, attacks in paths if not attacks and debate[one].label == "in")
+
+
+def _not_def(name: str, debate: dict[str, Point]) -> tuple[str, ...]:
+    """A line of attack ends where an accepted node answers it."""
+    paths = _attack_paths(
+        name, debate, lambda point, attacks: point.label not in ("absent", "out" if attacks else "")
+    )
+    return tuple(one for one, attacks in paths if attacks)
+
+
+def _attack_paths(
+    name: str, debate: dict[str, Point], admits: Callable[[Point, bool], bool]
+) -> Iterable[tuple[str, bool]]:
+    """The nodes with a path of attacks to `name`, and whether it is odd, so that they attack."""
+
+    def attackers(step: tuple[str, bool]) -> Iterable[tuple[str, bool]]:
+        target, attacks = step
+        for one in debate[target].attackers:
+            if admits(debate[one], not attacks):
+                yield one, not attacks
+
+    return reachable([(name, False)] if debate[name].label != "absent" else [], attackers)

@@ -1,0 +1,70 @@
+"""An environment that is defined by its transitions, so that it can also be planned in."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Hashable, Sequence
+from typing import Any, Generic, NamedTuple, TypeVar
+
+import gymnasium as gym
+import numpy as np
+
+from norms_dsl import NormError
+from reasoner.core.inputs.facts import Facts
+from reasoner.gym.wrapper import Info, Step
+
+S = TypeVar("S", bound=Hashable)
+
+
+class Outcome(NamedTuple):
+    probability: float
+    state: Any
+    reward: float
+    terminated: bool
+    facts: Facts | None  # None leaves them to the wrapper's facts function
+
+
+class FiniteEnv(gym.Env[Any, Any], ABC, Generic[S]):
+    """A subclass gives its spaces and three methods. Actions are `Discrete`, from 0."""
+
+    state: S
+
+    @abstractmethod
+    def starts(self) -> Sequence[tuple[float, S]]:
+        """Each first state, after its probability."""
+
+    @abstractmethod
+    def outcomes(self, state: S, action: int) -> Sequence[Outcome]:
+        """All that can follow."""
+
+    @abstractmethod
+    def observe(self, state: S) -> Any:
+        """What the agent sees of a state."""
+
+    def action_mask(self, state: S) -> Sequence[bool] | None:
+        """The actions that are open in a state; None for all."""
+        return None
+
+    def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Any, Info]:
+        super().reset(seed=seed)
+        starts = self.starts()
+        self.state = starts[self._draw([probability for probability, _ in starts])][1]
+        return self.observe(self.state), self.info_of(self.state)
+
+    def step(self, action: int) -> Step:
+        if not self.action_space.contains(action):
+            raise NormError(f"`{action}` is not an action of {self.action_space}")
+        outcomes = self.outcomes(self.state, int(action))
+        outcome = outcomes[self._draw([one.probability for one in outcomes])]
+        self.state = outcome.state
+        if self.render_mode == "human":
+            self.render()
+        info = self.info_of(self.state) | {"facts": outcome.facts}
+        return self.observe(self.state), outcome.reward, outcome.terminated, False, info
+
+    def info_of(self, state: S) -> Info:
+        mask = self.action_mask(state)
+        return {} if mask is None else {"action_mask": np.array(mask, np.int8)}
+
+    def _draw(self, probabilities: list[float]) -> int:
+        if len(probabilities) == 1:
+            return 0
+        return int(self.np_random.choice(len(probabilities), p=probabilities))

@@ -1,0 +1,44 @@
+"""A judged environment as arrays: every state that can be reached, and every transition."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from norms_dsl import NormError
+from reasoner.core.verdict import Verdict
+
+
+class NoModelError(NormError):
+    """The environment offers no finite model that can be trusted."""
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """Arrays by state, and by transition. Those of a state and action stand together.
+
+    An `ended` state has none. `verdict` indexes `verdicts`. `horizon` is the time limit, if any.
+    """
+
+    observations: list[Any]
+    masks: NDArray[np.bool_]
+    ended: NDArray[np.bool_]
+    start: NDArray[np.float64]
+    first: NDArray[np.int64]
+    probability: NDArray[np.float64]
+    successor: NDArray[np.int64]
+    reward: NDArray[np.float64]
+    terminated: NDArray[np.bool_]
+    verdict: NDArray[np.int64]
+    verdicts: list[Verdict]
+    horizon: int | None
+
+    def transitions(self, state: int, action: int) -> range:
+        pair = state * self.masks.shape[1] + action
+        return range(self.first[pair], self.first[pair + 1])
+
+    @property
+    def pairs(self) -> NDArray[np.int64]:
+        """For each transition, `state * actions + action`."""
+        return np.repeat(np.arange(self.masks.size), np.diff(self.first))

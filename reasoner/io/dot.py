@@ -1,0 +1,121 @@
+"""Pictures of argument graphs. The fill of a box is its stakeholder, and the outline its label."""
+
+import html
+import textwrap
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from norms_dsl import NormError
+from norms_dsl.diagnostics import printable
+from norms_dsl.program import Label
+from reasoner.errors import import_extra
+from reasoner.io.files import StrPath, format_of, whole_file
+
+MOST_DRAWN = 1000  # boxes and arrows; Graphviz's layout takes minutes on far more
+
+_FORMATS = (".svg", ".png", ".pdf", ".dot")
+_FILLS = ("#cfe3f7", "#fde3c0", "#e3d7f4", "#cdeee6", "#f9d6e4", "#f1f0b8", "#e4d5c5", "#d5e8c0")
+_NEUTRAL_FILL, _INK, _FAINT = "#eeeeee", "#222222", "#8a8a8a"
+_OUTLINES = {"in": "#1a7f37", "out": "#c62828", "undecided": "#b26a00", "absent": _FAINT}
+
+
+class Box(NamedTuple):
+    """A node. Its label is written out too, since colour alone does not reach everyone."""
+
+    name: str
+    label: Label | None = None
+    status: str | None = None
+    text: str | None = None
+    stakeholders: Sequence[str] = ()
+    is_norm: bool = False
+
+
+class Arrow(NamedTuple):
+    source: Hashable
+    target: Hashable
+    note: str | None = None  # "supports", "permits", "outranked", or None for a plain attack
+
+
+def to_dot(
+    boxes: Mapping[Any, Box],
+    arrows: Iterable[Arrow],
+    stakeholders: Sequence[str] = (),
+    downwards: bool = False,
+) -> str:
+    """A Graphviz graph. Boxes go by number, so users' text appears only in escaped labels."""
+    fills = {name: _FILLS[place % len(_FILLS)] for place, name in enumerate(stakeholders)}
+    places = {key: place for place, key in enumerate(boxes)}
+    lines = [
+        "digraph debate {",
+        f"  graph [rankdir={'TB' if downwards else 'BT'}, nodesep=0.3, ranksep=0.45, pad=0.15];",
+        '  node [shape=box, fontname="Helvetica", fontsize=11, margin="0.14,0.08"];',
+        '  edge [fontname="Helvetica", fontsize=9, arrowsize=0.8];',
+        *(f"  n{place} [{_box(box, fills)}];" for place, box in enumerate(boxes.values())),
+    ]
+    for source, target, note in arrows:
+        a, b = places[source], places[target]
+        idle = note == "outranked" or "absent" in (boxes[source].label, boxes[target].label)
+        colour = _FAINT if idle else _INK
+        looks = [f'color="{colour}"', f'fontcolor="{colour}"']
+        looks += [f'label=" {note}"'] if note else []
+        looks += ["style=dashed"] if idle else []
+        looks += ["arrowhead=empty"] if note == "supports" else []
+        looks += ["constraint=false"] if note == "outranked" else []
+        lines.append(f"  n{a} -> n{b} [{', '.join(looks)}];")
+    return "\n".join([*lines, "}", ""])
+
+
+def _box(box: Box, fills: dict[str, str]) -> str:
+    absent = box.label == "absent"
+    outline = _OUTLINES[box.label] if box.label else _INK
+    rows = [f"<B>{_escape(box.name)}</B>"]
+    if box.text and box.text.strip():
+        rows += map(_escape, textwrap.wrap(box.text, 26, max_lines=6))
+    footer = [_escape(", ".join(box.stakeholders))] if box.stakeholders else []
+    if box.label:
+        footer.append(f'<FONT COLOR="{outline}"><B>{box.label}</B></FONT>')
+    if box.status and box.status != box.label:
+        colour = _OUTLINES["out"] if box.status.startswith("violated") else _INK
+        footer.append(f'<FONT COLOR="{colour}"><B>{box.status}</B></FONT>')
+    if footer:
+        rows.append(f'<FONT POINT-SIZE="10">{":&nbsp;".join(footer)}</FONT>')
+    table = "".join(f"<TR><TD>{row}</TD></TR>" for row in rows)
+    # A box takes two colours at most, and an absent one takes them faintly.
+    colours = [fills[name] for name in box.stakeholders[:2]] or [_NEUTRAL_FILL]
+    fill = ":".join(colour + ("66" if absent else "") for colour in colours)
+    style = ["filled", *["rounded"] * (not box.is_norm), *["dashed"] * absent]
+    return (
+        f'label=<<TABLE BORDER="0" CELLSPACING="0" CELLPADDING="1">{table}</TABLE>>, '
+        f'style="{",".join(style)}", fillcolor="{fill}", color="{outline}", '
+        f'fontcolor="{"#666666" if absent else _INK}", penwidth={1 if absent else 2}'
+    )
+
+
+def _escape(text: str) -> str:
+    """Graphviz reads entities in a label, and also expands the likes of `\\N`."""
+    text = " ".join(printable(text[:200]).split()) or "?"
+    return html.escape(text).replace("\\", "\\\\").replace("\ufffe", "?").replace("\uffff", "?")
+
+
+def check_picture(path: StrPath) -> None:
+    """Before long work: whether its graph could be drawn in this format."""
+    if format_of(path, _FORMATS) != ".dot":
+        import_extra("pygraphviz", "graph", "drawing")
+
+
+def draw(dot: str, path: StrPath) -> None:
+    """Save a graph in the format that the file's name asks for."""
+    suffix = format_of(path, _FORMATS)
+    picture = dot.encode() if suffix == ".dot" else render(dot, suffix[1:])
+    with whole_file(path) as draft:
+        draft.write_bytes(picture)
+
+
+def render(dot: str, format: str) -> bytes:
+    if dot.count("\n  n") > MOST_DRAWN + 1:
+        help = "save it as `.dot`, and lay it out with a tool for large graphs"
+        raise NormError(f"the graph has more than {MOST_DRAWN} boxes and arrows", help)
+    graph = import_extra("pygraphviz", "graph", "drawing").AGraph(string=dot)
+    if format == "png":
+        graph.graph_attr["dpi"] = 144
+    return bytes(graph.draw(format=format, prog="dot"))

@@ -1,0 +1,2 @@
+from .book import Rulebook as Rulebook, RulebookError as RulebookError
+from .comparison import Comparison as Comparison
