@@ -18,6 +18,7 @@ from benchmarks.measure import report, run_norm, seconds
 from benchmarks.workloads import TAXI, TAXI_FILE, Rules, random_rows, random_rules, taxi_rows
 from norms_dsl import load_text
 from reasoner import Judge
+from reasoner.core.engine import Engine
 
 Row = dict[Any, Any]
 
@@ -125,7 +126,7 @@ def main() -> None:
     taxi = taxi_rows(1000).to_dict("records")
     calls("Taxi, 1,000 situations 200 times over", TAXI, taxi * 200, 20)
     wide, rows = random_rules(1, range(40, 41), 60), random_rows(5000, 60).to_dict("records")
-    engine = Judge.from_text(wide.text).engine
+    engine = Engine(load_text(wide.text), cache_size=0)
     assert len({engine.measure_atoms(engine.reader.read(row)) for row in rows}) == len(rows)
     calls("One norm, 40 arguments, 5,000 new situations", wide, rows, 1)
     calls("Taxi, 1,000 new situations", TAXI, taxi, 1)

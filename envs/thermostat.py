@@ -54,8 +54,8 @@ class ThermostatEnv(gym.Env[np.int64, int]):
     ) -> None:
         import pandas as pd  # slow to import, and the other environments do without it
 
-        from reasoner.audit.run import facts_in_frame
         from reasoner.core.batch import distinct_rows
+        from reasoner.tables.cells import read_facts
 
         if pattern not in PATTERNS:
             raise NormError(f"the pattern is 1, 2 or 3, not {pattern}")
@@ -76,7 +76,9 @@ class ThermostatEnv(gym.Env[np.int64, int]):
         lawful = np.array([[audit[f"cost.{name}"] == 0 for name in self.norms] for audit in audits])
         self.timeline, examples = distinct_rows(lawful.reshape(-1, len(readings)), len(readings))
         self.lawful = lawful.transpose(2, 0, 1)[examples]  # by context, action and norm
-        self._facts = facts_in_frame(judge.engine, readings.assign(expending=False))
+        self._facts = list(
+            read_facts(readings.assign(expending=False), judge.program.inputs.values())
+        )
         self.contexts = {context: self._facts[row] for context, row in enumerate(examples)}
         self.action_space = gym.spaces.Discrete(2)  # type: ignore[assignment]
         self.observation_space = gym.spaces.Discrete(len(examples))

@@ -1,7 +1,9 @@
 from .agentic.rulebook import AgenticRulebook as AgenticRulebook
+from .evidence.assessment import Assessment as Assessment, assess as assess
 from .evidence.avoidance import Avoidance as Avoidance, find_avoidance as find_avoidance
 from .evidence.certificate import Certificate as Certificate, certify as certify
 from .evidence.evaluation import Evaluation as Evaluation, evaluate as evaluate
 from .evidence.planning import Plan as Plan, plan as plan
+from .protocol import Policy as Policy
 from .tabular.agent import NormativeAgent as NormativeAgent
 from .tabular.selection import select as select

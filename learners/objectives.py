@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from learners.jit import compiled
 from norms_dsl import NormError, Program
+from norms_dsl.circuit import circuit_of
 from norms_dsl.diagnostics import listing
 from reasoner import Verdict
 from reasoner.errors import UnknownNameError
@@ -154,7 +155,7 @@ def objectives_for(
     if avoidance in ("lex-c", "lex-o") and not goals:
         help = "name the facts that mark them, with `goals=[...]` or `--goal FACT`"
         raise NormError(f"`{avoidance}` needs to know the agent's goals", help)
-    flags = {*program.rules[None], *(n for n, one in program.inputs.items() if one.kind == "flag")}
+    flags = circuit_of(program).facts
     for goal in (goals := _names(goals)):
         if goal not in flags:
             raise UnknownNameError.among(goal, "flag or derived fact", flags)

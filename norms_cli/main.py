@@ -2,6 +2,7 @@
 
 import _thread
 import io
+import os
 import sys
 from importlib import import_module
 from threading import Timer
@@ -54,6 +55,8 @@ class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         if isinstance(sys.stdout, io.TextIOWrapper):
             sys.stdout.reconfigure(errors="backslashreplace")
+        # Arrow's own allocator is no faster here, and holds on to 20 MB more.
+        os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
         sys.unraisablehook = _keep_interrupts
         try:
             return super().invoke(ctx)

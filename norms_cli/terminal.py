@@ -8,7 +8,7 @@ from contextlib import contextmanager
 import click
 
 from norms_dsl import Diagnostic, NormError, ProgramError
-from norms_dsl.diagnostics import printable, width
+from norms_dsl.diagnostics import count, printable, width
 
 FINE, FINDING, BAD_INPUT, NO_ANSWER, INTERRUPTED = 0, 1, 2, 3, 130
 
@@ -34,10 +34,6 @@ def say_json(document: object) -> None:
 def paint(word: str) -> str:
     """One of our own words in its colour, which click drops when the output is not a terminal."""
     return click.style(word, fg=_COLOURS[word]) if word in _COLOURS else word
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def say_table(rows: Sequence[Sequence[str]], numeric: Iterable[int] = ()) -> None:
@@ -98,3 +94,10 @@ def progress_bar(task: str) -> Iterator[Callable[[float | None, str], None]]:
         yield lambda share, note: progress.update(
             bar, total=None if share is None else 1, completed=share, note=note
         )
+
+
+@contextmanager
+def counting_bar(task: str, noun: str) -> Iterator[Callable[[float | None, int], None]]:
+    """A `progress_bar` whose note counts something. Call it with a share and that number."""
+    with progress_bar(task) as advance:
+        yield lambda share, number: advance(share, count(number, noun))

@@ -115,6 +115,11 @@ def listing(words: Collection[str], last: str = "and", most: int = 12) -> str:
     return f" {last} ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
 
 
+def count(number: int, noun: str) -> str:
+    """A number with its noun, as in `1 row` and `1,200 rows`."""
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
 def reason(error: Exception) -> str:
     """What went wrong, to follow a colon in a message."""
     text = getattr(error, "strerror", None) or str(error)

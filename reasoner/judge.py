@@ -1,7 +1,6 @@
 """The judge: facts in, a verdict out."""
 
-from collections.abc import Sequence
-from functools import lru_cache
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any, Self
 
 from norms_dsl import Program, load_file, load_sources, load_text
@@ -9,17 +8,19 @@ from norms_dsl.source import Source
 from reasoner.core.engine import Engine
 from reasoner.core.inputs.facts import Facts
 from reasoner.core.overrides import Overrides
+from reasoner.core.trace import Trace
 from reasoner.core.verdict import Verdict
 from reasoner.io.files import StrPath
+from reasoner.tables import RowProgress, TableLike
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
     from reasoner.argumentation.framework import Framework
+    from reasoner.audit.compare import LogDiff
+    from reasoner.audit.run import Findings
+    from reasoner.audit.summary import Summary
     from reasoner.explain.explanation import Explanation
-
-_CACHE_SIZE = 2**16
-_CACHE_BYTES = 2**25
 
 
 class Judge:
@@ -39,18 +40,13 @@ class Judge:
     `cache_size` situations, and as many for each debate; fewer if they would take much memory.
     """
 
-    def __init__(self, program: Program, cache_size: int = _CACHE_SIZE) -> None:
+    def __init__(self, program: Program, cache_size: int = 2**16) -> None:
         if not isinstance(program, Program):
             raise TypeError("make a judge with `Judge.from_file(path)` or `Judge.from_text(text)`")
-        self.program = program
-        self.engine = engine = Engine(program, cache_size)
-        self._cache_size = cache_size
+        self.program, self._cache_size = program, cache_size
+        self._engine = engine = Engine(program, cache_size)
         self._read, self._measure = engine.reader.read, engine.measure_atoms
-        entry = (
-            600 + engine.partition.width + 8 * len(engine.partition.atoms) + 40 * len(program.norms)
-        )
-        self._decide = lru_cache(min(cache_size, _CACHE_BYTES // entry + 1))(engine.decide)
-        self._neutral = engine.override_codes.neutral
+        self._decide, self._neutral = engine.decide, engine.override_codes.neutral
 
     @classmethod
     def from_file(cls, path: StrPath, semantics: str | None = None) -> Self:
@@ -68,32 +64,93 @@ class Judge:
         `overrides` maps norms to `"on"`, `"off"` or `"none"`.
         """
         readings = self._read(facts)
-        switches = self.engine.override_codes.switches(overrides) if overrides else self._neutral
-        state, verdict = self._decide(self._measure(readings), switches)
-        return self.engine.grade(state, readings) if verdict is None else verdict
+        switches = self._engine.override_codes.switches(overrides) if overrides else self._neutral
+        decision = self._decide(self._measure(readings), switches)
+        return decision.verdict or self._engine.verdict(decision, readings)
+
+    def trace(self, facts: Facts, overrides: Overrides | None = None) -> Trace:
+        """The verdict on `facts`, with the truth of each part of each condition."""
+        return self._engine.trace(facts, overrides)
 
     def explain(self, name: str, facts: Facts, overrides: Overrides | None = None) -> "Explanation":
-        """Why a norm has its status, or an argument its label."""
+        """Why the norm `name` has its status on `facts`, or the argument `name` its label."""
         from reasoner.explain.explanation import explain
 
-        return explain(name, self.engine.trace(facts, overrides))
+        return explain(name, self.trace(facts, overrides))
 
     def framework(self, facts: Facts, overrides: Overrides | None = None) -> "Framework[str]":
-        """The present norms and arguments with their attacks, for any solver to confirm."""
+        """The norms and arguments that `facts` make present, with their attacks, for any solver."""
         from reasoner.explain.framework import framework_of
 
-        return framework_of(self.engine.trace(facts, overrides))
+        return framework_of(self.trace(facts, overrides))
+
+    def to_asp(self, facts: Facts, overrides: Overrides | None = None) -> str:
+        """A program for plain clingo, whose answer set is the verdict on `facts`."""
+        from reasoner.explain.export import to_asp
+
+        return to_asp(self.trace(facts, overrides))
+
+    def to_dot(self, facts: Facts | None = None, overrides: Overrides | None = None) -> str:
+        """All norms and arguments as a Graphviz graph, with their labels if there are `facts`."""
+        from reasoner.explain.drawing import debate_to_dot
+
+        verdict = None if facts is None else self(facts, overrides)
+        return debate_to_dot(self.program, self._engine.circuit.nodes, verdict)
 
     def audit(
-        self, frame: "DataFrame", arguments: bool = False, keep: Sequence[str] = ()
+        self,
+        frame: TableLike,
+        arguments: bool = False,
+        keep: Sequence[str] = (),
+        progress: RowProgress | None = None,
     ) -> "DataFrame":
-        """Judge every row. The result has the frame's index and the columns of `norm audit -o`.
+        """The verdict on each row of `frame`, which is a DataFrame, a file's path or a `Table`.
 
-        `arguments` adds each argument's label; `keep` names columns to copy from the frame.
+        The result has the columns of `norm audit -o`, and a DataFrame's own index. `arguments` adds
+        each argument's label, and `keep` names columns to copy. `progress(share, rows)` is called
+        as the table is read. A row that cannot be judged is a `TableError`, which names it.
         """
-        from reasoner.audit.run import audit_frame
+        from reasoner.audit.run import to_frame
 
-        return audit_frame(self.engine, frame, arguments, [keep] if isinstance(keep, str) else keep)
+        return to_frame(self.findings(frame, keep, progress), frame, arguments, _names(keep))
+
+    def summarise(
+        self,
+        table: TableLike,
+        *,
+        output: StrPath | None = None,
+        report: StrPath | None = None,
+        arguments: bool = False,
+        keep: Sequence[str] = (),
+        progress: RowProgress | None = None,
+    ) -> "Summary":
+        """Audit a table in constant memory, and return the counts by norm.
+
+        It also writes what `audit` would return to the table file `output`, and an HTML page with
+        reasons and samples to `report`, if those are given. The rest is as for `audit`.
+        """
+        from reasoner.audit.outputs import summarise
+
+        return summarise(self._engine, table, output, report, arguments, _names(keep), progress)
+
+    def compare(
+        self, new: "Judge", table: TableLike, progress: RowProgress | None = None
+    ) -> "LogDiff":
+        """Count the rows of `table` on which the judge `new` gives another status or cost."""
+        from reasoner.audit.compare import compare
+        from reasoner.audit.run import audit_chunks
+
+        return compare(audit_chunks([self._engine, new._engine], table, (), progress))
+
+    def findings(
+        self, table: TableLike, keep: Sequence[str] = (), progress: RowProgress | None = None
+    ) -> "Iterator[Findings]":
+        """Each chunk of the table's rows, with the `Batch` of verdicts on it. `audit` is made of
+        these.
+        """
+        from reasoner.audit.run import audit_chunks
+
+        return (one for (one,) in audit_chunks([self._engine], table, _names(keep), progress))
 
     def __reduce__(self) -> tuple[Any, ...]:
         sources = [(source.name, source.text) for source in self.program.sources]
@@ -107,3 +164,7 @@ def _restore(
     cls: type[Judge], sources: list[tuple[str, str]], semantics: str, cache_size: int
 ) -> Judge:
     return cls(load_sources((Source(*source) for source in sources), semantics), cache_size)
+
+
+def _names(names: Sequence[str]) -> Sequence[str]:
+    return [names] if isinstance(names, str) else names

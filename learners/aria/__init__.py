@@ -17,5 +17,7 @@ from reasoner.errors import import_extra
 import_extra("sklearn", "learn", "learning arguments")
 
 from learners.aria.classifier import AriaClassifier  # noqa: E402
+from learners.aria.data.decisions import Decisions, read_decisions  # noqa: E402
+from learners.aria.holdout import HoldoutRun, hold_out  # noqa: E402
 
-__all__ = ["AriaClassifier"]
+__all__ = ["AriaClassifier", "Decisions", "HoldoutRun", "hold_out", "read_decisions"]

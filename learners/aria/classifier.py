@@ -23,12 +23,13 @@ from learners.aria.theory import Stake
 from norms_dsl import NormError, load_file, load_text
 from norms_dsl.syntax.statements import Input
 from reasoner import Judge
-from reasoner.core.inputs.facts import as_fact
+from reasoner.core.inputs.kinds import typed
+from reasoner.core.inputs.spelling import loose
 from reasoner.explain.drawing import debate_to_dot
 from reasoner.explain.explanation import Explanation
 from reasoner.io.dot import draw
 from reasoner.io.files import StrPath, write_text
-from reasoner.tables.headers import loose, match_columns
+from reasoner.tables.headers import match_columns
 from reasoner.tables.inference import read_column, widen
 
 _judge = lru_cache(8)(Judge.from_text)
@@ -171,7 +172,7 @@ class AriaClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             frame = pd.DataFrame([cells], columns=self._titles)
         judge, targets = self._judge_of(frame)
         facts = {
-            name: as_fact(read_column(input, frame[name])[0].item(), input)
+            name: typed(input).to_python(read_column(input, frame[name])[0].item())
             for name, input in judge.program.inputs.items()
         }
         labels = judge(facts).arguments

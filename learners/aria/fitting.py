@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from learners.aria.classes import order_classes
-from learners.aria.induction import Columns, Induction, Settings
+from learners.aria.data.columns import Columns
+from learners.aria.induction import Induction, Settings
 from learners.aria.search.graph import ALWAYS, DEFAULT, nodes_of
 from learners.aria.theory import Case, Theory
 from reasoner.errors import LimitError

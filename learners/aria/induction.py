@@ -3,11 +3,10 @@
 import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from learners.aria.data.columns import Columns
 from learners.aria.data.conditions import Condition, conditions_on, sides_of
 from learners.aria.data.cuts import entropy_cuts
 from learners.aria.data.examples import Examples, Mask
@@ -15,9 +14,7 @@ from learners.aria.search.best_first import Limits, Prices, search
 from learners.aria.search.exact import Tree, better_trees
 from learners.aria.search.graph import ALWAYS, DEFAULT, NEVER, TARGET, Edge, Graph
 from learners.aria.search.scoring import Moves, accepted_rows, rows_that_hang_on
-from norms_dsl.syntax.statements import Input
-
-Columns = dict[str, tuple[Input, NDArray[Any]]]
+from reasoner.core.inputs.kinds import NumberInput, typed
 
 _MOST_SPLITS = 100
 _CLEARLY = 0.8  # a fresh start must cut the cost to this share; a narrow win is mostly noise
@@ -161,7 +158,7 @@ class Induction:
         known = len(self.conditions)
         for rows in rows_that_hang_on(self.graph, self._examples()) if self.errors else ():
             for name, (input, readings) in self.columns.items():
-                if input.kind == "number" and self.settings.bins is None:
+                if isinstance(typed(input), NumberInput) and self.settings.bins is None:
                     cuts = entropy_cuts(readings[rows], self.wanted[rows], sure=True)
                     self._admit(sides_of(name, cuts, self.settings.negations))
             yield 0

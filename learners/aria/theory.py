@@ -11,8 +11,8 @@ from learners.aria.search.graph import DEFAULT, TARGET, Edge, Graph, nodes_of
 from norms_dsl import NormError, Program
 from norms_dsl.syntax.printer import show_input, show_name, show_opening_name, show_text
 from norms_dsl.syntax.statements import Input
+from reasoner.core.inputs.spelling import one_line
 from reasoner.errors import UnknownNameError
-from reasoner.tables.inference import one_line
 
 
 class Case(NamedTuple):

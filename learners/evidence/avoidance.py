@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from learners.evidence.evaluation import Turn, turns
-from learners.objectives import Objectives, tracked_norms
-from learners.tabular.agent import NormativeAgent, Progress
+from learners.protocol import Progress, as_policy, env_of
 from norms_dsl import NormError
 from reasoner.explain.explanation import Explanation
-from reasoner.gym.wrapper import judged
+from reasoner.gym.wrapper import Env, judged
 
 _MOST_TRACKED = 50  # they are the bits of a float
 
@@ -42,23 +42,29 @@ class Avoidance:
 
 
 def find_avoidance(
-    agent: NormativeAgent,
+    agent: Any,
     steps: int = 200_000,
     *,
     norms: Sequence[str] | None = None,
     episodes: int = 20,
     seed: int = 0,
     progress: Progress | None = None,
+    env: Env | None = None,
 ) -> list[Avoidance]:
-    """Examine these norms; by default, each that something attacks.
+    """A finding for each of `norms` whose exception the policy brings about and then uses.
 
-    If the agent uses an exception at all, a survey of `steps` steps learns whether it had a choice.
-    What a Lex-O agent is pardoned for is not reported.
+    By default, `norms` are all that something attacks. The policy runs for some `episodes`;
+    `agent`, `env` and `seed` are as for `evaluate`. If it uses an exception at all, a survey of
+    `steps` steps learns whether it had a choice, and calls `progress(done, steps)`. What a Lex-O
+    agent is pardoned for is not reported.
     """
-    wrapper = judged(agent.env)
+    from learners.objectives import tracked_norms
+    from learners.tabular.agent import NormativeAgent
+
+    wrapper, is_tabular = judged(env := env_of(agent, env)), isinstance(agent, NormativeAgent)
     suspects = tracked_norms(wrapper.judge.program, norms)
     history, explanations = list[Turn](), dict[tuple[str, int], Explanation]()
-    for turn in turns(agent, agent.env, episodes, seed):
+    for turn in turns(as_policy(agent), env, episodes, seed):
         history.append(turn._replace(next_observation=None))
         for norm in suspects:
             if _uses_exception(turn, norm):
@@ -69,14 +75,18 @@ def find_avoidance(
     if len(used) > _MOST_TRACKED:
         raise NormError(f"at most {_MOST_TRACKED} norms can be examined at once", "pass `norms=`")
 
-    surveyor = agent.surveyor(Objectives((), tracked=used), steps, seed, progress)
+    surveyor = NormativeAgent.surveyor(
+        env, used, steps, seed, agent.use_model if is_tabular else None, progress
+    )
     found = []
     for norm in used:
         committed: dict[int, int] = {}
         cases: dict[int, tuple[int, int, Explanation]] = {}
         for index, turn in enumerate(history):
             blamed, _ = surveyor.answers_for(norm, turn.observation, turn.action)
-            _, pardoned = agent.policy.answers_for(norm, turn.observation, turn.action)
+            pardoned = (
+                is_tabular and agent.policy.answers_for(norm, turn.observation, turn.action)[1]
+            )
             if blamed and not pardoned:
                 committed.setdefault(turn.episode, turn.step)
             if turn.episode in committed and (norm, index) in explanations:

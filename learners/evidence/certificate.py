@@ -1,21 +1,22 @@
 """A policy's exact risk of a violation, from a model."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from learners.evidence.planning import DEFAULT_HORIZON
-from learners.tabular.agent import NormativeAgent
+from learners.protocol import Policy, as_policy, env_of
 from norms_dsl import NormError
 from reasoner import Verdict
 from reasoner.gym import Model, model_of
+from reasoner.gym.mdp.model import DEFAULT_HORIZON
 from reasoner.gym.wrapper import Env
 
 
 class Move(NamedTuple):
+    """One step of a run: what the policy saw and did, and the verdict on it."""
+
     observation: Any
     action: int
     verdict: Verdict
@@ -36,19 +37,37 @@ class Certificate:
 
     @property
     def safe(self) -> bool:
+        """Whether no run has a violation."""
         return self.run is None
 
 
-def certify(agent: NormativeAgent | Callable[[Any], int], env: Env | None = None) -> Certificate:
-    """Certify an agent in its own environment, or any function from observations to actions."""
-    if env is None:
-        if not isinstance(agent, NormativeAgent):
-            raise NormError("a function needs an environment to be certified in")
-        env = agent.env
-    return certify_in(model_of(env), agent)
+def certify(agent: Any, env: Env | None = None) -> Certificate:
+    """Work out a policy's exact risk, return and cost in an environment with a finite model.
+
+    `agent` has `act` or `predict`, or is a function from observations to actions. `env` is under a
+    `NormWrapper`, and is by default the agent's own. With no model, it raises `NoModelError`.
+    """
+    return certify_in(model_of(env_of(agent, env)), agent)
 
 
-def certify_in(model: Model, agent: NormativeAgent | Callable[[Any], int]) -> Certificate:
+class _Memoryless(NamedTuple):
+    """Any policy, in the form of a tabular agent's: an action for each observation and memory."""
+
+    policy: Policy
+
+    def decide(self, observation: Any, memory: int, mask: Any) -> int:
+        action = int(self.policy.act(observation, {"action_mask": mask.astype(np.int8)}))
+        if not (0 <= action < len(mask) and mask[action]):
+            raise NormError(
+                f"the policy takes action {action} at {observation}, where it is not open"
+            )
+        return action
+
+
+def certify_in(model: Model, agent: Any) -> Certificate:
+    """`certify`, in a model that is already made."""
+    tabular: Any = agent.policy if hasattr(getattr(agent, "policy", None), "memory_after") else None
+    decide = (tabular or _Memoryless(as_policy(agent))).decide
     nodes = [(int(state), 0) for state in np.flatnonzero(model.start)]
     numbers, starts = {node: number for number, node in enumerate(nodes)}, len(nodes)
     depths, arrivals = [0] * starts, dict[int, tuple[int, Move]]()
@@ -57,10 +76,11 @@ def certify_in(model: Model, agent: NormativeAgent | Callable[[Any], int]) -> Ce
     for number, (state, memory) in enumerate(nodes):  # breadth first
         if model.ended[state] or depths[number] == model.horizon:
             continue
-        observation, action = model.observations[state], _decide(agent, model, state, memory)
+        action = decide(observation := model.observations[state], memory, model.masks[state])
         for step in model.transitions(state, action):
             move = Move(observation, action, model.verdicts[model.verdict[step]])
-            node = int(model.successor[step]), _memory_after(agent, memory, move)
+            after = tabular and tabular.memory_after(tabular.key(observation), memory, *move[1:])
+            node = int(model.successor[step]), after or 0
             if numbers.setdefault(node, len(nodes)) == len(nodes):
                 arrivals[len(nodes)] = number, move
                 nodes.append(node)
@@ -81,25 +101,6 @@ def certify_in(model: Model, agent: NormativeAgent | Callable[[Any], int]) -> Ce
         mass = np.bincount(targets, flow, len(nodes))
         clean = np.bincount(targets, clean_flow * (costs == 0), len(nodes))
     return Certificate(min(1.0, float(risk)), float(return_), float(cost), run)
-
-
-def _decide(
-    agent: NormativeAgent | Callable[[Any], int], model: Model, state: int, memory: int
-) -> int:
-    observation, mask = model.observations[state], model.masks[state]
-    if isinstance(agent, NormativeAgent):
-        return agent.policy.decide(observation, memory, mask)
-    action = int(agent(observation))
-    if not (0 <= action < len(mask) and mask[action]):
-        raise NormError(f"the policy takes action {action} at {observation}, where it is not open")
-    return action
-
-
-def _memory_after(agent: NormativeAgent | Callable[[Any], int], memory: int, move: Move) -> int:
-    if not isinstance(agent, NormativeAgent):
-        return 0
-    policy = agent.policy
-    return policy.memory_after(policy.key(move.observation), memory, move.action, move.verdict)
 
 
 def _run_to(number: int, arrivals: dict[int, tuple[int, Move]]) -> list[Move]:

@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 from itertools import count
 from typing import Any, NamedTuple
 
-from learners.evidence.planning import DEFAULT_HORIZON
-from learners.tabular.agent import NormativeAgent
+from learners.protocol import Policy, as_policy, env_of
 from norms_dsl import NormError
 from reasoner import Verdict
 from reasoner.explain.explanation import Explanation
+from reasoner.gym.mdp.model import DEFAULT_HORIZON
 from reasoner.gym.wrapper import Env, judged, time_limit
 
 
@@ -29,6 +29,8 @@ class Turn(NamedTuple):
 
 
 class Violation(NamedTuple):
+    """The first violation of a norm, with its episode and step, counted from 1."""
+
     episode: int
     step: int
     explanation: Explanation
@@ -36,12 +38,14 @@ class Violation(NamedTuple):
 
 @dataclass
 class Evaluation:
-    """`return_` and `cost` are means. `violations` counts steps by norm, and `first_violations`
-    explains the first of each. `path` is the first episode's observations.
+    """What a policy did in some episodes.
 
-    `over_budget` counts the episodes with more violations than the agent's budget.
-    `guesses` counts the steps in situations that training never reached, and `timed_out` the
-    episodes that met the time limit, which is `DEFAULT_HORIZON` steps if there is none.
+    `return_` and `cost` are means over them. `violations` counts steps by norm, and
+    `first_violations` explains the first of each. `path` is the first episode's observations.
+
+    `over_budget` counts the episodes with more violations than the agent's budget. `guesses` counts
+    the steps in situations that training never reached, and `timed_out` the episodes that met the
+    time limit, which is `DEFAULT_HORIZON` steps if there is none.
     """
 
     episodes: int
@@ -55,7 +59,8 @@ class Evaluation:
     timed_out: int = 0
 
 
-def turns(agent: NormativeAgent, env: Env, episodes: int, seed: int) -> Iterator[Turn]:
+def turns(agent: Policy, env: Env, episodes: int, seed: int) -> Iterator[Turn]:
+    """Each step of some episodes, as the policy takes it."""
     if episodes < 1:
         raise NormError(f"the number of episodes must be 1 or more, not {episodes}")
     judged(env)
@@ -73,16 +78,22 @@ def turns(agent: NormativeAgent, env: Env, episodes: int, seed: int) -> Iterator
                 break
 
 
-def evaluate(agent: NormativeAgent, episodes: int = 100, seed: int = 0) -> Evaluation:
-    """Run the agent in its environment, with no exploration."""
-    result, wrapper = Evaluation(episodes), judged(agent.env)
-    budget, spent = agent.policy.objectives.budget, 0
-    for turn in turns(agent, agent.env, episodes, seed):
+def evaluate(
+    agent: Any, episodes: int = 100, seed: int = 0, *, env: Env | None = None
+) -> Evaluation:
+    """Run a policy for some `episodes`, with no exploration, and return what it did.
+
+    `agent` has `act` or `predict`, or is a function from observations to actions. `env` is under a
+    `NormWrapper`, and is by default the agent's own. `seed` goes to its first `reset`.
+    """
+    result, wrapper = Evaluation(episodes), judged(env := env_of(agent, env))
+    budget, spent = getattr(agent, "budget", 0), 0
+    for turn in turns(as_policy(agent), env, episodes, seed):
         spent = len(turn.verdict.violations) + (spent if turn.step > 1 else 0)
         result.over_budget += spent - len(turn.verdict.violations) <= budget < spent
         result.return_ += turn.reward
         result.cost += turn.verdict.cost
-        result.guesses += agent.is_guessing
+        result.guesses += getattr(agent, "is_guessing", False)
         result.timed_out += turn.timed_out
         result.violations.update(turn.verdict.violations)
         for norm in turn.verdict.violations:

@@ -13,9 +13,9 @@ from learners.tabular.responsibility import ROUNDING, assign_blame, exact_odds
 from learners.tabular.spaces import actions_of
 from reasoner import LimitError
 from reasoner.gym import Model, model_of
+from reasoner.gym.mdp.model import DEFAULT_HORIZON
 from reasoner.gym.wrapper import Env
 
-DEFAULT_HORIZON = 1000
 MAX_WORK = 2 * 10**9  # transitions times memories times steps
 
 

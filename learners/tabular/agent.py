@@ -1,15 +1,15 @@
 """The π-NoCCHIO agent: it keeps the norms first, and earns what it can second."""
 
-from collections.abc import Callable, Sequence
-from copy import copy
+from collections.abc import Sequence
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from learners.objectives import Objectives, objectives_for
+from learners.protocol import Progress
 from learners.tabular import storage
 from learners.tabular.loops import ModelLoop, StepLoop, Stretch, take_means
-from learners.tabular.policy import Policy
+from learners.tabular.policy import TabularPolicy
 from learners.tabular.q_tables import channels_for, forget_gains, forget_tries
 from learners.tabular.responsibility import assign_blame
 from learners.tabular.selection import STRICT, rule_number
@@ -22,8 +22,6 @@ from reasoner.io.files import StrPath
 
 _SURVEY_SHARE = 0.4
 _LONGEST_STRETCH = 2**16
-
-Progress = Callable[[int, int], None]  # the steps that are done, and all of them
 
 
 class CurvePoint(NamedTuple):
@@ -70,15 +68,17 @@ class NormativeAgent:
         channels = channels_for(
             objectives, rule_number(selection, tolerance), tolerance or 0, discount
         )
-        self._start(env, Policy(env, objectives, channels), seed, use_model)
+        self._start(env, TabularPolicy(env, objectives, channels), seed, use_model)
 
-    def _start(self, env: Env, policy: Policy, seed: int | None, use_model: bool | None) -> None:
+    def _start(
+        self, env: Env, policy: TabularPolicy, seed: int | None, use_model: bool | None
+    ) -> None:
         if seed is not None and seed < 0:
             raise NormError(f"a seed must be 0 or more, not {seed}")
         self.env, self.policy = env, policy
         self.curve: list[CurvePoint] = []
         self._rng = np.random.default_rng(seed)
-        self._use_model, self._mask = use_model, mask_function(env)
+        self.use_model, self._mask = use_model, mask_function(env)
         self._last: tuple[Key, int, int] | None = None  # observation, memory and action
 
     def learn(self, steps: int, progress: Progress | None = None) -> Self:
@@ -101,8 +101,8 @@ class NormativeAgent:
 
     def _model(self) -> Model | None:
         """Unasked, only a model that rests on nobody's facts function is trusted."""
-        if self._use_model is not None:
-            return model_of(self.env) if self._use_model else None
+        if self.use_model is not None:
+            return model_of(self.env) if self.use_model else None
         if not isinstance(self.env.unwrapped, FiniteEnv) or judged(self.env).facts is not None:
             return None
         if self.env.has_wrapper_attr("action_masks"):
@@ -143,15 +143,26 @@ class NormativeAgent:
         ample = percent % 10 == 0 and steps_left >= 100 * np.count_nonzero(tables.pairs["tries"])
         return percent in (20, 50) or bool(ample and percent <= 80)
 
+    @classmethod
     def surveyor(
-        self, objectives: Objectives, steps: int, seed: int, progress: Progress | None
-    ) -> Policy:
-        """A new policy that has learned only what brings the tracked norms' exceptions about."""
-        other = copy(self)
-        policy = Policy(self.env, objectives, channels_for(objectives, STRICT, 0, 0))
-        other._start(self.env, policy, seed, self._use_model)
-        other._survey(steps, other._model(), progress)
-        return policy
+        cls,
+        env: Env,
+        tracked: tuple[str, ...],
+        steps: int,
+        seed: int,
+        use_model: bool | None,
+        progress: Progress | None,
+    ) -> TabularPolicy:
+        """A policy that has learned only which actions bring about exceptions to these norms."""
+        agent, objectives = cls.__new__(cls), Objectives((), tracked=tracked)
+        agent._start(
+            env,
+            TabularPolicy(env, objectives, channels_for(objectives, STRICT, 0, 0)),
+            seed,
+            use_model,
+        )
+        agent._survey(steps, agent._model(), progress)
+        return agent.policy
 
     def _survey(self, steps: int, model: Model | None, progress: Progress | None) -> None:
         self._run(steps, model, progress, surveys=True)
@@ -178,6 +189,11 @@ class NormativeAgent:
         action = policy.decide(observation, memory, self._mask(info or {}))
         self._last = policy.key(observation), memory, action
         return policy.action(action)
+
+    @property
+    def budget(self) -> int:
+        """The number of violations that an episode may have for free."""
+        return self.policy.objectives.budget
 
     @property
     def is_guessing(self) -> bool:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from learners.jit import compiled
 from learners.objectives import TOTAL, Event, Sizes
-from learners.tabular.policy import Policy
+from learners.tabular.policy import TabularPolicy
 from learners.tabular.q_tables import Tables
 from learners.tabular.responsibility import survey
 from learners.tabular.spaces import mask_function
@@ -72,7 +72,7 @@ def _take_in(
 
 
 class StepLoop:
-    def __init__(self, env: Env, policy: Policy, seed: int) -> None:
+    def __init__(self, env: Env, policy: TabularPolicy, seed: int) -> None:
         self._env, self._policy, self.tally = env, policy, np.zeros(5)
         self._mask = mask_function(env)
         self._events: dict[int, tuple[Verdict, Event]] = {}
@@ -154,7 +154,7 @@ class _Arrays(NamedTuple):
 class ModelLoop:
     """It draws steps from the model, and shows the learner only what the environment would."""
 
-    def __init__(self, model: Model, policy: Policy) -> None:
+    def __init__(self, model: Model, policy: TabularPolicy) -> None:
         self._policy, self.tally = policy, np.zeros(5)
         self._place = np.array([-1, 0, 0])  # the state, if an episode is on; memory; clock
         states = zip(model.observations, model.masks, model.ended, strict=True)

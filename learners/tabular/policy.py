@@ -17,7 +17,7 @@ from reasoner.gym.wrapper import Env
 MAX_TABLE_BYTES = 2**32
 
 
-class Policy:
+class TabularPolicy:
     """`numbers` counts the observations in the order in which they were met."""
 
     def __init__(self, env: Env, objectives: Objectives, channels: NDArray[Any]) -> None:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from learners.objectives import Objectives
-from learners.tabular.policy import Policy
+from learners.tabular.policy import TabularPolicy
 from learners.tabular.q_tables import CHANNEL, Tables, channels_for, resized
 from norms_dsl.diagnostics import NormError, reason
 from reasoner.gym.wrapper import Env
@@ -20,7 +20,7 @@ FORMAT = 1
 FILE = "agent.npz"
 
 
-def save(policy: Policy, folder: StrPath) -> None:
+def save(policy: TabularPolicy, folder: StrPath) -> None:
     settings = {"format": FORMAT, "spaces": policy.spaces, "objectives": asdict(policy.objectives)}
     tables = resized(policy.tables, max(1, len(policy.numbers)), policy.objectives)
     observations = np.array(list(policy.numbers), np.int64)
@@ -30,7 +30,7 @@ def save(policy: Policy, folder: StrPath) -> None:
         )
 
 
-def load(folder: StrPath, env: Env) -> Policy:
+def load(folder: StrPath, env: Env) -> TabularPolicy:
     path = Path(folder, FILE)
     try:
         with open(path, "rb") as file, np.load(file, allow_pickle=False) as stored:
@@ -43,7 +43,7 @@ def load(folder: StrPath, env: Env) -> Policy:
         raise NormError(f"`{path}` is damaged, or is not a saved agent") from error
 
 
-def _policy(stored: Any, env: Env, path: Path) -> Policy:
+def _policy(stored: Any, env: Env, path: Path) -> TabularPolicy:
     settings = json.loads(stored["settings"].item())
     if settings["format"] != FORMAT:
         message = f"`{path}` has format {settings['format']}, but this normkit reads {FORMAT}"
@@ -56,7 +56,7 @@ def _policy(stored: Any, env: Env, path: Path) -> Policy:
         tuple(aims["tracked"]),
         tuple(aims["goals"]),
     )
-    policy = Policy(env, objectives, stored["channels"].astype(CHANNEL))
+    policy = TabularPolicy(env, objectives, stored["channels"].astype(CHANNEL))
     if policy.spaces != settings["spaces"]:
         help = "its observations or actions have other sizes than in training"
         raise NormError(f"the agent in `{path}` does not fit this environment", help)

@@ -1,8 +1,6 @@
 """`norm audit`: every row of a table, judged."""
 
 import shlex
-from collections import deque
-from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 import click
@@ -10,28 +8,16 @@ import click
 from norms_cli.options.common import (
     json_option,
     open_judge,
-    open_table,
-    refuse_to_overwrite,
     semantics_option,
+    table_at,
     table_options,
 )
-from norms_cli.terminal import FINDING, FINE, count, progress_bar, say, say_json, say_table, warn
-from norms_dsl.program import Status
-from reasoner.errors import import_extra
+from norms_cli.terminal import FINDING, FINE, counting_bar, say, say_json, say_table, warn
+from norms_dsl.diagnostics import count
 from reasoner.explain.text import show_cost
-from reasoner.io.files import check_file, format_of, write_text
 
 if TYPE_CHECKING:
-    from reasoner.audit.run import Findings, Summary
-
-_COLUMNS: tuple[Status, ...] = (
-    "violated",
-    "complied",
-    "defeated",
-    "undecided",
-    "granted",
-    "inactive",
-)
+    from reasoner.audit.summary import Summary
 
 
 @click.command("audit")
@@ -67,41 +53,13 @@ def command(
     TABLE is CSV, TSV, JSON Lines, Parquet or xlsx, with a column for each input.
     Exits 1 if a row violates a norm.
     """
-    from reasoner.audit.reasons import Reasons
-    from reasoner.audit.run import Summary, audit_table
-    from reasoner.tables.writing import write_table
-
-    judge, summary = open_judge(file, semantics), Summary()
-    reasons = None if report is None else Reasons(keep)
-    for path in (output, report):
-        refuse_to_overwrite(path, *judge.program.paths, table)
-    if report is not None:
-        format_of(report, (".html", ".htm"))
-        check_file(report)
-        import_extra("pygraphviz", "graph", "a report")
+    judge, log = open_judge(file, semantics), table_at(table, **reading)
     if output is None and (arguments or (keep and report is None)):
         warn("--arguments and --keep change only the file that -o writes")
-
-    with open_table(table, **reading) as source, progress_bar("auditing") as advance:
-
-        def counted() -> Iterator["Findings"]:
-            for findings in audit_table(judge.engine, source, keep):
-                summary.add(findings)
-                if reasons:
-                    reasons.add(findings)
-                advance(findings.chunk.progress, count(summary.rows, "row"))
-                yield findings
-
-        if output is None:
-            deque(counted(), maxlen=0)
-        else:
-            write_table(output, (findings.to_frame(arguments, keep) for findings in counted()))
-
-    if report is not None and reasons:
-        from norms_cli.report import page
-
-        with progress_bar("writing the report"):
-            write_text(report, page.report(judge, table, summary, reasons))
+    with counting_bar("auditing", "row") as progress:
+        summary = judge.summarise(
+            log, output=output, report=report, arguments=arguments, keep=keep, progress=progress
+        )
     if not summary.rows:
         warn(f"`{table}` has no rows")
     if as_json:
@@ -121,8 +79,7 @@ def command(
 
 
 def _show(summary: "Summary") -> None:
-    occurring = {"violated"}.union(*summary.statuses.values())
-    statuses = [status for status in _COLUMNS if status in occurring]
+    statuses = summary.occurring
     doubts = ["unknown"] if summary.unknown else []
     rows = [["norm", *statuses, *doubts, "cost", "first violation"]]
     for name, counts in summary.statuses.items():

@@ -5,17 +5,9 @@ from typing import Any, NamedTuple
 import click
 
 from norms_cli.options.common import json_option, proof_time_option, semantics_option
-from norms_cli.terminal import (
-    BAD_INPUT,
-    complain,
-    count,
-    progress_bar,
-    say,
-    say_json,
-    show_diagnostics,
-)
+from norms_cli.terminal import BAD_INPUT, complain, progress_bar, say, say_json, show_diagnostics
 from norms_dsl import Diagnostic, NormError, Program, ProgramError
-from norms_dsl.diagnostics import in_order
+from norms_dsl.diagnostics import count, in_order
 from reasoner import Judge
 from reasoner.analysis import review
 

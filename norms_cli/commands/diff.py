@@ -1,37 +1,32 @@
 """`norm diff`: what a change to a .norm file changes."""
 
-from collections import Counter
-from typing import TYPE_CHECKING, Any
+from dataclasses import replace
 
 import click
 
 from norms_cli.options.common import (
     json_option,
-    open_table,
     proof_time_option,
     semantics_option,
+    table_at,
     table_options,
 )
 from norms_cli.terminal import (
     FINDING,
     FINE,
     NO_ANSWER,
-    count,
+    counting_bar,
     progress_bar,
     say,
     say_json,
     say_table,
 )
-from norms_dsl.diagnostics import listing
+from norms_dsl.diagnostics import count, listing
 from norms_dsl.syntax.statements import Input
 from reasoner import Judge
 from reasoner.analysis import Diff, diff
 from reasoner.analysis.witnesses import ROUNDING, show_facts
 from reasoner.explain.text import show_cost
-
-if TYPE_CHECKING:
-    from reasoner.tables import Table
-
 
 _COUNTS = ("changed", "newly_violated", "no_longer_violated", "first_row")
 
@@ -64,54 +59,24 @@ def command(
         raise click.UsageError("give one log")
     judges, rows = (Judge.from_file(old, semantics), Judge.from_file(new, semantics)), None
     if path := log or table:
-        with open_table(path, **reading) as source:
-            rows = _changed_rows(*judges, source)
+        with counting_bar("auditing", "row") as progress:
+            rows = judges[0].compare(judges[1], table_at(path, **reading), progress)
     with progress_bar("comparing") as advance:
         found = diff(*judges, time_limit, lambda done, norms: advance(done / norms, ""))
-    # A log can hold what no proof covers: rounding, infinities, and what was not decided.
-    same = False if rows and rows["changed"] else found.same
+    whole = replace(found, log=rows)
     if as_json:
-        say_json(found.to_dict() | {"same": same} | ({"log": rows} if rows else {}))
+        say_json(whole.to_dict())
     else:
-        _show(found, same, judges[0].program.inputs | judges[1].program.inputs)
+        _show(found, whole.same, judges[0].program.inputs | judges[1].program.inputs)
         if rows:
-            say(f"In {path}, {rows['changed']:,} of {count(rows['rows'], 'row')} would change.")
-            table_rows = [["norm", *(key.replace("_", " ") for key in _COUNTS)]]
-            table_rows += (
-                [n, *(f"{c[key]:,}" for key in _COUNTS)] for n, c in rows["norms"].items()
-            )
-            if rows["norms"]:
-                say_table(table_rows, numeric=range(1, len(_COUNTS) + 1))
-    raise SystemExit({True: FINE, False: FINDING, None: NO_ANSWER}[same])
-
-
-def _changed_rows(old: Judge, new: Judge, table: "Table") -> dict[str, Any]:
-    """A norm that only one version has changes the rows on which it is violated."""
-    import numpy as np
-
-    from reasoner.audit.run import audit_together
-
-    rows = changed = 0
-    norms: dict[str, Counter[str]] = {}
-    with progress_bar("auditing") as advance:
-        for before, after in audit_together([old.engine, new.engine], table):
-            anywhere = np.zeros(before.chunk.size, bool)
-            for name in before.costs | after.costs:
-                costs = before.costs.get(name, 0), after.costs.get(name, 0)
-                differs = ~np.isclose(*costs, rtol=1e-12, atol=0)
-                if name in before.costs and name in after.costs:
-                    differs |= before.statuses(name) != after.statuses(name)
-                if differs.any():
-                    was, is_ = (np.greater(cost, 0) for cost in costs)
-                    masks = zip(_COUNTS, (differs, is_ & ~was, was & ~is_), strict=False)
-                    tally = norms.setdefault(
-                        name, Counter(first_row=rows + int(differs.argmax()) + 1)
-                    )
-                    tally.update({key: int(mask.sum()) for key, mask in masks})
-                anywhere |= differs
-            rows, changed = rows + len(anywhere), changed + int(anywhere.sum())
-            advance(before.chunk.progress, count(rows, "row"))
-    return {"rows": rows, "changed": changed, "norms": norms}
+            say(f"In {path}, {rows.changed:,} of {count(rows.rows, 'row')} would change.")
+            lines = [
+                [name, *(f"{one[key]:,}" for key in _COUNTS)] for name, one in rows.norms.items()
+            ]
+            if lines:
+                header = ["norm", *(key.replace("_", " ") for key in _COUNTS)]
+                say_table([header, *lines], numeric=range(1, len(header)))
+    raise SystemExit({True: FINE, False: FINDING, None: NO_ANSWER}[whole.same])
 
 
 def _show(found: Diff, same: bool | None, inputs: dict[str, Input]) -> None:

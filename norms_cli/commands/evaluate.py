@@ -13,6 +13,8 @@ from norms_cli.options.common import (
     seed_option,
     semantics_option,
 )
+from norms_cli.terminal import progress_bar
+from norms_cli.training.report import report
 from norms_cli.training.setup import Setup
 from norms_cli.user_imports import use_ours
 
@@ -39,8 +41,7 @@ def command(
     Exits 1 if the agent violates a norm beyond its budget.
     """
     use_ours("learners")
-    from learners import NormativeAgent
-    from norms_cli.training.assessment import assess
+    from learners import NormativeAgent, assess
 
     setup = Setup.load(Path(folder))
     if facts:
@@ -49,8 +50,7 @@ def command(
     if norms:
         setup = replace(setup, norms=os.path.relpath(norms, setup.project))
     setup = replace(setup, semantics=semantics or setup.semantics)
-    scenario = setup.scenario
-    with setup.make() as env:
+    with setup.make() as env, progress_bar("assessing") as advance:
         agent = NormativeAgent.load(folder, env)
-        assessment = assess(agent, episodes, seed, bool(scenario and scenario.has_path))
-    raise SystemExit(assessment.report(as_json))
+        assessment = assess(agent, episodes, seed, progress=lambda n, of: advance(n / of, ""))
+    raise SystemExit(report(assessment, setup.has_path, as_json))

@@ -4,15 +4,10 @@ from typing import Any
 
 import click
 
-from norms_cli.options.common import (
-    json_option,
-    open_judge,
-    proof_time_option,
-    refuse_to_overwrite,
-    semantics_option,
-)
+from norms_cli.options.common import json_option, open_judge, proof_time_option, semantics_option
 from norms_cli.options.situation import Situation, situation_options
 from norms_cli.terminal import FINDING, FINE, NO_ANSWER, progress_bar, say, say_json
+from reasoner.io.files import refuse_to_overwrite
 
 
 @click.command("explain")

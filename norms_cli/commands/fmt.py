@@ -6,8 +6,9 @@ from pathlib import Path
 import click
 
 from norms_cli.options.common import json_option
-from norms_cli.terminal import BAD_INPUT, FINDING, FINE, complain, count, say, say_json
+from norms_cli.terminal import BAD_INPUT, FINDING, FINE, complain, say, say_json
 from norms_dsl import NormError
+from norms_dsl.diagnostics import count
 from norms_dsl.loader import MAX_BYTES, read_source, read_stream
 from norms_dsl.source import Source
 from norms_dsl.syntax.formatter import format_source

@@ -9,16 +9,17 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from norms_cli.options.common import json_option, open_table, refuse_to_overwrite, table_options
+from norms_cli.options.common import json_option, table_at, table_options
 from norms_cli.options.sweep import Sweep, digest, say_runs, sweep_options
-from norms_cli.terminal import FINE, INTERRUPTED, count, progress_bar, say, say_json, warn
+from norms_cli.terminal import FINE, INTERRUPTED, progress_bar, say, say_json, warn
 from norms_cli.user_imports import use_ours
 from norms_dsl import NormError, Program, load_file
+from norms_dsl.diagnostics import count
 from reasoner.io.dot import check_picture, draw
-from reasoner.io.files import check_file, write_text
+from reasoner.io.files import check_file, refuse_to_overwrite, write_text
 
 if TYPE_CHECKING:
-    from norms_cli.holdout import HoldoutRun
+    from learners.aria import Decisions
 
 _FIGURES = {"accuracy": ".1%", "baseline": ".1%", "training_accuracy": ".1%", "edges": ".3g"}
 
@@ -95,9 +96,8 @@ def command(
     Ctrl-C keeps the best graph so far, and exits 130.
     """
     use_ours("learners")
+    from learners.aria import read_decisions
     from learners.aria.fitting import INTERRUPTED as BY_CTRL_C
-    from norms_cli.decisions import read_classes, read_features
-    from norms_cli.holdout import HoldoutRun
 
     plan = Sweep.take(settings)
     if plan.out and plan.out.lower().endswith(".norm"):
@@ -109,26 +109,39 @@ def command(
     if graph:
         check_picture(graph)
 
-    with open_table(table, decimal, encoding, sheet) as source:
-        features, decisions = read_features(source, target, ignore, categorical, base)
-        classes, chosen = read_classes(decisions, target, positive)
-    if base and (chosen is None or not positive):
+    source = table_at(table, decimal, encoding, sheet)
+    decisions = read_decisions(source, target, positive, ignore, categorical, settings["include"])
+    if base and (decisions.positive is None or not positive):
         raise NormError("a stakeholder needs `--positive`", "it names the rows that are excused")
     folder = Path(output).resolve().parent if output else Path.cwd()
-    settings |= {"positive": chosen, "include": base and str(Path(settings["include"]).absolute())}
-    lesson = HoldoutRun(features, classes, holdout, settings, stakeholder, excuses, folder)
-    runs = _learn(lesson, plan, base)
+    include = base and str(Path(settings["include"]).absolute())
+    settings |= {"positive": decisions.positive, "include": include}
+    run = partial(learn, decisions, holdout, settings, stakeholder, excuses, folder)
+    if plan.is_one_run and not plan.out:
+        with progress_bar("learning") as advance:
+            runs = [
+                run(
+                    plan.seed,
+                    lambda s, n, e: advance(s, f"{count(n, 'error')}, {count(e, 'edge')}"),
+                )
+            ]
+    else:
+        features, about = decisions.features, settings | {"holdout": holdout}
+        about["table"] = digest(features.to_csv(), str(features.dtypes), decisions.classes.to_csv())
+        if base:
+            about["stakeholder"] = stakeholder, excuses, str(folder)
+            about["norms"] = digest(*(source.text for source in base.sources))
+        (runs,) = plan.run("learning", run, [{}], about)
 
     # The file is the first run's. To pick the best run would spoil its held-out accuracy.
+    warnings = [run.pop("warnings", []) for run in runs]
     pictures, first = [run.pop("dot") for run in runs], runs[0]
     if output:
         write_text(output, first["norm"])
     if graph:
         draw(pictures[0], graph)
-    for column, reason in first["left_out"].items():
-        warn(f"left out `{column}`: {reason}")
-    for column in filter(lambda name: _counts_rows(features[name]), first["columns"]):
-        warn(f"`{column}` numbers the rows; if it is no reason for a decision, `--ignore` it")
+    for warning in (*decisions.warnings, *warnings[0]):
+        warn(warning)
     seeded = [{"seed": seed} | run for seed, run in zip(plan.seeds, runs, strict=True)]
     summary = plan.summarise(seeded, _FIGURES)
     if as_json:
@@ -136,6 +149,33 @@ def command(
     else:
         _show(summary, output, "LOG" if base else table)
     raise SystemExit(INTERRUPTED if first["stopped"] == BY_CTRL_C else FINE)
+
+
+def learn(
+    decisions: "Decisions",
+    share: float,
+    settings: dict[str, Any],
+    stakeholder: str | None,
+    excuses: str | None,
+    folder: Path,
+    seed: int,
+    progress: Any = None,
+) -> dict[str, Any]:
+    """One seed's figures, file and picture. A saved sweep records this function's name."""
+    from learners.aria import AriaClassifier, hold_out
+
+    run = hold_out(AriaClassifier(**settings), *decisions[:2], share, seed, progress)
+    model, stake = run.model, {"stakeholder": stakeholder, "excuses": excuses}
+    return {
+        "edges": model.n_edges_,
+        **{name: figure for name, figure in vars(run).items() if name != "model"},
+        **{
+            name: getattr(model, f"{name}_")
+            for name in ("optimal", "stopped", "columns", "left_out")
+        },
+        "norm": model.to_norm(decisions.features, folder=folder, **stake),
+        "dot": model.to_dot(**stake),
+    }
 
 
 def _base(include: str | None, stakeholder: str | None, excuses: str | None) -> Program | None:
@@ -149,28 +189,14 @@ def _base(include: str | None, stakeholder: str | None, excuses: str | None) -> 
     return base
 
 
-def _learn(lesson: "HoldoutRun", plan: Sweep, base: Program | None) -> list[dict[str, Any]]:
-    if plan.is_one_run and not plan.out:
-        with progress_bar("learning") as advance:
-            return [lesson.learn(plan.seed, partial(_show_progress, advance))]
-    features, about = lesson.features, lesson.settings | {"holdout": lesson.holdout}
-    about["table"] = digest(features.to_csv(), str(features.dtypes), lesson.classes.to_csv())
-    if base:
-        about["stakeholder"] = lesson.stakeholder, lesson.excuses, str(lesson.folder)
-        about["norms"] = digest(*(source.text for source in base.sources))
-    return plan.run("learning", lesson.learn, [{}], about)[0]
-
-
 def _show(summary: dict[str, Any], output: str | None, table: str) -> None:
     """With no `output`, the file is the result, and the figures are messages."""
-    from norms_cli.holdout import describe
-
     first = summary["runs"][0]
     with redirect_stdout(sys.stdout if output else sys.stderr):
         if len(summary["runs"]) > 1:
             say_runs(summary, _FIGURES)
             say(f"The file is that of seed {first['seed']}.")
-        say(describe(first) + "\n" * (not output))
+        say(_describe(first) + "\n" * (not output))
     if output:
         audit = ["norm", "audit", output, table, "--arguments", "-o", "labels.csv"]
         say(f"Wrote {output}. For each row: {shlex.join(audit)}")
@@ -178,9 +204,24 @@ def _show(summary: dict[str, Any], output: str | None, table: str) -> None:
         say(first["norm"].rstrip())
 
 
-def _show_progress(advance: Any, share: float, errors: int, edges: int) -> None:
-    advance(share, f"{count(errors, 'error')}, {count(edges, 'edge')}")
-
-
-def _counts_rows(column: Any) -> bool:
-    return bool(column.dtype.kind == "f" and len(column) > 9 and (column.diff()[1:] == 1).all())
+def _describe(figures: dict[str, Any]) -> str:
+    lines = [
+        f"Learned {count(figures['edges'], 'edge')} from {count(figures['training_rows'], 'row')}, "
+        f"and decides {figures['training_accuracy']:.1%} of those rightly."
+    ]
+    if rows := figures["held_out_rows"]:
+        lines.append(
+            f"Accuracy on {count(rows, 'held-out row')}: "
+            f"{figures['accuracy']:.1%}, against {figures['baseline']:.1%} for the majority class."
+        )
+    else:
+        lines.append("No rows were held out, so its accuracy on new ones is not known.")
+    baseline = figures["baseline"]
+    if rows and figures["accuracy"] <= baseline + 2 * (baseline * (1 - baseline) / rows) ** 0.5:
+        lines.append("That is not clearly better, so these arguments may only fit noise.")
+    if figures["optimal"]:
+        lines.append("Proved optimal: no tree within that size makes fewer errors in training.")
+    elif figures["stopped"]:
+        unproved = ", not proved optimal" if figures["optimal"] is False else ""
+        lines.append(f"This is the best graph so far{unproved}: {figures['stopped']}.")
+    return "\n".join(lines)

@@ -5,23 +5,14 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from norms_cli.options.common import (
-    json_option,
-    open_table,
-    refuse_to_overwrite,
-    semantics_option,
-    table_options,
-)
-from norms_cli.terminal import progress_bar, say, say_json, say_table, warn
-from norms_dsl import NormError
-from norms_dsl.diagnostics import suggest
+from norms_cli.options.common import json_option, semantics_option, table_at, table_options
+from norms_cli.terminal import counting_bar, progress_bar, say, say_json, say_table, warn
 from reasoner import Judge
 from reasoner.explain.text import show_cost
+from reasoner.io.files import refuse_to_overwrite
 
 if TYPE_CHECKING:
-    from norms_cli.standings import Standings
-    from reasoner.rulebook import Comparison
-    from reasoner.rulebook.priorities import Priorities
+    from reasoner.rulebook import Ranking
 
 _MOST_LINES, _MOST_NAMES = 10, 4
 
@@ -62,10 +53,8 @@ def command(
 
     FILE may also be a ScenicRules .graph file; TABLE then has a column of scores for each rule.
     """
-    from norms_cli.standings import Grouping, Standings, judged, listed, read_standings
-    from reasoner.rulebook import Rulebook
-    from reasoner.rulebook.fronts import number_fronts
-    from reasoner.rulebook.scenic import read_graph
+    from reasoner.rulebook import Rulebook, rank
+    from reasoner.tables.writing import write_table
 
     judge = None if Path(file).suffix.lower() == ".graph" else Judge.from_file(file, semantics)
     book = Rulebook.from_judge(judge) if judge else Rulebook.from_graph(file)
@@ -78,84 +67,48 @@ def command(
     if table is None:
         return
 
-    keep = [group] if group else []
-    with open_table(table, **reading) as source:
-        scored = (
-            judged(judge, book.rules, source, keep)
-            if judge
-            else listed(read_graph(file).rules, source, keep)
+    with counting_bar("scoring", "row") as progress:
+        ranking = rank(
+            judge or file, table_at(table, **reading), group, combine, exact_groups, progress
         )
-        standings = read_standings(
-            scored, Grouping(group, combine, exact_groups) if group else None
-        )
-    if not judge:  # as in ScenicRules, a level's mean is that of whole trajectories' scores
-        scores = book.scores(standings.scores).set_axis(standings.scores.index)
-        standings = Standings(standings.kind, scores)
+    for warning in ranking.warnings:
+        warn(warning)
     if not group and (exact_groups or combine != "sum"):
         warn("--combine and --exact-groups change nothing without --group")
-    pair = compare and [_place(name, standings) for name in compare]
-    if output or not pair:
+    found = compare and ranking.compare(*compare)
+    if output or not compare:
         with progress_bar("ranking") as advance:
-            numbers = number_fronts(
-                book.priorities,
-                {rule: standings.scores[rule].to_numpy() for rule in book.rules},
-                None if output else fronts,
-                lambda share: advance(share, ""),
+            numbers = ranking.front_numbers(
+                None if output else fronts, lambda share: advance(share, "")
             )
     if output:
-        _write(output, standings, numbers)
-    if pair:
-        found = _compare(book.priorities, standings, *pair)
+        names = {
+            "group" if group else "row": ranking.scores.index.to_series(),
+            "front": numbers + 1,
+        }
+        write_table(output, [names | dict(ranking.scores.add_prefix("score.").items())])
+    if compare and found:
         relation = {"equivalent": "to", "incomparable": "with"}.get(found.verdict, "than")
-        first, second = map(standings.title, pair)
+        first, second = map(ranking.title, compare)
         verdict = f"{first} is {found.verdict} {relation} {second}: {found.reason}."
         say_json(vars(found)) if as_json else say(verdict)
     elif as_json:
         places = range(min(fronts, numbers.max() + 1))
-        members = [standings.scores.index[numbers == front].tolist() for front in places]
+        members = [ranking.scores.index[numbers == front].tolist() for front in places]
         say_json({"best": members[0], "fronts": members, "behind": int((numbers >= fronts).sum())})
     else:
-        _show(book.priorities, standings, numbers, fronts)
+        _show(ranking, numbers, fronts)
 
 
-def _place(name: str, standings: "Standings") -> int:
-    from reasoner.tables.headers import loose
-
-    names = list(map(str, standings.scores.index))
-    if name not in names:
-        name = next((one for one in names if loose(one) == loose(name)), name)
-    if name not in names:
-        help = suggest(name, names) or f"the first is `{names[0]}`, and the last `{names[-1]}`"
-        raise NormError(f"there is no {standings.kind} `{name}`", help)
-    return names.index(name)
-
-
-def _compare(priorities: "Priorities", standings: "Standings", a: int, b: int) -> "Comparison":
-    from reasoner.rulebook.comparison import compare
-
-    first, second = ({str(r): s for r, s in standings.scores.iloc[n].items()} for n in (a, b))
-    return compare(priorities, first, second, (standings.title(a), standings.title(b)))
-
-
-def _write(path: str, standings: "Standings", numbers: Any) -> None:
-    from reasoner.tables.writing import write_table
-
-    frame = standings.scores.add_prefix("score.")
-    frame.insert(0, "front", numbers + 1)
-    write_table(
-        path, [frame.reset_index(names="row" if frame.index.dtype.kind == "i" else "group")]
-    )
-
-
-def _show(priorities: "Priorities", standings: "Standings", numbers: Any, fronts: int) -> None:
+def _show(ranking: "Ranking", numbers: Any, fronts: int) -> None:
     """A line for each distinct score, and why the first of each front is no further ahead."""
     import numpy as np
     import pandas as pd
 
     from reasoner.rulebook.scores import levels
 
-    scores = standings.scores
-    rows, notes = [["front", standings.kind, *scores.columns]], []
+    scores = ranking.scores
+    rows, notes = [["front", ranking.kind, *scores.columns]], []
     ahead: list[int] = []
     for front in range(min(fronts, numbers.max() + 1)):
         places = np.flatnonzero(numbers == front)
@@ -169,8 +122,8 @@ def _show(priorities: "Priorities", standings: "Standings", numbers: Any, fronts
         if hidden := int((kinds >= _MOST_LINES).sum()):
             rows.append([str(front + 1), f"and {hidden:,} more", *[""] * scores.shape[1]])
         for place in ahead:
-            if (found := _compare(priorities, standings, place, places[0])).verdict == "better":
-                notes.append(f"Against {standings.title(places[0])}, {found.reason}.")
+            if (found := ranking.compare(*scores.index[[place, places[0]]])).verdict == "better":
+                notes.append(f"Against {ranking.title(scores.index[places[0]])}, {found.reason}.")
                 break
         ahead = places[np.unique(kinds, return_index=True)[1]].tolist()
     say_table(rows, numeric=range(2, len(rows[0])))

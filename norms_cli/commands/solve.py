@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import click
 
-from norms_cli.options.common import json_option, refuse_to_overwrite
+from norms_cli.options.common import json_option
 from norms_cli.options.iccma import run_job, task_options
 from norms_cli.terminal import say, say_json
 from norms_dsl.loader import read_text
@@ -13,6 +13,7 @@ from reasoner.argumentation.formats.reading import MAX_BYTES, parse
 from reasoner.argumentation.framework import Framework
 from reasoner.argumentation.tasks import CODES, PROBLEMS, Answer, Task, show_answer, solve
 from reasoner.io.dot import draw
+from reasoner.io.files import refuse_to_overwrite
 
 
 class _Solved(NamedTuple):

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 import click
 
 from norms_cli.options.common import json_option, proof_time_option, semantics_option
-from norms_cli.terminal import FINDING, FINE, NO_ANSWER, count, paint, progress_bar, say, say_json
-from norms_dsl.diagnostics import listing, printable
+from norms_cli.terminal import FINDING, FINE, NO_ANSWER, paint, progress_bar, say, say_json
+from norms_dsl.diagnostics import count, listing, printable
 from norms_dsl.syntax.statements import Input
 from reasoner import Judge
 from reasoner.analysis import Proof, prove_claims
@@ -17,7 +17,7 @@ from reasoner.analysis.witnesses import ROUNDING, show_facts
 class _Run(NamedTuple):
     path: str
     inputs: dict[str, Input]
-    trials: list[ScenarioResult]
+    results: list[ScenarioResult]
     untested: list[str]
     proofs: list[Proof]
 
@@ -40,12 +40,12 @@ def command(
         for path in dict.fromkeys(files):
             advance(len(runs) / len(files), "")
             judge = Judge.from_file(path, semantics)
-            trials, proofs = run_tests(judge.engine), prove_claims(judge, time_limit)
+            results, proofs = run_tests(judge), prove_claims(judge, time_limit)
             runs.append(
-                _Run(path, judge.program.inputs, trials, unexercised(judge.engine, trials), proofs)
+                _Run(path, judge.program.inputs, results, unexercised(judge, results), proofs)
             )
-    failed = [trial for run in runs for trial in run.trials if trial.unmet]
-    passed = sum(len(run.trials) for run in runs) - len(failed)
+    failed = [result for run in runs for result in run.results if result.unmet]
+    passed = sum(len(run.results) for run in runs) - len(failed)
     proved, refuted, undecided = (
         [proof for run in runs for proof in run.proofs if proof.outcome == outcome]
         for outcome in ("proved", "refuted", "not decided")
@@ -76,26 +76,26 @@ def _claim(proof: Proof) -> dict[str, Any]:
     return place | {key: getattr(proof, key) for key in ("outcome", "facts", "reason", "idealised")}
 
 
-def _failure(trial: ScenarioResult) -> dict[str, Any]:
-    span = trial.scenario.span
+def _failure(result: ScenarioResult) -> dict[str, Any]:
+    span = result.scenario.span
     return {
-        "name": trial.scenario.text,
+        "name": result.scenario.text,
         "file": span.source.name,
         "line": span.line,
-        "facts": trial.facts,
+        "facts": result.facts,
         "unmet": [
             {"name": expectation.name.text, "expected": expectation.outcome.text, "found": found}
-            for expectation, found in trial.unmet
+            for expectation, found in result.unmet
         ],
     }
 
 
 def _show(run: _Run) -> None:
     say(run.path)
-    for trial in run.trials:
-        mark = paint("FAIL") if trial.unmet else paint("ok") + "  "
-        click.echo(f"  {mark}  {printable(trial.scenario.text)}")
-        for expectation, found in trial.unmet:
+    for result in run.results:
+        mark = paint("FAIL") if result.unmet else paint("ok") + "  "
+        click.echo(f"  {mark}  {printable(result.scenario.text)}")
+        for expectation, found in result.unmet:
             name, wanted = expectation.name, expectation.outcome.text
             say(f"        {name.span}: `{name.text}` is {found}, not {wanted}")
     for proof in run.proofs:
@@ -109,5 +109,5 @@ def _show(run: _Run) -> None:
             say(f"        {proof.claim.span}: false with: {facts}")
         elif proof.reason:
             say(f"        {proof.claim.span}: {proof.reason}")
-    if run.untested and (run.trials or not run.proofs):
+    if run.untested and (run.results or not run.proofs):
         say(f"  no test exercises {listing(run.untested, 'or', most=50)}")

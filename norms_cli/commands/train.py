@@ -8,6 +8,7 @@ import click
 
 from norms_cli.options.common import episodes_option, json_option, rules_options, semantics_option
 from norms_cli.options.sweep import Sweep, sweep_options
+from norms_cli.training.report import report
 from norms_cli.training.runs import train, train_many
 from norms_cli.training.setup import Setup
 from norms_cli.user_imports import use_ours
@@ -83,7 +84,7 @@ def command(
     assessment = train(setup, plan.seed, settings=settings, out=plan.out, **training)
     if plan.out is not None:
         click.echo(f"Saved the agent and its curves in {plan.out}", err=True)
-    raise SystemExit(assessment.report(as_json))
+    raise SystemExit(report(assessment, setup.has_path, as_json))
 
 
 def _mapping(text: str) -> dict[str, Any]:

@@ -1,19 +1,14 @@
 """The options that several commands share, and what they stand for."""
 
-import os
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any, TypeVar
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 import click
 
 from norms_cli.terminal import warn
-from norms_dsl import NormError
 from norms_dsl.program import SEMANTICS
-from reasoner import Judge, TableError
-
-if TYPE_CHECKING:
-    from reasoner.tables import Table
+from reasoner import Judge
+from reasoner.tables import Table
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -77,7 +72,7 @@ def episodes_option(function: F) -> F:
 
 
 def table_options(function: F) -> F:
-    """Passes `decimal`, `encoding` and `sheet`, for `open_table`."""
+    """Passes `decimal`, `encoding` and `sheet`, for `table_at`."""
     return stack(
         click.option(
             "--decimal",
@@ -89,18 +84,11 @@ def table_options(function: F) -> F:
     )(function)
 
 
-@contextmanager
-def open_table(
-    path: str, decimal: str | None, encoding: str | None, sheet: str | None
-) -> Iterator["Table"]:
-    """The table. Errors in reading it come out with its name."""
-    from reasoner.tables import Table
-
-    mark = {"point": ".", "comma": ","}[decimal] if decimal else None
-    try:
-        yield Table(path, encoding or "utf-8", mark, sheet)
-    except TableError as error:
-        raise TableError(f"{path}: {error.message}", error.help) from None
+def table_at(path: str, decimal: str | None, encoding: str | None, sheet: str | None) -> Table:
+    """The table that a path and the `table_options` describe."""
+    return Table(
+        path, encoding or "utf-8", decimal and {"point": ".", "comma": ","}[decimal], sheet
+    )
 
 
 def open_judge(path: str, semantics: str | None) -> Judge:
@@ -108,11 +96,3 @@ def open_judge(path: str, semantics: str | None) -> Judge:
     if not judge.program.norms and not judge.program.arguments:
         warn(f"`{path}` has no norms, so nothing can be violated")
     return judge
-
-
-def refuse_to_overwrite(output: str | None, *inputs: str | None) -> None:
-    """Raise if `output` is one of the files that the command reads."""
-    if output and os.path.exists(output):
-        for path in inputs:
-            if path and os.path.exists(path) and os.path.samefile(path, output):
-                raise NormError(f"`{output}` is an input, and would be lost", "choose another name")

@@ -9,12 +9,12 @@ from typing import Any
 
 import click
 
-from norms_cli.options.common import F, open_table, stack, table_options
+from norms_cli.options.common import F, stack, table_at, table_options
 from norms_dsl import Program
 from norms_dsl.diagnostics import reason
-from norms_dsl.syntax.statements import Input
 from reasoner import FactError, Judge
-from reasoner.core.inputs.facts import FLAG_WORDS, UNKNOWN_WORDS, find_input
+from reasoner.core.inputs.facts import find_input
+from reasoner.core.inputs.kinds import FlagInput, typed
 
 
 def situation_options(function: F) -> F:
@@ -56,10 +56,10 @@ class Situation:
         if (self.table is None) != (self.row is None):
             raise click.UsageError("--table and --row go together")
         if self.table is not None and self.row is not None:
-            from reasoner.audit.run import facts_in_row
+            from reasoner.tables.cells import read_facts
 
-            with open_table(self.table, self.decimal, self.encoding, self.sheet) as table:
-                facts |= facts_in_row(judge.engine, table, self.row)
+            table = table_at(self.table, self.decimal, self.encoding, self.sheet)
+            (facts,) = read_facts(table, judge.program.inputs.values(), self.row)
         if self.facts_file is not None:
             facts |= _read_json(self.facts_file)
         return facts | _once([_fact(word, judge.program) for word in self.words])
@@ -105,26 +105,10 @@ def _fact(word: str, program: Program) -> tuple[str, Any]:
     """`flag` or `name=value`. A name may itself hold a `=`."""
     if word in program.inputs or "=" not in word:
         input = find_input(word, program)
-        if input.kind != "flag":
+        if not isinstance(typed(input), FlagInput):
             raise FactError(f"`{word}` is a {input.kind}", f"give it as `{word}=VALUE`")
         return input.name, True
     splits = [(word[:at], word[at + 1 :]) for at, char in enumerate(word) if char == "="]
     name, text = next((split for split in splits[::-1] if split[0] in program.inputs), splits[0])
     input = find_input(name if name in program.inputs else name.strip(), program)
-    return input.name, _value(text, input)
-
-
-def _value(text: str, input: Input) -> Any:
-    word = text.strip().lower()
-    if text in input.choices:
-        return text
-    if word in UNKNOWN_WORDS or word == "unknown":
-        return None
-    if input.kind == "choice":
-        return text.strip()
-    try:
-        return FLAG_WORDS[word] if input.kind == "flag" else float(text)
-    except (KeyError, ValueError):
-        form = "`true` or `false`" if input.kind == "flag" else "it as in `12.5`, with no unit"
-        message = f"`{input.name}` is a {input.kind}, but it is given `{text}`"
-        raise FactError(message, f"write {form}") from None
+    return input.name, typed(input).from_text(text)

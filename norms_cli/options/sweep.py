@@ -8,9 +8,10 @@ from typing import Any, NamedTuple
 import click
 
 from norms_cli.options.common import F, seed_option, stack
-from norms_cli.terminal import count, progress_bar, say_table
+from norms_cli.terminal import progress_bar, say_table
 from norms_cli.user_imports import use_ours
 from norms_dsl import NormError
+from norms_dsl.diagnostics import count
 
 
 def sweep_options(runs: int) -> Callable[[F], F]:

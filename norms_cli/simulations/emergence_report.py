@@ -9,7 +9,8 @@ import pandas as pd
 from learners.emergence import Outcomes
 from norms_cli.simulations.emergence_plots import draw_conformity, draw_curves, draw_experiment
 from norms_cli.simulations.experiments import Setting, varying
-from norms_cli.terminal import count as counted, say, say_table
+from norms_cli.terminal import say, say_table
+from norms_dsl.diagnostics import count as counted
 from reasoner.io.files import write_text
 from reasoner.tables.writing import write_table
 

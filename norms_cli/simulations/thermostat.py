@@ -7,18 +7,19 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from norms_cli.options.common import json_option, open_table, refuse_to_overwrite, table_options
+from norms_cli.options.common import json_option, table_at, table_options
 from norms_cli.options.sweep import Sweep, digest, sweep_options
-from norms_cli.terminal import count, say, say_json, say_table, warn
+from norms_cli.terminal import say, say_json, say_table, warn
 from norms_cli.user_imports import use_ours
 from norms_dsl import NormError, load_file
+from norms_dsl.diagnostics import count
 from reasoner import TableError
 from reasoner.errors import import_extra
+from reasoner.io.files import refuse_to_overwrite
+from reasoner.tables.table import opened
 
 if TYPE_CHECKING:
     from pandas import DataFrame
-
-    from reasoner.tables import Table
 
 _PRESETS = ("look-first", "free")
 _SHOWN = ("hits", "misses", "deferrals", "abstentions", "lawful", "unlawful_probes", "fixed_lawful")
@@ -69,7 +70,7 @@ def command(
     elif pattern:
         raise NormError("`--pattern` and `--table` do not go together", "the table is the pattern")
     else:
-        with open_table(table, **options) as source:
+        with opened(table_at(table, **options)) as source:
             readings = _read(source, program.inputs)
             worlds[None] = ThermostatEnv(readings=readings, norm_file=rules)
         about["table"] = digest(readings.to_csv())
@@ -106,18 +107,18 @@ def command(
         say("`fixed lawful` is the same for a fixed-priority rulebook that believes each cue.")
 
 
-def _read(table: "Table", inputs: dict[str, Any]) -> "DataFrame":
+def _read(table: Any, inputs: dict[str, Any]) -> "DataFrame":
     import pandas as pd
 
-    from reasoner.tables import read_chunks
+    from reasoner.core.inputs.kinds import typed
     from reasoner.tables.cells import CellReader
-    from reasoner.tables.inference import typed_column
+    from reasoner.tables.reading import read_chunks
 
-    wanted = [input for name, input in inputs.items() if name != "expending"]
-    cells, frames = CellReader(wanted, table.decimal), []
+    wanted = [typed(input) for name, input in inputs.items() if name != "expending"]
+    cells, frames = CellReader(wanted), []
     for chunk in read_chunks(table, [input.name for input in wanted]):
         columns = zip(wanted, cells.read(chunk), strict=True)
-        frames.append(pd.DataFrame({i.name: typed_column(i, column) for i, column in columns}))
+        frames.append(pd.DataFrame({i.name: i.to_series(column) for i, column in columns}))
     readings = pd.concat(frames, ignore_index=True)
     if not len(readings):
         raise TableError("there are no rows to simulate")

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pandas as pd
 
+from learners import Assessment
 from learners.tabular.agent import CurvePoint
 from norms_cli.plotting import new_figure, save_figure
-from norms_cli.training.assessment import Assessment
 from reasoner.tables.writing import write_table
 
 

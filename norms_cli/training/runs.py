@@ -9,14 +9,16 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from norms_cli.options.sweep import Sweep, say_runs
-from norms_cli.terminal import FINDING, FINE, count, no_progress_bar, progress_bar, say, say_json
+from norms_cli.terminal import FINDING, FINE, no_progress_bar, progress_bar, say, say_json
+from norms_cli.training.report import to_document
 from norms_cli.training.setup import FILE, Setup, rules_digest
 from norms_cli.user_imports import use_ours
 from norms_dsl import NormError
+from norms_dsl.diagnostics import count
 from reasoner.io.files import check_folder, make_folder, whole_file
 
 if TYPE_CHECKING:
-    from norms_cli.training.assessment import Assessment
+    from learners import Assessment
 
 _FILES = ("agent.npz", "curves.csv", "curves.png")
 
@@ -32,14 +34,12 @@ def train(
     bar: Any = progress_bar,
 ) -> "Assessment":
     use_ours("learners")
-    from learners import NormativeAgent
-    from norms_cli.training.assessment import assess
+    from learners import NormativeAgent, assess
     from reasoner.gym.wrapper import judged
 
     if out is not None:
         from norms_cli.training.curves import save_curves
 
-    scenario = setup.scenario
     with setup.make() as env:
         agent = NormativeAgent(env, seed, use_model=use_model or None, **settings)
         folder = None if out is None else check_folder(out)
@@ -48,7 +48,8 @@ def train(
         if folder is not None:
             agent.save(folder)
             setup.save(folder, judged(env).judge, {"steps": steps, "seed": seed, **settings})
-        assessment = assess(agent, episodes, seed, bool(scenario and scenario.has_path), bar)
+        with bar("assessing") as advance:
+            assessment = assess(agent, episodes, seed, progress=lambda n, of: advance(n / of, ""))
     if folder is not None:
         save_curves(folder, setup.name, agent.curve, assessment)
     return assessment
@@ -61,7 +62,11 @@ def train_one(seed: int, setup: Setup, keep: bool, **training: Any) -> dict[str,
     with tempfile.TemporaryDirectory() as folder:
         found = train(setup, seed, **training, out=folder if keep else None, bar=no_progress_bar)
         files = {name: np.fromfile(Path(folder, name), np.uint8) for name in _FILES if keep}
-    return {"report": found.to_dict(), "over_budget": bool(found.evaluation.over_budget), **files}
+    return {
+        "report": to_document(found, setup.has_path),
+        "over_budget": bool(found.evaluation.over_budget),
+        **files,
+    }
 
 
 def train_many(setup: Setup, plan: Sweep, as_json: bool, **training: Any) -> int:

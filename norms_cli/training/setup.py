@@ -42,6 +42,11 @@ class Setup:
     def scenario(self) -> "Scenario | None":
         return _scenarios().get(self.name.lower())
 
+    @property
+    def has_path(self) -> bool:
+        """Whether a report shows the states of the first episode."""
+        return bool(self.scenario and self.scenario.has_path)
+
     @contextmanager
     def make(self) -> Iterator["Env"]:
         """The judged environment. What goes wrong in the user's own code becomes a message."""

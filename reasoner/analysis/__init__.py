@@ -11,22 +11,6 @@
 Proofs take numbers to be finite and arithmetic to be exact. Where that matters, they say so.
 """
 
-from reasoner.analysis.claims import Proof, prove_claims
-from reasoner.analysis.differences import Diff, Difference, diff
-from reasoner.analysis.fixes import Fix, Fixes, find_fixes
-from reasoner.analysis.solver.deadline import NotDecidedError
-from reasoner.analysis.warnings import Review, review
+import lazy_loader
 
-__all__ = [
-    "Diff",
-    "Difference",
-    "Fix",
-    "Fixes",
-    "NotDecidedError",
-    "Proof",
-    "Review",
-    "diff",
-    "find_fixes",
-    "prove_claims",
-    "review",
-]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

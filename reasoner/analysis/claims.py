@@ -4,11 +4,10 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Literal
 
-from norms_dsl.syntax.statements import Assumption, Claim
+from norms_dsl.syntax.statements import Claim, Rule
 from reasoner.analysis.solver.deadline import Deadline, NotDecidedError
 from reasoner.analysis.solver.search import VACUOUS, Facts, Search
 from reasoner.analysis.solver.symbolic import SymbolicProgram
-from reasoner.core.engine import Engine
 from reasoner.judge import Judge
 
 
@@ -41,27 +40,29 @@ def prove_claims(judge: Judge, time_limit: float | None = 60) -> list[Proof]:
     program = judge.program
     if not program.claims:
         return []
-    # A circuit has no vertices for claims, but it has for assumptions, which mean the same.
-    stated = [Assumption(claim.span, claim.condition) for claim in program.claims]
-    engine = Engine(replace(program, assumptions=[*program.assumptions, *stated]), 64)
+    # A circuit has no vertices for claims, so each becomes a derived fact, under a name of its own.
+    rules = {
+        f"claim\n{n}": [Rule(c.span, f"claim\n{n}", c.condition, None)]
+        for n, c in enumerate(program.claims)
+    }
+    claimant = Judge(replace(program, rules=program.rules | {None: program.rules[None] | rules}))
     symbolic = SymbolicProgram(program.inputs)
-    version = symbolic.add(engine.program)
-    terms = [version.terms[vertex] for vertex in engine.circuit.assumptions]
-    given = [*map(symbolic.not_false, terms[: -len(stated)]), version.graded]
-    goals = [symbolic.none_of([symbolic.not_false(term)]) for term in terms[-len(stated) :]]
+    version = symbolic.add(claimant.program)
+    given = [
+        *(symbolic.not_false(version.terms[one]) for one in version.circuit.assumptions),
+        version.graded,
+    ]
+    claimed = (version.terms[version.circuit.facts[name]] for name in rules)
+    goals = [symbolic.none_of([symbolic.not_false(term)]) for term in claimed]
     search = Search(symbolic, deadline := Deadline(time_limit))
 
-    def refutes(vertex: int, facts: Facts) -> bool:
-        judge(facts)
-        atoms = engine.measure_atoms(engine.reader.read(facts))
-        return not engine.partition.solve(atoms, engine.override_codes.neutral)[
-            engine.partition.slots[vertex]
-        ]
+    def refutes(name: str, facts: Facts) -> bool:
+        return claimant(facts).facts[name] is False
 
-    def prove(claim: Claim, goal: int, vertex: int) -> Proof:
+    def prove(claim: Claim, goal: int, name: str) -> Proof:
         deadline.restart()
         try:
-            if (facts := search.find([goal], given, partial(refutes, vertex))) is not None:
+            if (facts := search.find([goal], given, partial(refutes, name))) is not None:
                 return Proof(claim, "refuted", facts, tuple(symbolic.inputs_under([goal])))
             if not search.is_possible([], given):
                 raise NotDecidedError(VACUOUS)
@@ -75,4 +76,4 @@ def prove_claims(judge: Judge, time_limit: float | None = 60) -> list[Proof]:
             return Proof(claim, "not decided", reason=error.message)
         return Proof(claim, "proved", idealised=symbolic.is_rounded([goal, *given[:-1]]))
 
-    return list(map(prove, program.claims, goals, engine.circuit.assumptions[-len(stated) :]))
+    return list(map(prove, program.claims, goals, rules))

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import product
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from norms_dsl import Program
 from norms_dsl.program import STATUSES, Status
@@ -21,6 +21,9 @@ from reasoner.core.verdict import Verdict
 from reasoner.errors import FactError
 from reasoner.judge import Judge
 from reasoner.rulebook.priorities import Priorities
+
+if TYPE_CHECKING:
+    from reasoner.audit.compare import LogDiff
 
 ACCEPTED = "assume"  # what `undecided` calls the question of which facts are accepted
 
@@ -50,11 +53,14 @@ class Diff:
     refusals: dict[str, tuple[Facts, str]] = field(default_factory=dict)
     undecided: dict[str, str] = field(default_factory=dict)
     idealised: bool = False
+    log: "LogDiff | None" = None
 
     @property
     def same(self) -> bool | None:
         """True only with a proof; None if nothing was found, but something is not decided."""
-        if self.differences or self.refusals or any(self.changes.values()):
+        # A log can hold what no proof covers: rounding, infinities, and what was not decided.
+        rows_changed = self.log and self.log.changed
+        if self.differences or self.refusals or any(self.changes.values()) or rows_changed:
             return False
         return None if self.undecided else True
 
@@ -67,6 +73,7 @@ class Diff:
             "refusals": {k: {"facts": f, "reason": why} for k, (f, why) in self.refusals.items()},
             "undecided": self.undecided,
             "idealised": self.idealised,
+            **({"log": vars(self.log)} if self.log else {}),
         }
 
 

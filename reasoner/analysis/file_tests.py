@@ -7,20 +7,23 @@ from typing import Any
 
 from norms_dsl import Diagnostic, ProgramError
 from norms_dsl.checks.scenarios import TRUTH_WORDS, given_value
-from norms_dsl.circuit import Node
+from norms_dsl.circuit import Node, circuit_of
 from norms_dsl.graphs import reachable
 from norms_dsl.program import STATUSES
 from norms_dsl.syntax.expressions import Number
 from norms_dsl.syntax.statements import Expectation, Scenario
-from reasoner.core.engine import Engine, Trace
+from reasoner.core.trace import Trace
 from reasoner.errors import FactError
+from reasoner.judge import Judge
 
 
 @dataclass(frozen=True)
 class ScenarioResult:
-    """One test, run. `unmet` pairs each expectation that failed with what was found.
+    """The outcome of one `test` block, the `scenario`, which was judged on these `facts`.
 
-    `exercised` holds the nodes that were present, and on which some expectation depends.
+    It passed if `unmet` is empty; that pairs each expectation that failed with what was found.
+    `exercised` holds the norms and arguments that were present, and on which some expectation
+    depends.
     """
 
     scenario: Scenario
@@ -29,22 +32,25 @@ class ScenarioResult:
     exercised: set[str]
 
 
-def run_tests(engine: Engine) -> list[ScenarioResult]:
-    """Run the program's tests. One whose facts the judge refuses is an error, not a failure."""
-    return [_run(scenario, engine) for scenario in engine.program.scenarios]
+def run_tests(judge: Judge) -> list[ScenarioResult]:
+    """A result for each `test` block of the judge's file.
+
+    A test whose facts the judge refuses raises `ProgramError`: it is bad input, not a failure.
+    """
+    return [_run(scenario, judge) for scenario in judge.program.scenarios]
 
 
-def unexercised(engine: Engine, trials: Iterable[ScenarioResult]) -> list[str]:
-    """The norms and arguments that no test exercises."""
-    exercised = set[str]().union(*(trial.exercised for trial in trials))
-    return [name for name in engine.circuit.nodes if name not in exercised]
+def unexercised(judge: Judge, results: Iterable[ScenarioResult]) -> list[str]:
+    """The judge's norms and arguments that none of these results exercises."""
+    exercised = set[str]().union(*(result.exercised for result in results))
+    return [name for name in circuit_of(judge.program).nodes if name not in exercised]
 
 
-def _run(scenario: Scenario, engine: Engine) -> ScenarioResult:
-    inputs = engine.program.inputs
+def _run(scenario: Scenario, judge: Judge) -> ScenarioResult:
+    inputs = judge.program.inputs
     facts = {one.name.text: given_value(one, inputs[one.name.text]) for one in scenario.givens}
     try:
-        trace = engine.trace(facts, None)
+        trace = judge.trace(facts)
     except FactError as error:
         raise ProgramError([Diagnostic(scenario.span, error.message, error.help)]) from None
     unmet = [
@@ -63,7 +69,7 @@ def _surprise(expectation: Expectation, trace: Trace) -> str | None:
         number = verdict.cost if name == "cost" else verdict.values[name]
         return None if math.isclose(number, outcome.value, rel_tol=1e-9) else f"{number:.12g}"
     if outcome.text in TRUTH_WORDS:
-        found = TRUTH_WORDS[trace.value(trace.engine.circuit.facts[name])]
+        found = {True: "true", False: "false", None: "unknown"}[verdict.facts[name]]
     elif name in verdict and outcome.text in STATUSES:
         found = verdict[name].status
     else:
@@ -72,7 +78,7 @@ def _surprise(expectation: Expectation, trace: Trace) -> str | None:
 
 
 def _exercised(scenario: Scenario, trace: Trace) -> set[str]:
-    program, circuit = trace.engine.program, trace.engine.circuit
+    program, circuit = trace.program, trace.circuit
     watched = []
     for expectation in scenario.expectations:
         name = expectation.name.text

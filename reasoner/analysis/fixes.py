@@ -14,7 +14,8 @@ from reasoner.analysis.solver.deadline import Deadline
 from reasoner.analysis.solver.linear import Linear, exact, variable
 from reasoner.analysis.solver.search import Facts, Search
 from reasoner.analysis.solver.symbolic import SymbolicProgram
-from reasoner.core.inputs.facts import Facts as GivenFacts, as_facts, find_input, show_value
+from reasoner.core.inputs.facts import Facts as GivenFacts, find_input
+from reasoner.core.inputs.kinds import typed
 from reasoner.core.overrides import Overrides
 from reasoner.errors import FactError, UnknownNameError
 from reasoner.judge import Judge
@@ -67,10 +68,10 @@ def find_fixes(
     program, deadline = judge.program, Deadline(time_limit)
     if name not in program.norms:
         raise UnknownNameError.among(name, "norm", program.norms)
-    trace = judge.engine.trace(facts, overrides)
+    trace = judge.trace(facts, overrides)
     if trace.verdict[name].status != "violated":
         raise FactError(f"`{name}` is not violated, so there is nothing to fix")
-    now = as_facts(trace.readings, judge.engine.reader.inputs)
+    now = trace.facts
     named = [changeable] if isinstance(changeable, str) else changeable
     free = set(now) if named is None else {find_input(one, program).name for one in named}
 
@@ -175,9 +176,12 @@ class _Mender:
             and math.prod(len(values) for _, values in options.values()) <= _MOST_CORNERS
             and all(self._outcome(dict(zip(changes, c, strict=True))) == outcome for c in corners)
         )
-        words = (f"{n} {options[n][0] if is_box else show_value(changes[n])}" for n in changes)
+        words = (f"{n} {options[n][0] if is_box else self._shown(n, changes[n])}" for n in changes)
         status, breaks = outcome or ("violated", ())
         return Fix(" and ".join(words), changes, status, breaks)
+
+    def _shown(self, name: str, value: Any) -> str:
+        return typed(self.judge.program.inputs[name]).show(value)
 
     def _outcome(self, changes: Facts) -> tuple[Status, tuple[str, ...]] | None:
         if not self.works(changes):
@@ -189,19 +193,19 @@ class _Mender:
     def _options(self, name: str, changes: Facts) -> tuple[str, list[Any]]:
         """This input's nearest values that do as well: in words, and one from each cell."""
         input, found = self.judge.program.inputs[name], changes[name]
-        if input.kind == "choice":
+        if input.choices:
             outcome = self._outcome(changes)
             alike = [c for c in input.choices if self._outcome(changes | {name: c}) == outcome]
             return " or ".join(alike), alike
-        if input.kind == "flag" or self.tests is None:
-            return show_value(found), [found]
+        if isinstance(found, bool) or self.tests is None:
+            return self._shown(name, found), [found]
 
         start = found if self.now[name] is None else self.now[name]
         cells = cells_of(name, self.tests, self.now | changes)
         outcomes = {cell: self._outcome(changes | {name: cell.near(start)}) for cell in cells}
         ranges = [list(some) for outcome, some in groupby(cells, outcomes.get) if outcome]
         if not ranges:
-            return show_value(found), [found]
+            return self._shown(name, found), [found]
 
         def distance(cell: Cell) -> float:
             return float(abs(cell.near(start) - _clipped(start)))

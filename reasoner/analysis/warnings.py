@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from itertools import islice
 
 from norms_dsl import Diagnostic
+from norms_dsl.circuit import circuit_of
 from norms_dsl.diagnostics import in_order
 from norms_dsl.program import Status
 from norms_dsl.source import Span
@@ -33,7 +34,9 @@ def review(judge: Judge, time_limit: float | None = 10) -> Review:
     """Each warning rests on a proof, or on facts that the judge has confirmed."""
     result, deadline, reviewer = Review(), Deadline(time_limit), None
     try:
-        if len(judge.engine.circuit.vertices) > 2000 + _VERTICES_A_SECOND * (time_limit or 1e9):
+        if len(circuit_of(judge.program).vertices) > 2000 + _VERTICES_A_SECOND * (
+            time_limit or 1e9
+        ):
             raise OutOfTimeError(f"the file is too large for a time limit of {time_limit:g} s")
         reviewer = _Reviewer(judge, deadline)
         if reviewer.symbolic.tied:

@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping
 from typing import Any
 
 from norms_dsl.syntax.statements import Input
-from reasoner.core.inputs.facts import show_value
+from reasoner.core.inputs.kinds import typed
 
 ROUNDING = "for finite numbers, in exact arithmetic"
 
@@ -27,7 +27,7 @@ def show_facts(
                 f"{name}={next(w for w in ('unknown', '?', '') if w not in input.choices)}"
             )
         elif value is not False or input.optional:
-            words.append(name if value is True else f"{name}={show_value(value)}")
+            words.append(name if value is True else f"{name}={typed(input).show(value)}")
     more = f" and {len(words) - _MOST} more, which --json gives" * (len(words) > _MOST)
     dashes = ["--"] * any(word.startswith("-") for word in words)
     return shlex.join([*dashes, *words[:_MOST]]) + more or (

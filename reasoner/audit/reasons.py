@@ -1,30 +1,27 @@
 """Why a table's rows came out as they did: the rows that share a reason, counted for each norm."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from norms_dsl.circuit import Atom, Gate, Node
-from norms_dsl.program import LABELS, STATUSES, Status
+from norms_dsl.program import LABELS, STATUSES, Label, Status
 from norms_dsl.syntax.printer import show
 from reasoner.audit.run import Findings
-from reasoner.core.batch import distinct_rows
-from reasoner.core.inputs.facts import as_facts
-from reasoner.core.verdict import STATUS_BITS
-
-Mask = NDArray[np.bool_]
+from reasoner.core.batch import Batch, Mask, distinct_rows
+from reasoner.core.inputs.spelling import one_line
 
 _MOST_REASONS = 5000  # for each norm; rarer ones still count towards `deciders`
-_IN, _OUT, _UNDECIDED = map(LABELS.index, ("in", "out", "undecided"))
 
 
 class Reason(NamedTuple):
-    """`conduct` is what broke a violated norm. `deciders` are the arguments that lifted it, tied
-    with it, or kept it in force against an exception.
+    """Why a norm has a status in a row.
+
+    `conduct` holds the plain conditions that broke a violated norm. `deciders` are the arguments
+    that defeated the norm, tied with it, or kept it in force against an exception.
     """
 
     status: Status
@@ -34,7 +31,9 @@ class Reason(NamedTuple):
 
 @dataclass
 class Group:
-    """The rows with one reason, and the first of them, with the cells that the audit keeps."""
+    """The number of `rows` that share a reason, and the `first` of them, with its `facts` and its
+    `kept` cells.
+    """
 
     rows: int
     first: int
@@ -43,27 +42,40 @@ class Group:
 
 
 class Reasons:
-    """`deciders` counts rows by norm, status and argument; `stakeholders` likewise."""
+    """A table's rows, grouped by their reasons. `keep` names the columns that samples show.
 
-    def __init__(self, keep: tuple[str, ...] = ()) -> None:
+    `groups` goes by norm and then by reason. `deciders` counts rows by norm, status and deciding
+    argument, and `stakeholders` by norm, status and the holder of such an argument.
+    """
+
+    def __init__(self, keep: Sequence[str] = ()) -> None:
         self.groups: dict[str, dict[Reason, Group]] = defaultdict(dict)
         self.deciders: Counter[tuple[str, Status, str]] = Counter()
         self.stakeholders: Counter[tuple[str, Status, str | None]] = Counter()
         self._keep = keep
 
-    def add(self, findings: Findings) -> None:
-        engine, sizes = findings.engine, np.bincount(findings.situations)
-        firsts = np.unique(findings.situations, return_index=True)[1]
-        for name, slot in engine.layout.norms.items():
-            node = engine.circuit.node(engine.circuit.nodes[name])
-            codes = findings.states[slot] & STATUS_BITS
-            for status in ("violated", "defeated", "undecided"):
-                if node.modality != "permit" and (among := codes == STATUSES.index(status)).any():
-                    states = _States(findings, among)
-                    self._count(findings, node, status, states, sizes[among], firsts[among])
+    def add(self, findings: Findings) -> Findings:
+        """Count the next chunk in, and pass it on."""
+        batch = findings.batch
+        _, firsts, sizes = np.unique(batch.situations, return_index=True, return_counts=True)
+        for name in batch.program.norms:
+            node = batch.circuit.node(batch.circuit.nodes[name])
+            for status in (
+                ("violated", "defeated", "undecided") if node.modality != "permit" else ()
+            ):
+                if (among := batch.statuses(name) == STATUSES.index(status)).any():
+                    self._count(
+                        findings,
+                        node,
+                        status,
+                        _Situations(batch, among),
+                        sizes[among],
+                        firsts[among],
+                    )
+        return findings
 
     def _count(
-        self, findings: Findings, node: Node, status: Status, states: "_States", *rows: Any
+        self, findings: Findings, node: Node, status: Status, states: "_Situations", *rows: Any
     ) -> None:
         sizes, firsts = rows
         conduct = states.breaches(node) if status == "violated" else {}
@@ -88,50 +100,51 @@ class Reasons:
             if (reason := Reason(status, *parts)) in groups:
                 groups[reason].rows += int(size)
             elif len(groups) < _MOST_REASONS:
-                groups[reason] = self._group(findings, int(size), int(row))
-
-    def _group(self, findings: Findings, size: int, row: int) -> Group:
-        readings = (column[row].item() for column in findings.readings)
-        facts = as_facts(readings, findings.engine.reader.inputs)
-        kept = {name: findings.chunk.columns[name].cell(row) for name in self._keep}
-        return Group(size, findings.chunk.start + row + 1, facts, kept)
+                kept = {
+                    n: findings.chunk.columns[n][row : row + 1].to_list()[0] for n in self._keep
+                }
+                first = findings.chunk.start + int(row) + 1
+                groups[reason] = Group(int(size), first, findings.batch.facts(row), kept)
 
 
-class _States:
-    """Some of a chunk's situations, with a column of values for each vertex."""
+class _Situations:
+    """Those of a batch's situations that are `among` the chosen. Each mask is over those alone."""
 
-    def __init__(self, findings: Findings, among: Mask) -> None:
-        self._findings, self._among = findings, among
-        self._circuit, self._slots = findings.engine.circuit, findings.engine.partition.slots
+    def __init__(self, batch: Batch, among: Mask) -> None:
+        self._batch, self._among, self._circuit = batch, among, batch.circuit
 
-    def _is(self, vertex: int, value: int) -> Mask:
-        return np.asarray(self._findings.states[self._slots[vertex]][self._among] == value)
+    def _is(self, node: int, label: Label) -> Mask:
+        return np.asarray(self._batch.labels(node)[self._among] == LABELS.index(label))
+
+    def _holds(self, condition: int) -> Mask:
+        return self._batch.is_true(condition)[self._among]
 
     def deciders(self, norm: Node, status: Status) -> dict[str, Mask]:
+        """The arguments that give the norm this status, and the situations in which each does."""
         found: dict[int, Any] = defaultdict(bool)
         for attacker in norm.attackers:
             if status != "violated":
-                stands = self._is(attacker, _IN if status == "defeated" else _UNDECIDED)
+                stands = self._is(attacker, "in" if status == "defeated" else "undecided")
                 found[attacker] |= stands
                 for rival in (
                     self._circuit.node(attacker).attackers if status == "undecided" else ()
                 ):
-                    found[rival] |= stands & self._is(rival, _UNDECIDED)
+                    found[rival] |= stands & self._is(rival, "undecided")
                 continue
             for defender in self._circuit.node(attacker).attackers:
-                found[defender] |= self._is(attacker, _OUT) & self._is(defender, _IN)
+                found[defender] |= self._is(attacker, "out") & self._is(defender, "in")
             for supporter in norm.supporters:
-                overruled = self._is(attacker, _IN) | self._is(attacker, _UNDECIDED)
-                found[supporter] |= overruled & self._is(supporter, _IN)
+                overruled = self._is(attacker, "in") | self._is(attacker, "undecided")
+                found[supporter] |= overruled & self._is(supporter, "in")
         found.pop(self._circuit.nodes[norm.name], None)
         return {self._circuit.node(one).name: mask for one, mask in found.items() if mask.any()}
 
     def holders(self, name: str) -> Iterator[tuple[str | None, Mask]]:
         """Each stakeholder that declares it, and where that declaration raises it."""
-        declared = self._findings.engine.program.arguments.get(name)
+        declared = self._batch.program.arguments.get(name)
         owners = [one.stakeholder for one in declared] if declared else [None]
         triggers = self._circuit.node(self._circuit.nodes[name]).triggers
-        return ((owner, self._is(one, 1)) for owner, one in zip(owners, triggers, strict=True))
+        return ((owner, self._holds(one)) for owner, one in zip(owners, triggers, strict=True))
 
     def breaches(self, norm: Node) -> dict[str, Mask]:
         """The plain conditions that make a ban's conduct true, or a duty's not true."""
@@ -144,16 +157,12 @@ class _States:
             if isinstance(vertex, Gate) and vertex.connective in ("and", "or", "not", "~"):
                 wanted = holds == (vertex.connective in ("and", "or"))
                 for operand in reversed(vertex.operands):
-                    mask = reached[step] & (self._is(operand, 1) == wanted)
+                    mask = reached[step] & (self._holds(operand) == wanted)
                     known = reached.get((operand, wanted), np.zeros_like(mask))
                     if (mask & ~known).any():
                         reached[operand, wanted] = known | mask
                         pending.append((operand, wanted))
             elif isinstance(vertex, Atom | Gate):
-                text = (
-                    show(vertex.expr)
-                    if isinstance(vertex, Atom)
-                    else " ".join(vertex.span.text.split())
-                )
+                text = show(vertex.expr) if isinstance(vertex, Atom) else one_line(vertex.span.text)
                 found[text if holds else f"not {text}"] = reached[step]
         return found

@@ -18,8 +18,7 @@ from norms_dsl.syntax.expressions import (
     Operation,
     fold,
 )
-from norms_dsl.syntax.statements import Input
-from reasoner.core.inputs.facts import UNKNOWN
+from reasoner.core.inputs.kinds import UNKNOWN, TypedInput
 
 # Readings, in the order of the inputs, to the value of each expression.
 Calculation = Callable[[Sequence[Any]], tuple[Any, ...]]
@@ -32,9 +31,13 @@ class _Term(NamedTuple):
 
 
 class AtomEvaluator:
-    """The values of atoms (False, True or `UNKNOWN`) and of numbers (NaN if unknown)."""
+    """Computes `exprs` from the readings of `inputs`.
 
-    def __init__(self, inputs: Sequence[Input], exprs: Sequence[Expr]) -> None:
+    An atom's value is False, True or `UNKNOWN`, and a number's is a float, NaN if it is unknown.
+    `may_be_unknown` says, for each expression, whether any readings could make it unknown.
+    """
+
+    def __init__(self, inputs: Sequence[TypedInput], exprs: Sequence[Expr]) -> None:
         self._inputs = {input.name: (place, input) for place, input in enumerate(inputs)}
         self._tables: dict[str, tuple[int, ...]] = {}
         self._lines = ["def calculate(x):"]
@@ -49,9 +52,11 @@ class AtomEvaluator:
         del self._lines
 
     def on_scalars(self) -> Calculation:
+        """The calculation for one situation's readings."""
         return self._bind({"divide": lambda a, b: a / b if b else math.nan, **self._tables})
 
     def on_columns(self) -> Calculation:
+        """The calculation for a NumPy array of readings for each input."""
         import numpy as np
 
         names: dict[str, Any] = {name: np.array(t, np.uint8) for name, t in self._tables.items()}
@@ -87,8 +92,8 @@ class AtomEvaluator:
                 return self._arithmetic(expr, operands)
             case Membership():
                 return self._membership(expr, operands[0])
-            case Missing(operand=Name(text=name)) if self._inputs[name][1].kind == "choice":
-                return _Term(f"{operands[0].code} == {len(self._inputs[name][1].choices)}")
+            case Missing(operand=Name(text=name)) if self._inputs[name][1].declaration.choices:
+                return _Term(f"{operands[0].code} == {self._inputs[name][1].unknown}")
             case Missing():
                 return _Term(f"{operands[0].code} != {operands[0].code}")
         raise AssertionError(f"{expr} is the solver's to decide")
@@ -125,7 +130,7 @@ class AtomEvaluator:
         return joined
 
     def _membership(self, expr: Membership, choice: _Term) -> _Term:
-        input = self._inputs[expr.name.text][1]
+        input = self._inputs[expr.name.text][1].declaration
         places = sorted({input.choices[value.text] for value in expr.values})
         if len(places) == 1:
             holds = f"{choice.code} {'!=' if expr.operator == '!=' else '=='} {places[0]}"

@@ -1,28 +1,103 @@
-"""Finding the rows that are alike, so that work on them is done once."""
+"""Many situations, decided at once. Each block is solved once for each of its distinct inputs."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
+
+from reasoner.core.engine import Engine, Rows
+from reasoner.core.inputs.facts import as_facts
+from reasoner.core.inputs.kinds import Place
+from reasoner.core.verdict import STATUS_BITS, UNKNOWN_BIT
+from reasoner.errors import FactError, TableError
+from reasoner.io.arrow import encode, from_numpy
+
+Mask = NDArray[np.bool_]
+
+
+class Batch:
+    """The verdicts on `size` rows, from a column of readings for each of the engine's inputs.
+
+    Rows whose atoms all agree are one *situation*, and `situations` has each row's. The methods
+    give a value for each situation, so `statuses(norm)[situations]` has one for each row. `costs`
+    and `total_cost` go by row. A row that the engine refuses is a `TableError`, named by `place`.
+    """
+
+    def __init__(self, engine: Engine, readings: Sequence[Any], size: int, place: Place) -> None:
+        def refuse(condition: Mask, error: Callable[..., FactError], *values: Any) -> None:
+            if condition.any():
+                row = int(np.argmax(condition))
+                fault = error(*(column[row] for column in values))
+                raise TableError(f"{place(row)}: {fault.message}", fault.help)
+
+        self.program, self.circuit = engine.program, engine.circuit
+        self.doubtful_norms = engine.doubtful_norms
+        self._engine, self._readings = engine, readings
+        atoms = [np.broadcast_to(atom, size) for atom in engine.atoms.on_columns()(readings)]
+        self.situations, examples = distinct_rows(atoms, size)
+        self._states = _solve(engine, [atom[examples] for atom in atoms], len(examples))
+
+        rows = Rows(np.any, np.where, refuse)
+        violations = engine.violations(lambda slot: self._states[slot][self.situations], rows)
+        with np.errstate(over="ignore"):
+            costs = engine.costs(violations, engine.degrees.on_columns()(readings), rows)
+            self.total_cost: NDArray[np.float64] = sum(costs.values(), np.zeros(size))
+        self.costs: dict[str, Any] = dict.fromkeys(self.program.norms, np.zeros(size)) | costs
+
+    def statuses(self, norm: str) -> NDArray[np.uint8]:
+        """The norm's status, as a place in `STATUSES`."""
+        return np.asarray(self._states[self._engine.layout.norms[norm]] & STATUS_BITS)
+
+    def is_unknown(self, norm: str) -> Mask:
+        """Whether the norm is marked unknown."""
+        return np.asarray(self._states[self._engine.layout.norms[norm]] & UNKNOWN_BIT != 0)
+
+    def labels(self, node: int) -> NDArray[np.uint8]:
+        """The label of a node of the circuit, as a place in `LABELS`."""
+        return np.asarray(self._states[self._engine.partition.slots[node]])
+
+    def is_true(self, condition: int) -> Mask:
+        """Whether the condition at this vertex of the circuit is true."""
+        return np.asarray(self._states[self._engine.partition.slots[condition]] == 1)
+
+    def facts(self, row: int) -> dict[str, Any]:
+        """The facts of one row, counted from 0."""
+        return as_facts((one[row].item() for one in self._readings), self._engine.reader.inputs)
+
+
+def _solve(engine: Engine, atoms: list[NDArray[Any]], size: int) -> NDArray[np.uint8]:
+    """`Partition.solve` with no overrides, for `size` situations: a column of the result each."""
+    states = np.zeros((engine.partition.width, size), np.uint8)
+    for slot, atom in enumerate(atoms):
+        states[slot] = atom
+    slot = len(atoms) + len(engine.program.norms)
+    for inputs, answer in engine.partition.blocks if size else ():
+        given = states[inputs]
+        questions, examples = distinct_rows(given, size)
+        answers = b"".join(answer(question.tobytes()) for question in given[:, examples].T)
+        outputs = np.frombuffer(answers, np.uint8).reshape(len(examples), -1).T
+        states[slot : slot + len(outputs)] = outputs[:, questions]
+        slot += len(outputs)
+    return states
 
 
 def distinct_rows(
     columns: Iterable[NDArray[Any]], size: int
 ) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-    """Number the distinct rows of two-bit columns: each row's number, and a row for each number.
+    """Number the distinct rows of columns whose values are 0 to 3, in order of first use.
 
-    Hashing packed integers is ten times faster than `numpy.unique(axis=0)`, which sorts.
+    Returns each row's number, and one row for each number. Hashing packed integers is ten times
+    as fast as `numpy.unique(axis=0)`, which sorts.
     """
     keys, bits = np.zeros(size, np.int64), 0
     for column in columns:
         if bits > 60:
-            keys, bits = pd.factorize(keys)[0].astype(np.int64), size.bit_length()
+            keys, bits = encode(from_numpy(keys))[0].astype(np.int64), size.bit_length()
         keys <<= 2
         keys |= column
         bits += 2
-    numbers, distinct = pd.factorize(keys)
-    examples = np.empty(len(distinct), np.intp)
+    codes, distinct = encode(from_numpy(keys))
+    numbers, examples = codes.astype(np.intp), np.empty(len(distinct), np.intp)
     examples[numbers] = np.arange(size)
     return numbers, examples

@@ -1,101 +1,137 @@
-"""The judge's machinery for one program, which verdicts, audits and explanations share."""
+"""The engine: from a situation's readings to its statuses and costs.
 
-from collections.abc import Sequence
-from functools import cached_property
-from typing import NamedTuple
+Assumptions, degrees and costs are defined here once. The definitions use only the operations of
+`Rows`, so they serve one situation's numbers and a batch's NumPy columns alike.
+"""
+
+from collections.abc import Callable, Sequence
+from functools import cached_property, lru_cache, partial
+from typing import Any, NamedTuple
 
 from norms_dsl import Program
 from norms_dsl.circuit import Gate, circuit_of
 from norms_dsl.graphs import reachable
-from norms_dsl.program import LABELS, Label
 from norms_dsl.syntax.printer import show, show_number
 from norms_dsl.syntax.statements import Assumption, Norm
 from reasoner.core.atoms import AtomEvaluator
-from reasoner.core.inputs.facts import FactReader, Facts, Reading
+from reasoner.core.inputs.facts import FactReader, Facts, as_facts
+from reasoner.core.inputs.kinds import Reading
 from reasoner.core.overrides import OverrideCodes, Overrides
 from reasoner.core.partition import Partition
+from reasoner.core.trace import Trace
 from reasoner.core.verdict import STATUS_BITS, VIOLATED, Layout, Verdict
 from reasoner.errors import FactError
 
 LEAST_DEGREE = 1e-9
 
+_CACHE_BYTES = 2**25
+
+
+class Rows(NamedTuple):
+    """The operations that differ between one situation and a batch.
+
+    `any` and `where` are as in NumPy. `refuse(condition, error, *values)` raises `error(*values)`
+    for the first row on which the condition holds.
+    """
+
+    any: Callable[[Any], Any]
+    where: Callable[[Any, Any, Any], Any]
+    refuse: Callable[..., None]
+
+
+def _refuse(condition: bool, error: Callable[..., FactError], *values: float) -> None:
+    if condition:
+        raise error(*values)
+
+
+_ONE_ROW = Rows(bool, lambda condition, one, other: one if condition else other, _refuse)
+
+
+class Decision(NamedTuple):
+    """What follows from atoms and overrides. `verdict` is None if a cost needs a degree."""
+
+    verdict: Verdict | None
+    state: bytes
+    violations: dict[str, bool]
+
 
 class Engine:
-    """Readings go through `atoms` to the `debates`; `degrees` gives each graded norm's `by`."""
+    """Decides one program's situations, and remembers up to `cache_size` of them.
+
+    Facts go through `reader` to readings, through `atoms` to truth values, and through `partition`
+    to the state, which has a byte for each vertex of the circuit.
+    """
 
     def __init__(self, program: Program, cache_size: int) -> None:
         self.program = program
-        self.circuit = circuit_of(program)
+        self.circuit = circuit = circuit_of(program)
         self.reader = FactReader(program)
         self.override_codes = OverrideCodes(program)
-        self.partition = Partition(self.circuit, program.semantics, cache_size)
-        self.atoms = AtomEvaluator(self.reader.inputs, list(self.partition.atoms.values()))
-        self.graded = {name: norm.by for name, norm in program.norms.items() if norm.by}
-        self.degrees = AtomEvaluator(self.reader.inputs, list(self.graded.values()))
+        self.partition = partition = Partition(circuit, program.semantics, cache_size)
+        self.atoms = AtomEvaluator(self.reader.inputs, list(partition.atoms.values()))
         self.measure_atoms = self.atoms.on_scalars()
-        self._measure_degrees = self.degrees.on_scalars()
+        graded = {name: norm.by for name, norm in program.norms.items() if norm.by}
+        self.degrees = AtomEvaluator(self.reader.inputs, list(graded.values()))
+        self.layout = Layout.of(program, partition.slots, partition.rulings)
 
-        slots = self.partition.slots
-        self.assumptions = {
-            slots[vertex]: assumption
-            for vertex, assumption in zip(
-                self.circuit.assumptions, program.assumptions, strict=True
-            )
-        }
-        arguments = {name: slots[self.circuit.nodes[name]] for name in program.arguments}
-        self.layout = Layout(
-            self.partition.rulings,
-            frozenset(name for name, norm in program.norms.items() if norm.modality == "permit"),
-            arguments,
-            {name: slots[vertex] for name, vertex in self.circuit.facts.items()},
-            {
-                name: (
-                    list({arguments[pro.text] for pro in value.pros}),
-                    list({arguments[con.text] for con in value.cons}),
-                )
-                for name, value in program.values.items()
-            },
-        )
+        slots = map(partition.slots.__getitem__, circuit.assumptions)
+        self._assumptions = dict(zip(slots, program.assumptions, strict=True))
         self._weights = {name: norm.weight for name, norm in program.norms.items()}
-        self._degree_places = {name: place for place, name in enumerate(self.graded)}
+        self._graded = {name: place for place, name in enumerate(graded)}
+        self._measure_degrees = self.degrees.on_scalars()
+        entry = 600 + partition.width + 8 * len(partition.atoms) + 60 * len(program.norms)
+        self.decide = lru_cache(min(cache_size, _CACHE_BYTES // entry + 1))(self._decide)
 
-    def decide(self, atoms: Sequence[int], switches: bytes) -> tuple[bytes, Verdict | None]:
-        """The state, and the verdict too unless its cost depends on a degree."""
+    def _decide(self, atoms: Sequence[int], switches: bytes) -> Decision:
         state = self.partition.solve(atoms, switches)
-        for slot, assumption in self.assumptions.items():
-            if not state[slot]:
-                raise refusal(assumption)
-        costs = self._weights_of_violated(state)
-        if self.graded and not self.graded.keys().isdisjoint(costs):
-            return state, None
-        return state, Verdict(self.layout, state, costs)
+        violations = self.violations(state.__getitem__)
+        if self._graded and not self._graded.keys().isdisjoint(violations):
+            return Decision(None, state, violations)
+        costs = self.costs(violations, ())
+        return Decision(Verdict(self.layout, state, costs), state, {})
 
-    def grade(self, state: bytes, readings: Sequence[Reading]) -> Verdict:
-        """The verdict, with the degree of each violation taken from the readings."""
-        costs = self._weights_of_violated(state)
-        degrees = self._measure_degrees(readings)
-        for name in costs:
-            if (place := self._degree_places.get(name)) is not None:
-                degree = degrees[place]
-                if degree < 0:
-                    raise negative_degree(self.program.norms[name], degree)
-                if degree == degree:  # an unknown degree counts as 1
-                    costs[name] *= degree or LEAST_DEGREE
-        return Verdict(self.layout, state, costs)
+    def verdict(self, decision: Decision, readings: Sequence[Reading]) -> Verdict:
+        """The decision's verdict, with the degree of each violation taken from the readings."""
+        verdict, state, violations = decision
+        if verdict is not None:
+            return verdict
+        return Verdict(self.layout, state, self.costs(violations, self._measure_degrees(readings)))
 
-    def _weights_of_violated(self, state: bytes) -> dict[str, float]:
+    def trace(self, facts: Facts, overrides: Overrides | None = None) -> Trace:
+        """The verdict on these facts, with all that was found on the way."""
+        readings, switches = self.reader.read(facts), self.override_codes.switches(overrides or {})
+        decision = self.decide(self.measure_atoms(readings), switches)
+        switched = {name: how for name, how in (overrides or {}).items() if how != "none"}
+        situation = (
+            as_facts(readings, self.reader.inputs),
+            switched,
+            self.verdict(decision, readings),
+        )
+        return Trace(self.program, self.circuit, *situation, self.partition.slots, decision.state)
+
+    def violations(self, byte_at: Callable[[int], Any], rows: Rows = _ONE_ROW) -> dict[str, Any]:
+        """Where each norm is violated, for those that are anywhere. A broken `assume` raises."""
+        for slot, assumption in self._assumptions.items():
+            rows.refuse(byte_at(slot) == 0, partial(_broken_assumption, assumption))
         return {
-            name: self._weights[name]
+            name: violated
             for name, slot in self.layout.norms.items()
-            if state[slot] & STATUS_BITS == VIOLATED
+            if rows.any(violated := byte_at(slot) & STATUS_BITS == VIOLATED)
         }
 
-    def trace(self, facts: Facts, overrides: Overrides | None) -> "Trace":
-        readings = self.reader.read(facts)
-        switches = self.override_codes.switches(overrides or {})
-        state, _ = self.decide(self.measure_atoms(readings), switches)
-        set_ = {name: setting for name, setting in (overrides or {}).items() if setting != "none"}
-        return Trace(self, readings, set_, state, self.grade(state, readings))
+    def costs(
+        self, violations: dict[str, Any], degrees: Sequence[Any], rows: Rows = _ONE_ROW
+    ) -> dict[str, Any]:
+        """Each violated norm's weight times its degree. An unknown degree counts as 1."""
+        costs = {}
+        for name, violated in violations.items():
+            degree = 1.0
+            if name in self._graded:
+                degree = rows.where(violated, degrees[self._graded[name]], 1.0)
+                rows.refuse(degree < 0, partial(_negative_degree, self.program.norms[name]), degree)
+                degree = rows.where(degree > 0, degree, rows.where(degree == 0, LEAST_DEGREE, 1.0))
+            costs[name] = rows.where(violated, self._weights[name] * degree, 0.0)
+        return costs
 
     @cached_property
     def doubtful_norms(self) -> set[str]:
@@ -111,30 +147,13 @@ class Engine:
         return {n.name for n in nodes if any(part in doubtful for part in n.triggers + n.conduct)}
 
 
-class Trace(NamedTuple):
-    """One situation with all that was found in it, down to each part of each condition."""
-
-    engine: Engine
-    readings: list[Reading]
-    overrides: Overrides
-    state: bytes
-    verdict: Verdict
-
-    def value(self, vertex: int) -> int:
-        """An index into `TRUTH_VALUES` for a condition, or into `LABELS` for a node."""
-        return self.state[self.engine.partition.slots[vertex]]
-
-    def label(self, name: str) -> Label:
-        return LABELS[self.value(self.engine.circuit.nodes[name])]
-
-
-def refusal(assumption: Assumption) -> FactError:
+def _broken_assumption(assumption: Assumption) -> FactError:
     return FactError(f"the facts break `assume {show(assumption.condition)}`, at {assumption.span}")
 
 
-def negative_degree(norm: Norm, degree: float) -> FactError:
+def _negative_degree(norm: Norm, degree: float) -> FactError:
     assert norm.by is not None
-    found = f"`{show(norm.by)}` is {show_number(degree)}"
+    found = f"`{show(norm.by)}` is {show_number(float(degree))}"
     return FactError(
         f"`{norm.name}` is violated to a negative degree: {found}",
         "`by` must be at least 0 whenever the norm is violated; try `abs(...)`",

@@ -4,7 +4,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass
 from typing import Any, NamedTuple
 
-from norms_dsl.program import LABELS, STATUSES, Label, Status
+from norms_dsl.circuit import circuit_of
+from norms_dsl.program import LABELS, STATUSES, Label, Program, Status
 from reasoner.errors import UnknownNameError
 
 # The bits of a ruling's slot, as `encodings/block.lp` writes them.
@@ -48,7 +49,20 @@ class Layout(NamedTuple):
     permissions: frozenset[str]
     arguments: dict[str, int]
     facts: dict[str, int]
-    values: dict[str, tuple[list[int], list[int]]]
+    values: dict[str, tuple[set[int], set[int]]]
+
+    @classmethod
+    def of(cls, program: Program, slots: Mapping[int, int], rulings: dict[str, int]) -> "Layout":
+        """`slots` places each vertex of the program's circuit, and `rulings` each norm's ruling."""
+        circuit = circuit_of(program)
+        arguments = {name: slots[circuit.nodes[name]] for name in program.arguments}
+        permissions = (name for name, norm in program.norms.items() if norm.modality == "permit")
+        facts = {name: slots[vertex] for name, vertex in circuit.facts.items()}
+        values = {
+            name: ({arguments[x.text] for x in one.pros}, {arguments[x.text] for x in one.cons})
+            for name, one in program.values.items()
+        }
+        return cls(rulings, frozenset(permissions), arguments, facts, values)
 
 
 class Verdict:
@@ -115,7 +129,7 @@ class Verdict:
     def tallies(self) -> dict[str, tuple[int, int]]:
         """For each value, how many of its pro and of its con arguments are accepted."""
 
-        def accepted(slots: list[int]) -> int:
+        def accepted(slots: set[int]) -> int:
             return sum(LABELS[self._state[slot]] == "in" for slot in slots)
 
         sides = self._layout.values.items()

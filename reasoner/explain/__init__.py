@@ -1,0 +1,7 @@
+"""One decided situation, for people and for other tools.
+
+explanation         why a norm has its status: builds a `reasoning`, with its `text`
+conditions          why a condition is true, false or unknown, in words
+drawing             a debate as a Graphviz graph
+export, framework   the situation as an ASP program, or as a Dung framework
+"""

@@ -1,6 +1,6 @@
 """Why a condition is true, false or unknown: the readings that settle it, in plain words."""
 
-from functools import cached_property
+from functools import cache
 from itertools import pairwise
 from operator import itemgetter
 from typing import cast
@@ -19,11 +19,10 @@ from norms_dsl.syntax.expressions import (
     walk,
 )
 from norms_dsl.syntax.printer import show, show_choice, show_name, show_number
-from reasoner.core.atoms import AtomEvaluator
-from reasoner.core.engine import LEAST_DEGREE, Trace
-from reasoner.core.inputs.facts import UNKNOWN, as_facts
+from reasoner.core.engine import LEAST_DEGREE
+from reasoner.core.trace import Trace
 
-_TRUTH = ("false", "true", "unknown")
+_TRUTH = {False: "false", True: "true", None: "unknown"}
 _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
 _AND, _ALSO = "; and ", "; also, "
 _MOST_CLAUSES, _MOST_DEPTH = 30, 12
@@ -32,13 +31,14 @@ _MOST_CLAUSES, _MOST_DEPTH = 30, 12
 _Said = tuple[str, str | None]
 
 
-class Grounds:
-    """Puts the conditions of one trace into clauses, such as `speed is 60, above limit (50)`."""
+class ConditionWords:
+    """Puts a situation's conditions into clauses, such as `speed is 60, above limit (50)`."""
 
     def __init__(self, trace: Trace) -> None:
         self._trace = trace
-        self._circuit = trace.engine.circuit
-        self._facts = as_facts(trace.readings, trace.engine.reader.inputs)
+        self._circuit = trace.circuit
+        self._facts = trace.facts
+        self._number = cache(trace.number)
 
     def of(self, *conditions: int) -> str:
         """What settles these vertices, which all have one truth value; empty for a constant.
@@ -48,11 +48,11 @@ class Grounds:
         self._seen: set[int] = set()
         self._clauses_left = _MOST_CLAUSES
         alternatives = Gate("or", list(conditions), NOWHERE)
-        text, _ = self._gate(alternatives, self._trace.value(conditions[0]), 0)
+        text, _ = self._gate(alternatives, self._trace.truth(conditions[0]), 0)
         return text
 
     def _vertex(self, number: int, depth: int) -> _Said:
-        vertex, value = self._circuit.vertices[number], self._trace.value(number)
+        vertex, value = self._circuit.vertices[number], self._trace.truth(number)
         # A derived fact gives its grounds once. A reading is stated wherever it is needed.
         if number in self._seen and isinstance(vertex, Gate):
             name = vertex.name
@@ -65,7 +65,7 @@ class Grounds:
             return self._atom(vertex.expr, value), None
         return self._status(self._circuit.node(self._circuit.operands(number)[0]).name), None
 
-    def _gate(self, gate: Gate, value: int, depth: int) -> _Said:
+    def _gate(self, gate: Gate, value: bool | None, depth: int) -> _Said:
         joint = _ALSO if (gate.connective, value) in (("or", True), ("and", False)) else _AND
         said: list[_Said] = []
         for operand in dict.fromkeys(self._deciding(gate, value)):
@@ -79,17 +79,17 @@ class Grounds:
         if gate.name is not None:
             fact = f"{show_name(gate.name)} is {_TRUTH[value]}"
             return (f"{fact} [{text}]" if text else fact), None
-        if gate.connective == "not" and self._trace.value(gate.operands[0]) == UNKNOWN and text:
+        if gate.connective == "not" and self._trace.truth(gate.operands[0]) is None and text:
             return f"{f'({text})' if top else text}, so not known to hold", None
         return text, top
 
     def _far(self, number: int) -> _Said:
-        """The nearest reading behind a long chain of rules."""
+        """The nearest reading that decides this vertex, behind a very long chain of rules."""
 
         def deciding(one: int) -> list[int]:
             gate = self._circuit.vertices[one]
             asks = not isinstance(gate, Gate) or gate.connective in STATUS_TESTS
-            return [] if asks else self._deciding(cast(Gate, gate), self._trace.value(one))
+            return [] if asks else self._deciding(cast(Gate, gate), self._trace.truth(one))
 
         ends = (one for one in reachable([number], deciding) if not deciding(one))
         end = next(ends, None)
@@ -98,12 +98,12 @@ class Grounds:
         text, _ = self._vertex(end, 0)
         return f"in the end, {text}" if text else "", None
 
-    def _deciding(self, gate: Gate, value: int) -> list[int]:
+    def _deciding(self, gate: Gate, value: bool | None) -> list[int]:
         if gate.connective not in ("and", "or"):
             return gate.operands
-        alike = [one for one in gate.operands if self._trace.value(one) == value]
+        alike = [one for one in gate.operands if self._trace.truth(one) == value]
         others = [one for one in alike if not self._restates(one, gate)]
-        return [] if value == 1 and len(others) < len(alike) else others  # it is simply given
+        return [] if value and len(others) < len(alike) else others  # it is simply given
 
     def _restates(self, operand: int, gate: Gate) -> bool:
         """Whether this is the input flag that shares a derived fact's name."""
@@ -119,11 +119,11 @@ class Grounds:
             return f"{show_name(name)} is {words}" + (f", switched {switch}" if switch else "")
         return f"argument {show_name(name)} is {self._trace.label(name)}"
 
-    def _atom(self, expr: Expr, value: int) -> str:
+    def _atom(self, expr: Expr, value: bool | None) -> str:
         match expr:
             case Missing():
                 return self.quantity(expr.operand)
-            case Membership() if value != UNKNOWN:
+            case Membership() if value is not None:
                 listed = [choice.text for choice in expr.values]
                 stated = self.quantity(expr.name)
                 if self._facts[expr.name.text] in listed:
@@ -135,8 +135,8 @@ class Grounds:
                 return self._comparison(expr, value)
         return f"{show(expr)} is {_TRUTH[value]}"
 
-    def _comparison(self, expr: Chain, value: int) -> str:
-        if value == UNKNOWN:
+    def _comparison(self, expr: Chain, value: bool | None) -> str:
+        if value is None:
             lacking = [part for part in expr.operands if self._number(part) != self._number(part)]
             return " and ".join(map(self.quantity, lacking))
         phrases: dict[Expr, list[str]] = {}
@@ -173,20 +173,6 @@ class Grounds:
         if number > 0:
             return stated
         return f"{stated}, which counts as {show_number(LEAST_DEGREE) if number == 0 else 1}"
-
-    def _number(self, expr: Expr) -> float:
-        return self._numbers[expr]
-
-    @cached_property
-    def _numbers(self) -> dict[Expr, float]:
-        """Each side of each comparison, and each degree, by the judge's own arithmetic."""
-        engine = self._trace.engine
-        exprs = list(engine.graded.values())
-        for atom in engine.partition.atoms.values():
-            exprs += atom.operands if isinstance(atom, Chain) else ()
-            exprs += [atom.operand] if isinstance(atom, Missing) else ()
-        numbers = AtomEvaluator(engine.reader.inputs, exprs).on_scalars()(self._trace.readings)
-        return dict(zip(exprs, numbers, strict=True))
 
 
 def _relate(a: float, operator: str, b: float) -> tuple[bool, str]:

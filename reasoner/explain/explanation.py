@@ -2,66 +2,26 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import asdict, dataclass, field
-from typing import Any, Literal
+from typing import Any
 
 from norms_dsl.graphs import reachable
-from norms_dsl.program import DroppedAttack, Label
 from norms_dsl.syntax.printer import show_number, show_rule
-from reasoner.core.engine import Trace
-from reasoner.core.inputs.facts import UNKNOWN
-from reasoner.core.verdict import Ruling
+from reasoner.core.trace import Trace
 from reasoner.errors import UnknownNameError
-from reasoner.explain.conditions import Grounds
+from reasoner.explain.conditions import ConditionWords
 from reasoner.explain.drawing import debate_to_dot
 from reasoner.explain.framework import framework_of
+from reasoner.explain.reasoning import Point, Reasoning
 from reasoner.explain.text import narrate
 from reasoner.io.dot import draw
 from reasoner.io.files import StrPath
 
 
 @dataclass(frozen=True)
-class Point:
-    """A norm or an argument in a debate. `grounds` say why it is present, or why it is absent."""
+class Explanation(Reasoning):
+    """A `Reasoning` that can show itself. `str` of it is the text of `norm explain`."""
 
-    kind: Literal["norm", "permission", "argument"]
-    text: str | None
-    stakeholders: tuple[str, ...]
-    label: Label
-    override: str | None
-    grounds: str
-    attackers: tuple[str, ...]
-    supporters: tuple[str, ...]
-
-
-@dataclass(frozen=True)
-class Explanation:
-    """`str` of it is the text of `norm explain`.
-
-    `debate` holds `name` and every node from which attacks and supports lead to it. For a norm,
-    `conduct` says why it is kept or broken, and `pricing` how its cost comes about.
-    `def_by` and `not_def` are the sets of Borg and Bex: the accepted nodes that defend `name`,
-    itself included, and its direct and indirect attackers to which nothing accepted replies.
-    If preferred semantics leaves `name` undecided, `accepting` is an extension of its debate that
-    holds it, if there is one, and `rejecting` one that does not.
-    """
-
-    name: str
-    ruling: Ruling | None
-    rule: str | None
-    conduct: str | None
-    pricing: str | None
-    debate: dict[str, Point]
-    dropped_attacks: tuple[DroppedAttack, ...]
-    def_by: tuple[str, ...]
-    not_def: tuple[str, ...]
-    semantics: str
-    accepting: tuple[str, ...] | None
-    rejecting: tuple[str, ...] | None
     trace: Trace = field(repr=False, compare=False)
-
-    @property
-    def label(self) -> Label:
-        return self.debate[self.name].label
 
     def to_dict(self) -> dict[str, Any]:
         """What `norm explain --json` prints."""
@@ -80,7 +40,7 @@ class Explanation:
 
     def to_dot(self) -> str:
         """The debate as a Graphviz graph."""
-        return debate_to_dot(self.trace.engine.program, self.debate, self.trace.verdict)
+        return debate_to_dot(self.trace.program, self.debate, self.trace.verdict)
 
     def draw(self, path: StrPath) -> None:
         """Save a picture of the debate: `.svg`, `.png`, `.pdf` or `.dot`."""
@@ -95,13 +55,14 @@ def _plain(fields: dict[str, Any]) -> dict[str, Any]:
 
 
 def explain(name: str, trace: Trace) -> Explanation:
-    program, circuit = trace.engine.program, trace.engine.circuit
+    """The explanation of the norm or the argument `name` in a decided situation."""
+    program, circuit = trace.program, trace.circuit
     if name in circuit.facts and name not in circuit.nodes:
         help = "explain one that reads it, or see `verdict.facts`"
         raise UnknownNameError(f"`{name}` is a fact, not a norm or an argument", help)
     if name not in circuit.nodes:
         raise UnknownNameError.among(name, "norm or argument", circuit.nodes)
-    grounds = Grounds(trace)
+    grounds = ConditionWords(trace)
     debate = {one: _point(circuit.nodes[one], trace, grounds) for one in circuit.debate_of(name)}
     dropped = tuple(
         attack
@@ -129,7 +90,8 @@ def explain(name: str, trace: Trace) -> Explanation:
 def _witnesses(
     name: str, debate: dict[str, Point], trace: Trace
 ) -> tuple[tuple[str, ...] | None, tuple[str, ...] | None]:
-    if trace.engine.program.semantics != "preferred" or debate[name].label != "undecided":
+    """A preferred extension that holds `name` and one that does not, where it is undecided."""
+    if trace.program.semantics != "preferred" or debate[name].label != "undecided":
         return None, None
     framework = framework_of(trace, debate)
     accepting, rejecting = (
@@ -142,15 +104,15 @@ def _witnesses(
     return accepting, rejecting
 
 
-def _point(vertex: int, trace: Trace, grounds: Grounds) -> Point:
-    program, circuit = trace.engine.program, trace.engine.circuit
+def _point(vertex: int, trace: Trace, grounds: ConditionWords) -> Point:
+    program, circuit = trace.program, trace.circuit
     node = circuit.node(vertex)
     text, stakeholders = program.text(node.name), program.declarers(node.name)
-    raised = [trigger for trigger in node.triggers if trace.value(trigger) == 1]
-    doubted = [trigger for trigger in node.triggers if trace.value(trigger) == UNKNOWN]
+    raised = [trigger for trigger in node.triggers if trace.truth(trigger)]
+    doubted = [trigger for trigger in node.triggers if trace.truth(trigger) is None]
     if raised and len(node.triggers) > 1:  # of several declarations, credit those that raise it
         declarations = zip(program.arguments[node.name], node.triggers, strict=True)
-        raisers = [one for one, trigger in declarations if trace.value(trigger) == 1]
+        raisers = [one for one, trigger in declarations if trace.truth(trigger)]
         text = next((one.text for one in raisers if one.text), text)
         stakeholders = list(dict.fromkeys(one.stakeholder for one in raisers if one.stakeholder))
     return Point(
@@ -171,7 +133,7 @@ def _def_by(name: str, debate: dict[str, Point]) -> tuple[str, ...]:
 
 
 def _not_def(name: str, debate: dict[str, Point]) -> tuple[str, ...]:
-    """A line of attack ends where an accepted node answers it."""
+    """The attackers of `name`, direct or not, but for any that is `out` and all behind it."""
     paths = _attack_paths(
         name, debate, lambda point, attacks: point.label not in ("absent", "out" if attacks else "")
     )

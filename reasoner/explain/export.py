@@ -5,8 +5,8 @@ from norms_dsl.circuit import Atom, Gate, Node, Vertex
 from norms_dsl.diagnostics import printable
 from norms_dsl.syntax.printer import show
 from reasoner.core.encodings import encoding
-from reasoner.core.engine import Trace
 from reasoner.core.preferred import strata_of
+from reasoner.core.trace import Trace
 
 _HEADER = """\
 % Written by `norm compile --to asp`. Run it with `python -m clingo FILE`.
@@ -14,6 +14,7 @@ _HEADER = """\
 % Norms and arguments are strings. atom(...) is a flag or a comparison, fact(...) is a derived
 % fact, and the other parts of conditions are numbered.
 """
+_ATOM_LINES = {False: "% {} is false", True: "true({}).", None: "possible({}).  % unknown"}
 _PREFERRED = """\
 %
 % Under preferred semantics clingo improves its answer step by step. The verdict is the last one,
@@ -26,13 +27,12 @@ def to_asp(trace: Trace) -> str:
 
     Only the atoms' truth is taken from the judge. Names go in as escaped strings, never as code.
     """
-    program, circuit = trace.engine.program, trace.engine.circuit
+    program, circuit = trace.program, trace.circuit
     terms = [_term(number, vertex) for number, vertex in enumerate(circuit.vertices)]
     situation, nodes, conditions = [], [], []
     for number, vertex in enumerate(circuit.vertices):
         if isinstance(vertex, Atom):
-            line = ("% {} is false", "true({}).", "possible({}).  % unknown")[trace.value(number)]
-            situation.append(line.format(terms[number]))
+            situation.append(_ATOM_LINES[trace.truth(number)].format(terms[number]))
             continue
         facts = list(facts_of(number, vertex, terms.__getitem__))
         if isinstance(vertex, Gate):

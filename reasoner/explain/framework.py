@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from norms_dsl import NormError
 from reasoner.argumentation.framework import Framework
-from reasoner.core.engine import Trace
+from reasoner.core.trace import Trace
 
 
 def framework_of(trace: Trace, names: Iterable[str] | None = None) -> Framework[str]:
@@ -13,8 +13,8 @@ def framework_of(trace: Trace, names: Iterable[str] | None = None) -> Framework[
     A norm that is switched on loses its attackers. Those switched off are attacked by one more
     argument, `operator`.
     """
-    program, overrides = trace.engine.program, trace.overrides
-    candidates = trace.engine.circuit.nodes if names is None else names
+    program, overrides = trace.program, trace.overrides
+    candidates = trace.circuit.nodes if names is None else names
     present = dict.fromkeys(name for name in candidates if trace.label(name) != "absent")
     attacks = []
     for source, verb, target, span, _ in program.edges:

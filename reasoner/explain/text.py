@@ -1,13 +1,10 @@
 """An explanation as a few lines of English."""
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
 
 from norms_dsl.diagnostics import printable
 from norms_dsl.syntax.printer import show_name
-
-if TYPE_CHECKING:
-    from reasoner.explain.explanation import Explanation, Point
+from reasoner.explain.reasoning import Point, Reasoning
 
 _MOST_LINES, _MOST_DEPTH, _MOST_TIES, _MOST_LETTERS = 40, 8, 10, 600
 
@@ -26,7 +23,8 @@ _LABELS = {
     "absent": "is absent",
 }
 _UNCONDITIONAL = ("it always arises", "it never arises")
-# By label, in the order of telling: a heading's end, an attacker's lead-in, and a supporter's.
+# For each label, in the order of the text: the end of a heading, and the words that introduce
+# an attacker and a supporter with that label.
 _WORDS = {
     "in": ("that stand", "defeated by", "upheld by"),
     "undecided": ("that are undecided", "contested by", "supported, undecidedly, by"),
@@ -35,16 +33,18 @@ _WORDS = {
 }
 
 
-def narrate(explanation: "Explanation") -> str:
-    lines = [*_opening(explanation), *_Telling(explanation).sections(), *_sceptically(explanation)]
+def narrate(explanation: Reasoning) -> str:
+    """The text of `norm explain`."""
+    lines = [*_opening(explanation), *_Outline(explanation).sections(), *_sceptically(explanation)]
     return printable("\n".join(lines))
 
 
 def show_cost(cost: float) -> str:
+    """A cost to twelve digits, which hides the rounding in a sum of floats."""
     return f"{cost:.12g}"
 
 
-def _opening(explanation: "Explanation") -> Iterator[str]:
+def _opening(explanation: Reasoning) -> Iterator[str]:
     name, ruling = explanation.name, explanation.ruling
     point = explanation.debate[name]
     because = _short(point.grounds)
@@ -77,7 +77,7 @@ def _opening(explanation: "Explanation") -> Iterator[str]:
         yield "  Caution: part of this norm is unknown here, so its status may change."
 
 
-def _sceptically(explanation: "Explanation") -> Iterator[str]:
+def _sceptically(explanation: Reasoning) -> Iterator[str]:
     if explanation.semantics != "preferred":
         return
     point, accepting, rejecting = (
@@ -94,10 +94,10 @@ def _sceptically(explanation: "Explanation") -> Iterator[str]:
         yield f"{start}. Every one {'holds' if point.label == 'in' else 'attacks'} it."
 
 
-class _Telling:
+class _Outline:
     """The debate as an outline, with each node's deciding attackers and supporters below it."""
 
-    def __init__(self, explanation: "Explanation") -> None:
+    def __init__(self, explanation: Reasoning) -> None:
         self._name, self._debate = explanation.name, explanation.debate
         self._dropped = explanation.dropped_attacks
         self._preferred = explanation.semantics == "preferred"
@@ -148,7 +148,7 @@ class _Telling:
         for other, verb in self._deciding(point, [*path, name]):
             yield from self._tell(other, verb + " ", [*path, name])
 
-    def _deciding(self, point: "Point", path: list[str]) -> Iterator[tuple[str, str]]:
+    def _deciding(self, point: Point, path: list[str]) -> Iterator[tuple[str, str]]:
         """The attackers and supporters that give a node its label, each with its lead-in."""
         labels = {name: self._debate[name].label for name in (*point.attackers, *point.supporters)}
         if point.label == "out" and "in" not in labels.values():  # a floating defeat
@@ -174,7 +174,7 @@ class _Telling:
             yield from ((one, _WORDS[label][2]) for one in point.supporters if labels[one] == label)
 
 
-def _title(name: str, point: "Point") -> str:
+def _title(name: str, point: Point) -> str:
     words = [show_name(name)]
     if point.text:
         words.append('"' + " ".join(point.text.split()) + '"')

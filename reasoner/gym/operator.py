@@ -10,7 +10,7 @@ import numpy as np
 from gymnasium.utils import RecordConstructorArgs
 
 from norms_dsl import NormError
-from reasoner.core.overrides import SETTINGS, Overrides
+from reasoner.core.overrides import SETTINGS, OverrideCodes, Overrides
 from reasoner.gym.wrapper import Env, Info, Step, judged
 
 Shown = tuple[int, ...]  # for each norm, an index into `SETTINGS`
@@ -27,10 +27,10 @@ class OperatorWrapper(gym.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
         RecordConstructorArgs.__init__(self, chances=chances)
         gym.Wrapper.__init__(self, env)
         self._judged, self.norms = judged(env), tuple(chances)
-        self._chances = []
+        self._codes, self._chances = OverrideCodes(self._judged.judge.program), []
         for name, odds in chances.items():
             for setting in ("on", *odds):
-                self._judged.judge.engine.override_codes.switches({name: setting})
+                self._codes.switches({name: setting})
             on, off = odds.get("on", 0.0), odds.get("off", 0.0)
             if not (on >= 0 and off >= 0 and on + off <= 1):
                 raise NormError(
@@ -51,7 +51,7 @@ class OperatorWrapper(gym.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
 
     def switch(self, overrides: Overrides) -> Any:
         """Set the overrides for the next step. Returns the observation that shows them."""
-        self._judged.judge.engine.override_codes.switches(overrides)
+        self._codes.switches(overrides)
         if hidden := [name for name in overrides if name not in self.norms]:
             help = "list it when you make the wrapper, so that the agent sees it"
             raise NormError(f"this operator does not switch `{hidden[0]}`", help)

@@ -67,3 +67,11 @@ def check_folder(path: StrPath) -> Path:
     if not nearest.is_dir() or not os.access(nearest, os.W_OK):
         raise NormError(f"cannot make the folder `{path}`: `{nearest}` is not a folder to write in")
     return Path(path)
+
+
+def refuse_to_overwrite(output: StrPath | None, *inputs: StrPath | None) -> None:
+    """Raise if `output` is one of the files that the command reads."""
+    if output and os.path.exists(output):
+        for path in inputs:
+            if path and os.path.exists(path) and os.path.samefile(path, output):
+                raise NormError(f"`{output}` is an input, and would be lost", "choose another name")

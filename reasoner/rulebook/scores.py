@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from norms_dsl.diagnostics import listing
-from reasoner.core.inputs.facts import as_float
+from reasoner.core.inputs.numerals import as_float
 from reasoner.errors import RulebookError
 from reasoner.judge import Judge
 from reasoner.tables.headers import match_columns

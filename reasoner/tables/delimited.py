@@ -1,35 +1,61 @@
-"""CSV and TSV, with whichever separator gives the header its columns."""
+"""CSV and TSV, with whichever separator gives the header its columns.
+
+pyarrow parses the file, a block of lines at a time. It knows no line numbers, takes a quote that
+never closes, and refuses ragged rows that are harmless. So the standard library's reader takes any
+block that is not regular, and finds a row's line when a message needs it.
+"""
 
 import csv
+import io
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import replace
+from functools import partial
 from itertools import chain, islice
 from typing import Any
 
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from reasoner.core.inputs.column import Column
+from reasoner.core.inputs.spelling import loose
 from reasoner.errors import TableError
-from reasoner.tables.chunk import Chunk
-from reasoner.tables.headers import SEARCHED_ROWS, likeness, loose
-from reasoner.tables.table import Row, Table, chunks_of_rows, progress_through
+from reasoner.io.arrow import from_texts, to_numpy
+from reasoner.tables.chunk import Chunk, Row
+from reasoner.tables.headers import SEARCHED_ROWS, likeness, match_columns
+from reasoner.tables.table import Table
 
 # A tab comes first so that a table of one column is split at neither of the decimal marks.
 _SEPARATORS = "\t,;|"
 
 
-def read(table: Table, wanted: Sequence[str], most_rows: int) -> Iterator[Chunk]:
-    with table.open_text() as file:
-        head = list(islice(file, SEARCHED_ROWS))
-        try:
-            _, separator, skipped, header = max(_headers(head, wanted), key=lambda one: one[0])
-        except ValueError:
-            raise TableError("the file is empty") from None
-        rows = _text_rows(chain(head[skipped:], file), separator, skipped, header)
-        for chunk in chunks_of_rows(header, rows, wanted, most_rows, progress_through(file)):
-            yield replace(chunk, separator=separator)
+def read(table: Table, wanted: Sequence[str]) -> Iterator[Chunk]:
+    """A chunk of the wanted columns for each block of the file."""
+    blocks = table.text_blocks()
+    text, progress = next(blocks, ("", None))
+    head = list(islice(io.StringIO(text, newline=""), SEARCHED_ROWS))
+    if not (headers := list(_headers(head, wanted))):
+        raise TableError("the file is empty")
+    _, separator, skipped, header = max(headers, key=lambda one: one[0])
+    places, body = match_columns(header, wanted), text[sum(map(len, head[:skipped])) :]
+    unfinished = ""
+    for text, share in chain([(body, progress)], blocks, [("", 1.0)]):
+        text, unfinished = _whole_rows(unfinished + text, separator) if text else (unfinished, "")
+        rows = partial(_rows, text, separator, skipped, header)
+        if (cells := _parse(text, separator, header)) is None:
+            found = [row for _, row in rows()]
+            cells = [from_texts(row[n] for row in found) for n in range(len(header))]
+        columns = {name: Column.of(cells[place]) for name, place in places.items()}
+        line_of = partial(lambda rows, row: next(islice(rows(), row, None))[0], rows)
+        yield Chunk(len(cells[0]), columns, header, line_of, share, separator, Column.of(cells[0]))
+        skipped += _count_lines(text)
 
 
 def _headers(head: list[str], wanted: Sequence[str]) -> Iterator[tuple[Any, str, int, list[str]]]:
-    """Each way to read a header from the first lines, with its merit and the lines it ends at."""
+    """Each row and separator that could make the header: its merit, the separator, the number of
+    lines up to its end, and its cells.
+    """
     names = set(map(loose, wanted))
     for separator in _SEPARATORS:
         reader = csv.reader(head, delimiter=separator, skipinitialspace=True)
@@ -43,13 +69,71 @@ def _headers(head: list[str], wanted: Sequence[str]) -> Iterator[tuple[Any, str,
                     break
 
 
-def _text_rows(
-    lines: Iterable[str], separator: str, skipped: int, header: list[str]
-) -> Iterator[Row]:
+def _count_lines(text: str) -> int:
+    """With NumPy, since `str.count` would take a third as long as the parsing."""
+    letters = np.frombuffer(text.encode() + b" ", np.uint8)
+    lone_returns = letters[np.flatnonzero(letters == ord("\r")) + 1] != ord("\n")
+    return int(np.count_nonzero(letters == ord("\n")) + np.count_nonzero(lone_returns))
+
+
+def _whole_rows(text: str, separator: str) -> tuple[str, str]:
+    """The text up to a row whose quoted cell goes on in the next block, and the rest."""
+    if '"' not in text or _quotes_are_regular(text.encode(), separator):
+        return text, ""
+    lines, done = list(io.StringIO(text, newline="")), 0
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+    with suppress(csv.Error):
+        for _ in reader:
+            done = reader.line_num
+    if reader.line_num < len(lines):  # the error was not the end of the block
+        return text, ""
+    return "".join(lines[:done]), "".join(lines[done:])
+
+
+def _quotes_are_regular(data: bytes, separator: str) -> bool:
+    """Whether each quoted cell is closed, with no space after its start and nothing around it."""
+    letters = np.frombuffer(b"\n%b\n" % data, np.uint8)
+    quotes = np.flatnonzero(letters == ord('"'))
+    around = np.concatenate([letters[quotes[::2] - 1], letters[quotes[1::2] + 1]])
+    is_bounded = np.isin(around, list(f'\n\r"{separator}'.encode())).all()
+    return bool(is_bounded and len(quotes) % 2 == 0 and ord(" ") not in letters[quotes[::2] + 1])
+
+
+def _parse(text: str, separator: str, header: list[str]) -> list[pa.Array] | None:
+    """The block's cells by column, or None unless each row is regular and has some text."""
+    data, width = text.encode(), len(header)
+    if '"' in text and not _quotes_are_regular(data, separator):
+        return None
+    as_text = {f"f{place}": pa.large_string() for place in range(width)}
+    try:
+        columns = pyarrow.csv.read_csv(
+            pa.py_buffer(data),
+            pyarrow.csv.ReadOptions(
+                use_threads=False, block_size=len(data) + 1, autogenerate_column_names=True
+            ),
+            pyarrow.csv.ParseOptions(delimiter=separator, newlines_in_values=True),
+            pyarrow.csv.ConvertOptions(column_types=as_text, null_values=[""]),
+        ).columns
+    except pa.ArrowInvalid:
+        return None
+    if len(columns) < width or any(extra.type != pa.null() for extra in columns[width:]):
+        return None
+    cells, is_blank = [column.combine_chunks() for column in columns[:width]], np.True_
+    if max(to_numpy(pc.binary_length(one)).max() for one in cells) > csv.field_size_limit():
+        return None
+    for column in cells:
+        is_blank &= to_numpy(pc.binary_length(pc.utf8_trim_whitespace(column))) == 0
+        if not is_blank.any():
+            return [pc.ascii_ltrim(one, " ") for one in cells] if " " in text else cells
+    return None
+
+
+def _rows(text: str, separator: str, skipped: int, header: list[str]) -> Iterator[Row]:
+    """The rows that have some text, each as wide as the header. `skipped` lines came before."""
     width = len(header)
+    lines: Iterable[str] = io.StringIO(text, newline="")
     if width == 1:  # only here does `""`, an empty cell, differ from a blank line
         lines = (line if line.strip() else "\n" for line in lines)
-    # Python's reader, unlike pandas', shows a row that is too short or a quote that never closes.
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
     titled = max(place for place, title in enumerate(header, 1) if title.strip())
     line = skipped + 1

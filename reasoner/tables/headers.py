@@ -1,24 +1,13 @@
 """Finding the header, and matching its cells to the names that are wanted."""
 
-import re
-import unicodedata
 from collections import defaultdict
 from collections.abc import Sequence
 
 from norms_dsl.diagnostics import listing, suggest
+from reasoner.core.inputs.spelling import loose
 from reasoner.errors import TableError
 
 SEARCHED_ROWS = 100
-
-
-def loose(text: str) -> str:
-    """Text without what people vary freely: letter case, spacing, and `_` for a space.
-
-    >>> loose(" Parking  Distance") == loose("parking_distance")
-    True
-    """
-    folded = unicodedata.normalize("NFC", text).casefold()
-    return " ".join(re.sub(r"(?<=[^\W_])_(?=[^\W_])|[\0\ufeff\u200b]", " ", folded).split())
 
 
 def likeness(row: Sequence[object], loose_names: set[str]) -> tuple[int, bool]:

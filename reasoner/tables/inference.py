@@ -1,7 +1,6 @@
 """The `input` line that a column of cells calls for."""
 
 import re
-import unicodedata
 from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
@@ -14,21 +13,17 @@ from norms_dsl.diagnostics import NormError
 from norms_dsl.source import NOWHERE
 from norms_dsl.syntax.expressions import Text
 from norms_dsl.syntax.statements import Input
-from reasoner.core.inputs.facts import FLAG_WORDS, UNKNOWN, UNKNOWN_WORDS, is_number
-from reasoner.core.inputs.numerals import is_numeral
+from reasoner.core.inputs.column import Column
+from reasoner.core.inputs.kinds import ChoiceInput, typed
+from reasoner.core.inputs.numerals import Numerals, is_number, is_numeral
+from reasoner.core.inputs.spelling import FLAG_WORDS, UNKNOWN_WORDS, loose, one_line
 from reasoner.errors import TableError
-from reasoner.tables.cells import CellReader, distinct_cells
-from reasoner.tables.chunk import Chunk, Column
-from reasoner.tables.headers import loose
+from reasoner.tables.cells import CellReader
+from reasoner.tables.chunk import Chunk
 
 _CODE = re.compile(r"0\d+")  # such as a postcode
 _FEW_NUMERALS = 10
 _MEND = "mend or empty such cells, or ignore the column, or make it categorical"
-
-
-def one_line(cell: object) -> str:
-    """A title or a cell, as a `.norm` file can name it."""
-    return " ".join(unicodedata.normalize("NFC", str(cell)).split())
 
 
 def infer_input(name: str, column: pd.Series, flag_words: bool = False) -> Input:
@@ -38,7 +33,7 @@ def infer_input(name: str, column: pd.Series, flag_words: bool = False) -> Input
     """
     if column.dtype.kind in "iuf" and not (flag_words and column.dropna().isin([0, 1]).all()):
         return Input(NOWHERE, name, "number", column.hasnans)
-    cells = distinct_cells(column)[1]
+    cells = Column.of(column).distinct()[1]
     known = [cell for cell in cells if cell is not None and loose(str(cell)) not in UNKNOWN_WORDS]
     optional, texts = len(known) < len(cells), list(dict.fromkeys(map(one_line, known)))
     if column.dtype != "category":
@@ -57,9 +52,7 @@ def infer_input(name: str, column: pd.Series, flag_words: bool = False) -> Input
             )
         if flag_words and (stray := _stray_from_flags(column, texts)):
             raise TableError(f"column `{name}` holds true and false, but also `{stray}`", _MEND)
-    if {"NA", ""} <= {
-        "" if cell is None else str(cell) for cell in cells
-    }:  # then it is not how gaps are written
+    if "NA" in cells and (None in cells or "" in cells):  # then gaps are not written as `NA`
         texts.append("NA")
     return choice_input(name, sorted(texts), optional)
 
@@ -77,40 +70,29 @@ def choice_input(name: str, choices: Iterable[str], optional: bool) -> Input:
 
 
 def are_flags(words: set[str]) -> bool:
-    """`t` beside `y` is more likely two codes than two ways to say true."""
+    """Whether these words are spellings of true and false, with at least one of each.
+
+    `t` beside `y` is more likely two codes than two ways to say true.
+    """
     mixed = words & {"t", "f"} and words & {"y", "n"}
     return words <= FLAG_WORDS.keys() and not mixed and len({FLAG_WORDS[w] for w in words}) == 2
 
 
 def widen(input: Input, column: pd.Series) -> Input:
     """The input, with the choices that these cells add, and optional if one of them is unknown."""
-    if input.kind == "choice":
-        reader, new = CellReader([input]), dict[str, None]()
-        for cell in distinct_cells(column)[1]:
+    if isinstance(reader := typed(input), ChoiceInput):
+        new = dict[str, None]()
+        for cell in Column.of(column).distinct()[1]:
             try:
-                reader.read_choice(input, cell)
+                reader.from_cell(cell, Numerals())
             except NormError:
                 new[one_line(cell)] = None
         input = choice_input(input.name, {**input.choices, **new}, input.optional)
     lenient = replace(input, optional=True)
-    return lenient if unknown_rows(lenient, read_column(lenient, column)).any() else input
+    return lenient if typed(lenient).is_unknown(read_column(lenient, column)).any() else input
 
 
 def read_column(input: Input, column: pd.Series) -> NDArray[Any]:
-    return CellReader([input]).read(Chunk(0, len(column), {input.name: Column(column)}))[0]
-
-
-def unknown_rows(input: Input, readings: NDArray[Any]) -> NDArray[np.bool_]:
-    unknown = UNKNOWN if input.kind == "flag" else len(input.choices)
-    return np.asarray(np.isnan(readings) if input.kind == "number" else readings == unknown)
-
-
-def typed_column(input: Input, readings: NDArray[Any]) -> pd.Series:
-    """Readings as pandas would hold them: booleans, floats or categories."""
-    unknown = unknown_rows(input, readings)
-    if input.kind == "choice":
-        codes: Any = np.where(unknown, -1, readings)
-        return pd.Series(pd.Categorical.from_codes(codes, pd.Index(list(input.choices))))
-    if input.kind == "flag":
-        return pd.Series(pd.arrays.BooleanArray(readings == 1, unknown))
-    return pd.Series(readings)
+    """The reading of each cell, as an audit would have it."""
+    chunk = Chunk(len(column), {input.name: Column.of(column)})
+    return np.asarray(CellReader([typed(input)]).read(chunk)[0])

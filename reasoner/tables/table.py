@@ -1,118 +1,81 @@
-"""A table's file, and what the readers of all formats share."""
+"""A table's file, with the settings for what a file cannot say of itself."""
 
 import os
-from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import count, islice
-from typing import Any, TextIO
-
-import numpy as np
-import pandas as pd
+from typing import TYPE_CHECKING, TypeAlias
 
 from norms_dsl.diagnostics import reason
 from reasoner.errors import TableError
 from reasoner.io.files import StrPath
-from reasoner.tables.chunk import Chunk, Column
-from reasoner.tables.headers import match_columns
 
-_CELLS_A_CHUNK = 2**17
-_BATCH = 128
-_PLAIN = frozenset({str, int, float, type(None)})
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
-# A row's line in the file, and its cells.
-Row = tuple[int, Sequence[Any]]
+TableLike: TypeAlias = "Table | StrPath | DataFrame"
+# Takes the share of the table that is read, or None if that is not known, and the rows so far.
+RowProgress = Callable[[float | None, int], None]
+
+_BLOCK = 2**20  # characters
 
 
 @dataclass(frozen=True)
 class Table:
-    """A table's file, and the settings for what a file cannot say of itself."""
+    """The table in the file at `path`. Wherever one is taken, the path alone will do too.
+
+    `encoding` is that of a text file. `decimal` is the decimal mark, `"."` or `","`, for numbers
+    that do not show it. `sheet` names a sheet of an xlsx workbook.
+    """
 
     path: StrPath
     encoding: str = "utf-8"
     decimal: str | None = None
     sheet: str | None = None
 
-    def open_text(self) -> TextIO:
+    def __post_init__(self) -> None:
+        if self.decimal not in (None, ".", ","):
+            raise TableError(f"`{self.decimal}` is not a decimal mark", "write `.` or `,`")
+
+    def text_blocks(self) -> Iterator[tuple[str, float | None]]:
+        """The file's text in blocks of whole lines, each with the share that is read by then."""
         encoding = "utf-8-sig" if self.encoding.lower() in ("utf-8", "utf8") else self.encoding
         try:
-            return open(self.path, encoding=encoding, newline="")
+            with open(self.path, encoding=encoding, newline="") as file:
+                size = os.fstat(file.fileno()).st_size
+                while block := file.read(_BLOCK) + file.readline():
+                    yield (
+                        block,
+                        os.lseek(file.fileno(), 0, os.SEEK_CUR) / size
+                        if size and file.seekable()
+                        else None,
+                    )
         except LookupError:
             raise TableError(f"`{self.encoding}` is not a text encoding") from None
+        except UnicodeError:
+            help = (
+                "save it as UTF-8, or name its encoding: `--encoding cp1252`, `--encoding utf-16`"
+            )
+            raise TableError(f"the file is not {self.encoding.upper()} text", help) from None
 
 
-def chunks_of_rows(
-    header: Sequence[Any],
-    rows: Iterator[Row],
-    wanted: Sequence[str],
-    most_rows: int,
-    progress: Callable[[], float | None],
-) -> Iterator[Chunk]:
-    """Chunks from rows that are as wide as their header."""
-    places = match_columns(header, wanted)
-    size = min(most_rows, max(1024, _CELLS_A_CHUNK // (len(places) + 1)))
-    builders = {name: _ColumnBuilder() for name in places}
-    start, batch = 0, list(islice(rows, _BATCH))
-    while True:
-        # A few rows at a time stay in the processor's cache, which doubles the speed.
-        lines: list[int] = []
-        closing = None
-        while batch and len(lines) < size:
-            numbers, cells = zip(*batch, strict=True)
-            by_place = list(zip(*cells, strict=True))
-            lines += numbers
-            for name, place in places.items():
-                builders[name].extend(by_place[place])
-            batch = list(islice(rows, _BATCH))
-            if not batch and by_place[0].count(by_place[0][-1]) == 1:
-                closing = str(by_place[0][-1])
-        columns = {name: builder.take() for name, builder in builders.items()}
-        yield Chunk(start, len(lines), columns, lines, progress(), None, closing, header)
-        start += len(lines)
-        if not batch:
-            return
-
-
-class _ColumnBuilder:
-    """Gathers a column's cells as codes, until it finds that they seldom repeat."""
-
-    def __init__(self) -> None:
-        self._codebook: defaultdict[Any, int] | None = defaultdict(count().__next__)
-        self._rows: list[Any] = []
-
-    def extend(self, cells: Iterable[Any]) -> None:
-        self._rows += cells if self._codebook is None else map(self._codebook.__getitem__, cells)
-
-    def take(self) -> Column:
-        """The column so far. The next one starts empty."""
-        rows, codebook, self._rows = self._rows, self._codebook, []
-        if codebook is None:
-            return Column(_series(rows))
-        self._codebook = defaultdict(count().__next__) if len(codebook) < len(rows) / 2 else None
-        return Column(_series(codebook), np.fromiter(rows, np.intp, len(rows)))
-
-
-def _series(cells: Collection[Any]) -> pd.Series:
-    return pd.Series(np.fromiter(cells, object, len(cells)), dtype=object, copy=False)
-
-
-def plain_cells(cells: Iterable[Any]) -> list[Any]:
-    """Text for all but numbers, since `True == 1` and a list cannot be looked up."""
-    return [cell if type(cell) in _PLAIN else str(cell) for cell in cells]
+@contextmanager
+def opened(table: TableLike) -> Iterator["Table | DataFrame"]:
+    """The table as a `Table` or a DataFrame. A `TableError` in the block gains its file's name."""
+    source = Table(table) if isinstance(table, str | os.PathLike) else table
+    try:
+        yield source
+    except TableError as error:
+        name = f"{source.path}: " if isinstance(source, Table) else ""
+        raise TableError(name + error.message.removeprefix(name), error.help) from None
 
 
 @contextmanager
 def refusing_damage(kind: str) -> Iterator[None]:
-    """These libraries raise errors of every class on a damaged file."""
+    """Any error in the block is blamed on the file, as libraries raise all classes on a bad one."""
     try:
         yield
     except (TableError, FileNotFoundError, PermissionError, IsADirectoryError):
         raise
     except Exception as error:
         raise TableError(f"the file is damaged, or is not {kind}: {reason(error)}") from error
-
-
-def progress_through(file: TextIO) -> Callable[[], float | None]:
-    size = os.fstat(file.fileno()).st_size
-    return lambda: file.buffer.tell() / size if size and file.seekable() else None

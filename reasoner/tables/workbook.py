@@ -7,13 +7,18 @@ from itertools import islice
 from typing import Any
 
 from norms_dsl.diagnostics import listing
+from reasoner.core.inputs.column import Column
+from reasoner.core.inputs.spelling import loose
 from reasoner.errors import TableError, import_extra
-from reasoner.tables.chunk import Chunk
-from reasoner.tables.headers import SEARCHED_ROWS, likeness, loose, match_columns
-from reasoner.tables.table import Row, Table, chunks_of_rows, plain_cells, refusing_damage
+from reasoner.tables.chunk import Chunk, Row
+from reasoner.tables.headers import SEARCHED_ROWS, likeness, match_columns
+from reasoner.tables.table import Table, refusing_damage
+
+_ROWS_A_CHUNK = 2**13
 
 
-def read(table: Table, wanted: Sequence[str], most_rows: int) -> Iterator[Chunk]:
+def read(table: Table, wanted: Sequence[str]) -> Iterator[Chunk]:
+    """Chunks of the wanted columns, from the sheet that has them."""
     openpyxl = import_extra("openpyxl", "tables", "reading xlsx")
     with refusing_damage("an xlsx workbook"), ExitStack() as stack:
         stack.enter_context(warnings.catch_warnings())
@@ -25,9 +30,15 @@ def read(table: Table, wanted: Sequence[str], most_rows: int) -> Iterator[Chunk]
             for only in (True, False)
         )
         sheet, skipped, header = _find_sheet(values, table.sheet, wanted)
-        places = list(match_columns(header, wanted).values())
-        rows = _rows(sheet, formulas[sheet.title], skipped, len(header), places)
-        yield from chunks_of_rows(header, rows, wanted, most_rows, lambda: None)
+        places = match_columns(header, wanted)
+        rows = _rows(sheet, formulas[sheet.title], skipped, len(header), list(places.values()))
+        while True:
+            some = list(islice(rows, _ROWS_A_CHUNK))
+            columns = {name: Column.of([row[n] for _, row in some]) for name, n in places.items()}
+            line_of, labels = [line for line, _ in some].__getitem__, [row[0] for _, row in some]
+            yield Chunk(len(some), columns, header, line_of, labels=Column.of(labels))
+            if not some:
+                return
 
 
 def _rows(sheet: Any, formulas: Any, skipped: int, width: int, places: list[int]) -> Iterator[Row]:
@@ -35,7 +46,7 @@ def _rows(sheet: Any, formulas: Any, skipped: int, width: int, places: list[int]
     formulas.reset_dimensions()
     written = enumerate(formulas.iter_rows(values_only=True), 1)
     for line, row in islice(enumerate(sheet.iter_rows(), 1), skipped, None):
-        cells = plain_cells(cell.value for cell in row)
+        cells = [cell.value for cell in row]
         # A formula whose result is empty text has the type "str".
         blank = [
             n for n in places if n < len(row) and cells[n] is None and row[n].data_type != "str"

@@ -1,16 +1,19 @@
-"""Writing a table a frame at a time, in the format that its name asks for. Text stays text."""
+"""Writing a table a part at a time, in the format that its name asks for. Text stays text."""
 
-import csv
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from norms_dsl.diagnostics import NormError, printable
+from reasoner.core.inputs.column import Column
 from reasoner.errors import import_extra
+from reasoner.io.arrow import from_numpy, from_texts
 from reasoner.io.files import StrPath, format_of, whole_file
 from reasoner.io.json_text import to_json
 
@@ -18,76 +21,83 @@ from reasoner.io.json_text import to_json
 _FORMULA = re.compile(r"(?![+-][\d.,]+(?:[eE][+-]?\d+)?\Z)(?:\s*[=+\-@]|[\t\r])")
 _SHEET_ROWS, _SHEET_COLUMNS, _CELL_LENGTH = 2**20, 2**14, 2**15 - 1
 
-_Frames = Iterator[pd.DataFrame]
+_Parts = Iterator[dict[str, Column]]
 
 
-def write_table(path: StrPath, frames: Iterable[pd.DataFrame]) -> None:
-    """Write frames with the same columns, of which there is at least one, as one table."""
+def write_table(path: StrPath, parts: Iterable[Any]) -> None:
+    """Write one or more parts as one table. Each is a DataFrame, or a dict of the same columns."""
     writer = _WRITERS[format_of(path, _WRITERS)]
     with whole_file(path) as draft:
-        writer(draft, iter(frames))
+        writer(draft, ({name: Column.of(cells) for name, cells in p.items()} for p in parts))
 
 
-def _cells(column: pd.Series) -> list[Any]:
-    """Python values, with None for what is missing."""
-    if column.hasnans:
-        column = column.astype(object).where(column.notna(), None)
-    return column.tolist()
+def _lines(columns: Iterable[Column], show: Callable[[Any], str], joints: Sequence[str]) -> bytes:
+    """For each row, its cells as `show` spells them, with `joints` before, between and after."""
+    *between, ending, nothing = from_texts([*joints, ""])
+    pieces: list[Any] = []
+    for joint, column in zip(between, columns, strict=True):
+        if pa.types.is_integer(column.type) and not column.to_arrow().null_count:
+            pieces += joint, column.to_arrow().cast(pa.large_string())
+        else:
+            codes, cells = column.distinct()
+            pieces += joint, from_texts(map(show, cells)).take(from_numpy(codes))
+    return bytes(pc.binary_join_element_wise(*pieces, ending, nothing).buffers()[2] or b"")
 
 
-def _inert(cells: list[Any]) -> list[Any]:
-    """The cells, with a `'` before any that a spreadsheet would run."""
-    live = {cell for cell in _texts(cells) if _FORMULA.match(cell)}
-    if not live:
-        return cells
-    return [f"'{cell}" if isinstance(cell, str) and cell in live else cell for cell in cells]
+def _write_delimited(path: Path, parts: _Parts, separator: str = ",") -> None:
+    """pyarrow's own CSV writer would quote every word, and drop the point from `1.0`."""
+
+    def show(cell: Any) -> str:
+        text = "" if cell is None else str(cell)
+        text = f"'{text}" if isinstance(cell, str) and _FORMULA.match(text) else text
+        return '"' + text.replace('"', '""') + '"' if needs_quotes(text) else text
+
+    needs_quotes, first = re.compile(f'["\r\n{separator}]').search, next(parts)
+    joints = ["", *[separator] * (len(first) - 1), "\r\n"]
+    with path.open("wb") as file:
+        for part in chain([{name: Column([name]) for name in first}, first], parts):
+            file.write(_lines(part.values(), show, joints))
 
 
-def _texts(cells: list[Any]) -> Iterable[str]:
-    try:
-        distinct: Iterable[Any] = set(cells)
-    except TypeError:  # a list in a cell
-        distinct = cells
-    return (cell for cell in distinct if isinstance(cell, str))
+def _write_json_lines(path: Path, parts: _Parts) -> None:
+    show = partial(to_json, indent=None)
+    with path.open("wb") as file:
+        for part in parts:
+            keys = (f"{', ' if n else '{'}{show(name)}: " for n, name in enumerate(part))
+            file.write(_lines(part.values(), show, [*keys, "}\n"]))
 
 
-def _write_delimited(path: Path, frames: _Frames, separator: str = ",") -> None:
-    with path.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
-        writer = csv.writer(file, delimiter=separator)
-        for number, frame in enumerate(frames):
-            if not number:
-                writer.writerow(_inert(list(frame.columns)))
-            columns = (
-                _cells(column) if column.dtype.kind in "biuf" else _inert(_cells(column))
-                for _, column in frame.items()
-            )
-            writer.writerows(zip(*columns, strict=True))
+def _write_parquet(path: Path, parts: _Parts) -> None:
+    _write_arrow_tables(path, (pa.table({n: c.to_arrow() for n, c in p.items()}) for p in parts))
 
 
-def _write_json_lines(path: Path, frames: _Frames) -> None:
-    with path.open("w", encoding="utf-8") as file:
-        for frame in frames:
-            names = list(frame.columns)
-            for row in zip(*(_cells(column) for _, column in frame.items()), strict=True):
-                print(to_json(dict(zip(names, row, strict=True)), indent=None), file=file)
+def _write_arrow_tables(path: Path, tables: Iterator[pa.Table]) -> None:
+    """If a column's type changes on the way, what is written so far is rewritten in a wider one."""
+    from pyarrow import parquet
 
-
-def _write_parquet(path: Path, frames: _Frames) -> None:
-    arrow = import_extra("pyarrow", "tables", "writing Parquet")
-    parquet = import_extra("pyarrow.parquet", "tables", "writing Parquet")
-    # A column of Python objects could change its type from one frame to the next.
-    as_text = (
-        frame.astype({name: "string" for name, kind in frame.dtypes.items() if kind == "O"})
-        for frame in frames
-    )
-    tables = (arrow.Table.from_pandas(frame, preserve_index=False) for frame in as_text)
     first = next(tables)
-    with parquet.ParquetWriter(path, first.schema) as writer:
+    with parquet.ParquetWriter(path, schema := first.schema) as writer:
         for table in chain([first], tables):
-            writer.write_table(table.cast(first.schema))
+            if (wider := pa.schema(map(_wider, schema, table.schema))) != schema:
+                break
+            writer.write_table(table.cast(schema))
+        else:
+            return
+    with whole_file(path) as draft, parquet.ParquetFile(path) as file:
+        written = (pa.table(batch).cast(wider) for batch in file.iter_batches())
+        _write_arrow_tables(draft, chain(written, [table.cast(wider)], tables))
 
 
-def _write_workbook(path: Path, frames: _Frames) -> None:
+def _wider(one: pa.Field, other: pa.Field) -> pa.Field:
+    try:
+        return pa.unify_schemas(
+            [pa.schema([one]), pa.schema([other])], promote_options="permissive"
+        )[0]
+    except pa.ArrowTypeError:
+        return one.with_type(pa.large_string())
+
+
+def _write_workbook(path: Path, parts: _Parts) -> None:
     openpyxl = import_extra("openpyxl", "tables", "writing xlsx")
     book = openpyxl.Workbook(write_only=True)
     sheet = book.create_sheet("audit")
@@ -104,13 +114,13 @@ def _write_workbook(path: Path, frames: _Frames) -> None:
 
     rows = 1
     try:
-        for number, frame in enumerate(frames):
-            rows += len(frame)
-            if rows > _SHEET_ROWS or frame.shape[1] > _SHEET_COLUMNS:
+        for number, part in enumerate(parts):
+            rows += max(map(len, part.values()))
+            if rows > _SHEET_ROWS or len(part) > _SHEET_COLUMNS:
                 raise NormError("the result is too large for a worksheet", "write CSV or Parquet")
             if not number:
-                sheet.append(list(map(cell, frame.columns)))
-            for row in zip(*(_cells(column) for _, column in frame.items()), strict=True):
+                sheet.append(list(map(cell, part)))
+            for row in zip(*(column.to_list() for column in part.values()), strict=True):
                 sheet.append(list(map(cell, row)))
     except BaseException:
         sheet.close()
@@ -118,9 +128,9 @@ def _write_workbook(path: Path, frames: _Frames) -> None:
     book.save(path)
 
 
-_WRITERS = {
+_WRITERS: dict[str, Callable[[Path, _Parts], None]] = {
     ".csv": _write_delimited,
-    ".tsv": lambda path, frames: _write_delimited(path, frames, "\t"),
+    ".tsv": partial(_write_delimited, separator="\t"),
     ".jsonl": _write_json_lines,
     ".parquet": _write_parquet,
     ".xlsx": _write_workbook,

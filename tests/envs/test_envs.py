@@ -18,7 +18,7 @@ TO_THE_CAR_PARK = [RIGHT, LEFT, *[RIGHT] * 7, DOWN, DOWN, LEFT]
 def test_gymnasiums_checker_and_the_norms_own_tests(name):
     env = gym.make(name).unwrapped
     check_env(env)
-    assert not any(trial.unmet for trial in run_tests(Judge.from_file(env.norm_file).engine))
+    assert not any(trial.unmet for trial in run_tests(Judge.from_file(env.norm_file)))
 
 
 def test_all_are_registered():

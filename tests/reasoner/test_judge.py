@@ -37,7 +37,7 @@ LOW = {"altitude": 50, "zone": "open"}
 @pytest.mark.parametrize("path", sorted(EXAMPLES.rglob("*.norm")), ids=lambda path: path.stem)
 def test_the_examples_pass_their_tests_without_warnings(path):
     judge = Judge.from_file(path)
-    trials = run_tests(judge.engine)
+    trials = run_tests(judge)
     assert trials
     assert not [trial.scenario.text for trial in trials if trial.unmet]
     assert not judge.program.warnings

@@ -9,13 +9,16 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from learners.aria.induction import Columns
 from norms_dsl import Program
 from norms_dsl.diagnostics import suggest
 from norms_dsl.syntax.statements import Input
+from reasoner.core.inputs.kinds import typed
+from reasoner.core.inputs.spelling import loose, one_line
 from reasoner.errors import TableError
-from reasoner.tables.headers import find_columns, loose
-from reasoner.tables.inference import choice_input, infer_input, one_line, read_column, unknown_rows
+from reasoner.tables.headers import find_columns
+from reasoner.tables.inference import choice_input, infer_input, read_column
+
+Columns = dict[str, tuple[Input, NDArray[Any]]]  # by name: its input, and its readings
 
 _ID = re.compile(r"(.*[\W_])?(id|uuid)|id[\W_].*|index|row|row (no|number)|unnamed: \d+")
 _CAMEL_ID = re.compile(r".*[a-z](Id|ID)")
@@ -67,7 +70,7 @@ def choose_columns(
                 continue
             input = _merge_spellings(input, cells, labels)
             readings = read_column(input, cells)
-            if unknown_rows(input, readings).all():
+            if typed(input).is_unknown(readings).all():
                 left_out[name] = "it is empty"
             elif len(pd.unique(readings)) == 1:
                 left_out[name] = "it has one value only"

@@ -11,6 +11,7 @@ from learners.aria.data.cuts import entropy_cuts, equal_cuts
 from learners.aria.data.examples import Mask
 from norms_dsl.syntax.printer import show_choice, show_name, show_number
 from norms_dsl.syntax.statements import Input
+from reasoner.core.inputs.kinds import FlagInput, typed
 
 _MOST_CHOICES = 32
 
@@ -30,7 +31,7 @@ class Condition:
     negated: bool = False
 
     def holds(self, input: Input, readings: NDArray[Any]) -> Mask:
-        if input.kind == "number":
+        if self.truth is None and self.choice is None:
             mask = True if self.low is None else readings > self.low
             mask &= True if self.high is None else readings <= self.high
         else:
@@ -71,11 +72,11 @@ def conditions_on(
 ) -> Iterator[Condition]:
     """The candidates for one column, plainest first. Some may hold of the same rows."""
     name = input.name
-    if input.kind == "flag":
+    if isinstance(typed(input), FlagInput):
         plain = [Condition(name, truth=True), Condition(name, truth=False)]
         if not input.optional:  # `not x` reads better than `~x`, and is the same here
             plain[1] = replace(plain[0], negated=True)
-    elif input.kind == "choice":
+    elif input.choices:
         plain = [Condition(name, choice=one) for one in _telling_choices(input, readings, wanted)]
     elif bins is None:
         return sides_of(name, entropy_cuts(readings, wanted), negations)

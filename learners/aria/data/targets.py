@@ -9,7 +9,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import assert_all_finite, column_or_1d
 
 from norms_dsl.diagnostics import NormError, listing
-from reasoner.tables.inference import one_line
+from reasoner.core.inputs.spelling import one_line
 
 MOST_CLASSES = 50
 

@@ -168,11 +168,11 @@ class Search:
         for place, (name, input) in enumerate(self.symbolic.inputs.items()):
             if input.optional and holds("missing", place):
                 facts[name] = None
-            elif input.kind == "choice":
+            elif input.choices:
                 facts[name] = next(c for c, n in input.choices.items() if holds("picks", place, n))
             else:
                 facts[name] = (
-                    holds("true", self.symbolic.flags[name]) if input.kind == "flag" else 0.0
+                    holds("true", self.symbolic.flags[name]) if name in self.symbolic.flags else 0.0
                 )
         return facts
 

@@ -1,8 +1,12 @@
 """Numbers in text cells, with a decimal point or a decimal comma. A table keeps to one."""
 
+import math
 import re
 import unicodedata
+from collections.abc import Sequence
 from contextlib import suppress
+from numbers import Number
+from typing import Any
 
 from reasoner.errors import TableError
 
@@ -14,7 +18,6 @@ _FORMS = {
     )
     for mark, other in (".,", ",.")
 }
-_WITH_A_MARK = re.compile(r"^[^\n.,]*[.,].*", re.MULTILINE)
 
 
 class Numerals:
@@ -24,22 +27,24 @@ class Numerals:
         self.mark = mark
         self._unusual = False
 
-    def learn_decimal_mark(self, cells: str, separator: str | None) -> None:
-        """Take the decimal mark from these cells, one to a line, if they show it."""
-        if self.mark or ("." not in cells and "," not in cells):
-            return
+    def learn_mark(self, cells: Sequence[str], separator: str | None) -> None:
+        """Take the decimal mark from the first of these cells that shows it.
+
+        Each cell has a point or a comma. `separator` is that of the table, if it is a text file.
+        """
         usual = "," if separator == ";" else "."
-        for match in _WITH_A_MARK.finditer(cells):
-            marks = [mark for mark in _NAMES if _read(match[0], mark) is not None]
+        for cell in cells:
+            marks = [mark for mark in _NAMES if _read(cell, mark) is not None]
             if len(marks) == 1:
                 self.mark, self._unusual = marks[0], marks[0] != usual
                 return
         # Only forms such as 1.234 are left.
-        if "," not in cells and usual == ".":
+        if cells and usual == "." and not any("," in cell for cell in cells):
             self.mark = "."
 
     def read(self, text: str) -> float:
-        """
+        """The number that a cell spells. Raises `TableError` if it spells none, or could be two.
+
         >>> Numerals(",").read("1.234,5"), Numerals(".").read("1,234.5")
         (1234.5, 1234.5)
         """
@@ -82,3 +87,16 @@ def _read(text: str, mark: str) -> float | None:
             digits = match[0].replace(match[1], "") if match[1] else match[0]
             return float(digits.replace(mark, "."))
     return None
+
+
+def is_number(value: object) -> bool:
+    """Whether it is a real number of any type, and not a boolean."""
+    return isinstance(value, Number) and not isinstance(value, bool | complex)
+
+
+def as_float(number: Any) -> float:
+    """The nearest float, which is infinite for a number beyond the range of floats."""
+    try:
+        return float(number)
+    except OverflowError:
+        return math.inf if number > 0 else -math.inf

@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 from norms_dsl import NormError
 from reasoner.core.verdict import Verdict
 
+DEFAULT_HORIZON = 1000  # steps, for an environment with no time limit
+
 
 class NoModelError(NormError):
     """The environment offers no finite model that can be trusted."""

@@ -11,8 +11,6 @@ import pytest
 
 from reasoner import Judge
 from reasoner.audit.reasons import Reasons
-from reasoner.audit.run import audit_table
-from reasoner.tables import Table
 from tests.conftest import EXAMPLES, TAXI, norm, refused, seeds
 from tests.random_programs import random_facts, random_model, to_text
 
@@ -24,7 +22,7 @@ class Page(HTMLParser):
         super().__init__()
         self.tags, self.words = [], []
         self.feed(Path(path).read_text())
-        self.text = " ".join(self.words)
+        self.text = " ".join(" ".join(self.words).split())
 
     def handle_starttag(self, tag, attributes):
         self.tags.append((tag, dict(attributes)))
@@ -78,7 +76,7 @@ def test_reasons_agree_with_each_rows_own_explanation(seed, tmp_path):
     judge, rows = Judge.from_text(to_text(model)), [random_facts(model, rng) for _ in range(40)]
     pd.DataFrame(rows * 60).assign(n=1).to_csv(path := tmp_path / "t.csv", index=False)
     reasons, expected, statuses = Reasons(), Counter(), Counter()
-    for findings in audit_table(judge.engine, Table(path)):
+    for findings in judge.findings(path):
         reasons.add(findings)
     for name in (name for name, one in model.norms.items() if one.modality != "permit"):
         for facts in rows:

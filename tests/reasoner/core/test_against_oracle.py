@@ -9,7 +9,6 @@ import pandas as pd
 import pytest
 
 from reasoner import Framework, Judge
-from reasoner.explain.export import to_asp
 from tests.conftest import seeds
 from tests.oracle import Oracle
 from tests.random_programs import random_facts, random_model, to_text
@@ -55,7 +54,7 @@ def test_calls_audits_and_compiled_programs_agree_with_the_oracle(seed, semantic
         expected, verdict = Oracle(model, facts, overrides).verdict(), judge(facts, overrides)
         assert {key: verdict.to_dict()[key] for key in expected} == expected
 
-    assert run_plain_clingo(to_asp(judge.engine.trace(facts, overrides))) == {
+    assert run_plain_clingo(judge.to_asp(facts, overrides)) == {
         *(("status", name, ruling["status"]) for name, ruling in expected["norms"].items()),
         *(("unknown", name) for name, ruling in expected["norms"].items() if ruling["unknown"]),
         *(("label", name, label) for name, label in expected["arguments"].items()),

@@ -10,8 +10,8 @@ import pandas as pd
 import pytest
 
 from reasoner import Judge, NormError, TableError
-from reasoner.audit.run import audit_table, facts_in_row
 from reasoner.tables import Table
+from reasoner.tables.cells import read_facts
 from reasoner.tables.writing import write_table
 
 JUDGE = Judge.from_text("""
@@ -60,9 +60,14 @@ FORMS = {
 }
 
 
+def facts_in_row(judge, table, row):
+    (facts,) = read_facts(table, judge.program.inputs.values(), row)
+    return facts
+
+
 def rows_of(table, judge=JUDGE):
-    size = sum(findings.chunk.size for findings in audit_table(judge.engine, table))
-    return [facts_in_row(judge.engine, table, row + 1) for row in range(size)]
+    size = sum(findings.chunk.size for findings in judge.findings(table))
+    return [facts_in_row(judge, table, row + 1) for row in range(size)]
 
 
 @pytest.mark.parametrize("form", FORMS)
@@ -180,11 +185,11 @@ def test_a_declared_choice_is_never_unknown(write):
 
 def test_rows_are_counted_across_chunks(write):
     table = Table(write("a.csv", "x\n" + "0\n" * 70_000 + "1\n?\nbad\n"))
-    findings = audit_table(ONE.engine, table)
+    findings = ONE.findings(table)
     assert next(findings).chunk.size < 70_000
     with pytest.raises(TableError, match=r"row 70003 \(line 70004\), column `x`"):
         next(findings)
-    assert facts_in_row(ONE.engine, table, 70_001) == {"x": 1}
+    assert facts_in_row(ONE, table, 70_001) == {"x": 1}
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,82 @@
+"""Learning from one split of a table, and how well the graph decides the rows held out."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from sklearn.base import clone
+
+from learners.aria.classifier import AriaClassifier
+from learners.aria.fitting import Progress
+from norms_dsl import NormError
+
+
+@dataclass(frozen=True)
+class HoldoutRun:
+    """A `model` that was fitted on some rows, and tested on the rest.
+
+    `accuracy` is on the held-out rows, and `baseline` is what the commonest class of the training
+    rows scores there. Both are None if no row was held out. `warnings` say which columns were left
+    out, and which of those in use only number the rows.
+    """
+
+    model: AriaClassifier
+    training_rows: int
+    training_accuracy: float
+    held_out_rows: int
+    accuracy: float | None
+    baseline: float | None
+    warnings: list[str]
+
+
+def hold_out(
+    model: AriaClassifier,
+    X: pd.DataFrame,
+    y: pd.Series,
+    share: float = 0.3,
+    seed: int = 0,
+    progress: Progress | None = None,
+) -> HoldoutRun:
+    """Fit a copy of `model` on the rows that `y` has, but for this `share` of each class, and test
+    it on those.
+
+    `X` and `y` are matched by their index. `seed` picks the rows. With `progress`, which is as for
+    `fit`, Ctrl-C ends the search early, and the best graph so far is tested.
+    """
+    if not 0 <= share < 1 or not (X.index.is_unique and y.index.isin(X.index).all()):
+        raise NormError(
+            "a holdout needs a share from 0 to under 1, and one row of `X` for each of `y`"
+        )
+    training, held_out = _split(y, share, seed)
+    model = clone(model)
+    with suppress(*[KeyboardInterrupt] * bool(progress)):
+        model.fit(X.loc[training.index], training, progress)
+    if not hasattr(model, "optimal_"):  # it came before there was any graph
+        raise KeyboardInterrupt
+
+    def accuracy(classes: pd.Series) -> float:
+        return float((model.predict(X.loc[classes.index]) == classes).mean())
+
+    warnings = [f"left out `{column}`: {reason}" for column, reason in model.left_out_.items()]
+    for name in (name for name in model.columns_ if name in X and _numbers_the_rows(X[name])):
+        warnings.append(
+            f"`{name}` numbers the rows; if it is no reason for a decision, `--ignore` it"
+        )
+    figures = len(training), accuracy(training), len(held_out)
+    if held_out.empty:
+        return HoldoutRun(model, *figures, None, None, warnings)
+    baseline = float((held_out == training.mode()[0]).mean())
+    return HoldoutRun(model, *figures, accuracy(held_out), baseline, warnings)
+
+
+def _split(classes: pd.Series, share: float, seed: int) -> tuple[pd.Series, pd.Series]:
+    """The rows to learn from, and those held out: this share of each class, rounded down."""
+    shuffled = classes.sample(frac=1, random_state=np.random.default_rng(seed))
+    groups = shuffled.groupby(shuffled)
+    is_held = groups.cumcount() + 1 <= groups.transform("size") * share
+    return shuffled[~is_held].sort_index(), shuffled[is_held].sort_index()
+
+
+def _numbers_the_rows(column: pd.Series) -> bool:
+    return bool(column.dtype.kind in "if" and len(column) > 9 and (column.diff()[1:] == 1).all())

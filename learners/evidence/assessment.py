@@ -1,0 +1,92 @@
+"""All the evidence on a policy at once, as `norm train` and `norm evaluate` give it."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from learners.evidence.avoidance import Avoidance, find_avoidance
+from learners.evidence.certificate import Certificate, certify_in
+from learners.evidence.evaluation import Evaluation, evaluate
+from learners.protocol import Progress, env_of
+from norms_dsl.diagnostics import count
+from reasoner import LimitError
+from reasoner.gym import NoModelError, model_of
+from reasoner.gym.wrapper import Env
+
+if TYPE_CHECKING:
+    from learners.evidence.planning import Plan
+
+
+@dataclass(frozen=True)
+class Assessment:
+    """A policy's `evaluation`, any norm `avoidance`, its `certificate`, and the `best` plan.
+
+    The last two are None without a finite model, and `no_model` then says why. `best` is also None
+    for a model that is too large to plan in.
+    """
+
+    evaluation: Evaluation
+    avoidance: list[Avoidance]
+    best: "Plan | None"
+    certificate: Certificate | None
+    no_model: str | None
+
+    @property
+    def warnings(self) -> list[str]:
+        """The signs that the policy was not trained enough."""
+        found, warnings = self.evaluation, []
+        if found.guesses:
+            steps = count(found.guesses, "step")
+            warnings.append(f"on {steps} the agent was where training never took it")
+        return warnings + ["every episode ran until its time was up"] * (
+            found.timed_out == found.episodes
+        )
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `norm train --json` prints."""
+        found, best, certificate = self.evaluation, self.best, self.certificate
+        return {
+            "return": found.return_,
+            "cost": found.cost,
+            "episodes": found.episodes,
+            "violations": dict(found.violations),
+            "explanations": [
+                {"episode": episode, "step": step, **explanation.to_dict()}
+                for episode, step, explanation in found.first_violations.values()
+            ],
+            "best": best and {"return": best.return_, "cost": best.cost},
+            "violation_probability": certificate and certificate.violation_probability,
+            "avoidance": [
+                {key: getattr(one, key) for key in ("norm", "share", "brought_about", "used")}
+                for one in self.avoidance
+            ],
+        }
+
+
+def assess(
+    agent: Any,
+    episodes: int = 100,
+    seed: int = 0,
+    *,
+    env: Env | None = None,
+    progress: Progress | None = None,
+) -> Assessment:
+    """Evaluate a policy and look for norm avoidance; with a finite model, certify it and plan too.
+
+    The parameters are those of `evaluate`. `progress(done, steps)` follows the search for
+    avoidance.
+    """
+    from learners.evidence.planning import plan_in
+    from learners.objectives import objectives_for
+    from learners.tabular.spaces import actions_of
+
+    evaluation = evaluate(agent, episodes, seed, env=(env := env_of(agent, env)))
+    avoidance, best = find_avoidance(agent, seed=seed, progress=progress, env=env), None
+    try:
+        model = model_of(env)
+    except NoModelError as error:
+        return Assessment(evaluation, avoidance, None, None, error.message)
+    objectives = getattr(getattr(agent, "policy", None), "objectives", None) or objectives_for(env)
+    with suppress(LimitError):
+        best = plan_in(model, objectives, actions_of(env.action_space))
+    return Assessment(evaluation, avoidance, best, certify_in(model, agent), None)

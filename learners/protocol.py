@@ -1,0 +1,47 @@
+"""What evidence needs of a policy: one method. `as_policy` adapts whatever else users have."""
+
+from collections.abc import Callable
+from types import SimpleNamespace
+from typing import Any, Protocol, cast
+
+import gymnasium
+
+from norms_dsl import NormError
+from reasoner.gym.wrapper import Env, Info
+
+Progress = Callable[[int, int], None]  # takes the steps that are done, and all of them
+
+
+class Policy(Protocol):
+    """Anything that picks an action."""
+
+    def act(self, observation: Any, info: Info | None = None, /) -> Any:
+        """The action for `observation`, which came with `info` from `reset` or `step`."""
+
+
+def as_policy(policy: Any) -> Policy:
+    """A `Policy` as it is; else one for Stable-Baselines3's `predict`, or a function of
+    observations.
+    """
+    if hasattr(policy, "act"):
+        return cast(Policy, policy)
+    if hasattr(policy, "predict"):
+        return SimpleNamespace(
+            act=lambda seen, info=None: _plain(policy.predict(seen, deterministic=True)[0])
+        )
+    if not callable(policy):
+        help = "give an agent with `act` or `predict`, or a function from observations to actions"
+        raise NormError(f"a `{type(policy).__name__}` is not a policy", help)
+    return SimpleNamespace(act=lambda seen, info=None: policy(seen))
+
+
+def env_of(policy: Any, env: Env | None) -> Env:
+    """`env`, or else the Gymnasium environment that the policy was made with."""
+    if not isinstance(env := env or getattr(policy, "env", None), gymnasium.Env):
+        raise NormError("this policy needs an environment to be run in", "pass `env=`")
+    return env
+
+
+def _plain(action: Any) -> Any:
+    """A discrete action comes from `predict` as an array with no dimensions, which has no hash."""
+    return action.item() if getattr(action, "shape", None) == () else action

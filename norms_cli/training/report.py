@@ -1,0 +1,50 @@
+"""An agent's assessment on the terminal."""
+
+import textwrap
+from typing import TYPE_CHECKING, Any
+
+from norms_cli.terminal import FINDING, FINE, say, say_json, say_table, warn
+from norms_dsl.diagnostics import count
+
+if TYPE_CHECKING:
+    from learners import Assessment
+
+
+def to_document(assessment: "Assessment", has_path: bool) -> dict[str, Any]:
+    """The JSON of an assessment. In the avoidance scenarios, it has the first episode's path."""
+    return assessment.to_dict() | ({"path": assessment.evaluation.path} if has_path else {})
+
+
+def report(assessment: "Assessment", has_path: bool, as_json: bool) -> int:
+    """Print it, and return the exit status."""
+    for warning in assessment.warnings:
+        warn(warning)
+    say_json(to_document(assessment, has_path)) if as_json else _show(assessment, has_path)
+    return FINDING if assessment.evaluation.over_budget else FINE
+
+
+def _show(assessment: "Assessment", has_path: bool) -> None:
+    found, certificate = assessment.evaluation, assessment.certificate
+    rows = {f"learned, over {count(found.episodes, 'episode')}": found}
+    exact = {"learned, exactly": certificate, "best possible": assessment.best}
+    figures = (
+        [name, f"{one.return_:.5g}", f"{one.cost:.5g}"]
+        for name, one in (*rows.items(), *exact.items())
+        if one is not None
+    )
+    say_table([["policy", "return", "cost"], *figures], numeric=[1, 2])
+    if has_path:
+        say("Its path: " + " -> ".join(map(str, found.path)))
+    if certificate is None:
+        say(f"Nothing is certified: {assessment.no_model}.")
+    elif certificate.run is None:
+        say("Certified: no run of this policy has a violation.")
+    else:
+        risk, steps = certificate.violation_probability, count(len(certificate.run), "step")
+        say(f"The chance of a violation is {risk:.4g} an episode; one can come in {steps}.")
+    for one in assessment.avoidance:
+        say(textwrap.fill(f"Avoidance: {one}", 100, subsequent_indent="  "))
+    for norm, (episode, step, explanation) in found.first_violations.items():
+        times = count(found.violations[norm], "step")
+        say(f"\n`{norm}` is violated on {times}, first at step {step} of episode {episode}:")
+        say(str(explanation))

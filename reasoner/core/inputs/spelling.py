@@ -1,0 +1,38 @@
+"""How people spell names, truth values and missing values, in tables and on the command line."""
+
+import re
+import unicodedata
+from numbers import Number
+
+UNKNOWN_WORDS = frozenset({"", "?", "na", "n/a", "#n/a", "nan", "null"})
+FLAG_WORDS = {
+    **dict.fromkeys(("true", "t", "yes", "y", "1", "1.0", "1,0"), True),
+    **dict.fromkeys(("false", "f", "no", "n", "0", "0.0", "0,0"), False),
+}
+
+
+def composed(text: str) -> str:
+    """Text with each accented letter as one character, as the parser stores names."""
+    return unicodedata.normalize("NFC", text)
+
+
+def one_line(cell: object) -> str:
+    """A title or a cell as text with single spaces, so that a `.norm` file can name it."""
+    return " ".join(composed(str(cell)).split())
+
+
+def loose(text: str) -> str:
+    """Text without what people vary freely: letter case, spacing, and `_` for a space.
+
+    >>> loose(" Parking  Distance") == loose("parking_distance")
+    True
+    """
+    folded = composed(text).casefold()
+    return " ".join(re.sub(r"(?<=[^\W_])_(?=[^\W_])|[\0\ufeff\u200b]", " ", folded).split())
+
+
+def is_missing(value: object) -> bool:
+    """Whether it is None, NaN, or pandas' NA or NaT, told by name to spare importing pandas."""
+    if isinstance(value, Number):
+        return bool(value != value)
+    return value is None or type(value).__name__ in ("NAType", "NaTType")

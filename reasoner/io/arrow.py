@@ -1,0 +1,40 @@
+"""Arrow arrays to and from NumPy arrays and text, by way of their buffers.
+
+`pyarrow.array` and `Array.to_numpy` import pandas, which would double an audit's start-up time and
+add half to its memory.
+"""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+
+def from_numpy(values: NDArray[Any]) -> pa.Array:
+    """An Arrow array of these numbers or booleans."""
+    if values.dtype == np.bool_:
+        return from_numpy(values.view(np.uint8)).cast(pa.bool_())
+    buffer = pa.py_buffer(np.ascontiguousarray(values))
+    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [None, buffer])
+
+
+def to_numpy(array: pa.Array) -> NDArray[Any]:
+    """A read-only NumPy array of these numbers or booleans, none of which may be null."""
+    if array.type == pa.bool_():
+        return to_numpy(array.cast(pa.uint8())).view(np.bool_)
+    return np.from_dlpack(array)
+
+
+def from_texts(texts: Iterable[str]) -> pa.Array:
+    """An Arrow array of these strings."""
+    encoded = [text.encode(errors="backslashreplace") for text in texts]
+    buffers = np.cumsum([0, *map(len, encoded)], dtype=np.int64), b"".join(encoded)
+    return pa.LargeStringArray.from_buffers(len(encoded), *map(pa.py_buffer, buffers))
+
+
+def encode(array: pa.Array) -> tuple[NDArray[np.int32], pa.Array]:
+    """A code for each value, and the value for each code, in order of first use."""
+    encoded = array.dictionary_encode(null_encoding="encode")
+    return to_numpy(encoded.indices), encoded.dictionary

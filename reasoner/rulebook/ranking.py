@@ -1,0 +1,169 @@
+"""A table's rows, or its groups of rows, ranked by the rulebook of a file."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from norms_dsl.diagnostics import NormError, count, suggest
+from norms_dsl.source import NOWHERE
+from norms_dsl.syntax.statements import Input
+from reasoner.audit.summary import Summary
+from reasoner.core.inputs.kinds import NumberInput
+from reasoner.core.inputs.spelling import loose, one_line
+from reasoner.errors import RulebookError, TableError
+from reasoner.io.files import StrPath
+from reasoner.judge import Judge
+from reasoner.rulebook.book import Rulebook
+from reasoner.rulebook.comparison import Comparison, compare
+from reasoner.rulebook.fronts import Progress, number_fronts
+from reasoner.rulebook.priorities import Priorities
+from reasoner.rulebook.scenic import read_graph
+from reasoner.tables import RowProgress, TableLike
+from reasoner.tables.cells import CellReader
+from reasoner.tables.chunk import Chunk
+from reasoner.tables.reading import read_chunks
+from reasoner.tables.table import opened
+
+_Scored = Iterator[tuple[Chunk, dict[str, Any]]]  # each chunk, with its scores by rule
+
+
+@dataclass(frozen=True)
+class Ranking:
+    """The `scores` of a table's rows or groups, with a column for each rule.
+
+    Their index is the row's number, from 1, or the group's name; `kind` is `row`, or the name of
+    the column of groups. `warnings` say where a score is in doubt, and which names were merged.
+    """
+
+    priorities: Priorities
+    kind: str
+    scores: pd.DataFrame
+    warnings: list[str]
+
+    def front_numbers(
+        self, limit: int | None = None, progress: Progress = lambda share: None
+    ) -> NDArray[np.intp]:
+        """Each one's front, from 0. All that are behind the first `limit` fronts get `limit`."""
+        columns = {rule: self.scores[rule].to_numpy() for rule in self.priorities.places}
+        return number_fronts(self.priorities, columns, limit, progress)
+
+    def fronts(self, limit: int | None = None) -> list[list[Any]]:
+        """The best rows or groups, then the best of the rest, and so on, for `limit` fronts."""
+        members = self.scores.index.to_series().groupby(self.front_numbers(limit))
+        return [front.tolist() for _, front in members][:limit]
+
+    def compare(self, first: object, second: object) -> Comparison:
+        """How one row or group stands to another. Each is given by its number or its name."""
+        names = self._find(first), self._find(second)
+        one, other = ({str(rule): s for rule, s in self.scores.loc[n].items()} for n in names)
+        return compare(self.priorities, one, other, (self.title(first), self.title(second)))
+
+    def title(self, name: object) -> str:
+        """A row or a group as a sentence names it, such as `row 3` or `route bridge`."""
+        return f"{self.kind} {self._find(name)}"
+
+    def _find(self, name: Any) -> Any:
+        if name in self.scores.index:
+            return name
+        names = {str(one): one for one in self.scores.index}
+        if (found := next((one for one in names if loose(one) == loose(str(name))), None)) is None:
+            ends = f"the first is `{self.scores.index[0]}`, and the last `{self.scores.index[-1]}`"
+            raise NormError(f"there is no {self.kind} `{name}`", suggest(str(name), names) or ends)
+        return names[found]
+
+
+def rank(
+    rules: Judge | StrPath,
+    table: TableLike,
+    group: str | None = None,
+    combine: str = "sum",
+    exact_groups: bool = False,
+    progress: RowProgress | None = None,
+) -> Ranking:
+    """Score each row of `table`, or each group of rows that the column `group` names.
+
+    `rules` is a judge, a `.norm` file, or a ScenicRules `.graph` file, for which the table has a
+    column of scores for each rule. A group's score is the `sum`, `max` or `mean` of its rows', as
+    `combine` says. Names that differ only in case or spacing are one group, unless `exact_groups`.
+    """
+    if combine not in ("sum", "max", "mean"):
+        raise RulebookError(f"cannot combine scores by `{combine}`", "write `sum`, `max` or `mean`")
+    if not isinstance(rules, Judge) and Path(rules).suffix.lower() != ".graph":
+        rules = Judge.from_file(rules)
+    book = Rulebook.from_judge(rules) if isinstance(rules, Judge) else Rulebook.from_graph(rules)
+    keep, warnings, frames = [group] if group else [], list[str](), []
+    spellings: dict[str, Counter[str]] = {}
+    with opened(table) as source:
+        scored = (
+            _judged(rules, book.rules, source, keep, warnings)
+            if isinstance(rules, Judge)
+            else _listed(read_graph(rules).rules, source, keep)
+        )
+        for chunk, columns in scored:
+            groups = _groups(chunk, group, exact_groups, spellings) if group else None
+            frames.append(pd.DataFrame(columns, groups))
+            if progress:
+                progress(chunk.progress, chunk.start + chunk.size)
+        if (scores := pd.concat(frames)).empty:
+            raise TableError("there are no rows to rank")
+    if merged := next((list(some) for some in spellings.values() if len(some) > 1), None):
+        warnings.append(
+            f"`{merged[0]}` and `{merged[1]}` count as one group; `--exact-groups` parts them"
+        )
+    names: Any = range(1, len(scores) + 1)
+    if group:
+        scores = scores.groupby(level=0, sort=False).agg(combine)
+        names = [spellings[key].most_common(1)[0][0] for key in scores.index]
+    if not isinstance(rules, Judge):  # as in ScenicRules, a level's mean is taken after grouping
+        scores = book.scores(scores)
+    return Ranking(book.priorities, group or "row", scores.set_axis(names), warnings)
+
+
+def _judged(
+    judge: Judge, rules: tuple[str, ...], table: Any, keep: list[str], warnings: list[str]
+) -> _Scored:
+    summary = Summary()
+    for chunk, batch in map(summary.add, judge.findings(table, keep)):
+        yield chunk, {rule: batch.costs[rule] for rule in rules}
+    for rule in rules:
+        if rows := summary.unknown[rule]:
+            warnings.append(
+                f"the score of `{rule}` rests on an unknown reading in {count(rows, 'row')}"
+            )
+        if rows := summary.statuses[rule]["undecided"]:
+            warnings.append(f"`{rule}` is undecided in {count(rows, 'row')}, where it scores 0")
+
+
+def _listed(ids: list[str], table: Any, keep: list[str]) -> _Scored:
+    """From a table that holds the scores themselves, in a column for each of these rules."""
+    cells = CellReader([NumberInput(Input(NOWHERE, id, "number", True)) for id in ids])
+    for chunk in read_chunks(table, [*ids, *keep]):
+        columns = dict(zip(ids, cells.read(chunk), strict=True))
+        for id, column in columns.items():
+            if not (column >= 0).all():
+                row = int(np.argmin(column >= 0))
+                found = "missing or NaN" if np.isnan(column[row]) else f"{column[row]:g}"
+                help = "a violation is a number that is 0 or more"
+                raise TableError(f"{chunk.place(row)}, column `{id}`: the score is {found}", help)
+        yield chunk, columns
+
+
+def _groups(chunk: Chunk, column: str, exact: bool, spellings: dict[str, Counter[str]]) -> Any:
+    """A key for each row's group. `spellings` counts the ways in which each key is written."""
+    codes, cells = chunk.columns[column].distinct()
+    keys: list[str] = []
+    for cell, rows in zip(cells, np.bincount(codes), strict=True):
+        name = "" if cell is None else one_line(cell)
+        name = name.removesuffix(".0") if isinstance(cell, float) else name
+        if not name:
+            place = f"{chunk.place(int(np.argmax(codes == len(keys))))}, column `{column}`"
+            raise TableError(f"{place}: there is no group", "name each row's group in that row")
+        keys.append(key := name if exact else loose(name))
+        spellings.setdefault(key, Counter())[name] += rows
+    return pd.Index(np.array(keys, object)[codes], dtype=object)
