@@ -6,6 +6,7 @@ Each comparison first checks that both find the same violations on every row.
 
 import json
 import statistics
+import sys
 import tempfile
 from pathlib import Path
 from typing import Any
@@ -14,7 +15,7 @@ import cedarpy
 import numpy as np
 import pandas as pd
 
-from benchmarks.measure import report, run_norm, seconds
+from benchmarks.measure import report, run_norm, run_program, seconds
 from benchmarks.workloads import TAXI, TAXI_FILE, Rules, random_rows, random_rules, taxi_rows
 from norms_dsl import load_text
 from reasoner import Judge
@@ -111,9 +112,17 @@ def from_csv(folder: Path) -> None:
     numbers = rows.select_dtypes("integer")
     rows[numbers.columns] = numbers + np.random.default_rng(0).random(numbers.shape)
     rows.to_csv(log, index=False)
-    run = run_norm("audit", TAXI_FILE, log)
-    figures = f"{run.seconds:.2f} s, {run.megabytes:.0f} MB"
-    report("  a million rows of distinct 17-digit numbers", figures, "5 s", run.seconds < 5)
+    read = (
+        f"from pyarrow import csv; csv.read_csv({str(log)!r}, csv.ReadOptions(use_threads=False))"
+    )
+    pairs = [
+        (run_norm("audit", TAXI_FILE, log), run_program(sys.executable, "-c", read))
+        for _ in range(5)
+    ]
+    ours, arrows = (min(some) for some in zip(*pairs, strict=True))
+    ratio = ours.seconds / arrows.seconds
+    figures = f"{ours.seconds:.2f} s, {ours.megabytes:.0f} MB: {ratio:.2f}x pyarrow's read"
+    report("  a million rows of distinct 17-digit numbers", figures, "3x", ratio <= 3)
 
 
 def start_up() -> None:

@@ -37,9 +37,13 @@ def seconds(work: Callable[[], object], repeats: int = 3) -> float:
 
 
 def run_norm(*arguments: object) -> Run:
-    """Run the `norm` command, with bytecode cached as it is in an installed package."""
+    return run_program(NORM, *arguments)
+
+
+def run_program(*arguments: object) -> Run:
+    """Run a whole process, with bytecode cached as it is in an installed package."""
     environment = {key: one for key, one in os.environ.items() if key != "PYTHONDONTWRITEBYTECODE"}
-    command = [sys.executable, "-c", _PROBE, NORM, *map(str, arguments)]
+    command = [sys.executable, "-c", _PROBE, *map(str, arguments)]
     result = subprocess.run(command, capture_output=True, text=True, env=environment, check=True)
     output, _, figures = result.stdout.rstrip().rpartition("\n")
     elapsed, megabytes, status = map(float, figures.split())

@@ -17,10 +17,10 @@ _VERSION = hashlib.sha256(_SOURCES).hexdigest()[:12]
 
 
 def compiled(function: F) -> F:
-    """Compile with numba, once for each version of this package.
+    """Compile with numba, and cache the result for this version of the package.
 
-    These functions allocate nothing, so numba need not count references to their arrays, which
-    would take most of their time. Inlining spares them the copying of their arguments.
+    The function must allocate nothing: numba then need not count references to its arrays, which
+    would take most of its time. Inlining spares it the copying of its arguments.
     """
     function.__qualname__ += f"_{_VERSION}"  # it names the cache's file
     options: dict[str, Any] = {"cache": True, "_nrt": False}

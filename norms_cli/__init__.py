@@ -1,4 +1,11 @@
-"""The `norm` command: one module in `commands` for each subcommand, and the terminal's output.
+"""The `norm` command. It parses options, calls the library and prints.
+
+    main, commands          the group and its exit statuses; a module for each subcommand
+    options                 the options that several commands share
+    terminal, plotting      what they print, and what they plot
+    training, simulations   the set-up, runs and reports of `train`, `evaluate` and `simulate`
+    user_imports            a user's environment and facts function, beside our own packages
+    editor                  the language server
 
 This package may import any other of normkit's. Nothing imports it.
 """

@@ -15,22 +15,8 @@ from norms_dsl import NormError
 from reasoner import LimitError
 
 COMMANDS = (
-    "check",
-    "status",
-    "explain",
-    "audit",
-    "test",
-    "diff",
-    "rank",
-    "compile",
-    "solve",
-    "verify",
-    "learn",
-    "train",
-    "evaluate",
-    "simulate",
-    "fmt",
-    "lsp",
+    *("check", "status", "explain", "audit", "test", "diff", "rank", "compile"),
+    *("solve", "verify", "learn", "train", "evaluate", "simulate", "fmt", "lsp"),
 )
 
 

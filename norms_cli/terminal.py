@@ -69,35 +69,24 @@ def complain(error: NormError) -> None:
 
 
 @contextmanager
-def no_progress_bar(task: str) -> Iterator[Callable[[float | None, str], None]]:
-    """For one run of a sweep, which has a bar of its own."""
-    yield lambda share, note: None
+def progress_bar(task: str, *nouns: str, shown: bool = True) -> Iterator[Callable[..., None]]:
+    """A bar on a terminal's standard error.
 
-
-@contextmanager
-def progress_bar(task: str) -> Iterator[Callable[[float | None, str], None]]:
-    """A bar on a terminal's standard error. Call the result with the share done, and a note."""
-    if not sys.stderr.isatty():
-        yield lambda share, note: None
+    Call the result with the share that is done, None if unknown, and a count for each of `nouns`.
+    """
+    if not (shown and sys.stderr.isatty()):
+        yield lambda share, *counts: None
         return
 
     from rich.console import Console
     from rich.progress import Progress, TextColumn, TimeElapsedColumn
 
-    columns = (
-        *Progress.get_default_columns(),
-        TimeElapsedColumn(),
-        TextColumn("{task.fields[note]}"),
-    )
+    columns = *Progress.get_default_columns(), TimeElapsedColumn(), TextColumn("{task.fields[at]}")
     with Progress(*columns, console=Console(stderr=True), transient=True) as progress:
-        bar = progress.add_task(task, total=None, note="")
-        yield lambda share, note: progress.update(
-            bar, total=None if share is None else 1, completed=share, note=note
-        )
 
+        def advance(share: float | None, *counts: int) -> None:
+            at = ", ".join(map(count, counts, nouns))
+            progress.update(bar, total=None if share is None else 1, completed=share, at=at)
 
-@contextmanager
-def counting_bar(task: str, noun: str) -> Iterator[Callable[[float | None, int], None]]:
-    """A `progress_bar` whose note counts something. Call it with a share and that number."""
-    with progress_bar(task) as advance:
-        yield lambda share, number: advance(share, count(number, noun))
+        bar = progress.add_task(task, total=None, at="")
+        yield advance

@@ -1,4 +1,6 @@
-"""Many RL projects have an `envs` or a `learners` of their own. Theirs and ours must both load."""
+"""Importing a user's code. Many RL projects have an `envs` or a `learners`, which would
+hide ours.
+"""
 
 import inspect
 import sys

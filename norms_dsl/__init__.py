@@ -17,21 +17,15 @@ import os
 from collections.abc import Iterable
 
 from norms_dsl.checks import check
-from norms_dsl.diagnostics import Diagnostic, NormError, ProgramError
+from norms_dsl.diagnostics import (
+    Diagnostic as Diagnostic,
+    NormError as NormError,
+    ProgramError as ProgramError,
+)
 from norms_dsl.loader import follow_includes, read_source, text_source
-from norms_dsl.program import Program
+from norms_dsl.program import Program as Program
 from norms_dsl.source import Source
 from norms_dsl.syntax.parser import parse
-
-__all__ = [
-    "Diagnostic",
-    "NormError",
-    "Program",
-    "ProgramError",
-    "load_file",
-    "load_sources",
-    "load_text",
-]
 
 
 def load_file(path: str | os.PathLike[str], semantics: str | None = None) -> Program:
@@ -47,3 +41,10 @@ def load_text(text: str, semantics: str | None = None, name: str = "<text>") -> 
 def load_sources(sources: Iterable[Source], semantics: str) -> Program:
     """Make a program again from its `sources` and `semantics`, reading no file."""
     return check({source: parse(source) for source in sources}, semantics)
+
+
+def format_text(text: str) -> str:
+    """The text of a `.norm` file in the one layout that `norm fmt` gives."""
+    from norms_dsl.syntax.formatter import format_source
+
+    return format_source(text_source(text, "<text>"))

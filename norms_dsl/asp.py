@@ -1,4 +1,4 @@
-"""A circuit as ASP facts, for the encodings in `reasoner/encodings`."""
+"""A circuit as ASP facts, for the encodings in `reasoner/core/encodings`."""
 
 from collections.abc import Callable, Iterator
 

@@ -5,17 +5,7 @@ from typing import Literal, NamedTuple
 
 from norms_dsl.diagnostics import Diagnostic
 from norms_dsl.source import Source, Span
-from norms_dsl.syntax.statements import (
-    Argument,
-    Assumption,
-    Claim,
-    Input,
-    Norm,
-    Ranking,
-    Rule,
-    Scenario,
-    Value,
-)
+from norms_dsl.syntax import statements as s
 
 Status = Literal["inactive", "defeated", "undecided", "complied", "violated", "granted"]
 Label = Literal["out", "in", "undecided", "absent"]
@@ -58,18 +48,18 @@ class Program:
 
     sources: tuple[Source, ...]
     semantics: str
-    inputs: dict[str, Input] = field(default_factory=dict)
-    assumptions: list[Assumption] = field(default_factory=list)
-    rules: dict[str | None, dict[str, list[Rule]]] = field(default_factory=lambda: {None: {}})
-    norms: dict[str, Norm] = field(default_factory=dict)
-    arguments: dict[str, list[Argument]] = field(default_factory=dict)
+    inputs: dict[str, s.Input] = field(default_factory=dict)
+    assumptions: list[s.Assumption] = field(default_factory=list)
+    rules: dict[str | None, dict[str, list[s.Rule]]] = field(default_factory=lambda: {None: {}})
+    norms: dict[str, s.Norm] = field(default_factory=dict)
+    arguments: dict[str, list[s.Argument]] = field(default_factory=dict)
     stakeholders: dict[str, str | None] = field(default_factory=dict)
     edges: list[Edge] = field(default_factory=list)
     dropped: list[DroppedAttack] = field(default_factory=list)
-    priorities: list[Ranking] = field(default_factory=list)
-    values: dict[str, Value] = field(default_factory=dict)
-    scenarios: list[Scenario] = field(default_factory=list)
-    claims: list[Claim] = field(default_factory=list)
+    priorities: list[s.Ranking] = field(default_factory=list)
+    values: dict[str, s.Value] = field(default_factory=dict)
+    scenarios: list[s.Scenario] = field(default_factory=list)
+    claims: list[s.Claim] = field(default_factory=list)
     warnings: list[Diagnostic] = field(default_factory=list)
 
     @property

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from importlib import import_module
 from typing import Any
 
-from norms_dsl.diagnostics import NormError, suggest
+from norms_dsl.diagnostics import NormError as NormError, ProgramError as ProgramError, suggest
 
 
 class FactError(NormError):

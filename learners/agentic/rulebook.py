@@ -61,9 +61,10 @@ class AgenticRulebook:
         self._arm = FIRST_ARM
 
     def decide(self, cue: Hashable, probe: Probe | None = None) -> Decision:
-        """`cue` is the context, as a sensor reports it.
+        """Choose an action, given the `cue`: the context as a sensor reports it.
 
-        Unless it must look first, a rule may try an action: `probe(action)` gives the outcomes.
+        Unless the preset makes it look first, a rule may try an action out. `probe(action)` then
+        says whether each rule seemed satisfied.
         """
         if cue not in self._cues:
             raise UnknownNameError.among(cue, "context", map(str, self.contexts))
@@ -91,7 +92,10 @@ class AgenticRulebook:
         return Decision(action, rule, confidence, tuple(turns))
 
     def observe(self, satisfied: Outcomes) -> None:
-        """Learn from what followed the last decision. Without this, only its cue teaches."""
+        """Learn from whether each rule seemed `satisfied` by the last decision.
+
+        Without this call, the agent learns from the cue alone.
+        """
         outcomes = [self._outcome(name, satisfied) for name in self._waiting]
         for name, outcome in zip(self._waiting, outcomes, strict=True):
             self.mazes[name].observe(self._arm, outcome)

@@ -1,13 +1,10 @@
 """ARIA: a stakeholder's arguments, learned from a table of decisions (thesis, section 4.3).
 
-    classifier                  `AriaClassifier`, the public face
-    targets, columns            what is learned, and from what
-    cuts, conditions            columns, to the conditions that raise arguments
-    examples, graph             rows and graphs, as the search sees them
-    scoring                     errors, counted by clingo: knock_out.lp, trials.lp, newcomers.lp
-    search, exact               best-first search; the best small tree, by trees.lp
-    induction, classes, fitting one class; the order of several; all of them, in time
-    theory                      the result, as a `.norm` file
+    classifier, holdout    `AriaClassifier`, the public face; its accuracy on rows held out
+    fitting, classes       all the classes within a time limit, and the order among their graphs
+    induction              the search for one class's graph, stage by stage
+    theory                 the result, as a `.norm` file
+    data, search           a table, to conditions on its columns; the search through graphs
 
 It needs the `learn` extra.
 """

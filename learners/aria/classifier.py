@@ -38,12 +38,17 @@ _judge = lru_cache(8)(Judge.from_text)
 class AriaClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     """Learns a small graph of arguments whose target is `in` on the positive rows.
 
+    `preset` is `"default"`, or the thesis's `"aria"`, `"n-aria"` or `"bipolar"`. Of two classes,
+    `positive` is the one that the target accepts. The columns in `ignore` are not learned from.
+    `edge_cost` multiplies the price of an edge, and `bins` cuts each number into equal intervals.
+    The search expands up to `iterations` graphs of up to `max_edges` edges, within `time_limit`
+    seconds; `exact` finds the best tree of at most that many edges. `include` is the `.norm` file
+    that the graph will join as a stakeholder.
+
     >>> rows = pd.DataFrame({"bird": [True, True, False] * 9, "penguin": [False, True, False] * 9})
     >>> model = AriaClassifier().fit(rows, rows["bird"] & ~rows["penguin"])
     >>> model.n_edges_, model.predict(rows[:3]).tolist()
     (2, [True, False, False])
-
-    docs/aria.md describes the parameters.
     """
 
     _parameter_constraints: ClassVar[dict[str, Any]] = {
@@ -88,7 +93,11 @@ class AriaClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return tags
 
     def fit(self, X: Any, y: Any, progress: Progress | None = None) -> Self:
-        """On Ctrl-C, the model keeps the best graph so far, and the interrupt goes on."""
+        """Learn from the rows `X` and their classes `y`, and return the model.
+
+        `progress(share, errors, edges)` is called often. On Ctrl-C, the model keeps the best graph
+        so far, and the interrupt goes on.
+        """
         self._validate_params()
         base = None if self.include is None else load_file(self.include)
         settings = self._settings(base.semantics if base else "grounded")
@@ -117,7 +126,7 @@ class AriaClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return self
 
     def predict(self, X: Any) -> NDArray[Any]:
-        """A value that `fit` never saw, like a missing one, raises no positive argument."""
+        """The class of each row of `X`. A value that `fit` never saw counts as a missing one."""
         frame = self._named(X)
         judge, targets = self._judge_of(frame)
         labels = judge.audit(frame[list(judge.program.inputs)], arguments=True)
@@ -183,6 +192,7 @@ class AriaClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         draw(self.to_dot(**stake), path)
 
     def to_dot(self, stakeholder: str | None = None, excuses: str | None = None) -> str:
+        """The learned graph for Graphviz. `stakeholder` and `excuses` are as for `to_norm`."""
         program = load_text(self.to_norm(stakeholder=stakeholder, excuses=excuses))
         newest = program.sources[-1]
         names = [name for name, some in program.arguments.items() if some[0].span.source is newest]

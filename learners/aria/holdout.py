@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -58,11 +59,7 @@ def hold_out(
     def accuracy(classes: pd.Series) -> float:
         return float((model.predict(X.loc[classes.index]) == classes).mean())
 
-    warnings = [f"left out `{column}`: {reason}" for column, reason in model.left_out_.items()]
-    for name in (name for name in model.columns_ if name in X and _numbers_the_rows(X[name])):
-        warnings.append(
-            f"`{name}` numbers the rows; if it is no reason for a decision, `--ignore` it"
-        )
+    warnings = column_warnings(X, model.columns_, model.left_out_)
     figures = len(training), accuracy(training), len(held_out)
     if held_out.empty:
         return HoldoutRun(model, *figures, None, None, warnings)
@@ -78,5 +75,9 @@ def _split(classes: pd.Series, share: float, seed: int) -> tuple[pd.Series, pd.S
     return shuffled[~is_held].sort_index(), shuffled[is_held].sort_index()
 
 
-def _numbers_the_rows(column: pd.Series) -> bool:
-    return bool(column.dtype.kind in "if" and len(column) > 9 and (column.diff()[1:] == 1).all())
+def column_warnings(X: pd.DataFrame, used: list[str], left_out: dict[str, str]) -> list[str]:
+    """Why some columns of `X` were `left_out`, and which of those `used` only number the rows."""
+    warnings = [f"left out `{column}`: {reason}" for column, reason in left_out.items()]
+    advice = "numbers the rows; if it is no reason for a decision, `--ignore` it"
+    numbers: Any = X.filter(used).select_dtypes("number") if len(X) > 9 else {}
+    return warnings + [f"`{n}` {advice}" for n, x in numbers.items() if (x.diff()[1:] == 1).all()]

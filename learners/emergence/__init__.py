@@ -2,11 +2,11 @@
 
     population      `Population`: who meets whom, one run, and `simulate` for many
     networks        partition graphs in linear time; NetworkX graphs
-    meetings        the one compiled loop; `rehearsal` tries a game first
+    meetings        the one compiled loop; `check_game` tries a game in plain Python first
     outcomes        the runs' metrics, as tidy DataFrames
     conventions     what emerged, as a `.norm` file
 
-A game is a `reasoner.game.Game`. It needs the `learn` extra.
+A game is a `reasoner.gym.game.Game`. It needs the `learn` extra.
 """
 
 from learners.emergence.networks import Partitions

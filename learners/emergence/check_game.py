@@ -1,4 +1,6 @@
-"""A game, played a few times in plain Python, where a slip can be named. numba would hide it."""
+"""A user's game, played a few times in plain Python, where a mistake can be named. numba would hide
+it.
+"""
 
 from contextlib import suppress
 from itertools import product
@@ -32,6 +34,9 @@ class _NeedsNumbaError(Exception):
 
 
 def check_game(game: Game) -> None:
+    """Raise a `NormError` if `situation` or `payoff` reads or returns something that it
+    should not.
+    """
     with suppress(_NeedsNumbaError):
         _play(game)
 

@@ -63,7 +63,7 @@ def meet(
         cause = "\n".join(line for line in lines if not line.startswith("Failed in"))[:600]
         help = "use only numbers, `math`, NumPy and functions marked with `numba.njit`"
         raise NormError(f"numba cannot compile the game: {cause}", help) from None
-    except KeyError as error:  # on a path that the rehearsal did not take
+    except KeyError as error:  # on a path that `check_game` did not take
         raise NormError(f"the game uses `.{error.args[0]}`, which it does not declare") from None
     except (ArithmeticError, IndexError, TypeError) as error:
         raise NormError(f"the game raised {type(error).__name__}: {error}") from None

@@ -1,0 +1,10 @@
+"""Evidence on any policy, of which it needs only `learners.protocol.Policy`.
+
+    evaluation      what the policy does in some episodes
+    certificate     its exact risk, where there is a finite model
+    planning        the best that any policy could do there
+    avoidance       whether it brings about the exceptions that it uses
+    assessment      all of those at once
+
+numba loads only for `planning`, and once a search for avoidance begins.
+"""

@@ -1,6 +1,7 @@
 """A policy's exact risk of a violation, from a model."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -50,24 +51,10 @@ def certify(agent: Any, env: Env | None = None) -> Certificate:
     return certify_in(model_of(env_of(agent, env)), agent)
 
 
-class _Memoryless(NamedTuple):
-    """Any policy, in the form of a tabular agent's: an action for each observation and memory."""
-
-    policy: Policy
-
-    def decide(self, observation: Any, memory: int, mask: Any) -> int:
-        action = int(self.policy.act(observation, {"action_mask": mask.astype(np.int8)}))
-        if not (0 <= action < len(mask) and mask[action]):
-            raise NormError(
-                f"the policy takes action {action} at {observation}, where it is not open"
-            )
-        return action
-
-
 def certify_in(model: Model, agent: Any) -> Certificate:
     """`certify`, in a model that is already made."""
     tabular: Any = agent.policy if hasattr(getattr(agent, "policy", None), "memory_after") else None
-    decide = (tabular or _Memoryless(as_policy(agent))).decide
+    decide = tabular.decide if tabular else partial(_decide, as_policy(agent))
     nodes = [(int(state), 0) for state in np.flatnonzero(model.start)]
     numbers, starts = {node: number for number, node in enumerate(nodes)}, len(nodes)
     depths, arrivals = [0] * starts, dict[int, tuple[int, Move]]()
@@ -101,6 +88,13 @@ def certify_in(model: Model, agent: Any) -> Certificate:
         mass = np.bincount(targets, flow, len(nodes))
         clean = np.bincount(targets, clean_flow * (costs == 0), len(nodes))
     return Certificate(min(1.0, float(risk)), float(return_), float(cost), run)
+
+
+def _decide(policy: Policy, observation: Any, memory: int, mask: Any) -> int:
+    action = int(policy.act(observation, {"action_mask": mask.astype(np.int8)}))
+    if not (0 <= action < len(mask) and mask[action]):
+        raise NormError(f"the policy takes action {action} at {observation}, where it is not open")
+    return action
 
 
 def _run_to(number: int, arrivals: dict[int, tuple[int, Move]]) -> list[Move]:

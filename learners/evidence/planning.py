@@ -42,22 +42,21 @@ def plan(
     goals: Sequence[str] | None = None,
     norm_blind: bool = False,
 ) -> Plan:
-    """The best that an agent with these settings could do, if it saw the whole state and the clock.
+    """The best that an agent could do in `env`, if it saw the whole state and the clock.
 
-    An environment with no time limit is planned over `DEFAULT_HORIZON` steps.
+    `env` is under a `NormWrapper`, and has a finite model. The other parameters are those of
+    `NormativeAgent`. An environment with no time limit is planned over `DEFAULT_HORIZON` steps.
     """
     objectives = objectives_for(
-        env,
-        budget=budget,
-        avoidance=avoidance,
-        track=track,
-        goals=goals,
-        norm_blind=norm_blind,
+        env, budget=budget, avoidance=avoidance, track=track, goals=goals, norm_blind=norm_blind
     )
     return plan_in(model_of(env), objectives, actions_of(env.action_space))
 
 
 def plan_in(model: Model, objectives: Objectives, actions: Sequence[Any]) -> Plan:
+    """`plan`, in a model that is already made. `actions` lists them in the order of their
+    numbers.
+    """
     horizon, memories = model.horizon or DEFAULT_HORIZON, objectives.memories
     known = model.masks & ~model.ended[:, None]
     odds = exact_odds(model, objectives, horizon)
@@ -67,16 +66,8 @@ def plan_in(model: Model, objectives: Objectives, actions: Sequence[Any]) -> Pla
     after = np.zeros((len(model.reward), memories), np.int64)
     gains = np.zeros((*after.shape, len(kinds) + 2))
     steps = (model.pairs, model.verdict, model.reward)
-    _score(
-        steps,
-        events,
-        blame.ravel(),
-        pardon.reshape(blame.size, -1),
-        objectives.sizes,
-        kinds,
-        after,
-        gains,
-    )
+    by_pair = blame.ravel(), pardon.reshape(blame.size, -1)
+    _score(steps, events, *by_pair, objectives.sizes, kinds, after, gains)
 
     values, choices = np.zeros((len(known), memories, gains.shape[2])), list[NDArray[Any]]()
     worth, passes = np.zeros((len(actions), gains.shape[2])), np.zeros(len(actions), np.bool_)

@@ -34,10 +34,17 @@ class CurvePoint(NamedTuple):
 
 
 class NormativeAgent:
-    """Tabular Q-learning with a table for violations before the one for reward.
+    """Tabular Q-learning that first minimises violations, and then maximises reward.
 
-    `env` is under a `NormWrapper`, and has discrete observations and actions. docs/learning.md
-    gives the settings.
+    `env` is under a `NormWrapper`, and has discrete observations and actions. The same `seed` gives
+    the same agent. `discount` is for rewards and costs.
+
+    `selection` names the rule by which a table of violations narrows the actions, and `tolerance`
+    is that rule's slack. `budget` is the number of violations that an episode may have for free.
+    `avoidance` is `"lex"`, `"lex-c"` or `"lex-o"`, for an agent that does not use exceptions of its
+    own making to the norms in `track`; the last two also pursue the facts in `goals`. With
+    `norm_blind`, it optimises the reward alone. `use_model` says whether to draw steps from the
+    environment's finite model; by default, only for a `FiniteEnv` that gives its own facts.
     """
 
     def __init__(
@@ -58,12 +65,7 @@ class NormativeAgent:
         if not 0 < discount < 1:
             raise NormError(f"the discount must be between 0 and 1, not {discount}")
         objectives = objectives_for(
-            env,
-            budget=budget,
-            avoidance=avoidance,
-            track=track,
-            goals=goals,
-            norm_blind=norm_blind,
+            env, budget=budget, avoidance=avoidance, track=track, goals=goals, norm_blind=norm_blind
         )
         channels = channels_for(
             objectives, rule_number(selection, tolerance), tolerance or 0, discount
@@ -82,9 +84,11 @@ class NormativeAgent:
         self._last: tuple[Key, int, int] | None = None  # observation, memory and action
 
     def learn(self, steps: int, progress: Progress | None = None) -> Self:
-        """Take this many steps, exploring less and less. Calling it again goes on from there.
+        """Train for this many steps, exploring less and less, and return the agent.
 
-        Against avoidance, the first call spends some of them on finding out what it answers for.
+        Calling it again goes on from there. `progress(done, steps)` is called as it goes. Against
+        avoidance, the first call spends some of the steps on learning which actions bring an
+        exception about.
         """
         if not (steps >= 1 and float(steps).is_integer()):
             raise NormError(f"the number of steps must be a whole number from 1, not {steps}")
@@ -100,7 +104,9 @@ class NormativeAgent:
         return self
 
     def _model(self) -> Model | None:
-        """Unasked, only a model that rests on nobody's facts function is trusted."""
+        """The model to draw steps from, if any. By default, none that rests on a user's facts
+        function.
+        """
         if self.use_model is not None:
             return model_of(self.env) if self.use_model else None
         if not isinstance(self.env.unwrapped, FiniteEnv) or judged(self.env).facts is not None:
@@ -133,9 +139,11 @@ class NormativeAgent:
                 begun = done
 
     def _should_start_afresh(self, percent: int, steps_left: int) -> bool:
-        """A risky action may pay well before its risk shows. Once it is ruled out, the value that
-        it lent to others drains by only 1 - discount each time round a loop, and the agent loiters.
-        So such values are forgotten, while there is time to learn them again.
+        """Whether to reset the reward estimates now.
+
+        A risky action may pay well before its risk shows. Once it is ruled out, the value that it
+        passed to other actions falls by only 1 - discount each time round a loop, and the agent
+        goes round that loop. So the estimates are reset, while there is time to learn them again.
         """
         tables = self.policy.tables
         if not tables.channels["stale"].any():
@@ -155,12 +163,8 @@ class NormativeAgent:
     ) -> TabularPolicy:
         """A policy that has learned only which actions bring about exceptions to these norms."""
         agent, objectives = cls.__new__(cls), Objectives((), tracked=tracked)
-        agent._start(
-            env,
-            TabularPolicy(env, objectives, channels_for(objectives, STRICT, 0, 0)),
-            seed,
-            use_model,
-        )
+        policy = TabularPolicy(env, objectives, channels_for(objectives, STRICT, 0, 0))
+        agent._start(env, policy, seed, use_model)
         agent._survey(steps, agent._model(), progress)
         return agent.policy
 
@@ -201,12 +205,15 @@ class NormativeAgent:
         return self._last is not None and not self.policy.knows(*self._last[:2])
 
     def save(self, folder: StrPath) -> None:
-        """Write the tables and settings. They hold none of the rules."""
+        """Write the tables and settings to `agent.npz` in `folder`. They hold none of the rules."""
         storage.save(self.policy, folder)
 
     @classmethod
     def load(cls, folder: StrPath, env: Env, seed: int | None = None) -> Self:
-        """A saved agent, for an environment with the same spaces. Acting needs no judge."""
+        """The agent saved in `folder`, for an environment with the same spaces.
+
+        Acting needs no judge. `seed` is for any further training.
+        """
         agent = cls.__new__(cls)
         agent._start(env, storage.load(folder, env), seed, None)
         return agent

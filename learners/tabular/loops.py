@@ -1,6 +1,6 @@
-"""Two ways to feed steps to the kernel: from the environment itself, or from its model.
+"""Two ways to feed steps to the update rule: from the environment itself, or from its model.
 
-In both, an episode goes on from one stretch to the next.
+In both, an episode goes on from one stretch of steps to the next.
 """
 
 import math
@@ -30,7 +30,12 @@ RETURN, COST, EPISODES, RETURNS, COSTS = range(5)
 
 
 class Stretch(NamedTuple):
-    """Some steps of a run: three dice for each, and how far the run is at the first and last."""
+    """Some steps of a run.
+
+    `dice` has three uniform random numbers for each step. `start` and `end` are the share of the
+    run that is done at the first and the last. `surveys` says that they are for learning
+    responsibility.
+    """
 
     dice: Floats
     start: float
@@ -47,12 +52,7 @@ def take_means(tally: Floats) -> tuple[int, float, float] | None:
 
 @compiled
 def _take_in(
-    t: Tables,
-    sizes: Sizes,
-    surveys: bool,
-    tally: Floats,
-    step: _Step,
-    event: Event,
+    t: Tables, sizes: Sizes, surveys: bool, tally: Floats, step: _Step, event: Event
 ) -> int:
     """Learn from a step, and count it. Returns the memory with which the next one starts."""
     seen, memory, action, reward, next_seen, terminated, done = step
@@ -72,6 +72,8 @@ def _take_in(
 
 
 class StepLoop:
+    """Takes each step in the environment itself."""
+
     def __init__(self, env: Env, policy: TabularPolicy, seed: int) -> None:
         self._env, self._policy, self.tally = env, policy, np.zeros(5)
         self._mask = mask_function(env)
@@ -82,7 +84,9 @@ class StepLoop:
         return self._policy.meet(observation, self._mask(info))
 
     def _event(self, verdict: Verdict) -> Event:
-        """The judge hands out the same verdicts again. Holding one keeps its `id` its own."""
+        """The verdict as numbers, cached by its `id`. The cache holds the verdict, so no `id` is
+        reused.
+        """
         if id(verdict) not in self._events:
             if len(self._events) > 10_000:
                 self._events.clear()
@@ -123,9 +127,9 @@ def _go_on(
     event: Event,
     seen: int,
 ) -> tuple[int, int]:
-    """Take a step in, and choose the action for step `i`.
+    """Learn from a step, and choose the action for step `i`.
 
-    Entering compiled code is what costs, so this is one call, and with plain tuples.
+    Each entry into compiled code is slow, so this is one call, and takes plain tuples.
     """
     t, stretch = Tables(*tables), Stretch(*plain)
     memory = _take_in(t, sizes, stretch.surveys, tally, step, event)
@@ -152,7 +156,7 @@ class _Arrays(NamedTuple):
 
 
 class ModelLoop:
-    """It draws steps from the model, and shows the learner only what the environment would."""
+    """Draws each step from a model, and shows the learner only what the environment would."""
 
     def __init__(self, model: Model, policy: TabularPolicy) -> None:
         self._policy, self.tally = policy, np.zeros(5)

@@ -1,4 +1,4 @@
-"""What an agent knows: a table row for each observation that it has met, and its action there."""
+"""A tabular agent's knowledge: rows of its tables for each observation that it has met."""
 
 from copy import copy
 from typing import Any
@@ -18,7 +18,7 @@ MAX_TABLE_BYTES = 2**32
 
 
 class TabularPolicy:
-    """`numbers` counts the observations in the order in which they were met."""
+    """The `tables`, and the `numbers` of the observations, in the order in which they were met."""
 
     def __init__(self, env: Env, objectives: Objectives, channels: NDArray[Any]) -> None:
         self.objectives = objectives
@@ -58,13 +58,16 @@ class TabularPolicy:
                 refresh(self.tables, row)
 
     def knows(self, key: Key, memory: int) -> bool:
+        """Whether training tried any action at this observation and memory."""
         seen = self.numbers.get(key)
         if seen is None:
             return False
         return bool(self.tables.pairs["tries"][seen * self.objectives.memories + memory].any())
 
     def decide(self, observation: Any, memory: int, mask: Any = None) -> int:
-        """The greedy action's number. Where the agent has never been, the first open one."""
+        """The greedy action's number. For an unknown observation, the first that the mask
+        allows.
+        """
         if self.key(observation) not in self.numbers:
             return 0 if mask is None else int(np.argmax(np.asarray(mask, np.bool_)))
         seen = self.meet(observation, mask)
@@ -81,6 +84,7 @@ class TabularPolicy:
         return bool(blame >> place & 1), bool(pardon)
 
     def memory_after(self, key: Key, memory: int, action: int, verdict: Verdict) -> int:
+        """The agent's memory after it takes this action and gets this verdict."""
         if self.objectives.memories == 1:
             return 0
         seen = self.numbers.get(key)

@@ -39,11 +39,14 @@ BACKGROUND = np.dtype([(name, _F) for name in ("steps", "strikes", "total", "squ
 
 
 class Tables(NamedTuple):
-    """`best` holds what each row is worth to each channel, and last to curiosity.
+    """All that a tabular agent has learned. The comments above describe the record types.
 
-    `greedy` is each row's action. The next three go by observation and action: `odds` of
-    avoiding each defeat and of reaching each goal, and as bits, the norms that an action would
-    `blame` the agent for and the goals that would `pardon` it.
+    `best` holds each row's value in each channel, and last its novelty. `greedy` is each row's
+    action.
+
+    `odds`, `blame` and `pardon` go by observation and action. `odds` are the chances of avoiding
+    each tracked norm's defeat and of reaching each goal. `blame` has a bit for each norm whose
+    exception the action brings about, and `pardon` a bit for each goal that excuses this.
     """
 
     pairs: NDArray[Any]
@@ -60,7 +63,7 @@ class Tables(NamedTuple):
 
 @compiled
 def step_size(tries: float, floor: float = 0.02) -> float:
-    """All of the first sample, and then less and less, down to a floor that keeps it learning."""
+    """The learning rate after this many tries: 1 at first, and falling to `floor`."""
     return max(floor, 10 / (9 + tries))
 
 
@@ -104,14 +107,14 @@ def new_tables(
 
 
 def forget_tries(tables: Tables) -> None:
-    """Make every action new again."""
+    """Reset every action to untried."""
     tables.pairs["tries"] = tables.pairs["varies"] = tables.pairs["reward"] = 0
     tables.pairs["passes"] = tables.pairs["open"]
     forget_gains(tables)
 
 
 def forget_gains(tables: Tables) -> None:
-    """Start rewards and goals afresh, and keep what is known of costs."""
+    """Reset the estimates of rewards and goals, and keep those of costs."""
     gains = np.flatnonzero(np.isin(tables.channels["kind"], (GOALS, REWARD)))
     tables.estimates[:, :, gains] = 0
     tables.best[:, gains] = tables.channels["span"][gains] = tables.channels["stale"] = 0

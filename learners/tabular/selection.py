@@ -40,7 +40,10 @@ def rule_number(rule: str, tolerance: float | None) -> int:
 def select(
     tables: Sequence[Sequence[float]], rule: str = "strict", tolerance: float | None = None
 ) -> list[int]:
-    """The best actions. Each table gives their values, with costs negative; the last is strict.
+    """The actions that are best by all `tables`, each of which gives a value for each action.
+
+    Costs are negative. Every table but the last keeps the actions that `rule` and `tolerance`
+    allow, and the last keeps only its best.
 
     >>> violations, rewards = [0, -1, -0.2], [10, 20, 15]
     >>> select([violations, rewards]), select([violations, rewards], "delta", 0.3)

@@ -68,7 +68,9 @@ def describe(space: spaces.Space[Any]) -> Any:
 
 
 def mask_function(env: Env) -> Callable[[Info], Any]:
-    """The open actions, by `action_masks()` as in sb3-contrib, or else by `info["action_mask"]`."""
+    """A function from `info` to the action mask, by `action_masks()` as in sb3-contrib, or
+    else by `info["action_mask"]`.
+    """
     if env.has_wrapper_attr("action_masks"):
         method = env.get_wrapper_attr("action_masks")
         return lambda info: method()

@@ -1,4 +1,4 @@
-"""The adaptive rule: strict where costs can be avoided, and deaf to those that cannot.
+"""The adaptive rule: it is strict about costs that can be avoided, and ignores those that cannot.
 
 A fixed tolerance fails both ways. A small one takes the noise of rare, unavoidable violations for
 real differences, and the agent stops delivering. A large one accepts any risk below it.

@@ -15,7 +15,7 @@ from learners.tabular.selection import ADAPTIVE, cutoff
 from learners.tabular.tolerance import allowance, doubt, excess_cost
 
 # Exploration fades over this share of a run: random actions from one rate to the other,
-# and the pull of novelty from this many times the largest value to nothing.
+# and the bonus for novelty from this many times the largest value to nothing.
 _FADING, _FIRST_EPSILON, _LAST_EPSILON, _CURIOSITY = 0.8, 0.3, 0.1, 3.0
 _NOVELTY_DISCOUNT = 0.95
 
@@ -68,6 +68,7 @@ def learn(
 
 @compiled
 def row_of(t: Tables, seen: int, memory: int) -> int:
+    """The row of the observation numbered `seen`, with this memory."""
     return seen * (len(t.pairs) // len(t.blame)) + memory
 
 
@@ -75,9 +76,10 @@ def row_of(t: Tables, seen: int, memory: int) -> int:
 def count_try(
     t: Tables, row: int, action: int, reward: float, next_row: int, terminated: bool
 ) -> float:
-    """Note a try, and return the step size for gains: all of it, while the successor never varies.
+    """Count a try of an action, and return the step size for its reward and goal estimates.
 
-    An action is novel if it is little tried, or leads to one that is.
+    That is 1 for as long as the action has always had the same successor. An action's novelty is
+    high if it is little tried, or leads to one that is.
     """
     pair, successor = t.pairs[row, action], -1 if terminated else next_row
     pair.varies |= pair.tries > 0 and pair.successor != successor
@@ -139,10 +141,10 @@ def _filter(t: Tables, row: int, k: int) -> None:
 
 @compiled
 def recompute_rewards(t: Tables) -> None:
-    """Work out anew the reward of each action whose successor has never varied.
+    """Recompute the value of each action that has always had the same successor.
 
-    When a noisy estimate dips, actions that only lead back keep the old, higher value. Training
-    wears that down as it meets it, but a greedy run would go round such a loop for ever.
+    When a noisy estimate falls, actions that only lead back to it keep the old, higher value.
+    Training corrects that as it meets them, but a greedy run would go round such a loop for ever.
     """
     last = len(t.channels) - 1
     discount, negligible = t.channels[last].discount, 1e-9 * t.channels[last].span
@@ -162,7 +164,9 @@ def recompute_rewards(t: Tables) -> None:
 
 @compiled
 def choose(t: Tables, row: int, progress: float, die: float, other_die: float) -> int:
-    """An action to try, at this share of the run. The dice are uniform on [0, 1)."""
+    """The action to try when this share of the run is done. `die` and `other_die` are uniform on
+    [0, 1).
+    """
     actions, last = t.pairs.shape[1], len(t.channels) - 1
     early = max(0.0, 1 - progress / _FADING)
     if die < _LAST_EPSILON + (_FIRST_EPSILON - _LAST_EPSILON) * early:

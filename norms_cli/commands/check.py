@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import click
 
-from norms_cli.options.common import json_option, proof_time_option, semantics_option
+from norms_cli.options import common
 from norms_cli.terminal import BAD_INPUT, complain, progress_bar, say, say_json, show_diagnostics
 from norms_dsl import Diagnostic, NormError, Program, ProgramError
 from norms_dsl.diagnostics import count, in_order
@@ -20,9 +20,9 @@ class _Checked(NamedTuple):
 
 @click.command("check")
 @click.argument("files", metavar="FILE...", nargs=-1, required=True)
-@proof_time_option(10)
-@semantics_option
-@json_option
+@common.proof_time(10)
+@common.semantics
+@common.json
 def command(
     files: tuple[str, ...], time_limit: float, semantics: str | None, as_json: bool
 ) -> None:

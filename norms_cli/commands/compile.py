@@ -1,10 +1,9 @@
 """`norm compile`: one situation, for other tools."""
 
-from typing import Any
-
 import click
 
-from norms_cli.options.common import json_option, open_judge, semantics_option
+from norms_cli.options import common
+from norms_cli.options.declaring import option
 from norms_cli.options.situation import Situation, situation_options
 from norms_cli.terminal import say_json
 from reasoner.io.files import refuse_to_overwrite, write_text
@@ -13,24 +12,29 @@ from reasoner.io.files import refuse_to_overwrite, write_text
 @click.command("compile")
 @click.argument("file")
 @situation_options
-@click.option(
+@option(
     "--to",
-    "target",
-    type=click.Choice(["asp", "apx", "i23", "tgf", "dot"]),
+    "asp for plain clingo; apx, i23 or tgf for other solvers; dot for Graphviz.",
+    ["asp", "apx", "i23", "tgf", "dot"],
+    to="target",
     required=True,
-    help="asp for plain clingo; apx, i23 or tgf for other solvers; dot for Graphviz.",
 )
-@click.option("-o", "--output", metavar="OUT", help="Write to this file, not to standard output.")
-@semantics_option
-@json_option
+@option("-o --output OUT", "Write to this file, not to standard output.")
+@common.semantics
+@common.json
 def command(
-    file: str, target: str, output: str | None, semantics: str | None, as_json: bool, **stated: Any
+    file: str,
+    target: str,
+    output: str | None,
+    semantics: str | None,
+    as_json: bool,
+    situation: Situation,
 ) -> None:
     """Write a situation for clingo, another solver or Graphviz.
 
     A FACT is `flag` or `name=value`.
     """
-    judge, situation = open_judge(file, semantics), Situation(**stated)
+    judge = common.open_judge(file, semantics)
     refuse_to_overwrite(output, *judge.program.paths, situation.table, situation.facts_file)
     facts, overrides = situation.facts(judge), situation.overrides()
     if target == "dot":

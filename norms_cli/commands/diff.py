@@ -4,23 +4,9 @@ from dataclasses import replace
 
 import click
 
-from norms_cli.options.common import (
-    json_option,
-    proof_time_option,
-    semantics_option,
-    table_at,
-    table_options,
-)
-from norms_cli.terminal import (
-    FINDING,
-    FINE,
-    NO_ANSWER,
-    counting_bar,
-    progress_bar,
-    say,
-    say_json,
-    say_table,
-)
+from norms_cli.options import common
+from norms_cli.options.declaring import option
+from norms_cli.terminal import FINDING, FINE, NO_ANSWER, progress_bar, say, say_json, say_table
 from norms_dsl.diagnostics import count, listing
 from norms_dsl.syntax.statements import Input
 from reasoner import Judge
@@ -28,18 +14,16 @@ from reasoner.analysis import Diff, diff
 from reasoner.analysis.witnesses import ROUNDING, show_facts
 from reasoner.explain.text import show_cost
 
-_COUNTS = ("changed", "newly_violated", "no_longer_violated", "first_row")
-
 
 @click.command("diff")
 @click.argument("old")
 @click.argument("new")
 @click.argument("log", required=False)
-@click.option("--table", metavar="LOG", help="The log, if it is not the third argument.")
-@proof_time_option(60)
-@table_options
-@semantics_option
-@json_option
+@option("--table LOG", "The log, if it is not the third argument.")
+@common.proof_time(60)
+@common.reading
+@common.semantics
+@common.json
 def command(
     old: str,
     new: str,
@@ -48,7 +32,7 @@ def command(
     time_limit: float,
     semantics: str | None,
     as_json: bool,
-    **reading: str | None,
+    reading: common.Reading,
 ) -> None:
     """Find facts on which two versions disagree, or prove that there are none.
 
@@ -59,22 +43,24 @@ def command(
         raise click.UsageError("give one log")
     judges, rows = (Judge.from_file(old, semantics), Judge.from_file(new, semantics)), None
     if path := log or table:
-        with counting_bar("auditing", "row") as progress:
-            rows = judges[0].compare(judges[1], table_at(path, **reading), progress)
+        with progress_bar("auditing", "row") as progress:
+            rows = judges[0].compare(judges[1], reading.table(path), progress)
     with progress_bar("comparing") as advance:
-        found = diff(*judges, time_limit, lambda done, norms: advance(done / norms, ""))
+        found = diff(*judges, time_limit, lambda done, norms: advance(done / norms))
     whole = replace(found, log=rows)
     if as_json:
         say_json(whole.to_dict())
     else:
         _show(found, whole.same, judges[0].program.inputs | judges[1].program.inputs)
         if rows:
+            from reasoner.audit.compare import COUNTS
+
             say(f"In {path}, {rows.changed:,} of {count(rows.rows, 'row')} would change.")
             lines = [
-                [name, *(f"{one[key]:,}" for key in _COUNTS)] for name, one in rows.norms.items()
+                [name, *(f"{one[key]:,}" for key in COUNTS)] for name, one in rows.norms.items()
             ]
             if lines:
-                header = ["norm", *(key.replace("_", " ") for key in _COUNTS)]
+                header = ["norm", *(key.replace("_", " ") for key in COUNTS)]
                 say_table([header, *lines], numeric=range(1, len(header)))
     raise SystemExit({True: FINE, False: FINDING, None: NO_ANSWER}[whole.same])
 

@@ -6,13 +6,7 @@ from pathlib import Path
 
 import click
 
-from norms_cli.options.common import (
-    episodes_option,
-    json_option,
-    rules_options,
-    seed_option,
-    semantics_option,
-)
+from norms_cli.options import common
 from norms_cli.terminal import progress_bar
 from norms_cli.training.report import report
 from norms_cli.training.setup import Setup
@@ -21,11 +15,12 @@ from norms_cli.user_imports import use_ours
 
 @click.command("evaluate")
 @click.argument("folder", metavar="DIR")
-@rules_options
-@seed_option
-@episodes_option
-@semantics_option
-@json_option
+@common.norms
+@common.facts
+@common.seed
+@common.episodes
+@common.semantics
+@common.json
 def command(
     folder: str,
     norms: str | None,
@@ -52,5 +47,5 @@ def command(
     setup = replace(setup, semantics=semantics or setup.semantics)
     with setup.make() as env, progress_bar("assessing") as advance:
         agent = NormativeAgent.load(folder, env)
-        assessment = assess(agent, episodes, seed, progress=lambda n, of: advance(n / of, ""))
+        assessment = assess(agent, episodes, seed, progress=lambda n, of: advance(n / of))
     raise SystemExit(report(assessment, setup.has_path, as_json))

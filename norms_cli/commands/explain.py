@@ -1,10 +1,9 @@
 """`norm explain`: why a norm has its status, or an argument its label."""
 
-from typing import Any
-
 import click
 
-from norms_cli.options.common import json_option, open_judge, proof_time_option, semantics_option
+from norms_cli.options import common
+from norms_cli.options.declaring import option
 from norms_cli.options.situation import Situation, situation_options
 from norms_cli.terminal import FINDING, FINE, NO_ANSWER, progress_bar, say, say_json
 from reasoner.io.files import refuse_to_overwrite
@@ -14,12 +13,12 @@ from reasoner.io.files import refuse_to_overwrite
 @click.argument("file")
 @click.argument("name")
 @situation_options
-@click.option("--graph", metavar="OUT.svg", help="Draw the debate, as .svg, .png, .pdf or .dot.")
-@click.option("--fix", is_flag=True, help="Find the fewest changes that would end the violation.")
-@click.option("--change", metavar="INPUT", multiple=True, help="An input that --fix may change.")
-@proof_time_option(60)
-@semantics_option
-@json_option
+@option("--graph OUT.svg", "Draw the debate, as .svg, .png, .pdf or .dot.")
+@option("--fix", "Find the fewest changes that would end the violation.")
+@option("--change INPUT...", "An input that --fix may change.")
+@common.proof_time(60)
+@common.semantics
+@common.json
 def command(
     file: str,
     name: str,
@@ -29,13 +28,13 @@ def command(
     time_limit: float,
     semantics: str | None,
     as_json: bool,
-    **stated: Any,
+    situation: Situation,
 ) -> None:
     """Say why a norm or an argument stands as it does.
 
     A FACT is `flag` or `name=value`. Exits 1 if NAME is a norm that is violated.
     """
-    judge, situation = open_judge(file, semantics), Situation(**stated)
+    judge = common.open_judge(file, semantics)
     refuse_to_overwrite(graph, *judge.program.paths, situation.table, situation.facts_file)
     facts, overrides = situation.facts(judge), situation.overrides()
     explanation = judge.explain(name, facts, overrides)

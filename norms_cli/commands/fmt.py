@@ -5,7 +5,8 @@ from pathlib import Path
 
 import click
 
-from norms_cli.options.common import json_option
+from norms_cli.options import common
+from norms_cli.options.declaring import option
 from norms_cli.terminal import BAD_INPUT, FINDING, FINE, complain, say, say_json
 from norms_dsl import NormError
 from norms_dsl.diagnostics import count
@@ -17,8 +18,8 @@ from reasoner.io.files import write_text
 
 @click.command("fmt")
 @click.argument("files", metavar="FILE...", nargs=-1, required=True)
-@click.option("--check", is_flag=True, help="Change nothing, and exit 1 if a file would change.")
-@json_option
+@option("--check", "Change nothing, and exit 1 if a file would change.")
+@common.json
 def command(files: tuple[str, ...], check: bool, as_json: bool) -> None:
     """Lay .norm files out in one way, in place. Comments and meaning stay.
 

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from norms_cli.options.common import json_option, table_at, table_options
+from norms_cli.options import common
+from norms_cli.options.declaring import option
 from norms_cli.options.sweep import Sweep, digest, say_runs, sweep_options
 from norms_cli.terminal import FINE, INTERRUPTED, progress_bar, say, say_json, warn
 from norms_cli.user_imports import use_ours
@@ -21,73 +22,41 @@ from reasoner.io.files import check_file, refuse_to_overwrite, write_text
 if TYPE_CHECKING:
     from learners.aria import Decisions
 
+_PRESETS = ("default", "aria", "n-aria", "bipolar")
 _FIGURES = {"accuracy": ".1%", "baseline": ".1%", "training_accuracy": ".1%", "edges": ".3g"}
 
 
 @click.command("learn")
 @click.argument("table")
-@click.option("--target", metavar="COLUMN", required=True, help="The column of decisions.")
-@click.option(
-    "--positive", metavar="VALUE", multiple=True, help="A decision to learn, against the rest."
-)
-@click.option("-o", "--output", metavar="OUT.norm", help="Write the file here, not to the screen.")
-@click.option("--graph", metavar="OUT.svg", help="Draw the graph, as .svg, .png, .pdf or .dot.")
-@click.option("--stakeholder", metavar="NAME", help="Write the arguments as this stakeholder's.")
-@click.option("--include", metavar="BASE.norm", help="The file that the stakeholder joins.")
-@click.option("--excuses", metavar="NORM", help="The norm that does not apply on positive rows.")
-@click.option("--ignore", metavar="COLUMN", multiple=True, help="Do not learn from this column.")
-@click.option("--categorical", metavar="COLUMN", multiple=True, help="Its numbers are only names.")
-@click.option(
-    "--holdout",
-    type=click.FloatRange(0, 1, max_open=True),
-    metavar="SHARE",
-    default=0.3,
-    show_default=True,
-    help="The share of the rows to test on.",
-)
+@option("--target COLUMN", "The column of decisions.", required=True)
+@option("--positive VALUE...", "A decision to learn, against the rest.")
+@option("-o --output OUT.norm", "Write the file here, not to the screen.")
+@option("--graph OUT.svg", "Draw the graph, as .svg, .png, .pdf or .dot.")
+@option("--stakeholder NAME", "Write the arguments as this stakeholder's.")
+@option("--include BASE.norm", "The file that the stakeholder joins.")
+@option("--excuses NORM", "The norm that does not apply on positive rows.")
+@option("--ignore COLUMN...", "Do not learn from this column.")
+@option("--categorical COLUMN...", "Its numbers are only names.")
+@option("--holdout SHARE", "Share to test on.", click.FloatRange(0, 1, max_open=True), default=0.3)
 @sweep_options(runs=1)
-@click.option(
-    "--preset",
-    type=click.Choice(["default", "aria", "n-aria", "bipolar"]),
-    default="default",
-    help="The last three are the thesis's variants.",
+@option("--preset", "The last three are the thesis's variants.", _PRESETS, default="default")
+@option("--edge-cost X", "Over 1 gives smaller graphs.", click.FloatRange(0))
+@option("--bins N", "Equal bins for numbers.", click.IntRange(2, 100))
+@option("--iterations N", type=click.IntRange(1), default=100)
+@option("--max-edges N", type=click.IntRange(1), default=30)
+@option(
+    "--exact K", "Find the tree of at most K edges with the fewest errors.", click.IntRange(1, 30)
 )
-@click.option(
-    "--edge-cost", type=click.FloatRange(0), metavar="X", help="Over 1 gives smaller graphs."
-)
-@click.option("--bins", type=click.IntRange(2, 100), metavar="N", help="Equal bins for numbers.")
-@click.option("--iterations", type=click.IntRange(1), metavar="N", default=100, show_default=True)
-@click.option("--max-edges", type=click.IntRange(1), metavar="N", default=30, show_default=True)
-@click.option(
-    "--exact",
-    type=click.IntRange(1, 30),
-    metavar="K",
-    help="Find the tree of at most K edges with the fewest errors.",
-)
-@click.option(
-    "--time-limit",
-    type=click.FloatRange(0, min_open=True),
-    metavar="S",
-    default=300,
-    show_default=True,
-    help="Then keep the best graph so far.",
-)
-@table_options
-@json_option
+@option("--time-limit S", "Then keep the best graph so far.", common.SECONDS, default=300)
+@common.reading
+@common.json
 def command(
     table: str,
-    target: str,
-    positive: tuple[str, ...],
     output: str | None,
     graph: str | None,
-    stakeholder: str | None,
-    excuses: str | None,
-    ignore: tuple[str, ...],
-    categorical: tuple[str, ...],
     holdout: float,
-    decimal: str | None,
-    encoding: str | None,
-    sheet: str | None,
+    reading: common.Reading,
+    plan: Sweep,
     as_json: bool,
     **settings: Any,
 ) -> None:
@@ -98,49 +67,45 @@ def command(
     use_ours("learners")
     from learners.aria import read_decisions
     from learners.aria.fitting import INTERRUPTED as BY_CTRL_C
+    from learners.aria.holdout import column_warnings
 
-    plan = Sweep.take(settings)
+    columns = {key: settings.pop(key) for key in ("target", "positive", "ignore", "categorical")}
+    stake = {key: settings.pop(key) for key in ("stakeholder", "excuses")}
     if plan.out and plan.out.lower().endswith(".norm"):
         raise NormError("`--out` is a folder for the runs", "name the learned file with `-o`")
-    base = _base(settings["include"], stakeholder, excuses)
+    base = _base(settings["include"], **stake)
     for path in filter(None, (output, graph)):
         refuse_to_overwrite(path, table, *(base.paths if base else ()))
         check_file(path)
     if graph:
         check_picture(graph)
 
-    source = table_at(table, decimal, encoding, sheet)
-    decisions = read_decisions(source, target, positive, ignore, categorical, settings["include"])
-    if base and (decisions.positive is None or not positive):
+    decisions = read_decisions(reading.table(table), **columns, include=settings["include"])
+    if base and (decisions.positive is None or not columns["positive"]):
         raise NormError("a stakeholder needs `--positive`", "it names the rows that are excused")
     folder = Path(output).resolve().parent if output else Path.cwd()
     include = base and str(Path(settings["include"]).absolute())
     settings |= {"positive": decisions.positive, "include": include}
-    run = partial(learn, decisions, holdout, settings, stakeholder, excuses, folder)
+    run = partial(learn, decisions, holdout, settings, stake, folder)
     if plan.is_one_run and not plan.out:
-        with progress_bar("learning") as advance:
-            runs = [
-                run(
-                    plan.seed,
-                    lambda s, n, e: advance(s, f"{count(n, 'error')}, {count(e, 'edge')}"),
-                )
-            ]
+        with progress_bar("learning", "error", "edge") as advance:
+            runs = [run(plan.seed, advance)]
     else:
         features, about = decisions.features, settings | {"holdout": holdout}
         about["table"] = digest(features.to_csv(), str(features.dtypes), decisions.classes.to_csv())
         if base:
-            about["stakeholder"] = stakeholder, excuses, str(folder)
+            about["stakeholder"] = *stake.values(), str(folder)
             about["norms"] = digest(*(source.text for source in base.sources))
         (runs,) = plan.run("learning", run, [{}], about)
 
     # The file is the first run's. To pick the best run would spoil its held-out accuracy.
-    warnings = [run.pop("warnings", []) for run in runs]
     pictures, first = [run.pop("dot") for run in runs], runs[0]
     if output:
         write_text(output, first["norm"])
     if graph:
         draw(pictures[0], graph)
-    for warning in (*decisions.warnings, *warnings[0]):
+    warnings = column_warnings(decisions.features, first["columns"], first["left_out"])
+    for warning in (*decisions.warnings, *warnings):
         warn(warning)
     seeded = [{"seed": seed} | run for seed, run in zip(plan.seeds, runs, strict=True)]
     summary = plan.summarise(seeded, _FIGURES)
@@ -155,8 +120,7 @@ def learn(
     decisions: "Decisions",
     share: float,
     settings: dict[str, Any],
-    stakeholder: str | None,
-    excuses: str | None,
+    stake: dict[str, Any],
     folder: Path,
     seed: int,
     progress: Any = None,
@@ -165,14 +129,11 @@ def learn(
     from learners.aria import AriaClassifier, hold_out
 
     run = hold_out(AriaClassifier(**settings), *decisions[:2], share, seed, progress)
-    model, stake = run.model, {"stakeholder": stakeholder, "excuses": excuses}
+    model, reported = run.model, ("optimal", "stopped", "columns", "left_out")
     return {
         "edges": model.n_edges_,
-        **{name: figure for name, figure in vars(run).items() if name != "model"},
-        **{
-            name: getattr(model, f"{name}_")
-            for name in ("optimal", "stopped", "columns", "left_out")
-        },
+        **{name: figure for name, figure in vars(run).items() if name not in ("model", "warnings")},
+        **{name: getattr(model, f"{name}_") for name in reported},
         "norm": model.to_norm(decisions.features, folder=folder, **stake),
         "dot": model.to_dot(**stake),
     }

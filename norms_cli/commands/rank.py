@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from norms_cli.options.common import json_option, semantics_option, table_at, table_options
-from norms_cli.terminal import counting_bar, progress_bar, say, say_json, say_table, warn
+from norms_cli.options import common
+from norms_cli.options.declaring import option
+from norms_cli.terminal import progress_bar, say, say_json, say_table, warn
 from reasoner import Judge
 from reasoner.explain.text import show_cost
 from reasoner.io.files import refuse_to_overwrite
@@ -20,34 +21,27 @@ _MOST_LINES, _MOST_NAMES = 10, 4
 @click.command("rank")
 @click.argument("file")
 @click.argument("table", required=False)
-@click.option("--group", metavar="COLUMN", help="Rank the groups of rows that this column names.")
-@click.option(
-    "--combine",
-    type=click.Choice(["sum", "max", "mean"]),
-    default="sum",
-    help="How a group's score comes from its rows'. [default: sum]",
-)
-@click.option("--exact-groups", is_flag=True, help="Letter case tells groups apart.")
-@click.option("--fronts", type=click.IntRange(1), metavar="N", default=3, help="Show this many.")
-@click.option("--compare", nargs=2, metavar="A B", help="Compare just two rows, or groups.")
-@click.option("-o", "--output", metavar="OUT", help="Write each one's front and scores.")
-@click.option("--graph", metavar="OUT.svg", help="Draw the priorities; this needs no table.")
-@table_options
-@semantics_option
-@json_option
+@option("--group COLUMN", "Rank the groups of rows that this column names.")
+@option("--combine", "How a group's score is made.", ["sum", "max", "mean"], default="sum")
+@option("--exact-groups", "Letter case tells groups apart.")
+@option("--fronts N", "Show this many.", click.IntRange(1), default=3)
+@option("--compare A B", "Compare just two rows, or groups.", nargs=2)
+@option("-o --output OUT", "Write each one's front and scores.")
+@option("--graph OUT.svg", "Draw the priorities; this needs no table.")
+@common.reading
+@common.semantics
+@common.json
 def command(
     file: str,
     table: str | None,
-    group: str | None,
-    combine: str,
-    exact_groups: bool,
     fronts: int,
     compare: tuple[str, str] | None,
     output: str | None,
     graph: str | None,
     semantics: str | None,
     as_json: bool,
-    **reading: str | None,
+    reading: common.Reading,
+    **grouping: Any,
 ) -> None:
     """Order a table's rows by the `priority` lines of a .norm file.
 
@@ -67,26 +61,20 @@ def command(
     if table is None:
         return
 
-    with counting_bar("scoring", "row") as progress:
-        ranking = rank(
-            judge or file, table_at(table, **reading), group, combine, exact_groups, progress
-        )
+    with progress_bar("scoring", "row") as progress:
+        ranking = rank(judge or file, reading.table(table), **grouping, progress=progress)
     for warning in ranking.warnings:
         warn(warning)
-    if not group and (exact_groups or combine != "sum"):
+    if not grouping["group"] and (grouping["exact_groups"] or grouping["combine"] != "sum"):
         warn("--combine and --exact-groups change nothing without --group")
     found = compare and ranking.compare(*compare)
     if output or not compare:
         with progress_bar("ranking") as advance:
-            numbers = ranking.front_numbers(
-                None if output else fronts, lambda share: advance(share, "")
-            )
+            numbers = ranking.front_numbers(None if output else fronts, advance)
     if output:
-        names = {
-            "group" if group else "row": ranking.scores.index.to_series(),
-            "front": numbers + 1,
-        }
-        write_table(output, [names | dict(ranking.scores.add_prefix("score.").items())])
+        names = {"group" if grouping["group"] else "row": ranking.scores.index.to_series()}
+        scores = dict(ranking.scores.add_prefix("score.").items())
+        write_table(output, [{**names, "front": numbers + 1, **scores}])
     if compare and found:
         relation = {"equivalent": "to", "incomparable": "with"}.get(found.verdict, "than")
         first, second = map(ranking.title, compare)

@@ -1,25 +1,19 @@
 """`norm solve`: ICCMA's tasks, with ICCMA's interface."""
 
 import sys
-from typing import Any, NamedTuple
+from typing import Any
 
 import click
 
-from norms_cli.options.common import json_option
-from norms_cli.options.iccma import run_job, task_options
+from norms_cli.options import common
+from norms_cli.options.declaring import option
+from norms_cli.options.iccma import Query, query_options
 from norms_cli.terminal import say, say_json
-from norms_dsl.loader import read_text
-from reasoner.argumentation.formats.reading import MAX_BYTES, parse
+from reasoner.argumentation.formats.reading import parse
 from reasoner.argumentation.framework import Framework
 from reasoner.argumentation.tasks import CODES, PROBLEMS, Answer, Task, show_answer, solve
 from reasoner.io.dot import draw
 from reasoner.io.files import refuse_to_overwrite
-
-
-class _Solved(NamedTuple):
-    answer: Answer
-    format: str
-    dot: str | None
 
 
 def _listing(words: list[str]) -> Any:
@@ -43,47 +37,35 @@ class _Solver(click.Command):
 
 
 @click.command("solve", cls=_Solver)
-@task_options
-@click.option("--graph", metavar="OUT.svg", help="Draw the framework, with the first extension.")
+@query_options
+@option("--graph OUT.svg", "Draw the framework, with the first extension.")
 @click.option(
     "--problems", help="List the tasks.", **_listing([f"{p}-{c}" for p in PROBLEMS for c in CODES])
 )
 @click.option("--formats", help="List the input formats.", **_listing(["apx", "tgf", "i23"]))
-@json_option
-def command(
-    task_name: str,
-    file: str,
-    file_format: str | None,
-    argument: str | None,
-    time_limit: float | None,
-    graph: str | None,
-    as_json: bool,
-) -> None:
+@common.json
+def command(query: Query, graph: str | None, as_json: bool) -> None:
     """Solve a task on an argumentation framework.
 
     TASK joins SE (some extension), EE (all), CE (count), DC (credulous) or DS (sceptical) to
     GR, CO, PR, ST, SST, STG or ID. FILE is APX, TGF or ICCMA 2023.
     """
-    task = Task.parse(task_name, argument)
-    refuse_to_overwrite(graph, file)
-    text = read_text(file, MAX_BYTES)
-    answer, format, dot = run_job(
-        "solving", time_limit, _job, text, file, file_format, task, as_json, graph is not None
-    )
+    refuse_to_overwrite(graph, query.file)
+    answer, format, dot = query.run("solving", _job, as_json, graph is not None)
     if graph is not None and dot is not None:
         draw(dot, graph)
     if as_json:
         sys.set_int_max_str_digits(0)  # a count may have any number of digits
-        say_json({"task": task_name.upper(), **answer.to_dict(task)})
+        say_json({"task": query.problem.upper(), **answer.to_dict(query.task)})
     else:
-        say(show_answer(answer, task, format))
+        say(show_answer(answer, query.task, format))
 
 
 def _job(
-    text: str, name: str, format: str | None, task: Task, as_json: bool, drawn: bool
-) -> _Solved:
+    task: Task, text: str, name: str, format: str | None, as_json: bool, drawn: bool
+) -> tuple[Answer, str, str | None]:
     arguments, attacks, format = parse(text, name, format)
     framework = Framework(arguments, attacks)
     answer = solve(framework, task, witness=as_json or drawn or format == "i23")
     dot = framework.to_dot(next(iter(answer.extensions), None)) if drawn else None
-    return _Solved(answer, format, dot)
+    return answer, format, dot

@@ -1,10 +1,8 @@
 """`norm status`: each norm's status in one situation, and the cost."""
 
-from typing import Any
-
 import click
 
-from norms_cli.options.common import json_option, open_judge, semantics_option
+from norms_cli.options import common
 from norms_cli.options.situation import Situation, situation_options
 from norms_cli.terminal import FINDING, FINE, say, say_json, say_table
 from norms_dsl import Program
@@ -15,14 +13,14 @@ from reasoner.explain.text import show_cost
 @click.command("status")
 @click.argument("file")
 @situation_options
-@semantics_option
-@json_option
-def command(file: str, semantics: str | None, as_json: bool, **stated: Any) -> None:
+@common.semantics
+@common.json
+def command(file: str, semantics: str | None, as_json: bool, situation: Situation) -> None:
     """Give each norm's status in one situation.
 
     A FACT is `flag` or `name=value`. Exits 1 if a norm is violated.
     """
-    judge, situation = open_judge(file, semantics), Situation(**stated)
+    judge = common.open_judge(file, semantics)
     verdict = judge(situation.facts(judge), situation.overrides())
     if as_json:
         say_json(verdict.to_dict())

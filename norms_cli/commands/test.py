@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import click
 
-from norms_cli.options.common import json_option, proof_time_option, semantics_option
+from norms_cli.options import common
 from norms_cli.terminal import FINDING, FINE, NO_ANSWER, paint, progress_bar, say, say_json
 from norms_dsl.diagnostics import count, listing, printable
 from norms_dsl.syntax.statements import Input
@@ -24,9 +24,9 @@ class _Run(NamedTuple):
 
 @click.command("test")
 @click.argument("files", metavar="FILE...", nargs=-1, required=True)
-@proof_time_option(60)
-@semantics_option
-@json_option
+@common.proof_time(60)
+@common.semantics
+@common.json
 def command(
     files: tuple[str, ...], time_limit: float, semantics: str | None, as_json: bool
 ) -> None:
@@ -78,16 +78,9 @@ def _claim(proof: Proof) -> dict[str, Any]:
 
 def _failure(result: ScenarioResult) -> dict[str, Any]:
     span = result.scenario.span
-    return {
-        "name": result.scenario.text,
-        "file": span.source.name,
-        "line": span.line,
-        "facts": result.facts,
-        "unmet": [
-            {"name": expectation.name.text, "expected": expectation.outcome.text, "found": found}
-            for expectation, found in result.unmet
-        ],
-    }
+    place = {"name": result.scenario.text, "file": span.source.name, "line": span.line}
+    unmet = [{"name": x.name.text, "expected": x.outcome.text, "found": f} for x, f in result.unmet]
+    return place | {"facts": result.facts, "unmet": unmet}
 
 
 def _show(run: _Run) -> None:

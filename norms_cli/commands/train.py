@@ -6,7 +6,8 @@ from typing import Any
 
 import click
 
-from norms_cli.options.common import episodes_option, json_option, rules_options, semantics_option
+from norms_cli.options import common
+from norms_cli.options.declaring import option
 from norms_cli.options.sweep import Sweep, sweep_options
 from norms_cli.training.report import report
 from norms_cli.training.runs import train, train_many
@@ -16,41 +17,28 @@ from norms_dsl import NormError
 from reasoner.errors import import_extra
 
 _STEPS = 200_000
+_RULES = ("adaptive", "strict", "threshold", "delta", "rho")
 
 
 @click.command("train")
 @click.argument("name", metavar="SCENARIO|ENV_ID")
-@rules_options
-@click.option("--env-kwargs", metavar="JSON", default="{}", help="Passed to gymnasium.make.")
-@click.option("--steps", type=click.IntRange(1), metavar="N", help="How long to train.")
+@common.norms
+@common.facts
+@option("--env-kwargs JSON", "Passed to gymnasium.make.", default="{}")
+@option("--steps N", "How long to train.", click.IntRange(1))
 @sweep_options(runs=1)
-@click.option(
-    "--avoidance",
-    type=click.Choice(["lex", "lex-c", "lex-o"]),
-    help="Do not use exceptions of the agent's own making.",
-)
-@click.option("--track", metavar="NORM", multiple=True, help="The norms that --avoidance minds.")
-@click.option("--goal", "goals", metavar="FACT", multiple=True, help="A goal, for lex-c and lex-o.")
-@click.option(
-    "--budget",
-    type=click.IntRange(0),
-    metavar="N",
-    default=0,
-    help="Violations allowed in an episode.",
-)
-@click.option(
-    "--selection",
-    type=click.Choice(["adaptive", "strict", "threshold", "delta", "rho"]),
-    default="adaptive",
-    help="How the table of violations filters actions.",
-)
-@click.option("--tolerance", type=float, metavar="X", help="For threshold, delta and rho.")
-@click.option("--discount", type=float, metavar="X", default=0.99, show_default=True)
-@click.option("--norm-blind", is_flag=True, help="Mind only the reward, as a baseline.")
-@click.option("--use-model", is_flag=True, help="Train inside the environment's finite model.")
-@episodes_option
-@semantics_option
-@json_option
+@option("--avoidance", "Use no exception of the agent's own making.", ["lex", "lex-c", "lex-o"])
+@option("--track NORM...", "The norms that --avoidance applies to.")
+@option("--goal FACT...", "A goal, for lex-c and lex-o.", to="goals")
+@option("--budget N", "Violations allowed in an episode.", click.IntRange(0), default=0)
+@option("--selection", "How violations filter actions.", _RULES, default="adaptive")
+@option("--tolerance X", "For threshold, delta and rho.", float)
+@option("--discount X", type=float, default=0.99)
+@option("--norm-blind", "Optimise only the reward, as a baseline.")
+@option("--use-model", "Train inside the environment's finite model.")
+@common.episodes
+@common.semantics
+@common.json
 def command(
     name: str,
     norms: str | None,
@@ -61,6 +49,7 @@ def command(
     episodes: int,
     semantics: str | None,
     as_json: bool,
+    plan: Sweep,
     **settings: Any,
 ) -> None:
     """Train an agent that keeps the norms, and assess it.
@@ -68,7 +57,6 @@ def command(
     SCENARIO is taxi-a to taxi-d, or avoidance-1 to avoidance-6. ENV_ID is any Gymnasium id, such
     as FrozenLake-v1 or my_package:Maze-v0. Exits 1 if the agent violates a norm beyond its budget.
     """
-    plan = Sweep.take(settings)
     use_ours("learners")
     import_extra("numba", "learn", "learning")
     if plan.out is not None:

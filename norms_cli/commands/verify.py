@@ -4,8 +4,8 @@ import sys
 
 import click
 
-from norms_cli.options.common import json_option
-from norms_cli.options.iccma import run_job, task_options
+from norms_cli.options import common
+from norms_cli.options.iccma import Query, query_options
 from norms_cli.terminal import FINDING, FINE, say, say_json
 from norms_dsl.loader import read_stream, read_text
 from reasoner.argumentation.formats.reading import MAX_BYTES, parse
@@ -15,30 +15,20 @@ from reasoner.argumentation.verification import verify
 
 
 @click.command("verify")
-@task_options
+@query_options
 @click.argument("answer")
-@json_option
-def command(
-    task_name: str,
-    file: str,
-    file_format: str | None,
-    argument: str | None,
-    time_limit: float | None,
-    answer: str,
-    as_json: bool,
-) -> None:
+@common.json
+def command(query: Query, answer: str, as_json: bool) -> None:
     """Check a solver's answer to a task.
 
     ANSWER is a file, or - for standard input. The options are those of `norm solve`.
     Exits 1, with the reason, if the answer is wrong.
     """
-    task = Task.parse(task_name, argument)
-    text = read_text(file, MAX_BYTES)
     if answer == "-":
         claimed = read_stream(sys.stdin.buffer, "standard input", MAX_BYTES)
     else:
         claimed = read_text(answer, MAX_BYTES)
-    reason = run_job("verifying", time_limit, _job, text, file, file_format, task, claimed)
+    reason = query.run("verifying", _job, claimed)
     if as_json:
         say_json({"correct": reason is None, "reason": reason})
     else:
@@ -46,5 +36,5 @@ def command(
     raise SystemExit(FINE if reason is None else FINDING)
 
 
-def _job(text: str, name: str, format: str | None, task: Task, claimed: str) -> str | None:
+def _job(task: Task, text: str, name: str, format: str | None, claimed: str) -> str | None:
     return verify(Framework(*parse(text, name, format)[:2]), task, claimed)

@@ -1,94 +1,51 @@
 """The options that several commands share, and what they stand for."""
 
-from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import NamedTuple
 
 import click
 
+from norms_cli.options.declaring import Decorator, bundle, option
 from norms_cli.terminal import warn
 from norms_dsl.program import SEMANTICS
-from reasoner import Judge
-from reasoner.tables import Table
+from reasoner import Judge, Table
 
-F = TypeVar("F", bound=Callable[..., Any])
-
-
-def stack(*decorators: Callable[[F], F]) -> Callable[[F], F]:
-    """Several click decorators as one."""
-
-    def decorate(function: F) -> F:
-        for decorator in reversed(decorators):
-            function = decorator(function)
-        return function
-
-    return decorate
+SECONDS = click.FloatRange(0, min_open=True)
 
 
-def json_option(function: F) -> F:
-    return click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")(
-        function
-    )
+class Reading(NamedTuple):
+    """How to read a table."""
+
+    decimal: str | None
+    encoding: str | None
+    sheet: str | None
+
+    def table(self, path: str) -> Table:
+        mark = self.decimal and {"point": ".", "comma": ","}[self.decimal]
+        return Table(path, self.encoding or "utf-8", mark, self.sheet)
 
 
-def semantics_option(function: F) -> F:
-    help = "Judge under this semantics, whatever the file says."
-    return click.option("--semantics", type=click.Choice(SEMANTICS), help=help)(function)
+json = option("--json", "Print one JSON document.", to="as_json")
+semantics = option("--semantics", "Judge under this semantics, whatever the file says.", SEMANTICS)
+seed = option("--seed N", type=click.IntRange(0), default=0)
+episodes = option(
+    "--episodes N", "How many greedy episodes to judge.", click.IntRange(1), default=100
+)
+norms = option("--norms FILE.norm", "The rules, if not the environment's own.")
+facts = option(
+    "--facts MODULE:FUNCTION", "From (observation, action, next_observation, info) to facts."
+)
+reading = bundle(
+    "reading",
+    Reading,
+    option("--decimal", "The table's decimal mark, if it does not show.", ["point", "comma"]),
+    option("--encoding NAME", "The table's encoding, if not UTF-8."),
+    option("--sheet NAME", "The sheet of an xlsx workbook."),
+)
 
 
-def rules_options(function: F) -> F:
-    """Passes `norms` and `facts`, for an environment."""
-    return stack(
-        click.option(
-            "--norms", metavar="FILE.norm", help="The rules, if not the environment's own."
-        ),
-        click.option(
-            "--facts",
-            metavar="MODULE:FUNCTION",
-            help="A function from (observation, action, next_observation, info) to facts.",
-        ),
-    )(function)
-
-
-def seed_option(function: F) -> F:
-    kind = click.IntRange(0)
-    return click.option("--seed", type=kind, metavar="N", default=0, show_default=True)(function)
-
-
-def proof_time_option(seconds: float) -> Callable[[F], F]:
-    return click.option(
-        "--time-limit",
-        type=click.FloatRange(0, min_open=True),
-        metavar="S",
-        default=seconds,
-        show_default=True,
-        help="What is still open after this many seconds is not decided.",
-    )
-
-
-def episodes_option(function: F) -> F:
-    help = "How many greedy episodes to judge."
-    kind = click.IntRange(1)
-    return click.option("--episodes", type=kind, metavar="N", default=100, help=help)(function)
-
-
-def table_options(function: F) -> F:
-    """Passes `decimal`, `encoding` and `sheet`, for `table_at`."""
-    return stack(
-        click.option(
-            "--decimal",
-            type=click.Choice(["point", "comma"]),
-            help="The table's decimal mark, if its numbers do not show it.",
-        ),
-        click.option("--encoding", metavar="NAME", help="The table's encoding, if not UTF-8."),
-        click.option("--sheet", metavar="NAME", help="The sheet of an xlsx workbook."),
-    )(function)
-
-
-def table_at(path: str, decimal: str | None, encoding: str | None, sheet: str | None) -> Table:
-    """The table that a path and the `table_options` describe."""
-    return Table(
-        path, encoding or "utf-8", decimal and {"point": ".", "comma": ","}[decimal], sheet
-    )
+def proof_time(seconds: float) -> Decorator:
+    help = "What is still open after this many seconds is not decided."
+    return option("--time-limit S", help, SECONDS, default=seconds)
 
 
 def open_judge(path: str, semantics: str | None) -> Judge:

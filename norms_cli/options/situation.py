@@ -3,13 +3,13 @@
 import json
 import unicodedata
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import click
 
-from norms_cli.options.common import F, stack, table_at, table_options
+from norms_cli.options import common
+from norms_cli.options.declaring import bundle, option
 from norms_dsl import Program
 from norms_dsl.diagnostics import reason
 from reasoner import FactError, Judge
@@ -17,34 +17,15 @@ from reasoner.core.inputs.facts import find_input
 from reasoner.core.inputs.kinds import FlagInput, typed
 
 
-def situation_options(function: F) -> F:
-    """Passes the fields of `Situation`."""
-    return stack(
-        click.argument("words", metavar="[FACT]...", nargs=-1),
-        click.option("--facts", "facts_file", metavar="FILE.json", help="Read facts from a file."),
-        click.option("--table", metavar="TABLE", help="Read facts from a table, with --row."),
-        click.option("--row", type=click.IntRange(1), metavar="N", help="The row, from 1."),
-        click.option(
-            "--override",
-            "override_words",
-            metavar="NORM=on|off",
-            multiple=True,
-            help="Switch a norm on or off, as an operator.",
-        ),
-        table_options,
-    )(function)
+class Situation(NamedTuple):
+    """The facts and overrides that a command line states."""
 
-
-@dataclass(frozen=True)
-class Situation:
     words: Sequence[str]
     facts_file: str | None
     table: str | None
     row: int | None
     override_words: Sequence[str]
-    decimal: str | None
-    encoding: str | None
-    sheet: str | None
+    reading: common.Reading
 
     @property
     def is_stated(self) -> bool:
@@ -58,7 +39,7 @@ class Situation:
         if self.table is not None and self.row is not None:
             from reasoner.tables.cells import read_facts
 
-            table = table_at(self.table, self.decimal, self.encoding, self.sheet)
+            table = self.reading.table(self.table)
             (facts,) = read_facts(table, judge.program.inputs.values(), self.row)
         if self.facts_file is not None:
             facts |= _read_json(self.facts_file)
@@ -74,6 +55,24 @@ class Situation:
                 )
             pairs.append((name.strip(), setting.strip().lower()))
         return _once(pairs)
+
+
+_stated = bundle(
+    "situation",
+    Situation,
+    click.argument("words", metavar="[FACT]...", nargs=-1),
+    option("--facts FILE.json", "Read facts from a file.", to="facts_file"),
+    option("--table TABLE", "Read facts from a table, with --row."),
+    option("--row N", "The row, from 1.", click.IntRange(1)),
+    option(
+        "--override NORM=on|off...", "Switch a norm on or off, as an operator.", to="override_words"
+    ),
+)
+
+
+def situation_options(command: Any) -> Any:
+    """Passes the command a `situation`."""
+    return common.reading(_stated(command))
 
 
 def _once(pairs: Sequence[tuple[str, Any]]) -> dict[str, Any]:

@@ -7,45 +7,23 @@ from typing import Any, NamedTuple
 
 import click
 
-from norms_cli.options.common import F, seed_option, stack
+from norms_cli.options import common
+from norms_cli.options.declaring import Decorator, bundle, option
 from norms_cli.terminal import progress_bar, say_table
 from norms_cli.user_imports import use_ours
 from norms_dsl import NormError
-from norms_dsl.diagnostics import count
 
-
-def sweep_options(runs: int) -> Callable[[F], F]:
-    """Passes `runs`, `seed`, `jobs`, `scheduler` and `out`, for `Sweep`."""
-    return stack(
-        click.option(
-            "--runs",
-            type=click.IntRange(1, 10**6),
-            metavar="N",
-            default=runs,
-            show_default=True,
-            help="Run this many seeds, from --seed on.",
-        ),
-        seed_option,
-        click.option("--jobs", type=int, metavar="N", help="Use this many cores; -1 for all."),
-        click.option("--scheduler", metavar="ADDRESS", help="Use this Dask cluster."),
-        click.option("--out", metavar="DIR", help="Save results here, and resume from them."),
-    )
+_RUNS = click.IntRange(1, 10**6)
 
 
 class Sweep(NamedTuple):
+    """Which seeds to run, where, and in which folder to keep their results."""
+
     runs: int
     seed: int
     jobs: int | None
     scheduler: str | None
     out: str | None
-
-    @classmethod
-    def take(cls, options: dict[str, Any]) -> "Sweep":
-        """Remove a sweep's options from a command's."""
-        plan = cls(*(options.pop(name) for name in cls._fields))
-        if plan.jobs is not None and plan.scheduler:
-            raise NormError("`--jobs` and `--scheduler` do not go together", "choose one")
-        return plan
 
     @property
     def seeds(self) -> range:
@@ -75,11 +53,13 @@ class Sweep(NamedTuple):
         settings: Sequence[Mapping[str, Any]],
         about: Mapping[str, Any] | None = None,
     ) -> list[list[dict[str, Any]]]:
+        if self.jobs is not None and self.scheduler:
+            raise NormError("`--jobs` and `--scheduler` do not go together", "choose one")
         use_ours("learners")
         from learners.sweep import sweep
 
         try:
-            with progress_bar(task) as advance:
+            with progress_bar(task, "run") as advance:
                 return sweep(
                     function,
                     settings,
@@ -88,7 +68,7 @@ class Sweep(NamedTuple):
                     scheduler=self.scheduler,
                     folder=self.out,
                     about=about,
-                    progress=lambda done, runs: advance(done / runs, count(done, "run")),
+                    progress=lambda done, runs: advance(done / runs, done),
                 )
         except KeyboardInterrupt:
             if self.out and Path(self.out, "sweep.json").exists():
@@ -96,6 +76,15 @@ class Sweep(NamedTuple):
                     f"The finished runs are in {self.out}; the same command resumes.", err=True
                 )
             raise
+
+
+def sweep_options(runs: int) -> Decorator:
+    """Passes the command a `plan`, which has this many `runs` by default."""
+    number = option("--runs N", "Run this many seeds, from --seed.", _RUNS, default=runs)
+    jobs = option("--jobs N", "Use this many cores; -1 for all.", int)
+    scheduler = option("--scheduler ADDRESS", "Use this Dask cluster.")
+    out = option("--out DIR", "Save results here, and resume from them.")
+    return bundle("plan", Sweep, number, common.seed, jobs, scheduler, out)
 
 
 def say_runs(summary: dict[str, Any], formats: Mapping[str, str]) -> None:

@@ -1,12 +1,12 @@
 """`norm simulate intersection`: which conventions arise among drivers who learn."""
 
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import click
 
-from norms_cli.options.common import F, json_option
+from norms_cli.options import common
+from norms_cli.options.declaring import Decorator, option
 from norms_cli.options.sweep import Sweep, sweep_options
 from norms_cli.simulations.experiments import DEFAULTS, EXPERIMENTS, settings_of
 from norms_cli.terminal import say_json, warn
@@ -23,32 +23,27 @@ def _mix(context: click.Context, parameter: click.Parameter, text: str | None) -
         raise click.BadParameter(f"`{text}` is neither `none` nor a share, such as 0.5") from None
 
 
-def _setting(name: str, kind: Any, metavar: str | None, help: str, **more: Any) -> Callable[[F], F]:
-    help = f"{help} [default: {DEFAULTS[name.replace('-', '_')]}]"
-    return click.option(f"--{name}", type=kind, metavar=metavar, help=help, **more)
+def _setting(usage: str, help: str, type: Any, **more: Any) -> Decorator:
+    """An option with no default of its own, since an experiment may set it."""
+    default = DEFAULTS[usage.split()[0].strip("-").replace("-", "_")]
+    return option(usage, f"{help} [default: {default}]", type, **more)
 
 
 @click.command("intersection")
-@click.option("--experiment", type=click.Choice(EXPERIMENTS), help="One of the paper's five.")
-@_setting("p-in", float, "P", "The chance of an edge inside a partition.")
-@_setting("p-out", float, "P", "The chance of an edge across.")
-@_setting("mix", str, "none|SHARE", "The share of assertive drivers.", callback=_mix)
-@_setting("overlap", click.Choice(["low", "medium", "high"]), None, "How alike the types are.")
-@_setting("partitions", int, "N", "How many groups.")
-@_setting("size", int, "N", "The agents in each.")
-@_setting("steps", int, "N", "The length of a run.")
-@_setting("rate", float, "X", "The learning rate.")
-@_setting("exploration", float, "P", "The chance of a random action.")
-@click.option(
-    "--count",
-    type=click.Choice(["all", "inside"]),
-    default="all",
-    show_default=True,
-    help="The meetings to count. The paper's figures fit `inside`.",
-)
+@option("--experiment", "One of the paper's five.", [*EXPERIMENTS])
+@_setting("--p-in P", "The chance of an edge inside a partition.", float)
+@_setting("--p-out P", "The chance of an edge across.", float)
+@_setting("--mix none|SHARE", "The share of assertive drivers.", str, callback=_mix)
+@_setting("--overlap", "How alike the types are.", ["low", "medium", "high"])
+@_setting("--partitions N", "How many groups.", int)
+@_setting("--size N", "The agents in each.", int)
+@_setting("--steps N", "The length of a run.", int)
+@_setting("--rate X", "The learning rate.", float)
+@_setting("--exploration P", "The chance of a random action.", float)
+@option("--count", "The paper's figures fit `inside`.", ["all", "inside"], default="all")
 @sweep_options(runs=100)
-@json_option
-def command(experiment: str | None, count: str, as_json: bool, **options: Any) -> None:
+@common.json
+def command(experiment: str | None, count: str, as_json: bool, plan: Sweep, **options: Any) -> None:
     """Q-learners on a network meet at a T-intersection, and conventions emerge."""
     use_ours("learners")
     use_ours("envs")
@@ -56,7 +51,6 @@ def command(experiment: str | None, count: str, as_json: bool, **options: Any) -
     from norms_cli.simulations.drivers import population_of, run_drivers
     from norms_cli.simulations.emergence_report import save_results, show, summarise
 
-    plan = Sweep.take(options)
     settings = settings_of(experiment, {k: one for k, one in options.items() if one is not None})
     populations = [population_of(**setting) for setting in settings]
     if plan.out:

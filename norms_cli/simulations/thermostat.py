@@ -3,11 +3,12 @@
 from functools import partial
 from itertools import product
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
-from norms_cli.options.common import json_option, table_at, table_options
+from norms_cli.options import common
+from norms_cli.options.declaring import option
 from norms_cli.options.sweep import Sweep, digest, sweep_options
 from norms_cli.terminal import say, say_json, say_table, warn
 from norms_cli.user_imports import use_ours
@@ -18,24 +19,19 @@ from reasoner.errors import import_extra
 from reasoner.io.files import refuse_to_overwrite
 from reasoner.tables.table import opened
 
-if TYPE_CHECKING:
-    from pandas import DataFrame
-
 _PRESETS = ("look-first", "free")
 _SHOWN = ("hits", "misses", "deferrals", "abstentions", "lawful", "unlawful_probes", "fixed_lawful")
 
 
 @click.command("thermostat")
-@click.option("--condition", type=click.Choice([1, 2]), help="1 is noiseless. [default: both]")
-@click.option("--pattern", type=click.Choice([1, 2, 3]), help="How contexts change. [default: all]")
-@click.option("--preset", type=click.Choice(_PRESETS), help="The agents' settings. [default: both]")
-@click.option(
-    "--table", metavar="TABLE", help="Your prices and temperatures, a trial for each row."
-)
-@click.option("--norms", metavar="FILE.norm", help="Your rules, with the flag `expending`.")
-@table_options
+@option("--condition", "1 is noiseless. [default: both]", [1, 2])
+@option("--pattern", "How contexts change. [default: all]", [1, 2, 3])
+@option("--preset", "The agents' settings. [default: both]", _PRESETS)
+@option("--table TABLE", "Your prices and temperatures, a trial for each row.")
+@option("--norms FILE.norm", "Your rules, with the flag `expending`.")
+@common.reading
 @sweep_options(runs=20)
-@json_option
+@common.json
 def command(
     condition: int | None,
     pattern: int | None,
@@ -43,7 +39,8 @@ def command(
     table: str | None,
     norms: str | None,
     as_json: bool,
-    **options: Any,
+    reading: common.Reading,
+    plan: Sweep,
 ) -> None:
     """A thermostat whose price rule defers to its need rule when it is unsure."""
     use_ours("learners")
@@ -52,10 +49,10 @@ def command(
 
     from envs.thermostat import NORM_FILE, ThermostatEnv, check_action
     from norms_cli.simulations.trials import draw_trials, run_trials
+    from reasoner.tables.cells import read_facts
     from reasoner.tables.writing import write_table
 
-    plan, rules = Sweep.take(options), norms or NORM_FILE
-    program = load_file(rules)
+    program = load_file(rules := norms or NORM_FILE)
     check_action(program)
     if table is None and (others := program.inputs.keys() - {"expending", "price", "temperature"}):
         raise NormError(f"only a `--table` can give the input `{min(others)}`")
@@ -70,8 +67,10 @@ def command(
     elif pattern:
         raise NormError("`--pattern` and `--table` do not go together", "the table is the pattern")
     else:
-        with opened(table_at(table, **options)) as source:
-            readings = _read(source, program.inputs)
+        inputs = [input for name, input in program.inputs.items() if name != "expending"]
+        with opened(reading.table(table)) as source:
+            if (readings := pd.DataFrame(read_facts(source, inputs))).empty:
+                raise TableError("there are no rows to simulate")
             worlds[None] = ThermostatEnv(readings=readings, norm_file=rules)
         about["table"] = digest(readings.to_csv())
 
@@ -105,24 +104,6 @@ def command(
             f"A hit keeps the rule that decided; `lawful` keeps `{first['rules'][0]}`, the top one."
         )
         say("`fixed lawful` is the same for a fixed-priority rulebook that believes each cue.")
-
-
-def _read(table: Any, inputs: dict[str, Any]) -> "DataFrame":
-    import pandas as pd
-
-    from reasoner.core.inputs.kinds import typed
-    from reasoner.tables.cells import CellReader
-    from reasoner.tables.reading import read_chunks
-
-    wanted = [typed(input) for name, input in inputs.items() if name != "expending"]
-    cells, frames = CellReader(wanted), []
-    for chunk in read_chunks(table, [input.name for input in wanted]):
-        columns = zip(wanted, cells.read(chunk), strict=True)
-        frames.append(pd.DataFrame({i.name: i.to_series(column) for i, column in columns}))
-    readings = pd.concat(frames, ignore_index=True)
-    if not len(readings):
-        raise TableError("there are no rows to simulate")
-    return readings
 
 
 def _show(results: list[dict[str, Any]]) -> None:

@@ -25,19 +25,10 @@ def run_trials(
     env, noise = copy(worlds[pattern]), PRESETS[preset]
     env.p_sat, env.p_cue = (1, 1) if condition == 1 else (noise.p_sat, noise.p_cue)
     book = Rulebook.from_judge(env.judge)
-    memory = (
-        math.inf if pattern else noise.memory
-    )  # over its 50 trials, the paper's forgets nothing
-    agent = AgenticRulebook(
-        book,
-        env.contexts,
-        env.actions,
-        preset,
-        seed=[seed, 1],
-        p_sat=env.p_sat,
-        p_cue=env.p_cue,
-        memory=memory,
-    )
+    # Over its 50 trials, the paper's agent forgets nothing.
+    senses: dict[str, Any] = {"p_sat": env.p_sat, "p_cue": env.p_cue}
+    senses |= {"memory": math.inf if pattern else noise.memory}
+    agent = AgenticRulebook(book, env.contexts, env.actions, preset, seed=[seed, 1], **senses)
     # The fixed-priority rulebook takes the cue at its word.
     fixed = [
         book.best([facts | action for action in env.actions.values()])[0]

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from norms_cli.options.sweep import Sweep, say_runs
-from norms_cli.terminal import FINDING, FINE, no_progress_bar, progress_bar, say, say_json
+from norms_cli.terminal import FINDING, FINE, progress_bar, say, say_json
 from norms_cli.training.report import to_document
 from norms_cli.training.setup import FILE, Setup, rules_digest
 from norms_cli.user_imports import use_ours
@@ -31,7 +31,7 @@ def train(
     use_model: bool,
     settings: dict[str, Any],
     out: str | None,
-    bar: Any = progress_bar,
+    shown: bool = True,
 ) -> "Assessment":
     use_ours("learners")
     from learners import NormativeAgent, assess
@@ -43,13 +43,13 @@ def train(
     with setup.make() as env:
         agent = NormativeAgent(env, seed, use_model=use_model or None, **settings)
         folder = None if out is None else check_folder(out)
-        with bar("training") as advance:
-            agent.learn(steps, lambda done, steps: advance(done / steps, count(done, "step")))
+        with progress_bar("training", "step", shown=shown) as advance:
+            agent.learn(steps, lambda done, steps: advance(done / steps, done))
         if folder is not None:
             agent.save(folder)
             setup.save(folder, judged(env).judge, {"steps": steps, "seed": seed, **settings})
-        with bar("assessing") as advance:
-            assessment = assess(agent, episodes, seed, progress=lambda n, of: advance(n / of, ""))
+        with progress_bar("assessing", shown=shown) as advance:
+            assessment = assess(agent, episodes, seed, progress=lambda n, of: advance(n / of))
     if folder is not None:
         save_curves(folder, setup.name, agent.curve, assessment)
     return assessment
@@ -60,7 +60,7 @@ def train_one(seed: int, setup: Setup, keep: bool, **training: Any) -> dict[str,
     import numpy as np
 
     with tempfile.TemporaryDirectory() as folder:
-        found = train(setup, seed, **training, out=folder if keep else None, bar=no_progress_bar)
+        found = train(setup, seed, **training, out=folder if keep else None, shown=False)
         files = {name: np.fromfile(Path(folder, name), np.uint8) for name in _FILES if keep}
     return {
         "report": to_document(found, setup.has_path),

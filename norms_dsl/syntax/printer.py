@@ -1,18 +1,6 @@
 """Expressions back to text, in one canonical form: equal text means the same formula."""
 
-from norms_dsl.syntax.expressions import (
-    Chain,
-    Expr,
-    Membership,
-    Missing,
-    Name,
-    Number,
-    Operation,
-    StatusTest,
-    Text,
-    Truth,
-    fold,
-)
+from norms_dsl.syntax import expressions as e
 from norms_dsl.syntax.statements import Input, Norm
 from norms_dsl.syntax.tokens import OPENING_WORDS, RESERVED
 
@@ -23,9 +11,9 @@ _COMPARISON, _SUM, _PRODUCT, _MINUS, _OPERAND = range(4, 9)
 _Printed = tuple[str, int]
 
 
-def show(expr: Expr) -> str:
+def show(expr: e.Expr) -> str:
     """The expression as a `.norm` file would write it, with parentheses where connectives mix."""
-    return fold(expr, _print)[0]
+    return e.fold(expr, _print)[0]
 
 
 def show_name(name: str) -> str:
@@ -76,41 +64,41 @@ def show_number(number: float) -> str:
     return repr(number + 0.0).removesuffix(".0")
 
 
-def _print(expr: Expr, operands: list[_Printed]) -> _Printed:
+def _print(expr: e.Expr, operands: list[_Printed]) -> _Printed:
     match expr:
-        case Name():
+        case e.Name():
             return show_name(expr.text), _OPERAND
-        case Text():
+        case e.Text():
             return show_text(expr.text), _OPERAND
-        case Number():
+        case e.Number():
             return show_number(expr.value).replace("inf", "1e999"), _OPERAND
-        case Truth():
+        case e.Truth():
             return str(expr.value).lower(), _OPERAND
-        case StatusTest():
+        case e.StatusTest():
             return f"{expr.test}({show_name(expr.name.text)})", _OPERAND
-        case Missing():
+        case e.Missing():
             return f"unknown({operands[0][0]})", _OPERAND
-        case Membership():
+        case e.Membership():
             values = ", ".join(show_choice(value.text) for value in expr.values)
             values = "{" + values + "}" if expr.operator == "in" else values
             return f"{operands[0][0]} {expr.operator} {values}", _COMPARISON
-        case Chain():
+        case e.Chain():
             level = _COMPARISON if expr.compares else _SUM + (expr.operators[0] in "*/")
             words = [_wrap(operands[0], level + expr.compares)]
             for operator, operand in zip(expr.operators, operands[1:], strict=True):
                 words += [operator, _wrap(operand, level + 1)]
             return " ".join(words), level
-        case Operation(operator="-"):
+        case e.Operation(operator="-"):
             return "-" + _wrap(operands[0], _MINUS), _MINUS
-        case Operation(operator="not" | "~" as operator):
+        case e.Operation(operator="not" | "~" as operator):
             level = _LOGIC[operator]
             return ("not " if operator == "not" else "~") + _wrap(operands[0], level), level
-        case Operation(operator="and" | "or" | "implies" as operator):
+        case e.Operation(operator="and" | "or" | "implies" as operator):
             level = _LOGIC[operator]
             return f" {operator} ".join(
                 _wrap(operand, _LOGIC["not"]) for operand in operands
             ), level
-        case Operation():
+        case e.Operation():
             return f"{expr.operator.removesuffix('()')}({operands[0][0]})", _OPERAND
 
 

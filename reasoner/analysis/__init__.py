@@ -1,12 +1,11 @@
-"""Questions about all facts at once, put to the judge's own encoding with its inputs left free.
+"""A file's tests, and questions about all possible facts at once.
 
-    claims, differences     what always holds; where two versions part
-    warnings, fixes         norms and arguments that cannot work; ways out of a violation
-    symbolic                   programs and goals as one ASP program, by `encodings/free.lp`
-    search, deadline        facts that meet a goal, checked by the judge; or a proof of none
-    linear, arithmetic      comparisons as linear tests; numbers that fit them, by Z3
-    shared_parts, relevance        the parts that two versions share; what one argument changes
-    ranges, witnesses       how far one input can move; facts in words
+    file_tests              the file's `test` blocks, run
+    claims, differences     whether a claim always holds; facts on which two versions disagree
+    warnings, relevance     norms that cannot work; arguments that never change a result
+    fixes, ranges           the fewest changes that end a violation; how far each input may move
+    witnesses               facts, as a person would type them
+    solver                  the search for facts that all of these use
 
 Proofs take numbers to be finite and arithmetic to be exact. Where that matters, they say so.
 """

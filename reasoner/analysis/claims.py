@@ -27,7 +27,7 @@ class Proof:
 
 
 def prove_claims(judge: Judge, time_limit: float | None = 60) -> list[Proof]:
-    """`time_limit` is for each claim.
+    """A `Proof` for each `claim` of the judge's file. `time_limit` is in seconds, for each claim.
 
     >>> judge = Judge.from_text('''
     ...     input speed, limit: number

@@ -42,10 +42,12 @@ class Difference(NamedTuple):
 
 @dataclass
 class Diff:
-    """Norms are compared on the facts that both versions accept.
+    """How two versions differ, on the facts that both accept.
 
-    `changes` lists the names under `added_norms`, `removed_inputs` and the like. `refusals` has,
-    under `old` or `new`, facts that only that version refuses, and why. `undecided` has reasons.
+    `differences` has one for each norm that can differ. `changes` lists the names under
+    `added_norms`, `removed_inputs` and the like. `refusals` has, under `old` or `new`, facts that
+    only that version refuses, and why. `undecided` says by norm why nothing was found or proved.
+    `log` is a result of `Judge.compare`, if one is added.
     """
 
     differences: list[Difference] = field(default_factory=list)
@@ -83,7 +85,11 @@ def diff(
     time_limit: float | None = 60,
     progress: Callable[[int, int], None] = lambda done, norms: None,
 ) -> Diff:
-    """For each norm of both whose status or cost can differ, facts that show it."""
+    """Find facts on which two judges give a norm another status or cost, or prove that there are
+    none.
+
+    `time_limit` is in seconds, for all the norms. `progress(done, norms)` is called before each.
+    """
     deadline, result = Deadline(time_limit), Diff(changes=_changes(old.program, new.program))
     norms = [name for name in old.program.norms if name in new.program.norms]
     try:
@@ -93,7 +99,7 @@ def diff(
     before = symbolic.add(old.program)
     shared = shared_parts(old.program, new.program)
     after = symbolic.add(new.program, {vertex: before.terms[one] for vertex, one in shared.items()})
-    goals = {name: _parting(symbolic, before, after, name) for name in norms}
+    goals = {name: _ways_to_differ(symbolic, before, after, name) for name in norms}
     accepts = [symbolic.all_of([one.assumed, one.graded]) for one in (before, after)]
     refuses = [symbolic.none_of([one]) for one in accepts]
     search, open_goals = (
@@ -192,8 +198,10 @@ def _common_inputs(old: Program, new: Program) -> dict[str, Input]:
     return inputs
 
 
-def _parting(symbolic: SymbolicProgram, before: Version, after: Version, name: str) -> list[int]:
-    """The ways in which the norm may differ, a change of cost first; none if it is as it was."""
+def _ways_to_differ(
+    symbolic: SymbolicProgram, before: Version, after: Version, name: str
+) -> list[int]:
+    """Goals under which the norm differs, with a change of cost first; none if it is unchanged."""
     a, b = before.node(name), after.node(name)
     violated, ways = [symbolic.status(a, "violated"), symbolic.status(b, "violated")], []
     if a != b:

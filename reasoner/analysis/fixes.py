@@ -57,11 +57,13 @@ def find_fixes(
     overrides: Overrides | None = None,
     time_limit: float | None = 60,
 ) -> Fixes:
-    """Each smallest set of inputs whose change ends the norm's violation, ten at most.
+    r"""Each smallest set of inputs whose change ends the violation of the norm `name`, ten at most.
 
-    An empty list is a proof that none does. To make an input unknown is no fix.
+    `facts` and `overrides` are the situation. Only the inputs in `changeable` may change, or all by
+    default, and none to unknown. An empty result is a proof that no change works. Raises
+    `NotDecidedError` if that is not known within `time_limit` seconds.
 
-    >>> judge = Judge.from_text("input speed: number \\n norm slow: forbid speed > 50")
+    >>> judge = Judge.from_text("input speed: number \n norm slow: forbid speed > 50")
     >>> print(*find_fixes(judge, "slow", {"speed": 80}))
     speed at most 50: complied
     """
@@ -122,7 +124,7 @@ def find_fixes(
             break
     order = list(now)
     fixes.sort(
-        key=lambda fix: (len(fix.breaks), fix.status != "complied", *map(order.index, fix.changes)),
+        key=lambda fix: (len(fix.breaks), fix.status != "complied", *map(order.index, fix.changes))
     )
 
     return Fixes(fixes, idealised)
@@ -149,7 +151,7 @@ def _unchanged(symbolic: SymbolicProgram, name: str, value: Any) -> int:
 
 @dataclass(frozen=True)
 class _Mender:
-    """Widens a fix from single values to ranges, with the judge's word on each part."""
+    """Widens a fix from single values to ranges, each of which the judge confirms."""
 
     judge: Judge
     norm: str

@@ -24,14 +24,17 @@ _MOST_CLASHES, _MOST_SKIPPED = 50, 10
 
 @dataclass
 class Review:
-    """`unchecked` says what could not be looked at, and why."""
+    """The `warnings` of a review. `unchecked` says what could not be looked at, and why."""
 
     warnings: list[Diagnostic] = field(default_factory=list)
     unchecked: list[str] = field(default_factory=list)
 
 
 def review(judge: Judge, time_limit: float | None = 10) -> Review:
-    """Each warning rests on a proof, or on facts that the judge has confirmed."""
+    """Look for norms and arguments that cannot work, for up to `time_limit` seconds.
+
+    Each warning rests on a proof, or on facts that the judge has confirmed.
+    """
     result, deadline, reviewer = Review(), Deadline(time_limit), None
     try:
         if len(circuit_of(judge.program).vertices) > 2000 + _VERTICES_A_SECOND * (

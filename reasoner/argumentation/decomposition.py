@@ -95,7 +95,10 @@ class Solver(Semantics):
                 yield extension
 
     def find(self, argument: int, inside: bool, whole: bool = True) -> Extension | None:
-        """Unless `whole`, the result only shows that there is such an extension."""
+        """An extension that has the argument `inside` it, or that has not.
+
+        Unless `whole`, the result may be only a part of one, which shows that there is one.
+        """
         needs_the_rest = whole or self._name == "stable"  # another part may have no extension
         if argument not in self._open:
             if (argument in self._settled) != inside:
@@ -117,7 +120,7 @@ class Solver(Semantics):
 
 
 def _some_first(solver: Semantics) -> Iterator[Extension]:
-    """A part's search opens only when a second extension is wanted, so few are open at once."""
+    """A part's extensions, with its cached one first, so that its search starts only if needed."""
     assert solver.some is not None
     yield solver.some
     yield from (extension for extension in solver.extensions() if extension != solver.some)

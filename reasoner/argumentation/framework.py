@@ -69,6 +69,7 @@ class Framework(Generic[A]):
 
     @property
     def attacks(self) -> tuple[tuple[A, A], ...]:
+        """Each attack, as a pair of the attacker and its target."""
         names = self.arguments
         return tuple((names[y], names[x]) for x, some in enumerate(self.graph) for y in some)
 
@@ -86,6 +87,7 @@ class Framework(Generic[A]):
         return frozenset(map(self.number, members))
 
     def named(self, extension: Extension) -> frozenset[A]:
+        """The names of an extension that is given by numbers."""
         return frozenset(map(self.arguments.__getitem__, extension))
 
     def extensions(
@@ -103,6 +105,7 @@ class Framework(Generic[A]):
         return None if found is None else self.named(found)
 
     def count(self, semantics: str, *, time_limit: float | None = None) -> int:
+        """The number of extensions under this semantics."""
         return within(time_limit, decomposition.count_extensions, self.graph, _checked(semantics))
 
     def credulous(
@@ -142,6 +145,7 @@ class Framework(Generic[A]):
 
     @staticmethod
     def from_text(text: str, format: str | None = None) -> "Framework[str]":
+        """As `from_file`, from the text of such a file."""
         return Framework(*reading.parse(tidy_text(text), "<text>", format)[:2])
 
     def to_text(self, format: str) -> str:
@@ -166,6 +170,7 @@ class Framework(Generic[A]):
         return Framework(graph.nodes, graph.edges())
 
     def to_networkx(self) -> Any:
+        """A directed NetworkX graph, with an edge for each attack."""
         graph = import_extra("networkx", "graph", "a NetworkX graph").DiGraph()
         graph.add_nodes_from(self.arguments)
         graph.add_edges_from(self.attacks)

@@ -17,7 +17,9 @@ CODES = dict(zip(("GR", "CO", "PR", "ST", "SST", "STG", "ID"), SEMANTICS, strict
 
 
 class Task(NamedTuple):
-    """`argument` is the query of DC and DS."""
+    """An ICCMA task: a `problem` such as DC, a `semantics`, and the `argument` that DC and DS ask
+    about.
+    """
 
     problem: str
     semantics: str
@@ -25,6 +27,7 @@ class Task(NamedTuple):
 
     @classmethod
     def parse(cls, name: str, argument: str | None = None) -> "Task":
+        """The task with a name such as `DC-PR`."""
         problem, _, code = name.upper().partition("-")
         if problem not in PROBLEMS or code not in CODES:
             help = f"join {listing(PROBLEMS, 'or')} to {listing(CODES, 'or')}, as in `EE-PR`"
@@ -57,7 +60,10 @@ class Answer:
 
 
 def solve(framework: Framework[str], task: Task, witness: bool = True) -> Answer:
-    """The answer, with each extension in the order of the framework's arguments."""
+    """The answer to `task`, with each extension in the order of the framework's arguments.
+
+    Without `witness`, the answer to a query is only yes or no, which can be much quicker.
+    """
 
     def listed(*extensions: Iterable[str] | None) -> list[list[str]]:
         return [sorted(one, key=framework.number) for one in extensions if one is not None]

@@ -8,6 +8,8 @@ import numpy as np
 
 from reasoner.audit.run import Findings
 
+COUNTS = ("changed", "newly_violated", "no_longer_violated", "first_row")
+
 
 @dataclass
 class LogDiff:
@@ -35,15 +37,9 @@ def compare(findings: Iterable[Sequence[Findings]]) -> LogDiff:
                 differs |= old.statuses(name)[old.situations] != new.statuses(name)[new.situations]
             if differs.any():
                 was, is_ = (np.greater(cost, 0) for cost in costs)
-                masks = {
-                    "changed": differs,
-                    "newly_violated": is_ & ~was,
-                    "no_longer_violated": was & ~is_,
-                }
+                masks = zip(COUNTS, (differs, is_ & ~was, was & ~is_), strict=False)
                 first = Counter(first_row=chunk.start + int(differs.argmax()) + 1)
-                result.norms.setdefault(name, first).update(
-                    {k: int(m.sum()) for k, m in masks.items()}
-                )
+                result.norms.setdefault(name, first).update({k: int(m.sum()) for k, m in masks})
             anywhere |= differs
         result.rows += chunk.size
         result.changed += int(anywhere.sum())

@@ -64,20 +64,13 @@ class Reasons:
                 ("violated", "defeated", "undecided") if node.modality != "permit" else ()
             ):
                 if (among := batch.statuses(name) == STATUSES.index(status)).any():
-                    self._count(
-                        findings,
-                        node,
-                        status,
-                        _Situations(batch, among),
-                        sizes[among],
-                        firsts[among],
-                    )
+                    self._count(findings, node, status, among, sizes[among], firsts[among])
         return findings
 
     def _count(
-        self, findings: Findings, node: Node, status: Status, states: "_Situations", *rows: Any
+        self, findings: Findings, node: Node, status: Status, among: Mask, *rows: Any
     ) -> None:
-        sizes, firsts = rows
+        states, (sizes, firsts) = _Situations(findings.batch, among), rows
         conduct = states.breaches(node) if status == "violated" else {}
         deciders = states.deciders(node, status)
         by_holder: dict[str | None, Any] = defaultdict(bool)

@@ -68,37 +68,29 @@ def _deciders(program: Program, reasons: Reasons) -> Iterator[tuple[Any, ...]]:
 
 
 def _section(engine: Engine, name: str, reasons: Reasons) -> dict[str, Any]:
-    groups = sorted(
-        reasons.groups[name].items(), key=lambda one: (one[0].status != "violated", -one[1].rows)
-    )
+    groups = sorted(reasons.groups[name].items(), key=lambda one: -one[1].rows)
+    groups.sort(key=lambda one: one[0].status != "violated")
     # The commonest reason for each status is shown, however many there are for violations.
     leading = {reason.status: reason for reason, _ in reversed(groups)}.values()
     shown = [one for n, one in enumerate(groups) if n < _MOST_REASONS or one[0] in leading]
     sampled = [one for n, one in enumerate(groups) if n < _MOST_SAMPLES or one[0] in leading]
-    samples = [
-        (reason.status, group.first, *_sample(engine, name, group)) for reason, group in sampled
-    ]
+    samples = [(why.status, one.first, *_sample(engine, name, one)) for why, one in sampled]
     members, picture = engine.circuit.debate_of(name), None
     if len(members) > 1:
         verdict = engine.trace(groups[0][1].facts).verdict if groups else None
         with suppress(NormError):  # too many to draw
-            picture = base64.b64encode(
-                render(debate_to_dot(engine.program, members, verdict), "svg")
-            ).decode()
+            svg = render(debate_to_dot(engine.program, members, verdict), "svg")
+            picture = base64.b64encode(svg).decode()
     return {"reasons": shown, "members": len(members), "picture": picture, "samples": samples}
 
 
 def _sample(engine: Engine, name: str, group: Group) -> tuple[list[tuple[str, str]], str]:
-    """The kept cells of the group's first row and the inputs that the norm reads; and its
-    explanation.
-    """
+    """The group's first row: its kept cells and the inputs that the norm reads; and why."""
     program, circuit = engine.program, engine.circuit
     vertices = (circuit.vertices[one] for one in reachable([circuit.nodes[name]], circuit.operands))
     exprs = [one.expr for one in vertices if isinstance(one, Atom)]
     exprs += filter(None, [program.norms[name].by])
     read = {part.text for expr in exprs for part in walk(expr) if isinstance(part, Name)}
     cells = {column: "" if cell is None else str(cell) for column, cell in group.kept.items()}
-    cells |= {
-        n: typed(input).show(group.facts[n]) for n, input in program.inputs.items() if n in read
-    }
+    cells |= {n: typed(i).show(group.facts[n]) for n, i in program.inputs.items() if n in read}
     return list(cells.items())[:_MOST_CELLS], str(explain(name, engine.trace(group.facts)))

@@ -37,9 +37,8 @@ class Findings(NamedTuple):
         chunk, batch = self
         results: dict[str, Any] = {}
         for name, costs in batch.costs.items():
-            results[f"status.{name}"] = _STATUSES.take(
-                from_numpy(batch.statuses(name)[batch.situations])
-            )
+            statuses = batch.statuses(name)[batch.situations]
+            results[f"status.{name}"] = _STATUSES.take(from_numpy(statuses))
             results[f"cost.{name}"] = costs
             if name in batch.doubtful_norms:
                 results[f"unknown.{name}"] = batch.is_unknown(name)[batch.situations]
@@ -63,14 +62,11 @@ def audit_chunks(
     vertices = sum(len(engine.circuit.vertices) for engine in engines)
     wanted = [*(name for engine in engines for name in engine.program.inputs), *keep]
     readers = {engine: CellReader(engine.reader.inputs) for engine in engines}
+    most_rows = min(MOST_ROWS, _VERTICES_A_CHUNK // (vertices + 1) + 1)
     with opened(table) as source:
-        for chunk in read_chunks(
-            source, wanted, min(MOST_ROWS, _VERTICES_A_CHUNK // (vertices + 1) + 1)
-        ):
-            yield [
-                Findings(chunk, Batch(e, readers[e].read(chunk), chunk.size, chunk.place))
-                for e in engines
-            ]
+        for chunk in read_chunks(source, wanted, most_rows):
+            batches = (Batch(e, readers[e].read(chunk), chunk.size, chunk.place) for e in engines)
+            yield [Findings(chunk, batch) for batch in batches]
             if progress:
                 progress(chunk.progress, chunk.start + chunk.size)
 

@@ -9,6 +9,8 @@ import numpy as np
 from norms_dsl.program import STATUSES, Status
 from reasoner.audit.run import Findings
 
+_ORDER = ("violated", "complied", "defeated", "undecided", "granted", "inactive")
+
 
 @dataclass
 class Summary:
@@ -49,18 +51,10 @@ class Summary:
         return findings
 
     @property
-    def occurring(self) -> list[Status]:
+    def occurring(self) -> list[Any]:
         """`violated`, and each other status that some row has, in the order of a report."""
         found = {"violated"}.union(*self.statuses.values())
-        order: list[Status] = [
-            "violated",
-            "complied",
-            "defeated",
-            "undecided",
-            "granted",
-            "inactive",
-        ]
-        return [status for status in order if status in found]
+        return [status for status in _ORDER if status in found]
 
     def to_dict(self) -> dict[str, Any]:
         """What `norm audit --json` prints."""

@@ -8,16 +8,7 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from norms_dsl.syntax.expressions import (
-    Chain,
-    Expr,
-    Membership,
-    Missing,
-    Name,
-    Number,
-    Operation,
-    fold,
-)
+from norms_dsl.syntax import expressions as e
 from reasoner.core.inputs.kinds import UNKNOWN, TypedInput
 
 # Readings, in the order of the inputs, to the value of each expression.
@@ -37,14 +28,14 @@ class AtomEvaluator:
     `may_be_unknown` says, for each expression, whether any readings could make it unknown.
     """
 
-    def __init__(self, inputs: Sequence[TypedInput], exprs: Sequence[Expr]) -> None:
+    def __init__(self, inputs: Sequence[TypedInput], exprs: Sequence[e.Expr]) -> None:
         self._inputs = {input.name: (place, input) for place, input in enumerate(inputs)}
         self._tables: dict[str, tuple[int, ...]] = {}
         self._lines = ["def calculate(x):"]
         self.may_be_unknown: list[bool] = []
         for place, expr in enumerate(exprs):
             self._temporaries = 0
-            term = fold(expr, self._term)
+            term = e.fold(expr, self._term)
             self._lines.append(f" r{place} = {term.code}")
             self.may_be_unknown.append(term.may_be_unknown)
         self._lines.append(f" return ({''.join(f'r{place},' for place in range(len(exprs)))})")
@@ -76,29 +67,29 @@ class AtomEvaluator:
         self._lines.append(f" t{self._temporaries} = {code}")
         return f"t{self._temporaries}"
 
-    def _term(self, expr: Expr, operands: list[_Term]) -> _Term:
+    def _term(self, expr: e.Expr, operands: list[_Term]) -> _Term:
         match expr:
-            case Name():
+            case e.Name():
                 place, input = self._inputs[expr.text]
                 return _Term(f"x[{place}]", input.optional)
-            case Number():
+            case e.Number():
                 return _Term(f"({expr.value!r})", finite=0 < abs(expr.value) < math.inf)
-            case Operation():
+            case e.Operation():
                 function = "-" if expr.operator == "-" else "abs"
                 return operands[0]._replace(code=self._store(f"{function}({operands[0].code})"))
-            case Chain() if expr.compares:
+            case e.Chain() if expr.compares:
                 return self._comparison(expr, operands)
-            case Chain():
+            case e.Chain():
                 return self._arithmetic(expr, operands)
-            case Membership():
+            case e.Membership():
                 return self._membership(expr, operands[0])
-            case Missing(operand=Name(text=name)) if self._inputs[name][1].declaration.choices:
+            case e.Missing(operand=e.Name(text=name)) if self._inputs[name][1].declaration.choices:
                 return _Term(f"{operands[0].code} == {self._inputs[name][1].unknown}")
-            case Missing():
+            case e.Missing():
                 return _Term(f"{operands[0].code} != {operands[0].code}")
         raise AssertionError(f"{expr} is the solver's to decide")
 
-    def _arithmetic(self, expr: Chain, operands: list[_Term]) -> _Term:
+    def _arithmetic(self, expr: e.Chain, operands: list[_Term]) -> _Term:
         total = operands[0]
         for operator, term in zip(expr.operators, operands[1:], strict=True):
             a, b = total.code, term.code
@@ -110,7 +101,7 @@ class AtomEvaluator:
             )
         return total
 
-    def _comparison(self, expr: Chain, operands: list[_Term]) -> _Term:
+    def _comparison(self, expr: e.Chain, operands: list[_Term]) -> _Term:
         # Each test is false on NaN, which `!=` as it stands would not be.
         tests = [
             f"({a.code} < {b.code}) | ({a.code} > {b.code})"
@@ -129,7 +120,7 @@ class AtomEvaluator:
             joined = self._store(f"({joined}) {operator} ({test})")
         return joined
 
-    def _membership(self, expr: Membership, choice: _Term) -> _Term:
+    def _membership(self, expr: e.Membership, choice: _Term) -> _Term:
         input = self._inputs[expr.name.text][1].declaration
         places = sorted({input.choices[value.text] for value in expr.values})
         if len(places) == 1:

@@ -1,4 +1,6 @@
-"""One debate in clingo: grounded at the first question, then asked by assumptions."""
+"""One block of a circuit in clingo: grounded when it is first needed, then solved by
+assumptions.
+"""
 
 from dataclasses import dataclass, field
 from operator import getitem
@@ -13,7 +15,7 @@ from reasoner.io.asp import ground
 
 @dataclass(unsafe_hash=True)
 class BlockSolver:
-    """Takes a byte for each of its `inputs` and gives one for each of its `outputs`."""
+    """Solves the block that `facts` describe, which has this many `inputs` and `outputs`."""
 
     facts: str
     inputs: int
@@ -22,6 +24,7 @@ class BlockSolver:
     _control: Control | None = field(default=None, compare=False)
 
     def answer(self, values: bytes) -> bytes:
+        """A byte for each output, given a byte for each input."""
         with self._lock:
             control = self._control or self._ground()
             with control.solve(list(map(getitem, self._literals, values)), yield_=True) as handle:

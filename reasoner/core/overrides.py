@@ -14,7 +14,7 @@ SETTINGS = ("none", "on", "off")  # in the order of their codes in `encodings/bl
 
 
 class OverrideCodes:
-    """Turns overrides into one byte for each norm. `neutral` is that for no overrides."""
+    """Turns overrides into one byte for each norm. `neutral` is the result for no overrides."""
 
     def __init__(self, program: Program) -> None:
         self._places = {name: place for place, name in enumerate(program.norms)}
@@ -28,6 +28,7 @@ class OverrideCodes:
         self._shields = {name: shield.get(circuit.nodes[name]) for name in program.norms}
 
     def switches(self, overrides: Overrides) -> bytes:
+        """The bytes for these overrides. Raises `FactError` if one is not allowed."""
         if not isinstance(overrides, Mapping):
             raise FactError("overrides must be a mapping", 'as in `{"no_speeding": "on"}`')
         switches = bytearray(self.neutral)

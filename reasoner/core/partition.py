@@ -1,13 +1,13 @@
 """A circuit cut into blocks, each of which is solved and remembered on its own.
 
-A block is a norm or an argument with what matters to it alone, up to a few inputs. The rest is
-settled before it, and comes in as given values. That is sound under grounded semantics, where a
-label depends only on the labels of the attackers and supporters; for preferred, see `preferred`.
-With few inputs, a block's questions repeat even when whole situations never do, and many blocks
-have the same shape.
+A block is a norm or an argument together with the vertices that only it depends on, as far as they
+need no more than a few inputs. Everything else is solved before it, and comes in as given values.
+That is sound under grounded semantics, where a label depends only on the labels of the attackers
+and supporters; `preferred` says what the other semantics adds. With so few inputs, a block's input
+values repeat even when whole situations never do, and many blocks have the same shape.
 
-A situation's `state` is one byte for each slot: the atoms, the norms' overrides, and then each
-block's answer. `encodings/block.lp` says what the bytes mean.
+A situation's *state* has one byte for each slot: first the atoms, then the norms' overrides, and
+then each block's outputs. `encodings/block.lp` says what the bytes mean.
 """
 
 from collections import defaultdict
@@ -29,12 +29,18 @@ _BYTES_AN_ENTRY = 300
 
 
 class Block(NamedTuple):
+    """The slots that a block reads, and the function from their bytes to those of its outputs."""
+
     inputs: list[int]
     answer: Callable[[bytes], bytes]
 
 
 class Partition:
-    """`slots` places each vertex in the state; `switches` and `rulings` place each norm."""
+    """The blocks of a circuit, in an order in which they can be solved.
+
+    `slots` gives each vertex's place in the state. `switches` gives the place of each norm's
+    override, and `rulings` that of its status. Each block remembers up to `cache_size` answers.
+    """
 
     def __init__(self, circuit: Circuit, semantics: str, cache_size: int) -> None:
         circuit, preferred = split_preferred(circuit) if semantics == "preferred" else (circuit, {})
@@ -71,9 +77,10 @@ class Partition:
         return bytes(state)
 
     def _place(self, members: list[int]) -> tuple[list[int], BlockSolver]:
-        """Give a block its slots. Returns the slots that it reads, and its solver.
+        """Give a block's members their slots. Returns the slots that it reads, and its solver.
 
-        In its facts, what it is given is numbered from 0 and its members from -1 down.
+        In the solver's facts, the block's inputs are numbered from 0 up and its members from -1
+        down.
         """
         circuit = self._circuit
         local = {vertex: -1 - place for place, vertex in enumerate(members)}
@@ -111,7 +118,10 @@ class Partition:
 
 
 def _partition(circuit: Circuit, proxies: Container[int]) -> list[list[int]]:
-    """The members of each block. A block comes after those that it reads; a block is alone."""
+    """The members of each block, with each block after those that it reads.
+
+    Proxy attackers share a block with nothing else, since clingo does not compute them.
+    """
     vertices = circuit.vertices
     operands = {
         number: list(circuit.operands(number))
@@ -144,5 +154,6 @@ def _partition(circuit: Circuit, proxies: Container[int]) -> list[list[int]]:
 
 
 def _fits(component: list[int], reads: set[int], members: list[int], given: set[int]) -> bool:
+    """Whether a block stays within its limits if this component, which `reads` these, joins it."""
     inputs = len(given) - len(given.intersection(component)) + len(reads - given)
     return inputs <= _MOST_INPUTS and len(members) + len(component) <= _MOST_MEMBERS

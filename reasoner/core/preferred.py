@@ -1,9 +1,12 @@
 """Preferred semantics in the judge.
 
 A sceptical label does not follow from the labels of the attackers: two rivals, both undecided, may
-each defeat a third. So nodes that a cycle reaches are labelled together, in a forum: one for each
-stratum of each connected group. A forum gives each of its nodes a single stand-in attacker, whose
-value brings about that label. The rest of the judge then runs as under grounded semantics.
+each defeat a third. So the nodes that a cycle of attacks reaches are labelled together, in a
+`PreferredBlock`. There is one for each connected group of such nodes and each depth of status tests
+in it.
+
+Each of those nodes then has its attackers replaced by one *proxy attacker*, whose value the block
+sets so as to give the node that label. The rest of the judge runs as under grounded semantics.
 """
 
 from collections import defaultdict
@@ -19,14 +22,18 @@ from norms_dsl.syntax.expressions import STATUS_TESTS
 from reasoner.argumentation.graph import Shape, components, propagate, restrict
 from reasoner.argumentation.semantics import Preferred
 
-PROXY = "stand-in"
+PROXY = "proxy"
 
 _OUT, _IN, _UNDECIDED = range(3)
 _ON, _OFF = 1, 2
 
 
 class PreferredBlock(NamedTuple):
-    """`scope` lists a node for each stand-in, and then all else that reaches those."""
+    """Nodes that are labelled together, and the `proxies` that attack them.
+
+    `scope`: the nodes that this block labels, followed by every node with a path of attacks to one
+    of them.
+    """
 
     proxies: list[int]
     scope: list[int]
@@ -35,7 +42,11 @@ class PreferredBlock(NamedTuple):
 
 @dataclass(frozen=True)
 class PreferredSolver:
-    """Reads each node's triggers, and a norm's switch after them. Gives each stand-in's value."""
+    """Labels the first `outputs` nodes of a `graph` of attacks, by sceptical preferred semantics.
+
+    `triggers` counts each node's conditions for being present, and `switched` says which nodes are
+    norms, and so have an override.
+    """
 
     graph: Shape
     triggers: tuple[int, ...]
@@ -47,22 +58,23 @@ class PreferredSolver:
         return sum(self.triggers) + sum(self.switched)
 
     def answer(self, values: bytes) -> bytes:
-        given, graph, heard = iter(values), list(self.graph), []
+        """The value of each proxy attacker, given each node's triggers and then its override."""
+        given, graph, included = iter(values), list(self.graph), []
         for node, (count, switched) in enumerate(zip(self.triggers, self.switched, strict=True)):
             raised = 1 in bytes(islice(given, count))
             switch = next(given) if switched else 0
             if switch == _ON:
                 graph[node] = ()
             if switch == _ON or (raised and switch != _OFF):
-                heard.append(node)
+                included.append(node)
 
-        present = restrict(graph, heard)
+        present = restrict(graph, included)
         accepted, defeated = propagate(present)
-        for members in components(present, sorted({*range(len(heard))} - accepted - defeated)):
+        for members in components(present, sorted({*range(len(included))} - accepted - defeated)):
             held, attacked = _sceptical(restrict(present, members))
             accepted.update(members[x] for x in held)
             defeated.update(members[x] for x in attacked)
-        opposition = {heard[x]: _OUT for x in accepted} | {heard[x]: _IN for x in defeated}
+        opposition = {included[x]: _OUT for x in accepted} | {included[x]: _IN for x in defeated}
         return bytes(opposition.get(node, _UNDECIDED) for node in range(self.outputs))
 
 
@@ -87,7 +99,7 @@ def strata_of(circuit: Circuit) -> dict[int, int]:
 
 
 def split_preferred(circuit: Circuit) -> tuple[Circuit, dict[int, PreferredBlock]]:
-    """The circuit with its stand-ins, and the forum of each stand-in."""
+    """The circuit with proxy attackers in it, and for each proxy the block that sets it."""
     nodes = range(len(circuit.nodes))  # they are the first vertices
     graph = [circuit.node(node).attackers for node in nodes]
     contested = set[int]()
@@ -104,18 +116,18 @@ def split_preferred(circuit: Circuit) -> tuple[Circuit, dict[int, PreferredBlock
     vertices, blocks = list(circuit.vertices), {}
     for members in groups.values():
         scope = list(reachable(members, graph.__getitem__))
-        heard = [circuit.node(node) for node in scope]
+        included = [circuit.node(node) for node in scope]
         solver = PreferredSolver(
             restrict(graph, scope),
-            tuple(len(node.triggers) for node in heard),
-            tuple(node.modality is not None for node in heard),
+            tuple(len(node.triggers) for node in included),
+            tuple(node.modality is not None for node in included),
             len(members),
         )
         proxies = list(range(len(vertices), len(vertices) + len(members)))
         blocks.update(dict.fromkeys(proxies, PreferredBlock(proxies, scope, solver)))
-        # A ring of stand-ins is one strong component, so it stays together.
+        # Linked in a ring, the proxies are one strong component, so they stay in one block.
         ring = [[proxies[place - 1]] for place in range(len(members))]
-        ring[0] += (trigger for node in heard for trigger in node.triggers)
+        ring[0] += (trigger for node in included for trigger in node.triggers)
         vertices += (Gate(PROXY, operands, NOWHERE) for operands in ring)
         for node, proxy in zip(members, proxies, strict=True):
             vertices[node] = circuit.node(node)._replace(attackers=[proxy])

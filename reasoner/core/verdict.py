@@ -21,10 +21,10 @@ _LABELS_BY_STATUS: dict[Status, Label] = {
 
 @dataclass(frozen=True)
 class Ruling:
-    """The verdict on one norm.
+    """The verdict on one norm: its `status`, whether it is `kept`, and its `cost`.
 
-    `kept` is None for an inactive norm and for a permission. `unknown` says that the norm's
-    conduct or its `when` is unknown, so that the status rests on a missing reading.
+    `kept` is None for an inactive norm and for a permission. `unknown` says that the norm's conduct
+    or its `when` is unknown, so that the status rests on a missing reading.
     """
 
     status: Status
@@ -39,11 +39,12 @@ class Ruling:
 
 
 def share_of_pros(pros: int, cons: int) -> float:
+    """A value's score, from its numbers of accepted pro and con arguments."""
     return pros / (pros + cons) if pros + cons else 0.5
 
 
 class Layout(NamedTuple):
-    """Where each name has its slot in the state. It holds nothing of the rules."""
+    """The slot of each name in a situation's state. It holds none of the rules."""
 
     norms: dict[str, int]
     permissions: frozenset[str]
@@ -95,6 +96,7 @@ class Verdict:
         return dict(self._costs)
 
     def __getitem__(self, norm: str) -> Ruling:
+        """The ruling on this norm."""
         if norm not in self._layout.norms:
             if norm in self._layout.arguments:
                 help = "its label is in `verdict.arguments`"
@@ -114,10 +116,12 @@ class Verdict:
 
     @property
     def norms(self) -> dict[str, Ruling]:
+        """Each norm's ruling."""
         return {name: self[name] for name in self}
 
     @property
     def arguments(self) -> dict[str, Label]:
+        """Each argument's label."""
         return {name: LABELS[self._state[slot]] for name, slot in self._layout.arguments.items()}
 
     @property

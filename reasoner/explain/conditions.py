@@ -8,16 +8,7 @@ from typing import cast
 from norms_dsl.circuit import Atom, Gate
 from norms_dsl.graphs import reachable
 from norms_dsl.source import NOWHERE
-from norms_dsl.syntax.expressions import (
-    STATUS_TESTS,
-    Chain,
-    Expr,
-    Membership,
-    Missing,
-    Name,
-    Number,
-    walk,
-)
+from norms_dsl.syntax import expressions as e
 from norms_dsl.syntax.printer import show, show_choice, show_name, show_number
 from reasoner.core.engine import LEAST_DEGREE
 from reasoner.core.trace import Trace
@@ -58,7 +49,7 @@ class ConditionWords:
             name = vertex.name
             return (f"{show_name(name)} is {_TRUTH[value]}" if name else ""), None
         self._seen.add(number)
-        if isinstance(vertex, Gate) and vertex.connective not in STATUS_TESTS:
+        if isinstance(vertex, Gate) and vertex.connective not in e.STATUS_TESTS:
             return self._gate(vertex, value, depth) if depth < _MOST_DEPTH else self._far(number)
         self._clauses_left -= 1
         if isinstance(vertex, Atom):
@@ -88,7 +79,7 @@ class ConditionWords:
 
         def deciding(one: int) -> list[int]:
             gate = self._circuit.vertices[one]
-            asks = not isinstance(gate, Gate) or gate.connective in STATUS_TESTS
+            asks = not isinstance(gate, Gate) or gate.connective in e.STATUS_TESTS
             return [] if asks else self._deciding(cast(Gate, gate), self._trace.truth(one))
 
         ends = (one for one in reachable([number], deciding) if not deciding(one))
@@ -119,57 +110,57 @@ class ConditionWords:
             return f"{show_name(name)} is {words}" + (f", switched {switch}" if switch else "")
         return f"argument {show_name(name)} is {self._trace.label(name)}"
 
-    def _atom(self, expr: Expr, value: bool | None) -> str:
+    def _atom(self, expr: e.Expr, value: bool | None) -> str:
         match expr:
-            case Missing():
+            case e.Missing():
                 return self.quantity(expr.operand)
-            case Membership() if value is not None:
+            case e.Membership() if value is not None:
                 listed = [choice.text for choice in expr.values]
                 stated = self.quantity(expr.name)
                 if self._facts[expr.name.text] in listed:
                     return stated
                 return f"{stated}, not {' or '.join(map(show_choice, listed))}"
-            case Membership():
+            case e.Membership():
                 return self.quantity(expr.name)
-            case Chain():
+            case e.Chain():
                 return self._comparison(expr, value)
         return f"{show(expr)} is {_TRUTH[value]}"
 
-    def _comparison(self, expr: Chain, value: bool | None) -> str:
+    def _comparison(self, expr: e.Chain, value: bool | None) -> str:
         if value is None:
             lacking = [part for part in expr.operands if self._number(part) != self._number(part)]
             return " and ".join(map(self.quantity, lacking))
-        phrases: dict[Expr, list[str]] = {}
+        phrases: dict[e.Expr, list[str]] = {}
         for (left, right), operator in zip(pairwise(expr.operands), expr.operators, strict=True):
-            if isinstance(left, Number):
+            if isinstance(left, e.Number):
                 left, right, operator = right, left, _MIRRORED.get(operator, operator)
             holds, phrase = _relate(self._number(left), operator, self._number(right))
             if holds == value:
                 phrases.setdefault(left, [])
-                if phrase != "equal to" or not isinstance(right, Number):
+                if phrase != "equal to" or not isinstance(right, e.Number):
                     amount = show_number(self._number(right))
-                    shown = amount if isinstance(right, Number) else f"{show(right)} ({amount})"
+                    shown = amount if isinstance(right, e.Number) else f"{show(right)} ({amount})"
                     phrases[left].append(f"{phrase} {shown}")
         return " and ".join(
             ", ".join(filter(None, [self.quantity(subject), " and ".join(said)]))
             for subject, said in phrases.items()
         )
 
-    def quantity(self, expr: Expr) -> str:
+    def quantity(self, expr: e.Expr) -> str:
         """What a number or a choice comes to, with the inputs that it is computed from."""
-        if isinstance(expr, Name):
+        if isinstance(expr, e.Name):
             fact = self._facts[expr.text]
             if isinstance(fact, str):
                 return f"{show(expr)} is {show_choice(fact)}"
             return f"{show(expr)} is {'unknown' if fact is None else show_number(fact)}"
         number = self._number(expr)
-        names = {part.text: part for part in walk(expr) if isinstance(part, Name)}
+        names = {part.text: part for part in e.walk(expr) if isinstance(part, e.Name)}
         stated = f"{show(expr)} is {show_number(number) if number == number else 'unknown'}"
         return f"{stated} ({', '.join(map(self.quantity, names.values()))})" if names else stated
 
-    def degree(self, expr: Expr) -> str:
+    def degree(self, expr: e.Expr) -> str:
         number = self._number(expr)
-        stated = show(expr) if isinstance(expr, Number) else self.quantity(expr)
+        stated = show(expr) if isinstance(expr, e.Number) else self.quantity(expr)
         if number > 0:
             return stated
         return f"{stated}, which counts as {show_number(LEAST_DEGREE) if number == 0 else 1}"

@@ -19,18 +19,14 @@ def debate_to_dot(program: Program, names: Collection[str], verdict: Verdict | N
             label, status = ruling.label, ruling.status + (", unknown" if ruling.unknown else "")
         text, stakeholders = program.text(name) or _when(name, program), program.declarers(name)
         boxes[name] = Box(name, label, status, text, stakeholders, name in program.norms)
-    arrows = [
-        Arrow(
-            e.source, e.target, "permits" if e.implied else e.verb if e.verb == "supports" else None
-        )
-        for e in program.edges
-    ]
+    notes = {(False, "supports"): "supports", (True, "attacks"): "permits"}
+    arrows = [Arrow(e.source, e.target, notes.get((e.implied, e.verb))) for e in program.edges]
     arrows += (Arrow(attack.source, attack.target, "outranked") for attack in program.dropped)
     shown = [arrow for arrow in arrows if arrow.source in names and arrow.target in names]
     return to_dot(boxes, shown, list(program.stakeholders))
 
 
 def _when(name: str, program: Program) -> str | None:
-    """What stands in for a missing description: an argument's condition, if it has just one."""
+    """An argument's condition, to show where it has no description, if it has just one."""
     whens = [show(one.when) for one in program.arguments.get(name, ()) if one.when]
     return f"when {whens[0]}" if len(whens) == 1 and whens[0] not in (name, "true") else None

@@ -94,12 +94,10 @@ def _witnesses(
     if trace.program.semantics != "preferred" or debate[name].label != "undecided":
         return None, None
     framework = framework_of(trace, debate)
+    answers = framework.credulous(name, "preferred"), framework.sceptical(name, "preferred")
     accepting, rejecting = (
-        None if found.witness is None else tuple(filter(found.witness.__contains__, debate))
-        for found in (
-            framework.credulous(name, "preferred"),
-            framework.sceptical(name, "preferred"),
-        )
+        None if x.witness is None else tuple(filter(x.witness.__contains__, debate))
+        for x in answers
     )
     return accepting, rejecting
 

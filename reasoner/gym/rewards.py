@@ -54,13 +54,8 @@ class RewardVectorWrapper(gym.Wrapper[Any, Any, Any, Any], RecordConstructorArgs
 
     def step(self, action: Any) -> tuple[Any, Any, bool, bool, dict[str, Any]]:
         observation, reward, terminated, truncated, info = self.env.step(action)
-        return (
-            observation,
-            np.append(float(reward), 0.0 - info["costs"]),
-            terminated,
-            truncated,
-            info,
-        )
+        rewards = np.append(float(reward), 0.0 - info["costs"])
+        return observation, rewards, terminated, truncated, info
 
 
 class AjarWrapper(gym.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):

@@ -62,6 +62,9 @@ class NormWrapper(gym.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
         return observation, {**info, "cost": 0.0, "costs": np.zeros(len(self.norms))}
 
     def step(self, action: Any) -> Step:
+        """The environment's step, with `verdict`, the total `cost` and each norm's `costs` in
+        `info`.
+        """
         observation, reward, terminated, truncated, info = self.env.step(action)
         self._last = self.facts_of(self._observation, action, observation, info), self.overrides
         verdict = self.judge(*self._last)
@@ -80,6 +83,7 @@ class NormWrapper(gym.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
         return self.judge.explain(name, *self._last)
 
     def facts_of(self, observation: Any, action: Any, next_observation: Any, info: Info) -> Facts:
+        """The facts of a step, from the facts function or else from `info`."""
         if self.facts is not None:
             return self.facts(observation, action, next_observation, info)
         facts: Facts | None = info.get("facts", info.get("labels"))
@@ -89,7 +93,7 @@ class NormWrapper(gym.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
         return facts
 
     def _remember(self, observation: Any) -> None:
-        """Some environments change their observation in place."""
+        """Keep the observation for the next step, as a copy, since some environments change it."""
         if self.facts is not None:
             plain = type(observation) is int or isinstance(observation, np.generic)
             self._observation = observation if plain else deepcopy(observation)
@@ -104,6 +108,7 @@ def layers(env: Env) -> Iterator[Env]:
 
 
 def time_limit(env: Env) -> int | None:
+    """The most steps that an episode may take, or None if no `TimeLimit` wrapper says."""
     limits = (layer for layer in layers(env) if isinstance(layer, gym.wrappers.TimeLimit))
     return min((limit._max_episode_steps for limit in limits), default=None)
 

@@ -1,4 +1,4 @@
-"""Pictures of argument graphs. The fill of a box is its stakeholder, and the outline its label."""
+"""Graphs of arguments for Graphviz. A box is filled by stakeholder, and outlined by label."""
 
 import html
 import textwrap
@@ -20,7 +20,9 @@ _OUTLINES = {"in": "#1a7f37", "out": "#c62828", "undecided": "#b26a00", "absent"
 
 
 class Box(NamedTuple):
-    """A node. Its label is written out too, since colour alone does not reach everyone."""
+    """A node to draw. Its label is also written in it, for readers who cannot tell the colours
+    apart.
+    """
 
     name: str
     label: Label | None = None
@@ -31,6 +33,8 @@ class Box(NamedTuple):
 
 
 class Arrow(NamedTuple):
+    """An edge between the keys of two boxes."""
+
     source: Hashable
     target: Hashable
     note: str | None = None  # "supports", "permits", "outranked", or None for a plain attack
@@ -42,7 +46,11 @@ def to_dot(
     stakeholders: Sequence[str] = (),
     downwards: bool = False,
 ) -> str:
-    """A Graphviz graph. Boxes go by number, so users' text appears only in escaped labels."""
+    """The source of a Graphviz graph, in which `stakeholders` get fill colours in order.
+
+    Arrows point up, unless `downwards`. Nodes are numbered, so users' text appears only in escaped
+    labels.
+    """
     fills = {name: _FILLS[place % len(_FILLS)] for place, name in enumerate(stakeholders)}
     places = {key: place for place, key in enumerate(boxes)}
     lines = [
@@ -92,13 +100,15 @@ def _box(box: Box, fills: dict[str, str]) -> str:
 
 
 def _escape(text: str) -> str:
-    """Graphviz reads entities in a label, and also expands the likes of `\\N`."""
+    r"""Text for an HTML-like label, in which Graphviz reads entities and expands `\N` and
+    its like.
+    """
     text = " ".join(printable(text[:200]).split()) or "?"
     return html.escape(text).replace("\\", "\\\\").replace("\ufffe", "?").replace("\uffff", "?")
 
 
 def check_picture(path: StrPath) -> None:
-    """Before long work: whether its graph could be drawn in this format."""
+    """Raise if a graph could not be drawn to this path. Call it before long work."""
     if format_of(path, _FORMATS) != ".dot":
         import_extra("pygraphviz", "graph", "drawing")
 
@@ -112,6 +122,7 @@ def draw(dot: str, path: StrPath) -> None:
 
 
 def render(dot: str, format: str) -> bytes:
+    """The picture of a graph, in this Graphviz format."""
     if dot.count("\n  n") > MOST_DRAWN + 1:
         help = "save it as `.dot`, and lay it out with a tool for large graphs"
         raise NormError(f"the graph has more than {MOST_DRAWN} boxes and arrows", help)

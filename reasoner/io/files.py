@@ -12,7 +12,7 @@ StrPath = str | os.PathLike[str]
 
 @contextmanager
 def whole_file(path: StrPath) -> Iterator[Path]:
-    """A draft to write to, which replaces `path` if the block ends well."""
+    """The path of a draft to write to, which replaces `path` unless the block raises."""
     target = Path(os.path.realpath(path))
     draft = target.parent / f".{os.urandom(6).hex()}.partial{target.suffix}"
     try:
@@ -31,6 +31,7 @@ def whole_file(path: StrPath) -> Iterator[Path]:
 
 
 def write_text(path: StrPath, text: str, newline: str | None = None) -> None:
+    """Write a UTF-8 file, whole or not at all."""
     with whole_file(path) as draft:
         draft.write_text(text, encoding="utf-8", errors="backslashreplace", newline=newline)
 
@@ -45,7 +46,7 @@ def format_of(path: StrPath, suffixes: Collection[str]) -> str:
 
 
 def check_file(path: StrPath) -> None:
-    """Before long work: whether its result could be written here."""
+    """Raise if no file could be written at this path. Call it before long work."""
     target = Path(os.path.realpath(path))
     if target.exists() and not target.is_file():
         raise NormError(f"cannot write `{path}`: it is not a file")
@@ -54,6 +55,7 @@ def check_file(path: StrPath) -> None:
 
 
 def make_folder(path: StrPath) -> Path:
+    """Make this folder and those above it, unless they exist."""
     try:
         Path(path).mkdir(parents=True, exist_ok=True)
     except OSError as error:
@@ -62,7 +64,9 @@ def make_folder(path: StrPath) -> Path:
 
 
 def check_folder(path: StrPath) -> Path:
-    """Before long work: whether its results could go here. Nothing is made yet."""
+    """Raise if no folder could be made at this path, without making it. Call it before long
+    work.
+    """
     nearest = next(one for one in (Path(path), *Path(path).absolute().parents) if one.exists())
     if not nearest.is_dir() or not os.access(nearest, os.W_OK):
         raise NormError(f"cannot make the folder `{path}`: `{nearest}` is not a folder to write in")

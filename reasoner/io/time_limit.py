@@ -64,7 +64,7 @@ def serve(parent: int) -> None:
 
 
 def _end_with(parent: int) -> None:
-    """A harness that kills the command must not leave the search running."""
+    """End this worker when its parent does, so that killing the command stops the search."""
     while os.getppid() == parent:
         time.sleep(0.2)
     os._exit(1)

@@ -16,14 +16,7 @@ from reasoner.rulebook.comparison import Comparison, compare
 from reasoner.rulebook.fronts import number_fronts
 from reasoner.rulebook.priorities import Pair, Priorities, priorities_to_dot
 from reasoner.rulebook.scenic import read_graph
-from reasoner.rulebook.scores import (
-    Rule,
-    Scorer,
-    Scores,
-    as_given,
-    by_functions,
-    by_judge,
-)
+from reasoner.rulebook.scores import Rule, Scorer, Scores, as_given, by_functions, by_judge
 
 __all__ = ["Rulebook", "RulebookError"]
 
@@ -97,6 +90,7 @@ class Rulebook:
         return pd.DataFrame(self._scores(realisations), columns=list(self.rules))
 
     def compare(self, first: Any, second: Any, names: tuple[str, str] = ("A", "B")) -> Comparison:
+        """How `first` stands to `second`. The reason calls them by `names`."""
         scores = self._scores([first, second])
         one, other = ({rule: column[n] for rule, column in scores.items()} for n in (0, 1))
         return compare(self.priorities, one, other, names)
@@ -114,7 +108,10 @@ class Rulebook:
         return [front.tolist() for front in fronts[:limit]]
 
     def refine(self, above: Chains = (), equal: Chains = ()) -> Self:
-        """With more priorities, which may also break a tie. Every strict one must stay strict."""
+        """A rulebook with more priorities, given as for a new one. They may break a tie.
+
+        Every strict priority must stay strict.
+        """
         old, above, equal = self.priorities, _pairs(above), _pairs(equal)
         for high, low in (*above, *equal, *((b, a) for a, b in equal)):
             if old.outranks(low, high):
@@ -182,6 +179,7 @@ class Rulebook:
         return self._of(new, lambda realisations: self._score(realisations) | added(realisations))
 
     def to_dot(self) -> str:
+        """The priorities as a Graphviz graph, in which an arrow points to the lower rank."""
         return priorities_to_dot(self.priorities)
 
     def draw(self, path: StrPath) -> None:

@@ -47,8 +47,7 @@ def infer_input(name: str, column: pd.Series, flag_words: bool = False) -> Input
         strays = set(map(str, words))
         if strays and len(texts) >= _FEW_NUMERALS * (len(strays) + 1):
             raise TableError(
-                f"column `{name}` holds numbers, but also `{one_line(words[0])[:60]}`",
-                _MEND,
+                f"column `{name}` holds numbers, but also `{one_line(words[0])[:60]}`", _MEND
             )
         if flag_words and (stray := _stray_from_flags(column, texts)):
             raise TableError(f"column `{name}` holds true and false, but also `{stray}`", _MEND)

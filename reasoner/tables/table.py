@@ -42,14 +42,9 @@ class Table:
         encoding = "utf-8-sig" if self.encoding.lower() in ("utf-8", "utf8") else self.encoding
         try:
             with open(self.path, encoding=encoding, newline="") as file:
-                size = os.fstat(file.fileno()).st_size
+                size = file.seekable() and os.fstat(file.fileno()).st_size
                 while block := file.read(_BLOCK) + file.readline():
-                    yield (
-                        block,
-                        os.lseek(file.fileno(), 0, os.SEEK_CUR) / size
-                        if size and file.seekable()
-                        else None,
-                    )
+                    yield block, os.lseek(file.fileno(), 0, os.SEEK_CUR) / size if size else None
         except LookupError:
             raise TableError(f"`{self.encoding}` is not a text encoding") from None
         except UnicodeError:

@@ -23,12 +23,8 @@ def read(table: Table, wanted: Sequence[str]) -> Iterator[Chunk]:
     with refusing_damage("an xlsx workbook"), ExitStack() as stack:
         stack.enter_context(warnings.catch_warnings())
         warnings.filterwarnings("ignore", module="openpyxl")  # of styles that it does not keep
-        values, formulas = (
-            openpyxl.load_workbook(
-                stack.enter_context(open(table.path, "rb")), True, data_only=only
-            )
-            for only in (True, False)
-        )
+        files = {only: stack.enter_context(open(table.path, "rb")) for only in (True, False)}
+        values, formulas = (openpyxl.load_workbook(f, True, data_only=v) for v, f in files.items())
         sheet, skipped, header = _find_sheet(values, table.sheet, wanted)
         places = match_columns(header, wanted)
         rows = _rows(sheet, formulas[sheet.title], skipped, len(header), list(places.values()))

@@ -80,7 +80,9 @@ def choose_columns(
 
 
 def is_identifier(name: str, cells: pd.Series) -> bool:
-    """By its name, since distinct whole numbers may as well be ages."""
+    """Whether a column is named like an identifier and is mostly distinct. Ages can be distinct
+    too.
+    """
     named = _ID.fullmatch(loose(name)) or _CAMEL_ID.fullmatch(name)
     return bool(named) and cells.astype(str).nunique() > len(cells) / 2
 

@@ -29,7 +29,9 @@ class Candidate(NamedTuple):
 
 
 class Limits(NamedTuple):
-    """`patience` is how many iterations in a row may bring no better graph."""
+    """The most `iterations`, the most `edges`, and how many iterations in a row may bring
+    no gain.
+    """
 
     iterations: int
     edges: int
@@ -65,11 +67,7 @@ class Prices:
 
 
 def search(
-    examples: Examples,
-    moves: Moves,
-    prices: Prices,
-    starts: Iterable[Graph],
-    limits: Limits,
+    examples: Examples, moves: Moves, prices: Prices, starts: Iterable[Graph], limits: Limits
 ) -> Iterator[tuple[float, Candidate]]:
     """After each expansion, the share of the work that is done and the best graph so far.
 

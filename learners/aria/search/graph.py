@@ -43,7 +43,9 @@ def toggle(graph: Graph, edge: Edge) -> Graph:
 
 
 def layers_of(graph: Graph) -> dict[int, int] | None:
-    """The longest path that leads to each node, or None if there is a cycle."""
+    """For each node, the length of the longest path that leads to it; or None if there is a
+    cycle.
+    """
     sources, layers = sources_of(graph), dict[int, int]()
     for node, *others in strong_components([TARGET], sources.__getitem__):
         if others:
@@ -52,7 +54,7 @@ def layers_of(graph: Graph) -> dict[int, int] | None:
     return layers
 
 
-def inner_edges(graph: Graph, verbs: Iterable[str]) -> tuple[list[Edge], list[Edge]]:
+def new_edges(graph: Graph, verbs: Iterable[str]) -> tuple[list[Edge], list[Edge]]:
     """The edges that could join two of its nodes: those that close no cycle, and those that do.
 
     As in the thesis, no two nodes have two edges between them, and τ and λ get no new ones out.

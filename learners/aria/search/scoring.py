@@ -14,15 +14,7 @@ import numpy as np
 from clingo import Control, Number
 
 from learners.aria.data.examples import Examples, Mask
-from learners.aria.search.graph import (
-    DEFAULT,
-    TARGET,
-    Edge,
-    Graph,
-    inner_edges,
-    layers_of,
-    nodes_of,
-)
+from learners.aria.search.graph import DEFAULT, TARGET, Edge, Graph, layers_of, new_edges, nodes_of
 from reasoner.core.batch import distinct_rows
 from reasoner.io.asp import ground, read_encodings
 
@@ -62,7 +54,7 @@ def score(graph: Graph, examples: Examples, moves: Moves) -> Scores:
     nodes = nodes_of(graph)
     merged, groups = examples.merged(nodes)
     facts = merged.to_asp(nodes) + _facts("edge", graph)
-    plain, closing = inner_edges(graph, moves.verbs)
+    plain, closing = new_edges(graph, moves.verbs)
     if layers := layers_of(graph):
         asked = _facts("addable", plain) + _facts("removable", graph if moves.removals else ())
         asked += "".join(f"verb({verb})." for verb in moves.verbs)

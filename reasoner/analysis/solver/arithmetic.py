@@ -33,7 +33,9 @@ class Test(NamedTuple):
 
 
 class Arithmetic:
-    """`choices` say, by a test's number, whether it is to hold."""
+    """Decides sets of linear `tests`. In each method, `choices` say by number whether a test must
+    hold.
+    """
 
     def __init__(self, tests: Mapping[int, Test], deadline: Deadline) -> None:
         self._tests, self._deadline = tests, deadline
@@ -109,7 +111,7 @@ class Arithmetic:
                 yield dict(zip(inputs, map(_float, values), strict=True))
 
     def _check(self, solver: Any, *assumptions: Any) -> Any:
-        """In a thread, so that this one can hear Ctrl-C. Z3's own handler would swallow it."""
+        """Run Z3 in a thread, so that the main one still gets Ctrl-C, which Z3 would swallow."""
         with ThreadPoolExecutor(1) as pool:
             answer = pool.submit(solver.check, *assumptions)
             try:
@@ -120,7 +122,7 @@ class Arithmetic:
                     wait([answer], 0.05)
 
     def _solver(self, effort: float) -> Any:
-        """A new one each time, since one that has seen many sums is slow on few."""
+        """A new solver for each question, since a used one stays slow on small ones."""
         solver, milliseconds = z3.SimpleSolver(self._context), self._deadline.left() * 1000 + 1
         solver.set(ctrl_c=False, timeout=int(min(milliseconds, 2**31)), **{"arith.solver": 2})
         if effort < math.inf:
@@ -149,7 +151,7 @@ class Arithmetic:
 
 
 def variables_of(terms: Terms) -> Iterator[Variable]:
-    """Those under `abs` too."""
+    """The variables of a sum, with those inside `abs`."""
     for variable, _ in terms:
         yield from variables_of(variable[1].terms) if isinstance(variable[1], Form) else [variable]
 

@@ -1,4 +1,4 @@
-"""The ways in which a question can stay open."""
+"""The time limit of an analysis, and the errors for a question that stays open."""
 
 import math
 import time
@@ -16,6 +16,8 @@ class OutOfTimeError(NotDecidedError):
 
 
 class Deadline:
+    """A limit of this many seconds from now, or none, which several questions may share."""
+
     def __init__(self, seconds: float | None) -> None:
         if seconds is not None and not seconds > 0:
             raise NormError(f"a time limit must be a positive number of seconds, not {seconds}")
@@ -32,10 +34,11 @@ class Deadline:
 
     @property
     def is_over(self) -> bool:
-        """Whether it is not just one question's share that has run out."""
+        """Whether the whole limit has passed, and not only one question's share of it."""
         return time.monotonic() >= self._last
 
     def left(self) -> float:
+        """The seconds left for this question. Raises `OutOfTimeError` if there are none."""
         if (left := self._end - time.monotonic()) <= 0:
             raise self.passed()
         return left

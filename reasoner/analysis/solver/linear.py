@@ -24,7 +24,10 @@ class Form(NamedTuple):
 
 @dataclass(frozen=True)
 class Linear:
-    """It is unknown if one of its `doubts` is missing. With no inputs, it is the float `value`."""
+    """A sum of `terms` and a `constant`, which is unknown if a variable among its `doubts` is.
+
+    If it reads no input, `value` is its float.
+    """
 
     terms: Mapping[Variable, Fraction] = field(default_factory=dict)
     constant: Fraction = Fraction(0)
@@ -64,6 +67,7 @@ def variable(name: str) -> Linear:
 
 
 def linear(expr: Expr, fixed: Mapping[str, float] | None = None) -> Linear:
+    """The linear form of a numeric expression, in which the `fixed` inputs are constants."""
     return fold(expr, lambda part, operands: _combine(fixed or {}, part, operands))
 
 

@@ -28,20 +28,24 @@ FEW_TESTS = 20  # with more, it pays to ask which of them an answer set needs
 
 
 class _Sketch(NamedTuple):
-    """An answer set: the facts but for their numbers, and the outcomes of the tests that count."""
+    """An answer set: facts whose numbers are still to be chosen, and the outcome of each test."""
 
     facts: Facts
     tests: dict[int, bool]
 
 
 class Search:
-    """Make all the terms first: the symbolic is grounded here, once. Goals are terms to be true.
+    """Looks for facts that make some terms of a symbolic program true, which are called goals.
 
-    A proof holds without the `given` terms that it cannot use, since those only narrow the facts.
+    The program is grounded here, once, so all its terms must be made first. `given` terms narrow
+    the facts, as assumptions do. One that the search cannot use is left out, which keeps a proof
+    valid.
     """
 
     def __init__(self, symbolic: SymbolicProgram, deadline: Deadline, whole: bool = False) -> None:
-        """`whole` has the numbers fit every test under a goal, and not only those that it needs."""
+        """With `whole`, the numbers fit every test under a goal, and not only those that it
+        needs.
+        """
         self.symbolic, self._deadline, self._whole = symbolic, deadline, whole
         meaning = encoding("conditions", "status", "grounded")
         free_inputs = read_encodings(Path(__file__).parent, "free")
@@ -51,7 +55,9 @@ class Search:
         self._literals: dict[tuple[str, tuple[int, ...]], int | None] = {}
 
     def is_possible(self, goals: Sequence[int], given: Sequence[int] = ()) -> bool:
-        """False only with a proof. What cannot be decided counts as possible."""
+        """Whether some facts may meet the goals. False is proved; True may also mean not
+        decided.
+        """
         if self._is_tied(goals):
             return True
         return next(self._sketches([*goals, *self._usable(given)], False), None) is not None
@@ -59,7 +65,9 @@ class Search:
     def find(
         self, goals: Sequence[int], given: Sequence[int], confirms: Callable[[Facts], bool]
     ) -> Facts | None:
-        """Facts that the judge `confirms`; or None, which is a proof that there are none."""
+        """Facts that meet the goals and that `confirms` accepts; or None, a proof that there are
+        none.
+        """
         terms = [*goals, *self._usable(given)]
         failures = 0
         for sketch in islice(self._sketches(terms, True), _TRIES):
@@ -78,7 +86,7 @@ class Search:
         return None
 
     def forbid(self, terms: Sequence[int]) -> None:
-        """From now on, these are not all true."""
+        """Rule out, for all later searches, the facts that make all of these terms true."""
         literals = [self._literal("true", term) for term in terms]
         if None not in literals:
             with self._control.backend() as backend:
@@ -142,7 +150,11 @@ class Search:
         return int(denial)
 
     def _core(self, assumptions: list[int]) -> set[int]:
-        """The free atoms settle all else, so to deny the goals fails, and names their grounds."""
+        """The assumptions that the goals follow from.
+
+        The free atoms decide everything else, so denying the goals under them fails, and clingo's
+        unsatisfiable core names those that it needed.
+        """
         with self._control.solve(assumptions, yield_=True) as handle:
             return set(handle.core() if handle.get().unsatisfiable else assumptions)
 

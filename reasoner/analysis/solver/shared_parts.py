@@ -11,7 +11,7 @@ from reasoner.analysis.solver.symbolic import on_cycles
 
 
 def shared_parts(old: Program, new: Program) -> dict[int, int]:
-    """For each norm, argument and derived fact of `new` that must agree with `old`: its vertex."""
+    """Maps each named vertex of `new` that is defined as in `old`, all the way down, to `old`'s."""
     numbers: dict[Hashable, int] = {}
     circuit = circuit_of(new)
     before, after = _definitions(circuit_of(old), numbers), _definitions(circuit, numbers)
@@ -30,6 +30,7 @@ def dependants(circuit: Circuit, vertices: Iterable[int]) -> dict[int, int]:
 
 
 def readers_of(circuit: Circuit) -> dict[int, list[int]]:
+    """For each vertex, those that depend on it directly."""
     readers = defaultdict(list)
     for vertex in range(len(circuit.vertices)):
         for operand in circuit.operands(vertex):

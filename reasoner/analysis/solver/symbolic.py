@@ -1,4 +1,7 @@
-"""All the facts that programs could be given, as one ASP program, with gates to state goals in."""
+"""One or more programs as a single ASP program, with their inputs left free.
+
+Each answer set is one way that the facts could be. Goals are stated by adding gates to it.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
@@ -8,7 +11,7 @@ from itertools import pairwise
 
 from norms_dsl import Program
 from norms_dsl.asp import facts_of
-from norms_dsl.circuit import Atom, Circuit, circuit_of
+from norms_dsl.circuit import Atom, Circuit, Vertex, circuit_of
 from norms_dsl.graphs import reachable, strong_components
 from norms_dsl.syntax.expressions import Chain, Expr, Membership, Missing, Name, walk
 from norms_dsl.syntax.printer import show
@@ -19,10 +22,11 @@ from reasoner.analysis.solver.linear import NEVER_KNOWN, Linear, Variable, is_pl
 
 @dataclass(frozen=True)
 class Version:
-    """A program in a symbolic. `terms` has the symbolic's number for each vertex of its circuit.
+    """One program inside a `SymbolicProgram`. `terms` has the term for each vertex of its circuit.
 
-    `assumed` is true where the facts meet its assumptions, and `graded` where no norm is violated
-    to a negative degree. The judge refuses all other facts.
+    `assumed` is the term that is true where the facts meet its assumptions, and `graded` where no
+    norm is violated to a negative degree. The judge refuses all other facts. `negative` has that
+    term for each graded norm.
     """
 
     program: Program
@@ -37,10 +41,12 @@ class Version:
 
 
 class SymbolicProgram:
-    """Each term is a number. `parts` says which others it is made of.
+    """ASP `facts` that define numbered *terms*: conditions, nodes and goals over free `inputs`.
 
-    `tied` are nodes on a cycle of attacks under preferred semantics. The encoding gives them their
-    grounded labels, which may be wrong, so nothing that depends on them is proved.
+    `parts` lists the terms that each term is made of, and `tests` the linear inequality of each
+    term that is one. `tied` are the nodes on a cycle of attacks under preferred semantics. The
+    encoding gives those their grounded labels, which may be wrong, so nothing that depends on them
+    is proved.
     """
 
     def __init__(
@@ -65,16 +71,15 @@ class SymbolicProgram:
                 self.reads[self.flags[input.name]] = {input.name}
 
     def add(self, program: Program, shared: Mapping[int, int] | None = None) -> Version:
-        """`shared` gives terms to vertices that the symbolic has already, from another version."""
+        """Add a program. `shared` maps those of its vertices that another version has too to their
+        terms.
+        """
         circuit, shared = circuit_of(program), shared or {}
-        terms = [
-            shared[n]
-            if n in shared
-            else self.atom(one.expr)
-            if isinstance(one, Atom)
-            else self.term()
-            for n, one in enumerate(circuit.vertices)
-        ]
+
+        def new_term(vertex: Vertex) -> int:
+            return self.atom(vertex.expr) if isinstance(vertex, Atom) else self.term()
+
+        terms = [shared[n] if n in shared else new_term(v) for n, v in enumerate(circuit.vertices)]
         for number, vertex in enumerate(circuit.vertices):
             if number not in shared and not isinstance(vertex, Atom):
                 self.facts += facts_of(number, vertex, terms.__getitem__)
@@ -83,21 +88,20 @@ class SymbolicProgram:
             self.tied.update(terms[one] for one in on_cycles(circuit))
 
         assumed = [self.not_false(terms[one]) for one in circuit.assumptions]
-        negative = {
-            name: self.all_of(
-                [
-                    self.status(terms[circuit.nodes[name]], "violated"),
-                    self.compare(linear(norm.by, self._fixed), "<"),
-                ]
-            )
-            for name, norm in program.norms.items()
-            if norm.by
-        }
+        negative = {}
+        for name, norm in program.norms.items():
+            if norm.by:
+                violated = self.status(terms[circuit.nodes[name]], "violated")
+                negative[name] = self.all_of(
+                    [violated, self.compare(linear(norm.by, self._fixed), "<")]
+                )
         graded = self.none_of(negative.values())
         return Version(program, circuit, terms, self.all_of(assumed), graded, negative)
 
     def term(self, facts: str = "", parts: Iterable[int] = ()) -> int:
-        """A new term, or the one that has these very facts. `@` in them stands for it."""
+        """The term that these ASP facts define, in which `@` stands for it. With none, a
+        fresh one.
+        """
         if not facts or facts not in self._made:
             self._made[facts] = len(self.parts)
             self.facts.append(facts.replace("@", str(len(self.parts))))
@@ -125,10 +129,11 @@ class SymbolicProgram:
         return self.term(f"asks(@,{status},{node}).", [node])
 
     def compare(self, number: Linear, operator: str) -> int:
-        """The number against 0."""
+        """The term that is true where `number operator 0` holds."""
         return self._doubted(self._tested(number, operator), number.doubts)
 
     def missing(self, doubts: Iterable[Variable]) -> int:
+        """The term that is true where one of these variables is unknown."""
         return self._reading("asks_missing(@).", [], doubts)
 
     def among(self, name: str, choices: Iterable[str]) -> int:
@@ -145,7 +150,7 @@ class SymbolicProgram:
         return self._made[key]
 
     def cone(self, terms: Iterable[int]) -> dict[int, int]:
-        """All that these terms depend on."""
+        """These terms, and all that they depend on."""
         return reachable(terms, self.parts.__getitem__)
 
     def is_rounded(self, terms: Iterable[int]) -> bool:
@@ -157,7 +162,9 @@ class SymbolicProgram:
         return [name for name in self.inputs if name in read]
 
     def to_asp(self) -> str:
-        """With the order among tests of one sum, which spares Z3 most of its work."""
+        """The facts, with the order among the bounds on each sum, which spares Z3 most of
+        its work.
+        """
         alike: dict[Terms, list[int]] = defaultdict(list)
         for number, test in sorted(self.tests.items(), key=lambda item: item[1][1:]):
             alike[test.terms].append(number)
@@ -194,7 +201,10 @@ class SymbolicProgram:
         return term
 
     def _tested(self, number: Linear, operator: str) -> int:
-        """Two-valued. Each sum is scaled to start with 1, so that tests of it can be ordered."""
+        """A term for `number operator 0`, with no regard to unknown inputs.
+
+        Each sum is scaled so that its first factor is 1, which lets bounds on it be put in order.
+        """
         terms, constant = number.form
         lead = terms[0][1] if terms else Fraction(1)
         if lead < 0:
@@ -231,7 +241,7 @@ class SymbolicProgram:
 
 
 def on_cycles(circuit: Circuit) -> Iterator[int]:
-    """The nodes on a cycle of attacks: only there can preferred semantics part from grounded."""
+    """The nodes on a cycle of attacks. Without one, preferred labels are the grounded ones."""
     for members in strong_components(circuit.nodes.values(), lambda n: circuit.node(n).attackers):
         if len(members) > 1 or members[0] in circuit.node(members[0]).attackers:
             yield from members

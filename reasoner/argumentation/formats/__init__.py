@@ -1,0 +1,1 @@
+"""Frameworks as APX, TGF and ICCMA 2023 text: `reading` and `writing`."""

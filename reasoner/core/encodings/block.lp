@@ -1,11 +1,11 @@
-% How the judge puts a question to one debate, and reads the answer. Values are small numbers:
+% How the judge gives one block its inputs, and reads its outputs. Values are small numbers:
 %
 %   0 false, or out     1 true, or in     2 unknown, or undecided     3 absent
 
 #defined given/1. #defined switch/2. #defined slot/2. #defined ruling_slot/2.
 
-% In. Whatever comes from outside the debate is a free choice, which each solve pins by
-% assumption. So the debate is grounded once. A switch holds a norm's override.
+% In. Whatever comes from outside the block is a free choice, which each solve pins by
+% assumption. So the block is grounded once. A switch holds a norm's override.
 1 { input(V,0..3) } 1 :- given(V).
 
 true(V)     :- input(V,1).

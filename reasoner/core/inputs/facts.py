@@ -6,14 +6,8 @@ from typing import Any
 from norms_dsl import Program
 from norms_dsl.diagnostics import listing, suggest
 from norms_dsl.syntax.statements import Input
-from reasoner.core.inputs.kinds import (
-    ChoiceInput,
-    FlagInput,
-    NumberInput,
-    Reading,
-    TypedInput,
-    typed,
-)
+from reasoner.core.inputs import kinds
+from reasoner.core.inputs.kinds import Reading, TypedInput, typed
 from reasoner.core.inputs.numerals import as_float
 from reasoner.core.inputs.spelling import composed, is_missing
 from reasoner.errors import FactError
@@ -31,9 +25,9 @@ class FactReader:
     def __init__(self, program: Program) -> None:
         self._program = program
         self._typed = {name: typed(input) for name, input in program.inputs.items()}
-        flags = [one for one in self._typed.values() if isinstance(one, FlagInput)]
-        numbers = [one for one in self._typed.values() if isinstance(one, NumberInput)]
-        choices = [one for one in self._typed.values() if isinstance(one, ChoiceInput)]
+        flags = [one for one in self._typed.values() if isinstance(one, kinds.FlagInput)]
+        numbers = [one for one in self._typed.values() if isinstance(one, kinds.NumberInput)]
+        choices = [one for one in self._typed.values() if isinstance(one, kinds.ChoiceInput)]
         self.inputs: list[TypedInput] = [*flags, *numbers, *choices]
         self._known = frozenset(program.inputs)
         self._flags = [(flag.name, None if flag.optional else False) for flag in flags]

@@ -9,7 +9,7 @@ from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Callable
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, cast
 
 from norms_dsl.diagnostics import NormError, listing, suggest
 from norms_dsl.syntax.printer import show_number
@@ -52,8 +52,8 @@ class TypedInput(ABC):
     @abstractmethod
     def _parse(self, text: str) -> Any: ...
 
-    @abstractmethod
-    def _value(self, reading: Reading) -> Any: ...
+    def _value(self, reading: Reading) -> Any:
+        return reading
 
     def from_text(self, text: str) -> Any:
         """The Python value of `text` in the command line's `name=text`; None for unknown."""
@@ -71,9 +71,8 @@ class TypedInput(ABC):
                 readings.append(self._unknown_cell(cell) if reading is None else reading)
         except NormError as error:
             row = int(np.argmax(codes == len(readings)))
-            raise TableError(
-                f"{place(row)}, column `{self.name}`: {error.message}", error.help
-            ) from None
+            message = f"{place(row)}, column `{self.name}`: {error.message}"
+            raise TableError(message, error.help) from None
         return np.array(readings, self.dtype)[codes]
 
     def is_unknown(self, readings: Any) -> Any:
@@ -97,9 +96,8 @@ class TypedInput(ABC):
         raise TableError(f"{found}, but the input is not optional", help)
 
     def _misfit(self, given: str, help: str) -> FactError:
-        return FactError(
-            f"`{self.name}` is a {self.declaration.kind}, but it is given {given}", help
-        )
+        kind = self.declaration.kind
+        return FactError(f"`{self.name}` is a {kind}, but it is given {given}", help)
 
 
 class FlagInput(TypedInput):
@@ -131,13 +129,13 @@ class FlagInput(TypedInput):
     def show(self, value: Any) -> str:
         return super().show(value).lower()
 
+    def _value(self, reading: Reading) -> bool:
+        return bool(reading)
+
     def _parse(self, text: str) -> bool:
         if (word := text.strip().lower()) not in FLAG_WORDS:
             raise self._misfit(f"`{text}`", "write `true` or `false`")
         return FLAG_WORDS[word]
-
-    def _value(self, reading: Reading) -> bool:
-        return bool(reading)
 
 
 class NumberInput(TypedInput):
@@ -181,9 +179,6 @@ class NumberInput(TypedInput):
             return float(text)
         except ValueError:
             raise self._misfit(f"`{text}`", "write it as in `12.5`, with no unit") from None
-
-    def _value(self, reading: Reading) -> float:
-        return reading
 
 
 class ChoiceInput(TypedInput):
@@ -242,16 +237,12 @@ class ChoiceInput(TypedInput):
         return self.declaration.listed[int(reading)].text
 
 
-_KINDS: dict[str, Callable[[Input], TypedInput]] = {
-    "flag": FlagInput,
-    "number": NumberInput,
-    "choice": ChoiceInput,
-}
+_KINDS: dict[str, Any] = {"flag": FlagInput, "number": NumberInput, "choice": ChoiceInput}
 
 
 def typed(declaration: Input) -> TypedInput:
     """The declared input, as an instance of the class for its kind."""
-    return _KINDS[declaration.kind](declaration)
+    return cast(TypedInput, _KINDS[declaration.kind](declaration))
 
 
 def _described(value: object) -> str:

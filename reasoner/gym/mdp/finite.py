@@ -15,6 +15,10 @@ S = TypeVar("S", bound=Hashable)
 
 
 class Outcome(NamedTuple):
+    """One thing that an action can lead to: the next `state`, the `reward`, and the step's
+    `facts`.
+    """
+
     probability: float
     state: Any
     reward: float
@@ -29,18 +33,18 @@ class FiniteEnv(gym.Env[Any, Any], ABC, Generic[S]):
 
     @abstractmethod
     def starts(self) -> Sequence[tuple[float, S]]:
-        """Each first state, after its probability."""
+        """Each state in which an episode can start, as a pair of its probability and itself."""
 
     @abstractmethod
     def outcomes(self, state: S, action: int) -> Sequence[Outcome]:
-        """All that can follow."""
+        """Each `Outcome` of taking this action in this state. Their probabilities sum to 1."""
 
     @abstractmethod
     def observe(self, state: S) -> Any:
         """What the agent sees of a state."""
 
     def action_mask(self, state: S) -> Sequence[bool] | None:
-        """The actions that are open in a state; None for all."""
+        """A flag for each action, true if it is allowed in this state; or None to allow all."""
         return None
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Any, Info]:

@@ -18,9 +18,11 @@ class NoModelError(NormError):
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """Arrays by state, and by transition. Those of a state and action stand together.
+    """A finite MDP, with a verdict on each transition.
 
-    An `ended` state has none. `verdict` indexes `verdicts`. `horizon` is the time limit, if any.
+    `observations`, `masks`, `ended` and `start` go by state. The other arrays go by transition, and
+    those of state s and action a run from `first[s * actions + a]` to the next entry. An `ended`
+    state has none. `verdict` indexes `verdicts`. `horizon` is the time limit, if any.
     """
 
     observations: list[Any]
@@ -37,6 +39,7 @@ class Model:
     horizon: int | None
 
     def transitions(self, state: int, action: int) -> range:
+        """The numbers of the transitions that this action can make from this state."""
         pair = state * self.masks.shape[1] + action
         return range(self.first[pair], self.first[pair + 1])
 

@@ -71,7 +71,7 @@ class _ToyText(FiniteEnv[int]):
 
 
 def _probe(env: Env, model: Model) -> None:
-    """Real steps must get verdicts that the model foresees."""
+    """Take random steps in the real environment, and raise if a verdict is not the model's."""
 
     def key(observation: Any) -> bytes:
         return np.asarray(gym.spaces.flatten(env.observation_space, observation)).tobytes()

@@ -1,0 +1,13 @@
+from .argumentation.framework import Acceptance as Acceptance, Framework as Framework
+from .core.verdict import Ruling as Ruling, Verdict as Verdict
+from .errors import (
+    FactError as FactError,
+    FrameworkError as FrameworkError,
+    LimitError as LimitError,
+    NormError as NormError,
+    ProgramError as ProgramError,
+    TableError as TableError,
+    TimeLimitError as TimeLimitError,
+)
+from .judge import Judge as Judge
+from .tables.table import Table as Table
