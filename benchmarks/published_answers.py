@@ -21,7 +21,7 @@ from reasoner import Framework, TimeLimitError
 from reasoner.argumentation.answers import read_answer
 from reasoner.argumentation.tasks import CODES, Task, show_answer, solve
 from reasoner.argumentation.verification import verify
-from reasoner.io.time_limit import within
+from reasoner.io.worker import within
 
 FRAMEWORKS = (".apx", ".dl", ".tgf", ".af")
 WORDS = {word: code for code, word in CODES.items()}

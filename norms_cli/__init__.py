@@ -1,6 +1,7 @@
 """The `norm` command. It parses options, calls the library and prints.
 
     main, commands          the group and its exit statuses; a module for each subcommand
+    stopping                Ctrl-C, SIGTERM and time limits
     options                 the options that several commands share
     terminal, plotting      what they print, and what they plot
     training, simulations   the set-up, runs and reports of `train`, `evaluate` and `simulate`

@@ -1,31 +1,27 @@
 """The command group, and the one place where errors become messages and exit statuses."""
 
-import _thread
+import atexit
+import errno
 import io
 import os
+import signal
 import sys
+from contextlib import suppress
 from importlib import import_module
-from threading import Timer
 from typing import Any
 
 import click
 
-from norms_cli.terminal import BAD_INPUT, INTERRUPTED, NO_ANSWER, complain
+from norms_cli.stopping import Terminated, handling_signals
+from norms_cli.terminal import BAD_INPUT, CLOSED_PIPE, INTERRUPTED, NO_ANSWER, complain
 from norms_dsl import NormError
+from norms_dsl.diagnostics import reason
 from reasoner import LimitError
 
 COMMANDS = (
     *("check", "status", "explain", "audit", "test", "diff", "rank", "compile"),
     *("solve", "verify", "learn", "train", "evaluate", "simulate", "fmt", "lsp"),
 )
-
-
-def _keep_interrupts(unraisable: Any) -> None:
-    """Python drops a Ctrl-C that lands in a finaliser, and solvers' bindings have many."""
-    if isinstance(unraisable.exc_value, KeyboardInterrupt):
-        Timer(0.01, _thread.interrupt_main).start()
-    else:
-        sys.__unraisablehook__(unraisable)
 
 
 class _Commands(click.Group):
@@ -39,18 +35,35 @@ class _Commands(click.Group):
         return command
 
     def invoke(self, ctx: click.Context) -> Any:
-        if isinstance(sys.stdout, io.TextIOWrapper):
-            sys.stdout.reconfigure(errors="backslashreplace")
+        for stream in (sys.stdout, sys.stderr):
+            if isinstance(stream, io.TextIOWrapper):  # Windows would give a file its code page
+                encoding = None if stream.isatty() else "utf-8"
+                stream.reconfigure(encoding=encoding, errors="backslashreplace")
         # Arrow's own allocator is no faster here, and holds on to 20 MB more.
         os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
-        sys.unraisablehook = _keep_interrupts
         try:
-            return super().invoke(ctx)
+            with handling_signals():
+                return super().invoke(ctx)
         except NormError as error:
             complain(error)
             ctx.exit(NO_ANSWER if isinstance(error, LimitError) else BAD_INPUT)
+        except Terminated:  # all is cleaned up, so the signal can now have its usual effect
+            atexit.register(signal.raise_signal, signal.SIGTERM)
+            ctx.exit(128 + signal.SIGTERM)
         except KeyboardInterrupt:  # click's own status for this is 1, which means a finding
             ctx.exit(INTERRUPTED)
+        except OSError as error:  # files have their own messages, so this is most often the output
+            with suppress(OSError, ValueError):  # or Python would try to write it again at exit
+                os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            if error.errno == errno.EPIPE or (error.errno, os.name) == (errno.EINVAL, "nt"):
+                ctx.exit(CLOSED_PIPE)
+            with suppress(OSError):
+                complain(
+                    NormError(
+                        f"cannot use `{error.filename or 'standard output'}`: {reason(error)}"
+                    )
+                )
+            ctx.exit(BAD_INPUT)
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
@@ -60,5 +73,5 @@ def main() -> None:
     agents that keep norms, and solve argumentation frameworks.
 
     Exit status: 0 all is well; 1 a finding, such as a violation or a failed test; 2 bad input;
-    3 no answer within a limit.
+    3 in doubt, or no answer within a limit.
     """

@@ -10,14 +10,19 @@ import click
 from norms_dsl import Diagnostic, NormError, ProgramError
 from norms_dsl.diagnostics import count, printable, width
 
-FINE, FINDING, BAD_INPUT, NO_ANSWER, INTERRUPTED = 0, 1, 2, 3, 130
+FINE, FINDING, BAD_INPUT, NO_ANSWER, INTERRUPTED, CLOSED_PIPE = 0, 1, 2, 3, 130, 141
 
 _COLOURS = {
     **dict.fromkeys(("violated", "error", "FAIL"), "red"),
     **dict.fromkeys(("complied", "granted", "ok"), "green"),
     **dict.fromkeys(("undecided", "unknown", "warning", "open"), "yellow"),
-    "defeated": "cyan",
+    **dict.fromkeys(("defeated", "excused"), "cyan"),
 }
+
+
+def exit_status(violations: object, doubts: object) -> int:
+    """That of a command that judges: a violation comes before a norm in doubt."""
+    return FINDING if violations else NO_ANSWER if doubts else FINE
 
 
 def say(text: str = "") -> None:

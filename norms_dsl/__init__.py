@@ -1,10 +1,12 @@
 """The `.norm` language: text, to a checked program, to ASP facts.
 
-    loader, parser    files and their includes, to `statements` and `expressions`
-    checks            statements, to a `Program`
-    formatter         text, to the one layout
-    symbols           where each name is declared and used, for editors
+    loader, source    files and their includes, and places in them
+    syntax            text, to statements and expressions, and back
+    checks            statements, to a `program`; `diagnostics` are its errors and warnings
     circuit, asp      a program, to a graph of dependencies, to facts
+    numbers           what a numeral means, exactly
+    symbols           where each name is declared and used, for editors
+    graphs, caching   walks of any directed graph; a cached property that is safe in threads
 
 This package imports no other part of normkit.
 

@@ -21,7 +21,11 @@ def facts_of(number: int, vertex: Vertex, term: Callable[[int], object]) -> Iter
         case Node():
             yield from (f"{vertex.modality}({this},{term(one)})." for one in vertex.conduct)
             yield from (f"when({this},{term(one)})." for one in vertex.triggers)
-            yield from (f"attacks({term(one)},{this})." for one in vertex.attackers)
+            for one in vertex.attackers:
+                if one in vertex.guards:
+                    yield f"attacks_if({term(one)},{this},{term(vertex.guards[one])})."
+                else:
+                    yield f"attacks({term(one)},{this})."
             yield from (f"supports({term(one)},{this})." for one in vertex.supporters)
 
 

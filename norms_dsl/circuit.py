@@ -39,7 +39,11 @@ class Gate(NamedTuple):
 
 
 class Node(NamedTuple):
-    """A norm or an argument. It has a trigger for each declaration; any one makes it present."""
+    """A norm or an argument. It has a trigger for each declaration; any one makes it present.
+
+    `guards` has a condition for each of its `attackers` whose attack counts only where that is
+    true.
+    """
 
     name: str
     modality: Modality | None
@@ -47,6 +51,7 @@ class Node(NamedTuple):
     conduct: list[int]  # one vertex for a norm, none for an argument
     attackers: list[int]
     supporters: list[int]
+    guards: dict[int, int]
 
 
 Vertex = Atom | Gate | Node
@@ -67,7 +72,8 @@ class Circuit:
             case Gate() as gate:
                 return gate.operands
             case Node() as node:
-                return node.triggers + node.conduct + node.attackers + node.supporters
+                sources = node.attackers + node.supporters
+                return [*node.triggers, *node.conduct, *sources, *node.guards.values()]
         return ()
 
     def debate_of(self, name: str) -> list[str]:
@@ -93,6 +99,15 @@ def circuit_of(program: Program) -> Circuit:
     return _circuits[program]
 
 
+def readers_of(circuit: Circuit) -> dict[int, list[int]]:
+    """For each vertex, those that depend on it directly."""
+    readers = defaultdict(list)
+    for vertex in range(len(circuit.vertices)):
+        for operand in circuit.operands(vertex):
+            readers[operand].append(vertex)
+    return readers
+
+
 class _Wiring:
     def __init__(self, program: Program) -> None:
         self.program = program
@@ -115,7 +130,7 @@ class _Wiring:
         program, circuit = self.program, self.circuit
         for name in (*program.norms, *program.arguments):
             modality = program.norms[name].modality if name in program.norms else None
-            circuit.nodes[name] = self._add(Node(name, modality, [], [], [], []))
+            circuit.nodes[name] = self._add(Node(name, modality, [], [], [], [], {}))
         for name, norm in program.norms.items():
             node = circuit.node(circuit.nodes[name])
             node.triggers.append(self._condition(norm.when or Truth(norm.span, True), None))
@@ -129,6 +144,8 @@ class _Wiring:
             node = circuit.node(circuit.nodes[edge.target])
             sources = node.attackers if edge.verb == "attacks" else node.supporters
             sources.append(circuit.nodes[edge.source])
+            if edge.guard:
+                node.guards[sources[-1]] = self._condition(edge.guard, None)
         circuit.assumptions.extend(
             self._condition(one.condition, None) for one in program.assumptions
         )

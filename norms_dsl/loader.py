@@ -1,9 +1,13 @@
 """Reading a file and all that it includes."""
 
+import codecs
 import os
 import re
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import BinaryIO
+
+import webencodings
 
 from norms_dsl.diagnostics import Diagnostic, NormError, ProgramError, reason
 from norms_dsl.source import Source
@@ -17,7 +21,7 @@ Files = dict[Source, list[Statement]]
 
 
 def read_text(path: str | os.PathLike[str], limit: int) -> str:
-    """A UTF-8 file of at most `limit` bytes, as `tidy_text` gives it."""
+    """A text file of at most `limit` bytes, as `tidy_text` gives it."""
     try:
         with open(path, "rb") as file:
             return read_stream(file, str(path), limit)
@@ -29,10 +33,16 @@ def read_stream(stream: BinaryIO, name: str, limit: int) -> str:
     content = stream.read(limit + 1)
     _hold_to_limit(len(content), name, limit)
     try:
-        return tidy_text(content.decode("utf-8"))
+        return tidy_text(webencodings.decode(content, "utf-8", errors="strict")[0])
     except UnicodeDecodeError as error:
-        line = content.count(b"\n", 0, error.start) + 1
+        line = error.object.count(b"\n", 0, error.start) + 1
         raise NormError(f"`{name}` is not UTF-8 text, at line {line}", "save it as UTF-8") from None
+
+
+def decode(pieces: Iterable[bytes], encoding: str = "utf-8") -> Iterator[str]:
+    """The text of these bytes, a piece at a time. A byte-order mark overrules `encoding`."""
+    fallback = webencodings.Encoding(encoding, codecs.lookup(encoding))
+    yield from webencodings.iter_decode(pieces, fallback, errors="strict")[0]
 
 
 def tidy_text(text: str) -> str:

@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 from norms_dsl.diagnostics import Diagnostic
 from norms_dsl.source import Source, Span
 from norms_dsl.syntax import statements as s
+from norms_dsl.syntax.expressions import Expr
 
 Status = Literal["inactive", "defeated", "undecided", "complied", "violated", "granted"]
 Label = Literal["out", "in", "undecided", "absent"]
@@ -19,13 +20,17 @@ LABELS: tuple[Label, ...] = ("out", "in", "undecided", "absent")
 
 
 class Edge(NamedTuple):
-    """An attack or a support. An `implied` attack is one that a permission adds."""
+    """An attack or a support. An `implied` attack is one that a permission adds.
+
+    An attack with a `guard` counts only in the situations in which that condition is true.
+    """
 
     source: str
     verb: Literal["attacks", "supports"]
     target: str
     span: Span
     implied: bool = False
+    guard: Expr | None = None
 
 
 class DroppedAttack(NamedTuple):

@@ -9,5 +9,6 @@ from .errors import (
     TableError as TableError,
     TimeLimitError as TimeLimitError,
 )
+from .io.time_limit import time_limit as time_limit
 from .judge import Judge as Judge
 from .tables.table import Table as Table

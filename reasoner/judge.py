@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any, Self
 
-from norms_dsl import Program, load_file, load_sources, load_text
+from norms_dsl import NormError, Program, load_file, load_sources, load_text
 from norms_dsl.source import Source
 from reasoner.core.engine import Engine
 from reasoner.core.inputs.facts import Facts
@@ -94,8 +94,8 @@ class Judge:
         """All norms and arguments as a Graphviz graph, with their labels if there are `facts`."""
         from reasoner.explain.drawing import debate_to_dot
 
-        verdict = None if facts is None else self(facts, overrides)
-        return debate_to_dot(self.program, self._engine.circuit.nodes, verdict)
+        trace = None if facts is None else self.trace(facts, overrides)
+        return debate_to_dot(self.program, self._engine.circuit.nodes, trace)
 
     def audit(
         self,
@@ -140,6 +140,8 @@ class Judge:
         from reasoner.audit.compare import compare
         from reasoner.audit.run import audit_chunks
 
+        if not isinstance(new, Judge):
+            raise NormError(f"a judge is compared with another `Judge`, not `{type(new).__name__}`")
         return compare(audit_chunks([self._engine, new._engine], table, (), progress))
 
     def findings(

@@ -7,6 +7,7 @@ It shares no code with the product. Programs are plain data, and expressions are
 import math
 import operator
 from dataclasses import dataclass, field
+from fractions import Fraction
 
 from tests.brute_force import all_semantics
 
@@ -49,6 +50,11 @@ class Model:
     @property
     def nodes(self):
         return list(dict.fromkeys([*self.norms, *(name for _, name, _ in self.arguments)]))
+
+
+def exact(number):
+    """The decimal that a float is written as."""
+    return number if number in (math.inf, -math.inf) else Fraction(str(number))
 
 
 def flattened(expr):
@@ -120,7 +126,10 @@ def preferred_labels(present, attacks, supports, overrides):
 
 
 class Oracle:
-    def __init__(self, model, facts, overrides=None):
+    """`asked` are the facts that `unknown(...)` sees, if they are not the ones that are judged."""
+
+    def __init__(self, model, facts, overrides=None, asked=None):
+        self.asked = asked or self
         self.model, self.facts, overrides = model, facts, overrides or {}
         self.derived, self.labels = {}, {}
         views, attacks, present = [None, *model.stakeholders], attacks_in_force(model), set()
@@ -139,7 +148,22 @@ class Oracle:
                 and (overrides.get(name) == "on" or self.truth(when, owner) == TRUE)
             }
             labelling = grounded_labels if model.semantics == "grounded" else preferred_labels
-            self.labels = labelling(present, attacks, model.supports, overrides)
+            self.labels = labelling(
+                present,
+                {one for one in attacks if {*one} <= present and self.counts(one)},
+                model.supports,
+                overrides,
+            )
+
+    def counts(self, attack):
+        """A permission excuses only what it permits."""
+        permission, norm = map(self.model.norms.get, attack)
+        if not permission or not norm or permission.modality != "permit":
+            return True
+        if norm.modality == "permit" or lifts(permission, norm):
+            return True
+        is_kept = (self.truth(norm.conduct) == TRUE) == (norm.modality == "oblige")
+        return is_kept or self.truth(permission.conduct) == TRUE
 
     def label(self, node):
         return self.labels.get(node, "absent")
@@ -160,26 +184,25 @@ class Oracle:
         if self.status(name) != "violated":
             return 0.0
         degree = self.number(norm.by) if norm.by else 1.0
-        return norm.weight * (1.0 if degree is None else 1e-9 if degree == 0 else degree)
+        return norm.weight * (1.0 if degree is None else 1e-9 if degree == 0 else float(degree))
 
     def verdict(self):
         norms = {
             name: {
                 "status": self.status(name),
                 "kept": self.kept(name),
-                "unknown": UNKNOWN in (self.truth(norm.conduct), self.truth(norm.when)),
                 "cost": self.cost(name),
             }
-            for name, norm in self.model.norms.items()
+            for name in self.model.norms
         }
         return {"norms": norms, "arguments": {x: self.label(x) for _, x, _ in self.model.arguments}}
 
     def number(self, expr):
         match expr:
             case ("constant", value):
-                return float(value)
+                return exact(value)
             case ("number", name):
-                return None if self.facts.get(name) is None else float(self.facts[name])
+                return None if self.facts.get(name) is None else exact(self.facts[name])
             case ("minus" | "abs" as function, x):
                 x = self.number(x)
                 return None if x is None else -x if function == "minus" else abs(x)
@@ -187,7 +210,7 @@ class Oracle:
         if x is None or y is None or (expr[0] == "/" and y == 0):
             return None
         result = ARITHMETIC[expr[0]](x, y)
-        return None if math.isnan(result) else result
+        return None if result != result else exact(result)
 
     def truth(self, expr, view=None):
         match expr:
@@ -204,13 +227,13 @@ class Oracle:
             case ("~", a):
                 return 1 - self.truth(a, view)
             case ("unknown", a):
-                return self.truth(a, view) == UNKNOWN
+                return self.asked.truth(a, view) == UNKNOWN
             case ("implies", a, b):
                 return self.truth(("or", ("~", a), b), view)
             case ("no number", x):
-                return self.number(x) is None
+                return self.asked.number(x) is None
             case ("no choice", name):
-                return self.facts.get(name) is None
+                return self.asked.facts.get(name) is None
             case ("compare", *chain):
                 numbers = [self.number(x) for x in chain[::2]]
                 if None in numbers:

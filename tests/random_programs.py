@@ -6,7 +6,7 @@ import random
 from tests.oracle import ARITHMETIC, COMPARISONS, Model, Norm, lifts
 
 CHOICES = ("city", "dirt road", "3")
-NUMBERS = (-2, 0, 0, 0.5, 1, 2, 2.5, 7, math.inf, -math.inf)
+NUMBERS = (-2, 0, 0, 0.1, 0.2, 0.3, 1, 2, 2.5, 7, math.inf, -math.inf)
 LEVELS = 3
 
 
@@ -52,6 +52,14 @@ def random_model(seed, semantics="grounded"):
         for owner in rng.sample(owners, min(len(owners), rng.choice([1, 1, 2]))):
             model.arguments.append((owner, name, when(owner, model.level[name])))
     _add_permission(rng, model, when)
+    if rng.random() < 0.4:
+        model.level["q"] = level = model.level[target := rng.choice(norms)]
+        model.norms["q"] = Norm("permit", condition(None, level, 1), when(None, level))
+        lifted = (n for n in norms if lifts(model.norms["q"], model.norms[n]))
+        if all(model.level[n] >= level for n in lifted):
+            model.attacks.add(("q", target))
+        else:
+            del model.norms["q"]
     _add_edges(rng, model)
 
     # Every rule must be read: an argument at the last level reads each.
@@ -137,7 +145,7 @@ def _number(rng, depth):
         return (form, *(_number(rng, depth - 1) for _ in range(1 + (form in ARITHMETIC))))
     if rng.random() < 0.6:
         return ("number", rng.choice("xyz"))
-    return ("constant", rng.choice([0, 1, 2, 2.5]))
+    return ("constant", rng.choice([0, 0.1, 0.3, 1, 2, 2.5]))
 
 
 def random_facts(model, rng):

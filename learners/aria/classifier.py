@@ -28,7 +28,7 @@ from reasoner.core.inputs.spelling import loose
 from reasoner.explain.drawing import debate_to_dot
 from reasoner.explain.explanation import Explanation
 from reasoner.io.dot import draw
-from reasoner.io.files import StrPath, write_text
+from reasoner.io.files import StrPath, relative_path, write_text
 from reasoner.tables.headers import match_columns
 from reasoner.tables.inference import read_column, widen
 
@@ -152,7 +152,7 @@ class AriaClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             return self._theory.alone(inputs)[0]
         if stakeholder is None or excuses is None or self.include is None:
             raise NormError("a stakeholder needs all of `include`, `stakeholder` and `excuses`")
-        include = Path(os.path.relpath(os.path.realpath(self.include), os.path.realpath(folder)))
+        include = Path(relative_path(os.path.realpath(self.include), os.path.realpath(folder)))
         stake = Stake(stakeholder, excuses, load_file(self.include), include.as_posix())
         text = self._theory.as_stakeholder(inputs, stake)
         load_text(text, name=os.path.join(os.path.realpath(folder), "<learned>"))

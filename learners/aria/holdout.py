@@ -33,22 +33,27 @@ class HoldoutRun:
 
 def hold_out(
     model: AriaClassifier,
-    X: pd.DataFrame,
-    y: pd.Series,
+    X: Any,
+    y: Any,
     share: float = 0.3,
     seed: int = 0,
     progress: Progress | None = None,
 ) -> HoldoutRun:
-    """Fit a copy of `model` on the rows that `y` has, but for this `share` of each class, and test
-    it on those.
+    """Fit a copy of `model` on the rows of `X`, but for this `share` of each class, and test it on
+    those.
 
-    `X` and `y` are matched by their index. `seed` picks the rows. With `progress`, which is as for
-    `fit`, Ctrl-C ends the search early, and the best graph so far is tested.
+    `y` has each row's class, in order; a row whose class is missing is left out. `seed` picks the
+    rows. With `progress`, which is as for `fit`, Ctrl-C ends the search early, and the best graph
+    so far is tested.
     """
-    if not 0 <= share < 1 or not (X.index.is_unique and y.index.isin(X.index).all()):
-        raise NormError(
-            "a holdout needs a share from 0 to under 1, and one row of `X` for each of `y`"
-        )
+    if not 0 <= share < 1:
+        raise NormError(f"the share to hold out is from 0 to under 1, not {share}")
+    if len(X) != len(y):
+        raise NormError(f"there are {len(X):,} rows, but {len(y):,} decisions")
+    X = (X if isinstance(X, pd.DataFrame) else pd.DataFrame(X).add_prefix("x")).reset_index(
+        drop=True
+    )
+    y = pd.Series(y).reset_index(drop=True).dropna()
     training, held_out = _split(y, share, seed)
     model = clone(model)
     with suppress(*[KeyboardInterrupt] * bool(progress)):

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from copy import deepcopy
 from dataclasses import dataclass, field
 from itertools import count
+from numbers import Integral
 from typing import Any, NamedTuple
 
 from learners.protocol import Policy, as_policy, env_of
@@ -61,6 +62,8 @@ class Evaluation:
 
 def turns(agent: Policy, env: Env, episodes: int, seed: int) -> Iterator[Turn]:
     """Each step of some episodes, as the policy takes it."""
+    if not isinstance(episodes, Integral):
+        raise NormError("`episodes` must be a whole number", "an environment goes in as `env=`")
     if episodes < 1:
         raise NormError(f"the number of episodes must be 1 or more, not {episodes}")
     judged(env)

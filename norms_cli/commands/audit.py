@@ -1,13 +1,14 @@
 """`norm audit`: every row of a table, judged."""
 
 import shlex
+from collections import Counter
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from norms_cli.options import common
 from norms_cli.options.declaring import option
-from norms_cli.terminal import FINDING, FINE, progress_bar, say, say_json, say_table, warn
+from norms_cli.terminal import exit_status, progress_bar, say, say_json, say_table, warn
 from norms_dsl.diagnostics import count
 from reasoner.explain.text import show_cost
 
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 @option("--arguments", "Add each argument's label to OUT.")
 @option("--keep COLUMN...", "Copy a column to OUT, and to samples.")
 @common.reading
+@common.time_limit(common.HOUR)
 @common.semantics
 @common.json
 def command(
@@ -36,7 +38,7 @@ def command(
     """Judge every row of a table, and count by norm and status.
 
     TABLE is CSV, TSV, JSON Lines, Parquet or xlsx, with a column for each input.
-    Exits 1 if a row violates a norm.
+    Exits 1 if a row violates a norm, and else 3 if a norm is in doubt.
     """
     judge, output = common.open_judge(file, semantics), outputs["output"]
     if output is None and (outputs["arguments"] or (outputs["keep"] and not outputs["report"])):
@@ -53,23 +55,22 @@ def command(
         say(f"{count(summary.rows, 'row')}; the file has no norms.{advice}")
     else:
         _show(summary)
-        for name, row in list(summary.first_violation.items())[:1]:
+        for name, row in list((summary.first_violation or summary.first_doubt).items())[:1]:
             words = ["norm", "explain", file, name, "--table", table, "--row", str(row)]
             words += (f"--{key}={value}" for key, value in reading._asdict().items() if value)
             say(f"For the reasons: {shlex.join(words)}")
-    raise SystemExit(FINDING if summary.first_violation else FINE)
+    raise SystemExit(exit_status(summary.first_violation, summary.in_doubt))
 
 
 def _show(summary: "Summary") -> None:
-    statuses = summary.occurring
-    doubts = ["unknown"] if summary.unknown else []
-    rows = [["norm", *statuses, *doubts, "cost", "first violation"]]
-    for name, counts in summary.statuses.items():
-        numbers = [f"{counts[status]:,}" for status in statuses]
-        numbers += [f"{summary.unknown[name]:,}" for _ in doubts]
+    outcomes, doubts = summary.occurring, ["in doubt"] if summary.in_doubt else []
+    rows = [["norm", *outcomes, *doubts, "cost", "first violation"]]
+    for name in summary.statuses:
+        counts = summary.outcomes(name) + Counter({"in doubt": summary.in_doubt[name]})
+        numbers = [f"{counts[column]:,}" for column in (*outcomes, *doubts)]
         first = f"row {summary.first_violation[name]}" if name in summary.first_violation else ""
         rows.append([name, *numbers, show_cost(summary.costs[name]), first])
     say_table(rows, numeric=range(1, len(rows[0]) - 1))
     say(f"{count(summary.rows, 'row')}, total cost {show_cost(summary.cost)}")
     if doubts:
-        say("unknown: rows, also counted by status, where the norm's conduct or `when` is unknown")
+        say("in doubt: rows, also counted by status, that turn on an unknown reading or a tie")

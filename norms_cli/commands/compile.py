@@ -20,6 +20,7 @@ from reasoner.io.files import refuse_to_overwrite, write_text
     required=True,
 )
 @option("-o --output OUT", "Write to this file, not to standard output.")
+@common.time_limit(common.MINUTE)
 @common.semantics
 @common.json
 def command(

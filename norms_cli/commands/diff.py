@@ -3,15 +3,17 @@
 from dataclasses import replace
 
 import click
+from click.core import ParameterSource
 
 from norms_cli.options import common
 from norms_cli.options.declaring import option
+from norms_cli.stopping import stopping_after
 from norms_cli.terminal import FINDING, FINE, NO_ANSWER, progress_bar, say, say_json, say_table
 from norms_dsl.diagnostics import count, listing
 from norms_dsl.syntax.statements import Input
 from reasoner import Judge
 from reasoner.analysis import Diff, diff
-from reasoner.analysis.witnesses import ROUNDING, show_facts
+from reasoner.analysis.witnesses import IF_FINITE, show_facts
 from reasoner.explain.text import show_cost
 
 
@@ -43,7 +45,14 @@ def command(
         raise click.UsageError("give one log")
     judges, rows = (Judge.from_file(old, semantics), Judge.from_file(new, semantics)), None
     if path := log or table:
-        with progress_bar("auditing", "row") as progress:
+        is_given = (
+            click.get_current_context().get_parameter_source("time_limit")
+            is ParameterSource.COMMANDLINE
+        )
+        with (
+            stopping_after(time_limit if is_given else common.HOUR),
+            progress_bar("auditing", "row") as progress,
+        ):
             rows = judges[0].compare(judges[1], reading.table(path), progress)
     with progress_bar("comparing") as advance:
         found = diff(*judges, time_limit, lambda done, norms: advance(done / norms))
@@ -83,7 +92,7 @@ def _show(found: Diff, same: bool | None, inputs: dict[str, Input]) -> None:
     for reason in dict.fromkeys(found.undecided.values()):
         subjects = [name for name, why in found.undecided.items() if why == reason]
         say(f"Not decided for {listing(subjects)}: {reason}.")
-    scope = f", {ROUNDING}" if found.idealised else ""
+    scope = f", {IF_FINITE}" if found.idealised else ""
     if same:
         say(f"The same: every norm's status and cost is proved never to differ{scope}.")
     elif not found.undecided and same is found.same:

@@ -11,6 +11,7 @@ from norms_cli.terminal import progress_bar
 from norms_cli.training.report import report
 from norms_cli.training.setup import Setup
 from norms_cli.user_imports import use_ours
+from reasoner.io.files import relative_path
 
 
 @click.command("evaluate")
@@ -19,6 +20,7 @@ from norms_cli.user_imports import use_ours
 @common.facts
 @common.seed
 @common.episodes
+@common.time_limit(common.DAY)
 @common.semantics
 @common.json
 def command(
@@ -43,7 +45,7 @@ def command(
         setup = replace(setup, norms=setup.norms and os.path.join(setup.project, setup.norms))
         setup = replace(setup, facts=facts, project=".")
     if norms:
-        setup = replace(setup, norms=os.path.relpath(norms, setup.project))
+        setup = replace(setup, norms=relative_path(norms, setup.project))
     setup = replace(setup, semantics=semantics or setup.semantics)
     with setup.make() as env, progress_bar("assessing") as advance:
         agent = NormativeAgent.load(folder, env)

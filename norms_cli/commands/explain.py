@@ -5,7 +5,8 @@ import click
 from norms_cli.options import common
 from norms_cli.options.declaring import option
 from norms_cli.options.situation import Situation, situation_options
-from norms_cli.terminal import FINDING, FINE, NO_ANSWER, progress_bar, say, say_json
+from norms_cli.stopping import stopping_after
+from norms_cli.terminal import NO_ANSWER, exit_status, progress_bar, say, say_json
 from reasoner.io.files import refuse_to_overwrite
 
 
@@ -32,23 +33,22 @@ def command(
 ) -> None:
     """Say why a norm or an argument stands as it does.
 
-    A FACT is `flag` or `name=value`. Exits 1 if NAME is a norm that is violated.
+    A FACT is `flag` or `name=value`. Exits 1 if NAME is a violated norm, and else 3 if it is in
+    doubt.
     """
     judge = common.open_judge(file, semantics)
     refuse_to_overwrite(graph, *judge.program.paths, situation.table, situation.facts_file)
-    facts, overrides = situation.facts(judge), situation.overrides()
-    explanation = judge.explain(name, facts, overrides)
+    with stopping_after(time_limit):
+        facts, overrides = situation.facts(judge), situation.overrides()
+        explanation = judge.explain(name, facts, overrides)
     if graph is not None:
         explanation.draw(graph)
     violated = explanation.ruling and explanation.ruling.status == "violated"
-    document, lines, status = (
-        explanation.to_dict(),
-        [str(explanation)],
-        FINDING if violated else FINE,
-    )
+    document, lines = explanation.to_dict(), [str(explanation)]
+    status = exit_status(violated, explanation.ruling and explanation.ruling.in_doubt)
     if fix or change:
         from reasoner.analysis import Fixes, NotDecidedError, find_fixes
-        from reasoner.analysis.witnesses import ROUNDING
+        from reasoner.analysis.witnesses import IF_FINITE
 
         try:
             with progress_bar("searching"):
@@ -60,7 +60,7 @@ def command(
             status = NO_ANSWER
         else:
             document |= {"fixes": list(map(vars, fixes)), "idealised": fixes.idealised}
-            scope = f", {ROUNDING}" if fixes.idealised else ""
+            scope = f", {IF_FINITE}" if fixes.idealised else ""
             inputs = "those inputs" if change else "the facts"
             none = (
                 f"No change of {inputs} would end it{scope}."

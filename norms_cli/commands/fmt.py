@@ -54,5 +54,5 @@ def command(files: tuple[str, ...], check: bool, as_json: bool) -> None:
 
 def _rewrite(path: str, text: str) -> None:
     """With the line ends that it had."""
-    newline = "\r\n" if b"\r\n" in Path(path).read_bytes() else "\n"
+    newline = "\r\n" if b"\r" in Path(path).read_bytes() else "\n"
     write_text(path, text, newline)

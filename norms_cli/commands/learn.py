@@ -77,6 +77,9 @@ def command(
     for path in filter(None, (output, graph)):
         refuse_to_overwrite(path, table, *(base.paths if base else ()))
         check_file(path)
+    if output and graph and Path(output).resolve() == Path(graph).resolve():
+        raise NormError("`-o` and `--graph` name the same file")
+    plan.claim(["results.csv"], table, *(base.paths if base else ()))
     if graph:
         check_picture(graph)
 
@@ -92,7 +95,8 @@ def command(
             runs = [run(plan.seed, advance)]
     else:
         features, about = decisions.features, settings | {"holdout": holdout}
-        about["table"] = digest(features.to_csv(), str(features.dtypes), decisions.classes.to_csv())
+        classes = decisions.classes.dropna()
+        about["table"] = digest(features.to_csv(), str(features.dtypes), classes.to_csv())
         if base:
             about["stakeholder"] = *stake.values(), str(folder)
             about["norms"] = digest(*(source.text for source in base.sources))

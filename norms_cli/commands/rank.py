@@ -7,7 +7,7 @@ import click
 
 from norms_cli.options import common
 from norms_cli.options.declaring import option
-from norms_cli.terminal import progress_bar, say, say_json, say_table, warn
+from norms_cli.terminal import FINE, NO_ANSWER, progress_bar, say, say_json, say_table, warn
 from reasoner import Judge
 from reasoner.explain.text import show_cost
 from reasoner.io.files import refuse_to_overwrite
@@ -29,6 +29,7 @@ _MOST_LINES, _MOST_NAMES = 10, 4
 @option("-o --output OUT", "Write each one's front and scores.")
 @option("--graph OUT.svg", "Draw the priorities; this needs no table.")
 @common.reading
+@common.time_limit(common.HOUR)
 @common.semantics
 @common.json
 def command(
@@ -46,6 +47,7 @@ def command(
     """Order a table's rows by the `priority` lines of a .norm file.
 
     FILE may also be a ScenicRules .graph file; TABLE then has a column of scores for each rule.
+    Exits 3 if a score is in doubt.
     """
     from reasoner.rulebook import Rulebook, rank
     from reasoner.tables.writing import write_table
@@ -86,6 +88,7 @@ def command(
         say_json({"best": members[0], "fronts": members, "behind": int((numbers >= fronts).sum())})
     else:
         _show(ranking, numbers, fronts)
+    raise SystemExit(NO_ANSWER if ranking.in_doubt else FINE)
 
 
 def _show(ranking: "Ranking", numbers: Any, fronts: int) -> None:

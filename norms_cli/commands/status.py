@@ -4,8 +4,9 @@ import click
 
 from norms_cli.options import common
 from norms_cli.options.situation import Situation, situation_options
-from norms_cli.terminal import FINDING, FINE, say, say_json, say_table
+from norms_cli.terminal import exit_status, say, say_json, say_table
 from norms_dsl import Program
+from norms_dsl.diagnostics import listing
 from reasoner import Verdict
 from reasoner.explain.text import show_cost
 
@@ -13,12 +14,13 @@ from reasoner.explain.text import show_cost
 @click.command("status")
 @click.argument("file")
 @situation_options
+@common.time_limit(common.MINUTE)
 @common.semantics
 @common.json
 def command(file: str, semantics: str | None, as_json: bool, situation: Situation) -> None:
     """Give each norm's status in one situation.
 
-    A FACT is `flag` or `name=value`. Exits 1 if a norm is violated.
+    A FACT is `flag` or `name=value`. Exits 1 if a norm is violated, and else 3 if one is in doubt.
     """
     judge = common.open_judge(file, semantics)
     verdict = judge(situation.facts(judge), situation.overrides())
@@ -26,7 +28,7 @@ def command(file: str, semantics: str | None, as_json: bool, situation: Situatio
         say_json(verdict.to_dict())
     else:
         _show(verdict, judge.program)
-    raise SystemExit(FINDING if verdict.violations else FINE)
+    raise SystemExit(exit_status(verdict.violations, verdict.in_doubt))
 
 
 def _show(verdict: Verdict, program: Program) -> None:
@@ -44,4 +46,6 @@ def _show(verdict: Verdict, program: Program) -> None:
         say(f"value {name}: {score:.4g}")
     say(f"total cost: {show_cost(verdict.cost)}")
     if any(ruling.unknown for ruling in rulings.values()):
-        say("(unknown): its conduct or its `when` is unknown, as a reading is missing")
+        say("(unknown): an unknown reading could change this; `norm explain` names it")
+    if tied := [name for name, one in rulings.items() if one.in_doubt and not one.unknown]:
+        say(f"in doubt: a tie leaves a breach of {listing(tied)} undecided")

@@ -5,13 +5,14 @@ from typing import Any, NamedTuple
 import click
 
 from norms_cli.options import common
+from norms_cli.stopping import stopping_after
 from norms_cli.terminal import FINDING, FINE, NO_ANSWER, paint, progress_bar, say, say_json
 from norms_dsl.diagnostics import count, listing, printable
 from norms_dsl.syntax.statements import Input
 from reasoner import Judge
 from reasoner.analysis import Proof, prove_claims
 from reasoner.analysis.file_tests import ScenarioResult, run_tests, unexercised
-from reasoner.analysis.witnesses import ROUNDING, show_facts
+from reasoner.analysis.witnesses import IF_FINITE, show_facts
 
 
 class _Run(NamedTuple):
@@ -40,7 +41,9 @@ def command(
         for path in dict.fromkeys(files):
             advance(len(runs) / len(files), "")
             judge = Judge.from_file(path, semantics)
-            results, proofs = run_tests(judge), prove_claims(judge, time_limit)
+            with stopping_after(time_limit):
+                results = run_tests(judge)
+            proofs = prove_claims(judge, time_limit)
             runs.append(
                 _Run(path, judge.program.inputs, results, unexercised(judge, results), proofs)
             )
@@ -93,7 +96,7 @@ def _show(run: _Run) -> None:
             say(f"        {name.span}: `{name.text}` is {found}, not {wanted}")
     for proof in run.proofs:
         word = {"proved": "ok", "refuted": "FAIL"}.get(proof.outcome, "open")
-        remark = proof.outcome + (f" {ROUNDING}" if proof.idealised else "")
+        remark = proof.outcome + (f" {IF_FINITE}" if proof.idealised else "")
         click.echo(
             f"  {paint(word)}{' ' * (4 - len(word))}  {printable(proof.claim.text)} ({remark})"
         )

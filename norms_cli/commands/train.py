@@ -37,6 +37,7 @@ _RULES = ("adaptive", "strict", "threshold", "delta", "rho")
 @option("--norm-blind", "Optimise only the reward, as a baseline.")
 @option("--use-model", "Train inside the environment's finite model.")
 @common.episodes
+@common.time_limit(common.DAY)
 @common.semantics
 @common.json
 def command(

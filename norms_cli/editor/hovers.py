@@ -1,9 +1,10 @@
 """What a name stands for."""
 
 from norms_dsl.diagnostics import listing
+from norms_dsl.numbers import show_number
 from norms_dsl.symbols import Declaration, Key, Symbols
 from norms_dsl.syntax import statements as s
-from norms_dsl.syntax.printer import show, show_input, show_name, show_number, show_rule, show_text
+from norms_dsl.syntax.printer import show, show_input, show_name, show_rule, show_text
 
 _MOST_SHOWN = 8
 

@@ -1,14 +1,17 @@
 """The options that several commands share, and what they stand for."""
 
-from typing import NamedTuple
+from functools import wraps
+from typing import Any, NamedTuple
 
 import click
 
 from norms_cli.options.declaring import Decorator, bundle, option
+from norms_cli.stopping import stopping_after
 from norms_cli.terminal import warn
 from norms_dsl.program import SEMANTICS
 from reasoner import Judge, Table
 
+MINUTE, HOUR, DAY = 60, 3600, 86_400
 SECONDS = click.FloatRange(0, min_open=True)
 
 
@@ -41,6 +44,21 @@ reading = bundle(
     option("--encoding NAME", "The table's encoding, if not UTF-8."),
     option("--sheet NAME", "The sheet of an xlsx workbook."),
 )
+
+
+def time_limit(default: float) -> Decorator:
+    """The option that ends the whole command, with exit status 3, after some seconds."""
+
+    def decorate(command: Any) -> Any:
+        @wraps(command)
+        def limited(time_limit: float, **given: Any) -> None:
+            with stopping_after(time_limit):
+                command(**given)
+
+        help = "Exit 3 if there is no answer after this many seconds."
+        return option("--time-limit S", help, SECONDS, default=default)(limited)
+
+    return decorate
 
 
 def proof_time(seconds: float) -> Decorator:

@@ -19,7 +19,10 @@ def option(usage: str, help: str = "", type: Any = None, to: str = "", **more: A
     names = [word for word in words if word.startswith("-")]
     more |= {"metavar": " ".join(words[len(names) :]) or None, "multiple": usage.endswith("...")}
     more |= {"type": click.Choice(type) if isinstance(type, list | tuple) else type}
-    more |= {"is_flag": names == words and type is None, "show_default": "default" in more}
+    more |= {
+        "is_flag": names == words and type is None,
+        "show_default": more.get("default", "default") != "default",
+    }
     return click.option(*names, *filter(None, [to]), help=help, **more)
 
 

@@ -9,7 +9,7 @@ from norms_cli.terminal import progress_bar
 from norms_dsl.loader import read_text
 from reasoner.argumentation.formats.reading import MAX_BYTES
 from reasoner.argumentation.tasks import Task
-from reasoner.io.time_limit import within
+from reasoner.io.worker import within
 
 T = TypeVar("T")
 

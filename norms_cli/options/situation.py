@@ -3,7 +3,6 @@
 import json
 import unicodedata
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import click
@@ -12,6 +11,8 @@ from norms_cli.options import common
 from norms_cli.options.declaring import bundle, option
 from norms_dsl import Program
 from norms_dsl.diagnostics import reason
+from norms_dsl.loader import MAX_BYTES, read_text
+from norms_dsl.numbers import read_number
 from reasoner import FactError, Judge
 from reasoner.core.inputs.facts import find_input
 from reasoner.core.inputs.kinds import FlagInput, typed
@@ -84,10 +85,9 @@ def _once(pairs: Sequence[tuple[str, Any]]) -> dict[str, Any]:
 
 
 def _read_json(path: str) -> dict[str, Any]:
+    text = read_text(path, MAX_BYTES)
     try:
-        facts = json.loads(Path(path).read_bytes(), object_pairs_hook=_once)
-    except OSError as error:
-        raise FactError(f"cannot read `{path}`: {reason(error)}") from None
+        facts = json.loads(text, object_pairs_hook=_once, parse_float=read_number)
     except FactError as error:
         raise FactError(f"{path}: {error.message}") from None
     except (ValueError, RecursionError) as error:

@@ -12,6 +12,7 @@ from norms_cli.options.declaring import Decorator, bundle, option
 from norms_cli.terminal import progress_bar, say_table
 from norms_cli.user_imports import use_ours
 from norms_dsl import NormError
+from reasoner.io.files import refuse_to_overwrite, refuse_to_replace
 
 _RUNS = click.IntRange(1, 10**6)
 
@@ -32,6 +33,14 @@ class Sweep(NamedTuple):
     @property
     def is_one_run(self) -> bool:
         return self.runs == 1 and not self.scheduler
+
+    def claim(self, names: Iterable[str], *inputs: str | None) -> None:
+        """Raise unless these files may be written in `out`: as new ones, or over a sweep's own."""
+        if self.out:
+            for name in (names := list(names)):
+                refuse_to_overwrite(Path(self.out, name), *inputs)
+            if not Path(self.out, "sweep.json").exists():
+                refuse_to_replace(self.out, names)
 
     def summarise(self, runs: list[dict[str, Any]], columns: Iterable[str]) -> dict[str, Any]:
         """These figures' means and deviations, and the runs. It also writes `results.csv`."""

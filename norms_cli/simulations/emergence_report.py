@@ -14,6 +14,23 @@ from norms_dsl.diagnostics import count as counted
 from reasoner.io.files import write_text
 from reasoner.tables.writing import write_table
 
+_TABLES = (
+    "frequency",
+    "convergence",
+    "leads",
+    "kittock",
+    "conformity_by_partition",
+    "conformity_by_type",
+    "behaviour",
+)
+FILES = (
+    *(f"{name}.csv" for name in _TABLES),
+    "conventions.norm",
+    "curves.png",
+    "conformity.png",
+    "experiment.png",
+)
+
 
 def summarise(settings: list[Setting], outcomes: Sequence[Outcomes], count: str) -> dict[str, Any]:
     """Means over runs and partitions; `frequency` at the top is over the settings too."""
@@ -100,8 +117,8 @@ def save_results(
         "conformity_by_type": gather(lambda one: one.conformity("type")),
         "behaviour": outcomes[0].behaviour(),
     }
-    for name, table in tables.items():
-        write_table(folder / f"{name}.csv", [table])
+    for name in _TABLES:
+        write_table(folder / f"{name}.csv", [tables[name]])
     write_text(folder / "conventions.norm", outcomes[0].to_norm())
     draw_curves(folder / "curves.png", outcomes[0], count)
     draw_conformity(folder / "conformity.png", outcomes[0])

@@ -40,7 +40,7 @@ def _setting(usage: str, help: str, type: Any, **more: Any) -> Decorator:
 @_setting("--steps N", "The length of a run.", int)
 @_setting("--rate X", "The learning rate.", float)
 @_setting("--exploration P", "The chance of a random action.", float)
-@option("--count", "The paper's figures fit `inside`.", ["all", "inside"], default="all")
+@option("--count", "The meetings to count.", ["all", "inside"], default="all")
 @sweep_options(runs=100)
 @common.json
 def command(experiment: str | None, count: str, as_json: bool, plan: Sweep, **options: Any) -> None:
@@ -49,12 +49,13 @@ def command(experiment: str | None, count: str, as_json: bool, plan: Sweep, **op
     use_ours("envs")
     from learners.emergence import Outcomes
     from norms_cli.simulations.drivers import population_of, run_drivers
-    from norms_cli.simulations.emergence_report import save_results, show, summarise
+    from norms_cli.simulations.emergence_report import FILES, save_results, show, summarise
 
     settings = settings_of(experiment, {k: one for k, one in options.items() if one is not None})
     populations = [population_of(**setting) for setting in settings]
     if plan.out:
         import_extra("matplotlib", "learn", "plotting")
+    plan.claim(FILES)
     runs = plan.run("simulating", run_drivers, settings)
     outcomes = [Outcomes(p.game, p.partitions, r) for p, r in zip(populations, runs, strict=True)]
 

@@ -16,7 +16,6 @@ from norms_dsl import NormError, load_file
 from norms_dsl.diagnostics import count
 from reasoner import TableError
 from reasoner.errors import import_extra
-from reasoner.io.files import refuse_to_overwrite
 from reasoner.tables.table import opened
 
 _PRESETS = ("look-first", "free")
@@ -31,6 +30,7 @@ _SHOWN = ("hits", "misses", "deferrals", "abstentions", "lawful", "unlawful_prob
 @option("--norms FILE.norm", "Your rules, with the flag `expending`.")
 @common.reading
 @sweep_options(runs=20)
+@common.time_limit(common.DAY)
 @common.json
 def command(
     condition: int | None,
@@ -58,7 +58,7 @@ def command(
         raise NormError(f"only a `--table` can give the input `{min(others)}`")
     if plan.out:
         import_extra("matplotlib", "learn", "plotting")
-        refuse_to_overwrite(str(Path(plan.out, "results.csv")), table)
+    plan.claim(["results.csv", "trials.png"], table, *program.paths)
     about = {"norms": digest(*(source.text for source in program.sources))}
     worlds: dict[int | None, ThermostatEnv] = {}
     if table is None:

@@ -15,7 +15,7 @@ from norms_cli.training.setup import FILE, Setup, rules_digest
 from norms_cli.user_imports import use_ours
 from norms_dsl import NormError
 from norms_dsl.diagnostics import count
-from reasoner.io.files import check_folder, make_folder, whole_file
+from reasoner.io.files import check_folder, make_folder, refuse_to_replace, whole_file
 
 if TYPE_CHECKING:
     from learners import Assessment
@@ -40,6 +40,8 @@ def train(
     if out is not None:
         from norms_cli.training.curves import save_curves
 
+    if out is not None and not Setup.is_saved_in(Path(out)):
+        refuse_to_replace(out, (FILE, *_FILES))
     with setup.make() as env:
         agent = NormativeAgent(env, seed, use_model=use_model or None, **settings)
         folder = None if out is None else check_folder(out)
@@ -75,6 +77,9 @@ def train_many(setup: Setup, plan: Sweep, as_json: bool, **training: Any) -> int
 
     if plan.out and Path(plan.out, FILE).exists():
         raise NormError(f"`{plan.out}` holds a single agent", "choose another folder for a sweep")
+    plan.claim(
+        ["results.csv", *(f"seed-{n}/{name}" for n in plan.seeds for name in (FILE, *_FILES))]
+    )
     with setup.make() as env:
         judge = judged(env).judge
     anywhere = replace(setup, project=str(Path(setup.project).absolute()))

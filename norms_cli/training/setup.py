@@ -4,7 +4,7 @@ import json
 import os
 import traceback
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, field, replace
 from functools import cache
 from pathlib import Path
@@ -16,7 +16,7 @@ from norms_cli.user_imports import find_function, project_imports, use_ours
 from norms_dsl.diagnostics import NormError, reason, suggest
 from norms_dsl.loader import read_text
 from reasoner import Judge
-from reasoner.io.files import write_text
+from reasoner.io.files import relative_path, write_text
 
 if TYPE_CHECKING:
     from envs.scenarios import Scenario
@@ -71,10 +71,19 @@ class Setup:
                 yield env
 
     def save(self, folder: Path, judge: Judge, training: dict[str, Any]) -> None:
-        project = os.path.relpath(os.path.realpath(self.project), os.path.realpath(folder))
+        project = Path(
+            relative_path(os.path.realpath(self.project), os.path.realpath(folder))
+        ).as_posix()
         setup = asdict(replace(self, project=project, rules=rules_digest(judge)))
         document = {"format": FORMAT, "setup": setup, "training": training}
         write_text(folder / FILE, json.dumps(document, indent=2) + "\n")
+
+    @classmethod
+    def is_saved_in(cls, folder: Path) -> bool:
+        """Whether the folder is one that `norm train` made."""
+        with suppress(NormError):
+            return bool(cls.load(folder))
+        return False
 
     @classmethod
     def load(cls, folder: Path) -> Self:
@@ -86,7 +95,7 @@ class Setup:
             if document["format"] != FORMAT:
                 raise NormError(f"`{folder / FILE}` is in a later format", "upgrade normkit")
             setup = cls(**document["setup"])
-            project = os.path.relpath(Path(os.path.realpath(folder), setup.project))
+            project = relative_path(Path(os.path.realpath(folder), setup.project))
             return replace(setup, name=setup.name.strip(), project=project)
         except NormError:
             raise

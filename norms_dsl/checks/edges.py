@@ -43,7 +43,24 @@ def connect(program: Program, relations: list[Relation], report: Report) -> None
                 f"permission `{name}` matches no norm and attacks nothing",
                 f"permit the very formula that a norm forbids, or add `{name} attacks NORM`",
             )
-    program.edges.extend(edges.values())
+    program.edges.extend(edge._replace(guard=_limit_of(edge, program)) for edge in edges.values())
+
+
+def _limit_of(edge: Edge, program: Program) -> Expr | None:
+    """A permission excuses only what it permits.
+
+    So its attack on a ban or duty with another formula counts only where that norm is kept anyway,
+    or the permission's own conduct is true.
+    """
+    source, norm = program.norms.get(edge.source), program.norms.get(edge.target)
+    if edge.verb != "attacks" or not source or not norm or source.modality != "permit":
+        return None
+    if norm.modality == "permit" or show(source.conduct) in _permissions_against(norm):
+        return None
+    kept = (
+        Operation(edge.span, "not", (norm.conduct,)) if norm.modality == "forbid" else norm.conduct
+    )
+    return Operation(edge.span, "or", (kept, source.conduct))
 
 
 def _permissions_against(norm: Norm) -> list[str]:

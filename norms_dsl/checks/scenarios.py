@@ -2,6 +2,7 @@
 
 from norms_dsl.checks.names import find_choice, find_fact, find_node
 from norms_dsl.diagnostics import Report, listing
+from norms_dsl.numbers import Exact
 from norms_dsl.program import LABELS, STATUSES, Program
 from norms_dsl.syntax.expressions import Choice, Name, Number, Truth
 from norms_dsl.syntax.statements import Expectation, Given, Input
@@ -28,7 +29,7 @@ def check_scenarios(program: Program, report: Report) -> None:
             report.warn(scenario.span, "this test expects nothing", "add an `expect` line")
 
 
-def given_value(given: Given, input: Input) -> bool | float | str | None:
+def given_value(given: Given, input: Input) -> bool | Exact | str | None:
     """What a checked `given` sets its input to; None for unknown."""
     match given.value:
         case None:
@@ -36,7 +37,7 @@ def given_value(given: Given, input: Input) -> bool | float | str | None:
         case Truth():
             return given.value.value
         case Number() if input.kind == "number":
-            return given.value.value
+            return given.value.exact
     return input.choice(given.value.text)
 
 

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
+from norms_dsl.numbers import Exact, read_number
 from norms_dsl.source import Span
 
 STATUS_TESTS = ("violated", "complied", "defeated", "active", "accepted")
@@ -34,6 +35,10 @@ class Number:
     @property
     def value(self) -> float:
         return float(self.text)
+
+    @property
+    def exact(self) -> Exact:
+        return read_number(self.text)
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,5 +1,6 @@
 """Expressions back to text, in one canonical form: equal text means the same formula."""
 
+from norms_dsl.numbers import show_number
 from norms_dsl.syntax import expressions as e
 from norms_dsl.syntax.statements import Input, Norm
 from norms_dsl.syntax.tokens import OPENING_WORDS, RESERVED
@@ -55,15 +56,6 @@ def show_rule(norm: Norm) -> str:
     )
 
 
-def show_number(number: float) -> str:
-    """The shortest text that reads back as the same number.
-
-    >>> show_number(25.0), show_number(0.1 + 0.2)
-    ('25', '0.30000000000000004')
-    """
-    return repr(number + 0.0).removesuffix(".0")
-
-
 def _print(expr: e.Expr, operands: list[_Printed]) -> _Printed:
     match expr:
         case e.Name():
@@ -71,7 +63,7 @@ def _print(expr: e.Expr, operands: list[_Printed]) -> _Printed:
         case e.Text():
             return show_text(expr.text), _OPERAND
         case e.Number():
-            return show_number(expr.value).replace("inf", "1e999"), _OPERAND
+            return show_number(expr.exact).replace("inf", "1e999"), _OPERAND
         case e.Truth():
             return str(expr.value).lower(), _OPERAND
         case e.StatusTest():

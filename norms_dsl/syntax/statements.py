@@ -1,9 +1,11 @@
 """The syntax tree of statements. A statement's `span` is the place that messages point at."""
 
+import math
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Literal
 
+from norms_dsl.caching import cached_property
+from norms_dsl.numbers import Exact, read_number
 from norms_dsl.source import Span
 from norms_dsl.syntax.expressions import Choice, Expr, Name, Number, Truth
 
@@ -37,8 +39,8 @@ class Input:
         return {value.text: place for place, value in enumerate(self.listed)}
 
     @cached_property
-    def _numerals(self) -> dict[float | None, list[str]]:
-        numerals: dict[float | None, list[str]] = {}
+    def _numerals(self) -> dict[Exact | None, list[str]]:
+        numerals: dict[Exact | None, list[str]] = {}
         for choice in self.choices:
             numerals.setdefault(_as_number(choice), []).append(choice)
         numerals.pop(None, None)
@@ -52,13 +54,12 @@ class Input:
         return equal[0] if len(equal) == 1 else None
 
 
-def _as_number(text: str) -> float | None:
+def _as_number(text: str) -> Exact | None:
     try:
-        number = float(text)
+        number = read_number(text)
     except ValueError:
         return None
-    # Above 2**53, different whole numbers share a float.
-    return number if abs(number) < 2**53 else None
+    return number if -math.inf < number < math.inf else None
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,10 +1,12 @@
 """What stands between the lexer and the parser: lines, soft keywords and the nesting limit."""
 
+import re
 from collections.abc import Callable, Container, Iterable, Iterator
 
 from lark import Token, UnexpectedCharacters
 
-from norms_dsl.diagnostics import Diagnostic, ProgramError
+from norms_dsl.diagnostics import Diagnostic, NormError, ProgramError
+from norms_dsl.numbers import read_number
 from norms_dsl.source import Source, Span
 
 MAX_NESTING = 100
@@ -16,6 +18,11 @@ OPENING_WORDS = (
 RESERVED = frozenset(
     {"and", "or", "not", "implies", "in", "true", "false", "when", "counts", "as"}
     | {"attacks", "supports"}
+)
+
+_DAY, _YEAR = r"(?:0?[1-9]|[12]\d|3[01])", r"(?:1[89]|2[01])\d\d"
+_DATE = re.compile(
+    rf"(?:\d{{4}}-\d\d-\d\d|{_YEAR}([-/]){_DAY}\1{_DAY}|{_DAY}([-/]){_DAY}\2{_YEAR})(?![\d.])"
 )
 
 
@@ -37,6 +44,8 @@ def refine(
             if not token.isidentifier():
                 stray = next(i for i, char in enumerate(token) if not _fits_a_name(char, i))
                 raise UnexpectedCharacters(source.text, start + stray, 0, 0)
+        elif kind == "NUMBER":
+            _check_number(token.value)
         elif token.isalpha() and token not in RESERVED and kind not in expected():
             token.type = "NAME"
 
@@ -48,6 +57,20 @@ def refine(
             raise ProgramError([Diagnostic(token.value, message, help)])
         previous = kind
         yield token
+
+
+def _check_number(span: Span) -> None:
+    """Refuse a number out of range, and a date, which would be read as arithmetic."""
+    if date := _DATE.match(span.source.text, span.start):
+        message = f"`{date[0]}` looks like a date, but the language has only numbers"
+        help = (
+            "write it as one number, such as 20240115; for arithmetic, put spaces around the signs"
+        )
+        raise ProgramError([Diagnostic(span._replace(end=date.end()), message, help)])
+    try:
+        read_number(span.text)
+    except NormError as error:
+        raise ProgramError([Diagnostic(span, error.message, error.help)]) from None
 
 
 def _fits_a_name(char: str, place: int) -> bool:

@@ -7,7 +7,8 @@
     witnesses               facts, as a person would type them
     solver                  the search for facts that all of these use
 
-Proofs take numbers to be finite and arithmetic to be exact. Where that matters, they say so.
+Proofs share the judge's arithmetic, but take numbers to be finite.
+Where that matters, they say so.
 """
 
 import lazy_loader

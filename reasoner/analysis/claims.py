@@ -15,7 +15,7 @@ from reasoner.judge import Judge
 class Proof:
     """`facts` refute the claim, which `reads` only some of them; `reason` says why not decided.
 
-    A proof is `idealised` if it takes numbers to be finite and arithmetic to be exact.
+    A proof is `idealised` if it takes numbers to be finite.
     """
 
     claim: Claim
@@ -74,6 +74,6 @@ def prove_claims(judge: Judge, time_limit: float | None = 60) -> list[Proof]:
                 )
         except NotDecidedError as error:
             return Proof(claim, "not decided", reason=error.message)
-        return Proof(claim, "proved", idealised=symbolic.is_rounded([goal, *given[:-1]]))
+        return Proof(claim, "proved", idealised=symbolic.has_arithmetic([goal, *given[:-1]]))
 
     return list(map(prove, program.claims, goals, rules))

@@ -8,11 +8,12 @@ from itertools import product
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from norms_dsl import Program
+from norms_dsl.numbers import as_fraction
 from norms_dsl.program import STATUSES, Status
 from norms_dsl.syntax.printer import show
 from norms_dsl.syntax.statements import Input, Norm
 from reasoner.analysis.solver.deadline import Deadline, NotDecidedError
-from reasoner.analysis.solver.linear import Linear, constant, exact, linear
+from reasoner.analysis.solver.linear import Linear, constant, linear
 from reasoner.analysis.solver.search import VACUOUS, Facts, Search
 from reasoner.analysis.solver.shared_parts import shared_parts
 from reasoner.analysis.solver.symbolic import SymbolicProgram, Version
@@ -60,7 +61,7 @@ class Diff:
     @property
     def same(self) -> bool | None:
         """True only with a proof; None if nothing was found, but something is not decided."""
-        # A log can hold what no proof covers: rounding, infinities, and what was not decided.
+        # A log can hold what no proof covers: infinities, and what was not decided.
         rows_changed = self.log and self.log.changed
         if self.differences or self.refusals or any(self.changes.values()) or rows_changed:
             return False
@@ -114,7 +115,7 @@ def diff(
         except NotDecidedError as error:
             result.undecided[subject] = error.message
             return None
-        result.idealised |= facts is None and symbolic.is_rounded([*goals, *given])
+        result.idealised |= facts is None and symbolic.has_arithmetic([*goals, *given])
         return facts
 
     def differs(name: str, facts: Facts) -> bool:
@@ -210,7 +211,7 @@ def _ways_to_differ(
     if len({(norm.weight, norm.by and show(norm.by)) for norm in norms}) > 1:
         for (p, x), (q, y) in product(*(_prices(symbolic, norm) for norm in norms)):
             ways.append(symbolic.all_of([*violated, p, q, symbolic.compare(x.plus(y, -1), "!=")]))
-        symbolic.rounded.update(ways[-1:] if any(norm.by for norm in norms) else ())
+        symbolic.arithmetic.update(ways[-1:] if any(norm.by for norm in norms) else ())
     graver = [symbolic.any_of(ways)] if ways else []
     return graver if a == b else [*graver, status_differs(symbolic, a, b)]
 
@@ -225,7 +226,7 @@ def _prices(symbolic: SymbolicProgram, norm: Norm) -> list[tuple[int, Linear]]:
     """The cost of a violation, case by case."""
     if norm.by is None:
         return [(symbolic.all_of([]), constant(norm.weight))]
-    degree, weight = linear(norm.by), exact(norm.weight)
+    degree, weight = linear(norm.by), as_fraction(norm.weight)
     return [
         (symbolic.missing(degree.doubts), constant(norm.weight)),
         (symbolic.compare(degree, "=="), constant(LEAST_DEGREE).times(weight)),

@@ -7,11 +7,12 @@ from itertools import groupby, product
 from typing import Any
 
 from norms_dsl.diagnostics import listing
+from norms_dsl.numbers import Exact, as_fraction, nearest_float
 from norms_dsl.program import Status
 from reasoner.analysis.ranges import Cell, cells_of, show_range
 from reasoner.analysis.solver.arithmetic import Test, inputs_of, variables_of
 from reasoner.analysis.solver.deadline import Deadline
-from reasoner.analysis.solver.linear import Linear, exact, variable
+from reasoner.analysis.solver.linear import Linear, variable
 from reasoner.analysis.solver.search import Facts, Search
 from reasoner.analysis.solver.symbolic import SymbolicProgram
 from reasoner.core.inputs.facts import Facts as GivenFacts, find_input
@@ -42,7 +43,7 @@ class Fix:
 
 
 class Fixes(list[Fix]):
-    """If `idealised`, the proof that there are no others takes arithmetic to be exact."""
+    """If `idealised`, the proof that there are no others takes numbers to be finite."""
 
     def __init__(self, fixes: list[Fix], idealised: bool) -> None:
         super().__init__(fixes)
@@ -67,7 +68,19 @@ def find_fixes(
     >>> print(*find_fixes(judge, "slow", {"speed": 80}))
     speed at most 50: complied
     """
-    program, deadline = judge.program, Deadline(time_limit)
+    with (deadline := Deadline(time_limit)).holding():
+        return _search(judge, name, facts, changeable, overrides, deadline)
+
+
+def _search(
+    judge: Judge,
+    name: str,
+    facts: GivenFacts,
+    changeable: Collection[str] | None,
+    overrides: Overrides | None,
+    deadline: Deadline,
+) -> Fixes:
+    program = judge.program
     if name not in program.norms:
         raise UnknownNameError.among(name, "norm", program.norms)
     trace = judge.trace(facts, overrides)
@@ -77,9 +90,9 @@ def find_fixes(
     named = [changeable] if isinstance(changeable, str) else changeable
     free = set(now) if named is None else {find_input(one, program).name for one in named}
 
-    held = {one: now[one] for one in now.keys() - free if isinstance(now[one], float)}
+    held = {one: now[one] for one in now.keys() - free if isinstance(now[one], Exact)}
     symbolic = SymbolicProgram(
-        program.inputs, {one: value for one, value in held.items() if math.isfinite(value)}
+        program.inputs, {one: value for one, value in held.items() if abs(value) < math.inf}
     )
     version = symbolic.add(program)
     symbolic.facts += (f"override({version.node(n)},{how})." for n, how in trace.overrides.items())
@@ -91,7 +104,7 @@ def find_fixes(
         n for n, t in symbolic.tests.items() if any(k != "input" for k, _ in variables_of(t.terms))
     }
     tests = None if own & opaque else [t for n, t in symbolic.tests.items() if n not in opaque]
-    idealised = symbolic.is_rounded([mended, *given])
+    idealised = symbolic.has_arithmetic([mended, *given])
     same = {
         one: _unchanged(symbolic, one, now[one]) for one in symbolic.inputs_under([mended, *given])
     }
@@ -146,7 +159,9 @@ def _unchanged(symbolic: SymbolicProgram, name: str, value: Any) -> int:
         )
     if isinstance(value, str):
         return symbolic.among(name, [value])
-    return symbolic.compare(variable(name).plus(Linear(constant=exact(_clipped(value))), -1), "==")
+    return symbolic.compare(
+        variable(name).plus(Linear(constant=as_fraction(_clipped(value))), -1), "=="
+    )
 
 
 @dataclass(frozen=True)
@@ -202,7 +217,7 @@ class _Mender:
         if isinstance(found, bool) or self.tests is None:
             return self._shown(name, found), [found]
 
-        start = found if self.now[name] is None else self.now[name]
+        start = nearest_float(found if self.now[name] is None else self.now[name])
         cells = cells_of(name, self.tests, self.now | changes)
         outcomes = {cell: self._outcome(changes | {name: cell.near(start)}) for cell in cells}
         ranges = [list(some) for outcome, some in groupby(cells, outcomes.get) if outcome]

@@ -6,9 +6,9 @@ from fractions import Fraction
 from itertools import pairwise
 from typing import NamedTuple
 
-from norms_dsl.syntax.printer import show_number
+from norms_dsl.numbers import as_fraction, show_number
 from reasoner.analysis.solver.arithmetic import Test
-from reasoner.analysis.solver.linear import Form, exact
+from reasoner.analysis.solver.linear import Form
 from reasoner.analysis.solver.search import Facts
 
 
@@ -59,7 +59,7 @@ def _value(form: Form, facts: Facts) -> Fraction:
     for (_, what), factor in form.terms:
         value = abs(_value(what, facts)) if isinstance(what, Form) else facts[str(what)]
         if isinstance(value, float):
-            value = exact(value) if math.isfinite(value) else 0
+            value = as_fraction(value) if math.isfinite(value) else 0
         total += factor * (value or 0)
     return total
 

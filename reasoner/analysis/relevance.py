@@ -1,11 +1,12 @@
 """Whether an argument can matter: the program, beside a copy of it that lacks the argument."""
 
 from norms_dsl import Program
+from norms_dsl.circuit import readers_of
 from norms_dsl.graphs import reachable
 from norms_dsl.syntax.expressions import StatusTest, walk
 from reasoner.analysis.differences import status_differs
 from reasoner.analysis.solver.deadline import Deadline
-from reasoner.analysis.solver.shared_parts import dependants, readers_of
+from reasoner.analysis.solver.shared_parts import dependants
 from reasoner.analysis.solver.symbolic import SymbolicProgram, Version
 
 

@@ -10,11 +10,13 @@ from norms_dsl.circuit import circuit_of
 from norms_dsl.diagnostics import in_order
 from norms_dsl.program import Status
 from norms_dsl.source import Span
+from norms_dsl.syntax.printer import show_name, show_opening_name
+from reasoner.analysis.permissions import goals_of_unmatched
 from reasoner.analysis.relevance import goals_of_mattering
 from reasoner.analysis.solver.deadline import Deadline, NotDecidedError, OutOfTimeError
 from reasoner.analysis.solver.search import Facts, Search
 from reasoner.analysis.solver.symbolic import SymbolicProgram
-from reasoner.analysis.witnesses import ROUNDING, show_facts
+from reasoner.analysis.witnesses import IF_FINITE, show_facts
 from reasoner.errors import FactError
 from reasoner.judge import Judge
 
@@ -71,6 +73,7 @@ class _Reviewer:
         self.present = {
             n: symbolic.status(version.node(n), "active") for n in self.program.arguments
         }
+        self.unmatched = goals_of_unmatched(symbolic, version)
         self.matters = goals_of_mattering(symbolic, version, deadline)
         self.search = Search(symbolic, deadline)
 
@@ -103,12 +106,21 @@ class _Reviewer:
                     f"argument `{name}` never matters{self._scope(*program.norms)}",
                     help,
                 )
+        for (permission, name), (differ, both) in self.unmatched.items():
+            self.subject = f"`{permission}`"
+            if not self._can(*differ) and self._can(*both):
+                message = (
+                    f"`{permission}` permits just what breaks `{name}`, but does not attack it"
+                )
+                attack = f"{show_opening_name(permission)} attacks {show_name(name)}"
+                help = f"the formulas differ, so add `{attack}`"
+                yield _warning(program.norms[permission].span, message, help)
         self.subject = "some clashes of norms"
         yield from islice(self._clashes(keepable), _MOST_CLASHES)
 
     def _scope(self, *names: str) -> str:
-        is_rounded = self.symbolic.is_rounded([*map(self.version.node, names), *self.given])
-        return f", {ROUNDING}" if is_rounded else ""
+        has_arithmetic = self.symbolic.has_arithmetic([*map(self.version.node, names), *self.given])
+        return f", {IF_FINITE}" if has_arithmetic else ""
 
     def _negative(self, name: str) -> Iterator[Diagnostic]:
         def is_refused(facts: Facts) -> bool:

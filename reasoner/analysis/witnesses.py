@@ -7,7 +7,7 @@ from typing import Any
 from norms_dsl.syntax.statements import Input
 from reasoner.core.inputs.kinds import typed
 
-ROUNDING = "for finite numbers, in exact arithmetic"
+IF_FINITE = "for finite numbers"
 
 _FEW, _MOST = 12, 40
 

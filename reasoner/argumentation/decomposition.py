@@ -7,9 +7,9 @@ undecided. Stage semantics alone need not hold the grounded extension, and is no
 import math
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from copy import copy
-from functools import cached_property
 from itertools import chain, tee
 
+from norms_dsl.caching import cached_property
 from norms_dsl.graphs import reachable
 from reasoner.argumentation import semantics
 from reasoner.argumentation.graph import Extension, Graph, Shape, components, propagate, restrict

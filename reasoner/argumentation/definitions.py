@@ -5,8 +5,8 @@ Maximality and the ideal extension take a solver.
 """
 
 from collections.abc import Collection, Sequence
-from functools import cached_property
 
+from norms_dsl.caching import cached_property
 from reasoner.argumentation.decomposition import Solver
 from reasoner.argumentation.formats.writing import spell
 from reasoner.argumentation.graph import Extension, Graph, attacked_by, propagate

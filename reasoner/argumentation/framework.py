@@ -14,7 +14,7 @@ from reasoner.argumentation.graph import Extension, attacked_by
 from reasoner.errors import FrameworkError, UnknownNameError, import_extra
 from reasoner.io.dot import Arrow, Box, draw, to_dot
 from reasoner.io.files import StrPath, whole_file
-from reasoner.io.time_limit import within
+from reasoner.io.worker import within
 
 A = TypeVar("A", bound=Hashable)
 

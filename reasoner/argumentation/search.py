@@ -7,6 +7,7 @@ from contextlib import closing
 from reasoner.argumentation.encodings import encoding
 from reasoner.argumentation.graph import Extension, Graph
 from reasoner.io.asp import ground
+from reasoner.io.time_limit import check_time
 
 # Two to four times as fast as the defaults on hard instances, where SAT preprocessing only costs.
 _TUNING = ("--models=0", "--configuration=crafty", "--sat-prepro=no", "--no-backprop")
@@ -35,9 +36,10 @@ class Search:
         """The numbers that each answer set shows, computed as they are asked for."""
         with self._control.solve(list(assumptions), yield_=True, async_=True) as handle:
             while True:
+                check_time()
                 handle.resume()
                 while not handle.wait(0.05):  # Python sees Ctrl-C only between waits
-                    pass
+                    check_time()
                 if (model := handle.model()) is None:
                     break
                 yield frozenset(symbol.number for symbol in model.symbols(shown=True))

@@ -2,8 +2,8 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from functools import cached_property
 
+from norms_dsl.caching import cached_property
 from reasoner.argumentation.graph import Extension, Graph, attacked_by, targets_of
 from reasoner.argumentation.search import Search
 

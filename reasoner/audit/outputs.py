@@ -43,5 +43,13 @@ def summarise(
     if report is not None:
         from reasoner.audit.report import to_html
 
-        write_text(report, to_html(engine, Path(path or "a table").name, summary, reasons))
+        write_text(
+            report,
+            to_html(
+                engine,
+                Path(source.name).name if isinstance(source, Table) else "a table",
+                summary,
+                reasons,
+            ),
+        )
     return summary

@@ -14,17 +14,18 @@ from reasoner.audit.run import Findings
 from reasoner.core.batch import Batch, Mask, distinct_rows
 from reasoner.core.inputs.spelling import one_line
 
+_EXPLAINED: tuple[Status, ...] = ("violated", "defeated", "undecided")
 _MOST_REASONS = 5000  # for each norm; rarer ones still count towards `deciders`
 
 
 class Reason(NamedTuple):
-    """Why a norm has a status in a row.
+    """Why a norm has a status in a row, where a defeated one is `excused` or `kept anyway`.
 
     `conduct` holds the plain conditions that broke a violated norm. `deciders` are the arguments
     that defeated the norm, tied with it, or kept it in force against an exception.
     """
 
-    status: Status
+    status: str
     conduct: tuple[str, ...]
     deciders: tuple[str, ...]
 
@@ -50,8 +51,8 @@ class Reasons:
 
     def __init__(self, keep: Sequence[str] = ()) -> None:
         self.groups: dict[str, dict[Reason, Group]] = defaultdict(dict)
-        self.deciders: Counter[tuple[str, Status, str]] = Counter()
-        self.stakeholders: Counter[tuple[str, Status, str | None]] = Counter()
+        self.deciders: Counter[tuple[str, str, str]] = Counter()
+        self.stakeholders: Counter[tuple[str, str, str | None]] = Counter()
         self._keep = keep
 
     def add(self, findings: Findings) -> Findings:
@@ -60,16 +61,22 @@ class Reasons:
         _, firsts, sizes = np.unique(batch.situations, return_index=True, return_counts=True)
         for name in batch.program.norms:
             node = batch.circuit.node(batch.circuit.nodes[name])
-            for status in (
-                ("violated", "defeated", "undecided") if node.modality != "permit" else ()
-            ):
-                if (among := batch.statuses(name) == STATUSES.index(status)).any():
-                    self._count(findings, node, status, among, sizes[among], firsts[among])
+            if node.modality == "permit":
+                continue
+            statuses, is_excused = batch.statuses(name), batch.is_excused(name)
+            outcomes: dict[str, Mask] = {
+                status: statuses == STATUSES.index(status) for status in _EXPLAINED
+            }
+            outcomes |= {
+                "excused": is_excused,
+                "kept anyway": outcomes.pop("defeated") & ~is_excused,
+            }
+            for outcome, among in outcomes.items():
+                if among.any():
+                    self._count(findings, node, outcome, among, sizes[among], firsts[among])
         return findings
 
-    def _count(
-        self, findings: Findings, node: Node, status: Status, among: Mask, *rows: Any
-    ) -> None:
+    def _count(self, findings: Findings, node: Node, status: str, among: Mask, *rows: Any) -> None:
         states, (sizes, firsts) = _Situations(findings.batch, among), rows
         conduct = states.breaches(node) if status == "violated" else {}
         deciders = states.deciders(node, status)
@@ -112,23 +119,34 @@ class _Situations:
     def _holds(self, condition: int) -> Mask:
         return self._batch.is_true(condition)[self._among]
 
-    def deciders(self, norm: Node, status: Status) -> dict[str, Mask]:
+    def _counts(self, attacker: int, target: Node) -> Mask | bool:
+        return attacker not in target.guards or self._holds(target.guards[attacker])
+
+    def deciders(self, norm: Node, status: str) -> dict[str, Mask]:
         """The arguments that give the norm this status, and the situations in which each does."""
         found: dict[int, Any] = defaultdict(bool)
         for attacker in norm.attackers:
             if status != "violated":
-                stands = self._is(attacker, "in" if status == "defeated" else "undecided")
+                stands = self._is(attacker, "undecided" if status == "undecided" else "in")
+                stands &= self._counts(attacker, norm)
                 found[attacker] |= stands
                 for rival in (
                     self._circuit.node(attacker).attackers if status == "undecided" else ()
                 ):
-                    found[rival] |= stands & self._is(rival, "undecided")
+                    counts = self._counts(rival, self._circuit.node(attacker))
+                    found[rival] |= stands & self._is(rival, "undecided") & counts
                 continue
             for defender in self._circuit.node(attacker).attackers:
-                found[defender] |= self._is(attacker, "out") & self._is(defender, "in")
+                fell = self._is(attacker, "out") & self._counts(attacker, norm)
+                stands = self._is(defender, "in") & self._counts(
+                    defender, self._circuit.node(attacker)
+                )
+                found[defender] |= fell & stands
             for supporter in norm.supporters:
                 overruled = self._is(attacker, "in") | self._is(attacker, "undecided")
-                found[supporter] |= overruled & self._is(supporter, "in")
+                found[supporter] |= (
+                    overruled & self._counts(attacker, norm) & self._is(supporter, "in")
+                )
         found.pop(self._circuit.nodes[norm.name], None)
         return {self._circuit.node(one).name: mask for one, mask in found.items() if mask.any()}
 

@@ -59,7 +59,10 @@ def to_html(engine: Engine, log: str, summary: Summary, reasons: Reasons) -> str
 
 def _deciders(program: Program, reasons: Reasons) -> Iterator[tuple[Any, ...]]:
     """Each stakeholder that decided a norm's status, with its arguments and the number of rows."""
-    for (norm, status, holder), rows in (+reasons.stakeholders).most_common(_MOST_NORMS):
+    mattered = Counter(
+        {key: n for key, n in reasons.stakeholders.items() if key[1] != "kept anyway"}
+    )
+    for (norm, status, holder), rows in (+mattered).most_common(_MOST_NORMS):
         own = Counter[str]()
         for (*key, name), times in reasons.deciders.items():
             holders = {one.stakeholder for one in program.arguments.get(name, ())} or {None}
@@ -69,7 +72,7 @@ def _deciders(program: Program, reasons: Reasons) -> Iterator[tuple[Any, ...]]:
 
 def _section(engine: Engine, name: str, reasons: Reasons) -> dict[str, Any]:
     groups = sorted(reasons.groups[name].items(), key=lambda one: -one[1].rows)
-    groups.sort(key=lambda one: one[0].status != "violated")
+    groups.sort(key=lambda one: (one[0].status != "violated", one[0].status == "kept anyway"))
     # The commonest reason for each status is shown, however many there are for violations.
     leading = {reason.status: reason for reason, _ in reversed(groups)}.values()
     shown = [one for n, one in enumerate(groups) if n < _MOST_REASONS or one[0] in leading]
@@ -77,9 +80,9 @@ def _section(engine: Engine, name: str, reasons: Reasons) -> dict[str, Any]:
     samples = [(why.status, one.first, *_sample(engine, name, one)) for why, one in sampled]
     members, picture = engine.circuit.debate_of(name), None
     if len(members) > 1:
-        verdict = engine.trace(groups[0][1].facts).verdict if groups else None
+        trace = engine.trace(groups[0][1].facts) if groups else None
         with suppress(NormError):  # too many to draw
-            svg = render(debate_to_dot(engine.program, members, verdict), "svg")
+            svg = render(debate_to_dot(engine.program, members, trace), "svg")
             picture = base64.b64encode(svg).decode()
     return {"reasons": shown, "members": len(members), "picture": picture, "samples": samples}
 

@@ -12,6 +12,7 @@ from reasoner.core.engine import Engine
 from reasoner.core.inputs.column import Column
 from reasoner.errors import TableError
 from reasoner.io.arrow import from_numpy, from_texts
+from reasoner.io.time_limit import check_time
 from reasoner.tables import RowProgress, TableLike
 from reasoner.tables.cells import CellReader
 from reasoner.tables.chunk import Chunk
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
 
 _VERTICES_A_CHUNK = 2**24  # rows times the size of the circuits
 _STATUSES, _LABELS = from_texts(STATUSES), from_texts(LABELS)
+_KEPT = pa.concat_arrays([from_numpy(np.array([False, True])), pa.nulls(1, pa.bool_())])
 
 
 class Findings(NamedTuple):
@@ -39,9 +41,13 @@ class Findings(NamedTuple):
         for name, costs in batch.costs.items():
             statuses = batch.statuses(name)[batch.situations]
             results[f"status.{name}"] = _STATUSES.take(from_numpy(statuses))
+            is_moot = batch.statuses(name) == STATUSES.index("inactive")
+            is_moot |= batch.program.norms[name].modality == "permit"
+            kept = np.where(is_moot, np.uint8(2), batch.is_kept(name))[batch.situations]
+            results[f"kept.{name}"] = _KEPT.take(from_numpy(kept))
             results[f"cost.{name}"] = costs
             if name in batch.doubtful_norms:
-                results[f"unknown.{name}"] = batch.is_unknown(name)[batch.situations]
+                results[f"unknown.{name}"] = batch.unknown_rows(name)
         results["total_cost"] = batch.total_cost
         for name in batch.program.arguments if arguments else ():
             labels = batch.labels(batch.circuit.nodes[name])[batch.situations]
@@ -65,10 +71,13 @@ def audit_chunks(
     most_rows = min(MOST_ROWS, _VERTICES_A_CHUNK // (vertices + 1) + 1)
     with opened(table) as source:
         for chunk in read_chunks(source, wanted, most_rows):
+            check_time()
             batches = (Batch(e, readers[e].read(chunk), chunk.size, chunk.place) for e in engines)
             yield [Findings(chunk, batch) for batch in batches]
             if progress:
                 progress(chunk.progress, chunk.start + chunk.size)
+        for reader in readers.values():
+            reader.finish()
 
 
 def to_frame(
@@ -78,8 +87,13 @@ def to_frame(
     import pandas as pd
 
     parts = (one.columns(arguments, keep) for one in findings)
-    tables = (pa.table({name: one.to_arrow() for name, one in part.items()}) for part in parts)
-    result: DataFrame = pd.concat((one.to_pandas() for one in tables), ignore_index=True)
+    frames = []
+    for part in parts:
+        arrays = {name: one.to_arrow() for name, one in part.items()}
+        frames.append(pa.table(arrays).to_pandas(types_mapper={pa.bool_(): pd.BooleanDtype()}.get))
+    result: DataFrame = pd.concat(frames, ignore_index=True)
+    marks = [name for name in result if str(name).startswith("unknown.") and name not in keep]
+    result = result.astype(dict.fromkeys(marks, bool)) if marks else result
     if isinstance(table, pd.DataFrame):
         for name, place in match_columns(list(table.columns), keep).items():
             result[name] = table.iloc[:, place].reset_index(drop=True)

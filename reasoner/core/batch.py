@@ -1,15 +1,16 @@
 """Many situations, decided at once. Each block is solved once for each of its distinct inputs."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from norms_dsl.program import STATUSES, Status
 from reasoner.core.engine import Engine, Rows
 from reasoner.core.inputs.facts import as_facts
 from reasoner.core.inputs.kinds import Place
-from reasoner.core.verdict import STATUS_BITS, UNKNOWN_BIT
+from reasoner.core.verdict import KEPT_BIT, STATUS_BITS, UNKNOWN_BIT, VALUE_BITS
 from reasoner.errors import FactError, TableError
 from reasoner.io.arrow import encode, from_numpy
 
@@ -20,11 +21,12 @@ class Batch:
     """The verdicts on `size` rows, from a column of readings for each of the engine's inputs.
 
     Rows whose atoms all agree are one *situation*, and `situations` has each row's. The methods
-    give a value for each situation, so `statuses(norm)[situations]` has one for each row. `costs`
-    and `total_cost` go by row. A row that the engine refuses is a `TableError`, named by `place`.
+    give a value for each situation, so `statuses(norm)[situations]` has one for each row. `costs`,
+    `total_cost` and the methods with `rows` in their names go by row. A row that the engine refuses
+    is a `TableError`, named by `place`.
     """
 
-    def __init__(self, engine: Engine, readings: Sequence[Any], size: int, place: Place) -> None:
+    def __init__(self, engine: Engine, readings: list[Any], size: int, place: Place) -> None:
         def refuse(condition: Mask, error: Callable[..., FactError], *values: Any) -> None:
             if condition.any():
                 row = int(np.argmax(condition))
@@ -40,8 +42,10 @@ class Batch:
 
         rows = Rows(np.any, np.where, refuse)
         violations = engine.violations(lambda slot: self._states[slot][self.situations], rows)
+        degrees = engine.degrees.on_columns()(readings)
+        self._unknown_degrees = engine.unknown_degrees(violations, degrees, rows)
         with np.errstate(over="ignore"):
-            costs = engine.costs(violations, engine.degrees.on_columns()(readings), rows)
+            costs = engine.costs(violations, degrees, rows)
             self.total_cost: NDArray[np.float64] = sum(costs.values(), np.zeros(size))
         self.costs: dict[str, Any] = dict.fromkeys(self.program.norms, np.zeros(size)) | costs
 
@@ -49,21 +53,43 @@ class Batch:
         """The norm's status, as a place in `STATUSES`."""
         return np.asarray(self._states[self._engine.layout.norms[norm]] & STATUS_BITS)
 
-    def is_unknown(self, norm: str) -> Mask:
-        """Whether the norm is marked unknown."""
-        return np.asarray(self._states[self._engine.layout.norms[norm]] & UNKNOWN_BIT != 0)
+    def is_kept(self, norm: str) -> Mask:
+        """Whether a ban's conduct is not true, or a duty's is."""
+        return np.asarray(self._states[self._engine.layout.norms[norm]] & KEPT_BIT != 0)
+
+    def is_excused(self, norm: str) -> Mask:
+        """Whether a ban or duty is not kept, but defeated."""
+        return self._is_broken(norm, "defeated")
+
+    def unknown_rows(self, norm: str) -> Mask:
+        """For each row, whether the norm is marked unknown."""
+        marks = self._states[self._engine.layout.norms[norm]] & UNKNOWN_BIT != 0
+        return np.asarray(self._by_row(marks) | self._unknown_degrees.get(norm, False))
+
+    def rows_in_doubt(self, norm: str) -> Mask:
+        """For each row, whether the norm is marked unknown, or is undecided and not kept."""
+        return self.unknown_rows(norm) | self._by_row(self._is_broken(norm, "undecided"))
 
     def labels(self, node: int) -> NDArray[np.uint8]:
         """The label of a node of the circuit, as a place in `LABELS`."""
-        return np.asarray(self._states[self._engine.partition.slots[node]])
+        return np.asarray(self._states[self._engine.partition.slots[node]] & VALUE_BITS)
 
     def is_true(self, condition: int) -> Mask:
         """Whether the condition at this vertex of the circuit is true."""
-        return np.asarray(self._states[self._engine.partition.slots[condition]] == 1)
+        return np.asarray(self._states[self._engine.partition.slots[condition]] & VALUE_BITS == 1)
+
+    def _is_broken(self, norm: str, status: Status) -> Mask:
+        binds = norm not in self._engine.layout.permissions
+        return np.asarray(
+            (self.statuses(norm) == STATUSES.index(status)) & ~self.is_kept(norm) & binds
+        )
+
+    def _by_row(self, mask: Mask) -> Mask:
+        return mask[self.situations] if mask.any() else np.zeros(len(self.situations), bool)
 
     def facts(self, row: int) -> dict[str, Any]:
         """The facts of one row, counted from 0."""
-        return as_facts((one[row].item() for one in self._readings), self._engine.reader.inputs)
+        return as_facts(self._readings, self._engine.reader.inputs, row)
 
 
 def _solve(engine: Engine, atoms: list[NDArray[Any]], size: int) -> NDArray[np.uint8]:
@@ -74,7 +100,7 @@ def _solve(engine: Engine, atoms: list[NDArray[Any]], size: int) -> NDArray[np.u
     slot = len(atoms) + len(engine.program.norms)
     for inputs, answer in engine.partition.blocks if size else ():
         given = states[inputs]
-        questions, examples = distinct_rows(given, size)
+        questions, examples = distinct_rows(given, size, bits=4)
         answers = b"".join(answer(question.tobytes()) for question in given[:, examples].T)
         outputs = np.frombuffer(answers, np.uint8).reshape(len(examples), -1).T
         states[slot : slot + len(outputs)] = outputs[:, questions]
@@ -83,20 +109,20 @@ def _solve(engine: Engine, atoms: list[NDArray[Any]], size: int) -> NDArray[np.u
 
 
 def distinct_rows(
-    columns: Iterable[NDArray[Any]], size: int
+    columns: Iterable[NDArray[Any]], size: int, bits: int = 2
 ) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-    """Number the distinct rows of columns whose values are 0 to 3, in order of first use.
+    """Number the distinct rows of columns whose values fit in `bits`, in order of first use.
 
     Returns each row's number, and one row for each number. Hashing packed integers is ten times
     as fast as `numpy.unique(axis=0)`, which sorts.
     """
-    keys, bits = np.zeros(size, np.int64), 0
+    keys, used = np.zeros(size, np.int64), 0
     for column in columns:
-        if bits > 60:
-            keys, bits = encode(from_numpy(keys))[0].astype(np.int64), size.bit_length()
-        keys <<= 2
+        if used + bits > 63:
+            keys, used = encode(from_numpy(keys))[0].astype(np.int64), size.bit_length()
+        keys <<= bits
         keys |= column
-        bits += 2
+        used += bits
     codes, distinct = encode(from_numpy(keys))
     numbers, examples = codes.astype(np.intp), np.empty(len(distinct), np.intp)
     examples[numbers] = np.arange(size)

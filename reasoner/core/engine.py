@@ -4,22 +4,24 @@ Assumptions, degrees and costs are defined here once. The definitions use only t
 `Rows`, so they serve one situation's numbers and a batch's NumPy columns alike.
 """
 
-from collections.abc import Callable, Sequence
-from functools import cached_property, lru_cache, partial
+from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache, partial
+from itertools import compress
 from typing import Any, NamedTuple
 
 from norms_dsl import Program
-from norms_dsl.circuit import Gate, circuit_of
+from norms_dsl.caching import cached_property
+from norms_dsl.circuit import circuit_of, readers_of
 from norms_dsl.graphs import reachable
-from norms_dsl.syntax.printer import show, show_number
+from norms_dsl.numbers import show_number
+from norms_dsl.syntax.printer import show
 from norms_dsl.syntax.statements import Assumption, Norm
-from reasoner.core.atoms import AtomEvaluator
+from reasoner.core.atoms.evaluator import AtomEvaluator
 from reasoner.core.inputs.facts import FactReader, Facts, as_facts
-from reasoner.core.inputs.kinds import Reading
 from reasoner.core.overrides import OverrideCodes, Overrides
 from reasoner.core.partition import Partition
 from reasoner.core.trace import Trace
-from reasoner.core.verdict import STATUS_BITS, VIOLATED, Layout, Verdict
+from reasoner.core.verdict import STATUS_BITS, UNKNOWN_BIT, VALUE_BITS, VIOLATED, Layout, Verdict
 from reasoner.errors import FactError
 
 LEAST_DEGREE = 1e-9
@@ -90,12 +92,16 @@ class Engine:
         costs = self.costs(violations, ())
         return Decision(Verdict(self.layout, state, costs), state, {})
 
-    def verdict(self, decision: Decision, readings: Sequence[Reading]) -> Verdict:
+    def verdict(self, decision: Decision, readings: list[Any]) -> Verdict:
         """The decision's verdict, with the degree of each violation taken from the readings."""
         verdict, state, violations = decision
         if verdict is not None:
             return verdict
-        return Verdict(self.layout, state, self.costs(violations, self._measure_degrees(readings)))
+        degrees = self._measure_degrees(readings)
+        for name in self.unknown_degrees(violations, degrees):
+            slot = self.layout.norms[name]
+            state = state[:slot] + bytes([state[slot] | UNKNOWN_BIT]) + state[slot + 1 :]
+        return Verdict(self.layout, state, self.costs(violations, degrees))
 
     def trace(self, facts: Facts, overrides: Overrides | None = None) -> Trace:
         """The verdict on these facts, with all that was found on the way."""
@@ -112,7 +118,7 @@ class Engine:
     def violations(self, byte_at: Callable[[int], Any], rows: Rows = _ONE_ROW) -> dict[str, Any]:
         """Where each norm is violated, for those that are anywhere. A broken `assume` raises."""
         for slot, assumption in self._assumptions.items():
-            rows.refuse(byte_at(slot) == 0, partial(_broken_assumption, assumption))
+            rows.refuse(byte_at(slot) & VALUE_BITS == 0, partial(_broken_assumption, assumption))
         return {
             name: violated
             for name, slot in self.layout.norms.items()
@@ -133,18 +139,33 @@ class Engine:
             costs[name] = rows.where(violated, self._weights[name] * degree, 0.0)
         return costs
 
+    def unknown_degrees(
+        self, violations: dict[str, Any], degrees: Sequence[Any], rows: Rows = _ONE_ROW
+    ) -> dict[str, Any]:
+        """Where each norm is violated to an unknown degree, for those that are anywhere."""
+        graded = (
+            (name, degrees[self._graded[name]]) for name in violations if name in self._graded
+        )
+        unknown = ((name, violations[name] & (degree != degree)) for name, degree in graded)
+        return {name: where for name, where in unknown if rows.any(where)}
+
     @cached_property
     def doubtful_norms(self) -> set[str]:
-        """The norms whose conduct or `when` some facts could leave unknown."""
-        carriers: dict[int, list[int]] = {n: [] for n in range(len(self.circuit.vertices))}
-        for number, vertex in enumerate(self.circuit.vertices):
-            if isinstance(vertex, Gate) and vertex.connective in ("and", "or", "~"):
-                for operand in vertex.operands:
-                    carriers[operand].append(number)
-        atoms = zip(self.partition.atoms, self.atoms.may_be_unknown, strict=True)
-        doubtful = reachable((atom for atom, may in atoms if may), carriers.__getitem__)
-        nodes = (self.circuit.node(self.circuit.nodes[name]) for name in self.program.norms)
-        return {n.name for n in nodes if any(part in doubtful for part in n.triggers + n.conduct)}
+        """The bans and duties that some facts could mark as unknown."""
+        readers = readers_of(self.circuit)
+
+        def carriers(vertex: int) -> Iterator[int]:
+            for reader in readers[vertex]:
+                if getattr(self.circuit.vertices[reader], "connective", None) != "unknown":
+                    yield reader
+
+        atoms = compress(self.partition.atoms, self.atoms.may_be_unknown)
+        doubtful = reachable(atoms, carriers)
+        norms = {name for name in self.program.norms if self.circuit.nodes[name] in doubtful}
+        return (
+            norms.union(compress(self._graded, self.degrees.may_be_unknown))
+            - self.layout.permissions
+        )
 
 
 def _broken_assumption(assumption: Assumption) -> FactError:

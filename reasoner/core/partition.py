@@ -103,15 +103,17 @@ class Partition:
                 inputs.append(self.switches[vertex.name])
                 self.rulings[vertex.name] = self.width + outputs
                 outputs += 1
-        solver = BlockSolver("".join(facts), len(inputs), outputs)
+        atoms = tuple(place for place, slot in enumerate(inputs) if slot < len(self.atoms))
+        solver = BlockSolver("".join(facts), len(inputs), outputs, atoms)
         self.width += outputs
         return inputs, solver
 
     def _place_preferred(self, block: PreferredBlock) -> tuple[list[int], PreferredSolver]:
         inputs: list[int] = []
-        for node in map(self._circuit.node, block.scope):
+        for node in block.scope:
             inputs += (self.slots[trigger] for trigger in node.triggers)
             inputs += [self.switches[node.name]] if node.modality else []
+            inputs += (self.slots[guard] for guard in node.guards.values())
         self.slots.update((one, slot) for slot, one in enumerate(block.proxies, self.width))
         self.width += len(block.proxies)
         return inputs, block.solver

@@ -8,7 +8,8 @@ from norms_dsl.circuit import circuit_of
 from norms_dsl.program import LABELS, STATUSES, Label, Program, Status
 from reasoner.errors import UnknownNameError
 
-# The bits of a ruling's slot, as `encodings/block.lp` writes them.
+# The bits of a vertex's slot and of a ruling's, as `encodings/block.lp` writes them.
+VALUE_BITS, DOUBT_BIT, OUT_DOUBT_BIT = 3, 4, 8
 STATUS_BITS, KEPT_BIT, UNKNOWN_BIT = 7, 8, 16
 VIOLATED = STATUSES.index("violated")
 TRUTH_VALUES = (False, True, None)
@@ -23,14 +24,24 @@ _LABELS_BY_STATUS: dict[Status, Label] = {
 class Ruling:
     """The verdict on one norm: its `status`, whether it is `kept`, and its `cost`.
 
-    `kept` is None for an inactive norm and for a permission. `unknown` says that the norm's conduct
-    or its `when` is unknown, so that the status rests on a missing reading.
+    `kept` is None for an inactive norm and for a permission. `unknown` says that filling in the
+    missing readings could change whether the norm is violated, or its cost.
     """
 
     status: Status
     kept: bool | None
     unknown: bool
     cost: float
+
+    @property
+    def in_doubt(self) -> bool:
+        """Whether it is marked `unknown`, or is left undecided and not kept."""
+        return self.unknown or (self.status == "undecided" and self.kept is False)
+
+    @property
+    def excused(self) -> bool:
+        """Whether it is not kept, but defeated."""
+        return self.status == "defeated" and self.kept is False
 
     @property
     def label(self) -> Label:
@@ -91,6 +102,11 @@ class Verdict:
         return tuple(self._costs)
 
     @property
+    def in_doubt(self) -> tuple[str, ...]:
+        """The names of the norms that are in doubt."""
+        return tuple(name for name in self if self[name].in_doubt)
+
+    @property
     def costs(self) -> dict[str, float]:
         """The cost of each violated norm."""
         return dict(self._costs)
@@ -122,19 +138,25 @@ class Verdict:
     @property
     def arguments(self) -> dict[str, Label]:
         """Each argument's label."""
-        return {name: LABELS[self._state[slot]] for name, slot in self._layout.arguments.items()}
+        return {
+            name: LABELS[self._state[slot] & VALUE_BITS]
+            for name, slot in self._layout.arguments.items()
+        }
 
     @property
     def facts(self) -> dict[str, bool | None]:
         """The flags and the derived facts, as the top level sees them. None is unknown."""
-        return {name: TRUTH_VALUES[self._state[slot]] for name, slot in self._layout.facts.items()}
+        return {
+            name: TRUTH_VALUES[self._state[slot] & VALUE_BITS]
+            for name, slot in self._layout.facts.items()
+        }
 
     @property
     def tallies(self) -> dict[str, tuple[int, int]]:
         """For each value, how many of its pro and of its con arguments are accepted."""
 
         def accepted(slots: set[int]) -> int:
-            return sum(LABELS[self._state[slot]] == "in" for slot in slots)
+            return sum(LABELS[self._state[slot] & VALUE_BITS] == "in" for slot in slots)
 
         sides = self._layout.values.items()
         return {name: (accepted(pros), accepted(cons)) for name, (pros, cons) in sides}

@@ -7,9 +7,11 @@ from typing import cast
 
 from norms_dsl.circuit import Atom, Gate
 from norms_dsl.graphs import reachable
+from norms_dsl.numbers import Exact, show_number
 from norms_dsl.source import NOWHERE
 from norms_dsl.syntax import expressions as e
-from norms_dsl.syntax.printer import show, show_choice, show_name, show_number
+from norms_dsl.syntax.printer import show, show_choice, show_name
+from reasoner.core.atoms.exact import rational
 from reasoner.core.engine import LEAST_DEGREE
 from reasoner.core.trace import Trace
 
@@ -134,7 +136,9 @@ class ConditionWords:
         for (left, right), operator in zip(pairwise(expr.operands), expr.operators, strict=True):
             if isinstance(left, e.Number):
                 left, right, operator = right, left, _MIRRORED.get(operator, operator)
-            holds, phrase = _relate(self._number(left), operator, self._number(right))
+            holds, phrase = _relate(
+                rational(self._number(left)), operator, rational(self._number(right))
+            )
             if holds == value:
                 phrases.setdefault(left, [])
                 if phrase != "equal to" or not isinstance(right, e.Number):
@@ -166,7 +170,7 @@ class ConditionWords:
         return f"{stated}, which counts as {show_number(LEAST_DEGREE) if number == 0 else 1}"
 
 
-def _relate(a: float, operator: str, b: float) -> tuple[bool, str]:
+def _relate(a: Exact, operator: str, b: Exact) -> tuple[bool, str]:
     """Whether the comparison holds, and the words for what is so."""
     if operator in ("==", "!="):
         return (a == b) == (operator == "=="), "equal to" if a == b else "not"

@@ -3,13 +3,15 @@
 from collections.abc import Collection
 
 from norms_dsl import Program
+from norms_dsl.program import Edge
 from norms_dsl.syntax.printer import show
-from reasoner.core.verdict import Verdict
-from reasoner.io.dot import Arrow, Box, to_dot
+from reasoner.core.trace import Trace
+from reasoner.io.dot import NOT_COVERED, Arrow, Box, to_dot
 
 
-def debate_to_dot(program: Program, names: Collection[str], verdict: Verdict | None) -> str:
-    """These norms and arguments of a program, labelled if there is a verdict."""
+def debate_to_dot(program: Program, names: Collection[str], trace: Trace | None) -> str:
+    """These norms and arguments of a program, labelled if there is a situation."""
+    verdict = trace.verdict if trace else None
     labels = verdict.arguments if verdict else {}
     boxes = {}
     for name in names:
@@ -19,11 +21,18 @@ def debate_to_dot(program: Program, names: Collection[str], verdict: Verdict | N
             label, status = ruling.label, ruling.status + (", unknown" if ruling.unknown else "")
         text, stakeholders = program.text(name) or _when(name, program), program.declarers(name)
         boxes[name] = Box(name, label, status, text, stakeholders, name in program.norms)
-    notes = {(False, "supports"): "supports", (True, "attacks"): "permits"}
-    arrows = [Arrow(e.source, e.target, notes.get((e.implied, e.verb))) for e in program.edges]
+    arrows = [Arrow(edge.source, edge.target, _note(edge, trace)) for edge in program.edges]
     arrows += (Arrow(attack.source, attack.target, "outranked") for attack in program.dropped)
     shown = [arrow for arrow in arrows if arrow.source in names and arrow.target in names]
     return to_dot(boxes, shown, list(program.stakeholders))
+
+
+def _note(edge: Edge, trace: Trace | None) -> str | None:
+    if edge.guard:
+        return (
+            "permits some" if not trace or trace.counts(edge.source, edge.target) else NOT_COVERED
+        )
+    return "permits" if edge.implied else "supports" if edge.verb == "supports" else None
 
 
 def _when(name: str, program: Program) -> str | None:

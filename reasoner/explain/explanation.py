@@ -2,16 +2,19 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import asdict, dataclass, field
+from operator import attrgetter
 from typing import Any
 
 from norms_dsl.graphs import reachable
-from norms_dsl.syntax.printer import show_number, show_rule
+from norms_dsl.numbers import show_number
+from norms_dsl.syntax.expressions import Name, walk
+from norms_dsl.syntax.printer import show, show_rule
 from reasoner.core.trace import Trace
 from reasoner.errors import UnknownNameError
 from reasoner.explain.conditions import ConditionWords
 from reasoner.explain.drawing import debate_to_dot
 from reasoner.explain.framework import framework_of
-from reasoner.explain.reasoning import Point, Reasoning
+from reasoner.explain.reasoning import Limit, Point, Reasoning
 from reasoner.explain.text import narrate
 from reasoner.io.dot import draw
 from reasoner.io.files import StrPath
@@ -30,6 +33,8 @@ class Explanation(Reasoning):
             document |= asdict(self.ruling)
             document |= {"rule": self.rule, "conduct": self.conduct, "pricing": self.pricing}
         return document | {
+            "missing": list(self.missing),
+            "limits": [limit._asdict() for limit in self.limits],
             "semantics": self.semantics,
             **_plain({"accepting": self.accepting, "rejecting": self.rejecting}),
             "def_by": list(self.def_by),
@@ -40,7 +45,7 @@ class Explanation(Reasoning):
 
     def to_dot(self) -> str:
         """The debate as a Graphviz graph."""
-        return debate_to_dot(self.trace.program, self.debate, self.trace.verdict)
+        return debate_to_dot(self.trace.program, self.debate, self.trace)
 
     def draw(self, path: StrPath) -> None:
         """Save a picture of the debate: `.svg`, `.png`, `.pdf` or `.dot`."""
@@ -82,9 +87,32 @@ def explain(name: str, trace: Trace) -> Explanation:
     return Explanation(
         *(name, ruling, rule, conduct, pricing, debate, dropped),
         *(_def_by(name, debate), _not_def(name, debate), program.semantics),
+        _missing(name, trace) if ruling and ruling.unknown else (),
+        tuple(_limits(debate, trace, grounds)),
         *_witnesses(name, debate, trace),
         trace,
     )
+
+
+def _missing(name: str, trace: Trace) -> tuple[str, ...]:
+    exprs, by = trace.unknown_atoms(name), trace.program.norms[name].by
+    exprs += [by] if by and (degree := trace.number(by)) != degree else []
+    names: list[str] = []
+    for expr in exprs:
+        read = (part.text for part in walk(expr) if isinstance(part, Name))
+        names += [one for one in read if trace.facts[one] is None] or [show(expr)]
+    return tuple(dict.fromkeys(names))
+
+
+def _limits(debate: dict[str, Point], trace: Trace, grounds: ConditionWords) -> Iterable[Limit]:
+    for source, _, target, *_ in filter(attrgetter("guard"), trace.program.edges):
+        both_present = target in debate and "absent" not in (
+            trace.label(source),
+            trace.label(target),
+        )
+        if both_present and not trace.counts(source, target):
+            because = grounds.of(*trace.circuit.node(trace.circuit.nodes[source]).conduct)
+            yield Limit(source, target, show(trace.program.norms[source].conduct), because)
 
 
 def _witnesses(
@@ -113,6 +141,7 @@ def _point(vertex: int, trace: Trace, grounds: ConditionWords) -> Point:
         raisers = [one for one, trigger in declarations if trace.truth(trigger)]
         text = next((one.text for one in raisers if one.text), text)
         stakeholders = list(dict.fromkeys(one.stakeholder for one in raisers if one.stakeholder))
+    attackers = (circuit.node(one).name for one in node.attackers)
     return Point(
         "permission" if node.modality == "permit" else "norm" if node.modality else "argument",
         text,
@@ -120,7 +149,9 @@ def _point(vertex: int, trace: Trace, grounds: ConditionWords) -> Point:
         trace.label(node.name),
         trace.overrides.get(node.name),
         grounds.of(*(raised or doubted or node.triggers)),
-        tuple(circuit.node(one).name for one in node.attackers),
+        tuple(
+            one for one in attackers if trace.label(one) == "absent" or trace.counts(one, node.name)
+        ),
         tuple(circuit.node(one).name for one in node.supporters),
     )
 

@@ -46,19 +46,40 @@ def to_asp(trace: Trace) -> str:
     situation += (f"override({_string(name)},{how})." for name, how in trace.overrides.items())
     conditions += (f"assume({terms[number]})." for number in circuit.assumptions)
 
-    header, labelling = _HEADER, "grounded"
+    header, labelling = _HEADER, ["grounded"]
+    atoms = {
+        terms[n]: trace.truth(n) for n, x in enumerate(circuit.vertices) if isinstance(x, Atom)
+    }
+    if None in atoms.values() and program.semantics == "grounded":
+        labelling.append("doubt")
+        situation += (f"given({atom})." for atom, truth in atoms.items() if truth)
+        situation += (f"doubtful({atom})." for atom, truth in atoms.items() if truth is None)
     if program.semantics == "preferred":
-        header, labelling, strata = _HEADER + _PREFERRED, "sceptical", strata_of(circuit)
+        header, labelling, strata = _HEADER + _PREFERRED, ["sceptical"], strata_of(circuit)
         conditions += (f"stratum({terms[one]},{strata[one]})." for one in circuit.nodes.values())
 
     sections = {
         "The situation. Comparisons are computed outside the solver": situation,
         "Norms and arguments, with the attacks of permissions added and `prefer` applied": nodes,
         "Their conditions": conditions,
-        "The meaning of the language": [encoding("conditions", "status", labelling, "standalone")],
+        "Marks from the judge, for an unknown degree or under preferred semantics": _marks(trace),
+        "The meaning of the language": [encoding("conditions", "status", *labelling, "standalone")],
     }
-    parts = ("\n".join([f"%%% {title}\n", *lines]).rstrip() for title, lines in sections.items())
+    parts = (
+        "\n".join([f"%%% {title}\n", *lines]).rstrip() for title, lines in sections.items() if lines
+    )
     return "\n\n".join([header.rstrip(), *parts]) + "\n"
+
+
+def _marks(trace: Trace) -> list[str]:
+    """The `unknown` marks that the program cannot derive."""
+    marks = []
+    for name, ruling in trace.verdict.norms.items():
+        by = trace.program.norms[name].by
+        lacks_degree = ruling.cost and by and (degree := trace.number(by)) != degree
+        if ruling.unknown and (lacks_degree or trace.program.semantics == "preferred"):
+            marks.append(f"unknown({_string(name)}).")
+    return marks
 
 
 def _term(number: int, vertex: Vertex) -> str:

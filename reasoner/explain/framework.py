@@ -17,7 +17,7 @@ def framework_of(trace: Trace, names: Iterable[str] | None = None) -> Framework[
     candidates = trace.circuit.nodes if names is None else names
     present = dict.fromkeys(name for name in candidates if trace.label(name) != "absent")
     attacks = []
-    for source, verb, target, span, _ in program.edges:
+    for source, verb, target, span, *_ in program.edges:
         if source in present and target in present and target not in overrides:
             if verb == "supports":
                 raise NormError(
@@ -25,7 +25,7 @@ def framework_of(trace: Trace, names: Iterable[str] | None = None) -> Framework[
                     "but a framework for other solvers has only attacks",
                     "`norm compile --to asp` keeps the supports, for clingo to confirm the verdict",
                 )
-            attacks.append((source, target))
+            attacks += [(source, target)] if trace.counts(source, target) else []
     if switched_off := [name for name in present if overrides.get(name) == "off"]:
         operator = "operator"
         while program.has_node(operator):

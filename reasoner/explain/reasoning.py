@@ -1,7 +1,7 @@
 """What an explanation says, as plain data."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from norms_dsl.program import DroppedAttack, Label
 from reasoner.core.verdict import Ruling
@@ -21,6 +21,17 @@ class Point:
     supporters: tuple[str, ...]
 
 
+class Limit(NamedTuple):
+    """An attack that is dropped here, as the permission `source` does not cover what breaks
+    `target`.
+    """
+
+    source: str
+    target: str
+    permits: str
+    grounds: str
+
+
 @dataclass(frozen=True)
 class Reasoning:
     """Why the norm or the argument `name` stands as it does.
@@ -28,6 +39,8 @@ class Reasoning:
     `debate` holds `name` and every node from which attacks and supports lead to it, and
     `dropped_attacks` those among them that `prefer` removed. For a norm, `rule` is what it says,
     `conduct` why it is kept or broken, and `pricing` how a graded cost comes about.
+    `missing` names the readings behind its `unknown` mark, or the arithmetic that has no result.
+    `limits` are the attacks of permissions that do not cover this situation.
 
     `def_by` and `not_def` are the sets of Borg and Bex: the accepted nodes that defend `name`,
     itself included, and its direct and indirect attackers to which nothing accepted replies.
@@ -45,6 +58,8 @@ class Reasoning:
     def_by: tuple[str, ...]
     not_def: tuple[str, ...]
     semantics: str
+    missing: tuple[str, ...]
+    limits: tuple[Limit, ...]
     accepting: tuple[str, ...] | None
     rejecting: tuple[str, ...] | None
 

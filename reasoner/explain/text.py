@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from norms_dsl.diagnostics import printable
+from norms_dsl.diagnostics import listing, printable
 from norms_dsl.syntax.printer import show_name
 from reasoner.explain.reasoning import Point, Reasoning
 
@@ -74,7 +74,9 @@ def _opening(explanation: Reasoning) -> Iterator[str]:
     if explanation.pricing:
         yield f"  Its cost is {explanation.pricing}."
     if ruling.unknown:
-        yield "  Caution: part of this norm is unknown here, so its status may change."
+        verb = "is" if len(explanation.missing) == 1 else "are"
+        names = listing(explanation.missing)
+        yield f"  Caution: {names} {verb} unknown, so this verdict is in doubt."
 
 
 def _sceptically(explanation: Reasoning) -> Iterator[str]:
@@ -99,7 +101,7 @@ class _Outline:
 
     def __init__(self, explanation: Reasoning) -> None:
         self._name, self._debate = explanation.name, explanation.debate
-        self._dropped = explanation.dropped_attacks
+        self._dropped, self._limits = explanation.dropped_attacks, explanation.limits
         self._preferred = explanation.semantics == "preferred"
         self._told = {self._name}
         self._lines_left = _MOST_LINES
@@ -125,6 +127,13 @@ class _Outline:
             tie = f"{source} and {target} attack each other"
             held = "" if self._debate[attack.target].stakeholders else "all hold it and "
             yield f"{tie}; {target} prevails, as {held}{winner} is preferred to {losers}."
+        for source, target, permits, grounds in self._limits[:_MOST_TIES]:
+            breach = f"{show_name(source)} does not excuse this breach of {show_name(target)}"
+            yield (
+                f"{breach}: it permits {_short(permits)}"
+                + f", but {_short(grounds)}" * bool(grounds)
+                + "."
+            )
         if self._cut:
             yield f"The debate goes on: `--json` gives all {len(self._debate)} of its nodes."
 

@@ -3,5 +3,6 @@
 files, json_text    output that appears whole or not at all; JSON that any parser reads
 dot                 graphs for Graphviz
 arrow               Arrow arrays, to and from NumPy's
-asp, time_limit     starting clingo; a worker process that can be stopped
+asp                 starting clingo
+time_limit, worker  a limit that long loops check; a process that can be stopped at any point
 """

@@ -12,6 +12,7 @@ from reasoner.errors import import_extra
 from reasoner.io.files import StrPath, format_of, whole_file
 
 MOST_DRAWN = 1000  # boxes and arrows; Graphviz's layout takes minutes on far more
+NOT_COVERED = "does not cover"  # the note on a permission's attack that is dropped
 
 _FORMATS = (".svg", ".png", ".pdf", ".dot")
 _FILLS = ("#cfe3f7", "#fde3c0", "#e3d7f4", "#cdeee6", "#f9d6e4", "#f1f0b8", "#e4d5c5", "#d5e8c0")
@@ -37,7 +38,7 @@ class Arrow(NamedTuple):
 
     source: Hashable
     target: Hashable
-    note: str | None = None  # "supports", "permits", "outranked", or None for a plain attack
+    note: str | None = None  # such as "supports" or "outranked"; None for a plain attack
 
 
 def to_dot(
@@ -62,7 +63,10 @@ def to_dot(
     ]
     for source, target, note in arrows:
         a, b = places[source], places[target]
-        idle = note == "outranked" or "absent" in (boxes[source].label, boxes[target].label)
+        idle = note in ("outranked", NOT_COVERED) or "absent" in (
+            boxes[source].label,
+            boxes[target].label,
+        )
         colour = _FAINT if idle else _INK
         looks = [f'color="{colour}"', f'fontcolor="{colour}"']
         looks += [f'label=" {note}"'] if note else []

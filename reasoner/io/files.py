@@ -1,13 +1,16 @@
 """Output files that appear whole or not at all."""
 
 import os
-from collections.abc import Collection, Iterator
+import sys
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from norms_dsl.diagnostics import NormError, listing, reason
 
 StrPath = str | os.PathLike[str]
+
+STANDARD_INPUT = "-"  # as a path
 
 
 @contextmanager
@@ -74,8 +77,28 @@ def check_folder(path: StrPath) -> Path:
 
 
 def refuse_to_overwrite(output: StrPath | None, *inputs: StrPath | None) -> None:
-    """Raise if `output` is one of the files that the command reads."""
-    if output and os.path.exists(output):
-        for path in inputs:
-            if path and os.path.exists(path) and os.path.samefile(path, output):
-                raise NormError(f"`{output}` is an input, and would be lost", "choose another name")
+    """Raise if `output` is one of the files that are read, under any name or as standard input."""
+    for path in filter(None, inputs if output else ()):
+        try:
+            read = os.fstat(sys.stdin.fileno()) if path == STANDARD_INPUT else os.stat(path)
+            is_same = os.path.samestat(read, os.stat(output or ""))
+        except (OSError, ValueError):  # one of them is not there
+            continue
+        if is_same:
+            raise NormError(f"`{output}` is an input, and would be lost", "choose another name")
+
+
+def refuse_to_replace(folder: StrPath, names: Iterable[str]) -> None:
+    """Raise if the folder has a file of one of these names, which is someone else's."""
+    for path in (Path(folder, name) for name in names):
+        if os.path.lexists(path):
+            message = f"`{path}` is not from an earlier run of this command, and would be lost"
+            raise NormError(message, "choose another folder, or move that file")
+
+
+def relative_path(path: StrPath, start: StrPath = os.curdir) -> str:
+    """The way from `start` to `path`. Between two drives there is none, so it is then absolute."""
+    try:
+        return os.path.relpath(path, start)
+    except ValueError:
+        return os.path.abspath(path)

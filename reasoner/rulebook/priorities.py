@@ -2,11 +2,11 @@
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from itertools import pairwise
 from typing import Self
 
 from norms_dsl import NormError, Program
+from norms_dsl.caching import cached_property
 from norms_dsl.graphs import shortest_path, strong_components
 from reasoner.errors import RulebookError, UnknownNameError
 from reasoner.io.dot import Arrow, Box, to_dot

@@ -38,13 +38,15 @@ class Ranking:
     """The `scores` of a table's rows or groups, with a column for each rule.
 
     Their index is the row's number, from 1, or the group's name; `kind` is `row`, or the name of
-    the column of groups. `warnings` say where a score is in doubt, and which names were merged.
+    the column of groups. `warnings` say which names were merged, and why a score is `in_doubt` if
+    one is.
     """
 
     priorities: Priorities
     kind: str
     scores: pd.DataFrame
     warnings: list[str]
+    in_doubt: bool
 
     def front_numbers(
         self, limit: int | None = None, progress: Progress = lambda share: None
@@ -112,6 +114,7 @@ def rank(
                 progress(chunk.progress, chunk.start + chunk.size)
         if (scores := pd.concat(frames)).empty:
             raise TableError("there are no rows to rank")
+    in_doubt = bool(warnings)
     if merged := next((list(some) for some in spellings.values() if len(some) > 1), None):
         warnings.append(
             f"`{merged[0]}` and `{merged[1]}` count as one group; `--exact-groups` parts them"
@@ -122,7 +125,7 @@ def rank(
         names = [spellings[key].most_common(1)[0][0] for key in scores.index]
     if not isinstance(rules, Judge):  # as in ScenicRules, a level's mean is taken after grouping
         scores = book.scores(scores)
-    return Ranking(book.priorities, group or "row", scores.set_axis(names), warnings)
+    return Ranking(book.priorities, group or "row", scores.set_axis(names), warnings, in_doubt)
 
 
 def _judged(
@@ -136,8 +139,10 @@ def _judged(
             warnings.append(
                 f"the score of `{rule}` rests on an unknown reading in {count(rows, 'row')}"
             )
-        if rows := summary.statuses[rule]["undecided"]:
-            warnings.append(f"`{rule}` is undecided in {count(rows, 'row')}, where it scores 0")
+        if rows := summary.in_doubt[rule] - summary.unknown[rule]:
+            warnings.append(
+                f"`{rule}` is broken but undecided in {count(rows, 'row')}, where it scores 0"
+            )
 
 
 def _listed(ids: list[str], table: Any, keep: list[str]) -> _Scored:
@@ -152,6 +157,7 @@ def _listed(ids: list[str], table: Any, keep: list[str]) -> _Scored:
                 help = "a violation is a number that is 0 or more"
                 raise TableError(f"{chunk.place(row)}, column `{id}`: the score is {found}", help)
         yield chunk, columns
+    cells.finish()
 
 
 def _groups(chunk: Chunk, column: str, exact: bool, spellings: dict[str, Counter[str]]) -> Any:

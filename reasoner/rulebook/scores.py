@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from norms_dsl.diagnostics import listing
-from reasoner.core.inputs.numerals import as_float
+from norms_dsl.numbers import nearest_float
 from reasoner.errors import RulebookError
 from reasoner.judge import Judge
 from reasoner.tables.headers import match_columns
@@ -82,7 +82,7 @@ def checked(rule: str, scores: Any) -> Scores:
         for place, score in enumerate(scores):
             if not isinstance(score, Real | np.bool_):
                 raise _refusal(rule, place, f"`{str(score)[:60]}`, a {type(score).__name__}")
-        scores = list(map(as_float, scores))
+        scores = list(map(nearest_float, scores))
     floats = np.asarray(scores, np.float64)
     if not (floats >= 0).all():
         place = int(np.argmin(floats >= 0))

@@ -1,9 +1,9 @@
 """Tables as people save them, read and written a chunk at a time on Apache Arrow.
 
     table, chunk    where a table is and how to read it; some of its rows
-    reading         any table, to chunks of cells, by `delimited`, `json_lines` or `workbook`
+    reading         any table, to chunks of cells, by `delimited`, `json_records` or `workbook`
     headers         which row is the header, and which column is which input
-    cells           a chunk's cells, to readings for the engine
+    cells, totals   a chunk's cells, to readings for the engine; the refusal of a row of totals
     inference       the input that a column calls for, where no `.norm` file says
     writing         results, to any of the formats
 

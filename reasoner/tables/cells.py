@@ -1,21 +1,21 @@
 """A chunk's cells, to a column of readings for each input."""
 
-import re
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from norms_dsl.syntax.statements import Input
 from reasoner.core.inputs.facts import as_facts
 from reasoner.core.inputs.kinds import NumberInput, TypedInput, typed
 from reasoner.core.inputs.numerals import Numerals
-from reasoner.core.inputs.spelling import loose
+from reasoner.core.inputs.readings import ExactCells, PreciseReadings
 from reasoner.errors import TableError
 from reasoner.tables.chunk import Chunk
+from reasoner.tables.headers import find_columns
 from reasoner.tables.reading import read_chunks
 from reasoner.tables.table import TableLike, opened
-
-_TOTAL = re.compile(r"(grand |sub)?(total|sum|average|mean)s?:?")
-_ROWS_ABOVE_A_TOTAL = 128  # a label that is among these too is an ordinary value
+from reasoner.tables.totals import TotalsCheck
 
 
 class CellReader:
@@ -23,6 +23,7 @@ class CellReader:
 
     def __init__(self, inputs: Sequence[TypedInput]) -> None:
         self._inputs, self._numerals = inputs, Numerals()
+        self._totals = TotalsCheck([one for input in inputs for one in input.declaration.choices])
 
     def learn_decimal_mark(self, chunk: Chunk) -> None:
         """Take the table's decimal mark from this chunk, unless it is known."""
@@ -35,19 +36,25 @@ class CellReader:
     def read(self, chunk: Chunk) -> list[Any]:
         """A NumPy array of readings for each input. A `TableError` names the cell at fault."""
         self.learn_decimal_mark(chunk)
-        if chunk.is_last and chunk.labels:
-            *above, last = chunk.labels[-_ROWS_ABOVE_A_TOTAL:].to_list()
-            choices = (loose(one) for input in self._inputs for one in input.declaration.choices)
-            if (
-                _TOTAL.fullmatch(label := loose(str(last)))
-                and last not in above
-                and label not in choices
-            ):
-                help = "remove it; if it is a case like the others, move it up"
-                raise TableError(f"{chunk.place(chunk.size - 1)} looks like a row of totals", help)
-        return [
-            i.from_column(chunk.columns[i.name], self._numerals, chunk.place) for i in self._inputs
+        suspects = self._totals.check_labels(chunk, self._places(chunk))
+        readings, precise = [], dict[int, ExactCells]()
+        for place, input in enumerate(self._inputs):
+            column = chunk.columns[input.name]
+            readings.append(input.from_column(column, self._numerals, chunk.place))
+            if isinstance(input, NumberInput) and column.may_be_long:
+                precise[place] = partial(input.exact_cells, column, self._numerals)
+        numbers = [
+            r for i, r in zip(self._inputs, readings, strict=True) if isinstance(i, NumberInput)
         ]
+        self._totals.check_numbers(chunk, suspects, numbers)
+        return PreciseReadings(readings, precise) if precise else readings
+
+    def _places(self, chunk: Chunk) -> set[int]:
+        return set(find_columns(chunk.header, [i.name for i in self._inputs]).values())
+
+    def finish(self) -> None:
+        """Say that the table has ended. It raises if the last row is one of totals."""
+        self._totals.finish()
 
 
 def read_facts(
@@ -61,10 +68,15 @@ def read_facts(
             cells.learn_decimal_mark(chunk)
             rows = chunk.start + chunk.size
             if row is None or row <= rows:
-                part = chunk if row is None else chunk.part(row - chunk.start - 1, 1)
-                columns = [column.tolist() for column in cells.read(part)]
-                yield from (as_facts((c[n] for c in columns), readers) for n in range(part.size))
+                part = (
+                    chunk
+                    if row is None
+                    else replace(chunk.part(row - chunk.start - 1, 1), cells=())
+                )
+                columns = cells.read(part)
+                yield from (as_facts(columns, readers, n) for n in range(part.size))
                 if row is not None:
                     return
+        cells.finish()
         if row is not None:
             raise TableError(f"there is no row {row}: the table has {rows}")

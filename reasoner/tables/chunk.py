@@ -15,9 +15,9 @@ class Chunk:
 
     `columns` go by the names that were asked for, and `header` has the titles of all the table's
     columns that are known so far. `line_of` gives the line in the file of a row of this chunk.
-    `progress` is the share of the file that is read, `separator` that of a text file, and
-    `decimal` the decimal mark that the user gave. `labels` is the first column of a CSV file or a
-    sheet, where a row of totals would say so; `is_last` says that the table ends here.
+    `progress` is the share of the file that is read, `separator` that of a text file, and `decimal`
+    the decimal mark that the user gave. `cells` has every column of a CSV file or a sheet, among
+    which a row of totals may have its label.
     """
 
     size: int
@@ -26,22 +26,22 @@ class Chunk:
     line_of: Callable[[int], int] | None = None
     progress: float | None = None
     separator: str | None = None
-    labels: Column | None = None
+    cells: Sequence[Column] = ()
     start: int = 0
     decimal: str | None = None
-    is_last: bool = False
 
     def part(self, first: int, size: int) -> "Chunk":
         """At most `size` of its rows, from the row `first`, counted from 0."""
+        if not first and size >= self.size:
+            return self
         rows, line_of = slice(first, first + size), self.line_of
         return replace(
             self,
             size=min(size, self.size - first),
             columns={name: column[rows] for name, column in self.columns.items()},
             line_of=(lambda row: line_of(first + row)) if line_of else None,
-            labels=self.labels and self.labels[rows],
+            cells=[column[rows] for column in self.cells],
             start=self.start + first,
-            is_last=self.is_last and first + size >= self.size,
         )
 
     def place(self, row: int) -> str:

@@ -24,17 +24,21 @@ from reasoner.errors import TableError
 from reasoner.io.arrow import from_texts, to_numpy
 from reasoner.tables.chunk import Chunk, Row
 from reasoner.tables.headers import SEARCHED_ROWS, likeness, match_columns
-from reasoner.tables.table import Table
+from reasoner.tables.table import Text, whole_lines
 
 # A tab comes first so that a table of one column is split at neither of the decimal marks.
 _SEPARATORS = "\t,;|"
 
 
-def read(table: Table, wanted: Sequence[str]) -> Iterator[Chunk]:
+def read(pieces: Iterable[Text], wanted: Sequence[str]) -> Iterator[Chunk]:
     """A chunk of the wanted columns for each block of the file."""
-    blocks = table.text_blocks()
+    blocks = whole_lines(pieces)
     text, progress = next(blocks, ("", None))
     head = list(islice(io.StringIO(text, newline=""), SEARCHED_ROWS))
+    if "\0" in text[:4]:
+        raise TableError(
+            "the file is not UTF-8 text", "if it is UTF-16, give `--encoding utf-16-le`"
+        )
     if not (headers := list(_headers(head, wanted))):
         raise TableError("the file is empty")
     _, separator, skipped, header = max(headers, key=lambda one: one[0])
@@ -43,12 +47,20 @@ def read(table: Table, wanted: Sequence[str]) -> Iterator[Chunk]:
     for text, share in chain([(body, progress)], blocks, [("", 1.0)]):
         text, unfinished = _whole_rows(unfinished + text, separator) if text else (unfinished, "")
         rows = partial(_rows, text, separator, skipped, header)
-        if (cells := _parse(text, separator, header)) is None:
-            found = [row for _, row in rows()]
-            cells = [from_texts(row[n] for row in found) for n in range(len(header))]
-        columns = {name: Column.of(cells[place]) for name, place in places.items()}
+        fault = None
+        if (arrays := _parse(text, separator, header)) is None:
+            found: list[Row] = []
+            try:
+                found.extend(rows())
+            except TableError as error:  # the rows before it come first, with any fault of theirs
+                fault = error
+            arrays = [from_texts(row[n] for _, row in found) for n in range(len(header))]
+        cells = list(map(Column, arrays))
+        columns = {name: cells[place] for name, place in places.items()}
         line_of = partial(lambda rows, row: next(islice(rows(), row, None))[0], rows)
-        yield Chunk(len(cells[0]), columns, header, line_of, share, separator, Column.of(cells[0]))
+        yield Chunk(len(cells[0]), columns, header, line_of, share, separator, cells)
+        if fault:
+            raise fault
         skipped += _count_lines(text)
 
 

@@ -1,19 +1,30 @@
 """Any table, in any of the formats, to chunks of cells."""
 
+import os
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
+from norms_dsl.caching import cached_property
 from norms_dsl.diagnostics import reason
 from reasoner.core.inputs.column import Column
 from reasoner.errors import TableError
-from reasoner.tables import delimited, json_lines, workbook
+from reasoner.tables import delimited, json_records, workbook
 from reasoner.tables.chunk import Chunk
 from reasoner.tables.headers import match_columns
-from reasoner.tables.table import Table, refusing_damage
+from reasoner.tables.table import Table, Text, refusing_damage
 
 MOST_ROWS = 2**16
+
+_JSON, _WORKBOOKS, _PARQUET = (
+    (".json", ".jsonl", ".ndjson"),
+    (".xlsx", ".xlsm"),
+    (".parquet", ".pq"),
+)
+_STARTS_AS_JSON = re.compile(r"\s*(\{|\[\s*[{\]])")
 
 
 def read_chunks(table: Any, wanted: Sequence[str], most_rows: int = MOST_ROWS) -> Iterator[Chunk]:
@@ -25,29 +36,42 @@ def read_chunks(table: Any, wanted: Sequence[str], most_rows: int = MOST_ROWS) -
     if not isinstance(table, Table):
         yield _of_frame(table, wanted)
         return
-    suffix = Path(table.path).suffix.lower()
-    if suffix in (".xls", ".ods", ".numbers", ".gz", ".zip"):
-        help = "save it as CSV, TSV, JSON Lines, Parquet or xlsx"
-        raise TableError(f"`{suffix}` files are not supported", help)
-    read = _READERS.get(suffix, delimited.read)
-    if table.sheet is not None and read is not workbook.read:
-        raise TableError("only an xlsx workbook has sheets", "leave out `--sheet`")
     try:
-        chunks, start = read(table, wanted), 0
-        following: Chunk | None = next(chunks)
-        while following:
-            chunk, following = following, next((one for one in chunks if one.size), None)
-            chunk = replace(chunk, start=start, decimal=table.decimal, is_last=not following)
-            yield from (
-                chunk.part(n, most_rows) for n in range(0, chunk.size or chunk.is_last, most_rows)
-            )
+        start = 0
+        for chunk in _read(table, wanted):
+            chunk = replace(chunk, start=start, decimal=table.decimal)
+            yield from (chunk.part(n, most_rows) for n in range(0, chunk.size, most_rows))
             start += chunk.size
+        if not start:
+            yield chunk
     except OSError as error:
         raise TableError(f"cannot read the file: {reason(error)}") from None
 
 
+def _read(table: Table, wanted: Sequence[str]) -> Iterator[Chunk]:
+    """One chunk or more, of any size, from the reader of the table's format."""
+    name = Path(table.path).name.lower()
+    suffix = Path(name.removesuffix(".gz")).suffix
+    is_binary = suffix in (*_WORKBOOKS, *_PARQUET)
+    if suffix in (".xls", ".ods", ".numbers", ".zip") or (is_binary and name.endswith(".gz")):
+        help = "save it as CSV, TSV, JSON, JSON Lines, Parquet or xlsx"
+        raise TableError(f"`{name[name.rindex(suffix) :]}` files are not supported", help)
+    if suffix in _WORKBOOKS:
+        return workbook.read(table, wanted)
+    if table.sheet is not None:
+        raise TableError("only an xlsx workbook has sheets", "leave out `--sheet`")
+    if suffix in _PARQUET:
+        return _read_parquet(table, wanted)
+    first = next(text := table.text(), ("", None))
+    is_json = suffix in _JSON or (not suffix and _STARTS_AS_JSON.match(first[0]))
+    read = json_records.read if is_json else delimited.read
+    return read(chain([first], text), wanted)
+
+
 def read_whole(table: Any, known: Sequence[str]) -> Chunk:
     """Every column that has a title. The `known` ones must be there, and go by those names."""
+    if isinstance(table, Table) and not os.path.isfile(table.path):  # a pipe can be read only once
+        table = _Buffered(**vars(table))
     header = [chunk.header for chunk in read_chunks(table, known)][-1]
     titles = ["" if cell is None else str(cell).strip() for cell in header]
     for name, place in match_columns(header, known).items():
@@ -61,7 +85,20 @@ def read_whole(table: Any, known: Sequence[str]) -> Chunk:
 
     columns = {name: Column.joined([one.columns[name] for one in chunks]) for name in last.columns}
     size = last.start + last.size
-    return replace(last, start=0, size=size, columns=columns, line_of=last.line_of and line_of)
+    cells = [
+        Column.joined(list(parts)) for parts in zip(*(one.cells for one in chunks), strict=True)
+    ]
+    lines = last.line_of and line_of
+    return replace(last, start=0, size=size, columns=columns, line_of=lines, cells=cells)
+
+
+class _Buffered(Table):
+    @cached_property
+    def _pieces(self) -> list[Text]:
+        return list(super().text())
+
+    def text(self) -> Iterator[Text]:
+        return iter(self._pieces)
 
 
 def _of_frame(frame: Any, wanted: Sequence[str]) -> Chunk:
@@ -84,10 +121,3 @@ def _read_parquet(table: Table, wanted: Sequence[str]) -> Iterator[Chunk]:
             done += len(batch)
             columns = {name: Column.of(batch[title]) for name, title in titles.items()}
             yield Chunk(len(batch), columns, header, progress=done / max(total, 1))
-
-
-_READERS = {
-    **dict.fromkeys((".jsonl", ".ndjson", ".json"), json_lines.read),
-    **dict.fromkeys((".xlsx", ".xlsm"), workbook.read),
-    **dict.fromkeys((".parquet", ".pq"), _read_parquet),
-}

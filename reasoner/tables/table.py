@@ -1,14 +1,19 @@
 """A table's file, with the settings for what a file cannot say of itself."""
 
 import os
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+import sys
+import zlib
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
+from functools import partial
+from itertools import chain, pairwise
 from typing import TYPE_CHECKING, TypeAlias
 
 from norms_dsl.diagnostics import reason
+from norms_dsl.loader import decode
 from reasoner.errors import TableError
-from reasoner.io.files import StrPath
+from reasoner.io.files import STANDARD_INPUT, StrPath
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -17,15 +22,18 @@ TableLike: TypeAlias = "Table | StrPath | DataFrame"
 # Takes the share of the table that is read, or None if that is not known, and the rows so far.
 RowProgress = Callable[[float | None, int], None]
 
-_BLOCK = 2**20  # characters
+Text = tuple[str, float | None]  # some of a file's text, and the share that is read by then
+
+_BLOCK = 2**20  # bytes
 
 
 @dataclass(frozen=True)
 class Table:
     """The table in the file at `path`. Wherever one is taken, the path alone will do too.
 
-    `encoding` is that of a text file. `decimal` is the decimal mark, `"."` or `","`, for numbers
-    that do not show it. `sheet` names a sheet of an xlsx workbook.
+    The path `-` is standard input. `encoding` is that of a text file with no byte-order mark.
+    `decimal` is the decimal mark, `"."` or `","`, for numbers that do not show it. `sheet` names a
+    sheet of an xlsx workbook.
     """
 
     path: StrPath
@@ -34,24 +42,46 @@ class Table:
     sheet: str | None = None
 
     def __post_init__(self) -> None:
+        if not isinstance(self.path, str | os.PathLike):
+            raise TableError(f"a `Table` takes a file's path, not `{type(self.path).__name__}`")
         if self.decimal not in (None, ".", ","):
             raise TableError(f"`{self.decimal}` is not a decimal mark", "write `.` or `,`")
 
-    def text_blocks(self) -> Iterator[tuple[str, float | None]]:
-        """The file's text in blocks of whole lines, each with the share that is read by then."""
-        encoding = "utf-8-sig" if self.encoding.lower() in ("utf-8", "utf8") else self.encoding
-        try:
-            with open(self.path, encoding=encoding, newline="") as file:
-                size = file.seekable() and os.fstat(file.fileno()).st_size
-                while block := file.read(_BLOCK) + file.readline():
-                    yield block, os.lseek(file.fileno(), 0, os.SEEK_CUR) / size if size else None
-        except LookupError:
-            raise TableError(f"`{self.encoding}` is not a text encoding") from None
-        except UnicodeError:
-            help = (
-                "save it as UTF-8, or name its encoding: `--encoding cp1252`, `--encoding utf-16`"
-            )
-            raise TableError(f"the file is not {self.encoding.upper()} text", help) from None
+    @property
+    def name(self) -> str:
+        """What a message calls it."""
+        return "standard input" if self.path == STANDARD_INPUT else str(self.path)
+
+    def text(self) -> Iterator[Text]:
+        """The file's text, a piece at a time."""
+        import gzip
+
+        is_piped, is_gzipped = self.path == STANDARD_INPUT, str(self.path).lower().endswith(".gz")
+        with nullcontext(sys.stdin.buffer) if is_piped else open(self.path, "rb") as file:
+            size = not is_piped and file.seekable() and os.fstat(file.fileno()).st_size
+            read = partial((gzip.GzipFile(fileobj=file) if is_gzipped else file).read, _BLOCK)
+            try:
+                "".encode(self.encoding)  # refuses a codec that is not for text, such as `zip`
+                for piece in decode(iter(read, b""), self.encoding):
+                    yield piece, file.tell() / size if size else None
+            except LookupError:
+                raise TableError(f"`{self.encoding}` is not a text encoding") from None
+            except UnicodeError:
+                help = "save it as UTF-8, or name its encoding, as in `--encoding cp1252`"
+                raise TableError(f"the file is not {self.encoding.upper()} text", help) from None
+            except (EOFError, zlib.error) as error:
+                raise TableError(f"the file is damaged: {reason(error)}") from None
+
+
+def whole_lines(text: Iterable[Text]) -> Iterator[Text]:
+    """The same text, in blocks that end where a line does."""
+    pending: list[str] = []
+    for (piece, share), following in pairwise(chain(text, [None])):  # type: ignore[misc]
+        end = (piece.rfind("\n") + 1 or piece.rfind("\r", 0, -1) + 1) if following else len(piece)
+        if end or not following:
+            yield "".join([*pending, piece[:end]]), share
+            pending.clear()
+        pending.append(piece[end:])
 
 
 @contextmanager
@@ -61,7 +91,7 @@ def opened(table: TableLike) -> Iterator["Table | DataFrame"]:
     try:
         yield source
     except TableError as error:
-        name = f"{source.path}: " if isinstance(source, Table) else ""
+        name = f"{source.name}: " if isinstance(source, Table) else ""
         raise TableError(name + error.message.removeprefix(name), error.help) from None
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from fractions import Fraction
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -11,6 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from norms_dsl.diagnostics import NormError, printable
+from norms_dsl.numbers import show_number
 from reasoner.core.inputs.column import Column
 from reasoner.errors import import_extra
 from reasoner.io.arrow import from_numpy, from_texts
@@ -41,14 +43,15 @@ def _lines(columns: Iterable[Column], show: Callable[[Any], str], joints: Sequen
         else:
             codes, cells = column.distinct()
             pieces += joint, from_texts(map(show, cells)).take(from_numpy(codes))
-    return bytes(pc.binary_join_element_wise(*pieces, ending, nothing).buffers()[2] or b"")
+    lines = pc.binary_join_element_wise(*pieces, ending, nothing)
+    return bytes(lines.buffers()[2] or b"")[: pc.sum(pc.binary_length(lines), min_count=0).as_py()]
 
 
 def _write_delimited(path: Path, parts: _Parts, separator: str = ",") -> None:
     """pyarrow's own CSV writer would quote every word, and drop the point from `1.0`."""
 
     def show(cell: Any) -> str:
-        text = "" if cell is None else str(cell)
+        text = "" if cell is None else show_number(cell) if type(cell) is Fraction else str(cell)
         text = f"'{text}" if isinstance(cell, str) and _FORMULA.match(text) else text
         return '"' + text.replace('"', '""') + '"' if needs_quotes(text) else text
 
@@ -99,6 +102,13 @@ def _wider(one: pa.Field, other: pa.Field) -> pa.Field:
 
 def _write_workbook(path: Path, parts: _Parts) -> None:
     openpyxl = import_extra("openpyxl", "tables", "writing xlsx")
+    whole, rows = [], 1
+    for part in parts:  # all are judged before any is written, which takes fifty times as long
+        whole.append(part)
+        if (rows := rows + max(map(len, part.values()))) > _SHEET_ROWS or len(
+            part
+        ) > _SHEET_COLUMNS:
+            raise NormError("the result is too large for a worksheet", "write CSV or Parquet")
     book = openpyxl.Workbook(write_only=True)
     sheet = book.create_sheet("audit")
 
@@ -112,14 +122,9 @@ def _write_workbook(path: Path, parts: _Parts) -> None:
         written.data_type = "s"  # or `=1+1` would be a formula
         return written
 
-    rows = 1
     try:
-        for number, part in enumerate(parts):
-            rows += max(map(len, part.values()))
-            if rows > _SHEET_ROWS or len(part) > _SHEET_COLUMNS:
-                raise NormError("the result is too large for a worksheet", "write CSV or Parquet")
-            if not number:
-                sheet.append(list(map(cell, part)))
+        sheet.append(list(map(cell, whole[0])))
+        for part in whole:
             for row in zip(*(column.to_list() for column in part.values()), strict=True):
                 sheet.append(list(map(cell, row)))
     except BaseException:

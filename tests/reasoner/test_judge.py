@@ -97,9 +97,10 @@ def test_bad_facts_are_refused_even_after_good_ones(facts, message):
         SENSORS(facts)
 
 
-def test_whole_numbers_are_computed_as_floats():
+def test_whole_numbers_are_compared_exactly():
     judge = Judge.from_text("input x, y: number\nnorm n: forbid x == y")
-    assert judge({"x": 2**53, "y": 2**53 + 1}).violations == ("n",)
+    assert judge({"x": 2**53, "y": 2**53 + 1}).violations == ()
+    assert judge({"x": 2**53 + 1, "y": 2**53 + 1}).violations == ("n",)
 
 
 def test_costs():
@@ -188,7 +189,9 @@ def test_threads_share_a_judge():
     rows = [random_facts(model, rng) for _ in range(400)]
     with ThreadPoolExecutor(8) as pool:
         found = [verdict.to_dict()["norms"] for verdict in pool.map(judge, rows)]
-    assert found == [Oracle(model, facts).verdict()["norms"] for facts in rows]
+    assert found == [judge(facts).to_dict()["norms"] for facts in rows]
+    statuses = [{name: one["status"] for name, one in norms.items()} for norms in found]
+    assert statuses == [{n: Oracle(model, facts).status(n) for n in model.norms} for facts in rows]
 
 
 def test_memory_stays_bounded():

@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 
 from learners.aria.data.cuts import entropy_cuts, equal_cuts
 from learners.aria.data.examples import Mask
-from norms_dsl.syntax.printer import show_choice, show_name, show_number
+from norms_dsl.numbers import show_number
+from norms_dsl.syntax.printer import show_choice, show_name
 from norms_dsl.syntax.statements import Input
 from reasoner.core.inputs.kinds import FlagInput, typed
 

@@ -22,10 +22,11 @@ from reasoner.tables.chunk import Chunk
 from reasoner.tables.inference import are_flags, infer_input
 from reasoner.tables.reading import read_whole
 from reasoner.tables.table import opened
+from reasoner.tables.totals import TotalsCheck
 
 
 class Decisions(NamedTuple):
-    """A table to learn from. `features` has every row, and `classes` those that have a decision.
+    """A table to learn from. `classes` has one for each row of `features`, which may be missing.
 
     `positive` is the class to learn, where there are two. `warnings` say what was left out.
     """
@@ -50,9 +51,7 @@ def read_decisions(
     dropped, and those in `categorical` are choices even if they hold numbers. A column that the
     `.norm` file `include` has as an input is read as it is declared there.
     """
-    positive, ignore, categorical = (
-        [one] if isinstance(one, str) else one for one in (positive, ignore, categorical)
-    )
+    positive, ignore, categorical = map(_texts, (positive, ignore, categorical))
     base = None if include is None else load_file(include)
     with opened(table) as source:
         chunk = read_whole(source, [target])
@@ -68,7 +67,10 @@ def _features(
     base: Program | None,
 ) -> pd.DataFrame:
     """Each column but the target, with the type of the input that it calls for."""
-    CellReader([]).read(chunk)  # refuses a row of totals, before `Total` can become a choice
+    totals = TotalsCheck(())  # before `Total` can become a choice
+    numbers = [column.numbers(chunk.decimal or ".") for column in chunk.cells]
+    totals.check_numbers(chunk, totals.check_labels(chunk), numbers)
+    totals.finish()
     raw = pd.DataFrame({name: column.to_series() for name, column in chunk.columns.items()})
     del raw[target]
     raw = raw.set_axis(titles := titles_of(raw, base), axis=1)
@@ -85,7 +87,7 @@ def _features(
             typed(declared.get(str(name)) or infer_input(str(name), cells, flag_words=True))
         )
     columns = {str(name): Column.of(cells) for name, cells in raw.items()}
-    readings = CellReader(inputs).read(replace(chunk, columns=columns))
+    readings = CellReader(inputs).read(replace(chunk, columns=columns, cells=()))
     return pd.DataFrame({i.name: i.to_series(one) for i, one in zip(inputs, readings, strict=True)})
 
 
@@ -127,7 +129,7 @@ def _classes(
     missing, marks = int(classes.isna().sum()), sorted(set(texts) - set(known) - {""})
     meaning = f"; {listing(marks, 'or')} means unknown" if marks else ""
     warning = f"left out {count(missing, 'row')} with no value in `{target}`{meaning}"
-    return classes.dropna(), chosen, [warning] if missing else []
+    return classes, chosen, [warning] if missing else []
 
 
 def _sameness(texts: list[str]) -> Callable[[str], Hashable]:
@@ -135,3 +137,9 @@ def _sameness(texts: list[str]) -> Callable[[str], Hashable]:
     if are_flags(set(map(loose, texts))):
         return lambda text: FLAG_WORDS.get(loose(text), text)
     return lambda text: loose(text).removesuffix(".0").removesuffix(",0")
+
+
+def _texts(values: Any) -> list[str]:
+    return list(
+        map(str, values if np.iterable(values) and not isinstance(values, str) else [values])
+    )

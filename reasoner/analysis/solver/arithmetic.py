@@ -4,11 +4,13 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import suppress
 from fractions import Fraction
 from typing import Any, NamedTuple
 
 import z3
 
+from norms_dsl.numbers import Exact, as_fraction, nearest_float, simplest
 from reasoner.analysis.solver.deadline import Deadline
 from reasoner.analysis.solver.linear import Form, Variable
 
@@ -16,7 +18,7 @@ Terms = tuple[tuple[Variable, Fraction], ...]
 
 _EFFORT = 100_000  # in Z3's own measure of work
 # Multiples of 1 / scale, whether negative ones may be, and a distance to keep from each bound.
-# On 1,024ths float arithmetic is exact; away from the bounds its rounding does not matter.
+# Away from the bounds, a solution can be rounded to a decimal.
 _ATTEMPTS = [
     *((1, signed, Fraction(0)) for signed in (False, True)),
     *((scale, True, Fraction(0)) for scale in (100, 1024)),
@@ -40,7 +42,7 @@ class Arithmetic:
     def __init__(self, tests: Mapping[int, Test], deadline: Deadline) -> None:
         self._tests, self._deadline = tests, deadline
         self._context = z3.Context()  # of its own, since contexts are not safe between threads
-        self._solved: dict[frozenset[tuple[int, bool]], dict[str, float]] = {}
+        self._solved: dict[frozenset[tuple[int, bool]], dict[str, Exact]] = {}
         self._variables: dict[Variable, Any] = {}
         self._formulas: dict[tuple[int, bool, Fraction], Any] = {}
 
@@ -60,10 +62,10 @@ class Arithmetic:
             raise self._deadline.passed()
         return found
 
-    def solutions(self, choices: Mapping[int, bool]) -> Iterator[dict[str, float]]:
-        """Values for the inputs, the roundest first. The caller checks them in floats."""
+    def solutions(self, choices: Mapping[int, bool]) -> Iterator[dict[str, Exact]]:
+        """Values for the inputs, the roundest first. The caller has the judge confirm them."""
         linked, lone = self._split(choices)
-        values: dict[str, float] = {}
+        values: dict[str, Exact] = {}
         for some in lone:
             if (key := frozenset(some.items())) not in self._solved:
                 self._solved[key] = next(self._attempts(some), {})
@@ -84,7 +86,7 @@ class Arithmetic:
             linked |= bounds.pop(variable, {})
         return linked, list(bounds.values())
 
-    def _attempts(self, choices: Mapping[int, bool]) -> Iterator[dict[str, float]]:
+    def _attempts(self, choices: Mapping[int, bool]) -> Iterator[dict[str, Exact]]:
         read = sorted({name for n in choices for name in inputs_of(self._tests[n].terms)})
         inputs = {name: self._variable(("input", name)) for name in read}
         outcomes = {self._tests[number]: holds for number, holds in choices.items()}
@@ -108,7 +110,10 @@ class Arithmetic:
             if self._check(solver) == z3.sat:
                 model = solver.model()
                 values = (model.eval(one, True).as_fraction() for one in inputs.values())
-                yield dict(zip(inputs, map(_float, values), strict=True))
+                with suppress(ValueError):  # a number too long for Python to read
+                    exact = dict(zip(inputs, map(simplest, values), strict=True))
+                    floats = {name: nearest_float(number) for name, number in exact.items()}
+                    yield {**floats} if _fit(outcomes, floats) else exact
 
     def _check(self, solver: Any, *assumptions: Any) -> Any:
         """Run Z3 in a thread, so that the main one still gets Ctrl-C, which Z3 would swallow."""
@@ -160,5 +165,18 @@ def inputs_of(terms: Terms) -> set[str]:
     return {str(name) for kind, name in variables_of(terms) if kind == "input"}
 
 
-def _float(number: Fraction) -> float:
-    return float(number) if abs(number) < 2**1023 else float("inf") * (1 if number > 0 else -1)
+def _fit(outcomes: Mapping[Test, bool], floats: Mapping[str, float]) -> bool:
+    """Whether each test has its outcome on these values. One that is not linear may have any."""
+
+    def total(terms: Terms, constant: Fraction = Fraction(0)) -> Fraction:
+        values = (
+            abs(total(*what)) if isinstance(what, Form) else as_fraction(floats[str(what)])
+            for (_, what), _ in terms
+        )
+        return sum((factor * one for (_, factor), one in zip(terms, values, strict=True)), constant)
+
+    return all(map(math.isfinite, floats.values())) and all(
+        (total(terms) <= bound if weak else total(terms) < bound) == holds
+        for (terms, bound, weak), holds in outcomes.items()
+        if all(kind == "input" for kind, _ in variables_of(terms))
+    )

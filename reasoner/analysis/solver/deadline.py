@@ -1,10 +1,11 @@
 """The time limit of an analysis, and the errors for a question that stays open."""
 
-import math
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 
-from norms_dsl import NormError
-from reasoner.errors import LimitError
+from reasoner.errors import LimitError, TimeLimitError
+from reasoner.io.time_limit import checked_seconds, time_limit
 
 
 class NotDecidedError(LimitError):
@@ -19,9 +20,7 @@ class Deadline:
     """A limit of this many seconds from now, or none, which several questions may share."""
 
     def __init__(self, seconds: float | None) -> None:
-        if seconds is not None and not seconds > 0:
-            raise NormError(f"a time limit must be a positive number of seconds, not {seconds}")
-        self._seconds = math.inf if seconds is None else seconds
+        self._seconds = checked_seconds(seconds)
         self.restart()
 
     def restart(self) -> None:
@@ -42,6 +41,17 @@ class Deadline:
         if (left := self._end - time.monotonic()) <= 0:
             raise self.passed()
         return left
+
+    @contextmanager
+    def holding(self) -> Iterator[None]:
+        """Hold the judge to the deadline too: under preferred semantics, a verdict can take
+        long.
+        """
+        try:
+            with time_limit(self.left()):
+                yield
+        except TimeLimitError:
+            raise self.passed() from None
 
     def passed(self) -> OutOfTimeError:
         return OutOfTimeError(f"the time limit of {self._seconds:g} s ran out")

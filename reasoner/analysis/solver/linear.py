@@ -6,15 +6,17 @@ from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import NamedTuple
 
+from norms_dsl.numbers import Exact, as_fraction
 from norms_dsl.syntax.expressions import Chain, Expr, Name, Number, Operation, fold
 from norms_dsl.syntax.printer import show
+from reasoner.core.atoms.exact import combine
 
 # What a form's variable stands for: ("input", name), ("abs", Form), or ("opaque", text) for
 # arithmetic that is not linear. To let an opaque part be any number at all is safe for proofs.
 Variable = tuple[str, object]
 NEVER_KNOWN: Variable = ("opaque", "")
 
-_OPERATIONS = {"+": float.__add__, "-": float.__sub__, "*": float.__mul__, "/": float.__truediv__}
+_LONGEST = 4000  # bits in a coefficient; Python will not print an integer of 4,300 digits for Z3
 
 
 class Form(NamedTuple):
@@ -26,13 +28,13 @@ class Form(NamedTuple):
 class Linear:
     """A sum of `terms` and a `constant`, which is unknown if a variable among its `doubts` is.
 
-    If it reads no input, `value` is its float.
+    If it reads no input, `value` is its value.
     """
 
     terms: Mapping[Variable, Fraction] = field(default_factory=dict)
     constant: Fraction = Fraction(0)
     doubts: frozenset[Variable] = frozenset()
-    value: float | None = None
+    value: Exact | None = None
 
     def plus(self, other: "Linear", factor: Fraction | int = 1) -> "Linear":
         terms = dict(self.terms)
@@ -49,45 +51,41 @@ class Linear:
         return Form(tuple(sorted(self.terms.items(), key=repr)), self.constant)
 
 
-def exact(number: float) -> Fraction:
-    """The decimal that the float is written as, so that ten times 0.1 is 1. It keeps order."""
-    return Fraction(repr(number))
-
-
-def constant(number: float) -> Linear:
-    if math.isnan(number):
+def constant(number: Exact) -> Linear:
+    if number != number:
         return Linear(doubts=frozenset({NEVER_KNOWN}), value=number)
-    if math.isinf(number):
+    if abs(number) == math.inf:
         return Linear({("opaque", "1e999"): Fraction(1 if number > 0 else -1)}, value=number)
-    return Linear(constant=exact(number), value=number)
+    return Linear(constant=as_fraction(number), value=as_fraction(number))
 
 
 def variable(name: str) -> Linear:
     return Linear({("input", name): Fraction(1)}, doubts=frozenset({("input", name)}))
 
 
-def linear(expr: Expr, fixed: Mapping[str, float] | None = None) -> Linear:
+def linear(expr: Expr, fixed: Mapping[str, Exact] | None = None) -> Linear:
     """The linear form of a numeric expression, in which the `fixed` inputs are constants."""
     return fold(expr, lambda part, operands: _combine(fixed or {}, part, operands))
 
 
-def _combine(fixed: Mapping[str, float], expr: Expr, operands: list[Linear]) -> Linear:
+def _combine(fixed: Mapping[str, Exact], expr: Expr, operands: list[Linear]) -> Linear:
     match expr:
         case Name():
             return constant(fixed[expr.text]) if expr.text in fixed else variable(expr.text)
         case Number():
-            return constant(expr.value)
+            number = constant(expr.exact)
+            return Linear({("opaque", show(expr)): Fraction(1)}) if _is_too_long(number) else number
         case Operation():
             (one,) = operands
             if one.value is not None:
-                return constant(-one.value if expr.operator == "-" else abs(one.value))
+                return constant(-one.value if expr.operator == "-" else max(one.value, -one.value))
             if expr.operator == "-":
                 return one.times(-1)
             return Linear({("abs", one.form): Fraction(1)}, doubts=one.doubts)
     assert isinstance(expr, Chain)
     total = operands[0]
     for operator, operand in zip(expr.operators, operands[1:], strict=True):
-        if (result := _apply(total, operator, operand)) is None:
+        if (result := _apply(total, operator, operand)) is None or _is_too_long(result):
             return _opaque(expr, operands)
         total = result
     return total
@@ -97,17 +95,23 @@ def _apply(left: Linear, operator: str, right: Linear) -> Linear | None:
     """None if the result is not linear."""
     if operator == "/" and right.value == 0:
         return constant(math.nan)
-    if left.value is not None and right.value is not None:  # as the judge would round it
-        return constant(_OPERATIONS[operator](left.value, right.value))
-    if any(one.value is not None and math.isinf(one.value) for one in (left, right)):
+    if left.value is not None and right.value is not None:
+        value = combine(operator, left.value, right.value)
+        return constant(value if isinstance(value, float) else Fraction(value))
+    if any(one.value in (math.inf, -math.inf) for one in (left, right)):
         return None
     if operator in "+-":
         return left.plus(right, 1 if operator == "+" else -1)
-    if any(one.value is not None and math.isnan(one.value) for one in (left, right)):
+    if any(one.value != one.value for one in (left, right)):
         return constant(math.nan)
     if right.value is not None:
         return left.times(right.constant if operator == "*" else 1 / right.constant)
     return right.times(left.constant) if left.value is not None and operator == "*" else None
+
+
+def _is_too_long(number: Linear) -> bool:
+    fractions = number.constant, *number.terms.values()
+    return any(n.bit_length() > _LONGEST for one in fractions for n in one.as_integer_ratio())
 
 
 def _opaque(expr: Chain, operands: list[Linear]) -> Linear:
@@ -121,6 +125,8 @@ def _opaque(expr: Chain, operands: list[Linear]) -> Linear:
 
 
 def is_plain(expr: Chain, sides: list[Linear]) -> bool:
-    """Whether a comparison needs no arithmetic on inputs, so that floats cannot round it."""
+    """Whether a comparison needs no arithmetic on inputs, so that it treats infinite ones
+    as large.
+    """
     pairs = zip(expr.operands, sides, strict=True)
     return all(isinstance(one, Name) or side.value is not None for one, side in pairs)

@@ -5,13 +5,14 @@ that the goal depends on, or names some that no numbers fit, which clingo then r
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import cached_property
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from clingo import Function, Number
 
+from norms_dsl.caching import cached_property
 from reasoner.analysis.solver.arithmetic import Arithmetic, variables_of
 from reasoner.analysis.solver.deadline import Deadline, NotDecidedError
 from reasoner.analysis.solver.symbolic import SymbolicProgram
@@ -75,11 +76,9 @@ class Search:
                 known = {
                     name: one for name, one in numbers.items() if sketch.facts[name] is not None
                 }
-                try:
+                with suppress(FactError), self._deadline.holding():
                     if confirms(facts := sketch.facts | known):
                         return facts
-                except FactError:
-                    continue
             failures += 1
         if failures or self._is_tied(goals):
             raise NotDecidedError(self._obstacle([*goals, *given]))
@@ -218,5 +217,6 @@ class Search:
         for kind, text in parts or symbolic.places:
             if kind == "opaque" and text:
                 fault = "infinite" if text == "1e999" else "not linear"
+                fault = "not linear, or has too many digits" if len(str(text)) > 60 else fault
                 return f"it depends on `{text}`, which is {fault}"
-        return "exact numbers would do, but those that were tried round differently as floats"
+        return "the judge confirmed none of the facts that the solver found"

@@ -1,10 +1,9 @@
 """The parts of two programs that are the same, so that no solver need prove it."""
 
-from collections import defaultdict
 from collections.abc import Hashable, Iterable
 
 from norms_dsl import Program
-from norms_dsl.circuit import Atom, Circuit, Node, circuit_of
+from norms_dsl.circuit import Atom, Circuit, Node, circuit_of, readers_of
 from norms_dsl.graphs import reachable
 from norms_dsl.syntax.printer import show
 from reasoner.analysis.solver.symbolic import on_cycles
@@ -27,15 +26,6 @@ def shared_parts(old: Program, new: Program) -> dict[int, int]:
 def dependants(circuit: Circuit, vertices: Iterable[int]) -> dict[int, int]:
     """These vertices, and all that depend on them."""
     return reachable(vertices, readers_of(circuit).__getitem__)
-
-
-def readers_of(circuit: Circuit) -> dict[int, list[int]]:
-    """For each vertex, those that depend on it directly."""
-    readers = defaultdict(list)
-    for vertex in range(len(circuit.vertices)):
-        for operand in circuit.operands(vertex):
-            readers[operand].append(vertex)
-    return readers
 
 
 def _definitions(
@@ -61,9 +51,11 @@ def _definitions(
 
     def definition(place: int) -> Hashable:
         if isinstance(one := circuit.vertices[place], Node):
-            return one.modality, *map(
-                coded, (one.triggers, one.conduct, one.attackers, one.supporters)
+            guards = frozenset(
+                (codes[source], codes[guard]) for source, guard in one.guards.items()
             )
+            parts = one.triggers, one.conduct, one.attackers, one.supporters
+            return one.modality, guards, *map(coded, parts)
         return coded(list(circuit.operands(place)))
 
     return {name: (place, definition(place)) for place, name in names.items()}

@@ -13,6 +13,7 @@ from norms_dsl import Program
 from norms_dsl.asp import facts_of
 from norms_dsl.circuit import Atom, Circuit, Vertex, circuit_of
 from norms_dsl.graphs import reachable, strong_components
+from norms_dsl.numbers import Exact
 from norms_dsl.syntax.expressions import Chain, Expr, Membership, Missing, Name, walk
 from norms_dsl.syntax.printer import show
 from norms_dsl.syntax.statements import Input
@@ -50,9 +51,9 @@ class SymbolicProgram:
     """
 
     def __init__(
-        self, inputs: Mapping[str, Input], fixed: Mapping[str, float] | None = None
+        self, inputs: Mapping[str, Input], fixed: Mapping[str, Exact] | None = None
     ) -> None:
-        """`fixed` numbers are constants, and arithmetic on those rounds as the judge's does."""
+        """`fixed` numbers are constants."""
         self.inputs, self._fixed = inputs, fixed or {}
         self.facts: list[str] = []
         self.parts: list[list[int]] = []
@@ -60,7 +61,7 @@ class SymbolicProgram:
         self.flags: dict[str, int] = {}
         self.reads: dict[int, set[str]] = {}
         self.tied: set[int] = set()
-        self.rounded: set[int] = set()
+        self.arithmetic: set[int] = set()
         self.places: dict[Variable, int] = {("input", name): n for n, name in enumerate(inputs)}
         self._made: dict[object, int] = {}
         for place, input in enumerate(inputs.values()):
@@ -153,9 +154,11 @@ class SymbolicProgram:
         """These terms, and all that they depend on."""
         return reachable(terms, self.parts.__getitem__)
 
-    def is_rounded(self, terms: Iterable[int]) -> bool:
-        """Whether the judge does arithmetic on inputs for these terms, which floats may round."""
-        return not self.rounded.isdisjoint(self.cone(terms))
+    def has_arithmetic(self, terms: Iterable[int]) -> bool:
+        """Whether the judge does arithmetic on inputs for these terms, which an infinite
+        one could upset.
+        """
+        return not self.arithmetic.isdisjoint(self.cone(terms))
 
     def inputs_under(self, terms: Iterable[int]) -> list[str]:
         read = set[str]().union(*(self.reads.get(term, ()) for term in self.cone(terms)))
@@ -190,14 +193,14 @@ class SymbolicProgram:
                 )
             case Missing():
                 term = self.missing(linear(expr.operand, self._fixed).doubts)
-                self.rounded.update([] if isinstance(expr.operand, Name) else [term])
+                self.arithmetic.update([] if isinstance(expr.operand, Name) else [term])
                 return term
         assert isinstance(expr, Chain)
         sides = [linear(one, self._fixed) for one in expr.operands]
         links = zip(pairwise(sides), expr.operators, strict=True)
         holds = self.all_of(self._tested(a.plus(b, -1), operator) for (a, b), operator in links)
         term = self._doubted(holds, frozenset().union(*(side.doubts for side in sides)))
-        self.rounded.update([] if is_plain(expr, sides) else [term])
+        self.arithmetic.update([] if is_plain(expr, sides) else [term])
         return term
 
     def _tested(self, number: Linear, operator: str) -> int:

@@ -26,7 +26,6 @@ report(I,3) :- slot(I,X), label(X,absent).
 code(defeated,1; undecided,2; complied,3; violated,4; granted,5).
 report(I,C)  :- ruling_slot(I,N), status(N,S), code(S,C).
 report(I,8)  :- ruling_slot(I,N), kept(N).
-report(I,16) :- ruling_slot(I,N), unknown(N).
 
 % Nothing is optimised: there is one answer set. Its cost vector carries the slots, four bytes
 % to a level, because Python reads that in one call where atoms take a call each.

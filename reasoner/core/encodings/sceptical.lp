@@ -3,13 +3,14 @@
 % Each node Q has two sceptics. One looks for a preferred extension that does not hold Q, and one
 % for a preferred extension that does not attack it. Q is in, or out, if that sceptic finds none.
 
-#defined attacks/2. #defined override/2. #defined stratum/2.
+#defined attacks/2. #defined attacks_if/3. #defined override/2. #defined stratum/2.
 
 sceptic((Q,in); (Q,out)) :- node(Q).
 
 % A label depends only on the nodes from which attacks lead to it.
 hears((Q,L),Q) :- sceptic((Q,L)).
 hears(S,Y)     :- hears(S,X), attacks(Y,X).
+hears(S,Y)     :- hears(S,X), attacks_if(Y,X,_).
 
 open(X) :- present(X), not override(X,_).
 
@@ -17,7 +18,13 @@ open(X) :- present(X), not override(X,_).
 % A node is upheld, doubted or both; both means undecided.
 upheld(S,X) ; doubted(S,X) :- hears(S,X), open(X).
 doubted(S,X) :- hears(S,X), open(X), attacks(Y,X), upheld(S,Y).
-upheld(S,X)  :- hears(S,X), open(X), doubted(S,Y) : attacks(Y,X).
+upheld(S,X)  :- hears(S,X), open(X), doubted(S,Y) : attacks(Y,X);
+                harmless(S,Y,X) : attacks_if(Y,X,_).
+
+% An attack with a guard counts only where the guard is true.
+doubted(S,X)    :- hears(S,X), open(X), attacks_if(Y,X,G), true(G), upheld(S,Y).
+harmless(S,Y,X) :- hears(S,X), attacks_if(Y,X,_), doubted(S,Y).
+harmless(S,Y,X) :- hears(S,X), attacks_if(Y,X,G), not true(G).
 
 doubted(S,X) :- hears(S,X), not present(X).
 doubted(S,X) :- hears(S,X), override(X,off).

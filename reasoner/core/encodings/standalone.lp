@@ -1,6 +1,6 @@
 % What a compiled program shows.
 
-#defined assume/1. #defined argument/1.
+#defined assume/1. #defined unknown/1. #defined argument/1.
 
 #show status/2.
 #show unknown/1.

@@ -27,10 +27,6 @@ status(N,complied)  :- label(N,in), kept(N).
 status(N,violated)  :- label(N,in), norm(N,C), not permit(N,C), not kept(N).
 status(N,granted)   :- label(N,in), permit(N,_).
 
-% A norm is marked when its conduct or its `when` is unknown.
-unknown(N) :- norm(N,F), possible(F), not true(F).
-unknown(N) :- norm(N,_), when(N,F), possible(F), not true(F).
-
 % Status tests. The checks refuse a cycle through one, so the program stays stratified.
 true(G) :- asks(G,S,N), status(N,S).
 true(G) :- asks(G,active,N), present(N).

@@ -1,7 +1,10 @@
 """One column of a table, before it is known which kind of input it holds."""
 
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
+from decimal import Decimal
+from fractions import Fraction
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -9,20 +12,27 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from norms_dsl.numbers import SURE_LENGTH, show_number
 from reasoner.core.inputs.spelling import is_missing
-from reasoner.io.arrow import encode, from_numpy, to_numpy
+from reasoner.io.arrow import encode, from_numpy, from_texts, to_numpy
 
 if TYPE_CHECKING:
     import pandas as pd
 
 _TEXT_TYPES = pa.string(), pa.large_string()
+_NARROW_FLOATS = pa.float16(), pa.float32()
+_LARGEST_SURE_INTEGER = 2**53
 
 
 @dataclass(frozen=True)
 class Column:
-    """A cell for each row: an Arrow array, or a list where the cells are of several types."""
+    """A cell for each row: an Arrow array, or a list where the cells are of several types.
+
+    Where a parser has already rounded numbers to floats, `numerals` may hold them as written.
+    """
 
     cells: pa.Array | list[Any]
+    numerals: pa.Array | None = None
 
     @classmethod
     def of(cls, cells: Any) -> "Column":
@@ -37,11 +47,15 @@ class Column:
             try:
                 if is_untyped and len(set(map(type, cells)) - {type(None)}) > 1:
                     raise TypeError
-                cells = pa.array(cells, from_pandas=True)
+                array = pa.array(cells, from_pandas=True)
+                if isinstance(getattr(array.type, "value_type", array.type), pa.BaseExtensionType):
+                    raise TypeError  # such as pandas' periods, which Arrow holds as bare numbers
+                cells = array
             except (TypeError, ValueError, OverflowError, NotImplementedError):
                 return cls([None if is_missing(cell) else cell for cell in cells])
         array = cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells
-        return cls(array.dictionary_decode() if pa.types.is_dictionary(array.type) else array)
+        array = array.dictionary_decode() if pa.types.is_dictionary(array.type) else array
+        return cls(array.cast(pa.large_string()) if array.type == pa.string_view() else array)
 
     @classmethod
     def joined(cls, parts: list["Column"]) -> "Column":
@@ -55,7 +69,7 @@ class Column:
 
     def __getitem__(self, rows: slice | NDArray[np.intp]) -> "Column":
         if isinstance(rows, slice):
-            return Column(self.cells[rows])
+            return Column(self.cells[rows], self.numerals and self.numerals[rows])
         if isinstance(self.cells, list):
             return Column([self.cells[row] for row in rows])
         return Column(self.cells.take(from_numpy(rows)))
@@ -69,13 +83,19 @@ class Column:
         """Python values, with None for a missing cell."""
         if isinstance(self.cells, list):
             return self.cells
-        return [cell if cell == cell else None for cell in self.cells.to_pylist()]
+        cells = _widened(self.cells) if self.type in _NARROW_FLOATS else self.cells
+        return [cell if cell == cell else None for cell in cells.to_pylist()]
 
     def to_arrow(self) -> pa.Array:
-        """An Arrow array, in which cells of several types become text."""
+        """An Arrow array, in which cells of several types become text, unless all are numbers."""
         if not isinstance(self.cells, list):
             return self.cells
-        return pa.array([None if cell is None else str(cell) for cell in self.cells], pa.string())
+        if all(type(cell) in (int, float, type(None)) for cell in self.cells):
+            with suppress(pa.ArrowInvalid, OverflowError):  # an integer that a float cannot hold
+                return pa.array(self.cells)
+        texts = from_texts(show_number(x) if type(x) is Fraction else str(x) for x in self.cells)
+        is_known = from_numpy(np.array([cell is not None for cell in self.cells], bool))
+        return pc.if_else(is_known, texts, pa.nulls(1, texts.type)[0])
 
     def to_series(self) -> "pd.Series":
         import pandas as pd
@@ -86,10 +106,11 @@ class Column:
 
     def distinct(self) -> tuple[NDArray[Any], list[Any]]:
         """A code for each row, and the cell for each code, in order of first use."""
-        if self.type == pa.null() or pa.types.is_nested(self.type):
-            return np.arange(len(self)), self.to_list()
-        codes, cells = encode(self.cells)
-        return codes, Column(cells).to_list()
+        if self.type != pa.null():
+            with suppress(pa.ArrowNotImplementedError):  # it cannot hash lists, for one
+                codes, cells = encode(self.cells)
+                return codes, Column(cells).to_list()
+        return np.arange(len(self)), self.to_list()
 
     def flags(self) -> NDArray[np.bool_] | None:
         """The cells, if each is a boolean."""
@@ -99,7 +120,9 @@ class Column:
     def numbers(self, mark: str | None) -> NDArray[np.float64]:
         """Each cell that is a number, or plain digits around this decimal mark; NaN elsewhere."""
         cells: Any = self.cells
-        if self.type in _TEXT_TYPES:
+        if self.type in _NARROW_FLOATS or pa.types.is_decimal(self.type):
+            cells = _widened(cells)
+        elif self.type in _TEXT_TYPES:
             if not cells.null_count and (mark == "." or not self._has_marks()):
                 with suppress(pa.ArrowInvalid):
                     return to_numpy(cells.cast(pa.float64()))
@@ -112,6 +135,28 @@ class Column:
         floats = cells.cast(pa.float64(), safe=False)
         return to_numpy(floats.fill_null(from_numpy(np.array([np.nan]))[0]))
 
+    @property
+    def may_be_long(self) -> bool:
+        """Whether some cell may be a number that no float stands for."""
+        if pa.types.is_integer(self.type):
+            extremes = pc.min_max(self.cells).as_py().values()
+            return any(abs(one or 0) > _LARGEST_SURE_INTEGER for one in extremes)
+        return self.numerals is not None or not pa.types.is_floating(self.type)
+
+    def long_cells(self, rows: Any) -> Iterable[tuple[int, Any]]:
+        """Those of these rows whose cells are too long to trust their floats, with the cells."""
+        rows = np.asarray(rows, np.intp)
+        if self.type != pa.null():
+            array: Any = self.numerals or self.cells
+            texts = array.take(from_numpy(rows)).cast(pa.large_string())
+            is_long = pc.greater(pc.binary_length(texts), from_numpy(np.array([SURE_LENGTH]))[0])
+            if b"-" in bytes(texts.buffers()[2] or b""):  # a short numeral can be too close to 0
+                is_long = pc.or_(is_long, pc.match_substring(texts, "e-", ignore_case=True))
+            rows = rows[to_numpy(pc.indices_nonzero(is_long))]
+        if self.numerals is None:
+            return zip(rows.tolist(), self[rows].to_list(), strict=True)
+        return zip(rows.tolist(), map(Decimal, Column(self.numerals)[rows].to_list()), strict=True)
+
     def texts_with_marks(self) -> list[str]:
         """The text cells that have a point or a comma."""
         cells: Any = self.cells
@@ -121,6 +166,29 @@ class Column:
             return []
         return list(cells.filter(pc.match_substring_regex(cells, "[.,]")).to_pylist())
 
+    def first_matches(self, pattern: str) -> list[tuple[int, str]]:
+        """Each distinct text cell that has a match in any letter case, after its first row."""
+        texts = self.to_arrow()
+        if texts.type not in _TEXT_TYPES or not (data := texts.buffers()[2]):
+            return []
+        whole = pa.Array.from_buffers(
+            pa.large_binary(), 1, [None, from_numpy(np.array([0, data.size])).buffers()[1], data]
+        )
+        if not pc.match_substring_regex(whole, pattern, ignore_case=True)[0].as_py():
+            return []  # one search of all the bytes is many times as fast as one for each cell
+        rows = to_numpy(
+            pc.indices_nonzero(pc.match_substring_regex(texts, pattern, ignore_case=True))
+        )
+        codes, cells = Column(texts)[rows].distinct()
+        return list(zip(rows[np.unique(codes, return_index=True)[1]].tolist(), cells, strict=True))
+
     def _has_marks(self) -> bool:
         data = bytes(self.to_arrow().buffers()[2] or b"")
         return b"." in data or b"," in data
+
+
+def _widened(array: pa.Array) -> pa.Array:
+    """Narrow floats or decimals, as the 64-bit floats of their shortest decimal forms."""
+    if array.type == pa.float16():  # Arrow would print all the digits of these
+        return pa.array(array.to_numpy(False).astype(str).astype(np.float64), from_pandas=True)
+    return array.cast(pa.string()).cast(pa.float64())

@@ -1,14 +1,17 @@
 """One situation's facts, checked against a program's inputs and turned into readings."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping
+from fractions import Fraction
+from functools import partial
 from typing import Any
 
 from norms_dsl import Program
 from norms_dsl.diagnostics import listing, suggest
+from norms_dsl.numbers import nearest_float
 from norms_dsl.syntax.statements import Input
 from reasoner.core.inputs import kinds
 from reasoner.core.inputs.kinds import Reading, TypedInput, typed
-from reasoner.core.inputs.numerals import as_float
+from reasoner.core.inputs.readings import PreciseReadings
 from reasoner.core.inputs.spelling import composed, is_missing
 from reasoner.errors import FactError
 
@@ -34,31 +37,38 @@ class FactReader:
         self._numbers = [number.name for number in numbers]
         self._choices = [(choice.name, choice.places) for choice in choices]
 
-    def read(self, facts: Facts) -> list[Reading]:
+    def read(self, facts: Facts) -> list[Any]:
         if type(facts) is not dict or not self._known.issuperset(facts):
             facts = self._as_dict(facts)
         get: Callable[..., Any] = facts.get
-        readings: list[Reading] = []
+        readings: list[Any] = []
         for name, default in self._flags:
             value = get(name, default)
             if value is not True and value is not False:
                 value = self._reading(name, facts)
             readings.append(value)
+        fractions = None
         for name in self._numbers:
             value = get(name)
-            if type(value) is int:
-                try:
-                    value += 0.0
-                except OverflowError:
-                    value = as_float(value)
+            if (
+                type(value) is int and -(2**29) < value < 2**29
+            ):  # Python compares small ones fastest
+                value += 0.0
             elif type(value) is not float or value != value:
                 value = self._reading(name, facts)
+                if type(value) is Fraction:
+                    fractions = (fractions or {}) | {len(readings): value}
+                    value = nearest_float(value)
             readings.append(value)
         for name, places in self._choices:
             value = get(name)
             usual = type(value) is str and value in places
             readings.append(places[value] if usual else self._reading(name, facts))
-        return readings
+        if fractions is None:
+            return readings
+        return PreciseReadings(
+            readings, {n: partial(_in_every_row, one) for n, one in fractions.items()}
+        )
 
     def _as_dict(self, facts: Any) -> dict[str, Any]:
         if hasattr(facts, "items"):
@@ -75,7 +85,7 @@ class FactReader:
         input = self._typed[name]
         value: Any = facts.get(name)
         if getattr(value, "shape", None) == () and hasattr(value, "item"):
-            value = value.item()
+            value = _python_value(value)
         if not is_missing(value):
             return input.from_python(value)
         if input.optional:
@@ -102,6 +112,25 @@ def find_input(name: object, program: Program) -> Input:
     raise FactError(f"`{name}` is not an input", suggest(str(name), program.inputs) or inputs)
 
 
-def as_facts(readings: Iterable[Reading], inputs: Iterable[TypedInput]) -> dict[str, Any]:
-    """The facts that have these readings, one for each input."""
-    return {i.name: i.to_python(reading) for i, reading in zip(inputs, readings, strict=True)}
+def as_facts(
+    readings: list[Any], inputs: Iterable[TypedInput], row: int | None = None
+) -> dict[str, Any]:
+    """The facts that have these readings, one for each input; of columns, those in one `row`."""
+    values = list(readings) if row is None else [column[row].item() for column in readings]
+    for place, exact_cells in getattr(readings, "precise", {}).items():
+        values[place] = exact_cells([row or 0]).get(row or 0, values[place])
+    return {i.name: i.to_python(value) for i, value in zip(inputs, values, strict=True)}
+
+
+def _in_every_row(number: Fraction, rows: Iterable[int]) -> dict[int, Fraction]:
+    return dict.fromkeys(rows, number)
+
+
+def _python_value(scalar: Any) -> Any:
+    """A NumPy or PyTorch scalar's value. A narrow float keeps its own shortest decimal form."""
+    width = str(getattr(scalar, "dtype", "")).rpartition(".")[2]
+    if width not in ("float16", "float32"):
+        return scalar.item()
+    import numpy as np
+
+    return float(str(np.dtype(width).type(scalar.item())))

@@ -5,26 +5,29 @@ number itself, or a choice's place in its list. Each kind has one more reading f
 """
 
 import math
+import re
 from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Callable
-from functools import cached_property
+from fractions import Fraction
 from typing import TYPE_CHECKING, Any, ClassVar, cast
 
+from norms_dsl.caching import cached_property
 from norms_dsl.diagnostics import NormError, listing, suggest
-from norms_dsl.syntax.printer import show_number
+from norms_dsl.numbers import Exact, nearest_float, read_number, show_number, simplest
 from norms_dsl.syntax.statements import Input
-from reasoner.core.inputs.numerals import Numerals, as_float, is_number
+from reasoner.core.inputs.numerals import Numerals, exact_value, is_number
 from reasoner.core.inputs.spelling import FLAG_WORDS, UNKNOWN_WORDS, composed, loose
 from reasoner.errors import FactError, TableError
 
 if TYPE_CHECKING:
     from reasoner.core.inputs.column import Column
 
-Reading = float
+Reading = Exact
 Place = Callable[[int], str]  # names a row, counted from 0, for a message
 
 UNKNOWN = 2  # a truth value, beside False and True
+_RATIO = re.compile(r"-?\d+/0*[1-9]\d*")
 
 
 class TypedInput(ABC):
@@ -73,7 +76,7 @@ class TypedInput(ABC):
             row = int(np.argmax(codes == len(readings)))
             message = f"{place(row)}, column `{self.name}`: {error.message}"
             raise TableError(message, error.help) from None
-        return np.array(readings, self.dtype)[codes]
+        return np.array(list(map(nearest_float, readings)), self.dtype)[codes]
 
     def is_unknown(self, readings: Any) -> Any:
         """Whether a reading, or each of an array of them, is unknown."""
@@ -146,15 +149,15 @@ class NumberInput(TypedInput):
     def from_python(self, value: Any) -> Reading:
         if not is_number(value):
             raise self._misfit(_described(value), "give a number, without quotes")
-        return as_float(value)
+        return exact_value(value)
 
     def from_cell(self, cell: Any, numerals: Numerals) -> Reading | None:
         if cell is None or (isinstance(cell, str) and cell.strip().lower() in UNKNOWN_WORDS):
             return None
         if not isinstance(cell, str) and not is_number(cell):
             raise TableError(f"`{str(cell)[:60]}` is not a number")
-        number = numerals.read(cell) if isinstance(cell, str) else as_float(cell)
-        return None if math.isnan(number) else number
+        number = numerals.read(cell) if isinstance(cell, str) else exact_value(cell)
+        return None if number != number else number
 
     def from_column(self, column: "Column", numerals: Numerals, place: Place) -> Any:
         numbers = column.numbers(numerals.mark)
@@ -162,6 +165,11 @@ class NumberInput(TypedInput):
             numbers = numbers.copy()
             numbers[rest] = super().from_column(column[rest], numerals, lambda n: place(rest[n]))
         return numbers
+
+    def exact_cells(self, column: "Column", numerals: Numerals, rows: Any) -> dict[int, Fraction]:
+        """The value of each of these rows' cells that no float stands for, by its row."""
+        cells = ((row, self.from_cell(cell, numerals)) for row, cell in column.long_cells(rows))
+        return {row: number for row, number in cells if isinstance(number, Fraction)}
 
     def to_series(self, readings: Any) -> Any:
         import pandas as pd
@@ -174,9 +182,9 @@ class NumberInput(TypedInput):
     def show(self, value: Any) -> str:
         return super().show(value) if value is None else show_number(value)
 
-    def _parse(self, text: str) -> float:
+    def _parse(self, text: str) -> Exact:
         try:
-            return float(text)
+            return simplest(Fraction(text)) if _RATIO.fullmatch(text) else read_number(text)
         except ValueError:
             raise self._misfit(f"`{text}`", "write it as in `12.5`, with no unit") from None
 

@@ -1,13 +1,14 @@
 """Numbers in text cells, with a decimal point or a decimal comma. A table keeps to one."""
 
-import math
 import re
 import unicodedata
 from collections.abc import Sequence
 from contextlib import suppress
-from numbers import Number
+from fractions import Fraction
+from numbers import Number, Rational
 from typing import Any
 
+from norms_dsl.numbers import Exact, read_number, simplest
 from reasoner.errors import TableError
 
 _NAMES = {".": "point", ",": "comma"}
@@ -42,7 +43,7 @@ class Numerals:
         if cells and usual == "." and not any("," in cell for cell in cells):
             self.mark = "."
 
-    def read(self, text: str) -> float:
+    def read(self, text: str) -> Exact:
         """The number that a cell spells. Raises `TableError` if it spells none, or could be two.
 
         >>> Numerals(",").read("1.234,5"), Numerals(".").read("1,234.5")
@@ -50,7 +51,7 @@ class Numerals:
         """
         with suppress(ValueError):
             if self.mark == "." or "." not in text:
-                return float(text.replace(",", ".") if self.mark == "," else text)
+                return read_number(text.replace(",", ".") if self.mark == "," else text)
         by_point, by_comma = _read(text, "."), _read(text, ",")
         number = {".": by_point, ",": by_comma}.get(self.mark or "")
         # One stray `1,5` in a comma-separated file must not make thousands of every `2.125`.
@@ -78,14 +79,14 @@ def is_numeral(text: str) -> bool:
     return infinite or any(_read(text, mark) is not None for mark in _NAMES)
 
 
-def _read(text: str, mark: str) -> float | None:
+def _read(text: str, mark: str) -> Exact | None:
     if not text.isascii():
         text = re.sub(r"\s", " ", unicodedata.normalize("NFC", text)).replace("−", "-")
     match = _FORMS[mark].fullmatch(text.strip(" \t\r\n\0"))
     if match:
         with suppress(ValueError):
             digits = match[0].replace(match[1], "") if match[1] else match[0]
-            return float(digits.replace(mark, "."))
+            return read_number(digits.replace(mark, "."))
     return None
 
 
@@ -94,9 +95,10 @@ def is_number(value: object) -> bool:
     return isinstance(value, Number) and not isinstance(value, bool | complex)
 
 
-def as_float(number: Any) -> float:
-    """The nearest float, which is infinite for a number beyond the range of floats."""
-    try:
+def exact_value(number: Any) -> Exact:
+    """What a number of any Python or NumPy type means. A `float32` 0.1 is one tenth."""
+    if isinstance(number, float):
         return float(number)
-    except OverflowError:
-        return math.inf if number > 0 else -math.inf
+    if isinstance(number, Rational):
+        return simplest(Fraction(int(number.numerator), int(number.denominator)))
+    return read_number(str(number))

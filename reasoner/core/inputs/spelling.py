@@ -18,7 +18,7 @@ def composed(text: str) -> str:
 
 def one_line(cell: object) -> str:
     """A title or a cell as text with single spaces, so that a `.norm` file can name it."""
-    return " ".join(composed(str(cell)).split())
+    return " ".join(composed(str(cell)).split()).encode(errors="backslashreplace").decode()
 
 
 def loose(text: str) -> str:

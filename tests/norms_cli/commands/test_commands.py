@@ -40,12 +40,7 @@ def test_a_missing_reading_is_marked_in_every_output(write):
     assert document("status", rules)["norms"]["low"]["unknown"]
     assert "unknown" in norm("explain", rules, "low").stdout
     assert "complied, unknown" in norm("compile", rules, "--to", "dot").stdout
-    assert norm("audit", rules, log).stdout.split()[:4] == [
-        "norm",
-        "violated",
-        "complied",
-        "unknown",
-    ]
+    assert norm("audit", rules, log).stdout.startswith("norm  violated  complied  in doubt")
     assert document("audit", rules, log, "-o", "out.csv")["unknown"] == {"low": 1}
     assert list(pd.read_csv("out.csv")["unknown.low"]) == [True, False]
 
@@ -111,7 +106,8 @@ def test_a_missing_extra_gives_the_install_command(write, monkeypatch):
 def test_audit_writes_what_the_library_returns(suffix, read, taxi, write):
     summary = document("audit", TAXI, LOG, "-o", f"out{suffix}", "--arguments", "--keep", "time")
     expected = taxi.audit(pd.read_csv(LOG), arguments=True, keep=["time"])
-    assert read(f"out{suffix}").to_dict("list") == expected.to_dict("list")
+    found = read(f"out{suffix}").replace({float("nan"): None})
+    assert found.to_dict("list") == expected.to_dict("list")
     assert (summary["rows"], summary["cost"]) == (12, 5)
     assert summary["norms"]["no_speeding"] == {"violated": 2, "complied": 8, "defeated": 2}
     assert summary["first_violation"] == {"no_speeding": 7, "no_stopping": 4}

@@ -144,4 +144,4 @@ def test_semantics_on_the_command_line(write):
     log = write("log.csv", "stole,witness_a,witness_b\n1,1,1\n")
     for command in (["status", rules, "--table", log, "--row", 1], ["audit", rules, log]):
         assert norm(*command).exit_code == 1
-        assert norm(*command, "--semantics", "grounded").exit_code == 0
+        assert norm(*command, "--semantics", "grounded").exit_code == 3

@@ -27,18 +27,18 @@ def pigeons(holes):
 @pytest.mark.parametrize(
     ("claim", "outcome", "remark"),
     [
-        ("x - y >= 30 implies x > y", "proved", "for finite numbers, in exact arithmetic"),
+        ("x - y >= 30 implies x > y", "proved", "for finite numbers"),
         ("x > 3 implies x >= 3", "proved", "(proved)"),
         ("x >= 3 implies x > 3", "refuted", "false with: x=3 y=0\n"),
         ("x > y implies x - y >= 0.001", "refuted", "false with"),
-        ("x * 10 >= 1 implies x >= 0.1", "proved", "exact"),
-        ("x > 0.3 implies x > 0.1 + 0.2", "refuted", "x=0.30000000000000004"),
-        ("abs(x - y) <= 1 and y > 5 implies x > 4", "proved", "exact"),
+        ("x * 10 >= 1 implies x >= 0.1", "proved", "finite"),
+        ("x > 0.3 implies x > 0.1 + 0.2", "proved", "proved"),
+        ("abs(x - y) <= 1 and y > 5 implies x > 4", "proved", "finite"),
         ("unknown(x / 0)", "proved", "proved"),
         ("x * x >= 0", "not decided", "`x * x`, which is not linear"),
-        ("x * y > 2 implies x * y > 1", "proved", "exact"),
+        ("x * y > 2 implies x * y > 1", "proved", "finite"),
         ("x * y > 0", "refuted", "x=0 y=0"),
-        ("not 0.3 < x < 0.30000000000000004", "not decided", "round differently"),
+        ("not 0.3 < x < 0.30000000000000004", "refuted", "x=0.3000000000000000"),
         ("x > 1\nassume y > 0 and y < 0", "not decided", "no facts meet the `assume` lines"),
         ("x > -1\nnorm n: forbid true by x", "not decided", "to a negative degree"),
     ],
@@ -80,13 +80,13 @@ def test_check_gives_facts_for_a_clash(write):
     assert (status, warning["facts"]["rush"]) == (0, True)
 
 
-def test_check_finds_a_negative_degree_and_marks_what_rests_on_exact_arithmetic(write):
+def test_check_finds_a_negative_degree_and_marks_what_rests_on_finite_numbers(write):
     rules = NUMBERS + "norm n: forbid x > 5 by x - 10\nnorm m: forbid x + 1 <= x"
     warnings = norm("check", write("c.norm", rules)).stderr
     assert (
         "`n` can be violated to a negative degree, which the judge refuses, as with: x=" in warnings
     )
-    assert "`m` can never be violated, for finite numbers, in exact arithmetic" in warnings
+    assert "`m` can never be violated, for finite numbers" in warnings
 
 
 def test_a_counter_example_can_be_pasted(write):
@@ -109,7 +109,7 @@ def test_check_says_what_it_did_not_reach(write):
 @pytest.mark.parametrize(
     ("old", "new", "status", "said"),
     [
-        ("norm n: forbid x > y", "norm n: oblige y - x >= 0", 0, "in exact arithmetic"),
+        ("norm n: forbid x > y", "norm n: oblige y - x >= 0", 0, "for finite numbers"),
         (
             "norm n: forbid x > 1",
             "norm n: forbid x >= 1",
@@ -173,10 +173,10 @@ def test_a_diff(old, new, status, said, write):
     )
 
 
-def test_a_diff_counts_a_logs_rows_and_believes_them_over_exact_arithmetic(write):
+def test_a_diff_counts_a_logs_rows_and_believes_an_infinite_one(write):
     old = write("old.norm", NUMBERS + "norm n: forbid x + 1 > x")
     new = write("new.norm", NUMBERS + "norm n: forbid true")
-    status, found = answer("diff", old, new, write("log.csv", "x,y\n1,0\n1e300,0\n2,0\n"))
+    status, found = answer("diff", old, new, write("log.csv", "x,y\n1,0\ninf,0\n2,0\n"))
     assert (status, found["same"]) == (1, False)
     counts = {"changed": 1, "newly_violated": 1, "no_longer_violated": 0, "first_row": 2}
     assert found["log"] == {"rows": 3, "changed": 1, "norms": {"n": counts}}
@@ -210,10 +210,15 @@ def test_a_diff_counts_a_logs_rows_and_believes_them_over_exact_arithmetic(write
             "x=50 y=0",
             ["x at least 5 and at most 10: complied"],
         ),
-        ("oblige x + y >= 0.8", "x=0.1 y=0 --change y", ["y over 0.7: complied"]),
-        ("oblige x + y >= 0.8", "x=0.1 y=0", ["x at least 0.8: complied", "y over 0.7: complied"]),
+        ("oblige x + y >= 0.8", "x=0.1 y=0 --change y", ["y at least 0.7: complied"]),
+        (
+            "oblige x + y >= 0.8",
+            "x=0.1 y=0",
+            ["x at least 0.8: complied", "y at least 0.7: complied"],
+        ),
         ("forbid x * y > 10", "x=9 y=2 --change x", ["x at most 5: complied"]),
-        ("oblige a and x + y > 0.3\ninput a", "x=0.1 y=0.2 --change a", ["a true: complied"]),
+        ("oblige a and x + y > 0.3\ninput a", "x=0.1 y=0.2 --change a", []),
+        ("oblige a and x + y >= 0.3\ninput a", "x=0.1 y=0.2 --change a", ["a true: complied"]),
     ],
 )
 def test_a_fix(rules, facts, fixes, write):

@@ -36,7 +36,7 @@ def test_the_page_has_each_part_and_loads_nothing(write):
     page = Page("r.html")
     for words in (
         "5 of 12 rows violated a norm",
-        "company taxi no_stopping lifted the norm 7",
+        "company taxi no_stopping excused a breach 1",
         "violated speed > limit An exception was overruled by “Cities allow no exception” 1",
         "Row 4: violated time 08:21",
         "parking_distance is 25, at most 40",
@@ -82,11 +82,15 @@ def test_reasons_agree_with_each_rows_own_explanation(seed, tmp_path):
         for facts in rows:
             why = judge.explain(name, facts)
             status, debate = why.ruling.status, why.debate
-            statuses[name, status] += 60 * (status in ("violated", "defeated", "undecided"))
+            outcome = "excused" if why.ruling.excused else "kept anyway"
+            shown = outcome if status == "defeated" else status
+            statuses[name, shown] += 60 * (status in ("violated", "defeated", "undecided"))
             if status == "defeated":
                 standing = (one for one in debate[name].attackers if debate[one].label == "in")
-                expected.update(dict.fromkeys(((name, status, one) for one in standing), 60))
-    assert {k: n for k, n in reasons.deciders.items() if k[1] == "defeated"} == expected
+                expected.update(dict.fromkeys(((name, outcome, one) for one in standing), 60))
+    assert {
+        k: n for k, n in reasons.deciders.items() if k[1] in ("excused", "kept anyway")
+    } == expected
     for name, groups in reasons.groups.items():
         for reason, group in groups.items():
             statuses[name, reason.status] -= group.rows

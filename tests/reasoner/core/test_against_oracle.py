@@ -18,6 +18,15 @@ def random_overrides(model, rng):
     return {name: rng.choice(["on", "off"]) for name in model.norms if rng.random() < 0.2}
 
 
+def agree(verdict, expected):
+    """But for the `unknown` marks, which test_doubt.py holds to brute force."""
+    found = verdict.to_dict()
+    assert found["arguments"] == expected["arguments"]
+    for name, ruling in expected["norms"].items():
+        cost = pytest.approx(ruling["cost"], rel=1e-11, abs=0)
+        assert found["norms"][name] == ruling | {"cost": cost, "unknown": verdict[name].unknown}
+
+
 def run_plain_clingo(text):
     messages, answers = [], []
     control = clingo.Control(["0"], logger=lambda _, message: messages.append(message))
@@ -39,24 +48,25 @@ def test_calls_audits_and_compiled_programs_agree_with_the_oracle(seed, semantic
     audit = judge.audit(pd.DataFrame(rows), arguments=True).to_dict("records")
 
     for facts, audited in zip(rows, audit, strict=True):
-        expected, verdict = Oracle(model, facts).verdict(), judge(facts).to_dict()
-        assert {key: verdict[key] for key in expected} == expected
+        expected, verdict = Oracle(model, facts).verdict(), judge(facts)
+        agree(verdict, expected)
         total = sum(ruling["cost"] for ruling in expected["norms"].values())
-        assert verdict["cost"] == audited["total_cost"] == pytest.approx(total)
+        assert verdict.cost == audited["total_cost"] == pytest.approx(total)
         for name, ruling in expected["norms"].items():
             assert audited[f"status.{name}"] == ruling["status"]
-            assert audited[f"cost.{name}"] == ruling["cost"]
-            assert audited.get(f"unknown.{name}", False) == ruling["unknown"]
+            assert audited[f"cost.{name}"] == verdict[name].cost
+            assert audited[f"kept.{name}"] == ruling["kept"]
+            assert audited.get(f"unknown.{name}", False) == verdict[name].unknown
         assert {x: audited[f"label.{x}"] for x in expected["arguments"]} == expected["arguments"]
 
     for facts in rows[:8]:
         overrides = random_overrides(model, rng)
         expected, verdict = Oracle(model, facts, overrides).verdict(), judge(facts, overrides)
-        assert {key: verdict.to_dict()[key] for key in expected} == expected
+        agree(verdict, expected)
 
     assert run_plain_clingo(judge.to_asp(facts, overrides)) == {
         *(("status", name, ruling["status"]) for name, ruling in expected["norms"].items()),
-        *(("unknown", name) for name, ruling in expected["norms"].items() if ruling["unknown"]),
+        *(("unknown", name) for name in verdict if verdict[name].unknown),
         *(("label", name, label) for name, label in expected["arguments"].items()),
     }
     oracle = Oracle(model, facts, overrides)
@@ -76,7 +86,8 @@ def test_the_random_programs_reach_every_outcome():
         model = random_model(seed)
         verdict = Oracle(model, random_facts(model, random.Random(seed))).verdict()
         seen.update(ruling["status"] for ruling in verdict["norms"].values())
-        seen.update("unknown" for ruling in verdict["norms"].values() if ruling["unknown"])
+        oracle = Oracle(model, random_facts(model, random.Random(seed)))
+        seen.update("limited" for attack in model.attacks if not oracle.counts(attack))
         seen.update(f"label {label}" for label in verdict["arguments"].values())
     assert len(seen) == 6 + 1 + 4
     assert min(seen.values()) >= 10

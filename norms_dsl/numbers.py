@@ -1,0 +1,71 @@
+"""The language's numbers, which are exact: a number means the decimal that was written.
+
+A float stands for its shortest decimal form, so the float 0.1 is one tenth. Nearly every number
+that people write is such a float. The others, such as a 19-digit integer, are held as fractions.
+"""
+
+import math
+from decimal import Context, Decimal
+from fractions import Fraction
+
+from norms_dsl.diagnostics import NormError
+
+Exact = float | Fraction
+
+SURE_LENGTH = 15  # a float tells apart all decimals with up to this many digits
+
+_LEAST_EXPONENT = -4000
+
+
+def read_number(text: str) -> Exact:
+    """The number that a numeral spells. Raises `ValueError` for text that `float` refuses.
+
+    >>> read_number("0.10"), read_number("9007199254740993"), read_number("1e999")
+    (0.1, Fraction(9007199254740993, 1), inf)
+    """
+    rounded, lower = float(text), text.lower()
+    if (len(text) <= SURE_LENGTH and "e-" not in lower) or repr(rounded) == text:
+        return rounded
+    if math.isnan(rounded) or (math.isinf(rounded) and ("e" in lower or "i" in lower)):
+        return rounded
+    digits, _, exponent = lower.partition("e")
+    if not Decimal(digits):
+        return rounded
+    if Decimal(digits).adjusted() + float(exponent or 0) < _LEAST_EXPONENT:
+        raise NormError(f"`{text[:60]}` is too close to 0", f"the limit is 1e{_LEAST_EXPONENT}")
+    return simplest(Fraction(Decimal(text)))
+
+
+def simplest(number: Fraction | int) -> Exact:
+    """The float that stands for this number, if there is one; or else the number as a fraction."""
+    rounded = nearest_float(number)
+    return (
+        rounded if math.isfinite(rounded) and as_fraction(rounded) == number else Fraction(number)
+    )
+
+
+def as_fraction(number: Exact) -> Fraction:
+    """The value of a finite number."""
+    return Fraction(Decimal(repr(number))) if isinstance(number, float) else number
+
+
+def nearest_float(number: Exact) -> float:
+    """The nearest float, which is infinite for a number beyond the range of floats."""
+    try:
+        return float(number)
+    except OverflowError:
+        return math.inf if number > 0 else -math.inf
+
+
+def show_number(number: Exact) -> str:
+    """The shortest text that reads back as the same number.
+
+    >>> show_number(25.0), show_number(0.1 + 0.2), show_number(Fraction(1, 3))
+    ('25', '0.30000000000000004', '1/3')
+    """
+    if not isinstance(number, Fraction):
+        return repr(float(number) + 0.0).removesuffix(".0")
+    top, bottom = map(Decimal, number.as_integer_ratio())
+    digits = top.adjusted() + number.denominator.bit_length() + 1  # enough, if the decimal ends
+    decimal = Context(digits, Emin=-(10**9), Emax=10**9).divide(top, bottom)
+    return str(decimal).lower() if decimal == number else f"{top}/{bottom}"

@@ -1,0 +1,233 @@
+"""Atoms and degrees, computed in floats, with the results that exact arithmetic would give.
+
+Expressions become one straight-line Python function, which serves single readings and NumPy
+columns alike. Its source holds only operators, numbers and numbered variables: no user's text.
+
+Beside each number, the function computes a bound on its rounding error. Only a comparison whose
+sides are within that bound of each other is computed again, in rationals. A comparison with no
+arithmetic needs no bound, since rounding to floats keeps numbers in order.
+"""
+
+import math
+import sys
+from collections.abc import Callable, Sequence
+from functools import cache
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+from norms_dsl.syntax import expressions as e
+from reasoner.core.atoms.recomputing import Recomputation
+from reasoner.core.inputs.kinds import UNKNOWN, NumberInput, TypedInput
+
+# Readings, in the order of the inputs, to the value of each expression.
+Calculation = Callable[[list[Any]], tuple[Any, ...]]
+
+_EPSILON = sys.float_info.epsilon  # twice the relative error of one rounding
+_TINY = sys.float_info.min  # below this, a rounding errs as much as at this
+_DEGREE_ERROR = 1e-12  # a degree that may be off by more than this share is computed again
+
+
+class _Term(NamedTuple):
+    """The Python `code` for a value. A number's error is at most `roundings * size * _EPSILON`.
+
+    `size` is code too. For sums and products, it is the same expression over absolute values.
+    """
+
+    code: str
+    may_be_unknown: bool = False
+    size: str = ""
+    roundings: int = 1
+    is_plain: bool = False  # an input, or a literal that a float stands for
+    is_safe: bool = False  # a finite literal other than 0, which can make no result unknown
+
+
+class AtomEvaluator:
+    """Computes `exprs` from the readings of `inputs`.
+
+    An atom's value is False, True or `UNKNOWN`, and a number's is a float, NaN if it is unknown.
+    `may_be_unknown` says, for each expression, whether any readings could make it unknown.
+    """
+
+    def __init__(self, inputs: Sequence[TypedInput], exprs: Sequence[e.Expr]) -> None:
+        self._source = cache(lambda for_precise: _Source(inputs, exprs, for_precise))
+        self._bound = cache(self._bind)
+        self.may_be_unknown = self._source(False).may_be_unknown
+
+    def on_scalars(self) -> Calculation:
+        """The calculation for one situation's readings."""
+        return self._bound(False, False)
+
+    def on_columns(self) -> Calculation:
+        """The calculation for a NumPy array of readings for each input."""
+        import numpy as np
+
+        return np.errstate(all="ignore")(self._bound(True, False))
+
+    def _bind(self, on_columns: bool, for_precise: bool) -> Calculation:
+        source = self._source(for_precise)
+        names: dict[str, Any] = {"inf": math.inf, "UNKNOWN": UNKNOWN, **source.tables}
+        names["divide"] = lambda a, b: a / b if b else math.nan
+        names["calculate_precisely"] = lambda readings: self._bound(on_columns, True)(readings)
+        names["again"] = [
+            r.on_columns if on_columns else r.on_scalars for r in source.recomputations
+        ]
+        if on_columns:
+            import numpy as np
+
+            names |= {name: np.array(table, np.uint8) for name, table in source.tables.items()}
+            names["divide"] = lambda a, b: np.where(b == 0, np.nan, np.divide(a, b))
+            names["UNKNOWN"] = np.uint8(UNKNOWN)
+        exec(source.code, names)
+        calculation: Calculation = names["calculate"]
+        return calculation
+
+
+class _Source:
+    """The `code` of the function, and the `tables` and `recomputations` that it refers to.
+
+    The code `for_precise` takes `PreciseReadings`, whose floats can be equal where they are not.
+    """
+
+    def __init__(
+        self, inputs: Sequence[TypedInput], exprs: Sequence[e.Expr], for_precise: bool
+    ) -> None:
+        self._inputs = {input.name: input for input in inputs}
+        self._places = {input.name: place for place, input in enumerate(inputs)}
+        self._for_precise, self._lines = for_precise, ["def calculate(x):"]
+        if not for_precise:
+            self._lines.append(" if type(x) is not list: return calculate_precisely(x)")
+        self.tables: dict[str, tuple[int, ...]] = {}
+        self.recomputations: list[Recomputation] = []
+        self.may_be_unknown: list[bool] = []
+        for place, expr in enumerate(exprs):
+            self._temporaries = 0
+            term = e.fold(expr, self._term)
+            self._lines.append(
+                f" r{place} = {self._degree(expr, term) if term.size else term.code}"
+            )
+            self.may_be_unknown.append(term.may_be_unknown)
+        self._lines.append(f" return ({''.join(f'r{place},' for place in range(len(exprs)))})")
+        self.code = compile("\n".join(self._lines), "<norm arithmetic>", "exec")
+        del self._lines
+
+    def _store(self, code: str) -> str:
+        """One operation a line, so that Python's compiler never meets a deep expression."""
+        self._temporaries += 1
+        self._lines.append(f" t{self._temporaries} = {code}")
+        return f"t{self._temporaries}"
+
+    def _term(self, expr: e.Expr, operands: list[_Term]) -> _Term:
+        match expr:
+            case e.Name():
+                input, code = self._inputs[expr.text], f"x[{self._places[expr.text]}]"
+                size = f"abs({code})" if isinstance(input, NumberInput) else ""
+                return _Term(code, input.optional, size, is_plain=True)
+            case e.Number():
+                is_plain, is_safe = isinstance(expr.exact, float), 0 < abs(expr.value) < math.inf
+                return _Term(
+                    f"({expr.value!r})", False, repr(abs(expr.value)), 1, is_plain, is_safe
+                )
+            case e.Operation():
+                code = self._store(f"{'-' if expr.operator == '-' else 'abs'}({operands[0].code})")
+                return operands[0]._replace(code=code)
+            case e.Chain() if expr.compares:
+                return self._comparison(expr, operands)
+            case e.Chain():
+                total = operands[0]
+                for operator, term in zip(expr.operators, operands[1:], strict=True):
+                    total = self._operation(total, operator, term)
+                return total
+            case e.Membership():
+                return self._membership(expr, operands[0])
+            case e.Missing(operand=e.Name(text=name)) if not operands[0].size:
+                return _Term(f"{operands[0].code} == {self._inputs[name].unknown}")
+            case e.Missing():
+                sides = [expr.operand, e.Number(expr.span, "0")]
+                sign = self._sign(sides, operands[0], self._term(sides[1], []))
+                return _Term(f"{sign} != {sign}")
+        raise AssertionError(f"{expr} is the solver's to decide")
+
+    def _operation(self, a: _Term, operator: str, b: _Term) -> _Term:
+        # inf - inf, 0 * inf and x / 0 are unknown; with a safe literal none can occur.
+        is_safe = b.is_safe or (a.is_safe and operator != "/")
+        may_be_unknown = a.may_be_unknown or b.may_be_unknown or not is_safe
+        code = self._store(
+            f"divide({a.code}, {b.code})" if operator == "/" else f"{a.code} {operator} {b.code}"
+        )
+        left, right = (f"({one.size} + {_TINY})" for one in (a, b))
+        if operator == "/":  # NaN, and so never sure, if the divisor could be 0
+            room = self._store(f"abs({b.code}) - {b.roundings * _EPSILON} * {right}")
+            size = f"divide({left} + abs({code}) * {right}, {room} * ({room} > 0))"
+        else:
+            size = f"{left} * {right}" if operator == "*" else f"{a.size} + {b.size}"
+        return _Term(code, may_be_unknown, self._store(size), a.roundings + b.roundings + 1)
+
+    def _comparison(self, expr: e.Chain, operands: list[_Term]) -> _Term:
+        tests, doubts = [], list[str]()
+        for sides, (a, b), operator in zip(
+            pairwise(expr.operands), pairwise(operands), expr.operators, strict=True
+        ):
+            left, right = a.code, b.code
+            if a.is_plain and b.is_plain and not self._for_precise:
+                doubts += (f"{one.code} != {one.code}" for one in (a, b) if one.may_be_unknown)
+            else:
+                left, right = self._sign(list(sides), a, b), "0.0"
+                doubts += [f"{left} != {left}"] if a.may_be_unknown or b.may_be_unknown else []
+            # Each test is false on NaN, which `!=` as it stands would not be.
+            differ = f"({left} < {right}) | ({left} > {right})"
+            tests.append(differ if operator == "!=" else f"{left} {operator} {right}")
+        holds = self._join("&", tests)
+        if doubts:
+            return _Term(f"({holds}) + UNKNOWN * ({self._join('|', doubts)})", True)
+        return _Term(holds)
+
+    def _sign(self, sides: list[e.Expr], a: _Term, b: _Term) -> str:
+        """A variable with the sign of the exact `a - b`; NaN if a side is unknown."""
+        difference, are_plain = self._store(f"{a.code} - {b.code}"), a.is_plain and b.is_plain
+        error = _error(f"{a.size} + {b.size}", a.roundings + b.roundings + 1)
+        is_sure = f"{a.code} != {b.code}" if are_plain else f"abs({difference}) > {error}"
+        return self._unless(is_sure, difference, Recomputation(sides, self._places, are_plain))
+
+    def _degree(self, expr: e.Expr, term: _Term) -> str:
+        if term.is_plain and not self._for_precise:
+            return term.code
+        is_sure = f"abs({term.code}) * {_DEGREE_ERROR} > {_error(term.size, term.roundings)}"
+        return self._unless(
+            is_sure, self._store(term.code), Recomputation([expr], self._places, False)
+        )
+
+    def _unless(self, is_sure: str, variable: str, recomputation: Recomputation) -> str:
+        """The variable, which is computed again where `is_sure` is false. An array is never
+        True.
+        """
+        again = f"again[{len(self.recomputations)}](x, {variable}, sure)"
+        self._lines.append(f" if (sure := {is_sure}) is not True: {variable} = {again}")
+        self.recomputations.append(recomputation)
+        return variable
+
+    def _join(self, operator: str, tests: list[str]) -> str:
+        joined = tests[0]
+        for test in tests[1:]:
+            joined = self._store(f"({joined}) {operator} ({test})")
+        return joined
+
+    def _membership(self, expr: e.Membership, choice: _Term) -> _Term:
+        input = self._inputs[expr.name.text].declaration
+        places = sorted({input.choices[value.text] for value in expr.values})
+        if len(places) == 1:
+            holds = f"{choice.code} {'!=' if expr.operator == '!=' else '=='} {places[0]}"
+            if not input.optional:
+                return _Term(holds)
+            last = len(input.choices)
+            known, unknown = f"{choice.code} != {last}", f"{choice.code} == {last}"
+            return _Term(f"(({holds}) & ({known})) + UNKNOWN * ({unknown})", True)
+        table = [False] * len(input.choices)
+        for place in places:
+            table[place] = True
+        name = f"among{len(self.tables)}"
+        self.tables[name] = (*table, UNKNOWN)
+        return _Term(f"{name}[{choice.code}]", input.optional)
+
+
+def _error(size: str, roundings: int) -> str:
+    return f"({size} + {_TINY}) * {roundings * _EPSILON}"

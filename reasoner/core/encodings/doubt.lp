@@ -1,0 +1,100 @@
+% What the missing readings could change. It is worked out vertex by vertex, as if each unknown
+% atom could turn out true or false on its own. So it may see doubt where there is none, but it
+% misses none.
+%
+%   sure(F), may(F)          F is true however they are filled in; for some way of doing so
+%   sure_in(X), may_in(X)    likewise for the label `in`
+%   sure_out(X), may_out(X)  likewise for `out`, which an absent node counts as
+
+#defined given/1. #defined doubtful/1. #defined doubtful_out/1.
+#defined attacks/2. #defined attacks_if/3. #defined supports/2.
+
+% An atom, or another vertex that is given, is sure unless it is said to be doubtful. Of a node,
+% `doubtful` is about being in, and `doubtful_out` about being out.
+sure(V)     :- given(V), true(V), not doubtful(V).
+may(V)      :- given(V), true(V).
+may(V)      :- doubtful(V).
+sure_in(V)  :- given(V), in(V), not doubtful(V).
+may_in(V)   :- given(V), in(V).
+may_in(V)   :- given(V), doubtful(V).
+sure_out(V) :- given(V), out(V), not doubtful_out(V).
+may_out(V)  :- given(V), out(V).
+may_out(V)  :- doubtful_out(V).
+
+% Conditions. A condition that is not in doubt is true or false, so `not` and `~` are alike here.
+sure(G) :- and(G), sure(F) : part(G,F).
+may(G)  :- and(G), may(F) : part(G,F).
+sure(G) :- or(G), part(G,F), sure(F).
+may(G)  :- or(G), part(G,F), may(F).
+
+denies(G,F) :- unproved(G,F).
+denies(G,F) :- refuted(G,F).
+sure(G) :- denies(G,F), not may(F).
+may(G)  :- denies(G,F), not sure(F).
+
+% Doubt stops at `unknown(F)`, where the author has dealt with it.
+sure(G) :- unsettled(G,_), true(G).
+may(G)  :- unsettled(G,_), true(G).
+
+% The debate: the rules of grounded.lp, once for what is sure and once for what may be.
+sure_present(X) :- when(X,F), sure(F).
+may_present(X)  :- when(X,F), may(F).
+sure_present(X) :- override(X,on).
+may_present(X)  :- override(X,on).
+
+attacker(Y,X)    :- attacks(Y,X).
+attacker(Y,X)    :- attacks_if(Y,X,_).
+sure_attack(Y,X) :- attacks(Y,X).
+sure_attack(Y,X) :- attacks_if(Y,X,G), sure(G).
+may_attack(Y,X)  :- attacks(Y,X).
+may_attack(Y,X)  :- attacks_if(Y,X,G), may(G).
+
+sure_harmless(Y,X) :- attacker(Y,X), sure_out(Y).
+sure_harmless(Y,X) :- attacker(Y,X), not may_attack(Y,X).
+may_harmless(Y,X)  :- attacker(Y,X), may_out(Y).
+may_harmless(Y,X)  :- attacker(Y,X), not sure_attack(Y,X).
+
+sure_in(X) :- sure_present(X), not override(X,_), sure_harmless(Y,X) : attacker(Y,X).
+sure_in(X) :- sure_present(X), not override(X,_), supports(Y,X), sure_in(Y).
+may_in(X)  :- may_present(X), not override(X,_), may_harmless(Y,X) : attacker(Y,X).
+may_in(X)  :- may_present(X), not override(X,_), supports(Y,X), may_in(Y).
+sure_in(X) :- override(X,on).
+may_in(X)  :- override(X,on).
+
+sure_beset(X)  :- sure_attack(Y,X), sure_in(Y).
+may_beset(X)   :- may_attack(Y,X), may_in(Y).
+sure_beaten(X) :- sure_beset(X), not override(X,on), sure_out(Y) : supports(Y,X).
+may_beaten(X)  :- may_beset(X), not override(X,on), may_out(Y) : supports(Y,X).
+sure_beaten(X) :- override(X,off).
+may_beaten(X)  :- override(X,off).
+
+sure_out(X) :- sure_beaten(X).
+sure_out(X) :- node(X), not may_present(X).
+may_out(X)  :- may_beaten(X).
+may_out(X)  :- node(X), not sure_present(X).
+
+% Statuses, and the tests of them.
+sure_kept(N) :- forbid(N,C), not may(C).
+sure_kept(N) :- oblige(N,C), sure(C).
+may_kept(N)  :- forbid(N,C), not sure(C).
+may_kept(N)  :- oblige(N,C), may(C).
+
+sure_is(N,violated) :- sure_in(N), norm(N,C), not permit(N,C), not may_kept(N).
+may_be(N,violated)  :- may_in(N), norm(N,C), not permit(N,C), not sure_kept(N).
+sure_is(N,complied) :- sure_in(N), sure_kept(N).
+may_be(N,complied)  :- may_in(N), may_kept(N).
+sure_is(N,defeated) :- sure_present(N), sure_beaten(N).
+may_be(N,defeated)  :- may_present(N), may_beaten(N).
+
+sure(G) :- asks(G,S,N), sure_is(N,S).
+may(G)  :- asks(G,S,N), may_be(N,S).
+sure(G) :- asks(G,active,N), sure_present(N).
+may(G)  :- asks(G,active,N), may_present(N).
+sure(G) :- asks(G,accepted,X), sure_in(X).
+may(G)  :- asks(G,accepted,X), may_in(X).
+
+% A ban or duty is marked if the missing readings could change whether it is violated.
+unknown(N) :- may_be(N,violated), not sure_is(N,violated).
+
+% So it is if they could show a breach that a tie leaves undecided.
+unknown(N) :- status(N,undecided), kept(N), not sure_kept(N).
