@@ -1,8 +1,9 @@
 PYTHON ?= python3
 SECONDS ?= 240
-BIN := .venv/bin
+SCRIPTS := $(if $(filter Windows_NT,$(OS)),Scripts,bin)
+BIN := .venv/$(SCRIPTS)
 
-.PHONY: demo test bench fuzz clean
+.PHONY: demo test floors bench fuzz clean
 
 # `norm` exits 1 on a violation, which the demo is there to show.
 demo: .venv/.has-graph
@@ -18,6 +19,13 @@ test: .venv/.has-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/pytest -q --numprocesses=auto --maxprocesses=4 --dist=worksteal
+
+# The tests, on the oldest version of each dependency that pyproject.toml allows.
+floors: .venv/.has-floors
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python build/floors
+	$(BIN)/uv pip install --quiet --python build/floors --resolution lowest-direct --editable ".[all]"
+	$(BIN)/uv pip install --quiet --python build/floors pytest pytest-xdist minigrid grimp hatchling
+	build/floors/$(SCRIPTS)/pytest -q -W default --numprocesses=auto --maxprocesses=4 --dist=worksteal
 
 bench: .venv/.has-bench
 	$(BIN)/python -m benchmarks.judge
@@ -36,11 +44,11 @@ fuzz: .venv/.has-fuzz
 	    -max_total_time=$(SECONDS) -timeout=10 -max_len=2000 || exit 1; \
 	done
 
-$(BIN)/python:
+.venv/pyvenv.cfg:
 	$(PYTHON) -m venv .venv
 
 # normkit, editable, with the extra that the stem names.
-.venv/.has-%: pyproject.toml | $(BIN)/python
+.venv/.has-%: pyproject.toml | .venv/pyvenv.cfg
 	@echo "Installing normkit[$*] into .venv"
 	@$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable ".[$*]"
 	@touch $@

@@ -26,7 +26,7 @@ THESIS = {"voting": 95.7, "bcw": 94.4, "hdc": 79.3, "iris": 93.3, "wine": 91.7, 
 
 
 def read(folder, name):
-    about = json.loads((folder / "datasets.json").read_text())[name]
+    about = json.loads((folder / "datasets.json").read_text("utf-8"))[name]
     table = pd.read_csv(folder / about["file"], dtype=str, na_values="?")
     wanted = table.pop(about["target"]).isin(about["positive"])
     return table.drop(columns=about["ignore"]).astype(

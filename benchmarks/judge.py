@@ -16,7 +16,16 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.measure import report, run_norm, run_program, seconds
-from benchmarks.workloads import TAXI, TAXI_FILE, Rules, random_rows, random_rules, taxi_rows
+from benchmarks.workloads import (
+    INVOICES,
+    TAXI,
+    TAXI_FILE,
+    Rules,
+    invoice_cents,
+    random_rows,
+    random_rules,
+    taxi_rows,
+)
 from norms_dsl import load_text
 from reasoner import Judge
 from reasoner.core.engine import Engine
@@ -56,11 +65,19 @@ def compare(what: str, ours: float, theirs: float, count: int, target: int | Non
     report(what, f"{theirs / ours:.3g}x cedarpy ({each})", f"{target}x" if target else "", met)
 
 
-def calls(what: str, rules: Rules, rows: list[Row], target: int | None, **caching: int) -> None:
+def calls(
+    what: str,
+    rules: Rules,
+    rows: list[Row],
+    target: int | None,
+    cedars_rows: list[Row] | None = None,
+    **caching: int,
+) -> None:
     """One call at a time, on a new judge for each run, so grounding and solving count."""
     cedar, program = Cedar(rules), load_text(rules.text)
-    judge = Judge(program)
-    assert all({*judge(row).violations} == cedar.violations(cedar.one(row)) for row in rows[:5000])
+    judge, cedars_rows = Judge(program), cedars_rows or rows
+    for ours, theirs in zip(rows[:5000], cedars_rows, strict=False):
+        assert {*judge(ours).violations} == cedar.violations(cedar.one(theirs))
 
     def judge_all() -> None:
         judge = Judge(program, **caching)
@@ -68,18 +85,25 @@ def calls(what: str, rules: Rules, rows: list[Row], target: int | None, **cachin
             judge(dict(row))
 
     def authorize_all() -> None:
-        for row in rows:
+        for row in cedars_rows:
             cedar.one(dict(row))
 
     compare(what, seconds(judge_all), seconds(authorize_all), len(rows), target)
 
 
-def audit(what: str, rules: Rules, frame: pd.DataFrame, target: int | None) -> float:
+def audit(
+    what: str,
+    rules: Rules,
+    frame: pd.DataFrame,
+    target: int | None,
+    cedars_frame: pd.DataFrame | None = None,
+) -> float:
     """Returns our time, which includes reading the rules. Cedar's is that of its batches alone."""
     cedar, theirs = Cedar(rules), 0.0
     violated = Judge.from_text(rules.text).audit(frame).filter(like="status.") == "violated"
+    cedars_frame = frame if cedars_frame is None else cedars_frame
     for start in range(0, len(frame), 1000):
-        rows, results = frame.iloc[start : start + 1000].to_dict("records"), list[Any]()
+        rows, results = cedars_frame.iloc[start : start + 1000].to_dict("records"), list[Any]()
         theirs += seconds(lambda rows=rows, results=results: results.extend(cedar.batch(rows)), 1)
         for result, flags in zip(
             results, violated.iloc[start : start + 1000].to_numpy(), strict=True
@@ -89,6 +113,14 @@ def audit(what: str, rules: Rules, frame: pd.DataFrame, target: int | None) -> f
     elapsed = seconds(lambda: Judge.from_text(rules.text).audit(frame))
     compare(what, elapsed, theirs, len(frame), target)
     return elapsed
+
+
+def money() -> None:
+    """Most sums sit exactly on their threshold. Cedar cannot add decimals, so it gets cents."""
+    cents = invoice_cents(10**6)
+    ours, theirs = (frame[:5000].to_dict("records") for frame in (cents / 100, cents))
+    calls("Invoices, 5,000 new situations", INVOICES, ours, None, theirs)
+    audit("Invoices, audit of a million rows in memory", INVOICES, cents / 100, None, cents)
 
 
 def from_csv(folder: Path) -> None:
@@ -144,6 +176,7 @@ def main() -> None:
     many = random_rules(2000, range(6), 50)
     elapsed = audit("2,000 norms over 2,000 distinct rows", many, random_rows(2000, 50), None)
     report("  in all", f"{elapsed:.2f} s", "a few seconds", elapsed < 5)
+    money()
     with tempfile.TemporaryDirectory() as folder:
         from_csv(Path(folder))
     start_up()

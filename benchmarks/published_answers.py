@@ -41,7 +41,7 @@ def cases(folder: Path) -> Iterator[Case]:
             continue  # not an answer, or one of the dynamic track
         if path.suffix == ".csv":
             for task, name, query, truth in csv.reader(
-                path.read_text().splitlines(), delimiter=";"
+                path.read_text("utf-8").splitlines(), delimiter=";"
             ):
                 answer = {"True": "YES", "False": "NO"}[truth]
                 yield Case(path, path.with_name(name), Task.parse(task, query), answer)
@@ -62,9 +62,11 @@ def cases(folder: Path) -> Iterator[Case]:
         if stem.endswith(".apx"):  # the same framework in another format, and its query
             named += filter(Path.exists, [named[0].with_suffix(".tgf")])
             if query is None and named[0].with_suffix(".arg").exists():
-                query = named[0].with_suffix(".arg").read_text().strip()
+                query = named[0].with_suffix(".arg").read_text("utf-8").strip()
         assert named, f"no framework for {path}"
-        yield from (Case(path, one, Task.parse(task, query), path.read_text()) for one in named)
+        yield from (
+            Case(path, one, Task.parse(task, query), path.read_text("utf-8")) for one in named
+        )
 
 
 def check(case: Case) -> str:

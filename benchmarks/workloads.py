@@ -19,7 +19,7 @@ class Rules(NamedTuple):
 
 
 TAXI = Rules(
-    TAXI_FILE.read_text(),
+    TAXI_FILE.read_text("utf-8"),
     {
         "no_speeding": """context.speed > context.limit && !(
             (context.running_late || context.cars_nearby <= 2 || context.overtaking)
@@ -41,6 +41,32 @@ def taxi_rows(count: int) -> pd.DataFrame:
         | {name: rng.integers(0, top, count) for name, top in tops.items()}
         | {"area": rng.choice(["city", "highway", "rural"], count)}
     )
+
+
+INVOICES = Rules(
+    """
+    input net, vat, gross, paid, limit: number
+    norm adds_up: oblige net + vat == gross
+    norm right_rate: oblige abs(vat - net * 0.2) <= 0.005
+    norm within_limit: forbid gross - paid > limit
+    """,
+    {
+        "adds_up": "context.net + context.vat != context.gross",
+        "right_rate": """context.vat * 10 - context.net * 2 > 5
+            || context.net * 2 - context.vat * 10 > 5""",
+        "within_limit": "context.gross - context.paid > context.limit",
+    },
+)
+
+
+def invoice_cents(count: int) -> pd.DataFrame:
+    """Amounts in cents. Nine invoices in ten add up, and as many owe just their limit."""
+    rng = np.random.default_rng(0)
+    net, paid = rng.integers(100_000, 10_000_000, count), rng.integers(0, 100_000, count)
+    vat = (2 * net + 5) // 10
+    gross = net + vat + (rng.random(count) < 0.1)
+    limit = gross - paid - (rng.random(count) < 0.1)
+    return pd.DataFrame({"net": net, "vat": vat, "gross": gross, "paid": paid, "limit": limit})
 
 
 def random_rules(norms: int, arguments: range, inputs: int) -> Rules:

@@ -14,7 +14,7 @@ from tests.conftest import EXAMPLES, ROOT, norm
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r'^```(\w+)(?: title="(.+?)")?\n(.*?)^```$', re.MULTILINE | re.DOTALL)
-RUNNABLE = [page for page in PAGES if re.search("```(console|pycon|norm)", page.read_text())]
+RUNNABLE = [page for page in PAGES if re.search("```(console|pycon|norm)", page.read_text("utf-8"))]
 
 
 def output_of(command):
@@ -29,10 +29,10 @@ def output_of(command):
 def test_examples(page, write):
     shutil.copytree(EXAMPLES, "examples")
     names = {}
-    for language, title, text in BLOCK.findall(page.read_text()):
+    for language, title, text in BLOCK.findall(page.read_text("utf-8")):
         if title:
             write(title, text)
-        if language == "norm" and f"$ norm check {title}" not in page.read_text():
+        if language == "norm" and f"$ norm check {title}" not in page.read_text("utf-8"):
             assert norm("test", title).exit_code == 0
         elif language == "console":
             for step in re.split(r"^\$ ", text, flags=re.MULTILINE)[1:]:
@@ -46,18 +46,20 @@ def test_examples(page, write):
 
 def test_links_lead_somewhere():
     for page in PAGES:
-        for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+        for target, anchor in re.findall(
+            r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")
+        ):
             path = page.parent / target if target else page
             assert path.exists(), (page.name, target)
             if anchor:
-                headings = re.findall(r"^#+ (.*)", path.read_text(), re.MULTILINE)
+                headings = re.findall(r"^#+ (.*)", path.read_text("utf-8"), re.MULTILINE)
                 slugs = [re.sub(r"[^\w -]", "", one.lower()).replace(" ", "-") for one in headings]
                 assert anchor in slugs, (page.name, anchor)
 
 
 @pytest.mark.parametrize("command", [*COMMANDS, "simulate thermostat", "simulate intersection"])
 def test_every_option_is_documented(command):
-    reference = (ROOT / "docs" / "commands.md").read_text()
+    reference = (ROOT / "docs" / "commands.md").read_text("utf-8")
     assert f"## norm {command}\n" in reference
     for spellings in re.findall(
         r"^  (-[\w-]+(?:, -[\w-]+)*)", norm(*command.split(), "-h").stdout, re.MULTILINE

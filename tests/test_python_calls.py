@@ -42,7 +42,7 @@ def test_the_summary_the_output_and_the_report(table, taxi, write):
 
 
 def test_an_audit_names_its_file_and_keeps_it(taxi, write):
-    log = write("log.csv", LOG.read_text().replace("city", "citty", 1))
+    log = write("log.csv", LOG.read_text("utf-8").replace("city", "citty", 1))
     with pytest.raises(TableError, match=r"^log.csv: row 1 \(line 2\), column `area`"):
         taxi.audit(log)
     with pytest.raises(NormError, match="is an input"):
@@ -50,7 +50,7 @@ def test_an_audit_names_its_file_and_keeps_it(taxi, write):
 
 
 def test_the_diff_of_a_log(taxi, write):
-    new = Judge.from_file(write("new.norm", TAXI.read_text().replace("<= 40", "<= 4")))
+    new = Judge.from_file(write("new.norm", TAXI.read_text("utf-8").replace("<= 40", "<= 4")))
     found = replace(diff(taxi, new), log=taxi.compare(new, LOG))
     assert found.log.changed
     assert found.to_dict() == printed("diff", TAXI, "new.norm", LOG)

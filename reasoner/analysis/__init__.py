@@ -3,6 +3,7 @@
     file_tests              the file's `test` blocks, run
     claims, differences     whether a claim always holds; facts on which two versions disagree
     warnings, relevance     norms that cannot work; arguments that never change a result
+    permissions             permissions that miss a norm only by their wording
     fixes, ranges           the fewest changes that end a violation; how far each input may move
     witnesses               facts, as a person would type them
     solver                  the search for facts that all of these use

@@ -25,7 +25,6 @@ if TYPE_CHECKING:
 
 _VERTICES_A_CHUNK = 2**24  # rows times the size of the circuits
 _STATUSES, _LABELS = from_texts(STATUSES), from_texts(LABELS)
-_KEPT = pa.concat_arrays([from_numpy(np.array([False, True])), pa.nulls(1, pa.bool_())])
 
 
 class Findings(NamedTuple):
@@ -41,10 +40,9 @@ class Findings(NamedTuple):
         for name, costs in batch.costs.items():
             statuses = batch.statuses(name)[batch.situations]
             results[f"status.{name}"] = _STATUSES.take(from_numpy(statuses))
-            is_moot = batch.statuses(name) == STATUSES.index("inactive")
-            is_moot |= batch.program.norms[name].modality == "permit"
-            kept = np.where(is_moot, np.uint8(2), batch.is_kept(name))[batch.situations]
-            results[f"kept.{name}"] = _KEPT.take(from_numpy(kept))
+            binds = statuses != STATUSES.index("inactive")
+            binds &= batch.program.norms[name].modality != "permit"
+            results[f"kept.{name}"] = from_numpy(batch.is_kept(name)[batch.situations], binds)
             results[f"cost.{name}"] = costs
             if name in batch.doubtful_norms:
                 results[f"unknown.{name}"] = batch.unknown_rows(name)
@@ -86,9 +84,8 @@ def to_frame(
     """The findings as one DataFrame. A `table` that is one gives its index and kept columns."""
     import pandas as pd
 
-    parts = (one.columns(arguments, keep) for one in findings)
     frames = []
-    for part in parts:
+    for part in (one.columns(arguments, keep) for one in findings):
         arrays = {name: one.to_arrow() for name, one in part.items()}
         frames.append(pa.table(arrays).to_pandas(types_mapper={pa.bool_(): pd.BooleanDtype()}.get))
     result: DataFrame = pd.concat(frames, ignore_index=True)

@@ -1,6 +1,7 @@
 """Many situations, decided at once. Each block is solved once for each of its distinct inputs."""
 
 from collections.abc import Callable, Iterable
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -116,13 +117,16 @@ def distinct_rows(
     Returns each row's number, and one row for each number. Hashing packed integers is ten times
     as fast as `numpy.unique(axis=0)`, which sorts.
     """
-    keys, used = np.zeros(size, np.int64), 0
-    for column in columns:
-        if used + bits > 63:
+    keys, used, columns = np.zeros(size, np.int64), 0, iter(columns)
+    while some := list(islice(columns, 8 // bits)):
+        if used + 8 > 63:
             keys, used = encode(from_numpy(keys))[0].astype(np.int64), size.bit_length()
-        keys <<= bits
-        keys |= column
-        used += bits
+        byte = np.zeros(size, np.uint8)  # narrow arrays are several times as fast to fill
+        for column in some:
+            byte = byte * np.uint8(2**bits) | column.astype(np.uint8, copy=False)
+        keys <<= 8
+        keys |= byte
+        used += 8
     codes, distinct = encode(from_numpy(keys))
     numbers, examples = codes.astype(np.intp), np.empty(len(distinct), np.intp)
     examples[numbers] = np.arange(size)

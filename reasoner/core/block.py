@@ -3,7 +3,6 @@ assumptions.
 """
 
 from dataclasses import dataclass, field
-from itertools import chain
 from operator import getitem
 from struct import Struct
 from threading import Lock
@@ -14,26 +13,28 @@ from reasoner.core.verdict import DOUBT_BIT, OUT_DOUBT_BIT, VALUE_BITS
 from reasoner.io.asp import ground, in_clingo
 from reasoner.io.time_limit import check_time
 
+_SURE = bytes([0, 1, 3])  # false or out; true or in; absent
+
 
 @dataclass(unsafe_hash=True)
 class BlockSolver:
     """Solves the block that `facts` describe, which has this many `inputs` and `outputs`.
 
-    `atoms` are the places of the inputs that are atoms. Most situations have no missing reading,
-    so the rules for doubt are in a second program, which only the others use.
+    `conditions` are the places of the inputs that are neither labels nor overrides. Most situations
+    have no missing reading, so the rules for doubt are in a second program, for the others.
     """
 
     facts: str
     inputs: int
     outputs: int
-    atoms: tuple[int, ...]
+    conditions: tuple[int, ...]
     _lock: Lock = field(default_factory=Lock, compare=False)
     _programs: dict[bool, "_Grounded"] = field(default_factory=dict, compare=False)
 
     def answer(self, values: bytes) -> bytes:
         """A byte for each output, given a byte for each input."""
-        has_doubt = max(values, default=0) > VALUE_BITS or (
-            UNKNOWN in values and any(values[place] == UNKNOWN for place in self.atoms)
+        has_doubt = bool(values.strip(_SURE)) and (
+            max(values) > VALUE_BITS or any(values[place] == UNKNOWN for place in self.conditions)
         )
         check_time()
         with in_clingo(), self._lock:
@@ -45,10 +46,10 @@ class BlockSolver:
 class _Grounded:
     def __init__(self, block: BlockSolver, has_doubt: bool) -> None:
         names = ["conditions", "status", "grounded", "block", *["doubt", "block_doubt"] * has_doubt]
-        atoms = "".join(f"atom({place})." for place in block.atoms)
+        conditions = "".join(f"condition({place})." for place in block.conditions * has_doubt)
         # Costs are reported, not minimised: no answer comes near this bound.
         options = f"--opt-mode=enum,{2**31 - 1}", "--models=1"
-        facts = f"given(0..{block.inputs - 1}). {atoms} {block.facts}"
+        facts = f"given(0..{block.inputs - 1}). {conditions} {block.facts}"
         self._control = ground(encoding(*names), facts, options=options)
         self._outputs, self._words = block.outputs, Struct(f"<{(block.outputs + 3) // 4}I")
 
@@ -56,20 +57,15 @@ class _Grounded:
         for atom in self._control.symbolic_atoms.by_signature("input", 2):
             vertex, value = atom.symbol.arguments
             literals[vertex.number][value.number] = atom.literal
-        self._assumptions = [_for_each_byte(of_input, has_doubt) for of_input in literals]
+        self._values = [[one[byte & VALUE_BITS] for byte in range(16)] for one in literals]
+        bits = (DOUBT_BIT, OUT_DOUBT_BIT) * has_doubt
+        self._doubts = [(n, bit, one[bit]) for n, one in enumerate(literals) for bit in bits]
 
     def solve(self, values: bytes) -> bytes:
-        assumptions = list(chain.from_iterable(map(getitem, self._assumptions, values)))
+        assumptions = list(map(getitem, self._values, values))
+        for place, bit, literal in self._doubts:
+            assumptions.append(literal if values[place] & bit else -literal)
         with self._control.solve(assumptions, yield_=True) as handle:
             model = handle.model()
             assert model is not None, "a stratified program has an answer set"
             return self._words.pack(*model.cost)[: self._outputs]
-
-
-def _for_each_byte(literals: dict[int, int], has_doubt: bool) -> list[list[int]]:
-    """The assumptions that give one input each of its possible values."""
-    bits = (DOUBT_BIT, OUT_DOUBT_BIT) if has_doubt else ()
-    return [
-        [literals[byte & VALUE_BITS], *(literals[b] if byte & b else -literals[b] for b in bits)]
-        for byte in range(16 if has_doubt else 4)
-    ]

@@ -52,7 +52,7 @@ class Partition:
         self.rulings = dict.fromkeys(norms, 0)
         self.width = len(self.slots) + len(norms)
 
-        # Partition of one shape share a solver, and so its answers.
+        # Blocks of one shape share a solver, and so its answers.
         shapes = [
             self._place_preferred(preferred[members[0]])
             if members[0] in preferred
@@ -103,8 +103,12 @@ class Partition:
                 inputs.append(self.switches[vertex.name])
                 self.rulings[vertex.name] = self.width + outputs
                 outputs += 1
-        atoms = tuple(place for place, slot in enumerate(inputs) if slot < len(self.atoms))
-        solver = BlockSolver("".join(facts), len(inputs), outputs, atoms)
+        conditions = tuple(
+            place
+            for vertex, place in local.items()
+            if place >= 0 and not isinstance(circuit.vertices[vertex], Node)
+        )
+        solver = BlockSolver("".join(facts), len(inputs), outputs, conditions)
         self.width += outputs
         return inputs, solver
 

@@ -12,18 +12,24 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 
-def from_numpy(values: NDArray[Any]) -> pa.Array:
-    """An Arrow array of these numbers or booleans."""
+def from_numpy(values: NDArray[Any], valid: NDArray[np.bool_] | None = None) -> pa.Array:
+    """An Arrow array of these numbers or booleans, which is null where `valid` is false."""
+    buffers = [None if valid is None else _buffer(valid), _buffer(values)]
+    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), buffers)
+
+
+def _buffer(values: NDArray[Any]) -> pa.Buffer:
     if values.dtype == np.bool_:
-        return from_numpy(values.view(np.uint8)).cast(pa.bool_())
-    buffer = pa.py_buffer(np.ascontiguousarray(values))
-    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [None, buffer])
+        return pa.py_buffer(np.packbits(values, bitorder="little"))
+    return pa.py_buffer(np.ascontiguousarray(values))
 
 
 def to_numpy(array: pa.Array) -> NDArray[Any]:
     """A read-only NumPy array of these numbers or booleans, none of which may be null."""
     if array.type == pa.bool_():
-        return to_numpy(array.cast(pa.uint8())).view(np.bool_)
+        packed = np.frombuffer(array.buffers()[1] or b"", np.uint8)
+        bits = np.unpackbits(packed, count=array.offset + len(array), bitorder="little")
+        return bits[array.offset :].view(np.bool_)
     return np.from_dlpack(array)
 
 

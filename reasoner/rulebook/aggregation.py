@@ -15,6 +15,7 @@ Weights = Sequence[float] | Mapping[str, float]
 Point = tuple[float, float]
 
 _PROBES = list(product((0.0, 0.001, 0.5, 1.0, 2.0, 3.0, 10.0), repeat=2))
+_RESOLUTION = 1e-11  # a share of a score that rounding it can hide
 
 
 def combiner(
@@ -37,7 +38,7 @@ def combiner(
                 f"cannot aggregate: `{name}` cannot increase beyond an infinite score"
             )
         if function is None:
-            return np.asarray(factors @ table)
+            return _weighted_sum(name, factors, table)
         points = [(rounded(a), rounded(b)) for a, b in table.T]
         values = checked(name, [function(*point) for point in points])
         _check_increase(name, zip(points, values.tolist(), strict=True))
@@ -46,6 +47,23 @@ def combiner(
     if function:
         combine(list(np.transpose(_PROBES)))
     return combine
+
+
+def _weighted_sum(name: str, factors: Scores, table: Scores) -> Scores:
+    """The sum, unless rounding it would tie two realisations that its parts tell apart."""
+    total = np.asarray(factors @ table)
+    is_finite = np.isfinite(total)
+    sums = np.array(list(map(rounded, total[is_finite].tolist())))
+    for factor, part in zip(factors, table[:, is_finite], strict=True):
+        order = np.lexsort((part, sums))
+        ties, scores = sums[order], part[order]
+        gaps = factor * np.diff(scores)
+        is_lost = (ties[1:] == ties[:-1]) & (gaps > 0) & (gaps < _RESOLUTION * ties[1:])
+        for low, high in zip(scores[:-1][is_lost], scores[1:][is_lost], strict=True):
+            if rounded(low) != rounded(high):
+                cause = f"scores of {low:.12g} and {high:.12g} are too close for `{name}` to differ"
+                raise RulebookError(f"cannot aggregate: {cause}", "choose other weights")
+    return total
 
 
 def _check_increase(name: str, points: Iterable[tuple[Point, float]]) -> None:

@@ -129,8 +129,9 @@ class _Parser:
 
     def parse_quickly(self, records: list[str]) -> dict[str, Column] | None:
         """The wanted columns, if the records have only known keys and types."""
+        are_objects = all(record.lstrip().startswith("{") for record in records)  # not `null`
         with suppress(ValueError):
-            if records and 0 < len(self.types) < _MOST_IN_A_SCHEMA:
+            if records and are_objects and 0 < len(self.types) < _MOST_IN_A_SCHEMA:
                 match_columns(list(self.types), self._wanted)  # each is spelt in just one way
                 data = "".join(records).encode()
                 options = pyarrow.json.ReadOptions(False, len(data) + 1)

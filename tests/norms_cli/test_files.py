@@ -11,7 +11,7 @@ import pytest
 from reasoner.io.files import relative_path
 from tests.conftest import EXAMPLES, TAXI, norm, refused
 
-STOPS = (EXAMPLES / "stops.csv").read_text()
+STOPS = (EXAMPLES / "stops.csv").read_text("utf-8")
 LEARN = "learn stops.csv --target excused"
 DRIVERS = "simulate intersection --runs 1 --size 20 --p-in 0.5 --steps 30"
 
@@ -34,7 +34,7 @@ def test_a_users_file_in_the_output_folder_stays(command, name, write):
     write("stops.csv", STOPS)
     write(name, "mine")
     assert "would be lost" in refused(*command.split(), "--out", ".")
-    assert Path(name).read_text() == "mine"
+    assert Path(name).read_text("utf-8") == "mine"
 
 
 def test_an_input_stays_even_in_a_sweeps_own_folder(write):
@@ -43,15 +43,15 @@ def test_an_input_stays_even_in_a_sweeps_own_folder(write):
     assert "is an input" in refused(
         "learn", write("results.csv", STOPS), "--target=excused", "--out=."
     )
-    assert Path("results.csv").read_text() == STOPS
+    assert Path("results.csv").read_text("utf-8") == STOPS
 
 
 def test_a_file_that_is_redirected_in_stays(write):
-    log = write("log.csv", text := (EXAMPLES / "taxi_log.csv").read_text())
+    log = write("log.csv", text := (EXAMPLES / "taxi_log.csv").read_text("utf-8"))
     with open(log, "rb") as file:
         command = [sys.executable, "-m", "norms_cli", "audit", TAXI, "-", "-o", log]
         assert b"is an input" in subprocess.run(command, stdin=file, capture_output=True).stderr
-    assert Path(log).read_text() == text
+    assert Path(log).read_text("utf-8") == text
 
 
 def test_a_path_on_another_drive_is_kept_whole(monkeypatch):

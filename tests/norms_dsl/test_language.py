@@ -93,7 +93,9 @@ def test_a_choice_can_list_numbers_and_stand_on_either_side():
 )
 def test_files_as_people_save_and_type_them(save, write):
     clean = load_file(TAXI)
-    program = load_file(write("taxi.norm", save(TAXI.read_text().replace("speed, or", "or"))))
+    program = load_file(
+        write("taxi.norm", save(TAXI.read_text("utf-8").replace("speed, or", "or")))
+    )
     assert [edge[:3] for edge in program.edges] == [edge[:3] for edge in clean.edges]
     assert list(map(program.text, program.arguments)) == list(map(clean.text, clean.arguments))
 

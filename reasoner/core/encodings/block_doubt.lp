@@ -1,12 +1,12 @@
 % How doubt enters and leaves a block. A value gains 4 if it is `doubtful`, and 8 if it is
-% `doubtful_out`. An atom that is unknown is doubtful as it stands.
+% `doubtful_out`. A condition that is unknown is doubtful as it stands.
 
-#defined atom/1.
+#defined condition/1.
 
 { input(V,4); input(V,8) } :- given(V).
 
 doubtful(V)     :- input(V,4).
-doubtful(V)     :- input(V,2), atom(V).
+doubtful(V)     :- input(V,2), condition(V).
 doubtful_out(V) :- input(V,8).
 
 report(I,4)  :- slot(I,G), may(G), not sure(G).

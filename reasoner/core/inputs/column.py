@@ -95,7 +95,7 @@ class Column:
                 return pa.array(self.cells)
         texts = from_texts(show_number(x) if type(x) is Fraction else str(x) for x in self.cells)
         is_known = from_numpy(np.array([cell is not None for cell in self.cells], bool))
-        return pc.if_else(is_known, texts, pa.nulls(1, texts.type)[0])
+        return pc.if_else(is_known, texts, pa.nulls(len(texts), texts.type))
 
     def to_series(self) -> "pd.Series":
         import pandas as pd
@@ -128,12 +128,13 @@ class Column:
                     return to_numpy(cells.cast(pa.float64()))
             fraction = rf"([{mark}]\d*)?" if mark else ""
             is_plain = pc.match_substring_regex(cells, rf"^[+-]?\d+{fraction}([eE][+-]?\d+)?$")
-            cells = pc.if_else(is_plain, cells, pa.nulls(1, cells.type)[0])
+            cells = pc.if_else(is_plain, cells, pa.nulls(len(cells), cells.type))
             cells = pc.replace_substring(cells, ",", ".") if mark == "," else cells
         elif not (pa.types.is_integer(self.type) or pa.types.is_floating(self.type)):
             return np.full(len(self), np.nan)
         floats = cells.cast(pa.float64(), safe=False)
-        return to_numpy(floats.fill_null(from_numpy(np.array([np.nan]))[0]))
+        nan = from_numpy(np.array([np.nan]))[0]
+        return to_numpy(floats.fill_null(nan) if floats.null_count else floats)
 
     @property
     def may_be_long(self) -> bool:

@@ -50,9 +50,7 @@ class FactReader:
         fractions = None
         for name in self._numbers:
             value = get(name)
-            if (
-                type(value) is int and -(2**29) < value < 2**29
-            ):  # Python compares small ones fastest
+            if type(value) is int and value < 2**29 and value > -(2**29):  # quickest in this form
                 value += 0.0
             elif type(value) is not float or value != value:
                 value = self._reading(name, facts)

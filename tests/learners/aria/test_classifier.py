@@ -218,7 +218,7 @@ def test_explanations_and_pictures(tmp_path):
         assert explanation.label == "in"
     assert str(model.explain(frame.iloc[0].tolist())) == str(model.explain(dict(frame.iloc[0])))
     model.draw(tmp_path / "graph.svg")
-    assert "petal" in (tmp_path / "graph.svg").read_text()
+    assert "petal" in (tmp_path / "graph.svg").read_text("utf-8")
 
 
 def test_a_stakeholder_changes_only_the_norm_that_it_excuses(tmp_path):

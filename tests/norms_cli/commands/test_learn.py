@@ -21,7 +21,7 @@ def learned(*arguments):
 def test_the_file_audits_to_the_reported_accuracy(write):
     found = learned(STOPS, *EXCUSED, "-o", "out.norm", "--graph", "out.dot")
     assert found["accuracy"] > 0.9 > 0.7 > found["baseline"]
-    assert Path("out.norm").read_text() == found["norm"]
+    assert Path("out.norm").read_text("utf-8") == found["norm"]
     norm("audit", "out.norm", STOPS, "--arguments", "--keep", "excused", "-o", "labels.csv")
     labels = pd.read_csv("labels.csv")
     right = ((labels["label.excused"] == "in") == (labels["excused"] == "yes")).sum()
@@ -46,11 +46,13 @@ def test_every_format_and_untidy_form_gives_the_same_file(write):
 
 
 def test_a_stakeholder_includes_its_base_from_another_folder(write):
-    write("rules/taxi.norm", TAXI.read_text())
+    write("rules/taxi.norm", TAXI.read_text("utf-8"))
     Path("out").mkdir()
     stake = ("--stakeholder", "riders", "--include", "rules/taxi.norm", "--excuses", "no_stopping")
     text = learned(STOPS, *EXCUSED, *stake, "-o", "out/new.norm", "--graph", "g.dot")["norm"]
-    assert all(name in Path("g.dot").read_text() for name in ("riders_excused", "no_stopping"))
+    assert all(
+        name in Path("g.dot").read_text("utf-8") for name in ("riders_excused", "no_stopping")
+    )
     assert 'include "../rules/taxi.norm"' in text
     assert "input area" not in text
     assert norm("check", "out/new.norm").stderr == ""
@@ -80,7 +82,7 @@ def test_ctrl_c_writes_the_best_graph_so_far(write, monkeypatch):
     result = norm("learn", STOPS, *EXCUSED, "-o", "out.norm")
     assert result.exit_code == 130
     assert "the best graph so far: it was interrupted" in result.stdout
-    assert "# The search ended early" in (text := Path("out.norm").read_text())
+    assert "# The search ended early" in (text := Path("out.norm").read_text("utf-8"))
     assert "attacks excused" in text
 
 

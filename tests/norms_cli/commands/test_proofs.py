@@ -6,7 +6,7 @@ import pytest
 from tests.conftest import EXAMPLES, ROOT, TAXI, norm, refused
 
 NUMBERS = "input x, y: number\n"
-FLOATING = (EXAMPLES / "classics" / "floating.norm").read_text()
+FLOATING = (EXAMPLES / "classics" / "floating.norm").read_text("utf-8")
 
 
 def answer(*arguments):

@@ -6,7 +6,7 @@ import pytest
 from tests.conftest import EXAMPLES, norm, refused
 
 COURIER, ROUTES = EXAMPLES / "courier.norm", EXAMPLES / "routes.csv"
-HEADER = ROUTES.read_text().partition("\n")[0] + "\n"
+HEADER = ROUTES.read_text("utf-8").partition("\n")[0] + "\n"
 GRAPH = "#header\n#rules\n1\n2\n3\n#same-level\n2 3\n#priorities\n1 2\n"
 
 

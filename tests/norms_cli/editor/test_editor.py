@@ -80,7 +80,7 @@ async def session(folder):
 
 
 def test_the_textmate_grammar_knows_every_keyword():
-    grammar = json.loads((ROOT / "editors/vscode/syntaxes/norm.tmLanguage.json").read_text())
+    grammar = json.loads((ROOT / "editors/vscode/syntaxes/norm.tmLanguage.json").read_text("utf-8"))
     patterns = [re.compile(rule["match"]) for rule in grammar["patterns"]]
     for word in (*OPENING_WORDS, *RESERVED):
         assert any(pattern.match(f"{word} input") for pattern in patterns), word

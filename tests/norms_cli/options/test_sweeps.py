@@ -49,11 +49,11 @@ def test_each_trained_seed_is_the_agent_that_it_would_be_alone(write):
 
 
 def test_learning_over_several_splits(write):
-    table = write("t.csv", (EXAMPLES / "stops.csv").read_text())
+    table = write("t.csv", (EXAMPLES / "stops.csv").read_text("utf-8"))
     arguments = "learn", table, "--target=excused", "--iterations=8", "--json"
     found = json.loads(norm(*arguments, "--runs=2", "--out=out").stdout)
     alone = [json.loads(norm(*arguments, f"--seed={seed}").stdout) for seed in (0, 1)]
     assert found["accuracy"] == pytest.approx((alone[0]["accuracy"] + alone[1]["accuracy"]) / 2)
     assert found["norm"] == alone[0]["norm"]
-    write("t.csv", (EXAMPLES / "stops.csv").read_text().replace("rural", "city", 1))
+    write("t.csv", (EXAMPLES / "stops.csv").read_text("utf-8").replace("rural", "city", 1))
     assert "`table` has changed" in refused(*arguments, "--runs=2", "--out=out")

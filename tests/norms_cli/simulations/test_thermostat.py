@@ -31,7 +31,7 @@ def test_with_noise_the_price_rule_defers():
 
 def test_what_is_lawful_comes_from_the_norm_file(write):
     assert ThermostatEnv().lawful.tolist() == [[[0, 1], [1, 0]], [[1, 1], [0, 0]]]
-    rich = write("rich.norm", NORM_FILE.read_text().replace("price > 0.30", "price > 3"))
+    rich = write("rich.norm", NORM_FILE.read_text("utf-8").replace("price > 0.30", "price > 3"))
     assert ThermostatEnv(norm_file=rich).lawful.tolist() == [[[1, 1], [0, 0]]]
     assert simulated("--norms", rich, "--condition=1", "--runs=1")["hits"] == 50
 

@@ -33,7 +33,7 @@ def test_a_scenario_with_its_files(write):
 
 
 def test_evaluate_explains_a_violation_from_any_folder(write, monkeypatch):
-    write("rules.norm", (EXAMPLES / "cliff.norm").read_text())
+    write("rules.norm", (EXAMPLES / "cliff.norm").read_text("utf-8"))
     options = ("--norms", "rules.norm", *CLIFF[3:], "--use-model", "--episodes", 2)
     assert norm("train", CLIFF[0], *options, "--norm-blind", "--out", "blind").exit_code == 1
     monkeypatch.chdir("blind")

@@ -93,10 +93,10 @@ def test_one_layout_that_keeps_comments_and_meaning(seed):
 def test_the_command(write):
     paths = write("a.norm", UNTIDY.replace("\n", "\r\n")), write("b.norm", TIDY)
     assert norm("fmt", "--check", *paths).exit_code == 1
-    assert Path("a.norm").read_text() == UNTIDY
+    assert Path("a.norm").read_text("utf-8") == UNTIDY
     result = norm("fmt", write("broken.norm", "input  (\n"), *paths)
     assert (result.exit_code, result.stdout) == (2, "changed: a.norm\n1 file unchanged\n")
     assert Path("a.norm").read_bytes() == TIDY.replace("\n", "\r\n").encode()
-    assert Path("broken.norm").read_text() == "input  (\n"
+    assert Path("broken.norm").read_text("utf-8") == "input  (\n"
     shipped = *EXAMPLES.glob("**/*.norm"), *ROOT.glob("envs/*.norm")
     assert norm("fmt", "--check", *paths, *shipped).exit_code == 0

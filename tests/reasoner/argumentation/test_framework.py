@@ -96,7 +96,7 @@ def test_networkx():
 
 def test_a_picture_shows_the_labels(tmp_path):
     NIXON.draw(tmp_path / "nixon.svg", {"b"})
-    picture = (tmp_path / "nixon.svg").read_text()
+    picture = (tmp_path / "nixon.svg").read_text("utf-8")
     assert (picture.count(">in<"), picture.count(">out<")) == (1, 2)
 
 

@@ -21,7 +21,7 @@ class Page(HTMLParser):
     def __init__(self, path):
         super().__init__()
         self.tags, self.words = [], []
-        self.feed(Path(path).read_text())
+        self.feed(Path(path).read_text("utf-8"))
         self.text = " ".join(" ".join(self.words).split())
 
     def handle_starttag(self, tag, attributes):
@@ -99,7 +99,7 @@ def test_reasons_agree_with_each_rows_own_explanation(seed, tmp_path):
 
 
 def test_an_empty_log_and_refusals(write, monkeypatch):
-    empty = write("t.csv", LOG.read_text().partition("\n")[0])
+    empty = write("t.csv", LOG.read_text("utf-8").partition("\n")[0])
     assert norm("audit", TAXI, empty, "--report", "r.html").exit_code == 0
     assert "0 of 0 rows" in Page("r.html").text
     assert "end its name with" in refused("audit", TAXI, LOG, "--report", "r.pdf")

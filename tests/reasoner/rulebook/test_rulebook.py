@@ -215,3 +215,10 @@ def test_each_broken_condition_is_refused_by_name(action, message):
 def test_a_faulty_scenic_graph(text, message, write):
     with pytest.raises(RulebookError, match=message):
         Rulebook.from_graph(write("r.graph", text))
+
+
+def test_a_sum_that_would_lose_a_small_part_is_refused():
+    book = Rulebook(["a", "b"], equal=[("a", "b")]).aggregate(["a", "b"], "both")
+    assert book.best([(0.1 + 0.2, 5), (0.3, 5), (5, 0.3), (6, 0)]) == [0, 1, 2]
+    with pytest.raises(RulebookError, match="too close for `both`"):
+        book.best([(1e13, 1), (7, 7), (1e13, 0)])

@@ -266,4 +266,4 @@ def test_a_failure_midway_leaves_the_old_file(suffix, tmp_path):
     path.write_text("old")
     with pytest.raises(NormError, match="bad row"):
         write_table(path, frames())
-    assert [one.read_text() for one in tmp_path.iterdir()] == ["old"]
+    assert [one.read_text("utf-8") for one in tmp_path.iterdir()] == ["old"]
