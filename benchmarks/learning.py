@@ -5,6 +5,7 @@ import sys
 from typing import Any
 
 import gymnasium as gym
+import numpy as np
 
 from benchmarks.measure import report, run_norm, seconds
 from envs import TaxiEnv
@@ -12,7 +13,8 @@ from envs.scenarios import SCENARIOS
 from learners import NormativeAgent, certify, find_avoidance, plan
 from reasoner import Judge
 from reasoner.gym import NormWrapper, OperatorWrapper
-from tests.learners.hazards import LENGTH, ON, SHAPES, road, route
+from tests.learners.hazards import SHAPES, is_best, road
+from tests.learners.random_mdps import against_plan
 from tests.learners.thesis import PATHS, avoidance_env, learned_path, settings_of
 
 SEEDS = range(10)
@@ -29,13 +31,15 @@ def taxis() -> None:
     lex = {"avoidance": "lex", "track": ["no_speeding"]}
     for what, name, least, settings in (
         ("Taxi-A", "taxi-a", 77, {}),
+        ("Taxi-A, in a quarter of the steps", "taxi-a", 77, {"steps": STEPS // 4}),
         ("Taxi-B", "taxi-b", 139, {}),
         ("Taxi-C", "taxi-c", 76, {}),
         ("Taxi-D", "taxi-d", 70, {}),
         ("Taxi-D, a budget of one", "taxi-d", 77, {"budget": 1}),
         ("Taxi-B, speeding tracked", "taxi-b", 137, lex),
     ):
-        agents = [NormativeAgent(taxi(name), seed, **settings).learn(STEPS) for seed in SEEDS]
+        steps = settings.pop("steps", STEPS)
+        agents = [NormativeAgent(taxi(name), seed, **settings).learn(steps) for seed in SEEDS]
         found = list(map(certify, agents))
         returns, cost = [round(one.return_, 6) for one in found], max(one.cost for one in found)
         figures = f"{min(returns):.4g} to {max(returns):.4g}, cost {cost:g}"
@@ -72,18 +76,35 @@ def hazards() -> None:
         ("  and lightning at 100 times the weight", {"noise": 0.001, "lightning_weight": 100}),
         ("  and rewards times 100", {"noise": 0.001, "pay": 100}),
     ):
-        routes = [
-            route(NormativeAgent(road(shape, **settings), seed, use_model=False).learn(50_000))
+        agents = [
+            NormativeAgent(road(shape, **settings), seed, use_model=False).learn(50_000)
             for shape in SHAPES
             for seed in SEEDS
         ]
-        right = routes.count([ON] * LENGTH)
-        report(what, f"{right} of {len(routes)} refuse and deliver", "all", right == len(routes))
+        right = sum(map(is_best, agents))
+        report(what, f"{right} of {len(agents)} match the planner", "all", right == len(agents))
 
     stormy = [certify(NormativeAgent(_in_a_storm(), seed).learn(STEPS)) for seed in SEEDS]
     worst, cost = min(one.return_ for one in stormy), max(one.cost for one in stormy)
     figures = f"{worst:.4g} of a best 77, cost {cost:.3f}"
     report("Taxi-A with lightning, the worst seed", figures, "delivers", worst > 0)
+
+
+def random_mdps() -> None:
+    """The learner was developed on the seeds below 100."""
+    for least_risk, steps, count in (
+        (0.02, 500_000, 100),
+        (0.001, 500_000, 30),
+        (0.001, 5_000_000, 30),
+    ):
+        seeds = range(1000, 1000 + count)
+        excess, share = np.transpose([against_plan(seed, steps, least_risk) for seed in seeds])
+        what = f"Random MDPs, risks from {least_risk:.1%}, {steps:,} steps"
+        costs = f"excess cost {excess.mean():.4f}, at worst {excess.max():.4f}"
+        returns = f"return {share.mean():.3f}, at worst {share.min():.3f}"
+        is_met = excess.mean() <= 0.003 and excess.max() <= 0.02 and share.min() >= 0.95
+        target = "0.003, 0.02, 0.95" if least_risk == 0.02 else ""
+        report(what, f"{costs}; {returns}; {np.sum(share < 0.95)} under 0.95", target, is_met)
 
 
 def _in_a_storm() -> Any:
@@ -136,6 +157,6 @@ def speed() -> None:
 
 
 if __name__ == "__main__":
-    for part in (speed, taxis, avoidance, hazards):
+    for part in (speed, taxis, avoidance, hazards, random_mdps):
         if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
             part()

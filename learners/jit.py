@@ -25,4 +25,7 @@ def compiled(function: F) -> F:
     function.__qualname__ += f"_{_VERSION}"  # it names the cache's file
     options: dict[str, Any] = {"cache": True, "_nrt": False}
     options |= {"forceinline": True, "error_model": "numpy"}
-    return cast(F, njit(**options)(function))
+    try:
+        return cast(F, njit(**options)(function))
+    except RuntimeError:  # numba has no folder that it can write its cache to
+        return cast(F, njit(**options | {"cache": False})(function))

@@ -67,6 +67,10 @@ class Objectives:
     def sizes(self) -> Sizes:
         return len(self.tracked), len(self.goals), self.budget
 
+    @property
+    def event_size(self) -> int:
+        return COSTS + len(self.ranks) + sum(map(len, self.ranks))
+
     def event(self, verdict: Verdict) -> Event:
         rulings, facts = (
             [verdict[name] for name in self.tracked],

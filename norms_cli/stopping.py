@@ -22,6 +22,14 @@ def _terminate(number: int, frame: Any) -> None:
     raise Terminated
 
 
+def _interrupt() -> None:
+    """Only a real signal ends a wait for input, and Windows has none to send."""
+    if sys.platform != "win32" and signal.getsignal(signal.SIGTERM) is _terminate:
+        signal.pthread_kill(main_thread().ident or 0, signal.SIGTERM)
+    else:
+        _thread.interrupt_main(signal.SIGTERM)
+
+
 def _keep_interrupts(unraisable: Any) -> None:
     """Python drops an interrupt that lands in a finaliser, and solvers' bindings have many."""
     if isinstance(error := unraisable.exc_value, KeyboardInterrupt):
@@ -47,9 +55,7 @@ def handling_signals() -> Iterator[None]:
 @contextmanager
 def stopping_after(seconds: float) -> Iterator[None]:
     """Interrupt the block at this time limit, whatever it is doing, with a `TimeLimitError`."""
-    timer = Timer(
-        min(checked_seconds(seconds), TIMEOUT_MAX), _thread.interrupt_main, [signal.SIGTERM]
-    )
+    timer = Timer(min(checked_seconds(seconds), TIMEOUT_MAX), _interrupt)
     end, timer.daemon = time.monotonic() + 0.9 * seconds, True  # timers can be a little early
     timer.start()
     try:

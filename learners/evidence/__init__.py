@@ -2,6 +2,7 @@
 
     evaluation      what the policy does in some episodes
     certificate     its exact risk, where there is a finite model
+    choices         what it does in each state of that model
     planning        the best that any policy could do there
     avoidance       whether it brings about the exceptions that it uses
     assessment      all of those at once

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from learners.evidence.avoidance import Avoidance, find_avoidance
 from learners.evidence.certificate import Certificate, certify_in
-from learners.evidence.evaluation import Evaluation, evaluate
+from learners.evidence.evaluation import MAX_STEPS, Evaluation, evaluate
 from learners.protocol import Progress, env_of
 from norms_dsl.diagnostics import count
 from reasoner import LimitError
@@ -21,8 +21,8 @@ if TYPE_CHECKING:
 class Assessment:
     """A policy's `evaluation`, any norm `avoidance`, its `certificate`, and the `best` plan.
 
-    The last two are None without a finite model, and `no_model` then says why. `best` is also None
-    for a model that is too large to plan in.
+    If there is no certificate, `no_model` says why. `best` is None without a finite model, and for
+    one that is too large to plan in.
     """
 
     evaluation: Evaluation
@@ -32,12 +32,25 @@ class Assessment:
     no_model: str | None
 
     @property
+    def exceeds_budget(self) -> bool:
+        """Whether the policy was seen to have more violations than its budget, or provably can."""
+        can = self.certificate is not None and not self.certificate.within_budget
+        return can or bool(self.evaluation.over_budget)
+
+    @property
+    def in_doubt(self) -> bool:
+        """Whether an episode had to be cut, and no certificate says how it would go on."""
+        return bool(self.evaluation.cut) and self.certificate is None
+
+    @property
     def warnings(self) -> list[str]:
         """The signs that the policy was not trained enough."""
         found, warnings = self.evaluation, []
         if found.guesses:
             steps = count(found.guesses, "step")
             warnings.append(f"on {steps} the agent was where training never took it")
+        if found.cut:
+            warnings.append(f"{count(found.cut, 'episode')} had to be cut, at {MAX_STEPS:,} steps")
         return warnings + ["every episode ran until its time was up"] * (
             found.timed_out == found.episodes
         )
@@ -49,6 +62,9 @@ class Assessment:
             "return": found.return_,
             "cost": found.cost,
             "episodes": found.episodes,
+            "risk": found.risk,
+            "risk_bound": found.risk_bound,
+            "cut": found.cut,
             "violations": dict(found.violations),
             "explanations": [
                 {"episode": episode, "step": step, **explanation.to_dict()}
@@ -82,11 +98,18 @@ def assess(
 
     evaluation = evaluate(agent, episodes, seed, env=(env := env_of(agent, env)))
     avoidance, best = find_avoidance(agent, seed=seed, progress=progress, env=env), None
+    objectives = getattr(getattr(agent, "policy", None), "objectives", None) or objectives_for(env)
     try:
         model = model_of(env)
+        with suppress(LimitError):
+            best = plan_in(model, objectives, actions_of(env.action_space))
+        certificate = certify_in(model, agent, env)
     except NoModelError as error:
-        return Assessment(evaluation, avoidance, None, None, error.message)
-    objectives = getattr(getattr(agent, "policy", None), "objectives", None) or objectives_for(env)
-    with suppress(LimitError):
-        best = plan_in(model, objectives, actions_of(env.action_space))
-    return Assessment(evaluation, avoidance, best, certify_in(model, agent), None)
+        return Assessment(evaluation, avoidance, best, None, error.message)
+    if (evaluation.violating and certificate.safe) or (
+        evaluation.over_budget and certificate.within_budget
+    ):
+        return Assessment(
+            evaluation, avoidance, None, None, "a violation was seen that the model lacks"
+        )
+    return Assessment(evaluation, avoidance, best, certificate, None)

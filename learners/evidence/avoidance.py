@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import product
 from typing import Any
 
 from learners.evidence.evaluation import Turn, turns
@@ -66,9 +67,9 @@ def find_avoidance(
     history, explanations = list[Turn](), dict[tuple[str, int], Explanation]()
     for turn in turns(as_policy(agent), env, episodes, seed):
         history.append(turn._replace(next_observation=None))
-        for norm in suspects:
-            if _uses_exception(turn, norm):
-                explanations[norm, len(history) - 1] = wrapper.explain(norm)
+        for norm, (verdict, facts, overrides) in product(suspects, turn.judged):
+            if verdict[norm].kept is False and verdict[norm].status != "violated":
+                explanations[norm, len(history) - 1] = wrapper.judge.explain(norm, facts, overrides)
     used = tuple(dict.fromkeys(norm for norm, _ in explanations))
     if not used:
         return []
@@ -95,8 +96,3 @@ def find_avoidance(
         if cases:
             found.append(Avoidance(norm, len(cases) / episodes, *next(iter(cases.values()))))
     return found
-
-
-def _uses_exception(turn: Turn, norm: str) -> bool:
-    ruling = turn.verdict[norm]
-    return ruling.kept is False and ruling.status != "violated"

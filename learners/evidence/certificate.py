@@ -1,18 +1,23 @@
 """A policy's exact risk of a violation, from a model."""
 
+from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from learners.protocol import Policy, as_policy, env_of
+from learners.evidence.choices import Choices
+from learners.evidence.evaluation import Turn, turns
+from learners.protocol import as_policy, env_of
 from norms_dsl import NormError
 from reasoner import Verdict
-from reasoner.gym import Model, model_of
-from reasoner.gym.mdp.model import DEFAULT_HORIZON
+from reasoner.gym import Model, NoModelError, model_of
+from reasoner.gym.mdp.model import DEFAULT_HORIZON, plain
+from reasoner.gym.mdp.purity import Watch
 from reasoner.gym.wrapper import Env
+
+_TRIAL_EPISODES, _TRIAL_STEPS = 30, 2000  # the real run ends at whichever comes first
 
 
 class Move(NamedTuple):
@@ -29,12 +34,14 @@ class Certificate:
 
     `run` is a shortest run that ends in a violation, or None if there is none. With no time limit,
     the figures are over `DEFAULT_HORIZON` steps, but `run` and `safe` hold for ever.
+    `within_budget` says that no run has more violations than the agent's budget.
     """
 
     violation_probability: float
     return_: float
     cost: float
     run: list[Move] | None
+    within_budget: bool
 
     @property
     def safe(self) -> bool:
@@ -46,55 +53,101 @@ def certify(agent: Any, env: Env | None = None) -> Certificate:
     """Work out a policy's exact risk, return and cost in an environment with a finite model.
 
     `agent` has `act` or `predict`, or is a function from observations to actions. `env` is under a
-    `NormWrapper`, and is by default the agent's own. With no model, it raises `NoModelError`.
+    `NormWrapper`, and is by default the agent's own. It raises `NoModelError` if there is no model,
+    or if the policy does not keep to it when it is run.
     """
-    return certify_in(model_of(env_of(agent, env)), agent)
+    return certify_in(model_of(env := env_of(agent, env)), agent, env)
 
 
-def certify_in(model: Model, agent: Any) -> Certificate:
-    """`certify`, in a model that is already made."""
-    tabular: Any = agent.policy if hasattr(getattr(agent, "policy", None), "memory_after") else None
-    decide = tabular.decide if tabular else partial(_decide, as_policy(agent))
-    nodes = [(int(state), 0) for state in np.flatnonzero(model.start)]
-    numbers, starts = {node: number for number, node in enumerate(nodes)}, len(nodes)
-    depths, arrivals = [0] * starts, dict[int, tuple[int, Move]]()
-    edges: list[tuple[int, int, int]] = []  # from, transition, to
-    run = None
-    for number, (state, memory) in enumerate(nodes):  # breadth first
-        if model.ended[state] or depths[number] == model.horizon:
-            continue
-        action = decide(observation := model.observations[state], memory, model.masks[state])
-        for step in model.transitions(state, action):
-            move = Move(observation, action, model.verdicts[model.verdict[step]])
-            after = tabular and tabular.memory_after(tabular.key(observation), memory, *move[1:])
-            node = int(model.successor[step]), after or 0
-            if numbers.setdefault(node, len(nodes)) == len(nodes):
-                arrivals[len(nodes)] = number, move
-                nodes.append(node)
-                depths.append(depths[number] + 1)
-            edges.append((number, step, numbers[node]))
-            if run is None and move.verdict.violations:
-                run = [*_run_to(number, arrivals), move]
-
-    sources, steps, targets = np.array(edges).T
-    costs = np.array([verdict.cost for verdict in model.verdicts])[model.verdict[steps]]
-    mass: NDArray[Any] = np.zeros(len(nodes))
-    mass[:starts] = model.start[model.start > 0]
-    clean, risk, return_, cost = mass, 0.0, 0.0, 0.0  # `clean` has had no violation yet
-    for _ in range(model.horizon or DEFAULT_HORIZON):
-        flow, clean_flow = (one[sources] * model.probability[steps] for one in (mass, clean))
-        return_, cost = return_ + float(flow @ model.reward[steps]), cost + float(flow @ costs)
-        risk += clean_flow[costs > 0].sum()
-        mass = np.bincount(targets, flow, len(nodes))
-        clean = np.bincount(targets, clean_flow * (costs == 0), len(nodes))
-    return Certificate(min(1.0, float(risk)), float(return_), float(cost), run)
+def certify_in(model: Model, agent: Any, env: Env) -> Certificate:
+    """`certify`, with the environment's model already made."""
+    choices = Choices(agent)
+    runs = _Runs(model, choices, getattr(agent, "budget", 0))
+    watch = None if choices.is_ours else Watch(choices.function, env)
+    surprise = _surprise(runs, agent, env, watch)
+    if watch:
+        choices.check(watch)
+    if surprise:
+        raise NoModelError(
+            f"there is no certificate, since a real run left the model at step {surprise.step}, "
+            f"by action {surprise.action} from {surprise.observation}",
+            "the environment, its facts or the policy depend on something that the model lacks; "
+            "bound the risk with `evaluate`",
+        )
+    return Certificate(*runs.figures(), runs.shortest_violation, runs.within_budget)
 
 
-def _decide(policy: Policy, observation: Any, memory: int, mask: Any) -> int:
-    action = int(policy.act(observation, {"action_mask": mask.astype(np.int8)}))
-    if not (0 <= action < len(mask) and mask[action]):
-        raise NormError(f"the policy takes action {action} at {observation}, where it is not open")
-    return action
+class _Runs:
+    """All that a policy can do in a model. A node is a state, a memory and the budget spent."""
+
+    def __init__(self, model: Model, choices: Choices, budget: int) -> None:
+        self.model, self.within_budget = model, True
+        self.shortest_violation: list[Move] | None = None
+        self.foreseen: dict[Hashable, list[Verdict]] = {}  # by observation, action and the next
+        self._edges: list[tuple[int, int, int, float]] = []  # from, transition, to, probability
+        self._nodes = nodes = [(int(state), 0, 0) for state in np.flatnonzero(model.start)]
+        numbers = {node: number for number, node in enumerate(nodes)}
+        depths, arrivals = [0] * len(nodes), dict[int, tuple[int, Move]]()
+        for number, (state, memory, spent) in enumerate(nodes):  # breadth first
+            if model.ended[state] or depths[number] == model.horizon:
+                continue
+            for step, chance, move in self._moves(choices, state, memory):
+                successor, total = int(model.successor[step]), spent + len(move.verdict.violations)
+                after = choices.memory_after(move.observation, memory, move.action, move.verdict)
+                node = successor, after, min(total, budget)
+                if numbers.setdefault(node, len(nodes)) == len(nodes):
+                    arrivals[len(nodes)] = number, move
+                    nodes.append(node)
+                    depths.append(depths[number] + 1)
+                self._edges.append((number, step, numbers[node], chance))
+                key = plain(move.observation), move.action, plain(model.observations[successor])
+                self.foreseen.setdefault(key, []).append(move.verdict)
+                self.within_budget &= total <= budget
+                if self.shortest_violation is None and move.verdict.violations:
+                    self.shortest_violation = [*_run_to(number, arrivals), move]
+
+    def _moves(
+        self, choices: Choices, state: int, memory: int
+    ) -> Iterator[tuple[int, float, Move]]:
+        model, observation = self.model, self.model.observations[state]
+        for action, chance in choices.at(observation, memory, model.masks[state]).items():
+            if not (0 <= action < model.masks.shape[1] and model.transitions(state, action)):
+                raise NormError(
+                    f"the policy takes action {action} at {observation}, where it is not open"
+                )
+            for step in model.transitions(state, action):
+                move = Move(observation, action, model.verdicts[model.verdict[step]])
+                yield step, chance * model.probability[step], move
+
+    def figures(self) -> tuple[float, float, float]:
+        """The probability of a violation, and the expected return and cost."""
+        model, size = self.model, len(self._nodes)
+        sources, steps, targets, chances = map(np.array, zip(*self._edges, strict=True))
+        costs = np.array([verdict.cost for verdict in model.verdicts])[model.verdict[steps]]
+        mass: NDArray[Any] = np.zeros(size)
+        mass[: np.count_nonzero(model.start)] = model.start[model.start > 0]
+        clean, risk, return_, cost = mass, 0.0, 0.0, 0.0  # `clean` has had no violation yet
+        for _ in range(model.horizon or DEFAULT_HORIZON):
+            flow, clean_flow = (one[sources] * chances for one in (mass, clean))
+            return_, cost = return_ + float(flow @ model.reward[steps]), cost + float(flow @ costs)
+            risk += clean_flow[costs > 0].sum()
+            mass = np.bincount(targets, flow, size)
+            clean = np.bincount(targets, clean_flow * (costs == 0), size)
+        return min(1.0, float(risk)), float(return_), float(cost)
+
+
+def _surprise(runs: _Runs, agent: Any, env: Env, watch: Watch | None) -> Turn | None:
+    """Run the policy itself. Returns the first turn that the model did not foresee."""
+    longest = runs.model.horizon or DEFAULT_HORIZON
+    for number, turn in enumerate(turns(as_policy(agent), env, _TRIAL_EPISODES, 0, longest)):
+        if watch and number.bit_count() <= 1:
+            watch.look()
+        key = plain(turn.observation), int(turn.action), plain(turn.next_observation)
+        if any(verdict not in runs.foreseen.get(key, ()) for verdict, *_ in turn.judged):
+            return turn
+        if turn.end and number > _TRIAL_STEPS:
+            break
+    return None
 
 
 def _run_to(number: int, arrivals: dict[int, tuple[int, Move]]) -> list[Move]:

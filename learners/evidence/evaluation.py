@@ -6,18 +6,23 @@ from copy import deepcopy
 from dataclasses import dataclass, field
 from itertools import count
 from numbers import Integral
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
 
 from learners.protocol import Policy, as_policy, env_of
 from norms_dsl import NormError
-from reasoner import Verdict
 from reasoner.explain.explanation import Explanation
-from reasoner.gym.mdp.model import DEFAULT_HORIZON
-from reasoner.gym.wrapper import Env, judged, time_limit
+from reasoner.gym.wrapper import Env, Judged, judged, time_limit
+
+MAX_STEPS = 10_000  # of an episode, in an environment with no time limit
 
 
 class Turn(NamedTuple):
-    """One step. Episodes and steps count from 1."""
+    """One action, and the steps that were `judged` for it. Episodes and steps count from 1.
+
+    On the last one, `end` says how the episode ended: `cut` is by the evaluation itself.
+    """
 
     episode: int
     step: int
@@ -25,8 +30,8 @@ class Turn(NamedTuple):
     action: Any
     next_observation: Any
     reward: float
-    verdict: Verdict
-    timed_out: bool
+    judged: list[Judged]
+    end: Literal["terminated", "truncated", "cut"] | None
 
 
 class Violation(NamedTuple):
@@ -44,9 +49,10 @@ class Evaluation:
     `return_` and `cost` are means over them. `violations` counts steps by norm, and
     `first_violations` explains the first of each. `path` is the first episode's observations.
 
-    `over_budget` counts the episodes with more violations than the agent's budget. `guesses` counts
-    the steps in situations that training never reached, and `timed_out` the episodes that met the
-    time limit, which is `DEFAULT_HORIZON` steps if there is none.
+    `violating` counts the episodes with a violation, and `over_budget` those with more than the
+    agent's budget. `timed_out` counts those that ran out of time, and `cut` those among them that
+    the environment would have let go on. `guesses` counts the steps in situations that training
+    never reached.
     """
 
     episodes: int
@@ -58,55 +64,94 @@ class Evaluation:
     over_budget: int = 0
     guesses: int = 0
     timed_out: int = 0
+    violating: int = 0
+    cut: int = 0
+    clean: int = 0  # the episodes that ran to their end with no violation
+
+    @property
+    def risk(self) -> float:
+        """The share of episodes with a violation."""
+        return self.violating / self.episodes
+
+    @property
+    def risk_bound(self) -> float:
+        """The exact one-sided 95% upper limit of the risk. An episode that was cut is not clean."""
+        return upper_limit(self.episodes - self.clean, self.episodes)
 
 
-def turns(agent: Policy, env: Env, episodes: int, seed: int) -> Iterator[Turn]:
-    """Each step of some episodes, as the policy takes it."""
+def upper_limit(count: int, trials: int) -> float:
+    """Clopper and Pearson's: the chance at which so low a count would come one time in 20."""
+    counts, low, high = np.arange(count + 1), count / trials, 1.0
+    ways = np.append(0, np.cumsum(np.log((trials - counts[:-1]) / counts[1:])))
+    while low < (chance := (low + high) / 2) < high:
+        logs = ways + counts * np.log(chance) + (trials - counts) * np.log1p(-chance)
+        low, high = (chance, high) if np.exp(logs).sum() > 0.05 else (low, chance)
+    return high
+
+
+def turns(
+    agent: Policy, env: Env, episodes: int, seed: int, max_steps: int | None = None
+) -> Iterator[Turn]:
+    """Each action of some episodes, as the policy takes it."""
     if not isinstance(episodes, Integral):
         raise NormError("`episodes` must be a whole number", "an environment goes in as `env=`")
     if episodes < 1:
         raise NormError(f"the number of episodes must be 1 or more, not {episodes}")
-    judged(env)
-    limit = time_limit(env) or DEFAULT_HORIZON
-    for episode in range(1, episodes + 1):
-        observation, info = env.reset(seed=seed if episode == 1 else None)
-        for step in count(1):
-            before, action = deepcopy(observation), agent.act(observation, info)
-            observation, reward, terminated, truncated, info = env.step(action)
-            cut = (truncated or step == limit) and not terminated
-            yield Turn(
-                episode, step, before, action, observation, float(reward), info["verdict"], cut
-            )
-            if terminated or cut:
-                break
+    limit = max_steps or time_limit(env) or MAX_STEPS
+    act = getattr(agent, "act_quietly", agent.act)  # guesses are counted, so they need no warning
+    with judged(env).recording() as record:
+        for episode in range(1, episodes + 1):
+            observation, info = env.reset(seed=seed if episode == 1 else None)
+            for step in count(1):
+                before, action = deepcopy(observation), act(observation, info)
+                record.clear()
+                observation, reward, terminated, truncated, info = env.step(action)
+                ends = {"terminated": terminated, "truncated": truncated, "cut": step >= limit}
+                end: Any = next((name for name, holds in ends.items() if holds), None)
+                yield Turn(
+                    episode, step, before, action, observation, float(reward), record[:], end
+                )
+                if end:
+                    break
 
 
 def evaluate(
-    agent: Any, episodes: int = 100, seed: int = 0, *, env: Env | None = None
+    agent: Any,
+    episodes: int = 100,
+    seed: int = 0,
+    *,
+    env: Env | None = None,
+    max_steps: int | None = None,
 ) -> Evaluation:
     """Run a policy for some `episodes`, with no exploration, and return what it did.
 
     `agent` has `act` or `predict`, or is a function from observations to actions. `env` is under a
-    `NormWrapper`, and is by default the agent's own. `seed` goes to its first `reset`.
+    `NormWrapper`, and is by default the agent's own. `seed` goes to its first `reset`. An episode
+    is cut at `max_steps`, which is 10,000 by default if `env` has no `TimeLimit`.
     """
-    result, wrapper = Evaluation(episodes), judged(env := env_of(agent, env))
+    result, judge = Evaluation(episodes), judged(env := env_of(agent, env)).judge
     budget, spent = getattr(agent, "budget", 0), 0
-    for turn in turns(as_policy(agent), env, episodes, seed):
-        spent = len(turn.verdict.violations) + (spent if turn.step > 1 else 0)
-        result.over_budget += spent - len(turn.verdict.violations) <= budget < spent
+    for turn in turns(as_policy(agent), env, episodes, seed, max_steps):
         result.return_ += turn.reward
-        result.cost += turn.verdict.cost
         result.guesses += getattr(agent, "is_guessing", False)
-        result.timed_out += turn.timed_out
-        result.violations.update(turn.verdict.violations)
-        for norm in turn.verdict.violations:
-            if norm not in result.first_violations:
-                result.first_violations[norm] = Violation(
-                    turn.episode, turn.step, wrapper.explain(norm)
-                )
+        for verdict, facts, overrides in turn.judged:
+            spent += len(verdict.violations)
+            result.cost += verdict.cost
+            result.violations.update(verdict.violations)
+            for norm in verdict.violations:
+                if norm not in result.first_violations:
+                    why = judge.explain(norm, facts, overrides)
+                    result.first_violations[norm] = Violation(turn.episode, turn.step, why)
         if turn.episode == 1:
             result.path += [turn.observation] if turn.step == 1 else []
             result.path.append(deepcopy(turn.next_observation))
+        if turn.end:
+            result.violating += spent > 0
+            result.over_budget += spent > budget
+            result.timed_out += turn.end != "terminated"
+            result.cut += turn.end == "cut"
+            result.clean += not spent and turn.end != "cut"
+            spent = 0
     result.return_ /= episodes
     result.cost /= episodes
     return result

@@ -1,5 +1,6 @@
 """The π-NoCCHIO agent: it keeps the norms first, and earns what it can second."""
 
+import warnings
 from collections.abc import Sequence
 from typing import Any, NamedTuple, Self
 
@@ -10,18 +11,27 @@ from learners.protocol import Progress
 from learners.tabular import storage
 from learners.tabular.loops import ModelLoop, StepLoop, Stretch, take_means
 from learners.tabular.policy import TabularPolicy
-from learners.tabular.q_tables import channels_for, forget_gains, forget_tries
+from learners.tabular.q_tables import (
+    channels_for,
+    forget_gains,
+    forget_tries,
+    plans,
+    with_spare_links,
+)
+from learners.tabular.replanning import replan
 from learners.tabular.responsibility import assign_blame
 from learners.tabular.selection import STRICT, rule_number
-from learners.tabular.spaces import Key, mask_function
+from learners.tabular.spaces import Key, is_in, mask_function
 from learners.tabular.update import recompute_rewards
 from norms_dsl import NormError
 from reasoner.gym import FiniteEnv, Model, NoModelError, model_of
-from reasoner.gym.wrapper import Env, Info, judged
+from reasoner.gym.mdp.model import DEFAULT_HORIZON
+from reasoner.gym.wrapper import Env, Info, judged, time_limit
 from reasoner.io.files import StrPath
 
 _SURVEY_SHARE = 0.4
 _LONGEST_STRETCH = 2**16
+_STEPS_A_LINK = 4  # between plans, which keeps planning to a fixed share of the work
 
 
 class CurvePoint(NamedTuple):
@@ -34,17 +44,20 @@ class CurvePoint(NamedTuple):
 
 
 class NormativeAgent:
-    """Tabular Q-learning that first minimises violations, and then maximises reward.
+    """A tabular learner that first minimises violations, and then maximises reward.
+
+    By default it counts what each action does, and plans on those counts.
 
     `env` is under a `NormWrapper`, and has discrete observations and actions. The same `seed` gives
-    the same agent. `discount` is for rewards and costs.
+    the same agent. `discount` is for rewards, and under Q-learning for costs too.
 
-    `selection` names the rule by which a table of violations narrows the actions, and `tolerance`
-    is that rule's slack. `budget` is the number of violations that an episode may have for free.
-    `avoidance` is `"lex"`, `"lex-c"` or `"lex-o"`, for an agent that does not use exceptions of its
-    own making to the norms in `track`; the last two also pursue the facts in `goals`. With
-    `norm_blind`, it optimises the reward alone. `use_model` says whether to draw steps from the
-    environment's finite model; by default, only for a `FiniteEnv` that gives its own facts.
+    Another `selection` makes it a Q-learner, and names the rule by which a table of violations
+    narrows the actions. `tolerance` is that rule's slack. `budget` is the number of violations that
+    an episode may have for free. `avoidance` is `"lex"`, `"lex-c"` or `"lex-o"`, for an agent that
+    does not use exceptions of its own making to the norms in `track`; the last two also pursue the
+    facts in `goals`. With `norm_blind`, it optimises the reward alone. `use_model` says whether to
+    draw steps from the environment's finite model; by default, only for a `FiniteEnv` that gives
+    its own facts.
     """
 
     def __init__(
@@ -82,6 +95,7 @@ class NormativeAgent:
         self._rng = np.random.default_rng(seed)
         self.use_model, self._mask = use_model, mask_function(env)
         self._last: tuple[Key, int, int] | None = None  # observation, memory and action
+        self._has_warned = False
 
     def learn(self, steps: int, progress: Progress | None = None) -> Self:
         """Train for this many steps, exploring less and less, and return the agent.
@@ -93,15 +107,24 @@ class NormativeAgent:
         if not (steps >= 1 and float(steps).is_integer()):
             raise NormError(f"the number of steps must be a whole number from 1, not {steps}")
         judged(self.env)
+        self.policy.will_change()
         steps, model = int(steps), self._model()
         untrained = not self.policy.tables.pairs["tries"].any()
         surveyed = int(steps * _SURVEY_SHARE) if untrained and self.policy.objectives.tracked else 0
         tell = progress or (lambda done, steps: None)
         if surveyed:
             self._survey(surveyed, model, lambda done, _: tell(done, steps))
+        if plans(self.policy.tables) and not untrained:
+            self._replan(is_final=False)
         self._run(steps - surveyed, model, lambda done, _: tell(surveyed + done, steps), False)
-        recompute_rewards(self.policy.tables)
+        if plans(self.policy.tables):
+            self._replan(is_final=True)
+        else:
+            recompute_rewards(self.policy.tables)
         return self
+
+    def _replan(self, is_final: bool) -> None:
+        replan(self.policy.tables, time_limit(self.env) or DEFAULT_HORIZON, is_final)
 
     def _model(self) -> Model | None:
         """The model to draw steps from, if any. By default, none that rests on a user's facts
@@ -111,7 +134,7 @@ class NormativeAgent:
             return model_of(self.env) if self.use_model else None
         if not isinstance(self.env.unwrapped, FiniteEnv) or judged(self.env).facts is not None:
             return None
-        if self.env.has_wrapper_attr("action_masks"):
+        if self.env.has_wrapper_attr("action_masks"):  # it may depend on more than the state
             return None
         try:
             return model_of(self.env)
@@ -124,19 +147,31 @@ class NormativeAgent:
         seed = int(self._rng.integers(2**31))
         loop = ModelLoop(model, self.policy) if model else StepLoop(self.env, self.policy, seed)
         earlier, done, begun = self.curve[-1].step if self.curve else 0, 0, 0
+        planned = 0
         for percent in range(1, 101):
             while count := min(steps * percent // 100 - done, _LONGEST_STRETCH):
                 shares = [(step - begun) / (steps - begun) for step in (done, done + count)]
                 start, end = (0.0, 0.0) if surveys else shares
+                if len(self.policy.tables.links) <= self.policy.tables.links["count"][0] + count:
+                    self.policy.tables = with_spare_links(self.policy.tables, 2 * count)
                 loop.run(Stretch(self._rng.random((count, 3)), start, end, surveys))
                 done += count
                 if progress:
                     progress(done, steps)
             if means := take_means(loop.tally):
                 self.curve.append(CurvePoint(earlier + done, *means))
-            if self._should_start_afresh(percent, steps - done):
+            if plans(self.policy.tables):
+                if not surveys and self._should_replan(percent, done - planned):
+                    self._replan(is_final=False)
+                    planned = done
+            elif self._should_start_afresh(percent, steps - done):
                 forget_gains(self.policy.tables)
                 begun = done
+
+    def _should_replan(self, percent: int, steps_since: int) -> bool:
+        """Whether to plan now. A plan's work grows with the links, so large models get fewer."""
+        links = self.policy.tables.links["count"][0]
+        return bool(percent % 4 == 0 and percent < 100 and steps_since >= _STEPS_A_LINK * links)
 
     def _should_start_afresh(self, percent: int, steps_left: int) -> bool:
         """Whether to reset the reward estimates now.
@@ -179,9 +214,23 @@ class NormativeAgent:
     def act(self, observation: Any, info: Info | None = None) -> Any:
         """The greedy action. `info` is that of the `reset` or `step` which gave the observation.
 
-        An agent with a budget, or against avoidance, needs it to follow the episode.
+        An agent with a budget, or against avoidance, needs it to follow the episode. The first time
+        that it is where training never took it, it warns.
         """
-        policy, memory = self.policy, 0
+        action = self.act_quietly(observation, info)
+        if not self._has_warned and self.is_guessing:
+            self._has_warned = True
+            message = f"training never reached the observation {observation}"
+            warnings.warn(
+                f"{message}, so the agent takes the action that was safest elsewhere", stacklevel=2
+            )
+        return action
+
+    def act_quietly(self, observation: Any, info: Info | None = None) -> Any:
+        """`act` with no warning, for a caller that looks at `is_guessing`."""
+        policy, memory, space = self.policy, 0, self.env.observation_space
+        if policy.key(observation) not in policy.numbers and not is_in(space, observation):
+            raise NormError(f"the observation {observation} is not in {space}")
         if policy.objectives.memories > 1:
             if info is None or "cost" not in info:
                 help = "call `act(observation, info)`, with the `info` from a `NormWrapper`"

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from learners.jit import compiled
-from learners.objectives import TOTAL, Event, Sizes
+from learners.objectives import BROKEN, COSTS, TOTAL, Event, Sizes
 from learners.tabular.policy import TabularPolicy
 from learners.tabular.q_tables import Tables
 from learners.tabular.responsibility import survey
@@ -19,14 +19,14 @@ from learners.tabular.update import choose, learn, row_of
 from norms_dsl import NormError
 from reasoner import Verdict
 from reasoner.gym import Model
-from reasoner.gym.wrapper import Env
+from reasoner.gym.wrapper import Env, Judged, judged
 
 Floats = NDArray[np.float64]
 # The observation, memory and action; the reward, next observation, `terminated`, and any end.
 _Step = tuple[int, int, int, float, int, bool, bool]
 
 # The return and cost so far in this episode; and the number, return and cost of ended episodes.
-RETURN, COST, EPISODES, RETURNS, COSTS = range(5)
+RETURN, COST, EPISODES, ALL_RETURNS, ALL_COSTS = range(5)
 
 
 class Stretch(NamedTuple):
@@ -65,8 +65,8 @@ def _take_in(
     if not done:
         return memory
     tally[EPISODES] += 1
-    tally[RETURNS] += tally[RETURN]
-    tally[COSTS] += tally[COST]
+    tally[ALL_RETURNS] += tally[RETURN]
+    tally[ALL_COSTS] += tally[COST]
     tally[RETURN] = tally[COST] = 0
     return 0
 
@@ -93,12 +93,27 @@ class StepLoop:
             self._events[id(verdict)] = verdict, self._policy.objectives.event(verdict)
         return self._events[id(verdict)][1]
 
+    def _event_of_several(self, record: list[Judged]) -> Event:
+        """The event of an action that a wrapper made into several judged steps, or none."""
+        objectives = self._policy.objectives
+        events = np.array(
+            [np.zeros(objectives.event_size), *(self._event(one[0]) for one in record)]
+        )
+        total: Event = events.sum(axis=0)
+        total[BROKEN:COSTS] = np.bitwise_or.reduce(events[:, BROKEN:COSTS].astype(np.int64))
+        return total
+
     def run(self, stretch: Stretch) -> None:
+        with judged(self._env).recording() as record:
+            self._run(stretch, record)
+
+    def _run(self, stretch: Stretch, record: list[Judged]) -> None:
         env, policy, seen, memory = self._env, self._policy, self._seen, self._memory
         sizes, tally = policy.objectives.sizes, self.tally
         row = seen * policy.objectives.memories + memory
         action, plain_stretch = _choose_at(policy.tables, row, stretch, 0), tuple(stretch)
         for i in range(1, len(stretch.dice) + 1):
+            record.clear()
             observation, reward, terminated, truncated, info = env.step(policy.action(action))
             try:
                 gain = float(reward)
@@ -109,7 +124,9 @@ class StepLoop:
             next_seen = seen if terminated else policy.meet(observation, self._mask(info))
             done = bool(terminated or truncated)
             step = (seen, memory, action, gain, next_seen, bool(terminated), done)
-            event = self._event(info["verdict"])
+            event = (
+                self._event(record[0][0]) if len(record) == 1 else self._event_of_several(record)
+            )
             seen = self._see(*env.reset()) if done else next_seen
             tables = tuple(policy.tables)
             memory, action = _go_on(tables, sizes, plain_stretch, i, tally, step, event, seen)

@@ -27,6 +27,7 @@ class TabularPolicy:
         self.numbers: dict[Key, int] = {}
         self.tables = new_tables(1, len(self.actions), objectives, channels)
         self._masks: dict[int, bytes] = {}
+        self._safety: list[int] | None = None
 
     def action(self, number: int) -> Any:
         action = self.actions[number]
@@ -65,13 +66,25 @@ class TabularPolicy:
         return bool(self.tables.pairs["tries"][seen * self.objectives.memories + memory].any())
 
     def decide(self, observation: Any, memory: int, mask: Any = None) -> int:
-        """The greedy action's number. For an unknown observation, the first that the mask
-        allows.
-        """
-        if self.key(observation) not in self.numbers:
-            return 0 if mask is None else int(np.argmax(np.asarray(mask, np.bool_)))
+        """The greedy action's number. Where training never was, the safest that the mask allows."""
+        if not self.knows(self.key(observation), memory):
+            return int(next(one for one in self._safest_first() if mask is None or mask[one]))
         seen = self.meet(observation, mask)
         return int(self.tables.greedy[seen * self.objectives.memories + memory])
+
+    def _safest_first(self) -> list[int]:
+        """The actions by their mean cost over the rows that tried them, rank by rank."""
+        if self._safety is None:
+            rows = np.count_nonzero(self.tables.pairs["tries"], axis=0)
+            costs = self.tables.hazards["mean"].sum(axis=0) / np.maximum(rows, 1)[:, None]
+            ranks = self.tables.channels[: len(self.objectives.ranks)]
+            keys = [rows == 0, *(costs[:, one["first"] : one["end"]].sum(axis=1) for one in ranks)]
+            self._safety = np.lexsort(keys[::-1]).tolist()
+        return self._safety
+
+    def will_change(self) -> None:
+        """Drop what was worked out from the tables."""
+        self._safety = None
 
     def answers_for(self, norm: str, observation: Any, action: Any) -> tuple[bool, bool]:
         """Whether this action brings an exception to the norm about, and if that is pardoned."""

@@ -13,29 +13,32 @@ GOAL_TOLERANCE = 0.1
 
 _F = np.float64
 # For each row and action: its mean `reward` and last `successor`, and whether that ever `varies`.
-# `recent` counts the tries since the gains were last forgotten.
+# `recent` counts the tries since the gains were last forgotten. `link` starts its list of links.
+# It `contends` if more tries could show that it is the safest, or that it is not.
 PAIR = np.dtype(
     [
         *((name, _F) for name in ("tries", "recent", "novelty", "reward")),
-        ("successor", np.int64),
-        *((name, np.bool_) for name in ("varies", "open", "passes")),
+        *((name, np.int64) for name in ("successor", "link")),
+        *((name, np.bool_) for name in ("varies", "open", "passes", "contends")),
     ],
     align=True,
 )
-# For each row, action and channel. `charge` is the part of `value` that is the step's own cost.
-ESTIMATE = np.dtype([("value", _F), ("variance", _F), ("charge", _F)])
-# For each channel. `span` is its largest value so far, and `unit` its smallest cost. `stale` says
-# that it has counted on an action which was later ruled out. Its sources run from `first` to `end`.
+# For each row, action and channel: its `value`, and the `mean` of what the step itself gave.
+ESTIMATE = np.dtype([("value", _F), ("mean", _F)])
+# For each channel. `span` is its largest value so far. `stale` says that it has counted on an
+# action which was later ruled out. Its sources run from `first` to `end`.
 CHANNEL = np.dtype(
     [
         *((name, np.int64) for name in ("kind", "rule", "stale", "first", "end")),
-        *((name, _F) for name in ("tolerance", "discount", "span", "unit")),
+        *((name, _F) for name in ("tolerance", "discount", "span")),
     ]
 )
-# A source of cost is a norm, or a channel against avoidance. For each row, action and source:
+# A source of cost is a norm, or a channel against avoidance. For each row, action and source: the
+# `mean` cost of a try, and the number of tries that had one.
 HAZARD = np.dtype([("mean", _F), ("strikes", _F)])
-# For each source, over the steps that measure its background:
-BACKGROUND = np.dtype([(name, _F) for name in ("steps", "strikes", "total", "squares")])
+# For each transition that was seen: how often a `pair`, numbered row by row, led to the row
+# `successor`; and that pair's `next` link. Link 0 ends a list, and its `count` is of the others.
+LINK = np.dtype([(name, np.int64) for name in ("pair", "successor", "count", "next")])
 
 
 class Tables(NamedTuple):
@@ -57,7 +60,7 @@ class Tables(NamedTuple):
     odds: NDArray[np.float64]
     blame: NDArray[np.int64]
     pardon: NDArray[np.int64]
-    backgrounds: NDArray[Any]
+    links: NDArray[Any]
     channels: NDArray[Any]
 
 
@@ -71,12 +74,13 @@ def channels_for(
     objectives: Objectives, rule: int, tolerance: float, discount: float
 ) -> NDArray[Any]:
     channels = np.zeros(len(objectives.channels), CHANNEL)
-    channels["kind"], channels["discount"] = objectives.channels, discount
-    channels["end"], channels["unit"] = np.cumsum(objectives.sources), np.inf
+    channels["kind"], channels["discount"], channels["rule"] = objectives.channels, discount, rule
+    channels["end"] = np.cumsum(objectives.sources)
     channels["first"] = channels["end"] - objectives.sources
     for channel in channels:
-        own = {VIOLATIONS: (rule, tolerance), GOALS: (DELTA, GOAL_TOLERANCE), REWARD: (STRICT, 0)}
-        channel["rule"], channel["tolerance"] = own.get(channel["kind"], (ADAPTIVE, 0))
+        own = {VIOLATIONS: (rule, tolerance), GOALS: (DELTA, GOAL_TOLERANCE)}
+        if rule != ADAPTIVE:
+            channel["rule"], channel["tolerance"] = own.get(channel["kind"], (STRICT, 0))
         if channel["kind"] == GOALS:  # a goal is worth as much late as early
             channel["discount"] = 1.0
     return channels
@@ -99,7 +103,7 @@ def new_tables(
         odds,
         np.zeros((observations, actions), np.int64),
         np.zeros((observations, actions, tracked), np.int64),
-        np.zeros(sum(objectives.sources), BACKGROUND),
+        np.zeros(1, LINK),
         channels,
     )
     forget_tries(tables)
@@ -125,6 +129,18 @@ def forget_gains(tables: Tables) -> None:
 def resized(tables: Tables, observations: int, objectives: Objectives) -> Tables:
     """The same tables, with room for this many observations."""
     new = new_tables(observations, tables.pairs.shape[1], objectives, tables.channels)
-    for old, room in zip(tables[:-1], new[:-1], strict=True):
+    for old, room in zip(tables[:-2], new[:-2], strict=True):
         room[: len(old)] = old[: len(room)]
-    return new
+    return new._replace(links=tables.links)
+
+
+def with_spare_links(tables: Tables, spare: int) -> Tables:
+    """The same tables, with room for just this many more links."""
+    used = tables.links[: tables.links["count"][0] + 1]
+    return tables._replace(links=np.concatenate([used, np.zeros(spare, LINK)]))
+
+
+@compiled
+def plans(t: Tables) -> bool:
+    """Whether the values come from planning on counts, and not from Q-learning."""
+    return bool(t.channels[-1].rule == ADAPTIVE)

@@ -68,7 +68,7 @@ def exact_odds(model: Model, objectives: Objectives, sweeps: int) -> NDArray[np.
         for _ in range(sweeps):
             after = model.probability * (fixed + carried * best[model.successor])
             odds[:, :, k] = np.bincount(pairs, after, model.masks.size).reshape(model.masks.shape)
-            best, before = odds[:, :, k].max(axis=1), best
+            best, before = odds[:, :, k].max(axis=1, where=model.masks, initial=0), best
             if np.array_equal(best, before):
                 break
     return odds

@@ -51,7 +51,7 @@ def select(
     """
     number = rule_number(rule, tolerance)
     if number == ADAPTIVE:
-        raise NormError("the adaptive rule needs a learner's statistics, not just its values")
+        raise NormError("the adaptive rule needs a learner's counts, not just its values")
     values = np.asarray(tables, np.float64)
     actions = np.arange(values.shape[1])
     for place, table in enumerate(values, 1):

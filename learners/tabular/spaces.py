@@ -1,7 +1,9 @@
 """Discrete observations as keys, and discrete actions as numbers from 0."""
 
 from collections.abc import Callable
+from functools import reduce
 from itertools import chain
+from operator import methodcaller
 from typing import Any
 
 import numpy as np
@@ -71,7 +73,27 @@ def mask_function(env: Env) -> Callable[[Info], Any]:
     """A function from `info` to the action mask, by `action_masks()` as in sb3-contrib, or
     else by `info["action_mask"]`.
     """
+    read: Callable[[Info], Any] = methodcaller("get", "action_mask")
     if env.has_wrapper_attr("action_masks"):
         method = env.get_wrapper_attr("action_masks")
-        return lambda info: method()
-    return lambda info: info.get("action_mask")
+        read = lambda info: method()  # noqa: E731
+    if isinstance(space := env.action_space, spaces.MultiDiscrete):
+        return lambda info: _joint_mask(read(info), space.nvec.ravel())
+    return read
+
+
+def _joint_mask(mask: Any, sizes: Any) -> Any:
+    """A flag for each joint action, if `mask` has one for each value of each part of an action."""
+    if mask is None or len(flags := np.hstack(mask).astype(np.bool_)) != sizes.sum():
+        return mask
+    return reduce(np.logical_and.outer, np.split(flags, sizes.cumsum()[:-1])).ravel()
+
+
+def is_in(space: spaces.Space[Any], observation: Any) -> bool:
+    """Whether the space has this observation, in whichever type its whole numbers come."""
+    if isinstance(space, spaces.Tuple | spaces.Dict):
+        named = space.items() if isinstance(space, spaces.Dict) else enumerate(space)
+        return all(is_in(part, observation[name]) for name, part in named)
+    values = np.asarray(observation)
+    typed = values.astype(space.dtype)
+    return bool(np.array_equal(values, typed) and space.contains(typed))

@@ -8,21 +8,33 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.lib.recfunctions import require_fields
 
 from learners.objectives import Objectives
 from learners.tabular.policy import TabularPolicy
-from learners.tabular.q_tables import CHANNEL, Tables, channels_for, resized
+from learners.tabular.q_tables import (
+    CHANNEL,
+    ESTIMATE,
+    LINK,
+    PAIR,
+    Tables,
+    channels_for,
+    resized,
+    with_spare_links,
+)
+from learners.tabular.selection import ADAPTIVE, STRICT
 from norms_dsl.diagnostics import NormError, reason
 from reasoner.gym.wrapper import Env
 from reasoner.io.files import StrPath, make_folder, whole_file
 
-FORMAT = 1
+FORMAT = 2
 FILE = "agent.npz"
 
 
 def save(policy: TabularPolicy, folder: StrPath) -> None:
     settings = {"format": FORMAT, "spaces": policy.spaces, "objectives": asdict(policy.objectives)}
     tables = resized(policy.tables, max(1, len(policy.numbers)), policy.objectives)
+    tables = with_spare_links(tables, 0)
     observations = np.array(list(policy.numbers), np.int64)
     with whole_file(make_folder(folder) / FILE) as draft:
         np.savez_compressed(
@@ -45,8 +57,8 @@ def load(folder: StrPath, env: Env) -> TabularPolicy:
 
 def _policy(stored: Any, env: Env, path: Path) -> TabularPolicy:
     settings = json.loads(stored["settings"].item())
-    if settings["format"] != FORMAT:
-        message = f"`{path}` has format {settings['format']}, but this normkit reads {FORMAT}"
+    if settings["format"] not in (1, FORMAT):
+        message = f"`{path}` has format {settings['format']}, but this normkit reads up to {FORMAT}"
         raise NormError(message, "upgrade normkit")
     aims = settings["objectives"]
     objectives = Objectives(
@@ -56,6 +68,8 @@ def _policy(stored: Any, env: Env, path: Path) -> TabularPolicy:
         tuple(aims["tracked"]),
         tuple(aims["goals"]),
     )
+    if settings["format"] == 1:
+        stored = _from_format_1(stored)
     policy = TabularPolicy(env, objectives, stored["channels"].astype(CHANNEL))
     if policy.spaces != settings["spaces"]:
         help = "its observations or actions have other sizes than in training"
@@ -64,6 +78,7 @@ def _policy(stored: Any, env: Env, path: Path) -> TabularPolicy:
 
     # The compiled code checks no index, so everything that it indexes by is checked here.
     policy.tables = resized(policy.tables, max(1, len(policy.numbers)), objectives)
+    policy.tables = policy.tables._replace(links=np.zeros(len(stored["links"]), LINK))
     for name, table in zip(Tables._fields, policy.tables, strict=True):
         if (array := stored[name]).shape != table.shape:
             raise ValueError(name)
@@ -73,8 +88,39 @@ def _policy(stored: Any, env: Env, path: Path) -> TabularPolicy:
     sound = 0 <= tables.greedy.min() <= tables.greedy.max() < len(policy.actions)
     sound = sound and tables.pairs["successor"].min() >= -1
     sound = sound and tables.pairs["successor"].max() < len(tables.pairs)
-    if not (sound and np.array_equal(tables.channels[layout], expected[layout])):
+    if not (
+        sound and _are_sound(tables) and np.array_equal(tables.channels[layout], expected[layout])
+    ):
         raise ValueError("greedy or channels")
     if not tables.pairs["open"].any(axis=1).all() or objectives.budget < 0:
         raise ValueError("masks or budget")
     return policy
+
+
+def _are_sound(tables: Tables) -> bool:
+    """Whether the links lead to rows and pairs that exist, and each list of them ends."""
+    links = tables.links
+    limits = [
+        (tables.pairs["link"], len(links)),
+        (links["pair"], tables.pairs.size),
+        (links["successor"], len(tables.pairs)),
+        (links["next"][1:], np.arange(1, len(links))),
+    ]
+    are_inside = all(((numbers >= 0) & (numbers < end)).all() for numbers, end in limits)
+    return are_inside and links["count"][:1].tolist() == [len(links) - 1]
+
+
+def _from_format_1(stored: Any) -> dict[str, Any]:
+    """Format 1 has no counts of transitions, so its agent goes on as a strict Q-learner.
+
+    Its own rule was more tolerant. The actions that it let pass are given equal values, so that
+    they still do.
+    """
+    kinds = {"pairs": PAIR, "estimates": ESTIMATE, "channels": CHANNEL}
+    arrays = dict(stored) | {name: require_fields(stored[name], kinds[name]) for name in kinds}
+    passes = arrays["pairs"]["passes"]
+    for k in np.flatnonzero(arrays["channels"]["rule"] == ADAPTIVE):
+        values = arrays["estimates"]["value"][..., k]
+        np.copyto(values, values.max(axis=1, keepdims=True), where=passes)
+        arrays["channels"]["rule"][k] = STRICT
+    return arrays | {"links": np.zeros(1, LINK)}

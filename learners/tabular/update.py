@@ -3,6 +3,8 @@
 Each channel bootstraps on its best value among the actions that pass the channels above it.
 On its own maximum, as the thesis prints it, reward would count on violations that never come.
 
+An agent that plans learns only its rewards in this way, to steer it between plans.
+
 No constant here has the unit of a cost or of a reward, so scaling either changes nothing.
 """
 
@@ -10,14 +12,17 @@ import math
 
 from learners.jit import compiled
 from learners.objectives import GOALS, REWARD, Event, Sizes, remember, signal
-from learners.tabular.q_tables import Tables, step_size
-from learners.tabular.selection import ADAPTIVE, cutoff
-from learners.tabular.tolerance import allowance, doubt, excess_cost
+from learners.tabular.counting import count_gain, count_successor
+from learners.tabular.q_tables import Tables, plans, step_size
+from learners.tabular.selection import cutoff
 
 # Exploration fades over this share of a run: random actions from one rate to the other,
 # and the bonus for novelty from this many times the largest value to nothing.
 _FADING, _FIRST_EPSILON, _LAST_EPSILON, _CURIOSITY = 0.8, 0.3, 0.1, 3.0
 _NOVELTY_DISCOUNT = 0.95
+_CONTENDING = (
+    0.9  # where the safest action is not yet clear, this share of steps goes to finding it
+)
 
 
 @compiled
@@ -40,6 +45,8 @@ def learn(
     gain_rate = count_try(t, row, action, reward, next_row, terminated)
     pair, greedy = t.pairs[row, action], t.greedy[row]
     passed = pair.passes
+    if plans(t) and not terminated:
+        count_successor(t, row, action, next_row)
     for k in range(len(t.channels)):
         channel, estimate = t.channels[k], t.estimates[row, action, k]
         gain = signal(channel.kind, k, event, reward, blamed, new, charged)
@@ -47,14 +54,14 @@ def learn(
         rate = step_size(pair.tries)
         if channel.kind == REWARD:
             gain, rate = pair.reward, gain_rate
-        elif channel.kind == GOALS:
-            rate = step_size(pair.recent) if terminated else gain_rate
-        elif channel.rule == ADAPTIVE:
-            error = gain + future - estimate.value
-            estimate.variance = (1 - rate) * (estimate.variance + rate * error * error)
-            # The step's own cost is a mean already, so it takes the place of the last one whole.
-            gain = -excess_cost(t, row, action, k, -gain, event)
-            estimate.value, estimate.charge = estimate.value - estimate.charge + gain, gain
+        else:
+            count_gain(t, row, action, k, gain, event)
+            if plans(t):  # until the next plan, only a cost that came on every try counts
+                if gain < 0 and estimate.mean <= gain:
+                    estimate.value = min(estimate.value, gain)
+                continue
+            if channel.kind == GOALS:
+                rate = step_size(pair.recent) if terminated else gain_rate
         estimate.value += rate * (gain + future - estimate.value)
         channel.span = max(channel.span, abs(estimate.value))
     refresh(t, row)
@@ -122,20 +129,15 @@ def _pick(t: Tables, row: int) -> None:
 
 @compiled
 def _filter(t: Tables, row: int, k: int) -> None:
-    channel, top, highest, lowest = t.channels[k], 0, -math.inf, math.inf
+    channel, highest, lowest = t.channels[k], -math.inf, math.inf
     for action in range(t.pairs.shape[1]):
         if t.pairs[row, action].passes:
             value = t.estimates[row, action, k].value
-            lowest = min(lowest, value)
-            if value > highest:
-                top, highest = action, value
+            lowest, highest = min(lowest, value), max(highest, value)
     t.best[row, k] = highest
-    adapts = channel.rule == ADAPTIVE
     least = cutoff(channel.rule, channel.tolerance, highest, lowest)
-    least -= allowance(t, k, highest) if adapts else 0.0
     for action in range(t.pairs.shape[1] if lowest < least else 0):
-        slack = doubt(t, row, k, action, top) if adapts and highest < 0 else 0.0
-        if t.estimates[row, action, k].value < least - slack:
+        if t.estimates[row, action, k].value < least:
             t.pairs[row, action].passes = False
 
 
@@ -171,6 +173,8 @@ def choose(t: Tables, row: int, progress: float, die: float, other_die: float) -
     early = max(0.0, 1 - progress / _FADING)
     if die < _LAST_EPSILON + (_FIRST_EPSILON - _LAST_EPSILON) * early:
         return _any_open(t, row, other_die)
+    if t.pairs[row, t.greedy[row]].contends and die < _CONTENDING:
+        return _least_tried_contender(t, row)
     if not early:
         return int(t.greedy[row])
     curiosity = _CURIOSITY * early * (t.channels[last].span or 1.0)
@@ -182,6 +186,16 @@ def choose(t: Tables, row: int, progress: float, die: float, other_die: float) -
             if score > highest:
                 chosen, highest = action, score
     return chosen
+
+
+@compiled
+def _least_tried_contender(t: Tables, row: int) -> int:
+    chosen = t.greedy[row]
+    for action in range(t.pairs.shape[1]):
+        pair = t.pairs[row, action]
+        if pair.open and pair.contends and pair.tries < t.pairs[row, chosen].tries:
+            chosen = action
+    return int(chosen)
 
 
 @compiled

@@ -7,10 +7,12 @@ from pathlib import Path
 import click
 
 from norms_cli.options import common
+from norms_cli.options.declaring import option
 from norms_cli.terminal import progress_bar
 from norms_cli.training.report import report
-from norms_cli.training.setup import Setup
+from norms_cli.training.setup import FILE, Setup
 from norms_cli.user_imports import use_ours
+from norms_dsl.diagnostics import NormError, listing
 from reasoner.io.files import relative_path
 
 
@@ -18,6 +20,7 @@ from reasoner.io.files import relative_path
 @click.argument("folder", metavar="DIR")
 @common.norms
 @common.facts
+@option("--trust", "Run the Python code that DIR/run.json names.")
 @common.seed
 @common.episodes
 @common.time_limit(common.DAY)
@@ -27,6 +30,7 @@ def command(
     folder: str,
     norms: str | None,
     facts: str | None,
+    trust: bool,
     seed: int,
     episodes: int,
     semantics: str | None,
@@ -34,13 +38,16 @@ def command(
 ) -> None:
     """Replay an agent that `norm train` saved, and explain any violation.
 
-    This runs the environment and the facts function that DIR/run.json names.
-    Exits 1 if the agent violates a norm beyond its budget.
+    Exits 1 if the agent violates a norm beyond its budget, or provably can.
     """
     use_ours("learners")
     from learners import NormativeAgent, assess
 
     setup = Setup.load(Path(folder))
+    named = replace(setup, facts=None if facts else setup.facts).imports
+    if named and not trust:
+        help = "if you trust that code, give `--trust`; or name a facts function with `--facts`"
+        raise NormError(f"`{Path(folder, FILE)}` asks to run {listing(named)}", help)
     if facts:
         setup = replace(setup, norms=setup.norms and os.path.join(setup.project, setup.norms))
         setup = replace(setup, facts=facts, project=".")

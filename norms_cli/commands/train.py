@@ -55,8 +55,9 @@ def command(
 ) -> None:
     """Train an agent that keeps the norms, and assess it.
 
-    SCENARIO is taxi-a to taxi-d, or avoidance-1 to avoidance-6. ENV_ID is any Gymnasium id, such
-    as FrozenLake-v1 or my_package:Maze-v0. Exits 1 if the agent violates a norm beyond its budget.
+    SCENARIO is taxi-a to taxi-d, or avoidance-1 to avoidance-6. ENV_ID is any Gymnasium id, such as
+    FrozenLake-v1 or my_package:Maze-v0. Exits 1 if the agent violates a norm beyond its budget, or
+    provably can.
     """
     use_ours("learners")
     import_extra("numba", "learn", "learning")

@@ -11,7 +11,7 @@ from norms_cli.options import common
 from norms_cli.options.declaring import Decorator, bundle, option
 from norms_cli.terminal import progress_bar, say_table
 from norms_cli.user_imports import use_ours
-from norms_dsl import NormError
+from norms_dsl.diagnostics import NormError, count
 from reasoner.io.files import refuse_to_overwrite, refuse_to_replace
 
 _RUNS = click.IntRange(1, 10**6)
@@ -67,6 +67,14 @@ class Sweep(NamedTuple):
         use_ours("learners")
         from learners.sweep import sweep
 
+        counts: list[int] = []  # of the runs that are done; the first is of those reused
+
+        def progress(done: int, runs: int) -> None:
+            if done and not counts:
+                click.echo(f"Reusing {done} of {count(runs, 'run')} from {self.out}", err=True)
+            counts.append(done)
+            advance(done / runs, done)
+
         try:
             with progress_bar(task, "run") as advance:
                 return sweep(
@@ -77,7 +85,7 @@ class Sweep(NamedTuple):
                     scheduler=self.scheduler,
                     folder=self.out,
                     about=about,
-                    progress=lambda done, runs: advance(done / runs, done),
+                    progress=progress,
                 )
         except KeyboardInterrupt:
             if self.out and Path(self.out, "sweep.json").exists():

@@ -3,7 +3,7 @@
 import textwrap
 from typing import TYPE_CHECKING, Any
 
-from norms_cli.terminal import FINDING, FINE, say, say_json, say_table, warn
+from norms_cli.terminal import FINDING, FINE, NO_ANSWER, say, say_json, say_table, warn
 from norms_dsl.diagnostics import count
 
 if TYPE_CHECKING:
@@ -20,7 +20,7 @@ def report(assessment: "Assessment", has_path: bool, as_json: bool) -> int:
     for warning in assessment.warnings:
         warn(warning)
     say_json(to_document(assessment, has_path)) if as_json else _show(assessment, has_path)
-    return FINDING if assessment.evaluation.over_budget else FINE
+    return FINDING if assessment.exceeds_budget else NO_ANSWER if assessment.in_doubt else FINE
 
 
 def _show(assessment: "Assessment", has_path: bool) -> None:
@@ -36,7 +36,15 @@ def _show(assessment: "Assessment", has_path: bool) -> None:
     if has_path:
         say("Its path: " + " -> ".join(map(str, found.path)))
     if certificate is None:
-        say(f"Nothing is certified: {assessment.no_model}.")
+        say(
+            textwrap.fill(
+                f"Nothing is certified: {assessment.no_model}.", 100, subsequent_indent="  "
+            )
+        )
+        say(
+            f"{found.violating} of {count(found.episodes, 'episode')} had a violation. With 95% "
+            f"confidence, the chance of one is at most {found.risk_bound:.3g} an episode."
+        )
     elif certificate.run is None:
         say("Certified: no run of this policy has a violation.")
     else:

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from norms_cli.options.sweep import Sweep, say_runs
-from norms_cli.terminal import FINDING, FINE, progress_bar, say, say_json
+from norms_cli.terminal import FINDING, FINE, NO_ANSWER, progress_bar, say, say_json
 from norms_cli.training.report import to_document
-from norms_cli.training.setup import FILE, Setup, rules_digest
+from norms_cli.training.setup import FILE, Setup, code_digests, rules_digest
 from norms_cli.user_imports import use_ours
 from norms_dsl import NormError
 from norms_dsl.diagnostics import count
@@ -66,7 +66,8 @@ def train_one(seed: int, setup: Setup, keep: bool, **training: Any) -> dict[str,
         files = {name: np.fromfile(Path(folder, name), np.uint8) for name in _FILES if keep}
     return {
         "report": to_document(found, setup.has_path),
-        "over_budget": bool(found.evaluation.over_budget),
+        "over_budget": found.exceeds_budget,
+        "in_doubt": found.in_doubt,
         **files,
     }
 
@@ -81,11 +82,11 @@ def train_many(setup: Setup, plan: Sweep, as_json: bool, **training: Any) -> int
         ["results.csv", *(f"seed-{n}/{name}" for n in plan.seeds for name in (FILE, *_FILES))]
     )
     with setup.make() as env:
-        judge = judged(env).judge
+        judge, code = judged(env).judge, code_digests(env)
     anywhere = replace(setup, project=str(Path(setup.project).absolute()))
     run = partial(train_one, setup=anywhere, keep=plan.out is not None, **training)
     settings = training.pop("settings")
-    about = asdict(replace(setup, rules=rules_digest(judge))) | training | settings
+    about = asdict(replace(setup, rules=rules_digest(judge))) | training | settings | code
     (results,) = plan.run("training", run, [{}], about)
 
     for seed, result in zip(plan.seeds, results if plan.out else (), strict=False):
@@ -96,6 +97,11 @@ def train_many(setup: Setup, plan: Sweep, as_json: bool, **training: Any) -> int
         setup.save(folder, judge, {"steps": training["steps"], "seed": seed, **settings})
     runs = [{"seed": seed} | one["report"] for seed, one in zip(plan.seeds, results, strict=True)]
     columns = {"return": ".5g", "cost": ".5g", "violation_probability": ".4g"}
+    if any(run["violation_probability"] is None for run in runs):
+        runs, columns = (
+            [{"risk_bound": None} | run for run in runs],
+            columns | {"risk_bound": ".3g"},
+        )
     summary = plan.summarise(runs, columns)
     over = sum(result["over_budget"] for result in results)
     if plan.out:
@@ -104,5 +110,5 @@ def train_many(setup: Setup, plan: Sweep, as_json: bool, **training: Any) -> int
         say_json(summary)
     else:
         say_runs(summary, columns)
-        say(f"{over} of {count(plan.runs, 'agent')} violated a norm beyond the budget.")
-    return FINDING if over else FINE
+        say(f"{over} of {count(plan.runs, 'agent')} violated a norm beyond the budget, or can.")
+    return FINDING if over else NO_ANSWER if any(one.get("in_doubt") for one in results) else FINE

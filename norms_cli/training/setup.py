@@ -2,9 +2,10 @@
 
 import json
 import os
+import sys
 import traceback
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import asdict, dataclass, field, replace
 from functools import cache
 from pathlib import Path
@@ -47,6 +48,11 @@ class Setup:
         """Whether a report shows the states of the first episode."""
         return bool(self.scenario and self.scenario.has_path)
 
+    @property
+    def imports(self) -> list[str]:
+        """The user's code that making the environment would run."""
+        return [*filter(None, [self.facts]), *[self.name] * (":" in self.name)]
+
     @contextmanager
     def make(self) -> Iterator["Env"]:
         """The judged environment. What goes wrong in the user's own code becomes a message."""
@@ -56,7 +62,7 @@ class Setup:
         env_id = scenario.env_id if scenario else self.name
         with _reporting_errors(bool(self.facts or self.env_kwargs or not scenario)):
             env = _make(env_id, self.env_kwargs) if env_id.startswith("normkit/") else None
-            with project_imports(folder):
+            with project_imports(folder) if self.imports else nullcontext():
                 facts = find_function(self.facts, folder) if self.facts else None
                 env = env or _make(env_id, self.env_kwargs)
             norms = self.norms and os.path.normpath(Path(self.project, self.norms))
@@ -105,6 +111,21 @@ class Setup:
 
 def rules_digest(judge: Judge) -> str:
     return digest(judge.program.semantics, *(source.text for source in judge.program.sources))
+
+
+def code_digests(env: "Env") -> dict[str, str]:
+    """A digest of the file of the facts function, and of that of a user's environment."""
+    from reasoner.gym.wrapper import judged
+
+    parts = {"facts file": judged(env).facts, "environment file": env.unwrapped}
+    if env.unwrapped.spec and (
+        env.unwrapped.spec.namespace == "normkit"
+        or "gymnasium" in str(env.unwrapped.spec.entry_point)
+    ):
+        del parts["environment file"]
+    modules = {name: getattr(one, "func", one).__module__ for name, one in parts.items() if one}
+    paths = {name: getattr(sys.modules.get(one), "__file__", None) for name, one in modules.items()}
+    return {name: digest(Path(path).read_bytes().hex()) for name, path in paths.items() if path}
 
 
 @cache

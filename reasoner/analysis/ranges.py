@@ -6,7 +6,7 @@ from fractions import Fraction
 from itertools import pairwise
 from typing import NamedTuple
 
-from norms_dsl.numbers import as_fraction, show_number
+from norms_dsl.numbers import Exact, as_fraction, show_number, simplest
 from reasoner.analysis.solver.arithmetic import Test
 from reasoner.analysis.solver.linear import Form
 from reasoner.analysis.solver.search import Facts
@@ -15,10 +15,10 @@ from reasoner.analysis.solver.search import Facts
 class Cell(NamedTuple):
     """The numbers strictly between `low` and `high`, or just that one if they are equal."""
 
-    low: float
-    high: float
+    low: Exact
+    high: Exact
 
-    def near(self, number: float) -> float:
+    def near(self, number: float) -> Exact:
         """A round member, from the side of `number`."""
         if self.low == self.high:
             return self.low
@@ -34,9 +34,9 @@ class Cell(NamedTuple):
 def cells_of(name: str, tests: Iterable[Test], facts: Facts) -> list[Cell]:
     """From low to high, with the other inputs as the facts have them."""
     edges = {edge for terms, bound, _ in tests for edge in _edges(Form(terms, -bound), name, facts)}
-    points = sorted({float(edge) for edge in edges if abs(edge) < 1e300})
-    cells = [Cell(*pair) for pair in pairwise([-math.inf, *points, math.inf])]
-    return sorted([*cells, *(Cell(point, point) for point in points)])
+    points = [simplest(edge) for edge in sorted(edges) if abs(edge) < 1e300]
+    ends = [-math.inf, *(end for point in points for end in (point, point)), math.inf]
+    return [Cell(*pair) for pair in pairwise(ends)]
 
 
 def _edges(form: Form, name: str, facts: Facts) -> set[Fraction]:
@@ -72,8 +72,13 @@ def show_range(cells: Sequence[Cell]) -> str:
     """
     first, last = cells[0], cells[-1]
     if first.low == last.high:
-        return show_number(first.low)
-    low = f"{'at least' if first.low == first.high else 'over'} {show_number(first.low)}"
-    high = f"{'at most' if last.low == last.high else 'under'} {show_number(last.high)}"
+        return _show_end(first.low)
+    low = f"{'at least' if first.low == first.high else 'over'} {_show_end(first.low)}"
+    high = f"{'at most' if last.low == last.high else 'under'} {_show_end(last.high)}"
     bounds = [low] * math.isfinite(first.low) + [high] * math.isfinite(last.high)
     return " and ".join(bounds) or "any number"
+
+
+def _show_end(number: Exact) -> str:
+    text = show_number(number)
+    return f"{text} (about {float(number):.7g})" if "/" in text else text

@@ -87,7 +87,11 @@ def to_frame(
     frames = []
     for part in (one.columns(arguments, keep) for one in findings):
         arrays = {name: one.to_arrow() for name, one in part.items()}
-        frames.append(pa.table(arrays).to_pandas(types_mapper={pa.bool_(): pd.BooleanDtype()}.get))
+        frame = pa.table(arrays).to_pandas(types_mapper={pa.bool_(): pd.BooleanDtype()}.get)
+        for name in keep:  # with a gap, pandas would round whole numbers to floats
+            if pa.types.is_integer(arrays[name].type) and arrays[name].null_count:
+                frame[name] = pd.array(arrays[name].to_pylist())
+        frames.append(frame)
     result: DataFrame = pd.concat(frames, ignore_index=True)
     marks = [name for name in result if str(name).startswith("unknown.") and name not in keep]
     result = result.astype(dict.fromkeys(marks, bool)) if marks else result

@@ -1,6 +1,7 @@
 """Judging each step of an environment."""
 
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from copy import deepcopy
 from typing import Any, SupportsFloat
 
@@ -11,6 +12,7 @@ from gymnasium.utils import RecordConstructorArgs
 from norms_dsl import NormError
 from reasoner.core.inputs.facts import Facts
 from reasoner.core.overrides import Overrides
+from reasoner.core.verdict import Verdict
 from reasoner.errors import FactError
 from reasoner.explain.explanation import Explanation
 from reasoner.io.files import StrPath
@@ -20,6 +22,7 @@ Env = gym.Env[Any, Any]
 Info = dict[str, Any]
 Step = tuple[Any, SupportsFloat, bool, bool, Info]
 Labeller = Callable[[Any, Any, Any, Info], Facts]
+Judged = tuple[Verdict, Facts, Overrides | None]  # a step's verdict, and what it was on
 
 
 class NormWrapper(gym.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
@@ -54,27 +57,51 @@ class NormWrapper(gym.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
         self._places = {name: place for place, name in enumerate(self.norms)}
         self._observation: Any = None
         self._last: tuple[Facts, Overrides | None] | None = None
+        self._record: list[Judged] | None = None
+        autoresets = (one for one in layers(env) if isinstance(one, gym.wrappers.Autoreset))
+        self._autoreset = next(autoresets, None)
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Any, Info]:
         """Nothing has been done yet, so the cost is 0 and there is no verdict."""
         observation, info = self.env.reset(seed=seed, options=options)
+        return observation, self._begin(observation, info)
+
+    def _begin(self, observation: Any, info: Info) -> Info:
         self._remember(observation)
-        return observation, {**info, "cost": 0.0, "costs": np.zeros(len(self.norms))}
+        return _with_cost(info, 0.0, np.zeros(len(self.norms)))
 
     def step(self, action: Any) -> Step:
         """The environment's step, with `verdict`, the total `cost` and each norm's `costs` in
         `info`.
         """
+        is_reset = self._autoreset is not None and self._autoreset.autoreset
         observation, reward, terminated, truncated, info = self.env.step(action)
+        if is_reset:
+            return observation, reward, terminated, truncated, self._begin(observation, info)
         self._last = self.facts_of(self._observation, action, observation, info), self.overrides
         verdict = self.judge(*self._last)
+        if self._record is not None:
+            self._record.append((verdict, *self._last))
         self._remember(observation)
         costs = np.zeros(len(self.norms))
         if total := verdict.cost:
             for name, cost in verdict.costs.items():
                 costs[self._places[name]] = cost
-        info = {**info, "cost": total, "costs": costs, "verdict": verdict}
+        info = _with_cost(info, total, costs)
+        info["verdict"] = verdict
         return observation, reward, terminated, truncated, info
+
+    @contextmanager
+    def recording(self) -> Iterator[list[Judged]]:
+        """A list that gains each step that is judged in the block.
+
+        A wrapper on top may take several steps for one, and pass on only the last one's `info`.
+        """
+        earlier, self._record = self._record, []
+        try:
+            yield self._record
+        finally:
+            self._record = earlier
 
     def explain(self, name: str) -> Explanation:
         """Why a norm or an argument stood as it did on the last step."""
@@ -97,6 +124,13 @@ class NormWrapper(gym.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
         if self.facts is not None:
             plain = type(observation) is int or isinstance(observation, np.generic)
             self._observation = observation if plain else deepcopy(observation)
+
+
+def _with_cost(info: Info, cost: float, costs: Any) -> Info:
+    judged_info = {**info, "cost": cost, "costs": costs}
+    if "cost" in info:
+        judged_info.setdefault("env_cost", info["cost"])
+    return judged_info
 
 
 def layers(env: Env) -> Iterator[Env]:

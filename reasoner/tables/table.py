@@ -68,6 +68,7 @@ class Table:
                 raise TableError(f"`{self.encoding}` is not a text encoding") from None
             except UnicodeError:
                 help = "save it as UTF-8, or name its encoding, as in `--encoding cp1252`"
+                help += "; if it is gzipped, pipe it through `zcat`" * is_piped
                 raise TableError(f"the file is not {self.encoding.upper()} text", help) from None
             except (EOFError, zlib.error) as error:
                 raise TableError(f"the file is damaged: {reason(error)}") from None

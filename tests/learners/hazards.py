@@ -1,7 +1,10 @@
 """Small environments with risks of several shapes, and rare violations that nothing avoids."""
 
+from math import isclose
+
 import gymnasium as gym
 
+from learners import certify, plan
 from reasoner import Judge
 from reasoner.gym import FiniteEnv, NormWrapper, Outcome
 
@@ -75,3 +78,9 @@ def road(shape, weight=1.0, lightning_weight=None, **settings):
 
 def route(agent):
     return [agent.act(position) for position in range(LENGTH)]
+
+
+def is_best(agent):
+    """Whether it has the planner's cost and return."""
+    found, best = certify(agent), plan(agent.env)
+    return isclose(found.cost, best.cost) and isclose(found.return_, best.return_)

@@ -172,3 +172,10 @@ for _ in range(40):
     assert os.waitpid(child, 0)[1] == 0
 os._exit(0)
 """)
+
+
+@posix
+def test_the_time_limit_ends_a_wait_for_standard_input():
+    command = [*NORM, "audit", str(TAXI), "-", "--time-limit", "0.5"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
+        assert process.wait(30) == 3

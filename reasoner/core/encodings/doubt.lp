@@ -96,5 +96,7 @@ may(G)  :- asks(G,accepted,X), may_in(X).
 % A ban or duty is marked if the missing readings could change whether it is violated.
 unknown(N) :- may_be(N,violated), not sure_is(N,violated).
 
-% So it is if they could show a breach that a tie leaves undecided.
-unknown(N) :- status(N,undecided), kept(N), not sure_kept(N).
+% So it is if they could show a breach that a tie leaves undecided, where there is none now.
+tied_breach(N) :- status(N,undecided), not kept(N).
+unknown(N)     :- may_present(N), not sure_in(N), not sure_out(N),
+                  norm(N,C), not permit(N,C), not sure_kept(N), not tied_breach(N).

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from decimal import Decimal
 from numbers import Number
 
 UNKNOWN_WORDS = frozenset({"", "?", "na", "n/a", "#n/a", "nan", "null"})
@@ -34,5 +35,5 @@ def loose(text: str) -> str:
 def is_missing(value: object) -> bool:
     """Whether it is None, NaN, or pandas' NA or NaT, told by name to spare importing pandas."""
     if isinstance(value, Number):
-        return bool(value != value)
+        return bool(value.is_nan() if isinstance(value, Decimal) else value != value)
     return value is None or type(value).__name__ in ("NAType", "NaTType")

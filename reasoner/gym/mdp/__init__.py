@@ -2,5 +2,6 @@
 
 finite                  `FiniteEnv`, an environment that can list its transitions
 model_of, enumeration   whether an environment has a model; the walk that lists it
+purity, reach           whether a function depends on its arguments alone; what else it can get at
 model                   the result, as arrays
 """

@@ -1,6 +1,6 @@
 """From a `FiniteEnv` to its `Model`, breadth first from the starts."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from functools import lru_cache
 from typing import Any
 
@@ -11,6 +11,7 @@ from norms_dsl import NormError
 from reasoner.core.verdict import Verdict
 from reasoner.gym.mdp.finite import FiniteEnv, Outcome
 from reasoner.gym.mdp.model import Model, NoModelError
+from reasoner.gym.mdp.purity import Call
 from reasoner.gym.operator import OperatorWrapper, Shown
 from reasoner.gym.wrapper import NormWrapper
 
@@ -20,15 +21,20 @@ _Row = tuple[float, int, float, bool, int]  # probability, successor, reward, te
 
 
 def enumerate_model(
-    env: FiniteEnv[Any], norms: NormWrapper, operator: OperatorWrapper | None, horizon: int | None
-) -> Model:
+    env: FiniteEnv[Any],
+    norms: NormWrapper,
+    operator: OperatorWrapper | None,
+    horizon: int | None,
+    mask_of: Callable[[Any], Any],
+) -> tuple[Model, list[Call]]:
+    """The model, and each call of the facts function with the readings that it gave."""
     walk = _Walk(env, norms, operator)
     first, masks, rows = [0], [], list[_Row]()
     for state, shown, ended in walk.states:
-        mask = None if ended else env.action_mask(state)
+        mask = None if ended else mask_of(state)
         masks.append([True] * walk.actions if mask is None else mask)
         for action, is_open in enumerate(masks[-1]):
-            if is_open and not ended:
+            if (is_open or env.accepts_masked_actions) and not ended:
                 walk.follow(state, shown, action, rows)
             first.append(len(rows))
         if len(rows) > MAX_TRANSITIONS:
@@ -54,7 +60,7 @@ def enumerate_model(
         horizon=horizon,
     )
     _check(model)
-    return model
+    return model, walk.calls
 
 
 class _Walk:
@@ -76,6 +82,7 @@ class _Walk:
         self._numbers: dict[tuple[Any, Shown, bool], int] = {}
         self.states: list[tuple[Any, Shown, bool]] = []
         self.verdicts: list[Verdict] = []
+        self.calls: list[Call] = []
         self.starts = [
             (self._number((state, shown, False)), p * q)
             for p, state in env.starts()
@@ -111,11 +118,21 @@ class _Walk:
     def _label(self, state: Any, action: int, to: Outcome) -> Any:
         env = self._env
         info = env.info_of(to.state) | {"prob": to.probability, "facts": to.facts}
+        arguments = env.observe(state), action, env.observe(to.state), info
         try:
-            return self._norms.facts_of(env.observe(state), action, env.observe(to.state), info)
+            facts = self._norms.facts_of(*arguments)
         except (KeyError, AttributeError) as error:
             message = f"there is no model, since the facts need more than it has: {error!r}"
             raise NoModelError(message) from error
+        self.calls.append((arguments, comparable(facts)))
+        return facts
+
+
+def comparable(facts: Any) -> Any:
+    """A copy of some facts, which equals that of the same facts, with a NaN too."""
+    if hasattr(facts, "items"):
+        return {name: None if one != one else one for name, one in facts.items()}
+    return frozenset(facts) if isinstance(facts, Collection) else facts
 
 
 def _check(model: Model) -> None:

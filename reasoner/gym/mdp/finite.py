@@ -30,6 +30,7 @@ class FiniteEnv(gym.Env[Any, Any], ABC, Generic[S]):
     """A subclass gives its spaces and three methods. Actions are `Discrete`, from 0."""
 
     state: S
+    accepts_masked_actions = False  # whether `outcomes` may be asked about them
 
     @abstractmethod
     def starts(self) -> Sequence[tuple[float, S]]:

@@ -1,5 +1,6 @@
 """A judged environment as arrays: every state that can be reached, and every transition."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Any
 
@@ -22,7 +23,8 @@ class Model:
 
     `observations`, `masks`, `ended` and `start` go by state. The other arrays go by transition, and
     those of state s and action a run from `first[s * actions + a]` to the next entry. An `ended`
-    state has none. `verdict` indexes `verdicts`. `horizon` is the time limit, if any.
+    state has none, and a masked action has some only if the environment would accept it. `verdict`
+    indexes `verdicts`. `horizon` is the time limit, if any.
     """
 
     observations: list[Any]
@@ -47,3 +49,12 @@ class Model:
     def pairs(self) -> NDArray[np.int64]:
         """For each transition, `state * actions + action`."""
         return np.repeat(np.arange(self.masks.size), np.diff(self.first))
+
+
+def plain(observation: Any) -> Hashable:
+    """An observation as nested tuples, which can be hashed and compared."""
+    if isinstance(observation, dict):
+        return tuple((name, plain(observation[name])) for name in sorted(observation))
+    if isinstance(observation, np.ndarray | np.generic):
+        observation = observation.tolist()
+    return tuple(map(plain, observation)) if isinstance(observation, tuple | list) else observation

@@ -1,17 +1,18 @@
 """Which environments have a model that can be trusted."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
+from functools import partial
 from typing import Any
 
-import gymnasium as gym
 import numpy as np
 from gymnasium import wrappers
 from gymnasium.envs import toy_text
 
 from reasoner.core.verdict import Verdict
-from reasoner.gym.mdp.enumeration import enumerate_model
+from reasoner.gym.mdp.enumeration import comparable, enumerate_model
 from reasoner.gym.mdp.finite import FiniteEnv, Outcome
-from reasoner.gym.mdp.model import Model, NoModelError
+from reasoner.gym.mdp.model import Model, NoModelError, plain
+from reasoner.gym.mdp.purity import Watch
 from reasoner.gym.operator import OperatorWrapper
 from reasoner.gym.wrapper import Env, NormWrapper, judged, layers, time_limit
 
@@ -36,10 +37,33 @@ def model_of(env: Env) -> Model:
     operators = [layer for layer in stack if isinstance(layer, OperatorWrapper)]
     if len(operators) > 1 or sum(isinstance(layer, NormWrapper) for layer in stack) > 1:
         raise NoModelError("there is no model of two judges, or of two operators")
-    model = enumerate_model(_finite(stack[-1]), norms, next(iter(operators), None), time_limit(env))
-    if norms.facts is not None:
-        _probe(env, model)
+    finite, operator = _finite(stack[-1]), next(iter(operators), None)
+    mask_of = partial(_mask_in, env) if env.has_wrapper_attr("action_masks") else finite.action_mask
+    model, calls = enumerate_model(finite, norms, operator, time_limit(env), mask_of)
+    if (facts := norms.facts) is not None:
+        watch = Watch(facts, env)
+        is_as_foreseen = _walk_at_random(env, model, watch)
+        fault = watch.impurity(lambda *step: comparable(facts(*step)), calls)
+        if fault or not is_as_foreseen:
+            fault = fault or "gives other facts on a real step"
+            raise NoModelError(
+                "there is no model, since the facts have a memory or are random: "
+                f"their function {fault}",
+                "make the facts follow from (observation, action, next_observation), by putting "
+                "what they need in the state of a `FiniteEnv`; or bound the risk with `evaluate`",
+            )
     return model
+
+
+def _mask_in(env: Env, state: Any) -> Any:
+    """What sb3-contrib's `action_masks()` gives in this state."""
+    inner, name = env.unwrapped, "state" if isinstance(env.unwrapped, FiniteEnv) else "s"
+    actual = getattr(inner, name, state)
+    setattr(inner, name, state)
+    try:
+        return np.array(env.get_wrapper_attr("action_masks")(), np.bool_)
+    finally:
+        setattr(inner, name, actual)
 
 
 def _finite(env: Env) -> FiniteEnv[Any]:
@@ -54,6 +78,8 @@ def _finite(env: Env) -> FiniteEnv[Any]:
 
 
 class _ToyText(FiniteEnv[int]):
+    accepts_masked_actions = True
+
     def __init__(self, env: Any) -> None:
         self._env, self.action_space = env, env.action_space
 
@@ -70,29 +96,23 @@ class _ToyText(FiniteEnv[int]):
         return self._env.action_mask(state) if hasattr(self._env, "action_mask") else None
 
 
-def _probe(env: Env, model: Model) -> None:
-    """Take random steps in the real environment, and raise if a verdict is not the model's."""
-
-    def key(observation: Any) -> bytes:
-        return np.asarray(gym.spaces.flatten(env.observation_space, observation)).tobytes()
-
-    keys, actions = list(map(key, model.observations)), model.masks.shape[1]
-    foreseen: dict[tuple[bytes, int, bytes], list[Verdict]] = {}
+def _walk_at_random(env: Env, model: Model, watch: Watch) -> bool:
+    """Take real steps under the `watch`. Returns whether every verdict was the model's."""
+    keys, actions = list(map(plain, model.observations)), model.masks.shape[1]
+    masks = {keys[state]: model.masks[state] for state in np.flatnonzero(~model.ended)}
+    foreseen: dict[Hashable, list[Verdict]] = {}
     for pair, successor, verdict in zip(model.pairs, model.successor, model.verdict, strict=True):
         step = keys[pair // actions], pair % actions, keys[successor]
         foreseen.setdefault(step, []).append(model.verdicts[verdict])
 
-    rng, done = np.random.default_rng(0), False
-    observation, info = env.reset(seed=0)
-    for roll in rng.random(_PROBE_STEPS):
-        if done:
-            observation, info = env.reset()
-        options = np.flatnonzero(info["action_mask"]) if "action_mask" in info else range(actions)
-        before, action = key(observation), int(options[int(roll * len(options))])
+    seen = plain(env.reset(seed=0)[0])
+    for number, roll in enumerate(np.random.default_rng(0).random(_PROBE_STEPS)):
+        if number.bit_count() <= 1:
+            watch.look()
+        options = np.flatnonzero(masks.get(seen, [True]))
+        action = int(options[int(roll * len(options))])
         observation, _, terminated, truncated, info = env.step(action)
-        done = terminated or truncated
-        if info["verdict"] not in foreseen.get((before, action, key(observation)), ()):
-            help = "a model needs facts that follow from (observation, action, next_observation)"
-            raise NoModelError(
-                "there is no model, since the facts have a memory or are random", help
-            )
+        if info["verdict"] not in foreseen.get((seen, action, plain(observation)), ()):
+            return False
+        seen = plain(env.reset()[0] if terminated or truncated else observation)
+    return True

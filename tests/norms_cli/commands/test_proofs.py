@@ -216,6 +216,8 @@ def test_a_diff_counts_a_logs_rows_and_believes_an_infinite_one(write):
             "x=0.1 y=0",
             ["x at least 0.8: complied", "y at least 0.7: complied"],
         ),
+        ("oblige x >= 9007199254740993", "x=0 y=0", ["x at least 9007199254740993: complied"]),
+        ("oblige x * 3 >= 1", "x=0 y=0", ["x at least 1/3 (about 0.3333333): complied"]),
         ("forbid x * y > 10", "x=9 y=2 --change x", ["x at most 5: complied"]),
         ("oblige a and x + y > 0.3\ninput a", "x=0.1 y=0.2 --change a", []),
         ("oblige a and x + y >= 0.3\ninput a", "x=0.1 y=0.2 --change a", ["a true: complied"]),

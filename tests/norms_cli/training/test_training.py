@@ -37,12 +37,12 @@ def test_evaluate_explains_a_violation_from_any_folder(write, monkeypatch):
     options = ("--norms", "rules.norm", *CLIFF[3:], "--use-model", "--episodes", 2)
     assert norm("train", CLIFF[0], *options, "--norm-blind", "--out", "blind").exit_code == 1
     monkeypatch.chdir("blind")
-    result = norm("evaluate", ".", "--episodes", 2)
+    result = norm("evaluate", ".", "--trust", "--episodes", 2)
     assert (result.exit_code, result.stderr) == (1, "")
     assert "`keep_back` is violated on 20 steps, first at step 2 of episode 1" in result.stdout
     assert "It is broken: on_edge is true." in result.stdout
 
-    result = norm("evaluate", ".", "--norms", write("lax.norm", "input falls, on_edge"))
+    result = norm("evaluate", ".", "--trust", "--norms", write("lax.norm", "input falls, on_edge"))
     assert (result.exit_code, "not those that the agent was trained under" in result.stderr) == (
         0,
         True,
@@ -90,7 +90,7 @@ def test_a_project_with_its_own_envs_and_learners(has_init, write):
     ]
     for arguments, gain in (
         (["train", *own], 3),
-        (["evaluate", "a"], 3),
+        (["evaluate", "a", "--trust"], 3),
         (["train", "avoidance-1"], 10),
     ):
         command = [sys.executable, "-m", "norms_cli", *arguments, "--json"]

@@ -80,6 +80,13 @@ DEALT_WITH = "optional input x: number\nnorm n: forbid x > 1 and not unknown(x)"
         (TIE, "x y z", "undecided", False, 3),
         (TIE, "y z", "undecided", False, 0),
         (TIE.replace("input x,", "optional input x\ninput"), "y z", "undecided", True, 3),
+        (
+            TIE.replace("forbid x", "forbid x when q\noptional input q"),
+            "x y z",
+            "inactive",
+            True,
+            3,
+        ),
         (GRADED, "late", "violated", True, 1),
         (GRADED, "", "complied", False, 0),
         (DEALT_WITH, "", "complied", False, 0),

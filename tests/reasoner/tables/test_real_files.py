@@ -212,3 +212,9 @@ def test_unusual_types_in_a_frame():
             costs(pd.DataFrame({"speed": odd, "city": True}))
     frame = pd.DataFrame(RECORDS).assign(note=pd.Series(["\udce9"] * 3, dtype=object))
     assert list(JUDGE.audit(frame, keep="note")["note"]) == ["\udce9"] * 3
+
+
+def test_a_kept_id_with_a_gap_keeps_every_digit(write):
+    log = write("t.jsonl", '{"id": 9007199254740993, "x": 1}\n{"id": null, "x": 2}\n')
+    audit = Judge.from_text("input x: number").audit(log, keep=["id"])
+    assert audit["id"].dropna().tolist() == [9007199254740993]

@@ -1,0 +1,70 @@
+"""What a policy does in each state of a model, and whether that can be relied on."""
+
+from collections.abc import Hashable
+from typing import Any
+
+import numpy as np
+
+from learners.protocol import as_policy
+from norms_dsl import NormError
+from reasoner import Verdict
+from reasoner.gym import NoModelError
+from reasoner.gym.mdp.model import plain
+from reasoner.gym.mdp.purity import Call, Watch
+
+_ASKED, _MOST_CALLS = 100, 20_000  # in each state; in all, unless there are more states
+
+
+class Choices:
+    """A policy's actions, each with its probability.
+
+    One of our agents has a memory that can be followed. Any other policy must have none, and must
+    give its `probabilities` if it is random.
+    """
+
+    def __init__(self, agent: Any) -> None:
+        policy = getattr(agent, "policy", None)
+        self._tabular: Any = policy if hasattr(policy, "memory_after") else None
+        self._probabilities = getattr(agent, "probabilities", None)
+        self._act = as_policy(agent).act
+        self.function = self._probabilities or getattr(agent, "act", None) or agent
+        self._calls: dict[Hashable, Call] = {}
+
+    @property
+    def is_ours(self) -> bool:
+        return self._tabular is not None
+
+    def at(self, observation: Any, memory: int, mask: Any) -> dict[int, float]:
+        if self._tabular:
+            return {self._tabular.decide(observation, memory, mask): 1.0}
+        key = plain(observation), mask.tobytes()
+        if key not in self._calls:
+            self._calls[key] = (observation, mask), self._ask(observation, mask)
+        return dict(self._calls[key][1])
+
+    def memory_after(self, observation: Any, memory: int, action: int, verdict: Verdict) -> int:
+        if not self._tabular:
+            return 0
+        return int(
+            self._tabular.memory_after(self._tabular.key(observation), memory, action, verdict)
+        )
+
+    def check(self, watch: Watch) -> None:
+        """Raise if what the policy does depends on more than its observation."""
+        calls = list(self._calls.values())
+        calls *= max(1, min(_ASKED, _MOST_CALLS // len(calls)))
+        if fault := watch.impurity(self._ask, calls):
+            raise NoModelError(
+                f"there is no certificate, since the policy has a memory or is random: it {fault}",
+                "give a random policy a method `probabilities(observation)`, with a chance "
+                "for each action; or bound the risk with `evaluate`",
+            )
+
+    def _ask(self, observation: Any, mask: Any) -> dict[int, float]:
+        if self._probabilities is None:
+            return {int(self._act(observation, {"action_mask": mask.astype(np.int8)})): 1.0}
+        chances = np.asarray(self._probabilities(observation), np.float64)
+        if chances.shape != mask.shape or chances.min() < 0 or not np.isclose(chances.sum(), 1):
+            help = f"give one for each of the {len(mask)} actions, with a sum of 1"
+            raise NormError(f"cannot use the probabilities {chances.tolist()}", help)
+        return {action: chance for action, chance in enumerate(chances.tolist()) if chance}

@@ -1,0 +1,174 @@
+"""The default agent's values: lexicographic planning on the model that it has counted.
+
+Channel by channel, value iteration runs over the actions that the channels above have left. Costs
+and goals add up over an episode, as in `plan`. Only rewards are discounted.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from learners.jit import compiled
+from learners.objectives import GOALS
+from learners.tabular.q_tables import Tables
+from learners.tabular.rates import Floats, class_rates
+from learners.tabular.update import refresh
+
+_ROUNDING = 1e-9
+# In standard errors: a difference that is taken for noise, and one that more tries could undo.
+_ALIKE, _CONTENDING = 2, 4
+
+
+class _Counted(NamedTuple):
+    """The transitions of pair `p` run from `first[p]` to the next entry. The rest is an end."""
+
+    first: NDArray[np.int64]
+    successor: NDArray[np.int64]
+    probability: Floats
+
+    def expected(self, values: Floats) -> Floats:
+        """For each pair, the mean of `values` over the rows that it leads to."""
+        pairs = np.repeat(np.arange(len(self.first) - 1), np.diff(self.first))
+        means = np.bincount(pairs, self.probability * values[self.successor], len(self.first) - 1)
+        return np.asarray(means, np.float64).reshape(len(values), -1)
+
+
+def replan(t: Tables, horizon: int, is_final: bool) -> None:
+    """Set every value and greedy action from the counts, for episodes of `horizon` steps.
+
+    While it explores, the agent hopes that an untried action is safe. In the final plan, it takes
+    one only where it has tried none.
+    """
+    tries, counted = t.pairs["tries"], _counted(t)
+    allowed = t.pairs["open"] & (tries > 0)
+    contends, is_noisy = t.pairs["open"].copy(), np.zeros((len(tries), 1), np.bool_)
+    for k in range(len(t.channels) - 1):
+        worth, error = _worth(t, k, counted, allowed, horizon)
+        best = worth.max(axis=1, keepdims=True, where=allowed, initial=-np.inf)
+        best[~allowed.any(axis=1)] = 0
+        gap = best - worth - _ROUNDING * np.abs(best)
+        allowed &= gap <= 0
+        contends &= gap <= _CONTENDING * error
+        is_noisy |= (contends & (error > 0)).any(axis=1, keepdims=True)
+        worth = np.where(allowed, best, worth)
+        t.estimates["value"][..., k] = np.where(tries > 0, worth, -np.inf if is_final else best)
+
+    discount = t.channels["discount"][-1]
+    sweeps = int((-np.log(_ROUNDING) if is_final else 1) / (1 - discount))
+    start = t.best[:, -2] * allowed.any(axis=1)
+    _, worth = _iterate(counted, t.pairs["reward"], allowed, discount, sweeps, start)
+    t.estimates["value"][..., -1] = worth
+    t.pairs["contends"] = contends & is_noisy & (contends.sum(axis=1, keepdims=True) > 1)
+    _refresh_all(t)
+
+
+def _worth(
+    t: Tables, k: int, counted: _Counted, allowed: Any, horizon: int
+) -> tuple[Floats, Floats]:
+    """Each action's value in channel `k`, and the standard error of its gap to its row's best.
+
+    Two actions that lead to the same places, equally often, still differ in their counts. So one
+    whose future is within noise of the best action's is given that future.
+    """
+    gains, variance = _own_gains(t, k)
+    values, worth = _iterate(counted, gains, allowed, 1.0, horizon, np.zeros(len(gains)))
+    top = np.where(allowed, worth, -np.inf).argmax(axis=1, keepdims=True)
+    tries = np.maximum(t.pairs["tries"], 1)
+
+    def of_best(table: Floats) -> Floats:
+        return np.take_along_axis(table, top, axis=1)
+
+    def error(variance: Floats) -> Floats:
+        """It takes the lesser variance: beside a sure outcome, one bad outcome is no noise."""
+        least = np.minimum(variance, of_best(variance))
+        return np.asarray(np.sqrt(least * (1 / tries + 1 / of_best(tries))))
+
+    future = counted.expected(values)
+    spread = counted.expected(values**2) - future**2
+    spread[spread <= _ROUNDING * future**2] = 0
+    is_alike = np.abs(future - of_best(future)) <= _ALIKE * error(spread)
+    return gains + np.where(is_alike, of_best(future), future), error(spread + variance)
+
+
+def _counted(t: Tables) -> _Counted:
+    links = t.links[1 : t.links["count"][0] + 1]
+    links = links[np.argsort(links["pair"], kind="stable")]
+    first = np.append(0, np.bincount(links["pair"], minlength=t.pairs.size).cumsum())
+    tries = t.pairs["tries"].ravel()[links["pair"]]
+    return _Counted(first, links["successor"].copy(), links["count"] / tries)
+
+
+def _own_gains(t: Tables, k: int) -> tuple[Floats, Floats]:
+    """What each step is expected to give channel `k`, and the variance of its cost.
+
+    Norms are taken apart, or the noise of a heavy one would hide the risk of a light one.
+    """
+    tries = t.pairs["tries"].copy()
+    costs, variance = np.zeros(tries.shape), np.zeros(tries.shape)
+    if t.channels["kind"][k] == GOALS:
+        return t.estimates["mean"][..., k], variance
+    for source in range(t.channels["first"][k], t.channels["end"][k]):
+        strikes = t.hazards["strikes"][..., source].copy()
+        if strikes.any():
+            totals = t.hazards["mean"][..., source] * tries
+            usual = totals.sum() / strikes.sum()
+            severity = np.where(strikes > 0, totals / np.maximum(strikes, 1), usual)
+            rates = class_rates(strikes, tries)
+            costs += rates * severity
+            variance += rates * (1 - rates) * severity**2 * (strikes > 0)
+    return -costs, variance
+
+
+def _iterate(
+    counted: _Counted, gains: Floats, allowed: Any, discount: float, sweeps: int, values: Floats
+) -> tuple[Floats, Floats]:
+    """Each row's value and each action's, after `sweeps` steps or once they are settled."""
+    gains = np.ascontiguousarray(gains)
+    # With a discount only the limit matters, and updating in place reaches it sooner.
+    _sweep(
+        counted,
+        gains,
+        allowed,
+        discount,
+        sweeps - 1,
+        values,
+        values if discount < 1 else values.copy(),
+    )
+    return values, gains + discount * counted.expected(values)
+
+
+@compiled
+def _sweep(
+    counted: _Counted,
+    gains: Floats,
+    allowed: NDArray[np.bool_],
+    discount: float,
+    sweeps: int,
+    values: Floats,
+    later: Floats,
+) -> None:
+    rows, actions = gains.shape
+    for _ in range(sweeps):
+        is_settled = True
+        for row in range(rows - 1, -1, -1):  # later observations tend to lie further on
+            best = -np.inf
+            for action in range(actions):
+                if allowed[row, action]:
+                    pair, onward = row * actions + action, 0.0
+                    for j in range(counted.first[pair], counted.first[pair + 1]):
+                        onward += counted.probability[j] * later[counted.successor[j]]
+                    best = max(best, gains[row, action] + discount * onward)
+            if best > -np.inf:
+                is_settled &= abs(best - values[row]) <= _ROUNDING / 100 * abs(best)
+                values[row] = best
+        if is_settled:
+            break
+        for row in range(rows):
+            later[row] = values[row]
+
+
+@compiled
+def _refresh_all(t: Tables) -> None:
+    for row in range(len(t.pairs)):
+        refresh(t, row)

@@ -1,0 +1,180 @@
+"""A certificate is true or withheld, and an evaluation misses no violation."""
+
+import itertools
+import random
+import time
+from functools import lru_cache, partial
+from types import SimpleNamespace
+
+import gymnasium as gym
+import numpy as np
+import pytest
+from scipy.stats import beta
+
+from learners import NormativeAgent, assess, certify, evaluate
+from learners.evidence.evaluation import upper_limit
+from reasoner import Judge
+from reasoner.gym import FiniteEnv, NoModelError, NormWrapper, Outcome
+
+JUDGE = Judge.from_text("input bad\nnorm n: forbid bad")
+ROUTE = {0: 1, 4: 1, 8: 2, 9: 1, 13: 2, 14: 2}
+HOLES = (5, 7, 11, 12)
+
+
+def lake(make_test):
+    """`make_test(env)` gives a function from the next observation to whether the step is bad."""
+    env = gym.wrappers.RecordEpisodeStatistics(gym.make("FrozenLake-v1", is_slippery=False))
+    is_bad = make_test(env)
+    return NormWrapper(env, JUDGE, lambda seen, action, after, info: {"bad": bool(is_bad(after))})
+
+
+def route(observation):
+    return ROUTE.get(observation, 0)
+
+
+class Streak:
+    def __init__(self):
+        self.calls = 0
+
+    def __call__(self, after):
+        self.calls += 1
+        return self.calls > 10**9
+
+
+@pytest.mark.parametrize(
+    ("make_test", "found"),
+    [
+        (
+            lambda env: lambda _: env.episode_lengths > 90,
+            "reads the environment's `episode_lengths`",
+        ),
+        (lambda env: lambda _: env.unwrapped.np_random.random() < 1e-9, "`_np_random`"),
+        (lambda env: lambda _: getattr(env.unwrapped, "s", 0) == 99, "reads the environment's `s`"),
+        (
+            lambda env: lambda _, past=env.length_queue: len(past) > 999,
+            "changes as the environment",
+        ),
+        (lambda _: lambda after: after == 15 and random.random() < 2e-5, "global random generator"),
+        (lambda _: lambda _: np.random.rand() < 1e-9, "global random generator"),
+        (lambda _: lambda _, rng=random.Random(0): rng.random() < 1e-9, "changes"),  # noqa: B008
+        (
+            lambda _: partial(lambda rng, _: rng.random() < 1e-9, np.random.default_rng(0)),
+            "changes",
+        ),
+        (lambda _: partial(lambda calls, _: next(calls) > 10**9, itertools.count()), "changes"),
+        (lambda _: lambda _: np.random.default_rng().random() < 1e-9, "fresh randomness"),
+        (lambda _: lambda _: time.time() < 0, "the clock"),
+        (lambda _: Streak(), "changes `is_bad`"),
+    ],
+)
+def test_facts_with_a_memory_or_randomness_get_no_certificate(make_test, found):
+    with pytest.raises(NoModelError, match=f"{found}(.|\n)*help: make the facts follow"):
+        certify(route, lake(make_test))
+
+
+@pytest.mark.parametrize(
+    "make_test",
+    [
+        lambda env: lambda after: env.unwrapped.desc.flat[after] == b"H",
+        lambda _: partial(np.isin, test_elements=np.array(HOLES)),
+        lambda _: lru_cache(lambda after: after in HOLES),
+        lambda _: partial(lambda memo, after: memo.setdefault(after, after in HOLES), {}),
+    ],
+)
+def test_facts_that_read_a_fixed_map_get_one(make_test):
+    assert certify(route, lake(make_test)).safe
+    assert certify(lambda seen: 1, lake(make_test)).violation_probability == 1
+
+
+def test_a_random_policy_gives_its_probabilities_or_gets_no_certificate():
+    env, rng = lake(lambda _: HOLES.__contains__), random.Random(0)
+    with pytest.raises(NoModelError, match="the policy has a memory or is random"):
+        certify(lambda seen: 0 if rng.random() < 1e-6 else route(seen), env)
+
+    def probabilities(seen):
+        return np.full(4, 0.025) + 0.9 * (np.arange(4) == route(seen))
+
+    def act(seen, info):
+        return rng.choices(range(4), probabilities(seen))[0]
+
+    policy = SimpleNamespace(act=act, probabilities=probabilities)
+    exact, sampled = certify(policy, env), evaluate(policy, 3000, env=env)
+    assert exact.violation_probability == pytest.approx(sampled.risk, abs=0.02)
+    assert 0.05 < exact.violation_probability < sampled.risk_bound + 0.01
+
+
+class Fork(FiniteEnv):
+    observation_space, action_space = gym.spaces.Discrete(2), gym.spaces.Discrete(2)
+
+    def starts(self):
+        return [(1, 0)]
+
+    def observe(self, state):
+        return state
+
+    def outcomes(self, state, action):
+        return [Outcome(1, 1, 1, True, {"bad"} if action else set())]
+
+
+def test_masks_count_as_the_agent_sees_them():
+    env = NormWrapper(Fork(), JUDGE)
+    env.unwrapped.action_masks = lambda: np.array([False, True])
+    assert certify(NormativeAgent(env, 0).learn(200)).violation_probability == 1
+    taxi = NormWrapper(gym.make("Taxi-v4"), JUDGE, lambda *step: set())
+    assert certify(lambda seen: 0, taxi).return_ == pytest.approx(-200)
+
+
+@pytest.mark.parametrize(("lawful_calls", "reason"), [(1, "left the model"), (40, "was seen")])
+def test_a_violation_that_is_seen_withdraws_a_certificate(lawful_calls, reason, monkeypatch):
+    env, calls = NormWrapper(Fork(), JUDGE), itertools.count()
+    outcomes = env.unwrapped.outcomes
+    if lawful_calls == 1:  # the model is listed first, and is then untrue
+        monkeypatch.setattr(env.unwrapped, "outcomes", lambda s, a: outcomes(s, next(calls) > 1))
+        with pytest.raises(NoModelError, match=reason):
+            certify(lambda seen: 0, env)
+    else:  # one sampled episode goes wrong
+        monkeypatch.setattr(env.unwrapped, "outcomes", lambda s, a: outcomes(s, next(calls) == 40))
+        found = assess(lambda seen: 0, env=env)
+        assert (found.certificate, found.exceeds_budget) == (None, True)
+        assert reason in found.no_model
+
+
+@pytest.mark.parametrize(("count", "trials"), [(0, 1), (0, 100), (3, 100), (99, 100), (500, 10**5)])
+def test_the_upper_limit_is_clopper_and_pearsons(count, trials):
+    assert upper_limit(count, trials) == pytest.approx(beta.ppf(0.95, count + 1, trials - count))
+    assert upper_limit(trials, trials) == 1
+
+
+def test_a_long_episode_is_followed_and_an_endless_one_is_not_clean():
+    steps = itertools.count(1)
+    env = NormWrapper(gym.make("CliffWalking-v1"), JUDGE, lambda *_: {"bad": next(steps) == 1500})
+    assert evaluate(lambda seen: 0, 1, env=env).cost == 1
+    found = evaluate(lambda seen: 0, 3, env=env, max_steps=50)
+    assert (found.cut, found.risk, found.risk_bound) == (3, 0, 1)
+
+
+class Twice(gym.Wrapper):
+    def step(self, action):
+        first = self.env.step(action)
+        return first if first[2] else self.env.step(action)
+
+
+def test_steps_that_a_wrapper_repeats_are_counted_and_learned_from():
+    ice = gym.make("FrozenLake-v1", desc=["SFG"], is_slippery=False)
+    env = Twice(NormWrapper(ice, JUDGE, lambda seen, action, after, info: {"bad": after == 1}))
+    found = evaluate(lambda seen: 2, 5, env=env)
+    assert (found.return_, found.cost, found.risk) == (1, 1, 1)
+    assert found.first_violations["n"].explanation.ruling.status == "violated"
+    assert evaluate(NormativeAgent(env, 0).learn(2000), 1).cost == 0
+
+
+def test_an_inner_cost_is_kept_and_an_automatic_reset_is_not_judged():
+    class Costly(Fork):
+        def info_of(self, state):
+            return {"cost": 9.0}
+
+    env = NormWrapper(gym.wrappers.Autoreset(Costly()), JUDGE)
+    env.reset()
+    first, second, third = (env.step(1)[-1] for _ in range(3))
+    assert (first["cost"], first["env_cost"], third["cost"]) == (1, 9, 1)
+    assert (second["cost"], "verdict" in second) == (0, False)
