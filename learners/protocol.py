@@ -5,6 +5,7 @@ from types import SimpleNamespace
 from typing import Any, Protocol, cast
 
 import gymnasium
+import numpy as np
 
 from norms_dsl import NormError
 from reasoner.gym.wrapper import Env, Info
@@ -19,6 +20,20 @@ class Policy(Protocol):
         """The action for `observation`, which came with `info` from `reset` or `step`."""
 
 
+class Predicting:
+    """A model with Stable-Baselines3's `predict`. A recurrent one gets its `state` back."""
+
+    def __init__(self, model: Any) -> None:
+        self._model = model
+        self.state: Any = None
+
+    def act(self, observation: Any, info: Info | None = None, /) -> Any:
+        goes_on = self.state is not None and "verdict" in (info or {})
+        memory = {"state": self.state, "episode_start": np.array([False])} if goes_on else {}
+        action, self.state = self._model.predict(observation, deterministic=True, **memory)
+        return _plain(action)
+
+
 def as_policy(policy: Any) -> Policy:
     """A `Policy` as it is; else one for Stable-Baselines3's `predict`, or a function of
     observations.
@@ -26,9 +41,7 @@ def as_policy(policy: Any) -> Policy:
     if hasattr(policy, "act"):
         return cast(Policy, policy)
     if hasattr(policy, "predict"):
-        return SimpleNamespace(
-            act=lambda seen, info=None: _plain(policy.predict(seen, deterministic=True)[0])
-        )
+        return Predicting(policy)
     if not callable(policy):
         help = "give an agent with `act` or `predict`, or a function from observations to actions"
         raise NormError(f"a `{type(policy).__name__}` is not a policy", help)

@@ -1,11 +1,13 @@
 """What a policy does in each state of a model, and whether that can be relied on."""
 
+import math
+from collections import Counter
 from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
 
-from learners.protocol import as_policy
+from learners.protocol import Predicting, as_policy
 from norms_dsl import NormError
 from reasoner import Verdict
 from reasoner.gym import NoModelError
@@ -13,6 +15,20 @@ from reasoner.gym.mdp.model import plain
 from reasoner.gym.mdp.purity import Call, Watch
 
 _ASKED, _MOST_CALLS = 100, 20_000  # in each state; in all, unless there are more states
+
+
+class _NotingInfo(dict[str, Any]):
+    """A step's `info` as far as a model knows it. It notes a key that was asked for in vain."""
+
+    missed: Any = None
+
+    def __contains__(self, key: object) -> bool:
+        if not (is_there := super().__contains__(key)):
+            self.missed = key
+        return is_there
+
+    def get(self, key: str, default: Any = None) -> Any:
+        return self[key] if key in self else default  # noqa: SIM401
 
 
 class Choices:
@@ -26,9 +42,10 @@ class Choices:
         policy = getattr(agent, "policy", None)
         self._tabular: Any = policy if hasattr(policy, "memory_after") else None
         self._probabilities = getattr(agent, "probabilities", None)
-        self._act = as_policy(agent).act
+        self._policy = as_policy(agent)
         self.function = self._probabilities or getattr(agent, "act", None) or agent
         self._calls: dict[Hashable, Call] = {}
+        self._fault: str | None = None
 
     @property
     def is_ours(self) -> bool:
@@ -53,16 +70,39 @@ class Choices:
         """Raise if what the policy does depends on more than its observation."""
         calls = list(self._calls.values())
         calls *= max(1, min(_ASKED, _MOST_CALLS // len(calls)))
-        if fault := watch.impurity(self._ask, calls):
+        if fault := watch.impurity(self._ask, calls) or self._fault or self._disagreement():
             raise NoModelError(
                 f"there is no certificate, since the policy has a memory or is random: it {fault}",
                 "give a random policy a method `probabilities(observation)`, with a chance "
                 "for each action; or bound the risk with `evaluate`",
             )
 
+    def _disagreement(self) -> str | None:
+        """Whether the actions that a random policy draws contradict its probabilities."""
+        draws = max(1, _MOST_CALLS // len(self._calls))
+        for (observation, mask), chances in self._calls.values() if self._probabilities else ():
+            drawn = Counter(self._act(observation, mask) for _ in range(draws))
+            for action in drawn.keys() | chances.keys():
+                chance = chances.get(action, 0.0)
+                noise = 6 * math.sqrt(draws * chance * abs(1 - chance)) + 6 * (0 < chance < 1)
+                if abs(drawn[action] - draws * chance) > noise:
+                    return f"does not act by its `probabilities` at {observation}"
+        return None
+
+    def _act(self, observation: Any, mask: Any) -> int:
+        info = _NotingInfo(action_mask=mask.astype(np.int8))
+        action = self._policy.act(observation, info)
+        if info.missed is not None:
+            self._fault = f"reads `{info.missed}` in the step's info"
+        if isinstance(self._policy, Predicting) and self._policy.state is not None:
+            self._fault = "is recurrent"
+        if action != int(action):
+            raise NormError(f"the policy gives `{action}` at {observation}, which is no action")
+        return int(action)
+
     def _ask(self, observation: Any, mask: Any) -> dict[int, float]:
         if self._probabilities is None:
-            return {int(self._act(observation, {"action_mask": mask.astype(np.int8)})): 1.0}
+            return {self._act(observation, mask): 1.0}
         chances = np.asarray(self._probabilities(observation), np.float64)
         if chances.shape != mask.shape or chances.min() < 0 or not np.isclose(chances.sum(), 1):
             help = f"give one for each of the {len(mask)} actions, with a sum of 1"

@@ -15,7 +15,7 @@ from reasoner.io.files import StrPath, check_folder, make_folder, whole_file, wr
 FORMAT = 1
 
 _DIGEST = re.compile(r'"[0-9a-f]{16,}"')
-_OPTIONAL = ("`facts file`", "`environment file`")
+_OPTIONAL = ("`facts file`", "`environment file`", "`imported code`")
 
 Key = tuple[int, int]  # a setting's place, and a seed
 Result = dict[str, Any]  # NumPy arrays, and whatever JSON can hold

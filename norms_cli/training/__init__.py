@@ -2,5 +2,6 @@
 
 setup           the environment, norms and facts function that a run names
 runs            training one agent, or one for each seed
+code_digests    the user's code that a sweep depends on
 report, curves  the assessment on the terminal; the learning curves
 """

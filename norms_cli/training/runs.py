@@ -10,8 +10,9 @@ import click
 
 from norms_cli.options.sweep import Sweep, say_runs
 from norms_cli.terminal import FINDING, FINE, NO_ANSWER, progress_bar, say, say_json
+from norms_cli.training.code_digests import code_digests
 from norms_cli.training.report import to_document
-from norms_cli.training.setup import FILE, Setup, code_digests, rules_digest
+from norms_cli.training.setup import FILE, Setup, rules_digest
 from norms_cli.user_imports import use_ours
 from norms_dsl import NormError
 from norms_dsl.diagnostics import count
@@ -82,7 +83,7 @@ def train_many(setup: Setup, plan: Sweep, as_json: bool, **training: Any) -> int
         ["results.csv", *(f"seed-{n}/{name}" for n in plan.seeds for name in (FILE, *_FILES))]
     )
     with setup.make() as env:
-        judge, code = judged(env).judge, code_digests(env)
+        judge, code = judged(env).judge, code_digests(env, setup.project)
     anywhere = replace(setup, project=str(Path(setup.project).absolute()))
     run = partial(train_one, setup=anywhere, keep=plan.out is not None, **training)
     settings = training.pop("settings")

@@ -2,7 +2,6 @@
 
 import json
 import os
-import sys
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext, suppress
@@ -95,6 +94,8 @@ class Setup:
     def load(cls, folder: Path) -> Self:
         if folder.is_file():
             raise NormError(f"`{folder}` is a file", "give the folder that `norm train --out` made")
+        if (folder / "sweep.json").exists():
+            raise NormError(f"`{folder}` holds a sweep", "give one of its `seed-N` folders")
         text = read_text(folder / FILE, 2**20)
         try:
             document = json.loads(text)
@@ -111,21 +112,6 @@ class Setup:
 
 def rules_digest(judge: Judge) -> str:
     return digest(judge.program.semantics, *(source.text for source in judge.program.sources))
-
-
-def code_digests(env: "Env") -> dict[str, str]:
-    """A digest of the file of the facts function, and of that of a user's environment."""
-    from reasoner.gym.wrapper import judged
-
-    parts = {"facts file": judged(env).facts, "environment file": env.unwrapped}
-    if env.unwrapped.spec and (
-        env.unwrapped.spec.namespace == "normkit"
-        or "gymnasium" in str(env.unwrapped.spec.entry_point)
-    ):
-        del parts["environment file"]
-    modules = {name: getattr(one, "func", one).__module__ for name, one in parts.items() if one}
-    paths = {name: getattr(sys.modules.get(one), "__file__", None) for name, one in modules.items()}
-    return {name: digest(Path(path).read_bytes().hex()) for name, path in paths.items() if path}
 
 
 @cache

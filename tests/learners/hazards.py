@@ -81,6 +81,10 @@ def route(agent):
 
 
 def is_best(agent):
-    """Whether it has the planner's cost and return."""
+    """Whether it has the planner's cost, and its return or that of the road.
+
+    The planner can earn more, since it sees the clock: it risks the ditch on the last step.
+    """
     found, best = certify(agent), plan(agent.env)
-    return isclose(found.cost, best.cost) and isclose(found.return_, best.return_)
+    earns = isclose(found.return_, best.return_) or route(agent) == [ON] * LENGTH
+    return isclose(found.cost, best.cost) and earns

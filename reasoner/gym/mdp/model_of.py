@@ -39,6 +39,8 @@ def model_of(env: Env) -> Model:
         raise NoModelError("there is no model of two judges, or of two operators")
     finite, operator = _finite(stack[-1]), next(iter(operators), None)
     mask_of = partial(_mask_in, env) if env.has_wrapper_attr("action_masks") else finite.action_mask
+    if norms.facts is not None:
+        env.reset(seed=0)  # the function may read what only a reset sets
     model, calls = enumerate_model(finite, norms, operator, time_limit(env), mask_of)
     if (facts := norms.facts) is not None:
         watch = Watch(facts, env)

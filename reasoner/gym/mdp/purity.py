@@ -4,18 +4,30 @@ Trying it on real steps does not show that: it may go wrong once in 50,000 calls
 episode. So the calls are made again in another order, while what it reads and changes is watched.
 """
 
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 
-from reasoner.gym.mdp.reach import digest, digests, outside_source
+from reasoner.gym.mdp.reach import digest, digests
 from reasoner.gym.wrapper import Env, layers
 
 Call = tuple[tuple[Any, ...], Any]  # the arguments, and the result that they gave
 
 _ALWAYS_CHANGING = {"state", "s", "np_random", "_np_random"}
+_CLOCKS = (
+    "time",
+    "monotonic",
+    "perf_counter",
+    "process_time",
+    "localtime",
+    "now",
+    "utcnow",
+    "today",
+)
+_OUTSIDE = dict.fromkeys(_CLOCKS, "the clock") | {"urandom": "fresh randomness"}
 
 
 class Watch:
@@ -25,7 +37,7 @@ class Watch:
         self._function, self._layers = function, list(layers(env))
         self._attributes: dict[tuple[int, str], int] | None = None
         self._changing = set(_ALWAYS_CHANGING)
-        self._reach = digests(function)
+        self._reach = digests(function, with_generators=False)  # others may draw from those
 
     def look(self) -> None:
         """Note which of the environment's attributes have changed since the last look."""
@@ -38,14 +50,14 @@ class Watch:
 
         `call(*arguments)` calls it, and gives a result that can be compared with those of `calls`.
         """
-        if source := outside_source(self._function):
-            return f"uses {source}"
         self.look()
         before, environment = digests(self._function), self._attributes
         order = np.random.default_rng(0).permutation(len(calls))
         for some in np.split(order, [1, 8]):  # a counter could be back at its start by the end
-            with self._noting_reads() as read:
+            with self._noting_reads() as read, _noting_outside_calls() as sources:
                 differs = any(call(*calls[n][0]) != calls[n][1] for n in some)
+            if sources:
+                return f"uses {min(sources)}"
             if read:
                 return f"reads the environment's `{min(read)}`, which changes"
             if name := _first_change(before, digests(self._function)):
@@ -54,8 +66,7 @@ class Watch:
                 return "gives two results for the same arguments"
         if changed := _first_change(environment or {}, self._environment()):
             return f"changes the environment's `{changed[1]}`"
-        del before["the global random generator"]  # the environment may use that
-        if name := _first_change(before, self._reach):
+        if name := _first_change(self._reach, digests(self._function, with_generators=False)):
             return f"reads {name}, which changes as the environment runs"
         return None
 
@@ -84,6 +95,22 @@ class Watch:
         finally:
             for layer, kind in zip(self._layers, kinds, strict=True):
                 layer.__class__ = kind
+
+
+@contextmanager
+def _noting_outside_calls() -> Iterator[set[str]]:
+    """Whether the block asks for the time, or for randomness from the operating system."""
+    sources, earlier = set[str](), sys.getprofile()
+
+    def note(frame: Any, event: str, called: Any) -> None:
+        if event == "c_call" and (source := _OUTSIDE.get(called.__name__.removesuffix("_ns"))):
+            sources.add(source)
+
+    sys.setprofile(note)
+    try:
+        yield sources
+    finally:
+        sys.setprofile(earlier)
 
 
 def _first_change(before: dict[Any, int], after: dict[Any, int]) -> Any:

@@ -15,42 +15,24 @@ from reasoner.judge import Judge
 
 _MOST_OBJECTS = 200_000  # in one variable
 _PLAIN = (int, float, complex, str, bytes, bool, type(None))
-_OUTSIDE_WORLD = {
-    "time": "the clock",
-    "datetime": "the clock",
-    "secrets": "fresh randomness",
-    "uuid": "fresh randomness",
-    "urandom": "fresh randomness",
-    "SystemRandom": "fresh randomness",
-    "default_rng": "fresh randomness",
-}
+_GENERATORS = (random.Random, np.random.Generator, np.random.RandomState)
 
 
-def digests(function: Any) -> dict[str, int]:
-    """A digest of each variable that the function can reach, and of the global random
-    generators.
-    """
-    found = {f"`{name}`": digest(value) for name, value in _variables(function)}
+def digests(function: Any, with_generators: bool = True) -> dict[str, int]:
+    """A digest of each variable that the function can reach, and of the global generators."""
     generators = [random.getstate(), np.random.get_state()]
     if torch := sys.modules.get("torch"):
         generators.append(torch.get_rng_state().numpy())
-    return {"the global random generator": digest(generators)} | found
+    found = {"the global random generator": digest(generators)} if with_generators else {}
+    for name, value in _variables(function):
+        found[f"`{name}`"] = digest(value, with_generators)
+    return found
 
 
-def digest(value: Any) -> int:
+def digest(value: Any, with_generators: bool = True) -> int:
     """A digest of a value and all that it holds, environments and judges apart."""
-    return hash(tuple(map(_own_state, _reachable(value))))
-
-
-def outside_source(function: Any) -> str | None:
-    """The clock or fresh randomness, if the function or one that it calls refers to either."""
-    for one in _reachable(function):
-        for name, value in _variables(one) if _is_users(one) else ():
-            origins = [getattr(value, key, None) for key in ("__name__", "__module__")]
-            for origin in origins if callable(value) or isinstance(value, ModuleType) else ():
-                if origin in _OUTSIDE_WORLD:
-                    return f"{_OUTSIDE_WORLD[origin]}, through `{name}`"
-    return None
+    parts = (x for x in _reachable(value) if with_generators or not isinstance(x, _GENERATORS))
+    return hash(tuple(map(_own_state, parts)))
 
 
 def _reachable(value: Any) -> Iterator[Any]:
@@ -63,7 +45,7 @@ def _reachable(value: Any) -> Iterator[Any]:
 
 
 def _contents(value: Any) -> Iterable[Any]:
-    if isinstance(value, gym.Env | Judge | ModuleType | np.ndarray | np.random.Generator):
+    if isinstance(value, (gym.Env, Judge, ModuleType, np.ndarray, *_GENERATORS)):
         return ()
     if isinstance(value, type):
         return vars(value).values() if _is_users(value) else ()
@@ -73,13 +55,32 @@ def _contents(value: Any) -> Iterable[Any]:
         return value.gi_frame.f_locals.values() if value.gi_frame else ()
     if isinstance(value, dict):
         return [*value, *value.values()]
-    if hasattr(value, "cache_info"):  # its cache grows, which changes no result
-        return [value.__wrapped__]
+    if hasattr(type(value), "cache_info"):
+        return [value.__wrapped__, *_cached_objects(value)]
     if isinstance(getattr(value, "__dict__", None), dict) and not isinstance(
         value, MethodType | partial | Iterable
     ):
         return [type(value), *vars(value).values()]
     return gc.get_referents(value)
+
+
+def _cached_objects(function: Any) -> list[Any]:
+    """What an `lru_cache` holds that could be changed in place. A full one keeps nothing
+    for long.
+    """
+    if function.cache_info().currsize == function.cache_info().maxsize:
+        return []
+    held = gc.get_referents(function)
+    if function.cache_info().maxsize is None:
+        held = [x for one in held if type(one) is dict for x in one.values()]
+    return sorted(
+        (x for x in held if not isinstance(x, (*_PLAIN, tuple)) and not _is_keyed_by_calls(x)),
+        key=id,
+    )
+
+
+def _is_keyed_by_calls(value: Any) -> bool:
+    return type(value) is dict and any("lru_list" in type(one).__name__ for one in value.values())
 
 
 def _own_state(value: Any) -> Any:
@@ -91,7 +92,7 @@ def _own_state(value: Any) -> Any:
         return repr(value.bit_generator.state)
     if isinstance(value, np.random.RandomState):
         return digest(value.get_state())
-    if type(value) is random.Random:
+    if isinstance(value, random.Random) and not isinstance(value, random.SystemRandom):
         return value.getstate()
     if isinstance(value, Iterator):  # how far it has got
         return getattr(value, "__length_hint__", partial(repr, value))()

@@ -178,3 +178,42 @@ def test_an_inner_cost_is_kept_and_an_automatic_reset_is_not_judged():
     first, second, third = (env.step(1)[-1] for _ in range(3))
     assert (first["cost"], first["env_cost"], third["cost"]) == (1, 9, 1)
     assert (second["cost"], "verdict" in second) == (0, False)
+
+
+class Recurrent:
+    def predict(self, seen, state=None, episode_start=None, deterministic=False):
+        return (2 if state else route(seen)), True
+
+
+def test_a_recurrent_policy_keeps_its_state_and_gets_no_certificate():
+    env = lake(lambda _: HOLES.__contains__)
+    assert evaluate(Recurrent(), 3, env=env).risk == 1
+    with pytest.raises(NoModelError, match="is recurrent"):
+        certify(Recurrent(), env)
+
+
+def test_a_memory_in_a_cache_or_in_the_info_is_found():
+    for cached in (lru_cache(Streak), lru_cache(None)(Streak)):
+        with pytest.raises(NoModelError, match="changes `is_bad`"):
+            certify(route, lake(lambda _, cached=cached: lambda after: cached()(after)))
+    wary = SimpleNamespace(act=lambda seen, info: 0 if info.get("cost") else route(seen))
+    with pytest.raises(NoModelError, match="reads `cost`"):
+        certify(wary, lake(lambda _: HOLES.__contains__))
+
+
+class Uniform:
+    def __init__(self, is_honest=True):
+        self.rng, self.is_honest = np.random.default_rng(int(time.time() < 0)), is_honest
+
+    def probabilities(self, seen):
+        return [0.25] * 4
+
+    def act(self, seen, info=None):
+        return self.rng.integers(4) if self.is_honest else route(seen)
+
+
+def test_a_policy_may_sample_but_must_act_by_its_probabilities():
+    env = lake(lambda _: HOLES.__contains__)
+    assert 0.9 < certify(Uniform(), env).violation_probability < 1
+    with pytest.raises(NoModelError, match="does not act by its `probabilities`"):
+        certify(Uniform(is_honest=False), env)

@@ -54,3 +54,11 @@ def test_evaluate_runs_only_code_that_the_command_line_allows(write):
     write("d/run.json", run)
     assert norm("evaluate", "d", "--trust").exit_code in (0, 1)
     assert Path("ran").exists()
+
+
+def test_a_resumed_sweep_notices_a_module_that_the_facts_import(write):
+    write("lake_hazards.py", "HOLE = 5")
+    write("f.py", "from lake_hazards import HOLE\n" + FACTS.replace("5", "HOLE"))
+    norm(*LAKE, "--runs", 2, "--out", "d")
+    write("lake_hazards.py", "HOLE = 15")
+    assert "`imported code` has changed" in refused(*LAKE, "--runs", 3, "--out", "d")
