@@ -39,7 +39,10 @@ def heart(path: Path) -> dict[str, Any]:
     graded = 2 * t.oldpeak[defect & (t.num != 0)].replace(0, 1e-9).sum()
     return {
         "norms": norms,
-        "unknown": {"clear_vessels": t.ca.isna().sum(), "no_defect": t.thal.isna().sum()},
+        "unknown": {
+            "clear_vessels": (t.ca.isna() & (t.cp == 4)).sum(),
+            "no_defect": (t.thal.isna() & (t.num != 0)).sum(),
+        },
         "cost": norms["low_risk"]["violated"] + norms["clear_vessels"]["violated"] + graded,
     }
 

@@ -51,7 +51,7 @@ class FactReader:
         for name in self._numbers:
             value = get(name)
             if type(value) is int and value < 2**29 and value > -(2**29):  # quickest in this form
-                value += 0.0
+                value = float(value)
             elif type(value) is not float or value != value:
                 value = self._reading(name, facts)
                 if type(value) is Fraction:
