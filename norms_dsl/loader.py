@@ -1,9 +1,7 @@
 """Reading a file and all that it includes."""
 
-import codecs
 import os
 import re
-from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import BinaryIO
 
@@ -37,12 +35,6 @@ def read_stream(stream: BinaryIO, name: str, limit: int) -> str:
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise NormError(f"`{name}` is not UTF-8 text, at line {line}", "save it as UTF-8") from None
-
-
-def decode(pieces: Iterable[bytes], encoding: str = "utf-8") -> Iterator[str]:
-    """The text of these bytes, a piece at a time. A byte-order mark overrules `encoding`."""
-    fallback = webencodings.Encoding(encoding, codecs.lookup(encoding))
-    yield from webencodings.iter_decode(pieces, fallback, errors="strict")[0]
 
 
 def tidy_text(text: str) -> str:

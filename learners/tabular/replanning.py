@@ -24,13 +24,15 @@ class _Counted(NamedTuple):
     """The transitions of pair `p` run from `first[p]` to the next entry. The rest is an end."""
 
     first: NDArray[np.int64]
+    pair: NDArray[np.int64]
     successor: NDArray[np.int64]
     probability: Floats
 
     def expected(self, values: Floats) -> Floats:
         """For each pair, the mean of `values` over the rows that it leads to."""
-        pairs = np.repeat(np.arange(len(self.first) - 1), np.diff(self.first))
-        means = np.bincount(pairs, self.probability * values[self.successor], len(self.first) - 1)
+        means = np.bincount(
+            self.pair, self.probability * values[self.successor], len(self.first) - 1
+        )
         return np.asarray(means, np.float64).reshape(len(values), -1)
 
 
@@ -96,7 +98,7 @@ def _counted(t: Tables) -> _Counted:
     links = links[np.argsort(links["pair"], kind="stable")]
     first = np.append(0, np.bincount(links["pair"], minlength=t.pairs.size).cumsum())
     tries = t.pairs["tries"].ravel()[links["pair"]]
-    return _Counted(first, links["successor"].copy(), links["count"] / tries)
+    return _Counted(first, links["pair"].copy(), links["successor"].copy(), links["count"] / tries)
 
 
 def _own_gains(t: Tables, k: int) -> tuple[Floats, Floats]:

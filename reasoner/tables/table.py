@@ -1,5 +1,6 @@
 """A table's file, with the settings for what a file cannot say of itself."""
 
+import codecs
 import os
 import sys
 import zlib
@@ -10,8 +11,9 @@ from functools import partial
 from itertools import chain, pairwise
 from typing import TYPE_CHECKING, TypeAlias
 
+import webencodings
+
 from norms_dsl.diagnostics import reason
-from norms_dsl.loader import decode
 from reasoner.errors import TableError
 from reasoner.io.files import STANDARD_INPUT, StrPath
 
@@ -62,7 +64,7 @@ class Table:
             read = partial((gzip.GzipFile(fileobj=file) if is_gzipped else file).read, _BLOCK)
             try:
                 "".encode(self.encoding)  # refuses a codec that is not for text, such as `zip`
-                for piece in decode(iter(read, b""), self.encoding):
+                for piece in _decode(iter(read, b""), self.encoding):
                     yield piece, file.tell() / size if size else None
             except LookupError:
                 raise TableError(f"`{self.encoding}` is not a text encoding") from None
@@ -72,6 +74,12 @@ class Table:
                 raise TableError(f"the file is not {self.encoding.upper()} text", help) from None
             except (EOFError, zlib.error) as error:
                 raise TableError(f"the file is damaged: {reason(error)}") from None
+
+
+def _decode(pieces: Iterable[bytes], encoding: str) -> Iterator[str]:
+    """The text of these bytes, a piece at a time. A byte-order mark overrules `encoding`."""
+    fallback = webencodings.Encoding(encoding, codecs.lookup(encoding))
+    yield from webencodings.iter_decode(pieces, fallback, errors="strict")[0]
 
 
 def whole_lines(text: Iterable[Text]) -> Iterator[Text]:
