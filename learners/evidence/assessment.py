@@ -98,9 +98,10 @@ def assess(
 
     evaluation = evaluate(agent, episodes, seed, env=(env := env_of(agent, env)))
     avoidance, best = find_avoidance(agent, seed=seed, progress=progress, env=env), None
-    objectives = getattr(getattr(agent, "policy", None), "objectives", None) or objectives_for(env)
     try:
         model = model_of(env)
+        own = getattr(getattr(agent, "policy", None), "objectives", None)
+        objectives = own or objectives_for(env)
         with suppress(LimitError):
             best = plan_in(model, objectives, actions_of(env.action_space))
         certificate = certify_in(model, agent, env)

@@ -21,7 +21,7 @@ def code_digests(env: "Env", project: str) -> dict[str, str]:
     parts = {"facts file": judged(env).facts, "environment file": env.unwrapped}
     if env.unwrapped.spec and (
         env.unwrapped.spec.namespace == "normkit"
-        or "gymnasium" in str(env.unwrapped.spec.entry_point)
+        or type(env.unwrapped).__module__.startswith("gymnasium.")
     ):
         del parts["environment file"]
     modules = {name: getattr(one, "func", one).__module__ for name, one in parts.items() if one}

@@ -217,3 +217,9 @@ def test_a_policy_may_sample_but_must_act_by_its_probabilities():
     assert 0.9 < certify(Uniform(), env).violation_probability < 1
     with pytest.raises(NoModelError, match="does not act by its `probabilities`"):
         certify(Uniform(is_honest=False), env)
+
+
+def test_with_no_model_the_norms_need_not_be_ranked_in_a_chain():
+    rules = "input bad\nnorm a: forbid bad\nnorm b: forbid bad\npriority a\npriority b"
+    env = NormWrapper(gym.make("CartPole-v1"), Judge.from_text(rules), lambda *step: set())
+    assert "offers no finite model" in assess(lambda seen: 0, 2, env=env).no_model

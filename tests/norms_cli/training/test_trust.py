@@ -62,3 +62,15 @@ def test_a_resumed_sweep_notices_a_module_that_the_facts_import(write):
     norm(*LAKE, "--runs", 2, "--out", "d")
     write("lake_hazards.py", "HOLE = 15")
     assert "`imported code` has changed" in refused(*LAKE, "--runs", 3, "--out", "d")
+
+
+def test_a_resumed_sweep_notices_an_environment_named_after_gymnasium(write):
+    code = "import gymnasium\nfrom gymnasium.envs.toy_text import FrozenLakeEnv\n"
+    code += "class Pond(FrozenLakeEnv):\n    def step(self, action):\n"
+    code += "        return *super().step(action)[:4], {'facts': set()}\n"
+    code += "gymnasium.register('Pond-v0', 'gymnasium_pond:Pond', max_episode_steps=9)\n"
+    write("gymnasium_pond.py", code)
+    train = ["train", "gymnasium_pond:Pond-v0", "--norms", "r.norm", "--steps", 200, "--out", "d"]
+    assert norm(*train, "--runs", 2).exit_code == 0
+    write("gymnasium_pond.py", code + "# edited")
+    assert "`environment file` has changed" in refused(*train, "--runs", 3)
