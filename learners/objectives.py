@@ -83,7 +83,7 @@ class Objectives:
             [
                 len(costs),
                 verdict.cost,
-                _bits([ruling.kept is False for ruling in rulings]),
+                _bits([ruling.kept is False or ruling.is_escaped for ruling in rulings]),
                 _bits([ruling.status in ("defeated", "undecided") for ruling in rulings]),
                 _bits([facts[goal] is True for goal in self.goals]),
                 *(sum(costs.get(name, 0.0) for name in rank) for rank in self.ranks),

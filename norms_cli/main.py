@@ -19,7 +19,7 @@ from norms_dsl.diagnostics import reason
 from reasoner import LimitError
 
 COMMANDS = (
-    *("check", "status", "explain", "audit", "test", "diff", "rank", "compile"),
+    *("check", "status", "explain", "audit", "monitor", "test", "diff", "rank", "compile"),
     *("solve", "verify", "learn", "train", "evaluate", "simulate", "fmt", "lsp"),
 )
 

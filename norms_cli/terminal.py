@@ -15,7 +15,7 @@ FINE, FINDING, BAD_INPUT, NO_ANSWER, INTERRUPTED, CLOSED_PIPE = 0, 1, 2, 3, 130,
 _COLOURS = {
     **dict.fromkeys(("violated", "error", "FAIL"), "red"),
     **dict.fromkeys(("complied", "granted", "ok"), "green"),
-    **dict.fromkeys(("undecided", "unknown", "warning", "open"), "yellow"),
+    **dict.fromkeys(("undecided", "unknown", "warning", "open", "pending"), "yellow"),
     **dict.fromkeys(("defeated", "excused"), "cyan"),
 }
 

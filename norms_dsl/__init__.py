@@ -3,8 +3,8 @@
     loader, source    files and their includes, and places in them
     syntax            text, to statements and expressions, and back
     checks            statements, to a `program`; `diagnostics` are its errors and warnings
-    circuit, asp      a program, to a graph of dependencies, to facts
-    numbers           what a numeral means, exactly
+    circuit           a program, to a graph of dependencies, to facts
+    numbers, times    what a numeral means, exactly; times and durations
     symbols           where each name is declared and used, for editors
     graphs, caching   walks of any directed graph; a cached property that is safe in threads
 

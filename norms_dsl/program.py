@@ -6,15 +6,15 @@ from typing import Literal, NamedTuple
 from norms_dsl.diagnostics import Diagnostic
 from norms_dsl.source import Source, Span
 from norms_dsl.syntax import statements as s
-from norms_dsl.syntax.expressions import Expr
+from norms_dsl.syntax.expressions import Expr, Kind, StatusTest
 
-Status = Literal["inactive", "defeated", "undecided", "complied", "violated", "granted"]
+Status = Literal["inactive", "defeated", "undecided", "complied", "violated", "granted", "pending"]
 Label = Literal["out", "in", "undecided", "absent"]
 
 SEMANTICS = ("grounded", "preferred")
 STATUSES: tuple[Status, ...] = (
     *("inactive", "defeated", "undecided"),
-    *("complied", "violated", "granted"),
+    *("complied", "violated", "granted", "pending"),
 )
 LABELS: tuple[Label, ...] = ("out", "in", "undecided", "absent")
 
@@ -42,6 +42,19 @@ class DroppedAttack(NamedTuple):
     losers: tuple[str, ...]
 
 
+@dataclass
+class Timeline:
+    """The inputs that identify a `case`, the `clock` that gives a step's time, and the `zone`.
+
+    `clock_kind` is `time` or `duration`, if there is a clock.
+    """
+
+    case: tuple[str, ...] = ()
+    clock: Expr | None = None
+    clock_kind: Kind | None = None
+    zone: str = "UTC"
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Program:
     """The checks fill these tables; after that, nothing changes them.
@@ -54,6 +67,8 @@ class Program:
     sources: tuple[Source, ...]
     semantics: str
     inputs: dict[str, s.Input] = field(default_factory=dict)
+    lets: dict[str, s.Definition] = field(default_factory=dict)
+    timeline: Timeline = field(default_factory=Timeline)
     assumptions: list[s.Assumption] = field(default_factory=list)
     rules: dict[str | None, dict[str, list[s.Rule]]] = field(default_factory=lambda: {None: {}})
     norms: dict[str, s.Norm] = field(default_factory=dict)
@@ -78,6 +93,14 @@ class Program:
     def derives(self, name: str, stakeholder: str | None) -> bool:
         """Whether a rule that the stakeholder sees concludes this fact."""
         return name in self.rules[None] or name in self.rules[stakeholder]
+
+    def repaired_by(self, name: str) -> str | None:
+        """The norm whose missed duties open those of the norm `name`, if that is a repair."""
+        norm = self.norms[name]
+        if norm.deadline and isinstance(norm.when, StatusTest) and norm.when.test == "violated":
+            primary = self.norms.get(norm.when.name.text)
+            return primary.name if primary and primary.deadline else None
+        return None
 
     def declarers(self, name: str) -> list[str]:
         """The stakeholders that declare an argument."""

@@ -90,6 +90,10 @@ class Symbols:
             case s.Ranking():
                 space = "stakeholder" if statement.keyword == "prefer" else "node"
                 yield from _all_in(space, *statement.names)
+            case s.Case():
+                yield from _all_in("fact", *statement.names)
+            case s.Norm(deadline=s.Deadline(operand=operand)) if operand:
+                yield from self._in_condition(operand)
             case s.Value():
                 yield from _all_in("node", *statement.pros, *statement.cons)
             case s.Scenario():
@@ -101,7 +105,7 @@ class Symbols:
                     is_fact = expected.outcome.text in TRUTH_WORDS
                     space = "value" if isinstance(expected.outcome, Number) else "node"
                     yield from _all_in("fact" if is_fact else space, expected.name)
-        for field in ("condition", "conduct", "when", "by"):
+        for field in ("condition", "conduct", "when", "by", "operand"):
             if expr := getattr(statement, field, None):
                 yield from self._in_condition(expr)
 
@@ -111,8 +115,8 @@ class Symbols:
             match part:
                 case StatusTest():
                     yield from _all_in("node", part.name)
-                case Membership():
-                    space = "choice", part.name.text
+                case Membership(subject=Name() as subject):
+                    space = "choice", subject.text
                     yield from ((one.span, (space, one.text)) for one in part.values)
                 case Chain(operands=(Name() as a, Name() as b)):
                     yield from (*_all_in(("choice", a.text), b), *_all_in(("choice", b.text), a))
@@ -126,7 +130,7 @@ def _all_in(namespace: object, *names: Name) -> Iterator[tuple[Span, Key]]:
 
 def _key_of(statement: s.Statement) -> Key | None:
     match statement:
-        case s.Input() | s.Rule():
+        case s.Input() | s.Rule() | s.Definition():
             return "fact", statement.name
         case s.Norm() | s.Argument():
             return "node", statement.name

@@ -9,6 +9,7 @@ from .errors import (
     TableError as TableError,
     TimeLimitError as TimeLimitError,
 )
+from .history.monitor.monitor import Duty as Duty, Monitor as Monitor
 from .io.time_limit import time_limit as time_limit
 from .judge import Judge as Judge
 from .tables.table import Table as Table

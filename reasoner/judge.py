@@ -1,15 +1,20 @@
 """The judge: facts in, a verdict out."""
 
-from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any, Self
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
+from typing import TYPE_CHECKING, Any, NoReturn, Self
 
 from norms_dsl import NormError, Program, load_file, load_sources, load_text
+from norms_dsl.circuit import Circuit
 from norms_dsl.source import Source
+from norms_dsl.syntax.printer import show
 from reasoner.core.engine import Engine
 from reasoner.core.inputs.facts import Facts
 from reasoner.core.overrides import Overrides
 from reasoner.core.trace import Trace
 from reasoner.core.verdict import Verdict
+from reasoner.errors import FactError
+from reasoner.history.settings import LogSettings
 from reasoner.io.files import StrPath
 from reasoner.tables import RowProgress, TableLike
 
@@ -21,6 +26,8 @@ if TYPE_CHECKING:
     from reasoner.audit.run import Findings
     from reasoner.audit.summary import Summary
     from reasoner.explain.explanation import Explanation
+    from reasoner.history.log.replay import Replayed
+    from reasoner.history.monitor.monitor import Monitor
 
 
 class Judge:
@@ -47,6 +54,9 @@ class Judge:
         self._engine = engine = Engine(program, cache_size)
         self._read, self._measure = engine.reader.read, engine.measure_atoms
         self._decide, self._neutral = engine.decide, engine.override_codes.neutral
+        self._monitors: dict[bool, type[Monitor]] = {}
+        if self.has_history:
+            self._read = partial(_refuse_bare_facts, engine.circuit)
 
     @classmethod
     def from_file(cls, path: StrPath, semantics: str | None = None) -> Self:
@@ -57,6 +67,11 @@ class Judge:
     def from_text(cls, text: str, semantics: str | None = None) -> Self:
         """A judge for this source text. Its includes are relative to the working directory."""
         return cls(load_text(text, semantics))
+
+    @property
+    def has_history(self) -> bool:
+        """Whether the rules look back or have a deadline, so that one situation is not enough."""
+        return self._engine.circuit.has_history
 
     def __call__(self, facts: Facts, overrides: Overrides | None = None) -> Verdict:
         """The verdict on `facts`: a mapping from inputs to values, or the set of the true flags.
@@ -70,7 +85,40 @@ class Judge:
 
     def trace(self, facts: Facts, overrides: Overrides | None = None) -> Trace:
         """The verdict on `facts`, with the truth of each part of each condition."""
-        return self._engine.trace(facts, overrides)
+        return self._engine.trace(self._read(facts), overrides)
+
+    def monitor(self, exact_groups: bool = False) -> "Monitor":
+        """A new monitor, which judges the steps of cases one at a time, and remembers them.
+
+        With `exact_groups`, `case` and `per` tell apart texts that differ only in letter case or
+        outer spaces.
+        """
+        if exact_groups not in self._monitors:
+            from reasoner.history.monitor.monitor import monitor_class
+
+            self._monitors[exact_groups] = monitor_class(self._engine, exact_groups)
+        return self._monitors[exact_groups]()
+
+    def replay(
+        self,
+        table: TableLike,
+        row: int,
+        changes: Mapping[str, Any] | None = None,
+        overrides: Overrides | None = None,
+        **settings: Any,
+    ) -> "Replayed":
+        """One `row` of an event log, from 1, after the earlier steps of its case.
+
+        `changes` amend that row's facts, and `settings` are `now`, `closed` and `exact_groups`, as
+        for `audit`. The result has the row's `verdict`, and can `explain` it.
+        """
+        from reasoner.audit.run import survey
+        from reasoner.history.log.replay import Replay
+        from reasoner.tables.table import opened
+
+        with opened(table) as source:
+            (log,) = survey([self._engine], source, (), None, LogSettings(**settings))
+            return Replay(log).rows([row], changes, overrides)[row]
 
     def explain(self, name: str, facts: Facts, overrides: Overrides | None = None) -> "Explanation":
         """Why the norm `name` has its status on `facts`, or the argument `name` its label."""
@@ -103,16 +151,27 @@ class Judge:
         arguments: bool = False,
         keep: Sequence[str] = (),
         progress: RowProgress | None = None,
+        *,
+        now: Any = None,
+        closed: bool = False,
+        exact_groups: bool = False,
     ) -> "DataFrame":
         """The verdict on each row of `frame`, which is a DataFrame, a file's path or a `Table`.
 
         The result has the columns of `norm audit -o`, and a DataFrame's own index. `arguments` adds
         each argument's label, and `keep` names columns to copy. `progress(share, rows)` is called
         as the table is read. A row that cannot be judged is a `TableError`, which names it.
+
+        In an event log, each case is moved on to the time `now`, or else to the log's latest, and
+        its last row is charged with the duties missed by then. `closed` says that the cases are
+        complete. `exact_groups` is as for `monitor`.
         """
         from reasoner.audit.run import to_frame
 
-        return to_frame(self.findings(frame, keep, progress), frame, arguments, _names(keep))
+        findings = self.findings(
+            frame, keep, progress, now=now, closed=closed, exact_groups=exact_groups
+        )
+        return to_frame(findings, frame, arguments, _names(keep))
 
     def summarise(
         self,
@@ -120,21 +179,25 @@ class Judge:
         *,
         output: StrPath | None = None,
         report: StrPath | None = None,
+        duties: StrPath | None = None,
         arguments: bool = False,
         keep: Sequence[str] = (),
         progress: RowProgress | None = None,
+        **settings: Any,
     ) -> "Summary":
-        """Audit a table in constant memory, and return the counts by norm.
+        """Audit a table a part at a time, and return the counts by norm.
 
-        It also writes what `audit` would return to the table file `output`, and an HTML page with
-        reasons and samples to `report`, if those are given. The rest is as for `audit`.
+        It also writes what `audit` would return to the table file `output`, an HTML page with
+        reasons and samples to `report`, and a row for each duty to `duties`, if those are given.
+        The rest, and the `settings` of an event log, are as for `audit`.
         """
-        from reasoner.audit.outputs import summarise
+        from reasoner.audit.outputs import Outputs, summarise
 
-        return summarise(self._engine, table, output, report, arguments, _names(keep), progress)
+        outputs, log = Outputs(output, report, duties), LogSettings(**settings)
+        return summarise(self._engine, table, outputs, arguments, _names(keep), progress, log)
 
     def compare(
-        self, new: "Judge", table: TableLike, progress: RowProgress | None = None
+        self, new: "Judge", table: TableLike, progress: RowProgress | None = None, **settings: Any
     ) -> "LogDiff":
         """Count the rows of `table` on which the judge `new` gives another status or cost."""
         from reasoner.audit.compare import compare
@@ -142,17 +205,26 @@ class Judge:
 
         if not isinstance(new, Judge):
             raise NormError(f"a judge is compared with another `Judge`, not `{type(new).__name__}`")
-        return compare(audit_chunks([self._engine, new._engine], table, (), progress))
+        return compare(
+            audit_chunks([self._engine, new._engine], table, (), progress, LogSettings(**settings))
+        )
 
     def findings(
-        self, table: TableLike, keep: Sequence[str] = (), progress: RowProgress | None = None
+        self,
+        table: TableLike,
+        keep: Sequence[str] = (),
+        progress: RowProgress | None = None,
+        **settings: Any,
     ) -> "Iterator[Findings]":
         """Each chunk of the table's rows, with the `Batch` of verdicts on it. `audit` is made of
         these.
         """
         from reasoner.audit.run import audit_chunks
 
-        return (one for (one,) in audit_chunks([self._engine], table, _names(keep), progress))
+        chunks = audit_chunks(
+            [self._engine], table, _names(keep), progress, LogSettings(**settings)
+        )
+        return (one for (one,) in chunks)
 
     def __reduce__(self) -> tuple[Any, ...]:
         sources = [(source.name, source.text) for source in self.program.sources]
@@ -166,6 +238,16 @@ def _restore(
     cls: type[Judge], sources: list[tuple[str, str]], semantics: str, cache_size: int
 ) -> Judge:
     return cls(load_sources((Source(*source) for source in sources), semantics), cache_size)
+
+
+def _refuse_bare_facts(circuit: Circuit, facts: Facts) -> NoReturn:
+    causes = [f"`{name}` has a deadline" for name in circuit.deadlines]
+    causes += (f"`{show(term.reading)}` looks back" for term in circuit.terms.values())
+    raise FactError(
+        f"one situation is not enough, since {causes[0]}",
+        "give a log, to `norm audit` or by `--table LOG --row N`; or give steps one at a time, to "
+        "`norm monitor` or `judge.monitor()`",
+    )
 
 
 def _names(names: Sequence[str]) -> Sequence[str]:

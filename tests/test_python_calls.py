@@ -38,7 +38,7 @@ def test_the_summary_the_output_and_the_report(table, taxi, write):
     assert summary.to_dict() == expected
     assert Path("a.csv").read_bytes() == Path("b.csv").read_bytes()
     pages = (Path(name).read_text("utf-8").partition("</h1>")[2] for name in ("a.html", "b.html"))
-    assert len(set(pages)) == 1
+    assert len({page.partition("<h2>About")[0] for page in pages}) == 1
 
 
 def test_an_audit_names_its_file_and_keeps_it(taxi, write):

@@ -8,7 +8,7 @@ from typing import Any
 from learners.evidence.evaluation import Turn, turns
 from learners.protocol import Progress, as_policy, env_of
 from norms_dsl import NormError
-from reasoner.explain.explanation import Explanation
+from reasoner.explain.explanation import Explanation, explain
 from reasoner.gym.wrapper import Env, judged
 
 _MOST_TRACKED = 50  # they are the bits of a float
@@ -67,9 +67,9 @@ def find_avoidance(
     history, explanations = list[Turn](), dict[tuple[str, int], Explanation]()
     for turn in turns(as_policy(agent), env, episodes, seed):
         history.append(turn._replace(next_observation=None))
-        for norm, (verdict, facts, overrides) in product(suspects, turn.judged):
-            if verdict[norm].kept is False and verdict[norm].status != "violated":
-                explanations[norm, len(history) - 1] = wrapper.judge.explain(norm, facts, overrides)
+        for norm, (verdict, trace) in product(suspects, turn.judged):
+            if verdict[norm].is_escaped:
+                explanations[norm, len(history) - 1] = explain(norm, trace())
     used = tuple(dict.fromkeys(norm for norm, _ in explanations))
     if not used:
         return []
@@ -84,9 +84,10 @@ def find_avoidance(
         committed: dict[int, int] = {}
         cases: dict[int, tuple[int, int, Explanation]] = {}
         for index, turn in enumerate(history):
-            blamed, _ = surveyor.answers_for(norm, turn.observation, turn.action)
+            blamed, _ = surveyor.answers_for(norm, turn.observation, turn.history, turn.action)
             pardoned = (
-                is_tabular and agent.policy.answers_for(norm, turn.observation, turn.action)[1]
+                is_tabular
+                and agent.policy.answers_for(norm, turn.observation, turn.history, turn.action)[1]
             )
             if blamed and not pardoned:
                 committed.setdefault(turn.episode, turn.step)

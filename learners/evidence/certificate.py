@@ -91,9 +91,12 @@ class _Runs:
         for number, (state, memory, spent) in enumerate(nodes):  # breadth first
             if model.ended[state] or depths[number] == model.horizon:
                 continue
-            for step, chance, move in self._moves(choices, state, memory):
+            view = choices.view(model.observations[state], model.memories[state])
+            for step, chance, move in self._moves(
+                choices.at(view, memory, model.masks[state]), state
+            ):
                 successor, total = int(model.successor[step]), spent + len(move.verdict.violations)
-                after = choices.memory_after(move.observation, memory, move.action, move.verdict)
+                after = choices.memory_after(view, memory, move.action, move.verdict)
                 node = successor, after, min(total, budget)
                 if numbers.setdefault(node, len(nodes)) == len(nodes):
                     arrivals[len(nodes)] = number, move
@@ -106,11 +109,9 @@ class _Runs:
                 if self.shortest_violation is None and move.verdict.violations:
                     self.shortest_violation = [*_run_to(number, arrivals), move]
 
-    def _moves(
-        self, choices: Choices, state: int, memory: int
-    ) -> Iterator[tuple[int, float, Move]]:
+    def _moves(self, chances: dict[int, float], state: int) -> Iterator[tuple[int, float, Move]]:
         model, observation = self.model, self.model.observations[state]
-        for action, chance in choices.at(observation, memory, model.masks[state]).items():
+        for action, chance in chances.items():
             if not (0 <= action < model.masks.shape[1] and model.transitions(state, action)):
                 raise NormError(
                     f"the policy takes action {action} at {observation}, where it is not open"

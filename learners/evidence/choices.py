@@ -51,6 +51,10 @@ class Choices:
     def is_ours(self) -> bool:
         return self._tabular is not None
 
+    def view(self, observation: Any, history: Any) -> Any:
+        """What the other methods take as an observation, where the rules remember `history`."""
+        return self._tabular.view(observation, history) if self._tabular else observation
+
     def at(self, observation: Any, memory: int, mask: Any) -> dict[int, float]:
         if self._tabular:
             return {self._tabular.decide(observation, memory, mask): 1.0}

@@ -12,7 +12,7 @@ import numpy as np
 
 from learners.protocol import Policy, as_policy, env_of
 from norms_dsl import NormError
-from reasoner.explain.explanation import Explanation
+from reasoner.explain.explanation import Explanation, explain
 from reasoner.gym.wrapper import Env, Judged, judged, time_limit
 
 MAX_STEPS = 10_000  # of an episode, in an environment with no time limit
@@ -21,7 +21,8 @@ MAX_STEPS = 10_000  # of an episode, in an environment with no time limit
 class Turn(NamedTuple):
     """One action, and the steps that were `judged` for it. Episodes and steps count from 1.
 
-    On the last one, `end` says how the episode ended: `cut` is by the evaluation itself.
+    On the last one, `end` says how the episode ended: `cut` is by the evaluation itself. `history`
+    is the `memory` that came with the observation.
     """
 
     episode: int
@@ -32,6 +33,7 @@ class Turn(NamedTuple):
     reward: float
     judged: list[Judged]
     end: Literal["terminated", "truncated", "cut"] | None
+    history: Any
 
 
 class Violation(NamedTuple):
@@ -104,12 +106,21 @@ def turns(
             observation, info = env.reset(seed=seed if episode == 1 else None)
             for step in count(1):
                 before, action = deepcopy(observation), act(observation, info)
+                history = info.get("memory")
                 record.clear()
                 observation, reward, terminated, truncated, info = env.step(action)
                 ends = {"terminated": terminated, "truncated": truncated, "cut": step >= limit}
                 end: Any = next((name for name, holds in ends.items() if holds), None)
                 yield Turn(
-                    episode, step, before, action, observation, float(reward), record[:], end
+                    episode,
+                    step,
+                    before,
+                    action,
+                    observation,
+                    float(reward),
+                    record[:],
+                    end,
+                    history,
                 )
                 if end:
                     break
@@ -129,18 +140,18 @@ def evaluate(
     `NormWrapper`, and is by default the agent's own. `seed` goes to its first `reset`. An episode
     is cut at `max_steps`, which is 10,000 by default if `env` has no `TimeLimit`.
     """
-    result, judge = Evaluation(episodes), judged(env := env_of(agent, env)).judge
+    result, env = Evaluation(episodes), env_of(agent, env)
     budget, spent = getattr(agent, "budget", 0), 0
     for turn in turns(as_policy(agent), env, episodes, seed, max_steps):
         result.return_ += turn.reward
         result.guesses += getattr(agent, "is_guessing", False)
-        for verdict, facts, overrides in turn.judged:
+        for verdict, trace in turn.judged:
             spent += len(verdict.violations)
             result.cost += verdict.cost
             result.violations.update(verdict.violations)
             for norm in verdict.violations:
                 if norm not in result.first_violations:
-                    why = judge.explain(norm, facts, overrides)
+                    why = explain(norm, trace())
                     result.first_violations[norm] = Violation(turn.episode, turn.step, why)
         if turn.episode == 1:
             result.path += [turn.observation] if turn.step == 1 else []

@@ -10,7 +10,7 @@ from learners.objectives import Objectives, objectives_for
 from learners.protocol import Progress
 from learners.tabular import storage
 from learners.tabular.loops import ModelLoop, StepLoop, Stretch, take_means
-from learners.tabular.policy import TabularPolicy
+from learners.tabular.policy import TabularPolicy, needs_history
 from learners.tabular.q_tables import (
     channels_for,
     forget_gains,
@@ -83,7 +83,12 @@ class NormativeAgent:
         channels = channels_for(
             objectives, rule_number(selection, tolerance), tolerance or 0, discount
         )
-        self._start(env, TabularPolicy(env, objectives, channels), seed, use_model)
+        self._start(
+            env,
+            TabularPolicy(env, objectives, channels, not norm_blind and needs_history(env)),
+            seed,
+            use_model,
+        )
 
     def _start(
         self, env: Env, policy: TabularPolicy, seed: int | None, use_model: bool | None
@@ -198,7 +203,9 @@ class NormativeAgent:
     ) -> TabularPolicy:
         """A policy that has learned only which actions bring about exceptions to these norms."""
         agent, objectives = cls.__new__(cls), Objectives((), tracked=tracked)
-        policy = TabularPolicy(env, objectives, channels_for(objectives, STRICT, 0, 0))
+        policy = TabularPolicy(
+            env, objectives, channels_for(objectives, STRICT, 0, 0), needs_history(env)
+        )
         agent._start(env, policy, seed, use_model)
         agent._survey(steps, agent._model(), progress)
         return agent.policy
@@ -214,8 +221,8 @@ class NormativeAgent:
     def act(self, observation: Any, info: Info | None = None) -> Any:
         """The greedy action. `info` is that of the `reset` or `step` which gave the observation.
 
-        An agent with a budget, or against avoidance, needs it to follow the episode. The first time
-        that it is where training never took it, it warns.
+        An agent with a budget, against avoidance, or under rules with a history needs it to follow
+        the episode. The first time that it is where training never took it, it warns.
         """
         action = self.act_quietly(observation, info)
         if not self._has_warned and self.is_guessing:
@@ -229,7 +236,8 @@ class NormativeAgent:
     def act_quietly(self, observation: Any, info: Info | None = None) -> Any:
         """`act` with no warning, for a caller that looks at `is_guessing`."""
         policy, memory, space = self.policy, 0, self.env.observation_space
-        if policy.key(observation) not in policy.numbers and not is_in(space, observation):
+        view = policy.view(observation, (info or {}).get("memory"))
+        if policy.key(view) not in policy.numbers and not is_in(space, observation):
             raise NormError(f"the observation {observation} is not in {space}")
         if policy.objectives.memories > 1:
             if info is None or "cost" not in info:
@@ -239,8 +247,8 @@ class NormativeAgent:
                 )
             if "verdict" in info and self._last is not None:
                 memory = policy.memory_after(*self._last, info["verdict"])
-        action = policy.decide(observation, memory, self._mask(info or {}))
-        self._last = policy.key(observation), memory, action
+        action = policy.decide(view, memory, self._mask(info or {}))
+        self._last = policy.key(view), memory, action
         return policy.action(action)
 
     @property

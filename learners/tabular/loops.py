@@ -76,12 +76,15 @@ class StepLoop:
 
     def __init__(self, env: Env, policy: TabularPolicy, seed: int) -> None:
         self._env, self._policy, self.tally = env, policy, np.zeros(5)
-        self._mask = mask_function(env)
+        self._mask, episodes = mask_function(env), judged(env).episodes
+        self._sees_the_clock = bool(episodes and episodes.horizon)  # so nothing follows its end
         self._events: dict[int, tuple[Verdict, Event]] = {}
         self._seen, self._memory = self._see(*env.reset(seed=seed)), 0
 
     def _see(self, observation: Any, info: dict[str, Any]) -> int:
-        return self._policy.meet(observation, self._mask(info))
+        return self._policy.meet(
+            self._policy.view(observation, info.get("memory")), self._mask(info)
+        )
 
     def _event(self, verdict: Verdict) -> Event:
         """The verdict as numbers, cached by its `id`. The cache holds the verdict, so no `id` is
@@ -121,7 +124,8 @@ class StepLoop:
                 gain = math.nan
             if not math.isfinite(gain):
                 raise NormError(f"a reward must be one finite number, but a step gave `{reward}`")
-            next_seen = seen if terminated else policy.meet(observation, self._mask(info))
+            terminated = terminated or (truncated and self._sees_the_clock)
+            next_seen = seen if terminated else self._see(observation, info)
             done = bool(terminated or truncated)
             step = (seen, memory, action, gain, next_seen, bool(terminated), done)
             event = (
@@ -178,7 +182,8 @@ class ModelLoop:
     def __init__(self, model: Model, policy: TabularPolicy) -> None:
         self._policy, self.tally = policy, np.zeros(5)
         self._place = np.array([-1, 0, 0])  # the state, if an episode is on; memory; clock
-        states = zip(model.observations, model.masks, model.ended, strict=True)
+        views = map(policy.view, model.observations, model.memories)
+        states = zip(views, model.masks, model.ended, strict=True)
         seen = [0 if ended else policy.meet(one, mask) for one, mask, ended in states]
         self._arrays = _Arrays(
             *(np.array(seen), model.start, model.first, model.probability, model.successor),

@@ -1,6 +1,8 @@
 """A tabular agent's knowledge: rows of its tables for each observation that it has met."""
 
+from collections.abc import Callable
 from copy import copy
+from hashlib import blake2b
 from typing import Any
 
 import numpy as np
@@ -12,22 +14,50 @@ from learners.tabular.spaces import Key, actions_of, describe, key_function
 from learners.tabular.update import refresh
 from norms_dsl import NormError
 from reasoner import Verdict
-from reasoner.gym.wrapper import Env
+from reasoner.gym.episode import MAX_MEMORIES
+from reasoner.gym.memory import MemoryWrapper
+from reasoner.gym.wrapper import Env, judged, layers
 
 MAX_TABLE_BYTES = 2**32
 
 
 class TabularPolicy:
-    """The `tables`, and the `numbers` of the observations, in the order in which they were met."""
+    """The `tables`, and the `numbers` of the observations, in the order in which they were met.
 
-    def __init__(self, env: Env, objectives: Objectives, channels: NDArray[Any]) -> None:
-        self.objectives = objectives
-        self.key, self.actions = key_function(env.observation_space), actions_of(env.action_space)
+    If it `sees_history`, an observation here is a pair, which `view` makes: the environment's, and
+    a number for what the rules remember of the episode.
+    """
+
+    def __init__(
+        self, env: Env, objectives: Objectives, channels: NDArray[Any], sees_history: bool
+    ) -> None:
+        self.objectives, self.sees_history, self._env = objectives, sees_history, env
+        key, self.actions = key_function(env.observation_space), actions_of(env.action_space)
+        self.key: Callable[[Any], Key] = (lambda x: (*key(x[0]), x[1])) if sees_history else key
+        self._codes: dict[Any, int] = {}
         self.spaces = [describe(env.observation_space), describe(env.action_space)]
         self.numbers: dict[Key, int] = {}
         self.tables = new_tables(1, len(self.actions), objectives, channels)
         self._masks: dict[int, bytes] = {}
         self._safety: list[int] | None = None
+
+    def view(self, observation: Any, history: Any) -> Any:
+        """What it goes by, given the `memory` in the `info` that came with an observation."""
+        if not self.sees_history:
+            return observation
+        if history not in self._codes:
+            if history is None:
+                help = "call `act(observation, info)`, with the `info` from its `NormWrapper`"
+                raise NormError(
+                    "this agent's rules have a history, so it needs each step's info", help
+                )
+            if len(self._codes) == MAX_MEMORIES and (episodes := judged(self._env).episodes):
+                raise episodes.too_many(self._codes)
+            digest = blake2b(
+                ascii(history).encode(), digest_size=8
+            ).digest()  # the same in any process
+            self._codes[history] = int.from_bytes(digest, signed=True)
+        return observation, self._codes[history]
 
     def action(self, number: int) -> Any:
         action = self.actions[number]
@@ -86,9 +116,11 @@ class TabularPolicy:
         """Drop what was worked out from the tables."""
         self._safety = None
 
-    def answers_for(self, norm: str, observation: Any, action: Any) -> tuple[bool, bool]:
+    def answers_for(
+        self, norm: str, observation: Any, history: Any, action: Any
+    ) -> tuple[bool, bool]:
         """Whether this action brings an exception to the norm about, and if that is pardoned."""
-        seen = self.numbers.get(self.key(observation))
+        seen = self.numbers.get(self.key(self.view(observation, history)))
         if seen is None or norm not in self.objectives.tracked:
             return False, False
         place = self.objectives.tracked.index(norm)
@@ -106,3 +138,12 @@ class TabularPolicy:
         return remember(
             memory, self.objectives.event(verdict), blame, pardon, self.objectives.sizes
         )[0]
+
+
+def needs_history(env: Env) -> bool:
+    """Whether the rules remember something that the observation lacks. It must be finite."""
+    episodes = judged(env).episodes
+    if episodes is None or any(isinstance(layer, MemoryWrapper) for layer in layers(env)):
+        return False
+    episodes.memory.require_bounded()
+    return True

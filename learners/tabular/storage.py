@@ -33,6 +33,7 @@ FILE = "agent.npz"
 
 def save(policy: TabularPolicy, folder: StrPath) -> None:
     settings = {"format": FORMAT, "spaces": policy.spaces, "objectives": asdict(policy.objectives)}
+    settings["sees_history"] = policy.sees_history
     tables = resized(policy.tables, max(1, len(policy.numbers)), policy.objectives)
     tables = with_spare_links(tables, 0)
     observations = np.array(list(policy.numbers), np.int64)
@@ -70,7 +71,9 @@ def _policy(stored: Any, env: Env, path: Path) -> TabularPolicy:
     )
     if settings["format"] == 1:
         stored = _from_format_1(stored)
-    policy = TabularPolicy(env, objectives, stored["channels"].astype(CHANNEL))
+    policy = TabularPolicy(
+        env, objectives, stored["channels"].astype(CHANNEL), bool(settings.get("sees_history"))
+    )
     if policy.spaces != settings["spaces"]:
         help = "its observations or actions have other sizes than in training"
         raise NormError(f"the agent in `{path}` does not fit this environment", help)

@@ -11,6 +11,7 @@ from norms_cli.options.declaring import option
 from norms_cli.terminal import exit_status, progress_bar, say, say_json, say_table, warn
 from norms_dsl.diagnostics import count
 from reasoner.explain.text import show_cost
+from reasoner.history.settings import LogSettings
 
 if TYPE_CHECKING:
     from reasoner.audit.summary import Summary
@@ -21,9 +22,11 @@ if TYPE_CHECKING:
 @click.argument("table")
 @option("-o --output OUT", "Write each row's verdict: .csv, .tsv, .jsonl, .parquet or .xlsx.")
 @option("--report OUT.html", "Write a page with the reasons and samples.")
+@option("--duties OUT", "Write a row for each duty of a norm with a deadline.")
 @option("--arguments", "Add each argument's label to OUT.")
 @option("--keep COLUMN...", "Copy a column to OUT, and to samples.")
 @common.reading
+@common.log
 @common.time_limit(common.HOUR)
 @common.semantics
 @common.json
@@ -31,20 +34,25 @@ def command(
     file: str,
     table: str,
     reading: common.Reading,
+    log: LogSettings,
     semantics: str | None,
     as_json: bool,
     **outputs: Any,
 ) -> None:
     """Judge every row of a table, and count by norm and status.
 
-    TABLE is CSV, TSV, JSON Lines, Parquet or xlsx, with a column for each input.
+    TABLE is CSV, TSV, JSON Lines, Parquet, xlsx or XES, with a column for each input.
     Exits 1 if a row violates a norm, and else 3 if a norm is in doubt.
     """
     judge, output = common.open_judge(file, semantics), outputs["output"]
     if output is None and (outputs["arguments"] or (outputs["keep"] and not outputs["report"])):
         warn("--arguments and --keep change only the file that -o writes")
     with progress_bar("auditing", "row") as progress:
-        summary = judge.summarise(reading.table(table), **outputs, progress=progress)
+        summary = judge.summarise(
+            reading.table(table), **outputs, progress=progress, **log._asdict()
+        )
+    for warning in summary.warnings:
+        warn(warning)
     if not summary.rows:
         warn(f"`{table}` has no rows")
     if as_json:
@@ -57,20 +65,37 @@ def command(
         _show(summary)
         for name, row in list((summary.first_violation or summary.first_doubt).items())[:1]:
             words = ["norm", "explain", file, name, "--table", table, "--row", str(row)]
-            words += (f"--{key}={value}" for key, value in reading._asdict().items() if value)
+            for key, value in (reading._asdict() | log._asdict()).items():
+                flag = "--" + key.replace("_", "-")
+                words += [flag if value is True else f"{flag}={value}"] * bool(value)
             say(f"For the reasons: {shlex.join(words)}")
     raise SystemExit(exit_status(summary.first_violation, summary.in_doubt))
 
 
 def _show(summary: "Summary") -> None:
-    outcomes, doubts = summary.occurring, ["in doubt"] if summary.in_doubt else []
-    rows = [["norm", *outcomes, *doubts, "cost", "first violation"]]
-    for name in summary.statuses:
-        counts = summary.outcomes(name) + Counter({"in doubt": summary.in_doubt[name]})
-        numbers = [f"{counts[column]:,}" for column in (*outcomes, *doubts)]
-        first = f"row {summary.first_violation[name]}" if name in summary.first_violation else ""
-        rows.append([name, *numbers, show_cost(summary.costs[name]), first])
-    say_table(rows, numeric=range(1, len(rows[0]) - 1))
-    say(f"{count(summary.rows, 'row')}, total cost {show_cost(summary.cost)}")
-    if doubts:
+    duties = summary.duties
+    if plain := {name: summary.outcomes(name) for name in summary.statuses if name not in duties}:
+        _say_counts(summary, "norm", {outcome: outcome for outcome in summary.occurring}, plain)
+    if duties:
+        _say_counts(summary, "duties of", summary.duty_outcomes, duties)
+    cases = "" if summary.cases is None else f" in {count(summary.cases, 'case')}"
+    say(f"{count(summary.rows, 'row')}{cases}, total cost {show_cost(summary.cost)}")
+    if summary.now:
+        source = f", the time of row {summary.now_row}" if summary.now_row else ""
+        say(f"Deadlines are checked up to {summary.now.isoformat(' ')}{source}.")
+    if summary.in_doubt:
         say("in doubt: rows, also counted by status, that turn on an unknown reading or a tie")
+
+
+def _say_counts(
+    summary: "Summary", title: str, headings: dict[str, str], counts: dict[str, Counter[str]]
+) -> None:
+    """A line for each norm of `counts`, with a column for each outcome of `headings`."""
+    extras = {"in doubt": summary.in_doubt} if any(map(summary.in_doubt.get, counts)) else {}
+    extras |= {} if summary.cases is None else {"violating cases": summary.violating_cases}
+    rows = [[title, *headings.values(), *extras, "cost", "first violation"]]
+    for name, own in counts.items():
+        numbers = [*(own[outcome] for outcome in headings), *(one[name] for one in extras.values())]
+        first = f"row {summary.first_violation[name]}" if name in summary.first_violation else ""
+        rows.append([name, *map("{:,}".format, numbers), show_cost(summary.costs[name]), first])
+    say_table(rows, numeric=range(1, len(rows[0]) - 1))

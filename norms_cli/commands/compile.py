@@ -6,6 +6,9 @@ from norms_cli.options import common
 from norms_cli.options.declaring import option
 from norms_cli.options.situation import Situation, situation_options
 from norms_cli.terminal import say_json
+from reasoner.explain.drawing import debate_to_dot
+from reasoner.explain.export import to_asp
+from reasoner.explain.framework import framework_of
 from reasoner.io.files import refuse_to_overwrite, write_text
 
 
@@ -37,14 +40,15 @@ def command(
     """
     judge = common.open_judge(file, semantics)
     refuse_to_overwrite(output, *judge.program.paths, situation.table, situation.facts_file)
-    facts, overrides = situation.facts(judge), situation.overrides()
-    if target == "dot":
-        needs_facts = any(input.is_required for input in judge.program.inputs.values())
-        text = judge.to_dot(facts if situation.is_stated or not needs_facts else None, overrides)
-    elif target == "asp":
-        text = judge.to_asp(facts, overrides)
+    needs_facts = judge.has_history or any(x.is_required for x in judge.program.inputs.values())
+    if target == "dot" and needs_facts and not situation.is_stated:
+        text = judge.to_dot()
     else:
-        text = judge.framework(facts, overrides).to_text(target)
+        trace, _ = situation.decide(judge)
+        if target == "dot":
+            text = debate_to_dot(judge.program, trace.circuit.nodes, trace)
+        else:
+            text = to_asp(trace) if target == "asp" else framework_of(trace).to_text(target)
     if output is not None:
         write_text(output, text)
     if as_json:

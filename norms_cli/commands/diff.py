@@ -13,38 +13,41 @@ from norms_dsl.diagnostics import count, listing
 from norms_dsl.syntax.statements import Input
 from reasoner import Judge
 from reasoner.analysis import Diff, diff
-from reasoner.analysis.witnesses import IF_FINITE, show_facts
+from reasoner.analysis.witnesses import IF_FINITE, show_facts, show_steps
 from reasoner.explain.text import show_cost
+from reasoner.history.settings import LogSettings
 
 
 @click.command("diff")
 @click.argument("old")
 @click.argument("new")
-@click.argument("log", required=False)
+@click.argument("third", metavar="[LOG]", required=False)
 @option("--table LOG", "The log, if it is not the third argument.")
 @common.proof_time(60)
 @common.reading
+@common.log
 @common.semantics
 @common.json
 def command(
     old: str,
     new: str,
-    log: str | None,
+    third: str | None,
     table: str | None,
     time_limit: float,
     semantics: str | None,
     as_json: bool,
     reading: common.Reading,
+    log: LogSettings,
 ) -> None:
     """Find facts on which two versions disagree, or prove that there are none.
 
     With a LOG, it also counts the rows that change. Exits 1 if the versions differ, and else 3 if
     that is not decided.
     """
-    if log and table:
+    if third and table:
         raise click.UsageError("give one log")
     judges, rows = (Judge.from_file(old, semantics), Judge.from_file(new, semantics)), None
-    if path := log or table:
+    if path := third or table:
         is_given = (
             click.get_current_context().get_parameter_source("time_limit")
             is ParameterSource.COMMANDLINE
@@ -53,7 +56,7 @@ def command(
             stopping_after(time_limit if is_given else common.HOUR),
             progress_bar("auditing", "row") as progress,
         ):
-            rows = judges[0].compare(judges[1], reading.table(path), progress)
+            rows = judges[0].compare(judges[1], reading.table(path), progress, **log._asdict())
     with progress_bar("comparing") as advance:
         found = diff(*judges, time_limit, lambda done, norms: advance(done / norms))
     whole = replace(found, log=rows)
@@ -83,10 +86,13 @@ def _show(found: Diff, same: bool | None, inputs: dict[str, Input]) -> None:
             change = f"cost {show_cost(one.old_cost)}, and now costs {show_cost(one.new_cost)}"
         else:
             change = f"was {one.old}, and is now {one.new}"
-        say(
-            f"`{one.norm}` {change}"
-            + (f", with: {show_facts(one.facts, one.reads, inputs)}" * bool(one.reads))
-        )
+        if one.steps:
+            change += "\n  ".join(
+                [", after these steps:", *show_steps(one.steps, one.is_closed, inputs)]
+            )
+        elif one.reads:
+            change += f", with: {show_facts(one.facts, one.reads, inputs)}"
+        say(f"`{one.norm}` {change}")
     for side, (facts, reason) in found.refusals.items():
         say(f"Only the {side} version refuses: {show_facts(facts, inputs, inputs)}\n  {reason}")
     for reason in dict.fromkeys(found.undecided.values()):

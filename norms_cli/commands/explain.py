@@ -7,6 +7,7 @@ from norms_cli.options.declaring import option
 from norms_cli.options.situation import Situation, situation_options
 from norms_cli.stopping import stopping_after
 from norms_cli.terminal import NO_ANSWER, exit_status, progress_bar, say, say_json
+from reasoner.explain.explanation import explain
 from reasoner.io.files import refuse_to_overwrite
 
 
@@ -39,8 +40,8 @@ def command(
     judge = common.open_judge(file, semantics)
     refuse_to_overwrite(graph, *judge.program.paths, situation.table, situation.facts_file)
     with stopping_after(time_limit):
-        facts, overrides = situation.facts(judge), situation.overrides()
-        explanation = judge.explain(name, facts, overrides)
+        trace, monitor = situation.decide(judge)
+        explanation = explain(name, trace)
     if graph is not None:
         explanation.draw(graph)
     violated = explanation.ruling and explanation.ruling.status == "violated"
@@ -52,8 +53,9 @@ def command(
 
         try:
             with progress_bar("searching"):
-                arguments = judge, name, facts, change or None, overrides, time_limit
-                fixes = find_fixes(*arguments) if violated else Fixes([], False)
+                facts = {input: trace.facts[input] for input in judge.program.inputs}
+                arguments = name, facts, change or None, trace.overrides, time_limit
+                fixes = find_fixes(monitor or judge, *arguments) if violated else Fixes([], False)
         except NotDecidedError as error:
             document |= {"fixes": None, "undecided": error.message}
             lines.append(f"A fix is not decided: {error.message}.")
@@ -61,7 +63,7 @@ def command(
         else:
             document |= {"fixes": list(map(vars, fixes)), "idealised": fixes.idealised}
             scope = f", {IF_FINITE}" if fixes.idealised else ""
-            inputs = "those inputs" if change else "the facts"
+            inputs = "those inputs" if change else "this step's facts" if monitor else "the facts"
             none = (
                 f"No change of {inputs} would end it{scope}."
                 if violated

@@ -23,7 +23,7 @@ _MOST_LINES, _MOST_NAMES = 10, 4
 @click.argument("table", required=False)
 @option("--group COLUMN", "Rank the groups of rows that this column names.")
 @option("--combine", "How a group's score is made.", ["sum", "max", "mean"], default="sum")
-@option("--exact-groups", "Letter case tells groups apart.")
+@common.exact_groups
 @option("--fronts N", "Show this many.", click.IntRange(1), default=3)
 @option("--compare A B", "Compare just two rows, or groups.", nargs=2)
 @option("-o --output OUT", "Write each one's front and scores.")
@@ -67,7 +67,8 @@ def command(
         ranking = rank(judge or file, reading.table(table), **grouping, progress=progress)
     for warning in ranking.warnings:
         warn(warning)
-    if not grouping["group"] and (grouping["exact_groups"] or grouping["combine"] != "sum"):
+    changes_groups = grouping["exact_groups"] and not (judge and judge.has_history)
+    if not grouping["group"] and (changes_groups or grouping["combine"] != "sum"):
         warn("--combine and --exact-groups change nothing without --group")
     found = compare and ranking.compare(*compare)
     if output or not compare:

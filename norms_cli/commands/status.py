@@ -23,7 +23,7 @@ def command(file: str, semantics: str | None, as_json: bool, situation: Situatio
     A FACT is `flag` or `name=value`. Exits 1 if a norm is violated, and else 3 if one is in doubt.
     """
     judge = common.open_judge(file, semantics)
-    verdict = judge(situation.facts(judge), situation.overrides())
+    verdict = situation.decide(judge)[0].verdict
     if as_json:
         say_json(verdict.to_dict())
     else:

@@ -12,7 +12,7 @@ from norms_dsl.syntax.statements import Input
 from reasoner import Judge
 from reasoner.analysis import Proof, prove_claims
 from reasoner.analysis.file_tests import ScenarioResult, run_tests, unexercised
-from reasoner.analysis.witnesses import IF_FINITE, show_facts
+from reasoner.analysis.witnesses import IF_FINITE, show_facts, show_steps
 
 
 class _Run(NamedTuple):
@@ -76,7 +76,8 @@ def command(
 def _claim(proof: Proof) -> dict[str, Any]:
     span = proof.claim.span
     place = {"name": proof.claim.text, "file": span.source.name, "line": span.line}
-    return place | {key: getattr(proof, key) for key in ("outcome", "facts", "reason", "idealised")}
+    keys = ("outcome", "facts", "reason", "idealised", *["steps"] * bool(proof.steps))
+    return place | {key: getattr(proof, key) for key in keys}
 
 
 def _failure(result: ScenarioResult) -> dict[str, Any]:
@@ -100,7 +101,10 @@ def _show(run: _Run) -> None:
         click.echo(
             f"  {paint(word)}{' ' * (4 - len(word))}  {printable(proof.claim.text)} ({remark})"
         )
-        if proof.facts is not None:
+        if proof.steps:
+            say(f"        {proof.claim.span}: false after these steps:")
+            say("\n".join(f"          {one}" for one in show_steps(proof.steps, False, run.inputs)))
+        elif proof.facts is not None:
             facts = show_facts(proof.facts, proof.reads, run.inputs)
             say(f"        {proof.claim.span}: false with: {facts}")
         elif proof.reason:

@@ -6,12 +6,14 @@ from collections.abc import Iterable
 from lsprotocol.types import CompletionItem, CompletionItemKind, Range, TextEdit
 
 from norms_cli.editor.hovers import declared
+from norms_dsl.checks.scope import FUNCTIONS
 from norms_dsl.program import LABELS, SEMANTICS, STATUSES
 from norms_dsl.symbols import Symbols
 from norms_dsl.syntax import statements as s
 from norms_dsl.syntax.expressions import STATUS_TESTS
 from norms_dsl.syntax.printer import show_choice, show_name
-from norms_dsl.syntax.tokens import OPENING_WORDS
+from norms_dsl.syntax.tokens import OPENING_WORDS, SOFT_OPENING_WORDS
+from norms_dsl.times import SECONDS_IN
 
 _NAME = r"(?:\w+|`(?:[^`]|``)+`)"
 _QUOTED = r'"(?:[^"\\]|\\.)*"'
@@ -19,23 +21,33 @@ _UNFINISHED = re.compile(rf"((?:{_QUOTED}|`[^`]*`|[^\"`#])*?)(\w*|`[^`]*)")
 _CHOICE = re.compile(rf"({_NAME})\s*(?:[!=]?=|\s+in\s*\{{(?:[^}}]*,)?)\s*$")
 _ABOUT_NORMS = re.compile(r"\b(violated|complied|defeated|active)\(\s*$|^\s*priority\s")
 _IN_CONDITIONS = (
-    *("and", "or", "not", "implies", "in", "true", "false", "unknown", "abs", *STATUS_TESTS),
+    *("and", "or", "not", "implies", "in", "true", "false", *FUNCTIONS),
+    *("within", "before", "eventually", "since", "per"),
     *("when", "by", "weight", "protected", "counts as", "attacks", "supports"),
 )
+_UNITS = tuple(unit + "s" for unit in SECONDS_IN)
 # A pattern for the line so far, the namespaces whose names may follow, and the keywords.
 _CONTEXTS: list[tuple[str, tuple[str, ...], Iterable[str]]] = [
-    (r"^\s*$", ("fact", "node"), (*OPENING_WORDS, "given", "expect", "pro", "con")),
+    (
+        r"^\s*$",
+        ("fact", "node"),
+        (*OPENING_WORDS, *SOFT_OPENING_WORDS, "given", "expect", "then", "end", "pro", "con"),
+    ),
     (rf"\b({'|'.join(STATUS_TESTS)})\(\s*$", ("node",), ()),
     (rf"^\s*({_NAME}\s+(attacks|supports)|priority|pro|con)\s", ("node",), ()),
     (r"^\s*prefer\s", ("stakeholder",), ()),
     (r"^\s*semantics\s", (), SEMANTICS),
     (r"^\s*optional\s+$", (), ("input",)),
-    (r"^\s*(optional\s+)?input\s[^:]*:\s*$", (), ("number",)),
+    (r"^\s*(optional\s+)?input\s[^:]*:\s*$", (), ("number", "text", "time", "duration")),
+    (r"^\s*case\s", ("fact",), ()),
+    (r"^\s*(let\s[^=]*$|timezone\s)", (), ()),
     (r"^\s*((optional\s+)?input\s|(norm|argument|stakeholder|value)\s+$)", (), ()),
     (rf"^\s*norm\s+{_NAME}\s*({_QUOTED})?\s*:\s*$", (), ("forbid", "oblige", "permit")),
     (r"^\s*expect\s(.*,)?\s*$", ("node", "fact", "value"), ("cost",)),
     (r"^\s*expect\s", (), dict.fromkeys((*STATUSES, *LABELS, "true", "false", "unknown"))),
     (r"^\s*given\s", ("fact",), ()),
+    (r"\bwithin\s+([\d.]+\s+to\s+)?[\d.]+\s+$", (), (*_UNITS, "steps", "to")),
+    (r"(?<![\w:-])[\d.]+\s+$", ("fact",), (*_UNITS, *_IN_CONDITIONS)),
     ("", ("fact",), _IN_CONDITIONS),
 ]
 _KINDS = {"fact": CompletionItemKind.Variable, "node": CompletionItemKind.Function}
@@ -60,7 +72,7 @@ def completions(symbols: Symbols, before: str, typed: Range) -> list[CompletionI
         item(show_name(name), _KINDS.get(space, CompletionItemKind.Module), declared(one.statement))
         for space in namespaces
         for name, one in symbols.named(space).items()
-        if ("given" not in pattern or isinstance(one.statement, s.Input))
+        if (not re.search("given|case", pattern) or isinstance(one.statement, s.Input))
         and not (isinstance(one.statement, s.Argument) and _ABOUT_NORMS.search(before))
     ]
     return names + [item(word, CompletionItemKind.Keyword) for word in keywords]

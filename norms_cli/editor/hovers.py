@@ -33,6 +33,8 @@ def declared(statement: s.Statement) -> str:
     match statement:
         case s.Input():
             return show_input(statement)
+        case s.Definition():
+            return f"let {name} = {show(statement.operand)}"
         case s.Rule():
             return f"{show(statement.condition)} counts as {name}{when}"
         case s.Norm():

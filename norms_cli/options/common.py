@@ -10,6 +10,8 @@ from norms_cli.stopping import stopping_after
 from norms_cli.terminal import warn
 from norms_dsl.program import SEMANTICS
 from reasoner import Judge, Table
+from reasoner.history.settings import LogSettings
+from reasoner.tables.table import DATE_ORDERS
 
 MINUTE, HOUR, DAY = 60, 3600, 86_400
 SECONDS = click.FloatRange(0, min_open=True)
@@ -21,10 +23,11 @@ class Reading(NamedTuple):
     decimal: str | None
     encoding: str | None
     sheet: str | None
+    dates: str | None
 
     def table(self, path: str) -> Table:
         mark = self.decimal and {"point": ".", "comma": ","}[self.decimal]
-        return Table(path, self.encoding or "utf-8", mark, self.sheet)
+        return Table(path, self.encoding or "utf-8", mark, self.sheet, self.dates)
 
 
 json = option("--json", "Print one JSON document.", to="as_json")
@@ -43,6 +46,15 @@ reading = bundle(
     option("--decimal", "The table's decimal mark, if it does not show.", ["point", "comma"]),
     option("--encoding NAME", "The table's encoding, if not UTF-8."),
     option("--sheet NAME", "The sheet of an xlsx workbook."),
+    option("--dates", "How to read 01/02/2024, if no date in its column shows that.", DATE_ORDERS),
+)
+exact_groups = option("--exact-groups", "Keep apart names that differ only in letter case.")
+log = bundle(
+    "log",
+    LogSettings,
+    option("--now TIME", "Check deadlines up to this time, not the log's latest."),
+    option("--closed", "Take each case as complete, so that its open duties are missed."),
+    exact_groups,
 )
 
 

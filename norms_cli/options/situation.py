@@ -3,12 +3,13 @@
 import json
 import unicodedata
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import click
 
 from norms_cli.options import common
 from norms_cli.options.declaring import bundle, option
+from norms_cli.terminal import progress_bar
 from norms_dsl import Program
 from norms_dsl.diagnostics import reason
 from norms_dsl.loader import MAX_BYTES, read_text
@@ -16,6 +17,11 @@ from norms_dsl.numbers import read_number
 from reasoner import FactError, Judge
 from reasoner.core.inputs.facts import find_input
 from reasoner.core.inputs.kinds import FlagInput, typed
+from reasoner.core.trace import Trace
+from reasoner.history.settings import LogSettings
+
+if TYPE_CHECKING:
+    from reasoner import Monitor
 
 
 class Situation(NamedTuple):
@@ -27,26 +33,40 @@ class Situation(NamedTuple):
     row: int | None
     override_words: Sequence[str]
     reading: common.Reading
+    log: LogSettings
 
     @property
     def is_stated(self) -> bool:
         return bool(self.words or self.facts_file or self.table or self.override_words)
 
-    def facts(self, judge: Judge) -> dict[str, Any]:
-        """The row's facts, amended by the file's, amended by the words."""
-        facts: dict[str, Any] = {}
+    def decide(self, judge: Judge) -> "tuple[Trace, Monitor | None]":
+        """The verdict in full; and for a row with a history, the monitor as it was before it.
+
+        A row's facts are amended by the file's, and those by the words.
+        """
         if (self.table is None) != (self.row is None):
             raise click.UsageError("--table and --row go together")
-        if self.table is not None and self.row is not None:
-            from reasoner.tables.cells import read_facts
+        facts, overrides = self._facts(judge), self._overrides()
+        if self.table is None or self.row is None:
+            return judge.trace(facts, overrides), None
+        table = self.reading.table(self.table)
+        if judge.has_history:
+            with progress_bar("replaying"):
+                replayed = judge.replay(table, self.row, facts, overrides, **self.log._asdict())
+            return replayed.trace, replayed.before
 
-            table = self.reading.table(self.table)
-            (facts,) = read_facts(table, judge.program.inputs.values(), self.row)
+        from reasoner.tables.cells import read_facts
+
+        (own,) = read_facts(table, judge.program.inputs.values(), self.row)
+        return judge.trace(own | facts, overrides), None
+
+    def _facts(self, judge: Judge) -> dict[str, Any]:
+        facts: dict[str, Any] = {}
         if self.facts_file is not None:
             facts |= _read_json(self.facts_file)
         return facts | _once([_fact(word, judge.program) for word in self.words])
 
-    def overrides(self) -> dict[str, str]:
+    def _overrides(self) -> dict[str, str]:
         pairs = []
         for word in self.override_words:
             name, equals, setting = unicodedata.normalize("NFC", word).rpartition("=")
@@ -73,7 +93,7 @@ _stated = bundle(
 
 def situation_options(command: Any) -> Any:
     """Passes the command a `situation`."""
-    return common.reading(_stated(command))
+    return common.reading(common.log(_stated(command)))
 
 
 def _once(pairs: Sequence[tuple[str, Any]]) -> dict[str, Any]:

@@ -10,6 +10,12 @@ from norms_dsl.checks.edges import check_values, connect
 from norms_dsl.checks.rankings import apply_preferences, check_priorities
 from norms_dsl.checks.scenarios import check_scenarios
 from norms_dsl.checks.slips import check_triggers, check_unread_rules
+from norms_dsl.checks.timeline import (
+    check_clock,
+    check_deadlines,
+    check_first_steps,
+    declare_timeline,
+)
 from norms_dsl.circuit import circuit_of
 from norms_dsl.diagnostics import ProgramError, Report, in_order
 from norms_dsl.loader import Files
@@ -22,10 +28,14 @@ def check(files: Files, semantics: str | None = None) -> Program:
     """The program that the files make up. Raises `ProgramError` with all their errors."""
     report = Report()
     program, relations, preferences = declare(files, semantics, report)
+    declare_timeline(files, program, report)
     check_triggers(program, report)
     unreadable = check_conditions(program, report)
     check_unread_rules(program, unreadable, report)
     connect(program, relations, report)
+    check_clock(program, report)
+    check_deadlines(program, report)
+    check_first_steps(program, report)
     apply_preferences(program, preferences, report)
     check_priorities(program, report)
     check_values(program, report)

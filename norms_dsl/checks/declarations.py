@@ -9,6 +9,7 @@ from norms_dsl.program import SEMANTICS, Program
 from norms_dsl.syntax import statements as s
 
 _FOREIGN_TYPES = {"int", "integer", "float", "real", "bool", "boolean", "flag", "str", "string"}
+_FOREIGN_TYPES |= {"date", "datetime", "timestamp", "timedelta"}
 
 
 def declare(
@@ -23,6 +24,8 @@ def declare(
             match statement:
                 case s.Input():
                     _declare_input(statement, program, report)
+                case s.Definition():
+                    _declare_let(statement, program, report)
                 case s.Assumption():
                     program.assumptions.append(statement)
                 case s.Rule():
@@ -45,6 +48,10 @@ def declare(
                     program.scenarios.append(statement)
                 case s.Claim() if source is program.sources[-1]:
                     program.claims.append(statement)
+    facts = set(program.inputs).union(*program.rules.values())
+    for name in sorted(facts.intersection(program.lets)):
+        message = f"`{name}` names both a `let` and an input or a derived fact"
+        report.error(program.lets.pop(name).span, message)
     return program, relations, preferences
 
 
@@ -77,11 +84,17 @@ def _declare_input(new: s.Input, program: Program, report: Report) -> None:
         report.error(new.span, message, f"it is first declared at {old.span}")
     if len(new.listed) == 1 and new.listed[0].span.text.lower() in _FOREIGN_TYPES:
         word = new.listed[0]
-        help = "write `: number` for a number, and no type for a flag; quote a lone choice"
+        help = "the types are `number`, `text`, `time` and `duration`; quote a lone choice"
         report.warn(word.span, f"`{word.text}` is not a type, so `{new.name}` is a choice", help)
     for place, value in enumerate(new.listed):
         if new.choices[value.text] != place:
             report.error(value.span, f"`{value.text}` is listed twice for `{new.name}`")
+
+
+def _declare_let(new: s.Definition, program: Program, report: Report) -> None:
+    if (old := program.lets.setdefault(new.name, new)) is not new:
+        help = f"it is first declared at {old.span}"
+        report.error(new.span, f"`{new.name}` is declared twice", help)
 
 
 def _declare_norm(norm: s.Norm, program: Program, report: Report) -> None:

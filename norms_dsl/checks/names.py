@@ -13,7 +13,9 @@ def find_fact(name: Name, stakeholder: str | None, program: Program, report: Rep
     text = name.text
     if text in program.inputs or program.derives(text, stakeholder):
         return True
-    if owners := [owner for owner, rules in program.rules.items() if owner and text in rules]:
+    if text in program.lets:
+        report.error(name.span, f"`{text}` is a `let`, not an input or a derived fact")
+    elif owners := [owner for owner, rules in program.rules.items() if owner and text in rules]:
         help = f"only {listing(owners)} can see it; move its rule to the top level to share it"
         report.error(name.span, f"`{text}` is not visible here", help)
     elif program.has_node(text):
@@ -25,7 +27,7 @@ def find_fact(name: Name, stakeholder: str | None, program: Program, report: Rep
         help = f"write `{input.name} == {text}`, or `{input.name} in {{..., {text}}}`"
         report.error(name.span, f"`{text}` is a choice of `{input.name}`, not a fact", help)
     else:
-        known = chain(program.inputs, program.rules[None], program.rules[stakeholder])
+        known = chain(program.inputs, program.lets, program.rules[None], program.rules[stakeholder])
         help = report.suggest(text, known) or "declare it with `input`, or derive it by `counts as`"
         report.error(name.span, f"`{text}` is not declared", help)
     return False

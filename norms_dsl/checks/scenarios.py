@@ -1,44 +1,72 @@
 """The `given` and `expect` lines of tests."""
 
+from datetime import datetime
+from itertools import pairwise
+
 from norms_dsl.checks.names import find_choice, find_fact, find_node
 from norms_dsl.diagnostics import Report, listing
-from norms_dsl.numbers import Exact
 from norms_dsl.program import LABELS, STATUSES, Program
-from norms_dsl.syntax.expressions import Choice, Name, Number, Truth
-from norms_dsl.syntax.statements import Expectation, Given, Input
+from norms_dsl.syntax.expressions import Choice, Duration, Instant, Name, Number, Text, Truth
+from norms_dsl.syntax.statements import Expectation, Given, Input, Step
 
 TRUTH_WORDS = ("false", "true", "unknown")
+
+# For each kind but a choice: the forms in which it may be given, and an example.
+_FORMS: dict[str, tuple[tuple[type, ...], str]] = {
+    "flag": ((Truth, type(None)), "true"),
+    "number": ((Number,), "0"),
+    "text": ((Text, Name, Number), '"some text"'),
+    "time": ((Instant,), "2026-10-12T08:30"),
+    "duration": ((Duration,), "90 minutes"),
+}
 
 
 def check_scenarios(program: Program, report: Report) -> None:
     required = [name for name, input in program.inputs.items() if input.is_required]
     for scenario in program.scenarios:
-        named = set()
-        for given in scenario.givens:
-            if given.name.text in named:
-                report.error(given.name.span, f"`{given.name.text}` is given twice in this test")
-            named.add(given.name.text)
-            _check_given(given, program, report)
+        for step in scenario.steps:
+            _check_step(step, program, report)
+        if again := next((b for a, b in pairwise(scenario.steps) if a.is_end and b.is_end), None):
+            report.error(again.span, "this case has ended already")
         for expectation in scenario.expectations:
             _check_expectation(expectation, program, report)
         # Only a warning here: an outdated test should not stop the judge.
+        named = {given.name.text for given in scenario.steps[0].givens}
         if missing := [name for name in required if name not in named]:
-            help = "it cannot run until every number and choice that is not optional is given"
+            help = "it cannot run until every input that is neither a flag nor optional is given"
             report.warn(scenario.span, f"this test does not give {listing(missing)}", help)
         if not scenario.expectations:
             report.warn(scenario.span, "this test expects nothing", "add an `expect` line")
 
 
-def given_value(given: Given, input: Input) -> bool | Exact | str | None:
+def given_value(given: Given, input: Input) -> object:
     """What a checked `given` sets its input to; None for unknown."""
     match given.value:
         case None:
             return True
         case Truth():
             return given.value.value
+        case Instant():
+            return datetime.fromisoformat(given.value.text)
+        case Duration():
+            return f"{given.value.text} {given.value.unit}"
         case Number() if input.kind == "number":
             return given.value.exact
-    return input.choice(given.value.text)
+        case Name(text="unknown") if input.kind != "choice":
+            return None
+    return given.value.text if input.kind == "text" else input.choice(given.value.text)
+
+
+def _check_step(step: Step, program: Program, report: Report) -> None:
+    named = set()
+    for given in step.givens:
+        if step.is_end:
+            report.error(given.name.span, "the case has ended", "start another step with `then`")
+        elif given.name.text in named:
+            help = "a line with `then` starts the next step"
+            report.error(given.name.span, f"`{given.name.text}` is given twice in this test", help)
+        named.add(given.name.text)
+        _check_given(given, program, report)
 
 
 def _check_given(given: Given, program: Program, report: Report) -> None:
@@ -54,10 +82,10 @@ def _check_given(given: Given, program: Program, report: Report) -> None:
             report.error(
                 value.span, f"`{name.text}` is not optional, so it cannot be unknown", help
             )
-    elif input.kind == "choice" and isinstance(value, Choice):
+    elif input.kind == "choice" and isinstance(value, Choice) and not isinstance(value, Duration):
         find_choice(value, input, report)
-    elif not isinstance(value, {"flag": Truth | None, "number": Number}.get(input.kind, ())):
-        example = {"flag": "true", "number": "0"}.get(input.kind) or next(iter(input.choices))
+    elif input.kind == "choice" or type(value) not in _FORMS[input.kind][0]:
+        example = next(iter(input.choices)) if input.choices else _FORMS[input.kind][1]
         report.error(
             (value or name).span,
             f"`{name.text}` is a {input.kind}",
@@ -77,7 +105,7 @@ def _check_expectation(expectation: Expectation, program: Program, report: Repor
             report.error(name.span, f"`{name.text}` is a {input.kind}, not true or false")
     elif outcome.text not in (*STATUSES, *LABELS):
         words = list(dict.fromkeys([*STATUSES, *LABELS, *TRUTH_WORDS]))
-        help = report.suggest(outcome.text, words) or f"write {listing(words, 'or')}"
+        help = report.suggest(outcome.text, words) or f"write {listing(words, 'or', len(words))}"
         report.error(outcome.span, f"`{outcome.text}` is not an outcome", help)
     elif name.text in program.arguments and outcome.text not in LABELS:
         message = f"`{name.text}` is an argument, so it is never {outcome.text}"

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from norms_dsl.diagnostics import Report
 from norms_dsl.graphs import reachable
 from norms_dsl.program import Program
-from norms_dsl.syntax.expressions import Expr, Name, walk
+from norms_dsl.syntax.expressions import Expr, Name, all_operands_of, walk
 from norms_dsl.syntax.statements import Rule
 
 _VERY_ALIKE = 0.8
@@ -77,6 +77,9 @@ def _reads(program: Program) -> dict[str | None, set[str]]:
             reads[argument.stakeholder].update(_names([argument.when]))
     reads[None].update(
         _names(part for norm in program.norms.values() for part in (norm.conduct, norm.when)),
+        _names(norm.by for norm in program.norms.values()),
+        _names(norm.deadline.operand for norm in program.norms.values() if norm.deadline),
+        _names(one.operand for one in program.lets.values()),
         _names(one.condition for one in program.assumptions),
         _names(one.condition for one in program.claims),
         (one.name.text for scenario in program.scenarios for one in scenario.expectations),
@@ -89,4 +92,5 @@ def _premises(rules: Iterable[Rule]) -> Iterator[str]:
 
 
 def _names(exprs: Iterable[Expr | None]) -> Iterator[str]:
-    return (part.text for expr in exprs if expr for part in walk(expr) if isinstance(part, Name))
+    parts = (part for expr in exprs if expr for part in walk(expr, all_operands_of))
+    return (part.text for part in parts if isinstance(part, Name))

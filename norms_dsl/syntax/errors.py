@@ -8,10 +8,14 @@ from lark import Token
 
 from norms_dsl.diagnostics import Diagnostic, listing, suggest
 from norms_dsl.source import Source, Span
-from norms_dsl.syntax.tokens import OPENING_WORDS, RESERVED
+from norms_dsl.syntax.tokens import OPENING_WORDS, RESERVED, SOFT_OPENING_WORDS
+from norms_dsl.times import SECONDS_IN
 
 UNCLOSED_BLOCK = "a block is not closed at the end of the file"
 
+_ALL_OPENING_WORDS = (*OPENING_WORDS, *SOFT_OPENING_WORDS)
+_UNITS = tuple(unit + "s" for unit in reversed(SECONDS_IN))
+_SHORT_UNITS = ("s", "sec", "secs", "ms", "min", "mins", "h", "hr", "hrs", "d", "w", "wk", "wks")
 _WRITE_INSTEAD = {
     **{"&": "and", "∧": "and", "∨": "or", "!": "not", "¬": "not", "→": "implies"},
     **{"≤": "<=", "≥": ">=", "≠": "!=", "−": "-", "–": "-", "×": "*", "÷": "/"},
@@ -24,8 +28,9 @@ _STRAY_HELP = {
     "[": "a choice is tested with braces: `area in {city, rural}`",
     "\0": "this is not UTF-8 text; save the file as UTF-8",
 }
+_PARTS_OF_A_NORM = ("within", "before", "eventually", "when", "by", "weight")
 _KINDS = {"NAME": "a name", "NUMBER": "a number", "STRING": "text in quotes"}
-_KINDS |= {"_NL": "the end of the line"}
+_KINDS |= {"UNIT": "a unit of time", "STEPS": "`steps`", "_NL": "the end of the line"}
 
 
 def stray_character(source: Source, place: int) -> Diagnostic:
@@ -40,7 +45,8 @@ def stray_character(source: Source, place: int) -> Diagnostic:
         return Diagnostic(
             Span(source, place, word.end()),
             f"`{word[0]}` is neither a number nor a name",
-            "a number has no unit; a choice like this needs quotes, and a name backticks",
+            "a number has no unit, but for a duration such as `90 minutes`; "
+            "a choice like this needs quotes, and a name backticks",
         )
     shown = f"`{char}`" if char.isprintable() else f"U+{ord(char):04X}"
     if not char.isascii():
@@ -110,7 +116,7 @@ def _slip(line: Sequence[Token], expected: Mapping[str, str]) -> str | None:
     previous = line[-2] if len(line) > 1 else ""
     if first.value.line < token.value.line:
         return f"line {first.value.line} goes on to here, since a line goes on after a comma"
-    if first.type == "NAME" and len(line) == 2 and (help := suggest(first, OPENING_WORDS)):
+    if first.type == "NAME" and len(line) == 2 and (help := suggest(first, _ALL_OPENING_WORDS)):
         return help
     if first.type == "NAME" and first in ("forbid", "oblige", "permit"):
         return f"a norm needs a name: `norm NAME: {first} ...`"
@@ -130,22 +136,49 @@ def _slip(line: Sequence[Token], expected: Mapping[str, str]) -> str | None:
         return "write numbers with a decimal point and no commas"
     if first in ("input", "optional") and "VBAR" in expected:
         return "choices are separated by `|`, and need quotes unless they are single words"
-    if first == "norm" and token in ("when", "by", "weight") and "COLON" not in expected:
-        return "the parts of a norm come in this order: `when`, `by`, `weight`, `protected`"
+    if help := _slip_about_time(line, expected):
+        return help
+    if first == "norm" and token in _PARTS_OF_A_NORM and "COLON" not in expected:
+        order = "a deadline, `when`, `by`, `weight`, `protected`"
+        return f"the parts of a norm come in this order: {order}"
     if token.type == "NAME":
         return suggest(token, (word for word in expected.values() if word.isalpha()))
     return None
 
 
+def _slip_about_time(line: Sequence[Token], expected: Mapping[str, str]) -> str | None:
+    token, follows_number = line[-1], line[-2:][0].type == "NUMBER"
+    if token.type == "STEPS":
+        return "steps are counted only right after `within`"
+    if token == ":" and follows_number:
+        return "write a time as in 2026-10-12T08:30, and a time of day as in `hour(t) >= 8.5`"
+    if follows_number and token.type == "NAME" and "UNIT" in expected:
+        if token.lower() in _SHORT_UNITS or token in ("business", "working"):
+            return f"the units of time are {listing(_UNITS)}"
+        return suggest(token, (*_UNITS, "steps"), likeness=0.75)
+    if token in ("when", "within", "since", "per") and _open_parentheses(line):
+        return (
+            "a term that looks back has its parts in this order: `when`, `within`, `since`, `per`"
+        )
+    if token in ("since", "per"):
+        return f"`{token}` goes inside a term that looks back, as in `once(a {token} b)`"
+    if token == "within" and line[0] != "norm":
+        return "`within` is for a duty's deadline, or goes inside a term: `once(a within 5 steps)`"
+    return None
+
+
 def _expecting(expected: Mapping[str, str]) -> str:
     if "NORM" in expected:
-        return f"a statement is a rule, an attack or a support, or opens with {_any(OPENING_WORDS)}"
+        openings = _any(_ALL_OPENING_WORDS)
+        return f"a statement is a rule, an attack or a support, or opens with {openings}"
     if "LPAR" in expected and "NAME" in expected:
         return "expected a condition or a number"
     if "AND" in expected:
         return "expected an operator, or the next part of the statement"
     kinds = [_KINDS[kind] for kind in _KINDS if kind in expected]
-    words = sorted(expected[kind] for kind in expected.keys() - {*_KINDS, "BACKTICKED", "$END"})
+    words = sorted(
+        expected[kind] for kind in expected.keys() - {*_KINDS, "BACKTICKED", "INSTANT", "$END"}
+    )
     return "expected " + " or ".join(filter(None, [_any(words), *kinds]))
 
 

@@ -1,16 +1,24 @@
-"""The syntax tree of conditions and numbers, and the one way to walk it.
+"""The syntax tree of conditions and values, and the one way to walk it.
 
 Nothing here recurses, so the depth of an expression never meets Python's recursion limit.
 """
 
+import math
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from typing import TypeVar
+from dataclasses import dataclass, replace
+from datetime import datetime
+from typing import Any, Literal, NamedTuple, TypeVar
 
-from norms_dsl.numbers import Exact, read_number
+from norms_dsl.numbers import Exact, as_fraction, nearest_float, read_number, simplest
 from norms_dsl.source import Span
+from norms_dsl.times import SECONDS_IN, to_seconds
 
 STATUS_TESTS = ("violated", "complied", "defeated", "active", "accepted")
+HISTORY_TERMS = ("previous", "once", "always", "count", "sum", "last")
+CALENDAR_FUNCTIONS = ("hour", "weekday", "day", "week", "month")
+
+Kind = Literal["flag", "number", "choice", "text", "time", "duration"]
+NUMERIC_KINDS: tuple[Kind, ...] = ("number", "time", "duration")
 
 T = TypeVar("T")
 
@@ -42,6 +50,39 @@ class Number:
 
 
 @dataclass(frozen=True, eq=False)
+class Duration(Number):
+    """The numeral `text` with a `unit`: one of `SECONDS_IN`, or `step`. Its value is in seconds."""
+
+    unit: str
+
+    @property
+    def value(self) -> float:
+        return nearest_float(self.exact)
+
+    @property
+    def exact(self) -> Exact:
+        amount = read_number(self.text)
+        if abs(amount) == math.inf:
+            return amount
+        return simplest(as_fraction(amount) * SECONDS_IN.get(self.unit, 1))
+
+
+@dataclass(frozen=True, eq=False)
+class Instant(Number):
+    """A time in ISO form. The checks give it the file's `zone`. Its value is in seconds."""
+
+    zone: str = "UTC"
+
+    @property
+    def value(self) -> float:
+        return to_seconds(datetime.fromisoformat(self.text), self.zone)
+
+    @property
+    def exact(self) -> Exact:
+        return self.value
+
+
+@dataclass(frozen=True, eq=False)
 class Truth:
     span: Span
     value: bool
@@ -49,7 +90,7 @@ class Truth:
 
 @dataclass(frozen=True, eq=False)
 class Operation:
-    """`and`, `or` or `implies` over several operands; `not`, `~`, `-` or a function over one."""
+    """`and`, `or` or `implies` over several operands; `not`, `~` or `-` over one; or a function."""
 
     span: Span
     operator: str
@@ -77,14 +118,26 @@ class Membership:
     """
 
     span: Span
-    name: Name
+    subject: "Expr"
     operator: str
     values: tuple["Choice", ...]
 
 
 @dataclass(frozen=True, eq=False)
+class TextTest:
+    """The first of the `operands` against the others, by `==`, `!=` or `in`.
+
+    Each is text or a choice. Only the checks make this.
+    """
+
+    span: Span
+    operator: str
+    operands: tuple["Expr", ...]
+
+
+@dataclass(frozen=True, eq=False)
 class Missing:
-    """`unknown(x)` of a number or a choice. The checks tell it from `unknown` of a condition."""
+    """`unknown(x)` of a value. The checks tell it from `unknown` of a condition."""
 
     span: Span
     operand: "Expr"
@@ -99,28 +152,141 @@ class StatusTest:
     name: Name
 
 
+@dataclass(frozen=True, eq=False)
+class Let:
+    """A use of a `let`, to which the checks have attached its `operand`."""
+
+    span: Span
+    name: str
+    operand: "Expr"
+
+
+@dataclass(frozen=True, eq=False)
+class Calendar:
+    """One of the `CALENDAR_FUNCTIONS` of a time, in the file's `zone`."""
+
+    span: Span
+    function: str
+    operand: "Expr"
+    zone: str
+
+
+class Ages(NamedTuple):
+    """`within least to most`, where both are in steps or neither is."""
+
+    least: Duration | None
+    most: Duration
+
+    @property
+    def in_steps(self) -> bool:
+        return self.most.unit == "step"
+
+
+@dataclass(frozen=True, eq=False)
+class Lookback:
+    """One of the `HISTORY_TERMS`, as written: `function(operand when ... ages since ... per
+    ...)`.
+    """
+
+    span: Span
+    function: str
+    operand: "Expr"
+    when: "Expr | None" = None
+    ages: Ages | None = None
+    since: "Expr | None" = None
+    per: "Expr | None" = None
+
+    @property
+    def parts(self) -> dict[str, "Expr"]:
+        """The expressions that it has, by the names of their fields."""
+        parts = {"operand": self.operand, "when": self.when, "since": self.since, "per": self.per}
+        return {name: part for name, part in parts.items() if part is not None}
+
+
+@dataclass(frozen=True, eq=False)
+class Recalled(Name):
+    """A reading that comes from a case's history, and not from the facts of one step.
+
+    The checks put one in place of each `term` that looks back, so that all else can treat it as an
+    input of this `kind`. Its `text` starts with a line break, which no name in a file has. The
+    state of a norm's duties is recalled too, with no term.
+    """
+
+    term: Lookback | None = None
+    kind: Kind = "flag"
+    optional: bool = False
+    listed: tuple["Choice", ...] = ()
+
+
 Choice = Name | Text | Number
-Expr = Choice | Truth | Operation | Chain | Membership | Missing | StatusTest
+Expr = (
+    Choice
+    | Truth
+    | Operation
+    | Chain
+    | Membership
+    | TextTest
+    | Missing
+    | StatusTest
+    | Let
+    | Calendar
+    | Lookback
+)
 
 
 def operands_of(expr: Expr) -> Sequence[Expr]:
+    """What an expression is computed from, within one step. A `Recalled` reading has none."""
     match expr:
-        case Operation() | Chain():
+        case Operation() | Chain() | TextTest():
             return expr.operands
-        case Missing():
+        case Missing() | Let() | Calendar():
             return (expr.operand,)
         case Membership():
-            return (expr.name,)
+            return (expr.subject,)
+        case Lookback():
+            return tuple(expr.parts.values())
     return ()
 
 
-def walk(expr: Expr) -> Iterator[Expr]:
+def all_operands_of(expr: Expr) -> Sequence[Expr]:
+    """As `operands_of`, but it goes on into the term of a `Recalled` reading."""
+    return (expr.term,) if isinstance(expr, Recalled) and expr.term else operands_of(expr)
+
+
+def with_operands(expr: Expr, operands: Sequence[Expr]) -> Expr:
+    """A copy of the expression, with these in place of its `operands_of`."""
+    match expr:
+        case Operation() | Chain() | TextTest():
+            return replace(expr, operands=tuple(operands))
+        case Missing() | Let() | Calendar():
+            return replace(expr, operand=operands[0])
+        case Membership():
+            return replace(expr, subject=operands[0])
+        case Lookback():
+            parts: dict[str, Any] = dict(zip(expr.parts, operands, strict=True))
+            return replace(expr, **parts)
+    return expr
+
+
+def without_lets(expr: Expr) -> Expr:
+    """What a use of a `let` stands for; any other expression as it is."""
+    while isinstance(expr, Let):
+        expr = expr.operand
+    return expr
+
+
+def walk(expr: Expr, operands: Callable[[Expr], Sequence[Expr]] = operands_of) -> Iterator[Expr]:
     """Every part of an expression, from left to right."""
     stack = [expr]
     while stack:
         part = stack.pop()
         yield part
-        stack.extend(reversed(operands_of(part)))
+        stack.extend(reversed(operands(part)))
+
+
+def names_in(*exprs: Expr) -> dict[str, Name]:
+    """The inputs, facts and recalled readings that these expressions are computed from."""
+    return {part.text: part for expr in exprs for part in walk(expr) if isinstance(part, Name)}
 
 
 def fold(

@@ -9,13 +9,16 @@ from lark import Token
 
 from norms_dsl.diagnostics import width
 from norms_dsl.source import Source
+from norms_dsl.syntax.expressions import HISTORY_TERMS
 from norms_dsl.syntax.parser import parse
 
 LINE = 100
 
 _INDENT = "  "
+_SHORT = 30  # a call that holds no more than this is not worth a line of its own
 _CONNECTIVES = ("IMPLIES", "OR", "AND")  # loosest first
 _OPERAND_ENDS = {"NAME", "BACKTICKED", "NUMBER", "STRING", "TRUE", "FALSE", "RPAR"}
+_OPERAND_ENDS |= {"UNIT", "INSTANT"}
 _GAP = re.compile(r"#[^\n]*|\n")
 
 
@@ -133,7 +136,8 @@ def _lay_out(words: list[_Word], indent: str) -> list[str]:
         must_break |= word.kind == "COMMENT"
         if word.kind == "LPAR":
             inside = reach[ends[place]] - reach[place + 1]
-            is_long = loosest[place] and width(line) + inside + 1 > LINE
+            can_break = loosest[place] or (_takes_parts(words, place) and inside > _SHORT)
+            is_long = can_break and width(line) + inside + 1 > LINE
             if is_long or place in commented:
                 depth, must_break = depth + 1, True
                 fits = len(indent + _INDENT * depth) + inside <= LINE and place not in commented
@@ -141,6 +145,11 @@ def _lay_out(words: list[_Word], indent: str) -> list[str]:
             else:
                 opened.append(None)
     return [*lines, line]
+
+
+def _takes_parts(words: list[_Word], place: int) -> bool:
+    """Whether the `(` at this place opens a call that may have a window or several arguments."""
+    return words[place].glued and words[place - 1].text in (*HISTORY_TERMS, "min", "max")
 
 
 def _groups(words: list[_Word]) -> tuple[dict[int, int], dict[int, str], set[int]]:
@@ -156,7 +165,9 @@ def _groups(words: list[_Word]) -> tuple[dict[int, int], dict[int, str], set[int
             opened.append(place)
             loosest[place] = ""
         elif word.kind == "RPAR":
-            ends[opened.pop()] = place
+            ends[start := opened.pop()] = place
+            if comma is not None and comma > start and _takes_parts(words, start):
+                ends[comma], comma = place, None
         elif word.kind == "COMMENT":
             commented.update(opened)
         elif word.kind == "COMMA":

@@ -3,19 +3,23 @@
 import os
 import re
 import unicodedata
+from dataclasses import replace
+from datetime import datetime
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 from lark import Lark, Token, Transformer, UnexpectedCharacters, UnexpectedToken
 
-from norms_dsl.diagnostics import ProgramError
-from norms_dsl.source import Source
+from norms_dsl.diagnostics import Diagnostic, ProgramError, listing
+from norms_dsl.source import Source, Span
 from norms_dsl.syntax import expressions as e, statements as s
 from norms_dsl.syntax.errors import stray_character, stray_token
 from norms_dsl.syntax.tokens import refine
 
 _ESCAPES = {"n": "\n", "t": "\t", '"': '"', "\\": "\\"}
+_NAMED_KINDS = ("number", "text", "time", "duration")
+_MOST_STEPS = 10**15
 
 # What Lark hands a rule's method: tokens, and the results of the rules below.
 Parts = list[Any]
@@ -89,14 +93,18 @@ def _optional(parts: Parts) -> Any:
     return parts[0] if parts else None
 
 
+def _refusal(span: Span, message: str, help: str | None = None) -> ProgramError:
+    return ProgramError([Diagnostic(span, message, help)])
+
+
 class _Builder(Transformer[Token, Any]):
     """One method for each rule of the grammar. A token's value is its span."""
 
     start = staticmethod(_flatten)
     condition = disjunction = conjunction = staticmethod(_junction)
     comparison = sum = product = staticmethod(_chain)
-    when = by = weight = staticmethod(_optional)
-    names = choices = step = staticmethod(tuple)
+    when = by = weight = since = per = staticmethod(_optional)
+    names = choices = arguments = test_line = staticmethod(tuple)
     protected = staticmethod(bool)
 
     def name(self, parts: Parts) -> e.Name:
@@ -116,38 +124,97 @@ class _Builder(Transformer[Token, Any]):
     def number(self, parts: Parts) -> e.Number:
         return e.Number(parts[0].value, str(parts[0]))
 
+    def duration(self, parts: Parts) -> e.Duration:
+        amount, unit = parts
+        duration = e.Duration(amount.value.to(unit.value), str(amount), unit.removesuffix("s"))
+        if unit.type == "STEPS" and (duration.value > _MOST_STEPS or duration.exact % 1):
+            raise _refusal(duration.span, "a number of steps must be whole, and at most 1e15")
+        return duration
+
+    def instant(self, parts: Parts) -> e.Instant:
+        (token,) = parts
+        try:
+            datetime.fromisoformat(token)
+        except ValueError as error:
+            help = "write the year, the month and then the day; a subtraction needs spaces"
+            raise _refusal(token.value, f"`{token}` is not a time: {error}", help) from None
+        return e.Instant(token.value, str(token))
+
+    def ages(self, parts: Parts) -> e.Ages | None:
+        if len(parts) <= 2:
+            return e.Ages(None, parts[1]) if parts else None
+        _, least, _, most = parts
+        if not isinstance(least, e.Duration):
+            least = e.Duration(least.span, least.text, most.unit)
+        span = least.span.to(most.span)
+        if (least.unit == "step") != (most.unit == "step"):
+            raise _refusal(span, "a window is in steps or in units of time, not in both")
+        if least.unit == "step" and least.exact % 1:
+            raise _refusal(least.span, "a number of steps must be whole")
+        if least.exact > most.exact:
+            raise _refusal(span, "this window is empty", "write the smaller age first")
+        return e.Ages(least, most)
+
+    def deadline(self, parts: Parts) -> s.Deadline | None:
+        if not parts:
+            return None
+        word, *operand = parts
+        span = word.value.to(operand[0].span) if operand else word.value
+        return s.Deadline(span, word.type.lower(), *operand)
+
     def truth(self, parts: Parts) -> e.Truth:
         return e.Truth(parts[0].value, parts[0] == "true")
 
     def prefix(self, parts: Parts) -> e.Expr:
         operator, operand = parts
         span = operator.value.to(operand.span)
-        if operator == "-" and isinstance(operand, e.Number) and operand.text[0] != "-":
-            return e.Number(span, "-" + operand.text)
+        is_amount = type(operand) in (e.Number, e.Duration)
+        if operator == "-" and is_amount and operand.text[0] != "-":
+            negative: e.Number = replace(operand, span=span, text="-" + operand.text)
+            return negative
         return e.Operation(span, str(operator), (operand,))
 
     def call(self, parts: Parts) -> e.Expr:
-        function, operand, close = parts
-        span = function.span.to(close.value)
-        if function.text in e.STATUS_TESTS and isinstance(operand, e.Name):
-            return e.StatusTest(span, function.text, operand)
-        return e.Operation(span, function.text + "()", (operand,))
+        function, operands, *window, close = parts
+        span, name = function.span.to(close.value), function.text
+        if name in e.HISTORY_TERMS and len(operands) == 1:
+            return e.Lookback(span, name, operands[0], *window)
+        if any(window) and name not in e.HISTORY_TERMS:
+            message = f"`{name}` takes no `when`, `within`, `since` or `per`"
+            raise _refusal(span, message, f"those are for {listing(e.HISTORY_TERMS[1:])}")
+        if name in e.STATUS_TESTS and list(map(type, operands)) == [e.Name]:
+            return e.StatusTest(span, name, operands[0])
+        return e.Operation(span, name + "()", operands)
 
     def membership(self, parts: Parts) -> e.Membership:
-        name, _, *values, close = parts
-        return e.Membership(name.span.to(close.value), name, "in", tuple(values))
+        subject, _, *values, close = parts
+        return e.Membership(subject.span.to(close.value), subject, "in", tuple(values))
 
     def include(self, parts: Parts) -> s.Include:
         return s.Include(parts[0].span, parts[0].span.text[1:-1])
 
     def input(self, parts: Parts) -> list[s.Input]:
         optional, names, listed = parts
-        if len(listed) == 1 and listed[0].span.text == "number":
-            return [s.Input(name.span, name.text, "number", bool(optional)) for name in names]
+        if len(listed) == 1 and (kind := listed[0].span.text) in _NAMED_KINDS:
+            return [s.Input(name.span, name.text, kind, bool(optional)) for name in names]
         return [
             s.Input(name.span, name.text, "choice" if listed else "flag", bool(optional), listed)
             for name in names
         ]
+
+    def definition(self, parts: Parts) -> s.Definition:
+        name, _, operand = parts
+        return s.Definition(name.span, name.text, operand)
+
+    def case(self, parts: Parts) -> s.Case:
+        (names,) = parts
+        return s.Case(names[0].span.to(names[-1].span), names)
+
+    def clock(self, parts: Parts) -> s.Clock:
+        return s.Clock(parts[0].span, parts[0])
+
+    def timezone(self, parts: Parts) -> s.Timezone:
+        return s.Timezone(parts[0].span, parts[0].text)
 
     def assume(self, parts: Parts) -> s.Assumption:
         return s.Assumption(parts[0].span, parts[0])
@@ -198,11 +265,16 @@ class _Builder(Transformer[Token, Any]):
         return s.Expectation(parts[0], parts[-1])
 
     def test(self, parts: Parts) -> s.Scenario:
-        text, *steps = parts
-        items = [item for step in steps for item in step]
-        givens = tuple(item for item in items if isinstance(item, s.Given))
-        expectations = tuple(item for item in items if isinstance(item, s.Expectation))
-        return s.Scenario(text.span, text.text, givens, expectations)
+        text, *lines = parts
+        steps = [s.Step(text.span, False, [], [])]
+        for item in (item for line in lines for item in line):
+            if isinstance(item, s.Given):
+                steps[-1].givens.append(item)
+            elif isinstance(item, s.Expectation):
+                steps[-1].expectations.append(item)
+            else:
+                steps.append(s.Step(item.value, item == "end", [], []))
+        return s.Scenario(text.span, text.text, tuple(steps))
 
     def claim(self, parts: Parts) -> s.Claim:
         return s.Claim(parts[0].span, parts[0].text, parts[1])

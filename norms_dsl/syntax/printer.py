@@ -1,8 +1,10 @@
 """Expressions back to text, in one canonical form: equal text means the same formula."""
 
-from norms_dsl.numbers import show_number
+from collections.abc import Sequence
+
+from norms_dsl.numbers import read_number, show_number
 from norms_dsl.syntax import expressions as e
-from norms_dsl.syntax.statements import Input, Norm
+from norms_dsl.syntax.statements import Deadline, Input, Norm
 from norms_dsl.syntax.tokens import OPENING_WORDS, RESERVED
 
 _LOGIC = {"implies": 0, "or": 1, "and": 2, "not": 3, "~": 3}
@@ -14,7 +16,30 @@ _Printed = tuple[str, int]
 
 def show(expr: e.Expr) -> str:
     """The expression as a `.norm` file would write it, with parentheses where connectives mix."""
-    return e.fold(expr, _print)[0]
+    return e.fold(expr, _print, _shown_operands)[0]
+
+
+def identity(expr: e.Expr) -> str:
+    """Text that is equal for two expressions only if they mean the same, in any two files.
+
+    It spells out each `let` and each time zone.
+    """
+    return e.fold(expr, _print_in_full)[0]
+
+
+def _shown_operands(expr: e.Expr) -> Sequence[e.Expr]:
+    return () if isinstance(expr, e.Let) else e.all_operands_of(expr)
+
+
+def _print_in_full(expr: e.Expr, operands: list[_Printed]) -> _Printed:
+    match expr:
+        case e.Let():
+            return operands[0]
+        case e.Recalled():
+            return f"[{expr.text}]", _OPERAND
+        case e.Instant() | e.Calendar():
+            return f"{_print(expr, operands)[0]}[{expr.zone}]", _OPERAND
+    return _print(expr, operands)
 
 
 def show_name(name: str) -> str:
@@ -43,25 +68,42 @@ def show_choice(choice: str) -> str:
 
 
 def show_input(input: Input) -> str:
-    # A lone bare `number` would be read as the type.
+    # A lone bare `number` or `text` would be read as the kind.
     choices = map(show_choice if len(input.choices) > 1 else show_text, input.choices)
-    kind = {"flag": "", "number": ": number", "choice": ": " + " | ".join(choices)}[input.kind]
+    kind = {"flag": "", "choice": ": " + " | ".join(choices)}.get(input.kind, f": {input.kind}")
     return f"{'optional ' * input.optional}input {show_name(input.name)}{kind}"
 
 
 def show_rule(norm: Norm) -> str:
     """What a norm says, without its price."""
-    return f"{norm.modality} {show(norm.conduct)}" + (
-        f" when {show(norm.when)}" if norm.when else ""
-    )
+    deadline = f" {show_deadline(norm.deadline)}" if norm.deadline else ""
+    when = f" when {show(norm.when)}" if norm.when else ""
+    return f"{norm.modality} {show(norm.conduct)}{deadline}{when}"
+
+
+def show_deadline(deadline: Deadline) -> str:
+    return deadline.word + (f" {show(deadline.operand)}" if deadline.operand else "")
 
 
 def _print(expr: e.Expr, operands: list[_Printed]) -> _Printed:
     match expr:
+        case e.Recalled():
+            return operands[0] if expr.term else (expr.text.strip(), _OPERAND)
+        case e.Lookback():
+            return _print_lookback(expr, operands), _OPERAND
+        case e.Let():
+            return show_name(expr.name), _OPERAND
+        case e.Calendar():
+            return f"{expr.function}({operands[0][0]})", _OPERAND
         case e.Name():
             return show_name(expr.text), _OPERAND
         case e.Text():
             return show_text(expr.text), _OPERAND
+        case e.Instant():
+            return expr.text, _OPERAND
+        case e.Duration():
+            amount = show_number(read_number(expr.text)).replace("inf", "1e999")
+            return f"{amount} {expr.unit}{'s' * (amount != '1')}", _OPERAND
         case e.Number():
             return show_number(expr.exact).replace("inf", "1e999"), _OPERAND
         case e.Truth():
@@ -74,6 +116,10 @@ def _print(expr: e.Expr, operands: list[_Printed]) -> _Printed:
             values = ", ".join(show_choice(value.text) for value in expr.values)
             values = "{" + values + "}" if expr.operator == "in" else values
             return f"{operands[0][0]} {expr.operator} {values}", _COMPARISON
+        case e.TextTest():
+            others = ", ".join(text for text, _ in operands[1:])
+            others = "{" + others + "}" if expr.operator == "in" else others
+            return f"{operands[0][0]} {expr.operator} {others}", _COMPARISON
         case e.Chain():
             level = _COMPARISON if expr.compares else _SUM + (expr.operators[0] in "*/")
             words = [_wrap(operands[0], level + expr.compares)]
@@ -91,7 +137,18 @@ def _print(expr: e.Expr, operands: list[_Printed]) -> _Printed:
                 _wrap(operand, _LOGIC["not"]) for operand in operands
             ), level
         case e.Operation():
-            return f"{expr.operator.removesuffix('()')}({operands[0][0]})", _OPERAND
+            arguments = ", ".join(text for text, _ in operands)
+            return f"{expr.operator.removesuffix('()')}({arguments})", _OPERAND
+
+
+def _print_lookback(term: e.Lookback, operands: list[_Printed]) -> str:
+    texts = {part: text for part, (text, _) in zip(term.parts, operands, strict=True)}
+    if term.ages:
+        texts["within"] = " to ".join(show(age) for age in term.ages if age)
+    words = (
+        f" {word} {texts[word]}" for word in ("when", "within", "since", "per") if word in texts
+    )
+    return f"{term.function}({texts['operand']}{''.join(words)})"
 
 
 def _wrap(printed: _Printed, needed: int) -> str:

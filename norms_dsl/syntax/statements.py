@@ -7,7 +7,7 @@ from typing import Literal
 from norms_dsl.caching import cached_property
 from norms_dsl.numbers import Exact, read_number
 from norms_dsl.source import Span
-from norms_dsl.syntax.expressions import Choice, Expr, Name, Number, Truth
+from norms_dsl.syntax.expressions import Choice, Duration, Expr, Kind, Name, Number, Truth
 
 Modality = Literal["forbid", "oblige", "permit"]
 
@@ -20,13 +20,14 @@ class Include:
 
 @dataclass(frozen=True, eq=False)
 class Input:
-    """One input. `input a, b` is two of these."""
+    """One input. `input a, b` is two of these. A time with no offset is local to `zone`."""
 
     span: Span
     name: str
-    kind: Literal["flag", "number", "choice"]
+    kind: Kind
     optional: bool
     listed: tuple[Choice, ...] = ()
+    zone: str = "UTC"
 
     @property
     def is_required(self) -> bool:
@@ -63,6 +64,35 @@ def _as_number(text: str) -> Exact | None:
 
 
 @dataclass(frozen=True, eq=False)
+class Definition:
+    """`let name = operand`."""
+
+    span: Span
+    name: str
+    operand: Expr
+
+
+@dataclass(frozen=True, eq=False)
+class Case:
+    """The inputs whose values identify a case."""
+
+    span: Span
+    names: tuple[Name, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Clock:
+    span: Span
+    operand: Expr
+
+
+@dataclass(frozen=True, eq=False)
+class Timezone:
+    span: Span
+    name: str
+
+
+@dataclass(frozen=True, eq=False)
 class Assumption:
     span: Span
     condition: Expr
@@ -84,6 +114,29 @@ class Rule:
 
 
 @dataclass(frozen=True, eq=False)
+class Deadline:
+    """`within` a number of steps or a duration, `before` a condition, or `eventually`.
+
+    `operand` is that number, duration or condition.
+    """
+
+    span: Span
+    word: Literal["within", "before", "eventually"]
+    operand: Expr | None = None
+
+    @property
+    def steps(self) -> int | None:
+        """The N of `within N steps`."""
+        if isinstance(self.operand, Duration) and self.operand.unit == "step":
+            return int(self.operand.value)
+        return None
+
+    @property
+    def is_on_clock(self) -> bool:
+        return self.word == "within" and self.steps is None
+
+
+@dataclass(frozen=True, eq=False)
 class Norm:
     """A regulative norm. `conduct` is what it forbids, obliges or permits."""
 
@@ -92,6 +145,7 @@ class Norm:
     text: str | None
     modality: Modality
     conduct: Expr
+    deadline: Deadline | None
     when: Expr | None
     by: Expr | None
     stated_weight: Number | None
@@ -169,13 +223,30 @@ class Expectation:
 
 
 @dataclass(frozen=True, eq=False)
+class Step:
+    """One step of a test; or, if it `is_end`, the closing of the case by an `end` line."""
+
+    span: Span
+    is_end: bool
+    givens: list[Given]
+    expectations: list[Expectation]
+
+
+@dataclass(frozen=True, eq=False)
 class Scenario:
     """A `test` block."""
 
     span: Span
     text: str
-    givens: tuple[Given, ...]
-    expectations: tuple[Expectation, ...]
+    steps: tuple[Step, ...]
+
+    @property
+    def givens(self) -> list[Given]:
+        return [given for step in self.steps for given in step.givens]
+
+    @property
+    def expectations(self) -> list[Expectation]:
+        return [expectation for step in self.steps for expectation in step.expectations]
 
 
 @dataclass(frozen=True, eq=False)
@@ -188,6 +259,10 @@ class Claim:
 Statement = (
     Include
     | Input
+    | Definition
+    | Case
+    | Clock
+    | Timezone
     | Assumption
     | Rule
     | Norm

@@ -1,4 +1,6 @@
-"""What stands between the lexer and the parser: lines, soft keywords and the nesting limit."""
+"""What stands between the lexer and the parser: lines, soft keywords, units and the nesting
+limit.
+"""
 
 import re
 from collections.abc import Callable, Container, Iterable, Iterator
@@ -8,6 +10,7 @@ from lark import Token, UnexpectedCharacters
 from norms_dsl.diagnostics import Diagnostic, NormError, ProgramError
 from norms_dsl.numbers import read_number
 from norms_dsl.source import Source, Span
+from norms_dsl.times import SECONDS_IN
 
 MAX_NESTING = 100
 
@@ -15,15 +18,16 @@ OPENING_WORDS = (
     *("include", "input", "optional", "assume", "norm", "argument", "stakeholder"),
     *("prefer", "priority", "value", "semantics", "test", "claim"),
 )
+# These open a statement too, but not one that has `counts`, `attacks` or `supports`.
+SOFT_OPENING_WORDS = ("let", "case", "clock", "timezone")
 RESERVED = frozenset(
     {"and", "or", "not", "implies", "in", "true", "false", "when", "counts", "as"}
     | {"attacks", "supports"}
 )
 
+_PIECE = re.compile(r'"(?:[^"\\\n]|\\.)*"|“[^”\n]*”|`[^`\n]*`|#.*|\w+|[(){},\n]')
 _DAY, _YEAR = r"(?:0?[1-9]|[12]\d|3[01])", r"(?:1[89]|2[01])\d\d"
-_DATE = re.compile(
-    rf"(?:\d{{4}}-\d\d-\d\d|{_YEAR}([-/]){_DAY}\1{_DAY}|{_DAY}([-/]){_DAY}\2{_YEAR})(?![\d.])"
-)
+_DATE = re.compile(rf"(?:{_YEAR}([-/]){_DAY}\1{_DAY}|{_DAY}([-/]){_DAY}\2{_YEAR})(?![\d.])")
 
 
 def refine(
@@ -44,8 +48,12 @@ def refine(
             if not token.isidentifier():
                 stray = next(i for i, char in enumerate(token) if not _fits_a_name(char, i))
                 raise UnexpectedCharacters(source.text, start + stray, 0, 0)
+            if previous == "NUMBER" and "UNIT" in expected():
+                token.type = _unit_type(token)
         elif kind == "NUMBER":
             _check_number(token.value)
+        elif token in SOFT_OPENING_WORDS and kind in expected():
+            token.type = "NAME" if _has_verb(source.text, start) else kind
         elif token.isalpha() and token not in RESERVED and kind not in expected():
             token.type = "NAME"
 
@@ -59,13 +67,34 @@ def refine(
         yield token
 
 
+def _unit_type(word: Token) -> str:
+    """The kind of token for a word that follows a number."""
+    unit = word.removesuffix("s")
+    if unit in ("month", "year"):
+        message = f"a {unit} has no fixed length, so it is not a unit"
+        help = "write a number of days, or compare `month(t)` of two times"
+        raise ProgramError([Diagnostic(word.value, message, help)])
+    return "UNIT" if unit in SECONDS_IN else "STEPS" if unit == "step" else "NAME"
+
+
+def _has_verb(text: str, start: int) -> bool:
+    """Whether the statement that begins at `start` is a rule, an attack or a support."""
+    depth, goes_on = 0, False
+    for piece in (match[0] for match in _PIECE.finditer(text, start)):
+        if piece in ("counts", "attacks", "supports"):
+            return True
+        if piece == "\n" and depth <= 0 and not goes_on:
+            break
+        if piece[0] not in "#\n":
+            depth, goes_on = depth + (piece in "({") - (piece in ")}"), piece == ","
+    return False
+
+
 def _check_number(span: Span) -> None:
-    """Refuse a number out of range, and a date, which would be read as arithmetic."""
+    """Refuse a number out of range, and a date that would be read as arithmetic."""
     if date := _DATE.match(span.source.text, span.start):
-        message = f"`{date[0]}` looks like a date, but the language has only numbers"
-        help = (
-            "write it as one number, such as 20240115; for arithmetic, put spaces around the signs"
-        )
+        message = f"`{date[0]}` looks like a date, but not in the language's form"
+        help = "write a date as in 2024-01-15; for arithmetic, put spaces around the signs"
         raise ProgramError([Diagnostic(span._replace(end=date.end()), message, help)])
     try:
         read_number(span.text)

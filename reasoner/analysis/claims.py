@@ -6,8 +6,10 @@ from typing import Literal
 
 from norms_dsl.syntax.statements import Claim, Rule
 from reasoner.analysis.solver.deadline import Deadline, NotDecidedError
+from reasoner.analysis.solver.histories import Outcomes, Witnesses
 from reasoner.analysis.solver.search import VACUOUS, Facts, Search
 from reasoner.analysis.solver.symbolic import SymbolicProgram
+from reasoner.core.verdict import Verdict
 from reasoner.judge import Judge
 
 
@@ -15,7 +17,8 @@ from reasoner.judge import Judge
 class Proof:
     """`facts` refute the claim, which `reads` only some of them; `reason` says why not decided.
 
-    A proof is `idealised` if it takes numbers to be finite.
+    A proof is `idealised` if it takes numbers to be finite. Where the rules have a history, the
+    counter-example is a case with these `steps`, and `facts` are the last of them.
     """
 
     claim: Claim
@@ -24,6 +27,7 @@ class Proof:
     reads: tuple[str, ...] = ()
     reason: str | None = None
     idealised: bool = False
+    steps: list[Facts] | None = None
 
 
 def prove_claims(judge: Judge, time_limit: float | None = 60) -> list[Proof]:
@@ -56,14 +60,20 @@ def prove_claims(judge: Judge, time_limit: float | None = 60) -> list[Proof]:
     goals = [symbolic.none_of([symbolic.not_false(term)]) for term in claimed]
     search = Search(symbolic, deadline := Deadline(time_limit))
 
-    def refutes(name: str, facts: Facts) -> bool:
-        return claimant(facts).facts[name] is False
+    witnesses = Witnesses(search, [claimant], deadline)
+
+    def refutes(name: str, outcomes: Outcomes) -> bool:
+        return isinstance(verdict := outcomes[0], Verdict) and verdict.facts[name] is False
 
     def prove(claim: Claim, goal: int, name: str) -> Proof:
         deadline.restart()
         try:
-            if (facts := search.find([goal], given, partial(refutes, name))) is not None:
-                return Proof(claim, "refuted", facts, tuple(symbolic.inputs_under([goal])))
+            if found := witnesses.find([goal], given, partial(refutes, name)):
+                reads, steps = (
+                    witnesses.reads([goal]),
+                    found.steps if witnesses.have_history else None,
+                )
+                return Proof(claim, "refuted", found.steps[-1], reads, steps=steps)
             if not search.is_possible([], given):
                 raise NotDecidedError(VACUOUS)
             if any(norm.by for norm in program.norms.values()) and search.is_possible(

@@ -8,11 +8,14 @@ from itertools import product
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from norms_dsl import Program
+from norms_dsl.diagnostics import count
 from norms_dsl.numbers import as_fraction
 from norms_dsl.program import STATUSES, Status
-from norms_dsl.syntax.printer import show
-from norms_dsl.syntax.statements import Input, Norm
+from norms_dsl.syntax.expressions import Expr
+from norms_dsl.syntax.printer import identity
+from norms_dsl.syntax.statements import Input
 from reasoner.analysis.solver.deadline import Deadline, NotDecidedError
+from reasoner.analysis.solver.histories import Outcomes, Test, Witness, Witnesses
 from reasoner.analysis.solver.linear import Linear, constant, linear
 from reasoner.analysis.solver.search import VACUOUS, Facts, Search
 from reasoner.analysis.solver.shared_parts import shared_parts
@@ -30,7 +33,10 @@ ACCEPTED = "assume"  # what `undecided` calls the question of which facts are ac
 
 
 class Difference(NamedTuple):
-    """On these `facts`, of which it `reads` only some, a norm's status or cost differs."""
+    """On these `facts`, of which it `reads` only some, a norm's status or cost differs.
+
+    With a history, they are the last of these `steps`, after which the case `is_closed` or not.
+    """
 
     norm: str
     old: Status
@@ -39,6 +45,16 @@ class Difference(NamedTuple):
     new_cost: float
     facts: Facts
     reads: tuple[str, ...]
+    steps: list[Facts] | None = None
+    is_closed: bool = False
+
+    def to_dict(self) -> dict[str, Any]:
+        document = self._asdict() | {"reads": list(self.reads)}
+        return {
+            key: one
+            for key, one in document.items()
+            if self.steps or key not in self._field_defaults
+        }
 
 
 @dataclass
@@ -71,7 +87,7 @@ class Diff:
         """What `norm diff --json` prints."""
         return {
             "same": self.same,
-            "differences": [one._asdict() | {"reads": list(one.reads)} for one in self.differences],
+            "differences": [one.to_dict() for one in self.differences],
             **self.changes,
             "refusals": {k: {"facts": f, "reason": why} for k, (f, why) in self.refusals.items()},
             "undecided": self.undecided,
@@ -98,8 +114,8 @@ def diff(
     except NotDecidedError as error:
         return replace(result, undecided=dict.fromkeys(norms, error.message))
     before = symbolic.add(old.program)
-    shared = shared_parts(old.program, new.program)
-    after = symbolic.add(new.program, {vertex: before.terms[one] for vertex, one in shared.items()})
+    shared, alike = shared_parts(old.program, new.program)
+    after = symbolic.add(new.program, {x: before.terms[one] for x, one in shared.items()}, alike)
     goals = {name: _ways_to_differ(symbolic, before, after, name) for name in norms}
     accepts = [symbolic.all_of([one.assumed, one.graded]) for one in (before, after)]
     refuses = [symbolic.none_of([one]) for one in accepts]
@@ -108,40 +124,43 @@ def diff(
         {name: bool(ways) for name, ways in goals.items()},
     )
 
-    def ask(subject: str, goals: list[int], given: list[int], confirms: Any) -> Facts | None:
+    witnesses = Witnesses(search, [old, new], deadline)
+
+    def ask(subject: str, goals: list[int], given: list[int], test: Test) -> Witness | None:
         deadline.share(1 / min(3, 1 + sum(open_goals.values())))
         try:
-            facts = search.find(goals, given, confirms)
+            found = witnesses.find(goals, given, test)
         except NotDecidedError as error:
             result.undecided[subject] = error.message
             return None
-        result.idealised |= facts is None and symbolic.has_arithmetic([*goals, *given])
-        return facts
-
-    def differs(name: str, facts: Facts) -> bool:
-        a, b = _judge(old, facts)[name], _judge(new, facts)[name]
-        return a.status != b.status or not math.isclose(a.cost, b.cost, rel_tol=1e-12)
+        result.idealised |= found is None and symbolic.has_arithmetic([*goals, *given])
+        return found
 
     for done, (name, ways) in enumerate(goals.items()):
         progress(done, len(goals))
         del open_goals[name]
         for goal in ways:
-            if (facts := ask(name, [goal], accepts, partial(differs, name))) is not None:
-                a, b = _judge(old, facts)[name], _judge(new, facts)[name]
-                reads = tuple(symbolic.inputs_under([goal]))
-                found = Difference(name, a.status, b.status, a.cost, b.cost, facts, reads)
-                result.differences.append(found)
+            if found := ask(name, [goal], accepts, partial(_differs, name)):
+                a, b = (one[name] for one in found.outcomes if isinstance(one, Verdict))
+                where = (
+                    found.steps[-1],
+                    witnesses.reads([goal]),
+                    found.steps if witnesses.have_history else None,
+                )
+                result.differences.append(
+                    Difference(name, a.status, b.status, a.cost, b.cost, *where, found.is_closed)
+                )
                 result.undecided.pop(name, None)
                 break
 
-    def only_one_refuses(strict: Judge, lenient: Judge, facts: Facts) -> bool:
-        return _refusal(strict, facts) is not None and _refusal(lenient, facts) is None
-
-    sides = ("old", old, new, [refuses[0], accepts[1]]), ("new", new, old, [refuses[1], accepts[0]])
-    for side, strict, lenient, terms in sides if accepts[0] != accepts[1] else ():
-        facts = ask(ACCEPTED, terms, [], partial(only_one_refuses, strict, lenient))
-        if facts is not None:
-            result.refusals[side] = facts, _refusal(strict, facts) or ""
+    for strict, side in enumerate(("old", "new") if accepts[0] != accepts[1] else ()):
+        terms = [refuses[strict], accepts[1 - strict]]
+        if found := ask(ACCEPTED, terms, [], partial(_is_refused_only_by, strict)):
+            after_steps = f", after {count(len(found.steps) - 1, 'step')}" * bool(found.steps[1:])
+            result.refusals[side] = (
+                found.steps[-1],
+                getattr(found.outcomes[strict], "message", "") + after_steps,
+            )
     if result.same:
         deadline.share(1)
         try:
@@ -152,16 +171,16 @@ def diff(
     return result
 
 
-def _judge(judge: Judge, facts: Facts) -> Verdict:
-    return judge({name: facts[name] for name in judge.program.inputs})
+def _differs(name: str, outcomes: Outcomes) -> bool:
+    old, new = outcomes
+    if isinstance(old, FactError) or isinstance(new, FactError):
+        return False
+    a, b = old[name], new[name]
+    return a.status != b.status or not math.isclose(a.cost, b.cost, rel_tol=1e-12)
 
 
-def _refusal(judge: Judge, facts: Facts) -> str | None:
-    try:
-        _judge(judge, facts)
-    except FactError as error:
-        return error.message
-    return None
+def _is_refused_only_by(strict: int, outcomes: Outcomes) -> bool:
+    return isinstance(outcomes[strict], FactError) and isinstance(outcomes[1 - strict], Verdict)
 
 
 def _changes(old: Program, new: Program) -> dict[str, list[str]]:
@@ -176,6 +195,10 @@ def _changes(old: Program, new: Program) -> dict[str, list[str]]:
     changes["changed_inputs"] = [
         name for name, one in old.inputs.items() if shape(one) != shape(new.inputs.get(name, one))
     ]
+    if lines := [
+        word for word in ("case", "clock", "timezone") if _line(old, word) != _line(new, word)
+    ]:
+        changes["changed_lines"] = lines
     changes["changed_protection"] = [
         name
         for name, one in old.norms.items()
@@ -186,6 +209,12 @@ def _changes(old: Program, new: Program) -> dict[str, list[str]]:
     steps = [set(order.among(both).strict_pairs()) for order in orders]
     changes["reranked_norms"] = sorted({name for pair in steps[0] ^ steps[1] for name in pair})
     return changes
+
+
+def _line(program: Program, word: str) -> object:
+    timeline = program.timeline
+    clock = timeline.clock and identity(timeline.clock)
+    return {"case": set(timeline.case), "clock": clock, "timezone": timeline.zone}[word]
 
 
 def _common_inputs(old: Program, new: Program) -> dict[str, Input]:
@@ -208,8 +237,13 @@ def _ways_to_differ(
     if a != b:
         ways.append(symbolic.just_one(*violated))
     norms = before.program.norms[name], after.program.norms[name]
-    if len({(norm.weight, norm.by and show(norm.by)) for norm in norms}) > 1:
-        for (p, x), (q, y) in product(*(_prices(symbolic, norm) for norm in norms)):
+    prices = [
+        (x.weight, one.degrees.get(name)) for x, one in zip(norms, (before, after), strict=True)
+    ]
+    if a != b and any(norm.deadline for norm in norms):  # they may miss more duties or fewer
+        ways.append(symbolic.all_of(violated))
+    if len({(weight, by and identity(by)) for weight, by in prices}) > 1:
+        for (p, x), (q, y) in product(*(_prices(symbolic, *price) for price in prices)):
             ways.append(symbolic.all_of([*violated, p, q, symbolic.compare(x.plus(y, -1), "!=")]))
         symbolic.arithmetic.update(ways[-1:] if any(norm.by for norm in norms) else ())
     graver = [symbolic.any_of(ways)] if ways else []
@@ -222,13 +256,13 @@ def status_differs(symbolic: SymbolicProgram, a: int, b: int) -> int:
     )
 
 
-def _prices(symbolic: SymbolicProgram, norm: Norm) -> list[tuple[int, Linear]]:
+def _prices(symbolic: SymbolicProgram, weight: float, by: Expr | None) -> list[tuple[int, Linear]]:
     """The cost of a violation, case by case."""
-    if norm.by is None:
-        return [(symbolic.all_of([]), constant(norm.weight))]
-    degree, weight = linear(norm.by), as_fraction(norm.weight)
+    if by is None:
+        return [(symbolic.all_of([]), constant(weight))]
+    degree, factor = linear(by), as_fraction(weight)
     return [
-        (symbolic.missing(degree.doubts), constant(norm.weight)),
-        (symbolic.compare(degree, "=="), constant(LEAST_DEGREE).times(weight)),
-        (symbolic.compare(degree, "!="), degree.times(weight)),
+        (symbolic.missing(degree.doubts), constant(weight)),
+        (symbolic.compare(degree, "=="), constant(LEAST_DEGREE).times(factor)),
+        (symbolic.compare(degree, "!="), degree.times(factor)),
     ]

@@ -19,7 +19,7 @@ from reasoner.judge import Judge
 
 @dataclass(frozen=True)
 class ScenarioResult:
-    """The outcome of one `test` block, the `scenario`, which was judged on these `facts`.
+    """The outcome of one `test` block, the `scenario`, whose last step had these `facts`.
 
     It passed if `unmet` is empty; that pairs each expectation that failed with what was found.
     `exercised` holds the norms and arguments that were present, and on which some expectation
@@ -47,18 +47,23 @@ def unexercised(judge: Judge, results: Iterable[ScenarioResult]) -> list[str]:
 
 
 def _run(scenario: Scenario, judge: Judge) -> ScenarioResult:
-    inputs = judge.program.inputs
-    facts = {one.name.text: given_value(one, inputs[one.name.text]) for one in scenario.givens}
-    try:
-        trace = judge.trace(facts)
-    except FactError as error:
-        raise ProgramError([Diagnostic(scenario.span, error.message, error.help)]) from None
-    unmet = [
-        (expectation, found)
-        for expectation in scenario.expectations
-        if (found := _surprise(expectation, trace))
-    ]
-    return ScenarioResult(scenario, facts, unmet, _exercised(scenario, trace))
+    inputs, monitor = judge.program.inputs, judge.monitor()
+    facts: dict[str, Any] = {}
+    unmet, exercised = list[tuple[Expectation, str]](), set[str]()
+    for step in scenario.steps:
+        if step.is_end:
+            monitor.close(facts if judge.program.timeline.case else None)
+        else:
+            facts = {name: value for name, value in facts.items() if inputs[name].is_required}
+            facts |= {one.name.text: given_value(one, inputs[one.name.text]) for one in step.givens}
+            try:
+                monitor(facts)
+            except FactError as error:
+                raise ProgramError([Diagnostic(step.span, error.message, error.help)]) from None
+        trace = monitor.trace()
+        unmet += ((one, found) for one in step.expectations if (found := _surprise(one, trace)))
+        exercised |= _exercised(step.expectations, trace)
+    return ScenarioResult(scenario, facts, unmet, exercised)
 
 
 def _surprise(expectation: Expectation, trace: Trace) -> str | None:
@@ -77,10 +82,10 @@ def _surprise(expectation: Expectation, trace: Trace) -> str | None:
     return None if found == outcome.text else found
 
 
-def _exercised(scenario: Scenario, trace: Trace) -> set[str]:
+def _exercised(expectations: Iterable[Expectation], trace: Trace) -> set[str]:
     program, circuit = trace.program, trace.circuit
     watched = []
-    for expectation in scenario.expectations:
+    for expectation in expectations:
         name = expectation.name.text
         if not isinstance(expectation.outcome, Number):
             is_fact = expectation.outcome.text in TRUTH_WORDS
@@ -93,7 +98,8 @@ def _exercised(scenario: Scenario, trace: Trace) -> set[str]:
 
     def is_absent(vertex: int) -> bool:
         node = circuit.vertices[vertex]
-        return isinstance(node, Node) and trace.label(node.name) == "absent"
+        is_late = isinstance(node, Node) and node.name in trace.verdict.violations
+        return isinstance(node, Node) and trace.label(node.name) == "absent" and not is_late
 
     # What attacks an absent node has no say, but what keeps it absent has.
     reached = reachable(

@@ -1,24 +1,29 @@
 """The fewest changes of facts that would end a violation."""
 
 import math
-from collections.abc import Collection
+from collections.abc import Callable, Collection
+from copy import copy
 from dataclasses import dataclass
+from functools import partial
 from itertools import groupby, product
 from typing import Any
 
 from norms_dsl.diagnostics import listing
 from norms_dsl.numbers import Exact, as_fraction, nearest_float
 from norms_dsl.program import Status
+from norms_dsl.syntax.expressions import NUMERIC_KINDS, names_in
 from reasoner.analysis.ranges import Cell, cells_of, show_range
 from reasoner.analysis.solver.arithmetic import Test, inputs_of, variables_of
-from reasoner.analysis.solver.deadline import Deadline
+from reasoner.analysis.solver.deadline import Deadline, NotDecidedError
 from reasoner.analysis.solver.linear import Linear, variable
 from reasoner.analysis.solver.search import Facts, Search
 from reasoner.analysis.solver.symbolic import SymbolicProgram
 from reasoner.core.inputs.facts import Facts as GivenFacts, find_input
 from reasoner.core.inputs.kinds import typed
 from reasoner.core.overrides import Overrides
+from reasoner.core.verdict import Verdict
 from reasoner.errors import FactError, UnknownNameError
+from reasoner.history.monitor.monitor import Monitor
 from reasoner.judge import Judge
 
 MOST_FIXES = 10
@@ -51,7 +56,7 @@ class Fixes(list[Fix]):
 
 
 def find_fixes(
-    judge: Judge,
+    judge: Judge | Monitor,
     name: str,
     facts: GivenFacts,
     changeable: Collection[str] | None = None,
@@ -64,6 +69,8 @@ def find_fixes(
     default, and none to unknown. An empty result is a proof that no change works. Raises
     `NotDecidedError` if that is not known within `time_limit` seconds.
 
+    For a monitor, `facts` are its next step, whose case and clock do not change.
+
     >>> judge = Judge.from_text("input speed: number \n norm slow: forbid speed > 50")
     >>> print(*find_fixes(judge, "slow", {"speed": 80}))
     speed at most 50: complied
@@ -73,7 +80,7 @@ def find_fixes(
 
 
 def _search(
-    judge: Judge,
+    judge: Judge | Monitor,
     name: str,
     facts: GivenFacts,
     changeable: Collection[str] | None,
@@ -83,12 +90,20 @@ def _search(
     program = judge.program
     if name not in program.norms:
         raise UnknownNameError.among(name, "norm", program.norms)
-    trace = judge.trace(facts, overrides)
+    if isinstance(judge, Monitor):
+        (taken := copy(judge))(facts, overrides)
+        trace, decide = taken.trace(), judge.peek
+    else:
+        trace, decide = judge.trace(facts, overrides), judge.__call__
+    if trace.verdict[name].status == "pending":
+        raise NotDecidedError("the duty is still open at this step, and is missed only after it")
     if trace.verdict[name].status != "violated":
         raise FactError(f"`{name}` is not violated, so there is nothing to fix")
-    now = trace.facts
+    now = {one: trace.facts[one] for one in program.inputs}
     named = [changeable] if isinstance(changeable, str) else changeable
     free = set(now) if named is None else {find_input(one, program).name for one in named}
+    if isinstance(judge, Monitor):
+        free -= {*program.timeline.case, *names_in(*filter(None, [program.timeline.clock]))}
 
     held = {one: now[one] for one in now.keys() - free if isinstance(now[one], Exact)}
     symbolic = SymbolicProgram(
@@ -104,24 +119,34 @@ def _search(
         n for n, t in symbolic.tests.items() if any(k != "input" for k, _ in variables_of(t.terms))
     }
     tests = None if own & opaque else [t for n, t in symbolic.tests.items() if n not in opaque]
-    idealised = symbolic.has_arithmetic([mended, *given])
-    same = {
-        one: _unchanged(symbolic, one, now[one]) for one in symbolic.inputs_under([mended, *given])
-    }
+    # A term that takes in this step may change with it, in ways that the solver does not know.
+    moving = {x for x, term in trace.circuit.terms.items() if term.function != "previous"}
+    read, idealised = (
+        symbolic.inputs_under([mended, *given]),
+        symbolic.has_arithmetic([mended, *given]),
+    )
+    if not moving.isdisjoint(read):
+        read, tests = [*program.inputs, *symbolic.recalled - moving], None
+    numbers = {x: symbolic.to_number(x, trace.facts[x]) for x in symbolic.inputs}
+    same = {one: _unchanged(symbolic, one, numbers[one]) for one in read}
     moved = {one: symbolic.none_of([term]) for one, term in same.items() if one in free}
     symbolic.facts += (f"counted({term})." for term in moved.values())
     known = symbolic.none_of(
-        symbolic.missing([("input", one)]) for one in same if now[one] is not None
+        symbolic.missing([("input", one)]) for one in same if numbers[one] is not None
     )
     goals = [mended, known, *(term for one, term in same.items() if one not in free)]
     sizes = [symbolic.term(f"at_most(@,{n + 1}).", moved.values()) for n in range(len(moved))]
     search, mender = (
         Search(symbolic, deadline, whole=True),
-        _Mender(judge, name, now, overrides, tests),
+        _Mender(partial(decide, overrides=overrides), name, now, tests, symbolic, numbers),
     )
 
     def changes_in(found: Facts) -> Facts:
-        return {one: found[one] for one in moved if _clipped(found[one]) != _clipped(now[one])}
+        return {
+            x: found[x]
+            for x in moved
+            if _clipped(symbolic.to_number(x, found[x])) != _clipped(numbers[x])
+        }
 
     def works(found: Facts) -> bool:
         return mender.works(changes_in(found))
@@ -168,15 +193,16 @@ def _unchanged(symbolic: SymbolicProgram, name: str, value: Any) -> int:
 class _Mender:
     """Widens a fix from single values to ranges, each of which the judge confirms."""
 
-    judge: Judge
+    judge: Callable[[Facts], Verdict]
     norm: str
     now: Facts
-    overrides: Overrides | None
     tests: list[Test] | None  # None if some are not linear
+    symbolic: SymbolicProgram
+    numbers: Facts  # the facts and what they recall, as the solver has them
 
     def works(self, changes: Facts) -> bool:
         try:
-            return self.judge(self.now | changes, self.overrides)[self.norm].status != "violated"
+            return self.judge(self.now | changes)[self.norm].status != "violated"
         except FactError:
             return False
 
@@ -198,28 +224,31 @@ class _Mender:
         return Fix(" and ".join(words), changes, status, breaks)
 
     def _shown(self, name: str, value: Any) -> str:
-        return typed(self.judge.program.inputs[name]).show(value)
+        return typed(self.symbolic.inputs[name]).show(value)
 
     def _outcome(self, changes: Facts) -> tuple[Status, tuple[str, ...]] | None:
         if not self.works(changes):
             return None
-        before, after = (self.judge(f, self.overrides) for f in (self.now, self.now | changes))
+        before, after = (self.judge(f) for f in (self.now, self.now | changes))
         breaks = tuple(name for name in after.violations if name not in before.violations)
         return after[self.norm].status, breaks
 
     def _options(self, name: str, changes: Facts) -> tuple[str, list[Any]]:
         """This input's nearest values that do as well: in words, and one from each cell."""
-        input, found = self.judge.program.inputs[name], changes[name]
+        input, found = self.symbolic.inputs[name], changes[name]
         if input.choices:
             outcome = self._outcome(changes)
             alike = [c for c in input.choices if self._outcome(changes | {name: c}) == outcome]
             return " or ".join(alike), alike
-        if isinstance(found, bool) or self.tests is None:
+        if input.kind not in NUMERIC_KINDS or self.tests is None:
             return self._shown(name, found), [found]
 
-        start = nearest_float(found if self.now[name] is None else self.now[name])
-        cells = cells_of(name, self.tests, self.now | changes)
-        outcomes = {cell: self._outcome(changes | {name: cell.near(start)}) for cell in cells}
+        numbers = self.numbers | {x: self.symbolic.to_number(x, one) for x, one in changes.items()}
+        start = nearest_float((numbers if self.now[name] is None else self.numbers)[name])
+        cells, value = cells_of(name, self.tests, numbers), partial(self.symbolic.from_number, name)
+        outcomes = {
+            cell: self._outcome(changes | {name: value(cell.near(start))}) for cell in cells
+        }
         ranges = [list(some) for outcome, some in groupby(cells, outcomes.get) if outcome]
         if not ranges:
             return self._shown(name, found), [found]
@@ -232,4 +261,9 @@ class _Mender:
             return len(breaks), min(map(distance, some))
 
         nearest = min(ranges, key=merit)
-        return show_range(nearest), [cell.near(start) for cell in sorted(nearest, key=distance)]
+        words = (
+            show_range(nearest)
+            if input.kind == "number"
+            else show_range(nearest, lambda end: self._shown(name, value(end)))
+        )
+        return words, [value(cell.near(start)) for cell in sorted(nearest, key=distance)]

@@ -1,7 +1,7 @@
 """The values of one input, in cells within which no comparison changes."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from fractions import Fraction
 from itertools import pairwise
 from typing import NamedTuple
@@ -64,7 +64,12 @@ def _value(form: Form, facts: Facts) -> Fraction:
     return total
 
 
-def show_range(cells: Sequence[Cell]) -> str:
+def _show_end(number: Exact) -> str:
+    text = show_number(number)
+    return f"{text} (about {float(number):.7g})" if "/" in text else text
+
+
+def show_range(cells: Sequence[Cell], show_end: Callable[[Exact], str] = _show_end) -> str:
     """Neighbouring cells, in words.
 
     >>> show_range([Cell(-math.inf, 50), Cell(50, 50)]), show_range([Cell(3, 3), Cell(3, 7)])
@@ -72,13 +77,8 @@ def show_range(cells: Sequence[Cell]) -> str:
     """
     first, last = cells[0], cells[-1]
     if first.low == last.high:
-        return _show_end(first.low)
-    low = f"{'at least' if first.low == first.high else 'over'} {_show_end(first.low)}"
-    high = f"{'at most' if last.low == last.high else 'under'} {_show_end(last.high)}"
-    bounds = [low] * math.isfinite(first.low) + [high] * math.isfinite(last.high)
+        return show_end(first.low)
+    low = "at least" if first.low == first.high else "over", first.low
+    high = "at most" if last.low == last.high else "under", last.high
+    bounds = [f"{words} {show_end(end)}" for words, end in (low, high) if math.isfinite(end)]
     return " and ".join(bounds) or "any number"
-
-
-def _show_end(number: Exact) -> str:
-    text = show_number(number)
-    return f"{text} (about {float(number):.7g})" if "/" in text else text

@@ -3,7 +3,7 @@
 from norms_dsl import Program
 from norms_dsl.circuit import readers_of
 from norms_dsl.graphs import reachable
-from norms_dsl.syntax.expressions import StatusTest, walk
+from norms_dsl.syntax.expressions import StatusTest, all_operands_of, walk
 from reasoner.analysis.differences import status_differs
 from reasoner.analysis.solver.deadline import Deadline
 from reasoner.analysis.solver.shared_parts import dependants
@@ -45,7 +45,17 @@ def _outputs(program: Program) -> set[str]:
     outputs.update(one.text for v in program.values.values() for one in (*v.pros, *v.cons))
     conditions = [one.condition for one in program.claims]
     conditions += (one.condition for one in program.assumptions)
-    outputs.update(p.name.text for c in conditions for p in walk(c) if isinstance(p, StatusTest))
+    outputs.update(
+        p.name.text
+        for c in conditions
+        for p in walk(c, all_operands_of)
+        if isinstance(p, StatusTest)
+    )
     expected = {one.name.text for test in program.scenarios for one in test.expectations}
+    for norm in program.norms.values():  # a degree or a deadline may look back at an argument
+        for expr in filter(None, [norm.by, norm.deadline.operand if norm.deadline else None]):
+            outputs.update(
+                p.name.text for p in walk(expr, all_operands_of) if isinstance(p, StatusTest)
+            )
     idle = program.arguments.keys() - {edge.source for edge in program.edges}
     return outputs | (idle & expected if program.norms else set(program.arguments))

@@ -1,6 +1,6 @@
 """Norms and arguments that cannot work as their author meant, whatever the facts."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from itertools import islice
@@ -14,9 +14,11 @@ from norms_dsl.syntax.printer import show_name, show_opening_name
 from reasoner.analysis.permissions import goals_of_unmatched
 from reasoner.analysis.relevance import goals_of_mattering
 from reasoner.analysis.solver.deadline import Deadline, NotDecidedError, OutOfTimeError
-from reasoner.analysis.solver.search import Facts, Search
+from reasoner.analysis.solver.histories import Outcomes, Test, Witness, Witnesses
+from reasoner.analysis.solver.search import Search
 from reasoner.analysis.solver.symbolic import SymbolicProgram
-from reasoner.analysis.witnesses import IF_FINITE, show_facts
+from reasoner.analysis.witnesses import IF_FINITE, show_facts, show_steps
+from reasoner.core.verdict import Verdict
 from reasoner.errors import FactError
 from reasoner.judge import Judge
 
@@ -76,6 +78,7 @@ class _Reviewer:
         self.unmatched = goals_of_unmatched(symbolic, version)
         self.matters = goals_of_mattering(symbolic, version, deadline)
         self.search = Search(symbolic, deadline)
+        self.witnesses = Witnesses(self.search, [judge], deadline)
 
     def warnings(self) -> Iterator[Diagnostic]:
         program = self.program
@@ -87,12 +90,12 @@ class _Reviewer:
             self.subject = f"`{name}`"
             if fault := self._fault(name):
                 yield _warning(norm.span, f"`{name}` {fault}{self._scope(name)}")
-            elif norm.modality != "permit":
+            elif norm.modality != "permit" and not norm.deadline:  # which can wait its turn
                 keepable.append(name)
-            if facts := self._witness({name: "undecided"}, self.states[name, "undecided"]):
+            if found := self._witness({name: "undecided"}, self.states[name, "undecided"]):
                 help = "a tie of attacks leaves it so; settle it with `prefer`, or drop an attack"
                 yield self._shown(
-                    name, f"`{name}` can be left undecided", facts, [self.version.node(name)], help
+                    name, f"`{name}` can be left undecided", found, [self.version.node(name)], help
                 )
             yield from self._negative(name) if norm.by else ()
         for name, (first, *_) in program.arguments.items():
@@ -123,17 +126,16 @@ class _Reviewer:
         return f", {IF_FINITE}" if has_arithmetic else ""
 
     def _negative(self, name: str) -> Iterator[Diagnostic]:
-        def is_refused(facts: Facts) -> bool:
-            try:
-                self.judge(facts)
-            except FactError as error:
-                return error.message.startswith(f"`{name}` is violated")
-            return False
+        def is_refused(outcomes: Outcomes) -> bool:
+            (error,) = outcomes
+            return isinstance(error, FactError) and error.message.startswith(
+                f"`{name}` is violated"
+            )
 
-        if facts := self._find([self.version.negative[name]], self.given, is_refused):
+        if found := self._find([self.version.negative[name]], self.given, is_refused):
             message = f"`{name}` can be violated to a negative degree, which the judge refuses"
             yield self._shown(
-                name, message, facts, [self.version.negative[name]], "try `abs(...)` in `by`"
+                name, message, found, [self.version.negative[name]], "try `abs(...)` in `by`"
             )
 
     def _can(self, *goals: int) -> bool:
@@ -183,39 +185,41 @@ class _Reviewer:
                 goals = [states[a, "complied"], states[b, "violated"]]
                 if self._witness(
                     {a: "violated", b: "complied"}, states[a, "violated"], states[b, "complied"]
-                ) and (facts := self._witness({a: "complied", b: "violated"}, *goals)):
+                ) and (found := self._witness({a: "complied", b: "violated"}, *goals)):
                     message = f"`{a}` and `{b}` can both be in force, and cannot both be kept"
-                    yield self._shown(b, message, facts, goals, "let one of them attack the other")
+                    yield self._shown(b, message, found, goals, "let one of them attack the other")
                 continue
             if len(others) > len(some):
                 some, others = others, some
             left, right = some[: len(some) // 2], some[len(some) // 2 :]
             pending += [(right, others), (left, others)] + [(left, right)] * (not others)
 
-    def _witness(self, wanted: dict[str, Status], *goals: int) -> list[Facts]:
-        """In a list, since facts may be empty."""
-
-        def confirms(facts: Facts) -> bool:
-            verdict = self.judge(facts)
-            return all(verdict[name].status == status for name, status in wanted.items())
+    def _witness(self, wanted: dict[str, Status], *goals: int) -> Witness | None:
+        def confirms(outcomes: Outcomes) -> bool:
+            (verdict,) = outcomes
+            return isinstance(verdict, Verdict) and all(
+                verdict[x].status == wanted[x] for x in wanted
+            )
 
         return self._find(goals, [*self.given, self.version.graded], confirms)
 
-    def _find(
-        self, goals: Sequence[int], given: list[int], confirms: Callable[[Facts], bool]
-    ) -> list[Facts]:
+    def _find(self, goals: Sequence[int], given: list[int], test: Test) -> Witness | None:
         with self._turn():
             if self.search.is_possible(goals, self.given):
-                facts = self.search.find(goals, given, confirms)
-                return [] if facts is None else [facts]
-        return []
+                return self.witnesses.find(goals, given, test)
+        return None
 
     def _shown(
-        self, name: str, message: str, found: list[Facts], terms: list[int], help: str
+        self, name: str, message: str, found: Witness, terms: list[int], help: str
     ) -> Diagnostic:
-        if reads := self.symbolic.inputs_under(terms):
-            message += f", as with: {show_facts(found[0], reads, self.program.inputs)}"
-        return replace(_warning(self.program.norms[name].span, message, help), facts=found[0])
+        facts, inputs = found.steps[-1], self.program.inputs
+        if self.witnesses.have_history:
+            message += (
+                f", as with: {'; then '.join(show_steps(found.steps, found.is_closed, inputs))}"
+            )
+        elif reads := self.witnesses.reads(terms):
+            message += f", as with: {show_facts(facts, reads, inputs)}"
+        return replace(_warning(self.program.norms[name].span, message, help), facts=facts)
 
 
 def _warning(span: Span, message: str, help: str | None = None) -> Diagnostic:

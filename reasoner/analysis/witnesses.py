@@ -1,7 +1,8 @@
 """Facts, as a person would type them."""
 
 import shlex
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
+from itertools import groupby
 from typing import Any
 
 from norms_dsl.syntax.statements import Input
@@ -33,3 +34,15 @@ def show_facts(
     return shlex.join([*dashes, *words[:_MOST]]) + more or (
         "every flag false" if reads else "any facts"
     )
+
+
+def show_steps(
+    steps: Sequence[Mapping[str, Any]], is_closed: bool, inputs: Mapping[str, Input]
+) -> list[str]:
+    """A line for each run of equal steps of a case, and one for its end."""
+    runs = groupby(show_facts(facts, inputs, inputs) for facts in steps)
+    lengths = ((text, len(list(run))) for text, run in runs)
+    lines = [text + f" ({times} times)" * (times > 1) for text, times in lengths]
+    if len(lines) > _FEW:
+        lines[_FEW - 2 : -1] = ["more steps, which --json gives"]
+    return lines + ["the case ends"] * is_closed

@@ -28,7 +28,7 @@ class LogDiff:
 def compare(findings: Iterable[Sequence[Findings]]) -> LogDiff:
     """Count the changes, given the old and the new version's findings on each chunk."""
     result = LogDiff()
-    for (chunk, old), (_, new) in findings:
+    for (chunk, old, *_), (_, new, *_) in findings:
         anywhere = np.zeros(chunk.size, bool)
         for name in old.costs | new.costs:
             costs = old.costs.get(name, 0), new.costs.get(name, 0)

@@ -1,55 +1,86 @@
-"""One pass over a table, for its summary and the files that are asked for."""
+"""One audit of a table, for its summary and the files that are asked for."""
 
+import os
 from collections import deque
-from collections.abc import Sequence
-from pathlib import Path
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
+from norms_dsl import NormError
 from reasoner.audit.reasons import Reasons
-from reasoner.audit.run import audit_chunks
+from reasoner.audit.run import Findings, audit_chunks
+from reasoner.audit.spellings import Spellings
 from reasoner.audit.summary import Summary
 from reasoner.core.engine import Engine
 from reasoner.errors import import_extra
+from reasoner.history.settings import LogSettings
 from reasoner.io.files import StrPath, check_file, format_of, refuse_to_overwrite, write_text
 from reasoner.tables import RowProgress, Table, TableLike
 from reasoner.tables.table import opened
-from reasoner.tables.writing import write_table
+from reasoner.tables.writing import check_table_file, write_table
+
+
+class Outputs(NamedTuple):
+    """The files to write: each row's verdict, an HTML report, and each duty."""
+
+    verdicts: StrPath | None
+    report: StrPath | None
+    duties: StrPath | None
 
 
 def summarise(
     engine: Engine,
     table: TableLike,
-    output: StrPath | None,
-    report: StrPath | None,
+    outputs: Outputs,
     arguments: bool,
     keep: Sequence[str],
     progress: RowProgress | None,
+    settings: LogSettings,
 ) -> Summary:
     """The work of `Judge.summarise`, which explains the parameters."""
     with opened(table) as source:
         path = source.path if isinstance(source, Table) else None
-    for written in (output, report):
-        refuse_to_overwrite(written, *engine.program.paths, path)
+    _check(outputs, engine, path)
     summary, reasons = Summary(), Reasons(keep)
-    findings = (summary.add(one) for (one,) in audit_chunks([engine], table, keep, progress))
-    if report is not None:
-        format_of(report, (".html", ".htm"))
-        check_file(report)
-        import_extra("pygraphviz", "graph", "a report")
-        findings = (reasons.add(one) for one in findings)
-    if output is None:
-        deque(findings, maxlen=0)
-    else:
-        write_table(output, (one.columns(arguments, keep) for one in findings))
-    if report is not None:
-        from reasoner.audit.report import to_html
+    spellings = Spellings(engine.program, settings.exact_groups)
+    if outputs.duties is not None:
+        from reasoner.audit.by_case import duty_columns
+        from reasoner.history.log.spool import Spool
 
-        write_text(
-            report,
-            to_html(
-                engine,
-                Path(source.name).name if isinstance(source, Table) else "a table",
-                summary,
-                reasons,
-            ),
-        )
+        duties = Spool[object]()
+
+    def counted() -> Iterator[Findings]:
+        for (findings,) in audit_chunks([engine], table, keep, progress, settings):
+            spellings.add(summary.add(findings).batch.readings)
+            for columns in duty_columns(findings) if outputs.duties is not None else ():
+                duties.add(columns)
+            yield findings if outputs.report is None else reasons.add(findings)
+
+    if outputs.verdicts is None:
+        deque(counted(), maxlen=0)
+    else:
+        write_table(outputs.verdicts, (one.columns(arguments, keep) for one in counted()))
+    summary.warnings += spellings.warnings()
+    if outputs.duties is not None:
+        write_table(outputs.duties, duties)
+    if outputs.report is not None:
+        from reasoner.audit.report.page import to_html
+
+        write_text(outputs.report, to_html(engine, path, summary, reasons))
     return summary
+
+
+def _check(outputs: Outputs, engine: Engine, table: StrPath | None) -> None:
+    """Raise, before the long work, if a file could not be written."""
+    paths = [path for path in outputs if path is not None]
+    if len(set(map(os.path.realpath, paths))) < len(paths):
+        raise NormError("two outputs have the same name, so one would be lost")
+    for path in paths:
+        refuse_to_overwrite(path, *engine.program.paths, table)
+    if outputs.report is not None:
+        format_of(outputs.report, (".html", ".htm"))
+        check_file(outputs.report)
+        import_extra("pygraphviz", "graph", "a report")
+    if outputs.duties is not None:
+        if not engine.circuit.deadlines:
+            raise NormError("no norm has a deadline, so there are no duties to write")
+        check_table_file(outputs.duties)

@@ -19,7 +19,8 @@ _MOST_REASONS = 5000  # for each norm; rarer ones still count towards `deciders`
 
 
 class Reason(NamedTuple):
-    """Why a norm has a status in a row, where a defeated one is `excused` or `kept anyway`.
+    """Why a norm has a status in a row, where a defeated one is `excused`, `kept anyway` or
+    `cancelled`.
 
     `conduct` holds the plain conditions that broke a violated norm. `deciders` are the arguments
     that defeated the norm, tied with it, or kept it in force against an exception.
@@ -71,6 +72,8 @@ class Reasons:
                 "excused": is_excused,
                 "kept anyway": outcomes.pop("defeated") & ~is_excused,
             }
+            if node.duties:  # an exception ends its duties, whether or not they would be missed
+                outcomes["cancelled"] = outcomes.pop("kept anyway")
             for outcome, among in outcomes.items():
                 if among.any():
                     self._count(findings, node, outcome, among, sizes[among], firsts[among])
@@ -78,7 +81,7 @@ class Reasons:
 
     def _count(self, findings: Findings, node: Node, status: str, among: Mask, *rows: Any) -> None:
         states, (sizes, firsts) = _Situations(findings.batch, among), rows
-        conduct = states.breaches(node) if status == "violated" else {}
+        conduct = states.breaches(node) if status == "violated" and not node.duties else {}
         deciders = states.deciders(node, status)
         by_holder: dict[str | None, Any] = defaultdict(bool)
         for name, mask in deciders.items():
@@ -104,7 +107,7 @@ class Reasons:
                     n: findings.chunk.columns[n][row : row + 1].to_list()[0] for n in self._keep
                 }
                 first = findings.chunk.start + int(row) + 1
-                groups[reason] = Group(int(size), first, findings.batch.facts(row), kept)
+                groups[reason] = Group(int(size), first, findings.batch.facts(int(row)), kept)
 
 
 class _Situations:

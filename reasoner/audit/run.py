@@ -1,16 +1,19 @@
 """A table, judged a chunk at a time, so that memory does not grow with it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
-from norms_dsl.program import LABELS, STATUSES
-from reasoner.core.batch import Batch
+from norms_dsl.circuit import circuit_of
+from norms_dsl.program import LABELS, STATUSES, Program
+from reasoner.core.batch import Batch, Readings
 from reasoner.core.engine import Engine
 from reasoner.core.inputs.column import Column
-from reasoner.errors import TableError
+from reasoner.errors import FactError, TableError
+from reasoner.history.settings import LogSettings
 from reasoner.io.arrow import from_numpy, from_texts
 from reasoner.io.time_limit import check_time
 from reasoner.tables import RowProgress, TableLike
@@ -23,25 +26,33 @@ from reasoner.tables.table import opened
 if TYPE_CHECKING:
     from pandas import DataFrame
 
+    from reasoner.history.log.event_log import EventLog
+
 _VERTICES_A_CHUNK = 2**24  # rows times the size of the circuits
+_SURVEY = 0.7  # the share of the work on an event log that its first pass takes
 _STATUSES, _LABELS = from_texts(STATUSES), from_texts(LABELS)
 
 
 class Findings(NamedTuple):
-    """Some rows of a table, and the verdicts on them."""
+    """Some rows of a table, and the verdicts on them.
+
+    If they are of an event `log`, each has its `case`, and some `duties` are settled with them.
+    """
 
     chunk: Chunk
     batch: Batch
+    case: Any = None
+    duties: Mapping[str, Any] = MappingProxyType({})
+    log: "EventLog | None" = None
 
     def columns(self, arguments: bool, keep: Sequence[str]) -> dict[str, Column]:
         """The columns of `norm audit -o` for these rows."""
-        chunk, batch = self
+        chunk, batch, *_ = self
         results: dict[str, Any] = {}
         for name, costs in batch.costs.items():
             statuses = batch.statuses(name)[batch.situations]
             results[f"status.{name}"] = _STATUSES.take(from_numpy(statuses))
-            binds = statuses != STATUSES.index("inactive")
-            binds &= batch.program.norms[name].modality != "permit"
+            binds = ~batch.is_moot(name)[batch.situations]
             results[f"kept.{name}"] = from_numpy(batch.is_kept(name)[batch.situations], binds)
             results[f"cost.{name}"] = costs
             if name in batch.doubtful_norms:
@@ -60,22 +71,73 @@ class Findings(NamedTuple):
 
 
 def audit_chunks(
-    engines: Sequence[Engine], table: TableLike, keep: Sequence[str], progress: RowProgress | None
+    engines: Sequence[Engine],
+    table: TableLike,
+    keep: Sequence[str],
+    progress: RowProgress | None,
+    settings: LogSettings,
 ) -> Iterator[list[Findings]]:
     """Each chunk of the table, read once, with each engine's findings on it."""
-    vertices = sum(len(engine.circuit.vertices) for engine in engines)
-    wanted = [*(name for engine in engines for name in engine.program.inputs), *keep]
-    readers = {engine: CellReader(engine.reader.inputs) for engine in engines}
-    most_rows = min(MOST_ROWS, _VERTICES_A_CHUNK // (vertices + 1) + 1)
     with opened(table) as source:
-        for chunk in read_chunks(source, wanted, most_rows):
-            check_time()
-            batches = (Batch(e, readers[e].read(chunk), chunk.size, chunk.place) for e in engines)
+        if any(has_steps(engine.program) for engine in engines):
+            logs = survey(engines, source, keep, progress, settings)
+            for judged in zip(*logs, strict=True):
+                yield [
+                    Findings(*one)._replace(log=log) for one, log in zip(judged, logs, strict=True)
+                ]
+                if progress:
+                    done = judged[0].chunk.start + judged[0].chunk.size
+                    progress(_SURVEY + (1 - _SURVEY) * done / max(1, logs[0].rows), done)
+            return
+        if settings.now is not None:
+            raise FactError("`now` is a time, but the rules have no `clock`")
+        readers = [CellReader(engine.program.inputs.values()) for engine in engines]
+        for chunk in _chunks(engines, readers, source, keep):
+            readings = (Readings(x.read(chunk), chunk.size, x.inputs, x.texts) for x in readers)
+            batches = (Batch(e, x, chunk.place) for e, x in zip(engines, readings, strict=True))
             yield [Findings(chunk, batch) for batch in batches]
             if progress:
                 progress(chunk.progress, chunk.start + chunk.size)
-        for reader in readers.values():
-            reader.finish()
+
+
+def has_steps(program: Program) -> bool:
+    """Whether a table's rows are the steps of cases, and not just situations."""
+    return bool(circuit_of(program).has_history or program.timeline.case or program.timeline.clock)
+
+
+def survey(
+    engines: Sequence[Engine],
+    source: Any,
+    keep: Sequence[str],
+    progress: RowProgress | None,
+    settings: LogSettings,
+) -> "list[EventLog]":
+    """The first pass over an event log, for each engine."""
+    from reasoner.history.log.event_log import EventLog
+
+    readers = [CellReader(engine.program.inputs.values(), remembers=True) for engine in engines]
+    logs = [EventLog(*pair, settings) for pair in zip(engines, readers, strict=True)]
+    for chunk in _chunks(engines, readers, source, keep):
+        for log in logs:
+            log.add(chunk, keep)
+        if progress:
+            progress(chunk.progress and chunk.progress * _SURVEY, chunk.start + chunk.size)
+    return logs
+
+
+def _chunks(
+    engines: Sequence[Engine], readers: Sequence[CellReader], source: Any, keep: Sequence[str]
+) -> Iterator[Chunk]:
+    vertices = sum(len(engine.circuit.vertices) for engine in engines)
+    wanted = [*(name for engine in engines for name in engine.program.inputs), *keep]
+    chunks = read_chunks(source, wanted, min(MOST_ROWS, _VERTICES_A_CHUNK // (vertices + 1) + 1))
+    for reader in readers:
+        chunks = reader.with_dates_settled(chunks)
+    for chunk in chunks:
+        check_time()
+        yield chunk
+    for reader in readers:
+        reader.finish()
 
 
 def to_frame(

@@ -2,12 +2,20 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from norms_dsl.program import STATUSES, Status
+from norms_dsl.times import MICROSECONDS, to_datetime
 from reasoner.audit.run import Findings
+
+if TYPE_CHECKING:
+    from reasoner.audit.by_case import CaseTally
+    from reasoner.history.log.event_log import EventLog
+
+_DUTY_WORDS = {"violated": "missed", "complied": "met", "defeated": "cancelled"}
+_DUTY_WORDS |= {word: word for word in ("undecided", "closed", "pending")}
 
 _ORDER = (
     "violated",
@@ -28,7 +36,11 @@ class Summary:
     Of its `rows`, some are `violating`, at a total `cost`. The other fields go by norm: the number
     of rows with each of the `statuses`, and the `costs`; the numbers of rows in which it is
     `excused`, marked `unknown`, and `in_doubt`; and the rows of the `first_violation` and the
-    `first_doubt`, counted from 1.
+    `first_doubt`, counted from 1. `warnings` are about the table's text and times.
+
+    An event log has a number of `cases`. By norm, it has the number of `violating_cases`, and the
+    `duties` with each outcome. Its cases were moved on to `now`, which is the time of `now_row`
+    unless it was given; or they were `closed`.
     """
 
     rows: int = 0
@@ -41,12 +53,21 @@ class Summary:
     excused: Counter[str] = field(default_factory=Counter)
     in_doubt: Counter[str] = field(default_factory=Counter)
     first_doubt: dict[str, int] = field(default_factory=dict)
-    permissions: set[str] = field(default_factory=set, repr=False)
+    warnings: list[str] = field(default_factory=list)
+    closed: bool = False
+    now: Any = None
+    now_row: int | None = None
+    by_case: "CaseTally | None" = field(default=None, repr=False, compare=False)
+    _never_excused: set[str] = field(default_factory=set, repr=False)
 
     def add(self, findings: Findings) -> Findings:
         """Count the next chunk in, and pass it on."""
-        chunk, batch = findings
-        self.permissions = {n for n, one in batch.program.norms.items() if one.modality == "permit"}
+        chunk, batch, *_ = findings
+        norms = batch.program.norms.items()
+        self._never_excused = {n for n, one in norms if one.modality == "permit" or one.deadline}
+        if findings.log:
+            self.by_case = self.by_case or self._begin(findings.log)
+            self.by_case.add(findings)
         self.rows += chunk.size
         self.violating += int(np.count_nonzero(batch.total_cost))
         self.cost += float(batch.total_cost.sum())
@@ -70,25 +91,57 @@ class Summary:
         self.excused, self.unknown = +self.excused, +self.unknown
         return findings
 
+    def _begin(self, log: "EventLog") -> "CaseTally":
+        from reasoner.audit.by_case import CaseTally
+
+        (until, self.closed), program = log.ending, log.engine.program
+        if (
+            until is not None
+            and log.cases.latest
+            and log.engine.circuit.deadlines
+            and not self.closed
+        ):
+            (latest, row), self.now = (
+                log.cases.latest,
+                to_datetime(until / MICROSECONDS, program.timeline.zone),
+            )
+            self.now_row = row + 1 if log.settings.now is None else None
+            if until < latest:
+                self.warnings.append(f"row {row + 1} is later than the time that is given as now")
+        return CaseTally(log)
+
+    @property
+    def cases(self) -> int | None:
+        return len(self.by_case.costs) if self.by_case else None
+
+    @property
+    def violating_cases(self) -> Counter[str]:
+        violated = self.by_case.violated if self.by_case else {}
+        return Counter({name: int(np.count_nonzero(cases)) for name, cases in violated.items()})
+
+    @property
+    def duties(self) -> dict[str, Counter[str]]:
+        return self.by_case.duties if self.by_case else {}
+
     def outcomes(self, norm: str) -> Counter[str]:
         """The rows by status, with the defeated ones split into `excused` and `kept anyway`."""
         counts = Counter({str(status): rows for status, rows in self.statuses[norm].items()})
-        if norm not in self.permissions:
+        if norm not in self._never_excused:
             counts.update({"excused": self.excused[norm]})
             counts["kept anyway"] = counts.pop("defeated", 0) - self.excused[norm]
         return +counts
 
     @property
     def occurring(self) -> list[str]:
-        """`violated`, and each other of the `outcomes` that some row has, in the order of a
-        report.
-        """
-        found = {"violated"}.union(*map(self.outcomes, self.statuses))
+        """`violated`, and each other of the `outcomes` of the norms with no deadline, in order."""
+        found = {"violated"}.union(
+            *(self.outcomes(x) for x in self.statuses if x not in self.duties)
+        )
         return [outcome for outcome in _ORDER if outcome in found]
 
     def to_dict(self) -> dict[str, Any]:
         """What `norm audit --json` prints."""
-        return {
+        document = {
             "rows": self.rows,
             "cost": self.cost,
             "norms": {name: dict(counts) for name, counts in self.statuses.items()},
@@ -99,3 +152,19 @@ class Summary:
             "first_violation": self.first_violation,
             "first_doubt": self.first_doubt,
         }
+        if self.by_case is None:
+            return document
+        return document | {
+            "cases": self.cases,
+            "violating_cases": {name: self.violating_cases[name] for name in self.statuses},
+            "duties": {name: dict(counts) for name, counts in self.duties.items()},
+            "pending": {name: counts["pending"] for name, counts in self.duties.items()},
+            "now": self.now and self.now.isoformat(),
+            "now_row": self.now_row,
+        }
+
+    @property
+    def duty_outcomes(self) -> dict[str, str]:
+        """The outcomes of duties that are worth a column, each with its heading."""
+        found = {"violated", "complied", "pending"}.union(*self.duties.values())
+        return {outcome: word for outcome, word in _DUTY_WORDS.items() if outcome in found}

@@ -6,5 +6,5 @@
     preferred           the extra blocks that preferred semantics needs
     engine              all of those in turn, and then assumptions, degrees and costs
 
-The rest of normkit reads a result through `verdict`, `trace` or `batch`.
+The rest of normkit reads a result through `verdict`, `trace` with its `past`, or `batch`.
 """

@@ -1,25 +1,48 @@
 """Many situations, decided at once. Each block is solved once for each of its distinct inputs."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from norms_dsl.program import STATUSES, Status
 from reasoner.core.engine import Engine, Rows
+from reasoner.core.inputs.base import Place, TypedInput
 from reasoner.core.inputs.facts import as_facts
-from reasoner.core.inputs.kinds import Place
-from reasoner.core.verdict import KEPT_BIT, STATUS_BITS, UNKNOWN_BIT, VALUE_BITS
+from reasoner.core.inputs.texts import Vocabulary
+from reasoner.core.verdict import KEPT_BIT, STATUS_BITS, UNKNOWN_BIT, VALUE_BITS, VIOLATED
 from reasoner.errors import FactError, TableError
 from reasoner.io.arrow import encode, from_numpy
 
 Mask = NDArray[np.bool_]
 
 
+class Readings(NamedTuple):
+    """`size` rows: a column for each of an engine's inputs.
+
+    `inputs` are those that read the table's own columns, and `texts` is their vocabulary.
+    """
+
+    columns: list[Any]
+    size: int
+    inputs: Sequence[TypedInput]
+    texts: Vocabulary
+
+
+class Recall(NamedTuple):
+    """What history says of some rows: the byte of each of their `atoms`; by norm, the number of
+    duties that are `missed`; and by graded norm that looks back, the `doubts` about its degree.
+    """
+
+    atoms: Sequence[Any]
+    missed: Mapping[str, Any]
+    doubts: Mapping[str, Any]
+
+
 class Batch:
-    """The verdicts on `size` rows, from a column of readings for each of the engine's inputs.
+    """The verdicts on some rows, from their `readings` and any `recall` of their history.
 
     Rows whose atoms all agree are one *situation*, and `situations` has each row's. The methods
     give a value for each situation, so `statuses(norm)[situations]` has one for each row. `costs`,
@@ -27,7 +50,9 @@ class Batch:
     is a `TableError`, named by `place`.
     """
 
-    def __init__(self, engine: Engine, readings: list[Any], size: int, place: Place) -> None:
+    def __init__(
+        self, engine: Engine, readings: Readings, place: Place, recall: Recall | None = None
+    ) -> None:
         def refuse(condition: Mask, error: Callable[..., FactError], *values: Any) -> None:
             if condition.any():
                 row = int(np.argmax(condition))
@@ -36,17 +61,29 @@ class Batch:
 
         self.program, self.circuit = engine.program, engine.circuit
         self.doubtful_norms = engine.doubtful_norms
-        self._engine, self._readings = engine, readings
-        atoms = [np.broadcast_to(atom, size) for atom in engine.atoms.on_columns()(readings)]
-        self.situations, examples = distinct_rows(atoms, size)
+        self._engine, self.readings, size = engine, readings, readings.size
+        atoms, missed, doubts = recall or (
+            engine.atoms.on_columns(readings.texts)(readings.columns),
+            {},
+            {},
+        )
+        atoms = [np.broadcast_to(atom, size) for atom in atoms]
+        marks = [count > 0 for count in missed.values()]
+        self.situations, examples = distinct_rows(
+            [*atoms, *marks], size, _bits_of(atoms) if recall else 2
+        )
         self._states = _solve(engine, [atom[examples] for atom in atoms], len(examples))
+        for name, is_missed in zip(missed, marks, strict=True):
+            rulings, chosen = self._states[engine.layout.norms[name]], is_missed[examples]
+            rulings[chosen] = rulings[chosen] & UNKNOWN_BIT | VIOLATED
 
         rows = Rows(np.any, np.where, refuse)
         violations = engine.violations(lambda slot: self._states[slot][self.situations], rows)
-        degrees = engine.degrees.on_columns()(readings)
-        self._unknown_degrees = engine.unknown_degrees(violations, degrees, rows)
+        degrees = engine.degrees.on_columns(readings.texts)(readings.columns)
+        self._unknown_degrees = engine.unknown_degrees(violations, degrees, doubts, rows)
         with np.errstate(over="ignore"):
             costs = engine.costs(violations, degrees, rows)
+            costs |= {name: costs[name] * missed[name] for name in costs.keys() & missed.keys()}
             self.total_cost: NDArray[np.float64] = sum(costs.values(), np.zeros(size))
         self.costs: dict[str, Any] = dict.fromkeys(self.program.norms, np.zeros(size)) | costs
 
@@ -55,12 +92,20 @@ class Batch:
         return np.asarray(self._states[self._engine.layout.norms[norm]] & STATUS_BITS)
 
     def is_kept(self, norm: str) -> Mask:
-        """Whether a ban's conduct is not true, or a duty's is."""
+        """Whether a ban's conduct is not true, or a duty's is; with a deadline, in time."""
+        if norm in self._engine.layout.deadlines:
+            return self._has_status(norm, "complied")
         return np.asarray(self._states[self._engine.layout.norms[norm]] & KEPT_BIT != 0)
+
+    def is_moot(self, norm: str) -> Mask:
+        """Whether it is neither kept nor broken."""
+        if norm in self._engine.layout.deadlines:
+            return ~self._has_status(norm, "complied") & ~self._has_status(norm, "violated")
+        return self._has_status(norm, "inactive") | (norm in self._engine.layout.permissions)
 
     def is_excused(self, norm: str) -> Mask:
         """Whether a ban or duty is not kept, but defeated."""
-        return self._is_broken(norm, "defeated")
+        return self._is_broken(norm, "defeated") & ~self.is_moot(norm)
 
     def unknown_rows(self, norm: str) -> Mask:
         """For each row, whether the norm is marked unknown."""
@@ -81,19 +126,34 @@ class Batch:
 
     def _is_broken(self, norm: str, status: Status) -> Mask:
         binds = norm not in self._engine.layout.permissions
-        return np.asarray(
-            (self.statuses(norm) == STATUSES.index(status)) & ~self.is_kept(norm) & binds
-        )
+        return self._has_status(norm, status) & ~self.is_kept(norm) & binds
+
+    def _has_status(self, norm: str, status: Status) -> Mask:
+        return np.asarray(self.statuses(norm) == STATUSES.index(status))
 
     def _by_row(self, mask: Mask) -> Mask:
         return mask[self.situations] if mask.any() else np.zeros(len(self.situations), bool)
 
     def facts(self, row: int) -> dict[str, Any]:
         """The facts of one row, counted from 0."""
-        return as_facts(self._readings, self._engine.reader.inputs, row)
+        columns, _, inputs, _ = self.readings
+        return as_facts(columns, inputs, row)
 
 
-def _solve(engine: Engine, atoms: list[NDArray[Any]], size: int) -> NDArray[np.uint8]:
+def values_of(engine: Engine, vertices: Sequence[int], atoms: Mapping[int, Any], size: int) -> Any:
+    """A column of bytes for each of these vertices, given the `atoms` that they depend on."""
+    given = {vertex: np.broadcast_to(column, size) for vertex, column in atoms.items()}
+    situations, examples = distinct_rows(given.values(), size, _bits_of(given.values()))
+    columns = [given[n][examples] if n in given else 0 for n in engine.partition.atoms]
+    states = _solve(engine, columns, len(examples))
+    return [states[engine.partition.slots[vertex]][situations] for vertex in vertices]
+
+
+def _bits_of(atoms: Iterable[Any]) -> int:
+    return 4 if any(one.dtype != bool and one.max(initial=0) > VALUE_BITS for one in atoms) else 2
+
+
+def _solve(engine: Engine, atoms: list[Any], size: int) -> NDArray[np.uint8]:
     """`Partition.solve` with no overrides, for `size` situations: a column of the result each."""
     states = np.zeros((engine.partition.width, size), np.uint8)
     for slot, atom in enumerate(atoms):

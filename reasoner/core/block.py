@@ -20,21 +20,21 @@ _SURE = bytes([0, 1, 3])  # false or out; true or in; absent
 class BlockSolver:
     """Solves the block that `facts` describe, which has this many `inputs` and `outputs`.
 
-    `conditions` are the places of the inputs that are neither labels nor overrides. Most situations
+    `atoms` are the places of the inputs that are atoms. Most situations
     have no missing reading, so the rules for doubt are in a second program, for the others.
     """
 
     facts: str
     inputs: int
     outputs: int
-    conditions: tuple[int, ...]
+    atoms: tuple[int, ...]
     _lock: Lock = field(default_factory=Lock, compare=False)
     _programs: dict[bool, "_Grounded"] = field(default_factory=dict, compare=False)
 
     def answer(self, values: bytes) -> bytes:
         """A byte for each output, given a byte for each input."""
         has_doubt = bool(values.strip(_SURE)) and (
-            max(values) > VALUE_BITS or any(values[place] == UNKNOWN for place in self.conditions)
+            max(values) > VALUE_BITS or any(values[place] == UNKNOWN for place in self.atoms)
         )
         check_time()
         with in_clingo(), self._lock:
@@ -46,10 +46,10 @@ class BlockSolver:
 class _Grounded:
     def __init__(self, block: BlockSolver, has_doubt: bool) -> None:
         names = ["conditions", "status", "grounded", "block", *["doubt", "block_doubt"] * has_doubt]
-        conditions = "".join(f"condition({place})." for place in block.conditions * has_doubt)
+        atoms = "".join(f"atom({place})." for place in block.atoms * has_doubt)
         # Costs are reported, not minimised: no answer comes near this bound.
         options = f"--opt-mode=enum,{2**31 - 1}", "--models=1"
-        facts = f"given(0..{block.inputs - 1}). {conditions} {block.facts}"
+        facts = f"given(0..{block.inputs - 1}). {atoms} {block.facts}"
         self._control = ground(encoding(*names), facts, options=options)
         self._outputs, self._words = block.outputs, Struct(f"<{(block.outputs + 3) // 4}I")
 

@@ -4,7 +4,7 @@ Assumptions, degrees and costs are defined here once. The definitions use only t
 `Rows`, so they serve one situation's numbers and a batch's NumPy columns alike.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from functools import lru_cache, partial
 from itertools import compress
 from typing import Any, NamedTuple
@@ -14,10 +14,13 @@ from norms_dsl.caching import cached_property
 from norms_dsl.circuit import circuit_of, readers_of
 from norms_dsl.graphs import reachable
 from norms_dsl.numbers import show_number
+from norms_dsl.syntax.expressions import names_in
 from norms_dsl.syntax.printer import show
 from norms_dsl.syntax.statements import Assumption, Norm
 from reasoner.core.atoms.evaluator import AtomEvaluator
-from reasoner.core.inputs.facts import FactReader, Facts, as_facts
+from reasoner.core.inputs.facts import FactReader, as_facts
+from reasoner.core.inputs.kinds import typed
+from reasoner.core.inputs.readings import exact_scalars
 from reasoner.core.overrides import OverrideCodes, Overrides
 from reasoner.core.partition import Partition
 from reasoner.core.trace import Trace
@@ -27,6 +30,7 @@ from reasoner.errors import FactError
 LEAST_DEGREE = 1e-9
 
 _CACHE_BYTES = 2**25
+_NONE: Mapping[str, Any] = {}
 
 
 class Rows(NamedTuple):
@@ -61,7 +65,8 @@ class Engine:
     """Decides one program's situations, and remembers up to `cache_size` of them.
 
     Facts go through `reader` to readings, through `atoms` to truth values, and through `partition`
-    to the state, which has a byte for each vertex of the circuit.
+    to the state, which has a byte for each vertex of the circuit. `inputs` are the reader's, and
+    then the readings that come from a case's history.
     """
 
     def __init__(self, program: Program, cache_size: int) -> None:
@@ -70,15 +75,16 @@ class Engine:
         self.reader = FactReader(program)
         self.override_codes = OverrideCodes(program)
         self.partition = partition = Partition(circuit, program.semantics, cache_size)
-        self.atoms = AtomEvaluator(self.reader.inputs, list(partition.atoms.values()))
+        self.inputs = [*self.reader.inputs, *map(typed, circuit.recalled)]
+        self.atoms = AtomEvaluator(self.inputs, list(partition.atoms.values()))
         self.measure_atoms = self.atoms.on_scalars()
         graded = {name: norm.by for name, norm in program.norms.items() if norm.by}
-        self.degrees = AtomEvaluator(self.reader.inputs, list(graded.values()))
+        self.degrees = AtomEvaluator(self.inputs, list(graded.values()))
         self.layout = Layout.of(program, partition.slots, partition.rulings)
 
         slots = map(partition.slots.__getitem__, circuit.assumptions)
         self._assumptions = dict(zip(slots, program.assumptions, strict=True))
-        self._weights = {name: norm.weight for name, norm in program.norms.items()}
+        self.weights = {name: norm.weight for name, norm in program.norms.items()}
         self._graded = {name: place for place, name in enumerate(graded)}
         self._measure_degrees = self.degrees.on_scalars()
         entry = 600 + partition.width + 8 * len(partition.atoms) + 60 * len(program.norms)
@@ -92,28 +98,44 @@ class Engine:
         costs = self.costs(violations, ())
         return Decision(Verdict(self.layout, state, costs), state, {})
 
-    def verdict(self, decision: Decision, readings: list[Any]) -> Verdict:
-        """The decision's verdict, with the degree of each violation taken from the readings."""
+    def verdict(
+        self, decision: Decision, readings: list[Any], doubts: Mapping[str, Any] = _NONE
+    ) -> Verdict:
+        """The decision's verdict, with the degree of each violation taken from the readings.
+
+        `doubts` is as for `unknown_degrees`.
+        """
         verdict, state, violations = decision
         if verdict is not None:
             return verdict
         degrees = self._measure_degrees(readings)
-        for name in self.unknown_degrees(violations, degrees):
+        for name in self.unknown_degrees(violations, degrees, doubts):
             slot = self.layout.norms[name]
             state = state[:slot] + bytes([state[slot] | UNKNOWN_BIT]) + state[slot + 1 :]
         return Verdict(self.layout, state, self.costs(violations, degrees))
 
-    def trace(self, facts: Facts, overrides: Overrides | None = None) -> Trace:
-        """The verdict on these facts, with all that was found on the way."""
-        readings, switches = self.reader.read(facts), self.override_codes.switches(overrides or {})
+    def trace(self, readings: list[Any], overrides: Overrides | None = None) -> Trace:
+        """The verdict on one situation's readings, with all that was found on the way."""
+        switches = self.override_codes.switches(overrides or {})
         decision = self.decide(self.measure_atoms(readings), switches)
+        return self.trace_of(readings, overrides, decision.state, self.verdict(decision, readings))
+
+    def trace_of(
+        self, readings: list[Any], overrides: Overrides | None, state: bytes, verdict: Verdict
+    ) -> Trace:
+        """The trace of a situation that is decided, from a reading for each of the `inputs`."""
+        facts = as_facts(readings, self.inputs)
+        numbers = dict(zip(facts, exact_scalars(readings), strict=True))
         switched = {name: how for name, how in (overrides or {}).items() if how != "none"}
-        situation = (
-            as_facts(readings, self.reader.inputs),
-            switched,
-            self.verdict(decision, readings),
-        )
-        return Trace(self.program, self.circuit, *situation, self.partition.slots, decision.state)
+        slots = self.partition.slots
+        return Trace(self.program, self.circuit, facts, switched, verdict, numbers, slots, state)
+
+    def values_of(
+        self, vertices: Sequence[int], atoms: Mapping[int, int], switches: bytes
+    ) -> list[int]:
+        """The byte of each of these vertices, given the `atoms` that they depend on."""
+        state = self.partition.solve([atoms.get(n, 0) for n in self.partition.atoms], switches)
+        return [state[self.partition.slots[vertex]] for vertex in vertices]
 
     def violations(self, byte_at: Callable[[int], Any], rows: Rows = _ONE_ROW) -> dict[str, Any]:
         """Where each norm is violated, for those that are anywhere. A broken `assume` raises."""
@@ -136,22 +158,31 @@ class Engine:
                 degree = rows.where(violated, degrees[self._graded[name]], 1.0)
                 rows.refuse(degree < 0, partial(_negative_degree, self.program.norms[name]), degree)
                 degree = rows.where(degree > 0, degree, rows.where(degree == 0, LEAST_DEGREE, 1.0))
-            costs[name] = rows.where(violated, self._weights[name] * degree, 0.0)
+            costs[name] = rows.where(violated, self.weights[name] * degree, 0.0)
         return costs
 
     def unknown_degrees(
-        self, violations: dict[str, Any], degrees: Sequence[Any], rows: Rows = _ONE_ROW
+        self,
+        violations: dict[str, Any],
+        degrees: Sequence[Any],
+        doubts: Mapping[str, Any],
+        rows: Rows = _ONE_ROW,
     ) -> dict[str, Any]:
-        """Where each norm is violated to an unknown degree, for those that are anywhere."""
+        """Where each norm is violated to an unknown degree, for those that are anywhere.
+
+        For a degree that looks back, `doubts` says where that is so.
+        """
         graded = (
             (name, degrees[self._graded[name]]) for name in violations if name in self._graded
         )
-        unknown = ((name, violations[name] & (degree != degree)) for name, degree in graded)
+        unknown = (
+            (name, violations[name] & doubts.get(name, degree != degree)) for name, degree in graded
+        )
         return {name: where for name, where in unknown if rows.any(where)}
 
     @cached_property
-    def doubtful_norms(self) -> set[str]:
-        """The bans and duties that some facts could mark as unknown."""
+    def unsure_vertices(self) -> Container[int]:
+        """Those that some facts could leave unknown, or in doubt."""
         readers = readers_of(self.circuit)
 
         def carriers(vertex: int) -> Iterator[int]:
@@ -160,12 +191,19 @@ class Engine:
                     yield reader
 
         atoms = compress(self.partition.atoms, self.atoms.may_be_unknown)
-        doubtful = reachable(atoms, carriers)
-        norms = {name for name in self.program.norms if self.circuit.nodes[name] in doubtful}
-        return (
-            norms.union(compress(self._graded, self.degrees.may_be_unknown))
-            - self.layout.permissions
-        )
+        return reachable(atoms, carriers).keys()
+
+    @cached_property
+    def doubtful_norms(self) -> set[str]:
+        """The bans and duties that some facts could mark as unknown."""
+        unsure, circuit = self.unsure_vertices, self.circuit
+        norms = {name for name in self.program.norms if circuit.nodes[name] in unsure}
+        norms.update(compress(self._graded, self.degrees.may_be_unknown))
+        for name, norm in self.program.norms.items():
+            terms = (circuit.terms.get(one) for one in (names_in(norm.by) if norm.by else ()))
+            if any(one in unsure for term in terms if term for one in term.recalls):
+                norms.add(name)
+        return norms - self.layout.permissions
 
 
 def _broken_assumption(assumption: Assumption) -> FactError:

@@ -15,8 +15,8 @@ from collections.abc import Callable, Container, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from norms_dsl.asp import facts_of
 from norms_dsl.circuit import Atom, Circuit, Gate, Node
+from norms_dsl.circuit.asp import facts_of
 from norms_dsl.graphs import strong_components
 from norms_dsl.syntax.expressions import STATUS_TESTS
 from reasoner.core.block import BlockSolver
@@ -103,12 +103,12 @@ class Partition:
                 inputs.append(self.switches[vertex.name])
                 self.rulings[vertex.name] = self.width + outputs
                 outputs += 1
-        conditions = tuple(
+        atoms = tuple(
             place
             for vertex, place in local.items()
-            if place >= 0 and not isinstance(circuit.vertices[vertex], Node)
+            if place >= 0 and isinstance(circuit.vertices[vertex], Atom)
         )
-        solver = BlockSolver("".join(facts), len(inputs), outputs, conditions)
+        solver = BlockSolver("".join(facts), len(inputs), outputs, atoms)
         self.width += outputs
         return inputs, solver
 

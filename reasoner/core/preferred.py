@@ -22,7 +22,7 @@ from norms_dsl.source import NOWHERE
 from norms_dsl.syntax.expressions import STATUS_TESTS
 from reasoner.argumentation.graph import Shape, components, propagate, restrict, targets_of
 from reasoner.argumentation.semantics import Preferred
-from reasoner.core.verdict import DOUBT_BIT, OUT_DOUBT_BIT, VALUE_BITS
+from reasoner.core.verdict import DOUBT_BIT, OUT_DOUBT_BIT, VALUE_BITS, is_doubted
 
 PROXY = "proxy"
 
@@ -98,7 +98,7 @@ _TRUE, _FALSE = _Truth(True, True, True), _Truth(False, False, False)
 
 
 def _truth(value: int) -> _Truth:
-    now, is_doubtful = value & VALUE_BITS == 1, value > 1
+    now, is_doubtful = value & VALUE_BITS == 1, is_doubted(value, DOUBT_BIT)
     return _Truth(now, now or is_doubtful, now and not is_doubtful)
 
 

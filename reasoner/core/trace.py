@@ -1,6 +1,5 @@
 """One decided situation, down to the value of each part of each condition."""
 
-import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -13,15 +12,24 @@ from norms_dsl.program import LABELS, Label
 from norms_dsl.syntax.expressions import STATUS_TESTS, Expr
 from reasoner.core.atoms.exact import Formula, rational
 from reasoner.core.overrides import Overrides
-from reasoner.core.verdict import TRUTH_VALUES, VALUE_BITS, Verdict
+from reasoner.core.past import Past
+from reasoner.core.verdict import (
+    DOUBT_BIT,
+    OUT_DOUBT_BIT,
+    TRUTH_VALUES,
+    VALUE_BITS,
+    Verdict,
+    is_doubted,
+)
 
 
 @dataclass(frozen=True)
 class Trace:
     """What explanations, exports and a file's tests read of a situation.
 
-    `facts` has a value for every input, None if it is unknown. `overrides` has only the norms that
-    are switched on or off.
+    `facts` has a value for every input and recalled reading, None if it is unknown, and `readings`
+    has the engine's form of each. `overrides` has only the norms that are switched on or off. A
+    monitor's step has a `past`.
     """
 
     program: Program
@@ -29,12 +37,21 @@ class Trace:
     facts: dict[str, Any]
     overrides: Overrides
     verdict: Verdict
+    readings: dict[str, Any]
     _slots: Mapping[int, int]
     _state: bytes
+    past: Past | None = None
 
     def truth(self, vertex: int) -> bool | None:
         """The value of a condition, given by its vertex in the circuit; None for unknown."""
         return TRUTH_VALUES[self._state[self._slots[vertex]] & VALUE_BITS]
+
+    def doubts(self, vertex: int) -> tuple[bool, bool]:
+        """Whether the missing readings could change that a condition is true; and that it
+        is false.
+        """
+        value = self._state[self._slots[vertex]]
+        return is_doubted(value, DOUBT_BIT), is_doubted(value, OUT_DOUBT_BIT)
 
     def label(self, name: str) -> Label:
         """The label of a norm or an argument."""
@@ -51,12 +68,15 @@ class Trace:
 
         def carriers(number: int) -> list[int]:
             gate = self.circuit.vertices[number]
+            if isinstance(gate, Atom):  # what it recalls was in doubt at some step, maybe not now
+                return []
             is_test = isinstance(gate, Gate) and gate.connective in STATUS_TESTS
             return [one for one in self.circuit.operands(number) if is_test or is_doubtful(one)]
 
         def is_doubtful(number: int) -> bool:
-            is_unknown = number >= len(self.circuit.nodes) and self.truth(number) is None
-            return is_unknown or self._state[self._slots[number]] > VALUE_BITS
+            if number < len(self.circuit.nodes):
+                return self._state[self._slots[number]] > VALUE_BITS
+            return any(self.doubts(number))
 
         reached = (
             self.circuit.vertices[n] for n in reachable([self.circuit.nodes[name]], carriers)
@@ -66,6 +86,5 @@ class Trace:
     def number(self, expr: Expr) -> Exact:
         """The exact value of a numeric expression; NaN for unknown."""
         formula = Formula(expr)
-        facts = {name: self.facts[name] for name in formula.names}
-        value = formula({name: math.nan if x is None else rational(x) for name, x in facts.items()})
+        value = formula({name: rational(self.readings[name]) for name in formula.names})
         return value if isinstance(value, float) else simplest(value)

@@ -1,7 +1,7 @@
 """What the judge says of one situation."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from norms_dsl.circuit import circuit_of
@@ -12,7 +12,7 @@ from reasoner.errors import UnknownNameError
 VALUE_BITS, DOUBT_BIT, OUT_DOUBT_BIT = 3, 4, 8
 STATUS_BITS, KEPT_BIT, UNKNOWN_BIT = 7, 8, 16
 VIOLATED = STATUSES.index("violated")
-TRUTH_VALUES = (False, True, None)
+TRUTH_VALUES = (False, True, None, None)
 _LABELS_BY_STATUS: dict[Status, Label] = {
     "inactive": "absent",
     "defeated": "out",
@@ -20,11 +20,17 @@ _LABELS_BY_STATUS: dict[Status, Label] = {
 }
 
 
+def is_doubted(value: int, bit: int) -> bool:
+    """Whether a condition with this byte has this bit of doubt. A missing reading has both."""
+    return value == 2 or bool(value & bit)
+
+
 @dataclass(frozen=True)
 class Ruling:
     """The verdict on one norm: its `status`, whether it is `kept`, and its `cost`.
 
-    `kept` is None for an inactive norm and for a permission. `unknown` says that filling in the
+    `kept` is None for an inactive norm and for a permission; and for a norm that `has_deadline`,
+    unless it is complied with or violated. `unknown` says that filling in the
     missing readings could change whether the norm is violated, or its cost.
     """
 
@@ -32,11 +38,19 @@ class Ruling:
     kept: bool | None
     unknown: bool
     cost: float
+    has_deadline: bool = field(default=False, repr=False, compare=False)
+
+    @property
+    def is_escaped(self) -> bool:
+        """Whether an exception or a tie is all that keeps it from being violated or pending."""
+        return self.status in ("defeated", "undecided") and (
+            self.kept is False or self.has_deadline
+        )
 
     @property
     def in_doubt(self) -> bool:
         """Whether it is marked `unknown`, or is left undecided and not kept."""
-        return self.unknown or (self.status == "undecided" and self.kept is False)
+        return self.unknown or (self.status == "undecided" and self.is_escaped)
 
     @property
     def excused(self) -> bool:
@@ -47,6 +61,9 @@ class Ruling:
     def label(self) -> Label:
         """The norm's label as a node of its debate."""
         return _LABELS_BY_STATUS.get(self.status, "in")
+
+    def to_dict(self) -> dict[str, Any]:
+        return {key: getattr(self, key) for key in ("status", "kept", "unknown", "cost")}
 
 
 def share_of_pros(pros: int, cons: int) -> float:
@@ -59,6 +76,7 @@ class Layout(NamedTuple):
 
     norms: dict[str, int]
     permissions: frozenset[str]
+    deadlines: frozenset[str]
     arguments: dict[str, int]
     facts: dict[str, int]
     values: dict[str, tuple[set[int], set[int]]]
@@ -74,7 +92,9 @@ class Layout(NamedTuple):
             name: ({arguments[x.text] for x in one.pros}, {arguments[x.text] for x in one.cons})
             for name, one in program.values.items()
         }
-        return cls(rulings, frozenset(permissions), arguments, facts, values)
+        return cls(
+            rulings, frozenset(permissions), frozenset(circuit.deadlines), arguments, facts, values
+        )
 
 
 class Verdict:
@@ -122,7 +142,10 @@ class Verdict:
         status = STATUSES[code & STATUS_BITS]
         moot = status == "inactive" or norm in self._layout.permissions
         kept = None if moot else bool(code & KEPT_BIT)
-        return Ruling(status, kept, bool(code & UNKNOWN_BIT), self._costs.get(norm, 0.0))
+        if has_deadline := norm in self._layout.deadlines:
+            kept = {"complied": True, "violated": False}.get(status)
+        cost = self._costs.get(norm, 0.0)
+        return Ruling(status, kept, bool(code & UNKNOWN_BIT), cost, has_deadline)
 
     def __contains__(self, norm: object) -> bool:
         return norm in self._layout.norms
@@ -170,10 +193,20 @@ class Verdict:
         """What `norm status --json` prints."""
         return {
             "cost": self.cost,
-            "norms": {name: asdict(ruling) for name, ruling in self.norms.items()},
+            "norms": {name: ruling.to_dict() for name, ruling in self.norms.items()},
             "arguments": self.arguments,
             "values": self.values,
         }
+
+    def with_missed(self, duties: Mapping[str, int], weights: Mapping[str, float]) -> "Verdict":
+        """The verdict with this many more missed duties of some norms, which are then violated."""
+        state, costs = bytearray(self._state), dict(self._costs)
+        for name, more in duties.items():
+            slot = self._layout.norms[name]
+            state[slot] = state[slot] & UNKNOWN_BIT | VIOLATED
+            costs[name] = weights[name] * (round(costs.get(name, 0.0) / weights[name]) + more)
+        in_order = {name: costs[name] for name in self._layout.norms if name in costs}
+        return Verdict(self._layout, bytes(state), in_order)
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Verdict):

@@ -2,6 +2,7 @@
 
 explanation         why a norm has its status: builds a `reasoning`, with its `text`
 conditions          why a condition is true, false or unknown, in words
+moments             steps, times and duties, in words
 drawing             a debate as a Graphviz graph
 export, framework   the situation as an ASP program, or as a Dung framework
 """

@@ -1,5 +1,6 @@
 """Why a condition is true, false or unknown: the readings that settle it, in plain words."""
 
+from collections.abc import Sequence
 from functools import cache
 from itertools import pairwise
 from operator import itemgetter
@@ -10,10 +11,13 @@ from norms_dsl.graphs import reachable
 from norms_dsl.numbers import Exact, show_number
 from norms_dsl.source import NOWHERE
 from norms_dsl.syntax import expressions as e
-from norms_dsl.syntax.printer import show, show_choice, show_name
+from norms_dsl.syntax.kinds import kind_of
+from norms_dsl.syntax.printer import show, show_choice, show_name, show_text
+from norms_dsl.times import show_duration, show_time
 from reasoner.core.atoms.exact import rational
 from reasoner.core.engine import LEAST_DEGREE
 from reasoner.core.trace import Trace
+from reasoner.explain.moments import MomentWords
 
 _TRUTH = {False: "false", True: "true", None: "unknown"}
 _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
@@ -32,6 +36,7 @@ class ConditionWords:
         self._circuit = trace.circuit
         self._facts = trace.facts
         self._number = cache(trace.number)
+        self._moments = MomentWords(trace)
 
     def of(self, *conditions: int) -> str:
         """What settles these vertices, which all have one truth value; empty for a constant.
@@ -118,12 +123,22 @@ class ConditionWords:
                 return self.quantity(expr.operand)
             case e.Membership() if value is not None:
                 listed = [choice.text for choice in expr.values]
-                stated = self.quantity(expr.name)
-                if self._facts[expr.name.text] in listed:
+                stated = self.quantity(expr.subject)
+                if value == (expr.operator != "!="):
                     return stated
                 return f"{stated}, not {' or '.join(map(show_choice, listed))}"
             case e.Membership():
-                return self.quantity(expr.name)
+                return self.quantity(expr.subject)
+            case e.TextTest():
+                quoted = [show(one) for one in expr.operands if isinstance(one, e.Text)]
+                named = (one for one in expr.operands if not isinstance(one, e.Text))
+                stated = " and ".join(map(self.quantity, named))
+                differs = value is not None and value == (expr.operator == "!=")
+                return stated + f", not {' or '.join(quoted)}" * bool(quoted and differs)
+            case e.Recalled(term=None):
+                return "a duty is open" if value else "no duty is open"
+            case e.Recalled():
+                return f"{show(expr)} is {_TRUTH[value]}{self._witness(expr)}"
             case e.Chain():
                 return self._comparison(expr, value)
         return f"{show(expr)} is {_TRUTH[value]}"
@@ -142,8 +157,12 @@ class ConditionWords:
             if holds == value:
                 phrases.setdefault(left, [])
                 if phrase != "equal to" or not isinstance(right, e.Number):
-                    amount = show_number(self._number(right))
-                    shown = amount if isinstance(right, e.Number) else f"{show(right)} ({amount})"
+                    amount = self._amount(right)
+                    shown = (
+                        _literal(right, amount)
+                        if isinstance(right, e.Number)
+                        else f"{show(right)} ({amount})"
+                    )
                     phrases[left].append(f"{phrase} {shown}")
         return " and ".join(
             ", ".join(filter(None, [self.quantity(subject), " and ".join(said)]))
@@ -151,16 +170,48 @@ class ConditionWords:
         )
 
     def quantity(self, expr: e.Expr) -> str:
-        """What a number or a choice comes to, with the inputs that it is computed from."""
+        """What a value comes to, with the readings that it is computed from."""
+        stated, bare = f"{show(expr)} is {self._amount(expr)}", e.without_lets(expr)
         if isinstance(expr, e.Name):
-            fact = self._facts[expr.text]
-            if isinstance(fact, str):
-                return f"{show(expr)} is {show_choice(fact)}"
-            return f"{show(expr)} is {'unknown' if fact is None else show_number(fact)}"
-        number = self._number(expr)
-        names = {part.text: part for part in e.walk(expr) if isinstance(part, e.Name)}
-        stated = f"{show(expr)} is {show_number(number) if number == number else 'unknown'}"
-        return f"{stated} ({', '.join(map(self.quantity, names.values()))})" if names else stated
+            return stated + self._witness(expr)
+        if isinstance(bare, e.Name):
+            return f"{stated} ({show(bare)}{self._witness(bare)})"
+        named = {show(x): x for x in e.walk(bare, _down_to_names) if isinstance(x, e.Name | e.Let)}
+        parts = (
+            f"{text} is {self._amount(part)}{self._witness(part)}" for text, part in named.items()
+        )
+        return f"{stated} ({', '.join(parts)})" if named else stated
+
+    def _amount(self, expr: e.Expr) -> str:
+        program = self._trace.program
+        kind, bare = kind_of(expr, program.inputs), e.without_lets(expr)
+        if isinstance(bare, e.Name | e.Text) and kind in ("text", "choice"):
+            text = self._facts[bare.text] if isinstance(bare, e.Name) else bare.text
+            return (
+                "unknown"
+                if text is None
+                else show_text(text)
+                if kind == "text"
+                else show_choice(text)
+            )
+        if (number := self._number(expr)) != number:
+            return "unknown"
+        if kind == "time":
+            return show_time(number, program.timeline.zone)
+        return show_duration(number) if kind == "duration" else show_number(number)
+
+    def _witness(self, expr: e.Expr) -> str:
+        """The step that settles a term, if there is one; or that there is no step for it."""
+        if not (isinstance(expr, e.Recalled) and (past := self._trace.past)):
+            return ""
+        if moment := past.witnesses.get(expr.text):
+            return (
+                ", by this step"
+                if moment.step == past.now.step
+                else f", by the step {self._moments.at(moment, past.now)}"
+            )
+        is_vacant = self._facts[expr.text] is None and expr.text not in past.doubted
+        return ", as there is no such step" * (is_vacant and expr.kind != "flag")
 
     def degree(self, expr: e.Expr) -> str:
         number = self._number(expr)
@@ -168,6 +219,14 @@ class ConditionWords:
         if number > 0:
             return stated
         return f"{stated}, which counts as {show_number(LEAST_DEGREE) if number == 0 else 1}"
+
+
+def _down_to_names(expr: e.Expr) -> Sequence[e.Expr]:
+    return () if isinstance(expr, e.Let) else e.operands_of(expr)
+
+
+def _literal(number: e.Number, amount: str) -> str:
+    return show(number) if isinstance(number, e.Duration) else amount
 
 
 def _relate(a: Exact, operator: str, b: Exact) -> tuple[bool, str]:

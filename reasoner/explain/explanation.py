@@ -1,19 +1,21 @@
 """Why a norm has its status, or an argument its label: its own debate, with the grounds."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from operator import attrgetter
 from typing import Any
 
 from norms_dsl.graphs import reachable
 from norms_dsl.numbers import show_number
-from norms_dsl.syntax.expressions import Name, walk
+from norms_dsl.syntax.expressions import Recalled, names_in
 from norms_dsl.syntax.printer import show, show_rule
+from reasoner.core.inputs.kinds import typed
 from reasoner.core.trace import Trace
 from reasoner.errors import UnknownNameError
 from reasoner.explain.conditions import ConditionWords
 from reasoner.explain.drawing import debate_to_dot
 from reasoner.explain.framework import framework_of
+from reasoner.explain.moments import MomentWords
 from reasoner.explain.reasoning import Limit, Point, Reasoning
 from reasoner.explain.text import narrate
 from reasoner.io.dot import draw
@@ -30,7 +32,7 @@ class Explanation(Reasoning):
         """What `norm explain --json` prints."""
         document: dict[str, Any] = {"name": self.name, "label": self.label}
         if self.ruling:
-            document |= asdict(self.ruling)
+            document |= self.ruling.to_dict()
             document |= {"rule": self.rule, "conduct": self.conduct, "pricing": self.pricing}
         return document | {
             "missing": list(self.missing),
@@ -41,6 +43,7 @@ class Explanation(Reasoning):
             "not_def": list(self.not_def),
             "debate": {name: _plain(vars(point)) for name, point in self.debate.items()},
             "dropped_attacks": [_plain(attack._asdict()) for attack in self.dropped_attacks],
+            **MomentWords(self.trace).to_dict(self.name),
         }
 
     def to_dot(self) -> str:
@@ -90,17 +93,36 @@ def explain(name: str, trace: Trace) -> Explanation:
         _missing(name, trace) if ruling and ruling.unknown else (),
         tuple(_limits(debate, trace, grounds)),
         *_witnesses(name, debate, trace),
+        _step(trace),
+        tuple(MomentWords(trace).duties(name)),
         trace,
     )
 
 
+def _step(trace: Trace) -> str | None:
+    if trace.past is None:
+        return None
+    inputs, now = trace.program.inputs, trace.past.now
+    case = ", ".join(typed(inputs[x]).show(trace.facts[x]) for x in trace.program.timeline.case)
+    step = f"step {now.step}" + f" of case {case}" * bool(case)
+    if now.time is None:
+        return step + f" (row {now.row})" * bool(now.row)
+    return f"{step}, {MomentWords(trace).at(now)}"
+
+
 def _missing(name: str, trace: Trace) -> tuple[str, ...]:
+    doubted = trace.past.doubted if trace.past else frozenset()
     exprs, by = trace.unknown_atoms(name), trace.program.norms[name].by
-    exprs += [by] if by and (degree := trace.number(by)) != degree else []
+    if by and ((degree := trace.number(by)) != degree or not doubted.isdisjoint(names_in(by))):
+        exprs.append(by)
     names: list[str] = []
     for expr in exprs:
-        read = (part.text for part in walk(expr) if isinstance(part, Name))
-        names += [one for one in read if trace.facts[one] is None] or [show(expr)]
+        lacking = [
+            show(read) if isinstance(read, Recalled) else text
+            for text, read in names_in(expr).items()
+            if (text in doubted if isinstance(read, Recalled) else trace.facts[text] is None)
+        ]
+        names += lacking or [show(expr)]
     return tuple(dict.fromkeys(names))
 
 
@@ -136,7 +158,7 @@ def _point(vertex: int, trace: Trace, grounds: ConditionWords) -> Point:
     text, stakeholders = program.text(node.name), program.declarers(node.name)
     raised = [trigger for trigger in node.triggers if trace.truth(trigger)]
     doubted = [trigger for trigger in node.triggers if trace.truth(trigger) is None]
-    if raised and len(node.triggers) > 1:  # of several declarations, credit those that raise it
+    if raised and len(program.arguments.get(node.name, ())) > 1:  # credit those that raise it
         declarations = zip(program.arguments[node.name], node.triggers, strict=True)
         raisers = [one for one, trigger in declarations if trace.truth(trigger)]
         text = next((one.text for one in raisers if one.text), text)

@@ -1,7 +1,7 @@
 """One situation as a program for plain clingo, with the user's names in it."""
 
-from norms_dsl.asp import facts_of, quoted
 from norms_dsl.circuit import Atom, Gate, Node, Vertex
+from norms_dsl.circuit.asp import facts_of, quoted
 from norms_dsl.diagnostics import printable
 from norms_dsl.syntax.printer import show
 from reasoner.core.encodings import encoding
@@ -47,13 +47,12 @@ def to_asp(trace: Trace) -> str:
     conditions += (f"assume({terms[number]})." for number in circuit.assumptions)
 
     header, labelling = _HEADER, ["grounded"]
-    atoms = {
-        terms[n]: trace.truth(n) for n, x in enumerate(circuit.vertices) if isinstance(x, Atom)
-    }
-    if None in atoms.values() and program.semantics == "grounded":
+    atoms = [number for number, vertex in enumerate(circuit.vertices) if isinstance(vertex, Atom)]
+    if any(any(trace.doubts(atom)) for atom in atoms) and program.semantics == "grounded":
         labelling.append("doubt")
-        situation += (f"given({atom})." for atom, truth in atoms.items() if truth)
-        situation += (f"doubtful({atom})." for atom, truth in atoms.items() if truth is None)
+        situation += (f"given({terms[n]})." for n in atoms if trace.truth(n) is not False)
+        for side, word in enumerate(("doubtful", "doubtful_out")):
+            situation += (f"{word}({terms[n]})." for n in atoms if trace.doubts(n)[side])
     if program.semantics == "preferred":
         header, labelling, strata = _HEADER + _PREFERRED, ["sceptical"], strata_of(circuit)
         conditions += (f"stratum({terms[one]},{strata[one]})." for one in circuit.nodes.values())
@@ -76,7 +75,7 @@ def _marks(trace: Trace) -> list[str]:
     marks = []
     for name, ruling in trace.verdict.norms.items():
         by = trace.program.norms[name].by
-        lacks_degree = ruling.cost and by and (degree := trace.number(by)) != degree
+        lacks_degree = ruling.cost and by and (trace.past or (degree := trace.number(by)) != degree)
         if ruling.unknown and (lacks_degree or trace.program.semantics == "preferred"):
             marks.append(f"unknown({_string(name)}).")
     return marks
@@ -84,8 +83,8 @@ def _marks(trace: Trace) -> list[str]:
 
 def _term(number: int, vertex: Vertex) -> str:
     match vertex:
-        case Atom():
-            return f"atom({_string(show(vertex.expr))})"
+        case Atom():  # stakeholders may each have their own view of a term
+            return f"atom({_string(show(vertex.expr))}{f',{number}' if vertex.recalls else ''})"
         case Node():
             return _string(vertex.name)
         case Gate(name=str(name)):

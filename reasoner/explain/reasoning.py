@@ -46,6 +46,9 @@ class Reasoning:
     itself included, and its direct and indirect attackers to which nothing accepted replies.
     If preferred semantics leaves `name` undecided, `accepting` is an extension of its debate that
     holds it, if there is one, and `rejecting` one that does not.
+
+    With history, `step` says which step of which case this is, and `duties` tells of each of the
+    norm's duties that is open or has just ended.
     """
 
     name: str
@@ -62,6 +65,8 @@ class Reasoning:
     limits: tuple[Limit, ...]
     accepting: tuple[str, ...] | None
     rejecting: tuple[str, ...] | None
+    step: str | None
+    duties: tuple[str, ...]
 
     @property
     def label(self) -> Label:

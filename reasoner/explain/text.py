@@ -15,6 +15,7 @@ _OUTCOMES = {
     "defeated": "is defeated, so it is not in force",
     "undecided": "is undecided, so it is not in force",
     "inactive": "is inactive",
+    "pending": "is pending",
 }
 _LABELS = {
     "in": "is in: it stands",
@@ -59,7 +60,11 @@ def _opening(explanation: Reasoning) -> Iterator[str]:
     cost = f", at a cost of {show_cost(ruling.cost)}" if ruling.status == "violated" else ""
     yield f"{_title(name, point)} {_OUTCOMES[ruling.status]}{cost}."
     yield f"  It says: {_short(explanation.rule)}."
-    if point.override == "on":
+    if explanation.step:
+        yield f"  This is {explanation.step}."
+    if ruling.has_deadline:
+        yield from _duties(explanation)
+    elif point.override == "on":
         yield "  It applies, whatever is said against it: an operator switched it on."
     elif point.label == "absent":
         yield f"  It does not apply: {because or 'its condition is false'}."
@@ -67,7 +72,7 @@ def _opening(explanation: Reasoning) -> Iterator[str]:
         yield f"  It applies: {because}." if because else "  It always applies."
         if point.override == "off":
             yield "  An operator switched it off."
-    if ruling.kept is not None:
+    if ruling.kept is not None and not ruling.has_deadline:
         verb = "is" if point.label == "in" else "would be"
         conduct = _short(explanation.conduct) or "its conduct is a constant"
         yield f"  It {verb} {'kept' if ruling.kept else 'broken'}: {conduct}."
@@ -76,7 +81,19 @@ def _opening(explanation: Reasoning) -> Iterator[str]:
     if ruling.unknown:
         verb = "is" if len(explanation.missing) == 1 else "are"
         names = listing(explanation.missing)
-        yield f"  Caution: {names} {verb} unknown, so this verdict is in doubt."
+        state = "unknown" if explanation.step is None else "not known for certain"
+        yield f"  Caution: {names} {verb} {state}, so this verdict is in doubt."
+
+
+def _duties(explanation: Reasoning) -> Iterator[str]:
+    point = explanation.debate[explanation.name]
+    yield from (f"  {line}" for line in explanation.duties)
+    if point.label == "absent":
+        yield from [f"  It does not apply: {_short(point.grounds)}."] * (not explanation.duties)
+    elif point.override:
+        yield f"  An operator switched it {point.override}."
+    if point.label == "in" and explanation.conduct:
+        yield f"  At this step, {_short(explanation.conduct)}."
 
 
 def _sceptically(explanation: Reasoning) -> Iterator[str]:

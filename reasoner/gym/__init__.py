@@ -1,6 +1,8 @@
 """The judge in a Gymnasium loop.
 
     wrapper     `NormWrapper`, which judges each step
+    episode     an episode as a case, for rules with a history
+    memory      their memory, added to the observation
     rewards     rewards made from its verdicts
     operator    an operator's overrides
     game        games of two roles, for populations

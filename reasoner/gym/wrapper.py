@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from copy import deepcopy
+from functools import partial
+from itertools import takewhile
 from typing import Any, SupportsFloat
 
 import gymnasium as gym
@@ -12,9 +14,11 @@ from gymnasium.utils import RecordConstructorArgs
 from norms_dsl import NormError
 from reasoner.core.inputs.facts import Facts
 from reasoner.core.overrides import Overrides
+from reasoner.core.trace import Trace
 from reasoner.core.verdict import Verdict
 from reasoner.errors import FactError
-from reasoner.explain.explanation import Explanation
+from reasoner.explain.explanation import Explanation, explain
+from reasoner.gym.episode import Episodes
 from reasoner.io.files import StrPath
 from reasoner.judge import Judge
 
@@ -22,7 +26,7 @@ Env = gym.Env[Any, Any]
 Info = dict[str, Any]
 Step = tuple[Any, SupportsFloat, bool, bool, Info]
 Labeller = Callable[[Any, Any, Any, Info], Facts]
-Judged = tuple[Verdict, Facts, Overrides | None]  # a step's verdict, and what it was on
+Judged = tuple[Verdict, Callable[[], Trace]]  # a step's verdict, and the way to its trace
 
 
 class NormWrapper(gym.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
@@ -31,6 +35,8 @@ class NormWrapper(gym.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
     The facts are `facts(observation, action, next_observation, info)`, or else `info["facts"]`,
     or else the set `info["labels"]`. `judge` may be a `.norm` file, and is by default the one
     that `env.unwrapped.norm_file` names.
+
+    If the rules have a history, an episode is a case, and `info["memory"]` is what they remember.
 
     >>> judge = Judge.from_text("input fell \\n norm careful: forbid fell weight 5")
     >>> def label(observation, action, next_observation, info):
@@ -56,7 +62,9 @@ class NormWrapper(gym.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
         self.overrides: Overrides | None = None  # for the next step
         self._places = {name: place for place, name in enumerate(self.norms)}
         self._observation: Any = None
-        self._last: tuple[Facts, Overrides | None] | None = None
+        self._last: Callable[[], Trace] | None = None
+        self.episodes = Episodes(self.judge, time_limit(env)) if self.judge.has_history else None
+        self.monitor = self.episodes and self.episodes.start()
         self._record: list[Judged] | None = None
         autoresets = (one for one in layers(env) if isinstance(one, gym.wrappers.Autoreset))
         self._autoreset = next(autoresets, None)
@@ -68,7 +76,11 @@ class NormWrapper(gym.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
 
     def _begin(self, observation: Any, info: Info) -> Info:
         self._remember(observation)
-        return _with_cost(info, 0.0, np.zeros(len(self.norms)))
+        info = _with_cost(info, 0.0, np.zeros(len(self.norms)))
+        if self.episodes:
+            self.monitor = self.episodes.start()
+            info["memory"] = self.episodes.memory_of(self.monitor)
+        return info
 
     def step(self, action: Any) -> Step:
         """The environment's step, with `verdict`, the total `cost` and each norm's `costs` in
@@ -78,10 +90,16 @@ class NormWrapper(gym.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
         observation, reward, terminated, truncated, info = self.env.step(action)
         if is_reset:
             return observation, reward, terminated, truncated, self._begin(observation, info)
-        self._last = self.facts_of(self._observation, action, observation, info), self.overrides
-        verdict = self.judge(*self._last)
+        facts = self.facts_of(self._observation, action, observation, info)
+        if self.episodes and self.monitor:
+            verdict = self.episodes.step(self.monitor, facts, self.overrides, terminated, truncated)
+            info = {**info, "memory": self.episodes.memory_of(self.monitor)}
+            self._last = self.monitor.last_step().trace
+        else:
+            verdict = self.judge(facts, self.overrides)
+            self._last = partial(self.judge.trace, facts, self.overrides)
         if self._record is not None:
-            self._record.append((verdict, *self._last))
+            self._record.append((verdict, self._last))
         self._remember(observation)
         costs = np.zeros(len(self.norms))
         if total := verdict.cost:
@@ -107,7 +125,7 @@ class NormWrapper(gym.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
         """Why a norm or an argument stood as it did on the last step."""
         if self._last is None:
             raise NormError("there is no step to explain yet")
-        return self.judge.explain(name, *self._last)
+        return explain(name, self._last())
 
     def facts_of(self, observation: Any, action: Any, next_observation: Any, info: Info) -> Facts:
         """The facts of a step, from the facts function or else from `info`."""
@@ -147,10 +165,27 @@ def time_limit(env: Env) -> int | None:
     return min((limit._max_episode_steps for limit in limits), default=None)
 
 
+def _pass_time_limit_down(env: Env, norms: NormWrapper, episodes: Episodes) -> None:
+    """A `TimeLimit` outside the judge ends episodes unseen, and an `eventually` duty with them."""
+    for layer in takewhile(lambda layer: layer is not norms, layers(env)):
+        if not isinstance(layer, gym.wrappers.TimeLimit) and not type(layer).__module__.startswith(
+            "reasoner."
+        ):
+            message = "the judge cannot see that time is up, so `eventually` would never fall due"
+            raise NormError(message, "put the `TimeLimit` inside the `NormWrapper`")
+    episodes.horizon = time_limit(env)
+
+
 def judged(env: Env) -> NormWrapper:
     """The `NormWrapper` that `env` is, or wraps."""
     for layer in layers(env):
         if isinstance(layer, NormWrapper):
+            if (
+                layer.episodes
+                and layer.episodes.has_eventually
+                and time_limit(env) != time_limit(layer)
+            ):
+                _pass_time_limit_down(env, layer, layer.episodes)
             return layer
     help = "wrap a single environment first: `NormWrapper(env, judge, facts=...)`"
     raise NormError("this environment has no judge", help)

@@ -3,6 +3,6 @@
 files, json_text    output that appears whole or not at all; JSON that any parser reads
 dot                 graphs for Graphviz
 arrow               Arrow arrays, to and from NumPy's
-asp                 starting clingo
+asp, generated      starting clingo; functions made from lines of Python
 time_limit, worker  a limit that long loops check; a process that can be stopped at any point
 """

@@ -14,7 +14,6 @@ from norms_dsl.diagnostics import NormError, count, suggest
 from norms_dsl.source import NOWHERE
 from norms_dsl.syntax.statements import Input
 from reasoner.audit.summary import Summary
-from reasoner.core.inputs.kinds import NumberInput
 from reasoner.core.inputs.spelling import loose, one_line
 from reasoner.errors import RulebookError, TableError
 from reasoner.io.files import StrPath
@@ -103,7 +102,7 @@ def rank(
     spellings: dict[str, Counter[str]] = {}
     with opened(table) as source:
         scored = (
-            _judged(rules, book.rules, source, keep, warnings)
+            _judged(rules, book.rules, source, keep, exact_groups, warnings)
             if isinstance(rules, Judge)
             else _listed(read_graph(rules).rules, source, keep)
         )
@@ -129,10 +128,15 @@ def rank(
 
 
 def _judged(
-    judge: Judge, rules: tuple[str, ...], table: Any, keep: list[str], warnings: list[str]
+    judge: Judge,
+    rules: tuple[str, ...],
+    table: Any,
+    keep: list[str],
+    exact: bool,
+    warnings: list[str],
 ) -> _Scored:
     summary = Summary()
-    for chunk, batch in map(summary.add, judge.findings(table, keep)):
+    for chunk, batch, *_ in map(summary.add, judge.findings(table, keep, exact_groups=exact)):
         yield chunk, {rule: batch.costs[rule] for rule in rules}
     for rule in rules:
         if rows := summary.unknown[rule]:
@@ -147,7 +151,7 @@ def _judged(
 
 def _listed(ids: list[str], table: Any, keep: list[str]) -> _Scored:
     """From a table that holds the scores themselves, in a column for each of these rules."""
-    cells = CellReader([NumberInput(Input(NOWHERE, id, "number", True)) for id in ids])
+    cells = CellReader(Input(NOWHERE, id, "number", True) for id in ids)
     for chunk in read_chunks(table, [*ids, *keep]):
         columns = dict(zip(ids, cells.read(chunk), strict=True))
         for id, column in columns.items():

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from norms_dsl.diagnostics import listing
 from norms_dsl.numbers import nearest_float
 from reasoner.errors import RulebookError
+from reasoner.history.monitor.monitor import Monitor
 from reasoner.judge import Judge
 from reasoner.tables.headers import match_columns
 
@@ -61,10 +62,14 @@ def by_judge(judge: Judge, rules: Sequence[str]) -> Scorer:
 
     def costs(realisation: Any) -> list[float]:
         if isinstance(realisation, pd.DataFrame):
-            return [float(column.sum()) for column in score(realisation).values()]
+            audit = judge.audit(realisation, closed=True)
+            return [float(audit[f"cost.{rule}"].to_numpy().sum()) for rule in rules]
         is_list = isinstance(realisation, list | tuple) and realisation
         steps = realisation if is_list and not isinstance(realisation[0], str) else [realisation]
-        verdicts = [judge(facts).costs for facts in steps]
+        take = judge.monitor() if judge.has_history else judge
+        verdicts = [take(facts).costs for facts in steps]
+        if isinstance(take, Monitor):  # a trajectory is complete
+            verdicts += ({duty.norm: duty.cost} for duty in take.close())
         return [sum(verdict.get(rule, 0.0) for verdict in verdicts) for rule in rules]
 
     def score(realisations: Any) -> dict[str, Scores]:

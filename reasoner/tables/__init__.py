@@ -1,7 +1,7 @@
 """Tables as people save them, read and written a chunk at a time on Apache Arrow.
 
     table, chunk    where a table is and how to read it; some of its rows
-    reading         any table, to chunks of cells, by `delimited`, `json_records` or `workbook`
+    reading         any table, to chunks, by `delimited`, `json_records`, `workbook` or `xes`
     headers         which row is the header, and which column is which input
     cells, totals   a chunk's cells, to readings for the engine; the refusal of a row of totals
     inference       the input that a column calls for, where no `.norm` file says

@@ -1,15 +1,19 @@
 """A chunk's cells, to a column of readings for each input."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections import deque
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from norms_dsl.syntax.statements import Input
 from reasoner.core.inputs.facts import as_facts
-from reasoner.core.inputs.kinds import NumberInput, TypedInput, typed
+from reasoner.core.inputs.kinds import NumberInput, typed
 from reasoner.core.inputs.numerals import Numerals
 from reasoner.core.inputs.readings import ExactCells, PreciseReadings
+from reasoner.core.inputs.texts import TextInput, Vocabulary
+from reasoner.core.inputs.time_columns import order_of_dates
+from reasoner.core.inputs.times import TimeInput
 from reasoner.errors import TableError
 from reasoner.tables.chunk import Chunk
 from reasoner.tables.headers import find_columns
@@ -17,19 +21,47 @@ from reasoner.tables.reading import read_chunks
 from reasoner.tables.table import TableLike, opened
 from reasoner.tables.totals import TotalsCheck
 
+_MOST_SPELLINGS = 2**17  # that are kept from one chunk to the next, if no history needs them
+
 
 class CellReader:
-    """Reads the columns of `inputs` from the chunks of one table, which must come in order."""
+    """Reads the columns of some inputs from the chunks of one table, which must come in order.
 
-    def __init__(self, inputs: Sequence[TypedInput]) -> None:
-        self._inputs, self._numerals = inputs, Numerals()
-        self._totals = TotalsCheck([one for input in inputs for one in input.declaration.choices])
+    `texts` is the vocabulary of the last chunk's readings. With `remembers`, it holds for them all.
+    """
+
+    def __init__(self, inputs: Iterable[Input], remembers: bool = False) -> None:
+        self.inputs, self._numerals = list(map(typed, inputs)), Numerals()
+        self._totals = TotalsCheck([x for input in self.inputs for x in input.declaration.choices])
+        self._remembers, self.texts = remembers, Vocabulary()
+
+    def with_dates_settled(self, chunks: Iterator[Chunk]) -> Iterator[Chunk]:
+        """The same chunks, each once it is known whether its dates have the day or the month first.
+
+        The cell that shows that may come in a later chunk, so this looks ahead as far as it must.
+        """
+        ahead = deque[Chunk]()
+        times = [input for input in self.inputs if isinstance(input, TimeInput)]
+        is_open: dict[str, bool] = {}
+        for chunk in chunks:
+            ahead.append(chunk)
+            for input in (input for input in times if input.day_first is None):
+                if chunk.dates:
+                    input.day_first = chunk.dates == "day-first"
+                    continue
+                input.day_first, has_such_dates = order_of_dates(chunk.columns[input.name])
+                is_open[input.name] = input.day_first is None and (
+                    has_such_dates or is_open.get(input.name, False)
+                )
+            while ahead and not any(is_open.values()):
+                yield ahead.popleft()
+        yield from ahead
 
     def learn_decimal_mark(self, chunk: Chunk) -> None:
         """Take the table's decimal mark from this chunk, unless it is known."""
         self._numerals.mark = chunk.decimal or self._numerals.mark
         if self._numerals.mark is None:
-            numbers = (chunk.columns[i.name] for i in self._inputs if isinstance(i, NumberInput))
+            numbers = (chunk.columns[i.name] for i in self.inputs if isinstance(i, NumberInput))
             cells = [cell for column in numbers for cell in column.texts_with_marks()]
             self._numerals.learn_mark(cells, chunk.separator)
 
@@ -38,19 +70,24 @@ class CellReader:
         self.learn_decimal_mark(chunk)
         suspects = self._totals.check_labels(chunk, self._places(chunk))
         readings, precise = [], dict[int, ExactCells]()
-        for place, input in enumerate(self._inputs):
+        if not self._remembers and len(self.texts.spellings) > _MOST_SPELLINGS:
+            self.texts = Vocabulary()
+        for place, input in enumerate(self.inputs):
             column = chunk.columns[input.name]
+            if isinstance(input, TextInput):
+                input.vocabulary = self.texts
             readings.append(input.from_column(column, self._numerals, chunk.place))
             if isinstance(input, NumberInput) and column.may_be_long:
                 precise[place] = partial(input.exact_cells, column, self._numerals)
         numbers = [
-            r for i, r in zip(self._inputs, readings, strict=True) if isinstance(i, NumberInput)
+            r for i, r in zip(self.inputs, readings, strict=True) if isinstance(i, NumberInput)
         ]
         self._totals.check_numbers(chunk, suspects, numbers)
         return PreciseReadings(readings, precise) if precise else readings
 
     def _places(self, chunk: Chunk) -> set[int]:
-        return set(find_columns(chunk.header, [i.name for i in self._inputs]).values())
+        names = [input.name for input in self.inputs if not isinstance(input, TextInput)]
+        return set(find_columns(chunk.header, names).values())
 
     def finish(self) -> None:
         """Say that the table has ended. It raises if the last row is one of totals."""
@@ -61,10 +98,10 @@ def read_facts(
     table: TableLike, inputs: Iterable[Input], row: int | None = None
 ) -> Iterator[dict[str, Any]]:
     """The facts of each row, read just as an audit reads them; or only those of `row`, from 1."""
-    readers, rows = list(map(typed, inputs)), 0
-    cells = CellReader(readers)
+    cells, rows = CellReader(inputs), 0
+    readers = cells.inputs
     with opened(table) as source:
-        for chunk in read_chunks(source, [input.name for input in readers]):
+        for chunk in cells.with_dates_settled(read_chunks(source, [x.name for x in readers])):
             cells.learn_decimal_mark(chunk)
             rows = chunk.start + chunk.size
             if row is None or row <= rows:

@@ -16,7 +16,7 @@ class Chunk:
     `columns` go by the names that were asked for, and `header` has the titles of all the table's
     columns that are known so far. `line_of` gives the line in the file of a row of this chunk.
     `progress` is the share of the file that is read, `separator` that of a text file, and `decimal`
-    the decimal mark that the user gave. `cells` has every column of a CSV file or a sheet, among
+    and `dates` are as the user gave them. `cells` has every column of a CSV file or a sheet, among
     which a row of totals may have its label.
     """
 
@@ -29,6 +29,7 @@ class Chunk:
     cells: Sequence[Column] = ()
     start: int = 0
     decimal: str | None = None
+    dates: str | None = None
 
     def part(self, first: int, size: int) -> "Chunk":
         """At most `size` of its rows, from the row `first`, counted from 0."""

@@ -94,4 +94,4 @@ def widen(input: Input, column: pd.Series) -> Input:
 def read_column(input: Input, column: pd.Series) -> NDArray[Any]:
     """The reading of each cell, as an audit would have it."""
     chunk = Chunk(len(column), {input.name: Column.of(column)})
-    return np.asarray(CellReader([typed(input)]).read(chunk)[0])
+    return np.asarray(CellReader([input]).read(chunk)[0])

@@ -12,7 +12,7 @@ from norms_dsl.caching import cached_property
 from norms_dsl.diagnostics import reason
 from reasoner.core.inputs.column import Column
 from reasoner.errors import TableError
-from reasoner.tables import delimited, json_records, workbook
+from reasoner.tables import delimited, json_records, workbook, xes
 from reasoner.tables.chunk import Chunk
 from reasoner.tables.headers import match_columns
 from reasoner.tables.table import Table, Text, refusing_damage
@@ -39,7 +39,7 @@ def read_chunks(table: Any, wanted: Sequence[str], most_rows: int = MOST_ROWS) -
     try:
         start = 0
         for chunk in _read(table, wanted):
-            chunk = replace(chunk, start=start, decimal=table.decimal)
+            chunk = replace(chunk, start=start, decimal=table.decimal, dates=table.dates)
             yield from (chunk.part(n, most_rows) for n in range(0, chunk.size, most_rows))
             start += chunk.size
         if not start:
@@ -54,12 +54,14 @@ def _read(table: Table, wanted: Sequence[str]) -> Iterator[Chunk]:
     suffix = Path(name.removesuffix(".gz")).suffix
     is_binary = suffix in (*_WORKBOOKS, *_PARQUET)
     if suffix in (".xls", ".ods", ".numbers", ".zip") or (is_binary and name.endswith(".gz")):
-        help = "save it as CSV, TSV, JSON, JSON Lines, Parquet or xlsx"
+        help = "save it as CSV, TSV, JSON, JSON Lines, Parquet, xlsx or XES"
         raise TableError(f"`{name[name.rindex(suffix) :]}` files are not supported", help)
     if suffix in _WORKBOOKS:
         return workbook.read(table, wanted)
     if table.sheet is not None:
         raise TableError("only an xlsx workbook has sheets", "leave out `--sheet`")
+    if suffix == ".xes":
+        return xes.read(table, wanted)
     if suffix in _PARQUET:
         return _read_parquet(table, wanted)
     first = next(text := table.text(), ("", None))

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, TypeAlias
 
 import webencodings
 
-from norms_dsl.diagnostics import reason
+from norms_dsl.diagnostics import listing, reason
 from reasoner.errors import TableError
 from reasoner.io.files import STANDARD_INPUT, StrPath
 
@@ -26,6 +26,8 @@ RowProgress = Callable[[float | None, int], None]
 
 Text = tuple[str, float | None]  # some of a file's text, and the share that is read by then
 
+DATE_ORDERS = ("day-first", "month-first")
+
 _BLOCK = 2**20  # bytes
 
 
@@ -35,19 +37,25 @@ class Table:
 
     The path `-` is standard input. `encoding` is that of a text file with no byte-order mark.
     `decimal` is the decimal mark, `"."` or `","`, for numbers that do not show it. `sheet` names a
-    sheet of an xlsx workbook.
+    sheet of an xlsx workbook. `dates` is `"day-first"` or `"month-first"`, for dates such as
+    `01/02/2024`.
     """
 
     path: StrPath
     encoding: str = "utf-8"
     decimal: str | None = None
     sheet: str | None = None
+    dates: str | None = None
 
     def __post_init__(self) -> None:
         if not isinstance(self.path, str | os.PathLike):
             raise TableError(f"a `Table` takes a file's path, not `{type(self.path).__name__}`")
         if self.decimal not in (None, ".", ","):
             raise TableError(f"`{self.decimal}` is not a decimal mark", "write `.` or `,`")
+        if self.dates not in (None, *DATE_ORDERS):
+            raise TableError(
+                f"`{self.dates}` is not an order of dates", f"write {listing(DATE_ORDERS, 'or')}"
+            )
 
     @property
     def name(self) -> str:

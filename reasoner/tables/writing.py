@@ -16,7 +16,7 @@ from norms_dsl.numbers import show_number
 from reasoner.core.inputs.column import Column
 from reasoner.errors import import_extra
 from reasoner.io.arrow import from_numpy, from_texts
-from reasoner.io.files import StrPath, format_of, whole_file
+from reasoner.io.files import StrPath, check_file, format_of, whole_file
 from reasoner.io.json_text import to_json
 
 # What a spreadsheet would run as a formula. A signed number is harmless.
@@ -31,6 +31,12 @@ def write_table(path: StrPath, parts: Iterable[Any]) -> None:
     writer = _WRITERS[format_of(path, _WRITERS)]
     with whole_file(path) as draft:
         writer(draft, ({name: Column.of(cells) for name, cells in p.items()} for p in parts))
+
+
+def check_table_file(path: StrPath) -> None:
+    """Raise if no table could be written at this path. Call it before long work."""
+    format_of(path, _WRITERS)
+    check_file(path)
 
 
 def _lines(columns: Iterable[Column], show: Callable[[Any], str], joints: Sequence[str]) -> bytes:

@@ -47,7 +47,7 @@ TYPES = [
     ("norm m: forbid »a == true", "`a` is true or false, but a number is needed here", "alone"),
     ("norm m: forbid not »area", "`area` is a choice, but a condition is needed here", "`==`"),
     ("norm m: forbid »area < 3", "`area` is a choice, but a number is needed here", "`in`"),
-    ("norm m: forbid »x in {1, 2}", "`x` is a number, but a choice is needed here", None),
+    ("norm m: forbid »x in {one, two}", "`x` is a number, but a choice is needed here", None),
     ('norm m: forbid »"a b"', '`"a b"` is text, but a condition is needed here', "backticks"),
     ("norm m: forbid a by »b", "`b` is true or false, but a number is needed here", "flag"),
     ("a counts as »x\nassume x > 0", "a rule cannot conclude `x`, which is a number", "true or"),

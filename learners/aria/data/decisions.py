@@ -13,7 +13,6 @@ from norms_dsl import Program, load_file
 from norms_dsl.diagnostics import count, listing
 from reasoner import TableError
 from reasoner.core.inputs.column import Column
-from reasoner.core.inputs.kinds import typed
 from reasoner.core.inputs.spelling import FLAG_WORDS, UNKNOWN_WORDS, loose, one_line
 from reasoner.io.files import StrPath
 from reasoner.tables import TableLike
@@ -83,12 +82,18 @@ def _features(
         cells = raw[name]
         if name in categories or is_identifier(str(name), cells):
             cells = cells.astype("category")
-        inputs.append(
-            typed(declared.get(str(name)) or infer_input(str(name), cells, flag_words=True))
-        )
+        own = declared.get(str(name))
+        if own and own.kind not in ("flag", "number", "choice"):
+            help = f"leave it out with `--ignore {name}`"
+            raise TableError(
+                f"arguments are not learned from `{name}`, whose kind is {own.kind}", help
+            )
+        inputs.append(own or infer_input(str(name), cells, flag_words=True))
     columns = {str(name): Column.of(cells) for name, cells in raw.items()}
-    readings = CellReader(inputs).read(replace(chunk, columns=columns, cells=()))
-    return pd.DataFrame({i.name: i.to_series(one) for i, one in zip(inputs, readings, strict=True)})
+    readings = (reader := CellReader(inputs)).read(replace(chunk, columns=columns, cells=()))
+    return pd.DataFrame(
+        {i.name: i.to_series(x) for i, x in zip(reader.inputs, readings, strict=True)}
+    )
 
 
 def _classes(

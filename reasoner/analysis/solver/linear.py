@@ -2,14 +2,15 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
+from functools import partial, reduce
 from typing import NamedTuple
 
 from norms_dsl.numbers import Exact, as_fraction
-from norms_dsl.syntax.expressions import Chain, Expr, Name, Number, Operation, fold
-from norms_dsl.syntax.printer import show
-from reasoner.core.atoms.exact import combine
+from norms_dsl.syntax.expressions import Calendar, Chain, Expr, Let, Name, Number, Operation, fold
+from norms_dsl.syntax.printer import identity
+from reasoner.core.atoms.exact import Formula, combine
 
 # What a form's variable stands for: ("input", name), ("abs", Form), or ("opaque", text) for
 # arithmetic that is not linear. To let an opaque part be any number at all is safe for proofs.
@@ -74,14 +75,25 @@ def _combine(fixed: Mapping[str, Exact], expr: Expr, operands: list[Linear]) -> 
             return constant(fixed[expr.text]) if expr.text in fixed else variable(expr.text)
         case Number():
             number = constant(expr.exact)
-            return Linear({("opaque", show(expr)): Fraction(1)}) if _is_too_long(number) else number
-        case Operation():
+            return (
+                Linear({("opaque", identity(expr)): Fraction(1)})
+                if _is_too_long(number)
+                else number
+            )
+        case Let():
+            return operands[0]
+        case Calendar():
+            if (time := operands[0].value) is not None:
+                value = Formula(replace(expr, operand=Name(expr.span, "t")))({"t": time})
+                return constant(value if isinstance(value, float) else Fraction(value))
+            return Linear({("opaque", identity(expr)): Fraction(1)}, doubts=operands[0].doubts)
+        case Operation(operator="min()" | "max()"):
+            return reduce(partial(_extreme, expr), operands)
+        case Operation(operator="-"):
             (one,) = operands
-            if one.value is not None:
-                return constant(-one.value if expr.operator == "-" else max(one.value, -one.value))
-            if expr.operator == "-":
-                return one.times(-1)
-            return Linear({("abs", one.form): Fraction(1)}, doubts=one.doubts)
+            return one.times(-1) if one.value is None else constant(-one.value)
+        case Operation():
+            return _absolute(operands[0])
     assert isinstance(expr, Chain)
     total = operands[0]
     for operator, operand in zip(expr.operators, operands[1:], strict=True):
@@ -89,6 +101,20 @@ def _combine(fixed: Mapping[str, Exact], expr: Expr, operands: list[Linear]) -> 
             return _opaque(expr, operands)
         total = result
     return total
+
+
+def _absolute(number: Linear) -> Linear:
+    if number.value is not None:
+        return constant(max(number.value, -number.value))
+    return Linear({("abs", number.form): Fraction(1)}, doubts=number.doubts)
+
+
+def _extreme(call: Operation, a: Linear, b: Linear) -> Linear:
+    """The lower or the higher of two numbers lies half their distance from their mean."""
+    if a.value is not None and b.value is not None:
+        return constant(combine(call.operator, a.value, b.value))
+    distance = _absolute(a.plus(b, -1))
+    return a.plus(b).plus(distance, -1 if call.operator == "min()" else 1).times(Fraction(1, 2))
 
 
 def _apply(left: Linear, operator: str, right: Linear) -> Linear | None:
@@ -115,7 +141,7 @@ def _is_too_long(number: Linear) -> bool:
 
 
 def _opaque(expr: Chain, operands: list[Linear]) -> Linear:
-    part: Variable = "opaque", show(expr)
+    part: Variable = "opaque", identity(expr)
     doubts = frozenset().union(*(one.doubts for one in operands))
     may_fail = "/" in expr.operators or any(
         one.value in (math.inf, -math.inf) or any(kind != "input" for kind, _ in one.terms)

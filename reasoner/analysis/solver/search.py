@@ -4,6 +4,7 @@ clingo picks the flags, the choices and the outcome of each test. Z3 finds numbe
 that the goal depends on, or names some that no numbers fit, which clingo then rules out.
 """
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
@@ -77,12 +78,20 @@ class Search:
                     name: one for name, one in numbers.items() if sketch.facts[name] is not None
                 }
                 with suppress(FactError), self._deadline.holding():
-                    if confirms(facts := sketch.facts | known):
+                    if confirms(facts := self._as_given(sketch.facts | known)):
                         return facts
             failures += 1
         if failures or self._is_tied(goals):
             raise NotDecidedError(self._obstacle([*goals, *given]))
         return None
+
+    def _as_given(self, found: Facts) -> Facts:
+        symbolic = self.symbolic
+        return {
+            x: symbolic.from_number(x, one)
+            for x, one in found.items()
+            if x not in symbolic.recalled
+        }
 
     def forbid(self, terms: Sequence[int]) -> None:
         """Rule out, for all later searches, the facts that make all of these terms true."""
@@ -176,7 +185,8 @@ class Search:
             return literal is not None and (not literal or is_true(literal))
 
         facts: Facts = {}
-        for place, (name, input) in enumerate(self.symbolic.inputs.items()):
+        for name, input in self.symbolic.inputs.items():
+            place = self.symbolic.places["input", name]
             if input.optional and holds("missing", place):
                 facts[name] = None
             elif input.choices:
@@ -212,11 +222,14 @@ class Search:
         if self._is_tied(terms):
             return "it depends on a cycle of attacks under preferred semantics"
         symbolic = self.symbolic
+        if not symbolic.recalled.isdisjoint(symbolic.inputs_under(terms)):
+            return "it depends on the case's history"
         tests = (symbolic.tests[n] for n in symbolic.cone(terms) if n in symbolic.tests)
         parts = [one for test in tests for one in variables_of(test.terms)]
         for kind, text in parts or symbolic.places:
             if kind == "opaque" and text:
                 fault = "infinite" if text == "1e999" else "not linear"
                 fault = "not linear, or has too many digits" if len(str(text)) > 60 else fault
+                text = re.sub(r"(?<=\))\[[\w/+-]+\]", "", str(text))  # a calendar's zone
                 return f"it depends on `{text}`, which is {fault}"
         return "the judge confirmed none of the facts that the solver found"

@@ -3,24 +3,40 @@
 from collections.abc import Hashable, Iterable
 
 from norms_dsl import Program
-from norms_dsl.circuit import Atom, Circuit, Node, circuit_of, readers_of
+from norms_dsl.circuit import Atom, Circuit, Gate, Node, circuit_of, readers_of
 from norms_dsl.graphs import reachable
-from norms_dsl.syntax.printer import show
+from norms_dsl.syntax.expressions import Recalled, names_in
+from norms_dsl.syntax.printer import identity
 from reasoner.analysis.solver.symbolic import on_cycles
 
 
-def shared_parts(old: Program, new: Program) -> dict[int, int]:
-    """Maps each named vertex of `new` that is defined as in `old`, all the way down, to `old`'s."""
+def shared_parts(old: Program, new: Program) -> tuple[dict[int, int], set[str]]:
+    """What `new` defines as `old` does, all the way down.
+
+    That is a map from such named vertices to `old`'s, and the names of such recalled readings.
+    """
     numbers: dict[Hashable, int] = {}
     circuit = circuit_of(new)
-    before, after = _definitions(circuit_of(old), numbers), _definitions(circuit, numbers)
-    changed = [
-        vertex for key, (vertex, how) in after.items() if before.get(key, (0, None))[1] != how
-    ]
-    if old.semantics != new.semantics:
-        changed += on_cycles(circuit)
-    touched = dependants(circuit, changed)
-    return {vertex: before[key][0] for key, (vertex, _) in after.items() if vertex not in touched}
+    before, after = _definitions(old, numbers), _definitions(new, numbers)
+    changed = {
+        key: vertex for key, (vertex, how) in after.items() if before.get(key, (0, None))[1] != how
+    }
+    tied = on_cycles(circuit) if old.semantics != new.semantics else ()
+    touched = dependants(circuit, [*(vertex for vertex in changed.values() if vertex >= 0), *tied])
+
+    alike = {
+        name
+        for name, term in circuit.terms.items()
+        if name not in changed and touched.keys().isdisjoint(term.recalls)
+    }
+    for name, duties in circuit.deadlines.items():
+        atoms = (one for n in duties[1:] if isinstance(one := circuit.vertices[n], Atom))
+        for reading in (one.expr for one in atoms if circuit.nodes[name] not in touched):
+            alike.update(
+                [reading.text] if isinstance(reading, Recalled) and not reading.term else []
+            )
+    vertices = {x: before[key][0] for key, (x, _) in after.items() if x >= 0 and x not in touched}
+    return vertices, alike
 
 
 def dependants(circuit: Circuit, vertices: Iterable[int]) -> dict[int, int]:
@@ -29,9 +45,11 @@ def dependants(circuit: Circuit, vertices: Iterable[int]) -> dict[int, int]:
 
 
 def _definitions(
-    circuit: Circuit, numbers: dict[Hashable, int]
+    program: Program, numbers: dict[Hashable, int]
 ) -> dict[Hashable, tuple[int, Hashable]]:
-    """By name: its vertex, and its definition in terms of other names."""
+    """By name: its vertex, or -1 for a term; and its definition in terms of other names."""
+    circuit, timeline = circuit_of(program), program.timeline
+    steps = frozenset(timeline.case), timeline.clock and identity(timeline.clock)
     names: dict[int, Hashable] = {
         place: (one.name,) if isinstance(one, Node) else (one.name, one.stakeholder)
         for place, one in enumerate(circuit.vertices)
@@ -39,14 +57,18 @@ def _definitions(
     }
     codes = {place: numbers.setdefault(name, len(numbers)) for place, name in names.items()}
 
-    def coded(vertices: list[int]) -> frozenset[int]:
+    def coded(vertices: Iterable[int]) -> frozenset[int]:
         return frozenset(map(codes.__getitem__, vertices))
 
     # A gate with no name comes after its operands.
     for place, one in enumerate(circuit.vertices):
         if place not in names:
             assert not isinstance(one, Node)
-            key = show(one.expr) if isinstance(one, Atom) else (one.connective, coded(one.operands))
+            if isinstance(one, Gate):
+                key: Hashable = one.connective, coded(one.operands)
+            else:
+                looks_back = any(isinstance(x, Recalled) for x in names_in(one.expr).values())
+                key = identity(one.expr), tuple(codes[x] for x in one.recalls), looks_back and steps
             codes[place] = numbers.setdefault(key, len(numbers))
 
     def definition(place: int) -> Hashable:
@@ -55,7 +77,14 @@ def _definitions(
                 (codes[source], codes[guard]) for source, guard in one.guards.items()
             )
             parts = one.triggers, one.conduct, one.attackers, one.supporters
-            return one.modality, guards, *map(coded, parts)
+            deadline, timing = one.duties and program.norms[one.name].deadline, None
+            if deadline and one.duties:
+                length = deadline.operand and identity(deadline.operand)
+                timing = deadline.word, length, timeline.zone, codes[one.duties.last_chance]
+            return one.modality, guards, timing, *map(coded, parts)
         return coded(list(circuit.operands(place)))
 
-    return {name: (place, definition(place)) for place, name in names.items()}
+    found = {name: (place, definition(place)) for place, name in names.items()}
+    for name, term in circuit.terms.items():
+        found[name] = -1, (tuple(codes[one] for one in term.recalls), steps)
+    return found

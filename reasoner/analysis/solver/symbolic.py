@@ -1,24 +1,53 @@
 """One or more programs as a single ASP program, with their inputs left free.
 
 Each answer set is one way that the facts could be. Goals are stated by adding gates to it.
+
+What a step recalls of its history is left free too, so a proof holds for every history. A time or a
+duration is a number of seconds, and a text is a number that stands for it.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Container, Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
 from fractions import Fraction
-from itertools import pairwise
+from itertools import chain, pairwise, product
+from typing import Any
 
 from norms_dsl import Program
-from norms_dsl.asp import facts_of
 from norms_dsl.circuit import Atom, Circuit, Vertex, circuit_of
+from norms_dsl.circuit.asp import facts_of
 from norms_dsl.graphs import reachable, strong_components
-from norms_dsl.numbers import Exact
-from norms_dsl.syntax.expressions import Chain, Expr, Membership, Missing, Name, walk
-from norms_dsl.syntax.printer import show
+from norms_dsl.numbers import Exact, show_number
+from norms_dsl.syntax.expressions import (
+    Chain,
+    Expr,
+    Membership,
+    Missing,
+    Name,
+    Recalled,
+    Text,
+    TextTest,
+    fold,
+    names_in,
+    walk,
+    with_operands,
+    without_lets,
+)
+from norms_dsl.syntax.kinds import cause_of_unknown
+from norms_dsl.syntax.printer import identity
 from norms_dsl.syntax.statements import Input
 from reasoner.analysis.solver.arithmetic import Terms, Test
-from reasoner.analysis.solver.linear import NEVER_KNOWN, Linear, Variable, is_plain, linear
+from reasoner.analysis.solver.linear import (
+    NEVER_KNOWN,
+    Linear,
+    Variable,
+    constant,
+    is_plain,
+    linear,
+    variable,
+)
+from reasoner.core.inputs.kinds import typed
+from reasoner.core.inputs.texts import folded, tells_case_apart
 
 
 @dataclass(frozen=True)
@@ -36,6 +65,7 @@ class Version:
     assumed: int
     graded: int
     negative: dict[str, int]
+    degrees: dict[str, Expr]  # each graded norm's, with the readings that are this version's own
 
     def node(self, name: str) -> int:
         return self.terms[self.circuit.nodes[name]]
@@ -54,7 +84,10 @@ class SymbolicProgram:
         self, inputs: Mapping[str, Input], fixed: Mapping[str, Exact] | None = None
     ) -> None:
         """`fixed` numbers are constants."""
-        self.inputs, self._fixed = inputs, fixed or {}
+        self.inputs, self._fixed = dict[str, Input](), fixed or {}
+        self.recalled: set[str] = set()
+        self.texts: dict[str | None, int] = {}
+        self._versions = 0
         self.facts: list[str] = []
         self.parts: list[list[int]] = []
         self.tests: dict[int, Test] = {}
@@ -62,23 +95,41 @@ class SymbolicProgram:
         self.reads: dict[int, set[str]] = {}
         self.tied: set[int] = set()
         self.arithmetic: set[int] = set()
-        self.places: dict[Variable, int] = {("input", name): n for n, name in enumerate(inputs)}
+        self.places: dict[Variable, int] = {}
         self._made: dict[object, int] = {}
-        for place, input in enumerate(inputs.values()):
-            self.facts += [f"optional({place})."] * input.optional
-            self.facts += (f"option({place},{value})." for value in input.choices.values())
-            if input.kind == "flag":
-                self.flags[input.name] = self.term(f"flag(@,{place}). reads(@,{place}).")
-                self.reads[self.flags[input.name]] = {input.name}
+        for input in inputs.values():
+            self._declare(input)
 
-    def add(self, program: Program, shared: Mapping[int, int] | None = None) -> Version:
-        """Add a program. `shared` maps those of its vertices that another version has too to their
-        terms.
+    def _declare(self, input: Input) -> None:
+        self.inputs[input.name], place = input, len(self.places)
+        self.places["input", input.name] = place
+        self.facts += [f"optional({place})."] * input.optional
+        self.facts += (f"option({place},{value})." for value in input.choices.values())
+        if input.kind == "flag":
+            self.flags[input.name] = self.term(f"flag(@,{place}). reads(@,{place}).")
+            self.reads[self.flags[input.name]] = {input.name}
+
+    def add(
+        self, program: Program, shared: Mapping[int, int] | None = None, alike: Container[str] = ()
+    ) -> Version:
+        """Add a program. `shared` maps those of its vertices that the first version has too to
+        their terms. Its recalled readings are its own, but for those that are `alike` in both.
         """
-        circuit, shared = circuit_of(program), shared or {}
+        circuit, shared, mark = circuit_of(program), shared or {}, "'" * self._versions
+        self._versions += 1
+
+        def own(part: Expr, operands: list[Expr]) -> Expr:
+            if not isinstance(part, Recalled):
+                return with_operands(part, operands)
+            name = part.text if part.text in alike else part.text + mark
+            if name not in self.inputs:
+                optional = part.optional or _may_be_unknown(part, circuit, program)
+                self._declare(Input(part.span, name, part.kind, optional, part.listed))
+                self.recalled.add(name)
+            return replace(part, text=name)
 
         def new_term(vertex: Vertex) -> int:
-            return self.atom(vertex.expr) if isinstance(vertex, Atom) else self.term()
+            return self.atom(fold(vertex.expr, own)) if isinstance(vertex, Atom) else self.term()
 
         terms = [shared[n] if n in shared else new_term(v) for n, v in enumerate(circuit.vertices)]
         for number, vertex in enumerate(circuit.vertices):
@@ -89,15 +140,13 @@ class SymbolicProgram:
             self.tied.update(terms[one] for one in on_cycles(circuit))
 
         assumed = [self.not_false(terms[one]) for one in circuit.assumptions]
+        degrees = {name: fold(norm.by, own) for name, norm in program.norms.items() if norm.by}
         negative = {}
-        for name, norm in program.norms.items():
-            if norm.by:
-                violated = self.status(terms[circuit.nodes[name]], "violated")
-                negative[name] = self.all_of(
-                    [violated, self.compare(linear(norm.by, self._fixed), "<")]
-                )
+        for name, degree in degrees.items():
+            violated = self.status(terms[circuit.nodes[name]], "violated")
+            negative[name] = self.all_of([violated, self.compare(linear(degree, self._fixed), "<")])
         graded = self.none_of(negative.values())
-        return Version(program, circuit, terms, self.all_of(assumed), graded, negative)
+        return Version(program, circuit, terms, self.all_of(assumed), graded, negative, degrees)
 
     def term(self, facts: str = "", parts: Iterable[int] = ()) -> int:
         """The term that these ASP facts define, in which `@` stands for it. With none, a
@@ -126,7 +175,7 @@ class SymbolicProgram:
         return self.none_of([self.term(f"refuted(@,{part}).", [part])])
 
     def status(self, node: int, status: str) -> int:
-        """`status` is one of a norm's six, or `active`, or `accepted`."""
+        """`status` is one of a norm's, or `active`, or `accepted`."""
         return self.term(f"asks(@,{status},{node}).", [node])
 
     def compare(self, number: Linear, operator: str) -> int:
@@ -143,7 +192,7 @@ class SymbolicProgram:
         return self._reading(picks or "or(@).", [], [("input", name)])
 
     def atom(self, expr: Expr) -> int:
-        if (key := ("atom", show(expr))) not in self._made:
+        if (key := ("atom", identity(expr))) not in self._made:
             self._made[key] = term = self._atom(expr)
             self.reads.setdefault(term, set()).update(
                 one.text for one in walk(expr) if isinstance(one, Name)
@@ -163,6 +212,22 @@ class SymbolicProgram:
     def inputs_under(self, terms: Iterable[int]) -> list[str]:
         read = set[str]().union(*(self.reads.get(term, ()) for term in self.cone(terms)))
         return [name for name in self.inputs if name in read]
+
+    def to_number(self, name: str, value: Any) -> Any:
+        """An input's Python value as it is here: a number, if it is a text, time or duration."""
+        if value is None or self.inputs[name].kind in ("flag", "choice", "number"):
+            return value
+        reading = typed(self.inputs[name]).from_python(value)
+        return float(self._code(folded(reading))) if isinstance(reading, str) else reading
+
+    def from_number(self, name: str, number: Any) -> Any:
+        """The reverse. A number that stands for no text of the program is some other text."""
+        if number is None or (kind := self.inputs[name].kind) in ("flag", "choice", "number"):
+            return number
+        if kind != "text":
+            return typed(self.inputs[name]).to_python(number)
+        other = f"other {show_number(number)}".removesuffix(" 0")
+        return next((text for text, code in self.texts.items() if code == number), other)
 
     def to_asp(self) -> str:
         """The facts, with the order among the bounds on each sum, which spares Z3 most of
@@ -184,13 +249,15 @@ class SymbolicProgram:
             case Name():
                 return self.flags[expr.text]
             case Membership():
-                named, known = (
-                    {one.text for one in expr.values},
-                    self.inputs[expr.name.text].choices,
-                )
+                (name,), named = names_in(expr.subject), {one.text for one in expr.values}
+                known = self.inputs[name].choices
                 return self.among(
-                    expr.name.text, (c for c in known if (c in named) != (expr.operator == "!="))
+                    name, (c for c in known if (c in named) != (expr.operator == "!="))
                 )
+            case TextTest():
+                return self._text_test(expr)
+            case Missing() if isinstance(without_lets(expr.operand), Text):
+                return self.any_of([])
             case Missing():
                 term = self.missing(linear(expr.operand, self._fixed).doubts)
                 self.arithmetic.update([] if isinstance(expr.operand, Name) else [term])
@@ -203,6 +270,33 @@ class SymbolicProgram:
         self.arithmetic.update([] if is_plain(expr, sides) else [term])
         return term
 
+    def _text_test(self, expr: TextTest) -> int:
+        sides = [without_lets(one) for one in expr.operands]
+        lists = [self.inputs[x.text].choices if isinstance(x, Name) else {} for x in sides]
+        spelt = str if tells_case_apart(*lists[:2]) else folded
+
+        def ways(side: Expr, choices: Iterable[str]) -> list[tuple[int, Linear]]:
+            """Each value that a side can have, after the term that says that it has."""
+            if isinstance(side, Text):
+                return [(self.all_of([]), constant(float(self._code(folded(side.text)))))]
+            (name,) = names_in(side)
+            listed = [
+                (self.among(name, [c]), constant(float(self._code(spelt(c))))) for c in choices
+            ]
+            return listed or [(self.all_of([]), variable(name))]
+
+        subject, *others = map(ways, sides, lists)
+        is_equal = self.any_of(
+            self.all_of([p, q, self._tested(x.plus(y, -1), "==")])
+            for (p, x), (q, y) in product(subject, chain(*others))
+            if x.value is None or y.value is None or x.value == y.value
+        )
+        holds = self.none_of([is_equal]) if expr.operator == "!=" else is_equal
+        return self._doubted(holds, (("input", name) for name in names_in(expr)))
+
+    def _code(self, text: str | None) -> int:
+        return self.texts.setdefault(text, len(self.texts) + 1)
+
     def _tested(self, number: Linear, operator: str) -> int:
         """A term for `number operator 0`, with no regard to unknown inputs.
 
@@ -212,7 +306,7 @@ class SymbolicProgram:
         lead = terms[0][1] if terms else Fraction(1)
         if lead < 0:
             operator = operator.translate(str.maketrans("<>", "><"))
-        terms = tuple((variable, factor / lead) for variable, factor in terms)
+        terms = tuple((one, factor / lead) for one, factor in terms)
         under, at_most = (Test(terms, -constant / lead, weak) for weak in (False, True))
         if operator in ("==", "!="):
             holds = self.all_of([self._test(at_most), self.none_of([self._test(under)])])
@@ -241,6 +335,23 @@ class SymbolicProgram:
         term = self.term(facts + "".join(f"reads(@,{self.places[d]})." for d in doubts), parts)
         self.reads.setdefault(term, set()).update(str(n) for kind, n in doubts if kind == "input")
         return term
+
+
+def _may_be_unknown(reading: Recalled, circuit: Circuit, program: Program) -> bool:
+    """Whether a term over conditions can be unknown, because one of those can."""
+    if reading.kind != "flag" or reading.term is None:
+        return False
+    cone = reachable(circuit.terms[reading.text].recalls, circuit.operands)
+    exprs = (one.expr for n in cone if isinstance(one := circuit.vertices[n], Atom))
+    return any(cause_of_unknown(expr, program.inputs) or _is_computed(expr) for expr in exprs)
+
+
+def _is_computed(expr: Expr) -> bool:
+    """Whether it has arithmetic or a term that an infinite number could leave undefined."""
+    parts = walk(expr)
+    return any(
+        getattr(x, "optional", False) or (isinstance(x, Chain) and not x.compares) for x in parts
+    )
 
 
 def on_cycles(circuit: Circuit) -> Iterator[int]:

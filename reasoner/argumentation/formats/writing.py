@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from norms_dsl.asp import quoted
+from norms_dsl.circuit.asp import quoted
 from norms_dsl.diagnostics import printable
 from reasoner.argumentation.graph import Graph
 

@@ -11,13 +11,16 @@ arithmetic needs no bound, since rounding to floats keeps numbers in order.
 import math
 import sys
 from collections.abc import Callable, Sequence
-from functools import cache
+from functools import cache, partial, reduce
 from itertools import pairwise
 from typing import Any, NamedTuple
 
 from norms_dsl.syntax import expressions as e
 from reasoner.core.atoms.recomputing import Recomputation
-from reasoner.core.inputs.kinds import UNKNOWN, NumberInput, TypedInput
+from reasoner.core.inputs.base import TypedInput
+from reasoner.core.inputs.kinds import UNKNOWN
+from reasoner.core.inputs.texts import Texts, tells_case_apart
+from reasoner.core.inputs.zones import calendar
 
 # Readings, in the order of the inputs, to the value of each expression.
 Calculation = Callable[[list[Any]], tuple[Any, ...]]
@@ -50,24 +53,37 @@ class AtomEvaluator:
 
     def __init__(self, inputs: Sequence[TypedInput], exprs: Sequence[e.Expr]) -> None:
         self._source = cache(lambda for_precise: _Source(inputs, exprs, for_precise))
-        self._bound = cache(self._bind)
         self.may_be_unknown = self._source(False).may_be_unknown
 
     def on_scalars(self) -> Calculation:
         """The calculation for one situation's readings."""
-        return self._bound(False, False)
+        return self._bind(False, False, Texts())
 
-    def on_columns(self) -> Calculation:
-        """The calculation for a NumPy array of readings for each input."""
+    def on_columns(self, texts: Texts) -> Calculation:
+        """The calculation for a NumPy array of readings for each input. `texts` is their
+        vocabulary.
+        """
         import numpy as np
 
-        return np.errstate(all="ignore")(self._bound(True, False))
+        return np.errstate(all="ignore")(self._bind(True, False, texts))
 
-    def _bind(self, on_columns: bool, for_precise: bool) -> Calculation:
+    def _bind(self, on_columns: bool, for_precise: bool, texts: Texts) -> Calculation:
         source = self._source(for_precise)
         names: dict[str, Any] = {"inf": math.inf, "UNKNOWN": UNKNOWN, **source.tables}
         names["divide"] = lambda a, b: a / b if b else math.nan
-        names["calculate_precisely"] = lambda readings: self._bound(on_columns, True)(readings)
+        names["least"] = lambda a, b: b if b < a or b != b else a
+        names["most"] = lambda a, b: b if b > a or b != b else a
+        precisely = cache(lambda: self._bind(on_columns, True, texts))
+        names["calculate_precisely"] = lambda readings: precisely()(readings)
+        names["calendars"] = source.calendars
+        lists = [[*map(texts.reading, some), texts.unknown] for some in source.texts]
+        names["sets"] = [{texts.fold(one) for one in some[:-1]} for some in lists]
+        names |= {
+            "lists": lists,
+            "fold": texts.fold,
+            "among": texts.among,
+            "no_text": texts.unknown,
+        }
         names["again"] = [
             r.on_columns if on_columns else r.on_scalars for r in source.recomputations
         ]
@@ -76,6 +92,7 @@ class AtomEvaluator:
 
             names |= {name: np.array(table, np.uint8) for name, table in source.tables.items()}
             names["divide"] = lambda a, b: np.where(b == 0, np.nan, np.divide(a, b))
+            names |= {"least": np.minimum, "most": np.maximum, "lists": list(map(np.array, lists))}
             names["UNKNOWN"] = np.uint8(UNKNOWN)
         exec(source.code, names)
         calculation: Calculation = names["calculate"]
@@ -83,7 +100,8 @@ class AtomEvaluator:
 
 
 class _Source:
-    """The `code` of the function, and the `tables` and `recomputations` that it refers to.
+    """The `code` of the function, and the `tables`, `texts`, `calendars` and `recomputations` that
+    it refers to.
 
     The code `for_precise` takes `PreciseReadings`, whose floats can be equal where they are not.
     """
@@ -97,6 +115,8 @@ class _Source:
         if not for_precise:
             self._lines.append(" if type(x) is not list: return calculate_precisely(x)")
         self.tables: dict[str, tuple[int, ...]] = {}
+        self.texts: list[list[str]] = []
+        self.calendars: list[Callable[[Any], Any]] = []
         self.recomputations: list[Recomputation] = []
         self.may_be_unknown: list[bool] = []
         for place, expr in enumerate(exprs):
@@ -120,13 +140,23 @@ class _Source:
         match expr:
             case e.Name():
                 input, code = self._inputs[expr.text], f"x[{self._places[expr.text]}]"
-                size = f"abs({code})" if isinstance(input, NumberInput) else ""
+                size = f"abs({code})" if input.declaration.kind in e.NUMERIC_KINDS else ""
                 return _Term(code, input.optional, size, is_plain=True)
             case e.Number():
                 is_plain, is_safe = isinstance(expr.exact, float), 0 < abs(expr.value) < math.inf
                 return _Term(
                     f"({expr.value!r})", False, repr(abs(expr.value)), 1, is_plain, is_safe
                 )
+            case e.Let():
+                return operands[0]
+            case e.Text():
+                return _Term(f"{self._listed([expr.text])}[0]")
+            case e.TextTest():
+                return self._text_test(expr, operands)
+            case e.Calendar():
+                return self._calendar(expr, operands[0])
+            case e.Operation(operator="min()" | "max()"):
+                return reduce(partial(self._extreme, expr.operator), operands)
             case e.Operation():
                 code = self._store(f"{'-' if expr.operator == '-' else 'abs'}({operands[0].code})")
                 return operands[0]._replace(code=code)
@@ -139,8 +169,9 @@ class _Source:
                 return total
             case e.Membership():
                 return self._membership(expr, operands[0])
-            case e.Missing(operand=e.Name(text=name)) if not operands[0].size:
-                return _Term(f"{operands[0].code} == {self._inputs[name].unknown}")
+            case e.Missing() if not operands[0].size:
+                choices = self._choices_of(expr.operand)
+                return _Term(f"{operands[0].code} == {len(choices) or 'no_text'}")
             case e.Missing():
                 sides = [expr.operand, e.Number(expr.span, "0")]
                 sign = self._sign(sides, operands[0], self._term(sides[1], []))
@@ -161,6 +192,20 @@ class _Source:
         else:
             size = f"{left} * {right}" if operator == "*" else f"{a.size} + {b.size}"
         return _Term(code, may_be_unknown, self._store(size), a.roundings + b.roundings + 1)
+
+    def _extreme(self, function: str, a: _Term, b: _Term) -> _Term:
+        code = self._store(f"{'least' if function == 'min()' else 'most'}({a.code}, {b.code})")
+        size, roundings = self._store(f"{a.size} + {b.size}"), max(a.roundings, b.roundings)
+        may_be_unknown = a.may_be_unknown or b.may_be_unknown
+        return _Term(code, may_be_unknown, size, roundings, a.is_plain and b.is_plain)
+
+    def _calendar(self, expr: e.Calendar, time: _Term) -> _Term:
+        self.calendars.append(partial(calendar, expr.function, expr.zone))
+        code = self._store(f"calendars[{len(self.calendars) - 1}]({time.code})")
+        term = _Term(code, time.may_be_unknown, f"abs({code})", is_plain=True)
+        if expr.function == "hour":
+            return self._operation(term, "/", self._term(e.Number(expr.span, "3600"), []))
+        return term
 
     def _comparison(self, expr: e.Chain, operands: list[_Term]) -> _Term:
         tests, doubts = [], list[str]()
@@ -212,7 +257,9 @@ class _Source:
         return joined
 
     def _membership(self, expr: e.Membership, choice: _Term) -> _Term:
-        input = self._inputs[expr.name.text].declaration
+        subject = e.without_lets(expr.subject)
+        assert isinstance(subject, e.Name)
+        input = self._inputs[subject.text].declaration
         places = sorted({input.choices[value.text] for value in expr.values})
         if len(places) == 1:
             holds = f"{choice.code} {'!=' if expr.operator == '!=' else '=='} {places[0]}"
@@ -227,6 +274,36 @@ class _Source:
         name = f"among{len(self.tables)}"
         self.tables[name] = (*table, UNKNOWN)
         return _Term(f"{name}[{choice.code}]", input.optional)
+
+    def _text_test(self, expr: e.TextTest, operands: list[_Term]) -> _Term:
+        lists = [self._choices_of(operand) for operand in expr.operands[:2]]
+        sides = [
+            self._store(f"{self._listed(choices)}[{term.code}]" if choices else term.code)
+            for choices, term in zip(lists, operands, strict=False)
+        ]
+        if expr.operator == "in":
+            self._listed([one.text for one in expr.operands[1:] if isinstance(one, e.Text)])
+            holds = f"among(fold({sides[0]}), sets[{len(self.texts) - 1}])"
+        else:
+            is_exact = tells_case_apart(*lists)
+            left, right = (side if is_exact else f"fold({side})" for side in sides)
+            holds = f"{left} {expr.operator} {right}"
+        doubts = [
+            f"{x} == no_text" for x, y in zip(sides, operands, strict=False) if y.may_be_unknown
+        ]
+        if not doubts:
+            return _Term(holds)
+        is_unknown = self._store(self._join("|", doubts))
+        return _Term(f"(({holds}) > {is_unknown}) + UNKNOWN * {is_unknown}", True)
+
+    def _choices_of(self, expr: e.Expr) -> list[str]:
+        name = e.without_lets(expr)
+        return list(self._inputs[name.text].declaration.choices) if isinstance(name, e.Name) else []
+
+    def _listed(self, texts: list[str]) -> str:
+        """Code for the readings of these texts, followed by the one for unknown."""
+        self.texts.append(texts)
+        return f"lists[{len(self.texts) - 1}]"
 
 
 def _error(size: str, roundings: int) -> str:

@@ -9,8 +9,9 @@ from collections.abc import Callable, Mapping
 from fractions import Fraction
 from typing import Any
 
-from norms_dsl.numbers import Exact, as_fraction
+from norms_dsl.numbers import Exact, as_fraction, nearest_float
 from norms_dsl.syntax import expressions as e
+from reasoner.core.inputs.zones import calendar
 
 OPERATIONS = {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv}
 
@@ -23,7 +24,14 @@ def rational(number: Exact) -> Any:
 
 
 def combine(symbol: str, a: Any, b: Any) -> Any:
-    """`a symbol b`. Division by zero is unknown, and infinities behave as in floats."""
+    """`a symbol b`. Division by zero is unknown, and infinities behave as in floats.
+
+    For a function of the calendar, `a` is a time and `b` a zone.
+    """
+    if symbol in ("min()", "max()"):
+        return math.nan if a != a or b != b else min(a, b) if symbol == "min()" else max(a, b)
+    if symbol in e.CALENDAR_FUNCTIONS:
+        return rational(float(calendar(symbol, b, nearest_float(a))))
     if symbol == "/" and b == 0:
         return math.nan
     if isinstance(a, float) or isinstance(b, float):  # of a finite operand, only the sign counts
@@ -42,7 +50,7 @@ class Formula:
 
     def __init__(self, expr: e.Expr) -> None:
         self._steps: list[Any] = e.fold(expr, _postfix)
-        self.names = {part.text for part in e.walk(expr) if isinstance(part, e.Name)}
+        self.names = set(e.names_in(expr))
 
     def __call__(self, values: Mapping[str, Any], apply: Callable[..., Any] = combine) -> Any:
         """Its value, given each input's. `apply(symbol, a, b)` does each binary operation."""
@@ -65,9 +73,15 @@ def _postfix(expr: e.Expr, operands: list[list[Any]]) -> list[Any]:
             return [("input", expr.text)]
         case e.Number():
             return [("literal", rational(expr.exact))]
-        case e.Operation():
+        case e.Let():
+            return operands[0]
+        case e.Calendar():
+            in_hours = [("literal", 3600), ("binary", "/")] if expr.function == "hour" else []
+            return [*operands[0], ("literal", expr.zone), ("binary", expr.function), *in_hours]
+        case e.Operation(operator="-" | "abs()"):
             return [*operands[0], ("unary", operator.neg if expr.operator == "-" else abs)]
-    assert isinstance(expr, e.Chain)
-    for symbol, steps in zip(expr.operators, operands[1:], strict=True):
+    assert isinstance(expr, e.Chain | e.Operation)
+    symbols = expr.operators if isinstance(expr, e.Chain) else [expr.operator] * len(operands)
+    for symbol, steps in zip(symbols, operands[1:], strict=False):
         operands[0] += *steps, ("binary", symbol)
     return operands[0]

@@ -11,7 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from norms_dsl.numbers import SURE_LENGTH
+from norms_dsl.syntax.expressions import CALENDAR_FUNCTIONS
 from reasoner.core.atoms.exact import OPERATIONS
+from reasoner.core.inputs.zones import calendar
 
 _MOST_DECIMALS = 9
 _SAMPLED_ROWS = 64
@@ -51,7 +53,14 @@ class Ratios(NamedTuple):
 
 def combine(symbol: str, left: Any, right: Any) -> Ratios:
     """`left symbol right`, where each is `Ratios` or a literal's value."""
+    if symbol in CALENDAR_FUNCTIONS:
+        a, b = as_ratios(left)
+        return Ratios.of(np.atleast_1d(calendar(symbol, right, a / b)))
     (a, b), (c, d) = as_ratios(left), as_ratios(right)
+    if symbol in ("min()", "max()"):
+        difference = combine("-", left, right).top
+        is_left = (difference < 0) == (symbol == "min()")
+        return Ratios(np.where(is_left, a, c) + 0 * difference, np.where(is_left, b, d))
     if symbol == "*":
         return Ratios(_checked(a * c), _checked(b * d))
     if symbol == "/":

@@ -3,14 +3,16 @@
 % misses none.
 %
 %   sure(F), may(F)          F is true however they are filled in; for some way of doing so
+%   sure_possible(F), ...    likewise for being true or unknown, as opposed to false
 %   sure_in(X), may_in(X)    likewise for the label `in`
 %   sure_out(X), may_out(X)  likewise for `out`, which an absent node counts as
 
 #defined given/1. #defined doubtful/1. #defined doubtful_out/1.
-#defined attacks/2. #defined attacks_if/3. #defined supports/2.
+#defined attacks/2. #defined attacks_if/3. #defined supports/2. #defined opens/2.
 
 % An atom, or another vertex that is given, is sure unless it is said to be doubtful. Of a node,
-% `doubtful` is about being in, and `doubtful_out` about being out.
+% `doubtful` is about being in, and `doubtful_out` about being out. Of a condition, they are about
+% being true and being false.
 sure(V)     :- given(V), true(V), not doubtful(V).
 may(V)      :- given(V), true(V).
 may(V)      :- doubtful(V).
@@ -21,16 +23,35 @@ sure_out(V) :- given(V), out(V), not doubtful_out(V).
 may_out(V)  :- given(V), out(V).
 may_out(V)  :- doubtful_out(V).
 
-% Conditions. A condition that is not in doubt is true or false, so `not` and `~` are alike here.
+sure_possible(V) :- given(V), possible(V), not doubtful_out(V).
+may_possible(V)  :- given(V), possible(V).
+may_possible(V)  :- doubtful_out(V).
+
+% Conditions. One can be unknown with no doubt, as `previous(x) > 0` is at a case's first step.
 sure(G) :- and(G), sure(F) : part(G,F).
 may(G)  :- and(G), may(F) : part(G,F).
 sure(G) :- or(G), part(G,F), sure(F).
 may(G)  :- or(G), part(G,F), may(F).
 
-denies(G,F) :- unproved(G,F).
-denies(G,F) :- refuted(G,F).
-sure(G) :- denies(G,F), not may(F).
-may(G)  :- denies(G,F), not sure(F).
+sure_possible(G) :- and(G), sure_possible(F) : part(G,F).
+may_possible(G)  :- and(G), may_possible(F) : part(G,F).
+sure_possible(G) :- or(G), part(G,F), sure_possible(F).
+may_possible(G)  :- or(G), part(G,F), may_possible(F).
+
+sure(G) :- unproved(G,F), not may(F).
+may(G)  :- unproved(G,F), not sure(F).
+
+sure(G)          :- refuted(G,F), not may_possible(F).
+may(G)           :- refuted(G,F), not sure_possible(F).
+sure_possible(G) :- refuted(G,F), not may(F).
+may_possible(G)  :- refuted(G,F), not sure(F).
+
+% The other gates are never unknown.
+two_valued(G)    :- unproved(G,_).
+two_valued(G)    :- unsettled(G,_).
+two_valued(G)    :- asks(G,_,_).
+sure_possible(G) :- two_valued(G), sure(G).
+may_possible(G)  :- two_valued(G), may(G).
 
 % Doubt stops at `unknown(F)`, where the author has dealt with it.
 sure(G) :- unsettled(G,_), true(G).
@@ -39,8 +60,8 @@ may(G)  :- unsettled(G,_), true(G).
 % The debate: the rules of grounded.lp, once for what is sure and once for what may be.
 sure_present(X) :- when(X,F), sure(F).
 may_present(X)  :- when(X,F), may(F).
-sure_present(X) :- override(X,on).
-may_present(X)  :- override(X,on).
+sure_present(X) :- override(X,on), not last_chance(X,_).
+may_present(X)  :- override(X,on), not last_chance(X,_).
 
 attacker(Y,X)    :- attacks(Y,X).
 attacker(Y,X)    :- attacks_if(Y,X,_).
@@ -58,8 +79,8 @@ sure_in(X) :- sure_present(X), not override(X,_), sure_harmless(Y,X) : attacker(
 sure_in(X) :- sure_present(X), not override(X,_), supports(Y,X), sure_in(Y).
 may_in(X)  :- may_present(X), not override(X,_), may_harmless(Y,X) : attacker(Y,X).
 may_in(X)  :- may_present(X), not override(X,_), supports(Y,X), may_in(Y).
-sure_in(X) :- override(X,on).
-may_in(X)  :- override(X,on).
+sure_in(X) :- override(X,on), sure_present(X).
+may_in(X)  :- override(X,on), may_present(X).
 
 sure_beset(X)  :- sure_attack(Y,X), sure_in(Y).
 may_beset(X)   :- may_attack(Y,X), may_in(Y).
@@ -79,24 +100,37 @@ sure_kept(N) :- oblige(N,C), sure(C).
 may_kept(N)  :- forbid(N,C), not sure(C).
 may_kept(N)  :- oblige(N,C), may(C).
 
-sure_is(N,violated) :- sure_in(N), norm(N,C), not permit(N,C), not may_kept(N).
-may_be(N,violated)  :- may_in(N), norm(N,C), not permit(N,C), not sure_kept(N).
-sure_is(N,complied) :- sure_in(N), sure_kept(N).
-may_be(N,complied)  :- may_in(N), may_kept(N).
-sure_is(N,defeated) :- sure_present(N), sure_beaten(N).
-may_be(N,defeated)  :- may_present(N), may_beaten(N).
+sure_unmet(N) :- sure_in(N), norm(N,C), not permit(N,C), not may_kept(N).
+may_unmet(N)  :- may_in(N), norm(N,C), not permit(N,C), not sure_kept(N).
+sure_waits(N) :- last_chance(N,F), not may(F).
+may_wait(N)   :- last_chance(N,F), not sure(F).
+
+sure_is(N,violated) :- late(N).
+may_be(N,violated)  :- late(N).
+sure_is(N,violated) :- sure_unmet(N), not may_wait(N).
+may_be(N,violated)  :- may_unmet(N), not sure_waits(N).
+sure_is(N,complied) :- sure_in(N), sure_kept(N), not late(N).
+may_be(N,complied)  :- may_in(N), may_kept(N), not late(N).
+sure_is(N,defeated) :- sure_present(N), sure_beaten(N), not late(N).
+may_be(N,defeated)  :- may_present(N), may_beaten(N), not late(N).
 
 sure(G) :- asks(G,S,N), sure_is(N,S).
 may(G)  :- asks(G,S,N), may_be(N,S).
 sure(G) :- asks(G,active,N), sure_present(N).
 may(G)  :- asks(G,active,N), may_present(N).
+sure(G) :- asks(G,active,N), late(N).
+may(G)  :- asks(G,active,N), late(N).
 sure(G) :- asks(G,accepted,X), sure_in(X).
 may(G)  :- asks(G,accepted,X), may_in(X).
 
 % A ban or duty is marked if the missing readings could change whether it is violated.
 unknown(N) :- may_be(N,violated), not sure_is(N,violated).
 
-% So it is if they could show a breach that a tie leaves undecided, where there is none now.
-tied_breach(N) :- status(N,undecided), not kept(N).
+% A norm with a deadline is marked too if they could open a duty, or end one.
+unknown(N) :- last_chance(N,_), may_unmet(N), not sure_unmet(N).
+unknown(N) :- opens(N,F), may(F), not sure(F), may_unmet(N).
+
+% Any ban or duty is marked if they could show a breach that a tie leaves undecided, where there is none now.
+tied_breach(N) :- label(N,undecided), not kept(N).
 unknown(N)     :- may_present(N), not sure_in(N), not sure_out(N),
                   norm(N,C), not permit(N,C), not sure_kept(N), not tied_breach(N).

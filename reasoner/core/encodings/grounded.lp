@@ -23,5 +23,5 @@ out(X) :- open(X), beset(X), out(Y) : supports(Y,X).
 % What is absent counts as out, and nothing revives it.
 out(X) :- node(X), not present(X).
 
-in(X)  :- override(X,on).
+in(X)  :- override(X,on), present(X).
 out(X) :- override(X,off).

@@ -1,12 +1,12 @@
 % From conditions to presence, and from labels to the status of each norm.
 
 #defined when/2. #defined forbid/2. #defined oblige/2. #defined permit/2.
-#defined asks/3. #defined override/2.
+#defined asks/3. #defined override/2. #defined overdue/2. #defined last_chance/2.
 
 % Norms and arguments are the nodes. Each declaration of one gives it a `when`.
 node(X)    :- when(X,_).
 present(X) :- when(X,F), true(F).
-present(X) :- override(X,on).
+present(X) :- override(X,on), not last_chance(X,_).  % no override opens a duty
 
 label(X,absent)    :- node(X), not present(X).
 label(X,in)        :- present(X), in(X).
@@ -20,14 +20,24 @@ norm(N,C) :- permit(N,C).
 kept(N)   :- forbid(N,C), not true(C).
 kept(N)   :- oblige(N,C), true(C).
 
-status(N,inactive)  :- norm(N,_), label(N,absent).
-status(N,defeated)  :- norm(N,_), label(N,out).
-status(N,undecided) :- norm(N,_), label(N,undecided).
-status(N,complied)  :- label(N,in), kept(N).
-status(N,violated)  :- label(N,in), norm(N,C), not permit(N,C), not kept(N).
+unmet(N) :- label(N,in), norm(N,C), not permit(N,C), not kept(N).
+
+% A norm with a deadline is present while one of its duties is open. It can wait unless this step
+% is a duty's last chance, and it is late if a duty's time ran out before this step.
+waits(N) :- last_chance(N,F), not true(F).
+late(N)  :- overdue(N,F), true(F).
+
+status(N,violated)  :- late(N).
+status(N,violated)  :- unmet(N), not waits(N).
+status(N,pending)   :- unmet(N), waits(N), not late(N).
+status(N,inactive)  :- norm(N,_), label(N,absent), not late(N).
+status(N,defeated)  :- norm(N,_), label(N,out), not late(N).
+status(N,undecided) :- norm(N,_), label(N,undecided), not late(N).
+status(N,complied)  :- label(N,in), kept(N), not late(N).
 status(N,granted)   :- label(N,in), permit(N,_).
 
 % Status tests. The checks refuse a cycle through one, so the program stays stratified.
 true(G) :- asks(G,S,N), status(N,S).
 true(G) :- asks(G,active,N), present(N).
+true(G) :- asks(G,active,N), late(N).
 true(G) :- asks(G,accepted,X), in(X).

@@ -48,6 +48,8 @@ class Column:
                 if is_untyped and len(set(map(type, cells)) - {type(None)}) > 1:
                     raise TypeError
                 array = pa.array(cells, from_pandas=True)
+                if is_untyped and pa.types.is_timestamp(array.type) and _differ_in_zone(cells):
+                    raise TypeError
                 if isinstance(getattr(array.type, "value_type", array.type), pa.BaseExtensionType):
                     raise TypeError  # such as pandas' periods, which Arrow holds as bare numbers
                 cells = array
@@ -136,6 +138,16 @@ class Column:
         nan = from_numpy(np.array([np.nan]))[0]
         return to_numpy(floats.fill_null(nan) if floats.null_count else floats)
 
+    def seconds(self) -> NDArray[np.float64]:
+        """Each cell of a column of timestamps, dates or durations, to the microsecond; or NaN."""
+        cells: Any = self.cells
+        unit = pa.duration("us") if pa.types.is_duration(self.type) else pa.timestamp("us")
+        return Column(cells.cast(unit, safe=False).view(pa.int64())).numbers(None) / 1e6
+
+    @property
+    def is_text(self) -> bool:
+        return self.type in _TEXT_TYPES
+
     @property
     def may_be_long(self) -> bool:
         """Whether some cell may be a number that no float stands for."""
@@ -186,6 +198,11 @@ class Column:
     def _has_marks(self) -> bool:
         data = bytes(self.to_arrow().buffers()[2] or b"")
         return b"." in data or b"," in data
+
+
+def _differ_in_zone(times: Iterable[Any]) -> bool:
+    """Whether only some have an offset. Arrow would take the others to be in UTC."""
+    return len({getattr(time, "tzinfo", None) is None for time in times if time is not None}) > 1
 
 
 def _widened(array: pa.Array) -> pa.Array:

@@ -1,74 +1,74 @@
 """One situation's facts, checked against a program's inputs and turned into readings."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping
-from fractions import Fraction
-from functools import partial
+from datetime import datetime, timedelta
 from typing import Any
 
 from norms_dsl import Program
+from norms_dsl.caching import cached_property
 from norms_dsl.diagnostics import listing, suggest
-from norms_dsl.numbers import nearest_float
 from norms_dsl.syntax.statements import Input
-from reasoner.core.inputs import kinds
-from reasoner.core.inputs.kinds import Reading, TypedInput, typed
-from reasoner.core.inputs.readings import PreciseReadings
+from reasoner.core.inputs.base import Reading, TypedInput, python_value
+from reasoner.core.inputs.kinds import typed
+from reasoner.core.inputs.readings import as_readings
 from reasoner.core.inputs.spelling import composed, is_missing
 from reasoner.errors import FactError
+from reasoner.io.generated import define
 
 Facts = Mapping[str, Any] | Collection[str]
+
+
+# By kind: code that reads the usual Python types into `x{n}`, and leaves the rest to `reading`.
+_USUAL_TYPES = {
+    "flag": "if x{n} is not True and x{n} is not False: x{n} = reading(name{n}, facts)",
+    "number": """if type(x{n}) is not float or x{n} != x{n}:
+     if type(x{n}) is int and x{n} < 536870912 and x{n} > -536870912: x{n} = float(x{n})
+     elif type(x{n} := reading(name{n}, facts)) is not float: is_precise = True""",
+    "choice": """if type(x{n}) is not str or (x{n} := places{n}(x{n})) is None:
+     x{n} = reading(name{n}, facts)""",
+    "text": "if type(x{n}) is not str or not x{n}.strip(): x{n} = reading(name{n}, facts)",
+    "time": "x{n} = convert{n}(x{n}) if type(x{n}) in TIMES else reading(name{n}, facts)",
+    "duration": "x{n} = convert{n}(x{n}) if type(x{n}) in TIMES else reading(name{n}, facts)",
+}
 
 
 class FactReader:
     """Turns facts into a list of readings, in the order of `inputs`.
 
-    This runs on every call of the judge, so `read` tests for the usual Python types itself, and
-    leaves all others to the input's class.
+    This runs on every call of a judge or a monitor, so it is generated code with no loop. Its
+    `lines` put the readings in `x0`, `x1` and so on, and set `is_precise` if one is a `Fraction`.
+    They hold no user's text, but refer to `names`.
     """
 
     def __init__(self, program: Program) -> None:
         self._program = program
         self._typed = {name: typed(input) for name, input in program.inputs.items()}
-        flags = [one for one in self._typed.values() if isinstance(one, kinds.FlagInput)]
-        numbers = [one for one in self._typed.values() if isinstance(one, kinds.NumberInput)]
-        choices = [one for one in self._typed.values() if isinstance(one, kinds.ChoiceInput)]
-        self.inputs: list[TypedInput] = [*flags, *numbers, *choices]
-        self._known = frozenset(program.inputs)
-        self._flags = [(flag.name, None if flag.optional else False) for flag in flags]
-        self._numbers = [number.name for number in numbers]
-        self._choices = [(choice.name, choice.places) for choice in choices]
+        self.inputs = list(self._typed.values())
+        self.names: dict[str, Any] = {
+            "are_inputs": frozenset(program.inputs).issuperset,
+            **{"as_dict": self.as_dict, "reading": self.reading, "as_readings": as_readings},
+            "TIMES": {datetime, timedelta, str},
+        }
+        self.lines = [
+            "if type(facts) is not dict or not are_inputs(facts): facts = as_dict(facts)",
+            "is_precise = False",
+        ]
+        for n, input in enumerate(self.inputs):
+            declaration = input.declaration
+            self.names[f"name{n}"], self.names[f"convert{n}"] = input.name, input.from_python
+            self.names[f"places{n}"] = declaration.choices.get
+            default = "" if declaration.is_required or input.optional else ", False"
+            self.lines += [f"x{n} = facts.get(name{n}{default})"]
+            self.lines += [_USUAL_TYPES[declaration.kind].format(n=n)]
 
-    def read(self, facts: Facts) -> list[Any]:
-        if type(facts) is not dict or not self._known.issuperset(facts):
-            facts = self._as_dict(facts)
-        get: Callable[..., Any] = facts.get
-        readings: list[Any] = []
-        for name, default in self._flags:
-            value = get(name, default)
-            if value is not True and value is not False:
-                value = self._reading(name, facts)
-            readings.append(value)
-        fractions = None
-        for name in self._numbers:
-            value = get(name)
-            if type(value) is int and value < 2**29 and value > -(2**29):  # quickest in this form
-                value = float(value)
-            elif type(value) is not float or value != value:
-                value = self._reading(name, facts)
-                if type(value) is Fraction:
-                    fractions = (fractions or {}) | {len(readings): value}
-                    value = nearest_float(value)
-            readings.append(value)
-        for name, places in self._choices:
-            value = get(name)
-            usual = type(value) is str and value in places
-            readings.append(places[value] if usual else self._reading(name, facts))
-        if fractions is None:
-            return readings
-        return PreciseReadings(
-            readings, {n: partial(_in_every_row, one) for n, one in fractions.items()}
-        )
+    @cached_property
+    def read(self) -> Callable[[Facts], list[Any]]:
+        readings = "[" + ", ".join(f"x{n}" for n in range(len(self.inputs))) + "]"
+        ending = f"x = {readings}", "return as_readings(x) if is_precise else x"
+        return define("read(facts)", [*self.lines, *ending], dict(self.names))
 
-    def _as_dict(self, facts: Any) -> dict[str, Any]:
+    def as_dict(self, facts: Any) -> dict[str, Any]:
+        """Facts in any form, by the names of their inputs. Raises `FactError` for another name."""
         if hasattr(facts, "items"):
             pairs = facts.items()
         elif isinstance(facts, Collection) and not isinstance(facts, str | bytes):
@@ -79,12 +79,11 @@ class FactReader:
             )
         return {find_input(name, self._program).name: value for name, value in pairs}
 
-    def _reading(self, name: str, facts: Mapping[str, Any]) -> Reading:
+    def reading(self, name: str, facts: Mapping[str, Any]) -> Reading:
+        """The reading of one input, whose value may be of any type, or left out."""
         input = self._typed[name]
         value: Any = facts.get(name)
-        if getattr(value, "shape", None) == () and hasattr(value, "item"):
-            value = _python_value(value)
-        if not is_missing(value):
+        if not is_missing(value := python_value(value)):
             return input.from_python(value)
         if input.optional:
             return input.unknown
@@ -94,7 +93,7 @@ class FactReader:
         missing = [i.name for i in self.inputs if i.declaration.is_required and i.name not in facts]
         raise FactError(
             f"no value is given for {listing(missing)}",
-            "every number and choice needs one, unless it is an `optional input`",
+            "every input but a flag needs one, unless it is an `optional input`",
         )
 
 
@@ -114,21 +113,7 @@ def as_facts(
     readings: list[Any], inputs: Iterable[TypedInput], row: int | None = None
 ) -> dict[str, Any]:
     """The facts that have these readings, one for each input; of columns, those in one `row`."""
-    values = list(readings) if row is None else [column[row].item() for column in readings]
+    values = list(readings) if row is None else [column.item(row) for column in readings]
     for place, exact_cells in getattr(readings, "precise", {}).items():
         values[place] = exact_cells([row or 0]).get(row or 0, values[place])
-    return {i.name: i.to_python(value) for i, value in zip(inputs, values, strict=True)}
-
-
-def _in_every_row(number: Fraction, rows: Iterable[int]) -> dict[int, Fraction]:
-    return dict.fromkeys(rows, number)
-
-
-def _python_value(scalar: Any) -> Any:
-    """A NumPy or PyTorch scalar's value. A narrow float keeps its own shortest decimal form."""
-    width = str(getattr(scalar, "dtype", "")).rpartition(".")[2]
-    if width not in ("float16", "float32"):
-        return scalar.item()
-    import numpy as np
-
-    return float(str(np.dtype(width).type(scalar.item())))
+    return {i.name: i.to_python(value) for i, value in zip(inputs, values, strict=False)}

@@ -19,6 +19,11 @@ _FORMS = {
     )
     for mark, other in (".,", ",.")
 }
+_SIGN = "(?:[A-Z]{1,2}(?=\\$))?[%$¢-¥₠-⃀฿]|USD|EUR|GBP|CHF|JPY|CNY|CAD|AUD|INR"
+_SIGNED = re.compile(
+    rf"(?P<bracket>\()?(?P<minus>[-−+])?(?P<left>{_SIGN})?\s*(?P<number>[-−+]?[\d.,](?:[\d.,'’\s]*\d)?)"
+    rf"\s*(?P<right>{_SIGN})?(?(bracket)\))"
+)
 
 
 class Numerals:
@@ -35,7 +40,7 @@ class Numerals:
         """
         usual = "," if separator == ";" else "."
         for cell in cells:
-            marks = [mark for mark in _NAMES if _read(cell, mark) is not None]
+            marks = [mark for mark in _NAMES if _read(split_sign(cell)[0], mark) is not None]
             if len(marks) == 1:
                 self.mark, self._unusual = marks[0], marks[0] != usual
                 return
@@ -71,6 +76,20 @@ class Numerals:
             f"`{text}` is ambiguous: its mark may be for decimals or for thousands",
             "give `--decimal point` or `--decimal comma`; in a DataFrame, convert the column",
         )
+
+
+def split_sign(text: str) -> tuple[str, str]:
+    """A cell without the currency or percent sign before or after its number, and that sign.
+
+    >>> split_sign("-$1,200.50"), split_sign("12,5 %"), split_sign("(€3)")
+    (('-1,200.50', '$'), ('12,5', '%'), ('-3', '€'))
+    """
+    if not (match := _SIGNED.fullmatch(text.strip())) or bool(match["left"]) == bool(
+        match["right"]
+    ):
+        return text, ""
+    minus = "-" if match["bracket"] else match["minus"] or ""
+    return minus + match["number"], match["left"] or match["right"]
 
 
 def is_numeral(text: str) -> bool:

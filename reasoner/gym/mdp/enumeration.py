@@ -8,15 +8,18 @@ import gymnasium as gym
 import numpy as np
 
 from norms_dsl import NormError
+from reasoner.core.overrides import Overrides
 from reasoner.core.verdict import Verdict
 from reasoner.gym.mdp.finite import FiniteEnv, Outcome
 from reasoner.gym.mdp.model import Model, NoModelError
+from reasoner.gym.mdp.pasts import Pasts
 from reasoner.gym.mdp.purity import Call
 from reasoner.gym.operator import OperatorWrapper, Shown
 from reasoner.gym.wrapper import NormWrapper
 
 MAX_TRANSITIONS = 5_000_000
 
+_State = tuple[Any, Shown, int, bool]
 _Row = tuple[float, int, float, bool, int]  # probability, successor, reward, terminated, verdict
 
 
@@ -26,26 +29,30 @@ def enumerate_model(
     operator: OperatorWrapper | None,
     horizon: int | None,
     mask_of: Callable[[Any], Any],
+    observe: Callable[[Any, Shown, Any], Any],
 ) -> tuple[Model, list[Call]]:
-    """The model, and each call of the facts function with the readings that it gave."""
+    """The model, and each call of the facts function with the readings that it gave.
+
+    `observe` gives the observation for a state, the operator's settings and the rules' memory.
+    """
     walk = _Walk(env, norms, operator)
     first, masks, rows = [0], [], list[_Row]()
-    for state, shown, ended in walk.states:
+    for state, shown, past, ended in walk.states:
         mask = None if ended else mask_of(state)
         masks.append([True] * walk.actions if mask is None else mask)
         for action, is_open in enumerate(masks[-1]):
             if (is_open or env.accepts_masked_actions) and not ended:
-                walk.follow(state, shown, action, rows)
+                walk.follow(state, shown, past, action, rows)
             first.append(len(rows))
         if len(rows) > MAX_TRANSITIONS:
             raise NoModelError(f"the model has over {MAX_TRANSITIONS:,} transitions, the limit")
 
     probability, successor, reward, terminated, verdict = np.array(rows).reshape(-1, 5).T.copy()
     starts, chances = zip(*walk.starts, strict=True)
+    memories = [walk.pasts and walk.pasts.memories[past] for _, _, past, _ in walk.states]
     model = Model(
         observations=[
-            (env.observe(state), np.array(shown, np.int64)) if operator else env.observe(state)
-            for state, shown, _ in walk.states
+            observe(env.observe(x[0]), x[1], y) for x, y in zip(walk.states, memories, strict=True)
         ],
         masks=np.array(masks, np.bool_),
         ended=np.array([ended for *_, ended in walk.states]),
@@ -58,15 +65,19 @@ def enumerate_model(
         verdict=verdict.astype(np.int64),
         verdicts=walk.verdicts,
         horizon=horizon,
+        memories=memories,
     )
     _check(model)
+    if walk.pasts and horizon is None:
+        _refuse_idling(model, np.array([walk.pasts.awaits_an_end(x[2]) for x in walk.states]))
     return model, walk.calls
 
 
 class _Walk:
     """`states` grows as they are found.
 
-    Each is the environment's state, what the operator shows, and whether the episode has ended.
+    Each is the environment's state, what the operator shows, the number of the rules' past, and
+    whether the episode has ended.
     """
 
     def __init__(
@@ -79,37 +90,50 @@ class _Walk:
         self._draws = operator.draws() if operator else [(1.0, ())]
         self._judge_set: Callable[[Any, Shown], int] = lru_cache(None)(self._judge)
         self._verdict_numbers: dict[int, int] = {}
-        self._numbers: dict[tuple[Any, Shown, bool], int] = {}
-        self.states: list[tuple[Any, Shown, bool]] = []
+        self.pasts = norms.episodes and Pasts(norms.episodes)
+        self._numbers: dict[_State, int] = {}
+        self.states: list[_State] = []
         self.verdicts: list[Verdict] = []
         self.calls: list[Call] = []
         self.starts = [
-            (self._number((state, shown, False)), p * q)
+            (self._number((state, shown, 0, False)), p * q)
             for p, state in env.starts()
             for q, shown in self._draws
             if p
         ]
 
-    def follow(self, state: Any, shown: Shown, action: int, rows: list[_Row]) -> None:
+    def follow(self, state: Any, shown: Shown, past: int, action: int, rows: list[_Row]) -> None:
         for outcome in self._env.outcomes(state, action):
             p, after, reward, ends, facts = outcome
             if not p:
                 continue
             if self._norms.facts is not None or facts is None:
                 facts = self._label(state, action, Outcome(*outcome))
-            verdict = (self._judge_set if type(facts) is frozenset else self._judge)(facts, shown)
+            later = 0
+            if self.pasts:
+                found, later, ends = self.pasts.follow(past, facts, self._overrides(shown), ends)
+                verdict = self._number_verdict(found)
+            else:
+                verdict = (self._judge_set if type(facts) is frozenset else self._judge)(
+                    facts, shown
+                )
             for q, next_shown in self._draws:
-                rows.append((p * q, self._number((after, next_shown, ends)), reward, ends, verdict))
+                successor = self._number((after, next_shown, later, ends))
+                rows.append((p * q, successor, reward, ends, verdict))
 
-    def _number(self, state: tuple[Any, Shown, bool]) -> int:
+    def _number(self, state: _State) -> int:
         number = self._numbers.setdefault(state, len(self.states))
         if number == len(self.states):
             self.states.append(state)
         return number
 
+    def _overrides(self, shown: Shown) -> Overrides | None:
+        return self._operator.overrides_of(shown) if self._operator else self._norms.overrides
+
     def _judge(self, facts: Any, shown: Shown) -> int:
-        overrides = self._operator.overrides_of(shown) if self._operator else self._norms.overrides
-        verdict = self._norms.judge(facts, overrides)
+        return self._number_verdict(self._norms.judge(facts, self._overrides(shown)))
+
+    def _number_verdict(self, verdict: Verdict) -> int:
         number = self._verdict_numbers.setdefault(id(verdict), len(self.verdicts))
         if number == len(self.verdicts):
             self.verdicts.append(verdict)
@@ -145,4 +169,24 @@ def _check(model: Model) -> None:
     if not np.allclose(totals, 1):
         raise NormError(
             "the probabilities of the starts, and of each action's outcomes, must sum to 1"
+        )
+
+
+def _refuse_idling(model: Model, is_owing: Any) -> None:
+    """Raise if some policy can keep an `eventually` duty open for ever, which no step would
+    show.
+    """
+    can_idle, pairs, before = is_owing & ~model.ended, model.pairs, None
+    while can_idle.any() and not np.array_equal(can_idle, before):  # type: ignore[arg-type]
+        leaves = np.bincount(pairs, ~can_idle[model.successor], model.masks.size) > 0
+        before, can_idle = (
+            can_idle,
+            can_idle & (model.masks & ~leaves.reshape(model.masks.shape)).any(axis=1),
+        )
+    if can_idle.any():
+        message = (
+            "there is no model, since an episode can go on for ever with an `eventually` duty open"
+        )
+        raise NoModelError(
+            message, "give the environment a `TimeLimit`, at which the duty is missed"
         )

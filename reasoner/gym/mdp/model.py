@@ -24,7 +24,8 @@ class Model:
     `observations`, `masks`, `ended` and `start` go by state. The other arrays go by transition, and
     those of state s and action a run from `first[s * actions + a]` to the next entry. An `ended`
     state has none, and a masked action has some only if the environment would accept it. `verdict`
-    indexes `verdicts`. `horizon` is the time limit, if any.
+    indexes `verdicts`. `horizon` is the time limit, if any. `memories` has each state's
+    `info["memory"]`, or None if the rules have no history.
     """
 
     observations: list[Any]
@@ -39,6 +40,7 @@ class Model:
     verdict: NDArray[np.int64]
     verdicts: list[Verdict]
     horizon: int | None
+    memories: list[Any]
 
     def transitions(self, state: int, action: int) -> range:
         """The numbers of the transitions that this action can make from this state."""

@@ -13,14 +13,15 @@ from reasoner.gym.mdp.enumeration import comparable, enumerate_model
 from reasoner.gym.mdp.finite import FiniteEnv, Outcome
 from reasoner.gym.mdp.model import Model, NoModelError, plain
 from reasoner.gym.mdp.purity import Watch
-from reasoner.gym.operator import OperatorWrapper
+from reasoner.gym.memory import MemoryWrapper
+from reasoner.gym.operator import OperatorWrapper, Shown
 from reasoner.gym.wrapper import Env, NormWrapper, judged, layers, time_limit
 
 _PROBE_STEPS = 10_000
 
 _TRANSPARENT = (
     *(wrappers.TimeLimit, wrappers.OrderEnforcing, wrappers.PassiveEnvChecker),
-    *(wrappers.RecordEpisodeStatistics, NormWrapper, OperatorWrapper),
+    *(wrappers.RecordEpisodeStatistics, NormWrapper, OperatorWrapper, MemoryWrapper),
 )
 _TOY_TEXT = (toy_text.FrozenLakeEnv, toy_text.CliffWalkingEnv, toy_text.TaxiEnv)
 
@@ -41,7 +42,9 @@ def model_of(env: Env) -> Model:
     mask_of = partial(_mask_in, env) if env.has_wrapper_attr("action_masks") else finite.action_mask
     if norms.facts is not None:
         env.reset(seed=0)  # the function may read what only a reset sets
-    model, calls = enumerate_model(finite, norms, operator, time_limit(env), mask_of)
+    model, calls = enumerate_model(
+        finite, norms, operator, time_limit(env), mask_of, partial(_seen, stack)
+    )
     if (facts := norms.facts) is not None:
         watch = Watch(facts, env)
         is_as_foreseen = _walk_at_random(env, model, watch)
@@ -55,6 +58,16 @@ def model_of(env: Env) -> Model:
                 "what they need in the state of a `FiniteEnv`; or bound the risk with `evaluate`",
             )
     return model
+
+
+def _seen(stack: list[Env], observation: Any, shown: Shown, memory: Any) -> Any:
+    """An observation as it comes out of the wrappers."""
+    for layer in reversed(stack):
+        if isinstance(layer, OperatorWrapper):
+            observation = observation, np.array(shown, np.int64)
+        elif isinstance(layer, MemoryWrapper):
+            observation = layer.show(observation, memory)
+    return observation
 
 
 def _mask_in(env: Env, state: Any) -> Any:

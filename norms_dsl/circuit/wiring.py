@@ -1,93 +1,32 @@
-"""A program as one graph of dependencies, with numbered vertices.
-
-Atoms are computed from the facts, outside the solver. Gates combine truth values. Nodes are the
-norms and arguments. The check for cycles, the ASP facts and the explanations all read this graph.
-"""
+"""From a checked program to its circuit."""
 
 from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any
 from weakref import WeakKeyDictionary
 
+from norms_dsl.circuit.graph import Atom, Circuit, Duties, Gate, Node, Term, Vertex
 from norms_dsl.graphs import reachable
 from norms_dsl.program import Program
-from norms_dsl.source import Span
-from norms_dsl.syntax.expressions import Expr, Name, Operation, StatusTest, Truth, fold, walk
-from norms_dsl.syntax.printer import show
-from norms_dsl.syntax.statements import Modality
-
-
-class Atom(NamedTuple):
-    """A flag, a comparison, a test of a choice, or `unknown` of a number or a choice."""
-
-    expr: Expr
-
-
-class Gate(NamedTuple):
-    """`and`, `or`, `not`, `~` or `unknown` of conditions, or a status test of a node.
-
-    A derived fact is an `or` with a name, as its stakeholder (None for the top level) sees it.
-    """
-
-    connective: str
-    operands: list[int]
-    span: Span
-    written: str = ""
-    name: str | None = None
-    stakeholder: str | None = None
-
-
-class Node(NamedTuple):
-    """A norm or an argument. It has a trigger for each declaration; any one makes it present.
-
-    `guards` has a condition for each of its `attackers` whose attack counts only where that is
-    true.
-    """
-
-    name: str
-    modality: Modality | None
-    triggers: list[int]
-    conduct: list[int]  # one vertex for a norm, none for an argument
-    attackers: list[int]
-    supporters: list[int]
-    guards: dict[int, int]
-
-
-Vertex = Atom | Gate | Node
-
-
-@dataclass(frozen=True, eq=False)
-class Circuit:
-    """`facts` holds the flags and the derived facts as the top level sees them."""
-
-    vertices: list[Vertex] = field(default_factory=list)
-    nodes: dict[str, int] = field(default_factory=dict)
-    facts: dict[str, int] = field(default_factory=dict)
-    assumptions: list[int] = field(default_factory=list)
-
-    def operands(self, vertex: int) -> Sequence[int]:
-        """The vertices that this one depends on directly."""
-        match self.vertices[vertex]:
-            case Gate() as gate:
-                return gate.operands
-            case Node() as node:
-                sources = node.attackers + node.supporters
-                return [*node.triggers, *node.conduct, *sources, *node.guards.values()]
-        return ()
-
-    def debate_of(self, name: str) -> list[str]:
-        """This node, and each one from which attacks and supports lead to it."""
-        members = reachable(
-            [self.nodes[name]], lambda one: self.node(one).attackers + self.node(one).supporters
-        )
-        return [self.node(one).name for one in members]
-
-    def node(self, vertex: int) -> Node:
-        node = self.vertices[vertex]
-        assert isinstance(node, Node)
-        return node
-
+from norms_dsl.syntax.expressions import (
+    Expr,
+    Let,
+    Lookback,
+    Name,
+    Operation,
+    Recalled,
+    StatusTest,
+    Truth,
+    all_operands_of,
+    fold,
+    names_in,
+    walk,
+    with_operands,
+)
+from norms_dsl.syntax.kinds import kind_of
+from norms_dsl.syntax.printer import show, show_name
+from norms_dsl.syntax.statements import Deadline, Norm
 
 _circuits: WeakKeyDictionary[Program, Circuit] = WeakKeyDictionary()
 
@@ -99,27 +38,18 @@ def circuit_of(program: Program) -> Circuit:
     return _circuits[program]
 
 
-def readers_of(circuit: Circuit) -> dict[int, list[int]]:
-    """For each vertex, those that depend on it directly."""
-    readers = defaultdict(list)
-    for vertex in range(len(circuit.vertices)):
-        for operand in circuit.operands(vertex):
-            readers[operand].append(vertex)
-    return readers
-
-
 class _Wiring:
     def __init__(self, program: Program) -> None:
         self.program = program
         self.circuit = Circuit()
-        self.atoms: dict[str, int] = {}
+        self.atoms: dict[tuple[str, ...], int] = {}
         self.derived: dict[tuple[str | None, str], int] = {}
         self.unwired: list[Gate] = []
 
         # A stakeholder needs its own copy of just those facts that its rules can change.
         readers = defaultdict(list)
         for name, rules in program.rules[None].items():
-            for part in (p for rule in rules for one in rule.conditions for p in walk(one)):
+            for part in (p for rule in rules for one in rule.conditions for p in _all_parts(one)):
                 if isinstance(part, Name):
                     readers[part.text].append(name)
         self.changed = {
@@ -133,8 +63,15 @@ class _Wiring:
             circuit.nodes[name] = self._add(Node(name, modality, [], [], [], [], {}))
         for name, norm in program.norms.items():
             node = circuit.node(circuit.nodes[name])
-            node.triggers.append(self._condition(norm.when or Truth(norm.span, True), None))
+            if norm.deadline:
+                circuit.deadlines[name] = duties = self._duties(norm, norm.deadline)
+                circuit.vertices[circuit.nodes[name]] = node._replace(duties=duties)
+                node.triggers.extend(one for one in (duties.opens, duties.owed) if one is not None)
+            else:
+                node.triggers.append(self._condition(norm.when or Truth(norm.span, True), None))
             node.conduct.append(self._condition(norm.conduct, None))
+            if norm.by:
+                self._recalls(norm.by, None)
         for name, declarations in program.arguments.items():
             circuit.node(circuit.nodes[name]).triggers.extend(
                 self._condition(one.when or Truth(one.span, True), one.stakeholder)
@@ -166,11 +103,67 @@ class _Wiring:
         self.circuit.vertices.append(vertex)
         return len(self.circuit.vertices) - 1
 
-    def _atom(self, expr: Expr) -> int:
-        text = show(expr)
-        if text not in self.atoms:
-            self.atoms[text] = self._add(Atom(expr))
-        return self.atoms[text]
+    def _atom(self, expr: Expr, stakeholder: str | None = None) -> int:
+        expr = self._as_seen_by(stakeholder, expr)
+        if (key := (show(expr), *names_in(expr))) not in self.atoms:
+            recalls = self._recalls(expr, stakeholder)
+            self.atoms[key] = self._add(Atom(expr, recalls))
+        return self.atoms[key]
+
+    def _as_seen_by(self, stakeholder: str | None, expr: Expr) -> Expr:
+        """The expression, with a reading of its own for each term that the stakeholder's rules
+        change.
+        """
+
+        def own(part: Expr, operands: list[Expr]) -> Expr:
+            if isinstance(part, Recalled):
+                read = (one.text for one in _all_parts(part) if isinstance(one, Name))
+                if not self.changed[stakeholder].keys().isdisjoint(read):
+                    return replace(part, text=f"{part.text}\n{stakeholder}")
+            return part if isinstance(part, Let) else with_operands(part, operands)
+
+        return expr if stakeholder is None else fold(expr, own)
+
+    def _recalls(self, expr: Expr, stakeholder: str | None) -> list[int]:
+        """Wire the terms in an expression. Returns the conditions that they read."""
+        recalls: list[int] = []
+        for name, reading in names_in(expr).items():
+            if isinstance(reading, Recalled) and reading.term:
+                if name not in self.circuit.terms:
+                    viewer = stakeholder if name.endswith(f"\n{stakeholder}") else None
+                    self.circuit.terms[name] = self._term(reading, reading.term, viewer)
+                recalls += self.circuit.terms[name].recalls
+        return list(dict.fromkeys(recalls))
+
+    def _term(self, reading: Recalled, written: Lookback, stakeholder: str | None) -> Term:
+        parts: dict[str, Any] = dict.fromkeys(("when", "since", "per"))
+        recalls: list[int] = []
+        for name, part in written.parts.items():
+            if kind_of(part, self.program.inputs) == "flag":
+                parts[name] = self._condition(part, stakeholder)
+                recalls.append(parts[name])
+            else:
+                parts[name] = self._as_seen_by(stakeholder, part)
+                recalls += self._recalls(parts[name], stakeholder)
+        return Term(reading, written.function, written.ages, **parts, recalls=recalls)
+
+    def _duties(self, norm: Norm, deadline: Deadline) -> Duties:
+        def state(words: str, recalls: Sequence[int] = ()) -> int:
+            reading = Recalled(deadline.span, f"\na duty of {show_name(norm.name)} is {words}")
+            return self._add(Atom(reading, recalls))
+
+        opens = None if norm.when is None else self._condition(norm.when, None)
+        recalls = self._recalls(deadline.operand, None) if deadline.operand else []
+        primary = self.program.norms.get(self.program.repaired_by(norm.name) or "")
+        if primary and primary.deadline and primary.deadline.is_on_clock and opens is not None:
+            recalls, opens = [opens], None
+        if deadline.steps:
+            last_chance = state("due")
+        elif deadline.word == "before" and deadline.operand:
+            last_chance = self._condition(deadline.operand, None)
+        else:
+            last_chance = self._condition(Truth(deadline.span, deadline.steps == 0), None)
+        return Duties(opens, state("open", recalls), state("overdue"), last_chance)
 
     def _fact(self, name: Name, stakeholder: str | None) -> int:
         owner = stakeholder if name.text in self.changed[stakeholder] else None
@@ -196,7 +189,7 @@ class _Wiring:
 
     def _part(self, stakeholder: str | None, expr: Expr, operands: list[int]) -> int:
         match expr:
-            case Name():
+            case Name() if not isinstance(expr, Recalled):
                 return self._fact(expr, stakeholder)
             case Truth():
                 return self._add(Gate("and" if expr.value else "or", [], expr.span))
@@ -212,7 +205,11 @@ class _Wiring:
             case Operation():
                 connective = expr.operator.removesuffix("()")
                 return self._add(Gate(connective, operands, expr.span, connective))
-        return self._atom(expr)
+        return self._atom(expr, stakeholder)
+
+
+def _all_parts(expr: Expr) -> Iterator[Expr]:
+    return walk(expr, all_operands_of)
 
 
 def _subconditions(expr: Expr) -> Sequence[Expr]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 
-from norms_dsl.circuit import Gate, Node, Vertex
+from norms_dsl.circuit.graph import Gate, Node, Vertex
 
 _NEGATIONS = {"not": "unproved", "~": "refuted", "unknown": "unsettled"}
 
@@ -26,6 +26,11 @@ def facts_of(number: int, vertex: Vertex, term: Callable[[int], object]) -> Iter
                     yield f"attacks_if({term(one)},{this},{term(vertex.guards[one])})."
                 else:
                     yield f"attacks({term(one)},{this})."
+            if duties := vertex.duties:
+                yield f"overdue({this},{term(duties.overdue)})."
+                yield f"last_chance({this},{term(duties.last_chance)})."
+                if duties.opens is not None:
+                    yield f"opens({this},{term(duties.opens)})."
             yield from (f"supports({term(one)},{this})." for one in vertex.supporters)
 
 

@@ -1,12 +1,13 @@
-"""An audit as one HTML page, for someone who will not open a terminal.
-
-This module chooses what the page shows, and `report.html.jinja` says it. Jinja escapes every value.
-"""
+"""What the report shows of each norm, and of the files that it is about."""
 
 import base64
+import hashlib
+import os
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
+from datetime import datetime
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -16,18 +17,25 @@ from norms_dsl import NormError, Program
 from norms_dsl.circuit import Atom
 from norms_dsl.diagnostics import count, printable
 from norms_dsl.graphs import reachable
-from norms_dsl.syntax.expressions import Name, walk
+from norms_dsl.syntax.expressions import Name, all_operands_of, walk
 from norms_dsl.syntax.printer import show_rule
-from reasoner.audit.reasons import Group, Reasons
+from reasoner.audit.reasons import Group, Reason, Reasons
+from reasoner.audit.report.cases import view_by_case
 from reasoner.audit.summary import Summary
 from reasoner.core.engine import Engine
 from reasoner.core.inputs.kinds import typed
+from reasoner.core.trace import Trace
 from reasoner.explain.drawing import debate_to_dot
 from reasoner.explain.explanation import explain
 from reasoner.explain.text import show_cost
+from reasoner.history.log.replay import Replay
 from reasoner.io.dot import render
+from reasoner.io.files import StrPath
+from reasoner.tables import Table
 
 _MOST_NORMS, _MOST_REASONS, _MOST_SAMPLES, _MOST_CELLS = 50, 8, 4, 40
+
+_Ranked = list[tuple[Reason, Group]]
 
 _TEMPLATES = Environment(
     loader=FileSystemLoader(Path(__file__).parent),
@@ -40,21 +48,41 @@ _TEMPLATES = Environment(
 _TEMPLATES.filters.update(counted=count, cost=show_cost, rule=show_rule, number="{:,}".format)
 
 
-def to_html(engine: Engine, log: str, summary: Summary, reasons: Reasons) -> str:
-    """The page for the log of this name. It needs no other file, and may load none."""
+def to_html(engine: Engine, table: StrPath | None, summary: Summary, reasons: Reasons) -> str:
+    """The page for the table at this path, if it has one. It needs no other file, and may
+    load none.
+    """
     program = engine.program
     norms = sorted(summary.statuses, key=lambda name: -summary.statuses[name]["violated"])
     detailed = [name for name in norms if program.norms[name].modality != "permit"]
+    ranked = {name: _ranked(reasons.groups[name]) for name in detailed[:_MOST_NORMS]}
+    sampled = [group for groups in ranked.values() for _, group in _leading(groups, _MOST_SAMPLES)]
+    if summary.by_case:
+        replay = Replay(summary.by_case.log)
+        replayed = replay.rows({group.first for group in sampled})
+        traces = {row: one.trace for row, one in replayed.items()}
+    else:
+        traces = {group.first: engine.trace(engine.reader.read(group.facts)) for group in sampled}
+    paths = [*program.paths, *filter(None, [table])]
     return _TEMPLATES.get_template("report.html.jinja").render(
-        log=log,
+        log=Path(Table(table).name).name if table else "a table",
         rules=Path(program.paths[-1]).name,
         program=program,
         summary=summary,
         norms=norms,
         deciders=list(_deciders(program, reasons)),
-        sections={name: _section(engine, name, reasons) for name in detailed[:_MOST_NORMS]},
+        sections={name: _section(engine, name, groups, traces) for name, groups in ranked.items()},
         is_cut=len(detailed) > _MOST_NORMS,
+        cases=summary.by_case and view_by_case(summary.by_case, replay),
+        made=datetime.now().astimezone().isoformat(" ", "minutes"),
+        version=version("normkit"),
+        digests=[(Path(path).name, _digest(path)) for path in paths if os.path.isfile(path)],
     )
+
+
+def _digest(path: StrPath) -> str:
+    with open(path, "rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def _deciders(program: Program, reasons: Reasons) -> Iterator[tuple[Any, ...]]:
@@ -70,30 +98,44 @@ def _deciders(program: Program, reasons: Reasons) -> Iterator[tuple[Any, ...]]:
         yield holder, [name for name, _ in own.most_common(_MOST_REASONS)], norm, status, rows
 
 
-def _section(engine: Engine, name: str, reasons: Reasons) -> dict[str, Any]:
-    groups = sorted(reasons.groups[name].items(), key=lambda one: -one[1].rows)
-    groups.sort(key=lambda one: (one[0].status != "violated", one[0].status == "kept anyway"))
-    # The commonest reason for each status is shown, however many there are for violations.
+def _ranked(groups: dict[Reason, Group]) -> _Ranked:
+    ranked = sorted(groups.items(), key=lambda one: -one[1].rows)
+    return sorted(
+        ranked, key=lambda one: (one[0].status != "violated", one[0].status == "kept anyway")
+    )
+
+
+def _leading(groups: _Ranked, most: int) -> _Ranked:
+    """The first few; and the commonest for each status, however many there are for violations."""
     leading = {reason.status: reason for reason, _ in reversed(groups)}.values()
-    shown = [one for n, one in enumerate(groups) if n < _MOST_REASONS or one[0] in leading]
-    sampled = [one for n, one in enumerate(groups) if n < _MOST_SAMPLES or one[0] in leading]
-    samples = [(why.status, one.first, *_sample(engine, name, one)) for why, one in sampled]
+    return [one for place, one in enumerate(groups) if place < most or one[0] in leading]
+
+
+def _section(
+    engine: Engine, name: str, groups: _Ranked, traces: dict[int, Trace]
+) -> dict[str, Any]:
+    samples = [
+        (reason.status, group.first, *_sample(name, group, traces[group.first]))
+        for reason, group in _leading(groups, _MOST_SAMPLES)
+    ]
     members, picture = engine.circuit.debate_of(name), None
     if len(members) > 1:
-        trace = engine.trace(groups[0][1].facts) if groups else None
+        trace = traces[groups[0][1].first] if groups else None
         with suppress(NormError):  # too many to draw
             svg = render(debate_to_dot(engine.program, members, trace), "svg")
             picture = base64.b64encode(svg).decode()
+    shown = _leading(groups, _MOST_REASONS)
     return {"reasons": shown, "members": len(members), "picture": picture, "samples": samples}
 
 
-def _sample(engine: Engine, name: str, group: Group) -> tuple[list[tuple[str, str]], str]:
+def _sample(name: str, group: Group, trace: Trace) -> tuple[list[tuple[str, str]], str]:
     """The group's first row: its kept cells and the inputs that the norm reads; and why."""
-    program, circuit = engine.program, engine.circuit
+    program, circuit = trace.program, trace.circuit
     vertices = (circuit.vertices[one] for one in reachable([circuit.nodes[name]], circuit.operands))
     exprs = [one.expr for one in vertices if isinstance(one, Atom)]
-    exprs += filter(None, [program.norms[name].by])
-    read = {part.text for expr in exprs for part in walk(expr) if isinstance(part, Name)}
+    exprs += filter(None, [program.norms[name].by, program.timeline.clock])
+    parts = (part for expr in exprs for part in walk(expr, all_operands_of))
+    read = {*program.timeline.case, *(part.text for part in parts if isinstance(part, Name))}
     cells = {column: "" if cell is None else str(cell) for column, cell in group.kept.items()}
     cells |= {n: typed(i).show(group.facts[n]) for n, i in program.inputs.items() if n in read}
-    return list(cells.items())[:_MOST_CELLS], str(explain(name, engine.trace(group.facts)))
+    return list(cells.items())[:_MOST_CELLS], str(explain(name, trace))

@@ -1,0 +1,293 @@
+"""Names and kinds in one expression. The result tells choices from texts, numbers and facts."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from norms_dsl.checks.names import find_choice, find_fact, find_node, find_norm
+from norms_dsl.diagnostics import Report, listing
+from norms_dsl.program import Program
+from norms_dsl.syntax import expressions as e
+from norms_dsl.syntax.kinds import RESULTS, cause_of_unknown, declaration_of, kind_of_literal
+from norms_dsl.syntax.printer import identity
+from norms_dsl.syntax.statements import Input
+
+FUNCTIONS = (
+    *("abs", "min", "max", "unknown"),
+    *(*e.STATUS_TESTS, *e.HISTORY_TERMS, *e.CALENDAR_FUNCTIONS),
+)
+
+MAX_TERM_DEPTH = 50
+
+_FOUND = {"flag": "true or false", "text": "text"}
+_WANTED = {"flag": "a condition", "text": "text"}
+_ADVICE = {
+    ("number", "flag"): "compare it with something, as in `x > 0`",
+    ("flag", "number"): "test a flag by its name alone, or declare the input with `: number`",
+    ("number", "duration"): "give it a unit, as in `30 minutes` or `x * 1 minute`",
+    ("duration", "number"): "divide it by a unit, as in `x / 1 hour`",
+    ("number", "time"): "write a time as in 2026-10-12; a time of day is `hour(t)`",
+    ("time", "number"): "subtract another time to get a duration, or use `hour(t)` or `day(t)`",
+    ("time", "duration"): "subtract another time from it",
+    ("text", "time"): "write a time with no quotes, as in 2026-10-12T08:30",
+    ("text", "duration"): "write a duration with no quotes, as in `90 minutes`",
+}
+
+
+class Typed(NamedTuple):
+    """A resolved expression and its kind, which is None once an error in it has been reported."""
+
+    expr: e.Expr
+    kind: e.Kind | None
+
+
+@dataclass(frozen=True)
+class Scope:
+    """Expressions as one stakeholder, or the top level, reads them.
+
+    `lets` are those that are resolved so far, and `faulty` gains each expression with an error.
+    """
+
+    stakeholder: str | None
+    program: Program
+    report: Report
+    lets: dict[str, Typed]
+    faulty: list[e.Expr]
+
+    def resolve(self, expr: e.Expr, *wanted: e.Kind) -> Typed:
+        """The expression, which must be of a `wanted` kind if any are given; `false` on an
+        error.
+        """
+        errors = len(self.report.errors)
+        typed = e.fold(expr, self._combine, self._operands)
+        if wanted:
+            self._require([typed], *wanted)
+        if len(self.report.errors) == errors and typed.kind:
+            return typed
+        self.faulty.append(expr)
+        return Typed(e.Truth(expr.span, False), None)
+
+    def _operands(self, expr: e.Expr) -> Sequence[e.Expr]:
+        if membership := self._as_membership(expr):
+            return (membership.subject,)
+        return () if _is_miscalled(expr) else e.operands_of(expr)
+
+    def _combine(self, expr: e.Expr, operands: list[Typed]) -> Typed:
+        if membership := self._as_membership(expr):
+            return self._membership(membership, operands[0])
+        if _is_miscalled(expr):
+            return self._miscalled(expr)
+        if any(operand.kind is None for operand in operands):
+            return Typed(expr, None)
+        match expr := e.with_operands(expr, [operand.expr for operand in operands]):
+            case e.Name():
+                return self._name(expr)
+            case e.Instant():
+                return Typed(replace(expr, zone=self.program.timeline.zone), "time")
+            case e.Number() | e.Text():
+                return Typed(expr, kind_of_literal(expr))
+            case e.StatusTest():
+                self._status_test(expr)
+            case e.Chain():
+                return (self._comparison if expr.compares else self._arithmetic)(expr, operands)
+            case e.Operation():
+                return self._operation(expr, operands)
+            case e.Lookback():
+                return self._lookback(expr, dict(zip(expr.parts, operands, strict=True)))
+        return Typed(expr, "flag")
+
+    def _name(self, name: e.Name) -> Typed:
+        if let := self.lets.get(name.text):
+            return Typed(e.Let(name.span, name.text, let.expr), let.kind)
+        if not find_fact(name, self.stakeholder, self.program, self.report):
+            return Typed(name, None)
+        input = self.program.inputs.get(name.text)
+        return Typed(name, input.kind if input else "flag")
+
+    def _declaration(self, expr: e.Expr) -> Input | None:
+        """The input whose values an expression has, resolved or not."""
+        while isinstance(expr, e.Lookback) and expr.function in ("previous", "last"):
+            expr = expr.operand
+        if isinstance(expr, e.Name) and expr.text in self.lets:
+            expr = self.lets[expr.text].expr
+        return declaration_of(expr, self.program.inputs)
+
+    def _as_membership(self, expr: e.Expr) -> e.Membership | None:
+        """`area == city`, or `city == area`, read as a test of the choice `area`."""
+        if isinstance(expr, e.Chain) and expr.operators in (("==",), ("!=",)):
+            for subject, value in (expr.operands, expr.operands[::-1]):
+                if isinstance(value, e.Choice) and self._picks(subject, value):
+                    return e.Membership(expr.span, subject, expr.operators[0], (value,))
+        return expr if isinstance(expr, e.Membership) else None
+
+    def _picks(self, subject: e.Expr, value: e.Choice) -> bool:
+        """Whether `value` is meant as a listed choice of `subject`, or as text with no quotes."""
+        inputs, own = self.program.inputs, self._declaration(subject)
+        is_named = isinstance(value, e.Name) and (value.text in inputs or value.text in self.lets)
+        if own and own.kind == "choice":
+            return not is_named or value.text in own.choices
+        if own and own.kind == "text":
+            return isinstance(value, e.Name | e.Number) and not is_named
+        is_misspelt = isinstance(subject, e.Name) and not own and subject.text not in self.lets
+        return (
+            is_misspelt and not is_named and any(value.text in x.choices for x in inputs.values())
+        )
+
+    def _membership(self, expr: e.Membership, subject: Typed) -> Typed:
+        if subject.kind == "choice" and (input := self._declaration(subject.expr)):
+            values = [e.Text(v.span, find_choice(v, input, self.report) or "") for v in expr.values]
+            return Typed(replace(expr, subject=subject.expr, values=tuple(values)), "flag")
+        if subject.kind == "text":
+            if bare := next((one for one in expr.values if not isinstance(one, e.Text)), None):
+                message = f"`{bare.text}` is compared with text, so it needs quotes"
+                self.report.error(bare.span, message, f'write `"{bare.text}"`')
+            return Typed(e.TextTest(expr.span, expr.operator, (subject.expr, *expr.values)), "flag")
+        if subject.kind == "number" and all(isinstance(one, e.Number) for one in expr.values):
+            tests = tuple(e.Chain(expr.span, ("==",), (subject.expr, one)) for one in expr.values)
+            return Typed(e.Operation(expr.span, "or", tests) if tests[1:] else tests[0], "flag")
+        self._require([subject], "choice")
+        return Typed(expr, None)
+
+    def _comparison(self, expr: e.Chain, operands: list[Typed]) -> Typed:
+        kinds = [operand.kind for operand in operands]
+        if expr.operators in (("==",), ("!=",)) and {*kinds} <= {"text", "choice"}:
+            sides = sorted(expr.operands, key=lambda side: isinstance(side, e.Text))
+            return Typed(e.TextTest(expr.span, expr.operators[0], tuple(sides)), "flag")
+        return Typed(expr, "flag" if self._require_alike(operands) else None)
+
+    def _arithmetic(self, expr: e.Chain, operands: list[Typed]) -> Typed:
+        if not self._require(operands, *e.NUMERIC_KINDS):
+            return Typed(expr, None)
+        kind = operands[0].kind
+        for operator, (operand, other) in zip(expr.operators, operands[1:], strict=True):
+            if (key := (str(kind), operator, str(other))) not in RESULTS:
+                lacks_unit = "number" in key and operator in "+-"
+                self.report.error(
+                    expr.span.to(operand.span),
+                    f"a {kind} `{operator}` a {other} has no meaning",
+                    _ADVICE["number", "duration"] if lacks_unit else None,
+                )
+                return Typed(expr, None)
+            kind = RESULTS[key]
+        return Typed(expr, kind)
+
+    def _status_test(self, expr: e.StatusTest) -> None:
+        name = expr.name
+        if expr.test == "accepted":
+            find_node(name, self.program, self.report)
+        elif (
+            find_norm(name, self.program, self.report)
+            and self.program.norms[name.text].modality == "permit"
+            and expr.test in ("violated", "complied")
+        ):
+            message = f"`{name.text}` is a permission, which is never {expr.test}"
+            self.report.warn(expr.span, message, f"try `accepted({name.text})`")
+
+    def _operation(self, expr: e.Operation, operands: list[Typed]) -> Typed:
+        function, first = expr.operator.removesuffix("()"), operands[0]
+        if function == "unknown" and first.kind != "flag" and not isinstance(first.expr, e.Text):
+            return Typed(e.Missing(expr.span, first.expr), "flag")
+        if function in e.CALENDAR_FUNCTIONS:
+            calendar = e.Calendar(expr.span, function, first.expr, self.program.timeline.zone)
+            return Typed(calendar, "number" if self._require(operands, "time") else None)
+        if function in ("min", "max"):
+            is_sound = self._require_alike(operands)
+        elif function in ("-", "abs"):
+            is_sound = self._require(operands, "number", "duration")
+        else:
+            is_sound = self._require(operands, "flag")
+        return Typed(expr, first.kind if is_sound else None)
+
+    def _miscalled(self, expr: e.Expr) -> Typed:
+        assert isinstance(expr, e.Operation)
+        function = expr.operator.removesuffix("()")
+        if function in e.STATUS_TESTS:
+            self.report.error(expr.span, f"`{function}` takes the name of a norm")
+        elif function in FUNCTIONS:
+            amount = "two arguments or more" if function in ("min", "max") else "one argument"
+            self.report.error(expr.span, f"`{function}` takes {amount}")
+        else:
+            help = self.report.suggest(function, FUNCTIONS)
+            help = help or f"the functions are {listing(FUNCTIONS, most=len(FUNCTIONS))}"
+            self.report.error(expr.span, f"`{function}` is not a function", help)
+        return Typed(expr, None)
+
+    def _lookback(self, term: e.Lookback, parts: dict[str, Typed]) -> Typed:
+        errors, function, operand = len(self.report.errors), term.function, parts["operand"]
+        self._require([parts[name] for name in ("when", "since") if name in parts], "flag")
+        if function == "sum":
+            self._require([operand], "number", "duration")
+        elif function in ("once", "always", "count"):
+            self._require([operand], "flag")
+        if function == "previous" and (term.ages or len(parts) > 1):
+            help = "to look further back, use `last` or `once` with `within 1 to N steps`"
+            self.report.error(term.span, "`previous` takes no `when` and no window", help)
+        elif term.when and function not in ("sum", "last"):
+            help = f"join the two conditions with `{'implies' if function == 'always' else 'and'}`"
+            self.report.error(term.when.span, f"`{function}` takes no `when`", help)
+        if term.ages and not term.ages.in_steps and not self.program.timeline.clock:
+            help = "add a line such as `clock at`, or count in `steps`"
+            self.report.error(term.ages.most.span, "a window of time needs a `clock`", help)
+        if e.fold(term, _depth_of_terms, e.all_operands_of) > MAX_TERM_DEPTH:
+            self.report.error(term.span, f"terms look back more than {MAX_TERM_DEPTH} deep here")
+        if len(self.report.errors) > errors or operand.kind is None:
+            return Typed(term, None)
+
+        kind: e.Kind = "number" if function == "count" else operand.kind
+        optional = function in ("sum", "last") or (function == "previous" and kind != "flag")
+        if term.per:  # on infinite numbers, any arithmetic can be undefined
+            parts_of_key = e.walk(term.per)
+            is_computed = any(
+                isinstance(x, e.Chain) or getattr(x, "optional", 0) for x in parts_of_key
+            )
+            optional |= is_computed or parts["per"].kind == "flag"
+            optional |= cause_of_unknown(term.per, self.program.inputs) is not None
+        input = self._declaration(operand.expr) if kind == "choice" else None
+        listed = input.listed if input else ()
+        return Typed(
+            e.Recalled(term.span, "\n" + identity(term), term, kind, optional, listed), kind
+        )
+
+    def _require_alike(self, operands: list[Typed]) -> bool:
+        """They must be all numbers, all times or all durations. A literal is blamed first."""
+        numeric = [one for one in operands if one.kind in e.NUMERIC_KINDS]
+        numeric.sort(key=lambda one: (isinstance(one.expr, e.Number), one.kind == "number"))
+        return self._require(operands, (numeric[0].kind if numeric else None) or "number")
+
+    def _require(self, operands: list[Typed], *wanted: e.Kind) -> bool:
+        """Whether each operand is of a `wanted` kind. The first that is not is reported."""
+        for expr, found in operands:
+            if found is not None and found not in wanted:
+                text = expr.span.text if len(expr.span.text) < 60 else expr.span.text[:57] + "..."
+                kinds = wanted[:1] if wanted[0] == "number" else wanted
+                needed = " or ".join(_WANTED.get(kind, f"a {kind}") for kind in kinds)
+                message = (
+                    f"`{text}` is {_FOUND.get(found, f'a {found}')}, but {needed} is needed here"
+                )
+                self.report.error(expr.span, message, self._advice(expr, found, wanted[0]))
+                return False
+        return True
+
+    def _advice(self, expr: e.Expr, found: e.Kind, wanted: e.Kind) -> str | None:
+        if found == "choice" and (input := self._declaration(expr)):
+            if len(input.choices) == 1:
+                return "a number is declared with `: number`, and a flag with no type"
+            return f"test it with `==`, `!=` or `in` against {listing(input.choices, 'or')}"
+        if found == "text" and (found, wanted) not in _ADVICE:
+            if isinstance(expr, e.Text):
+                return "a name with spaces goes in backticks"
+            return "test it with `==`, `!=` or `in` against text in quotes"
+        return _ADVICE.get((found, wanted))
+
+
+def _depth_of_terms(expr: e.Expr, depths: list[int]) -> int:
+    return max(depths, default=0) + isinstance(expr, e.Lookback)
+
+
+def _is_miscalled(expr: e.Expr) -> bool:
+    """The parser has made a `StatusTest` or a `Lookback` of each sound call of those."""
+    if not isinstance(expr, e.Operation) or not expr.operator.endswith("()"):
+        return False
+    if (function := expr.operator.removesuffix("()")) in ("min", "max"):
+        return len(expr.operands) < 2
+    return len(expr.operands) > 1 or function not in ("abs", "unknown", *e.CALENDAR_FUNCTIONS)

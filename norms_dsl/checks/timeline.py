@@ -1,0 +1,167 @@
+"""Cases, the clock and the time zone; and the deadlines that are measured by them."""
+
+from dataclasses import replace
+
+from norms_dsl.checks.names import find_fact
+from norms_dsl.diagnostics import NormError, Report
+from norms_dsl.graphs import reachable
+from norms_dsl.loader import Files
+from norms_dsl.program import Program
+from norms_dsl.syntax import expressions as e, statements as s
+from norms_dsl.syntax.kinds import cause_of_unknown
+from norms_dsl.syntax.printer import show
+from norms_dsl.times import zone_named
+
+_Line = s.Case | s.Clock | s.Timezone
+
+
+def declare_timeline(files: Files, program: Program, report: Report) -> None:
+    """Enter the `case`, `clock` and `timezone` lines. An included file may repeat one."""
+    firsts: dict[type, _Line] = {}
+    for line in (one for some in files.values() for one in some if isinstance(one, _Line)):
+        first, word = firsts.setdefault(type(line), line), type(line).__name__.lower()
+        if _meaning(line) != _meaning(first):
+            help = "list several inputs on one line" if word == "case" else None
+            help = help or f"a file and its includes have one `{word}`"
+            report.error(line.span, f"this contradicts the `{word}` at {first.span}", help)
+    for line in firsts.values():
+        match line:
+            case s.Case():
+                _declare_case(line, program, report)
+            case s.Clock():
+                program.timeline.clock = line.operand
+            case s.Timezone():
+                _declare_zone(line, program, report)
+
+
+def _meaning(line: _Line) -> object:
+    if isinstance(line, s.Case):
+        return {name.text for name in line.names}
+    return show(line.operand) if isinstance(line, s.Clock) else line.name
+
+
+def _declare_case(line: s.Case, program: Program, report: Report) -> None:
+    for name in line.names:
+        if input := program.inputs.get(name.text):
+            if input.optional:
+                report.error(
+                    name.span, f"`{name.text}` identifies a case, so it cannot be optional"
+                )
+        elif name.text in program.lets or find_fact(name, None, program, report):
+            report.error(name.span, f"`{name.text}` is not an input, so it cannot identify a case")
+    program.timeline.case = tuple(dict.fromkeys(name.text for name in line.names))
+
+
+def _declare_zone(line: s.Timezone, program: Program, report: Report) -> None:
+    try:
+        zone_named(line.name)
+    except NormError as error:
+        report.error(line.span, error.message, error.help)
+        return
+    program.timeline.zone = line.name
+    for name, input in program.inputs.items():
+        program.inputs[name] = replace(input, zone=line.name)
+
+
+def check_clock(program: Program, report: Report) -> None:
+    if (clock := program.timeline.clock) is None:
+        return
+    if any(isinstance(name, e.Recalled) for name in e.names_in(clock).values()):
+        report.error(clock.span, "the clock cannot look back", "it orders the steps")
+    elif cause := cause_of_unknown(clock, program.inputs):
+        message = f"the clock cannot be unknown, but `{show(cause)}` can"
+        report.error(clock.span, message, "every step needs a time")
+
+
+def check_deadlines(program: Program, report: Report) -> None:
+    for norm in program.norms.values():
+        if norm.deadline is None:
+            continue
+        if norm.modality != "oblige":
+            help = "for a ban that lasts a while, write `forbid a when once(b within ...)`"
+            report.error(norm.deadline.span, "only `oblige` takes a deadline", help)
+        if norm.by:
+            help = "each missed duty costs the weight"
+            report.error(norm.by.span, "a norm with a deadline takes no `by`", help)
+        if norm.deadline.is_on_clock:
+            _check_duration(norm.name, norm.deadline, program, report)
+        if norm.when and not program.repaired_by(norm.name):
+            _check_trigger(norm.when, program, report)
+    for source, verb, _, span, *_ in program.edges:
+        if source in program.norms and program.norms[source].deadline:
+            help = f"let an argument do it, as in `argument open when active({source})`"
+            report.error(span, f"`{source}` has a deadline, so it {verb} nothing", help)
+
+
+def _check_duration(name: str, deadline: s.Deadline, program: Program, report: Report) -> None:
+    assert deadline.operand is not None
+    duration = e.without_lets(deadline.operand)
+    if isinstance(duration, e.Truth):  # it stands in for an error
+        return
+    if program.timeline.clock is None:
+        help = "add a line such as `clock at`, or count in `steps`"
+        report.error(deadline.span, "a deadline in units of time needs a `clock`", help)
+    elif isinstance(duration, e.Duration):
+        if duration.value < 0:
+            report.error(deadline.span, "a deadline cannot be negative")
+    elif program.repaired_by(name):
+        help = "a repair opens between two steps, where nothing is read"
+        report.error(deadline.span, "a repair's deadline must be a literal, as `14 days` is", help)
+    elif cause := cause_of_unknown(duration, program.inputs):
+        report.error(deadline.span, f"a deadline cannot be unknown, but `{show(cause)}` can")
+
+
+def _check_trigger(when: e.Expr, program: Program, report: Report) -> None:
+    """A clock deadline passes between two steps, so its breach cannot be combined with facts."""
+
+    def parts_of(expr: e.Expr) -> list[e.Expr]:
+        rules = program.rules[None].get(expr.text, []) if isinstance(expr, e.Name) else []
+        return [*e.all_operands_of(expr), *(one for rule in rules for one in rule.conditions)]
+
+    for part in reachable([when], parts_of):
+        if isinstance(part, e.StatusTest) and part.test == "violated":
+            primary = program.norms[part.name.text]
+            if primary.deadline and primary.deadline.is_on_clock:
+                report.error(
+                    when.span,
+                    f"`{show(part)}` must be the whole `when` of a norm with a deadline",
+                    "it comes true between two steps; put other conditions in an argument that "
+                    "attacks this norm",
+                )
+                return
+
+
+def check_first_steps(program: Program, report: Report) -> None:
+    """Warn of a duty that is broken at each case's first step, where there is no previous one."""
+    for norm in program.norms.values():
+        if norm.modality != "oblige" or norm.deadline or not (term := _unmet_first(norm.conduct)):
+            continue
+        if norm.when is None or not any(
+            isinstance(part, e.Recalled | e.StatusTest)
+            or (isinstance(part, e.Name) and program.derives(part.text, None))
+            for part in e.walk(norm.when)
+        ):
+            where = "every case's first step" + " to which it applies" * bool(norm.when)
+            report.warn(
+                term.span,
+                f"`{norm.name}` is broken at {where}, where `{show(term)}` is unknown",
+                "forbid the opposite, or add `when previous(true)`",
+            )
+
+
+def _unmet_first(condition: e.Expr) -> e.Expr | None:
+    """A term that keeps this condition from being true at a first step, whatever the facts."""
+
+    def combine(expr: e.Expr, below: list[e.Expr | None]) -> e.Expr | None:
+        match expr:
+            case e.Recalled(term=e.Lookback() as term) if expr.kind != "flag":
+                skips = term.ages and term.ages.least and term.ages.least.value
+                is_empty = term.function == "previous" or (term.function == "last" and skips)
+                return expr if is_empty else None
+            case e.Missing() | e.Operation(operator="not" | "unknown()" | "~" | "implies"):
+                return None
+            case e.Operation(operator="or") if not all(below):
+                return None
+        return next(filter(None, below), None)
+
+    return e.fold(condition, combine)

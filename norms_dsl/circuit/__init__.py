@@ -1,0 +1,16 @@
+"""A program as one graph of dependencies: its `graph`, the `wiring` that builds it, and `asp`."""
+
+from norms_dsl.circuit.graph import Atom, Circuit, Duties, Gate, Node, Term, Vertex, readers_of
+from norms_dsl.circuit.wiring import circuit_of
+
+__all__ = [
+    "Atom",
+    "Circuit",
+    "Duties",
+    "Gate",
+    "Node",
+    "Term",
+    "Vertex",
+    "circuit_of",
+    "readers_of",
+]

@@ -1,0 +1,73 @@
+"""The language's times and durations, which are numbers of seconds.
+
+A time counts from the start of 1970 in UTC, and is rounded to a microsecond.
+"""
+
+import math
+from datetime import UTC, datetime, timedelta, tzinfo
+from functools import cache
+
+from norms_dsl.diagnostics import NormError, suggest
+from norms_dsl.numbers import Exact, as_fraction, show_number, simplest
+
+SECONDS_IN = {"week": 604_800, "day": 86_400, "hour": 3600, "minute": 60, "second": 1}
+MICROSECONDS = 1_000_000  # in a second
+EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_LOCAL_EPOCH = datetime(1970, 1, 1)
+
+# A day inside the years 1 to 9999, so that any zone's local time is a `datetime` too.
+EARLIEST, LATEST = -62_135_510_400.0, 253_402_214_400.0
+
+
+@cache
+def zone_named(name: str) -> tzinfo:
+    """The time zone with this name in the IANA database. Raises `NormError` if there is none."""
+    if name == "UTC":
+        return UTC
+    import zoneinfo
+
+    try:
+        return zoneinfo.ZoneInfo(name)
+    except (KeyError, ValueError, OSError):
+        help = suggest(name, sorted(zoneinfo.available_timezones()))
+        help = help or 'name a place, as in "Europe/Rome"'
+        raise NormError(f"`{name}` is not a time zone", help) from None
+
+
+def to_seconds(moment: datetime, zone: str) -> float:
+    """The time of `moment`, which is local to `zone` if it has no offset of its own."""
+    if moment.tzinfo is not None:
+        return (moment - EPOCH).total_seconds()
+    offset = zone_named(zone).utcoffset(moment)
+    return (moment - _LOCAL_EPOCH - offset if offset else moment - _LOCAL_EPOCH).total_seconds()
+
+
+def to_datetime(seconds: Exact, zone: str) -> datetime:
+    """A time, as the clocks of `zone` show it."""
+    since_epoch = timedelta(seconds=float(min(max(seconds, EARLIEST), LATEST)))
+    return (EPOCH + since_epoch).astimezone(zone_named(zone))
+
+
+def show_time(seconds: Exact, zone: str) -> str:
+    """A local time, with no more digits than it needs.
+
+    >>> show_time(1413970440, "Europe/Rome"), show_time(86_400, "UTC")
+    ('2014-10-22 11:34', '1970-01-02')
+    """
+    text = to_datetime(seconds, zone).replace(tzinfo=None).isoformat(" ")
+    return text.rstrip("0") if "." in text else text.removesuffix(":00").removesuffix(" 00:00")
+
+
+def show_duration(seconds: Exact) -> str:
+    """
+    >>> show_duration(16_200), show_duration(-86_400), show_duration(0.5)
+    ('4 hours 30 minutes', '-1 day', '0.5 seconds')
+    """
+    if abs(seconds) == math.inf:
+        return f"{seconds} seconds"
+    left, words = abs(as_fraction(seconds)), list[str]()
+    for unit in ("day", "hour", "minute", "second"):
+        amount, left = (left, left) if unit == "second" else divmod(left, SECONDS_IN[unit])
+        if amount or (unit == "second" and not words):
+            words.append(f"{show_number(simplest(amount))} {unit}{'s' * (amount != 1)}")
+    return "-" * (seconds < 0) + " ".join(words)

@@ -1,0 +1,73 @@
+"""What the report shows of an event log's cases: the costliest, and the steps of one."""
+
+from typing import Any
+
+import numpy as np
+
+from norms_dsl.syntax.expressions import names_in
+from reasoner.audit.by_case import CaseTally, case_values
+from reasoner.core.inputs.kinds import typed
+from reasoner.core.trace import Trace
+from reasoner.explain.moments import MomentWords
+from reasoner.history.log.replay import Replay
+
+_MOST_CASES, _STEPS_AROUND, _MOST_CELLS = 20, 12, 6
+
+_ENDINGS = {
+    "violated": "missed",
+    "complied": "met",
+    "defeated": "cancelled",
+    "undecided": "left undecided",
+}
+
+
+def view_by_case(tally: CaseTally, replay: Replay) -> dict[str, Any]:
+    """The `costliest` cases, how many are `violating`, and the `steps` of the first of those."""
+    inputs, violating = tally.log.engine.program.inputs, np.flatnonzero(tally.costs)
+    costliest = [
+        {
+            "name": ", ".join(
+                typed(inputs[x]).show(one) for x, one in case_values(tally.log, case).items()
+            ),
+            "norms": [name for name, cases in tally.violated.items() if cases[case]],
+            "cost": float(tally.costs[case]),
+            "first_row": int(tally.first_rows[case]),
+        }
+        for case in violating[
+            np.argsort(-tally.costs[violating], kind="stable")[:_MOST_CASES]
+        ].tolist()
+    ]
+    row: Any = costliest[0]["first_row"] if costliest else min(1, tally.log.rows)
+    traces, length = replay.case_of(row, _STEPS_AROUND) if row else ([], 0)
+    steps = list(map(_step, traces))
+    return {"costliest": costliest, "violating": len(violating), "steps": steps, "length": length}
+
+
+def _step(trace: Trace) -> dict[str, Any]:
+    """A step's time and row, the inputs that are worth showing, and what happened to each norm."""
+    assert trace.past is not None
+    program, now, words = trace.program, trace.past.now, MomentWords(trace)
+    hidden = {*program.timeline.case, *names_in(*filter(None, [program.timeline.clock]))}
+    cells = [
+        (name, typed(input).show(value))
+        for name, input in program.inputs.items()
+        if name not in hidden and (value := trace.facts[name]) is not None and value is not False
+    ]
+    events = [
+        ("violated", name, "violated")
+        for name in trace.verdict.violations
+        if name not in trace.past.duties
+    ]
+    for name, stories in trace.past.duties.items():
+        for opened, due, status, *_ in stories:
+            deadline = f", due {words.at(due)}" if due else ""
+            if status != "pending":
+                events.append((status, name, _ENDINGS[status] + deadline * (status == "violated")))
+            elif opened.step == now.step:
+                events.append((status, name, "opened" + deadline))
+    return {
+        "time": words.time(now),
+        "row": now.row,
+        "cells": cells[:_MOST_CELLS],
+        "events": events[:_MOST_CELLS],
+    }

@@ -1,0 +1,126 @@
+"""Times and durations as people write them."""
+
+import re
+from collections.abc import Callable
+from datetime import date
+from fractions import Fraction
+from functools import cache
+from typing import Any, NamedTuple
+
+from norms_dsl.times import MICROSECONDS, SECONDS_IN
+
+_MONTHS = (
+    *("january", "february", "march", "april", "may", "june", "july"),
+    *("august", "september", "october", "november", "december"),
+)
+_DAY, _NAME = r"(?P<day>\d\d?)(?:st|nd|rd|th|\.)?", r"(?P<name>[a-z]{3,9})\.?"
+_DATES = (
+    r"(?P<year>\d{4})[-/.](?P<month>\d\d?)[-/.](?P<day>\d\d?)",
+    r"(?P<year>\d{4})(?P<month>\d\d)(?P<day>\d\d)",
+    r"(?P<first>\d\d?)[-/.] ?(?P<second>\d\d?)(?:[-/.] ?(?=\d{4})|[/.])(?P<year>\d{4}|\d\d)",
+    rf"{_DAY}[-/ ]?{_NAME},?[-/ ]?(?P<year>\d{{4}}|\d\d)",
+    rf"{_NAME} {_DAY},? (?P<year>\d{{4}})",
+    rf"(?P<year>\d{{4}})[-/ ]{_NAME}[-/ ](?P<day>\d\d?)",
+)
+_WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? )?"
+_TIME = (
+    r"(?:(?:t|,?\s+(?:at )?)(?P<hour>\d\d?)(?::|(?<=t\d\d))(?P<minute>\d\d)"
+    r"(?:(?::|(?<=t\d{4}))(?P<sec>\d\d)(?:[.,](?P<micro>\d{1,6})\d*)?)?(?:\s*(?P<half>[ap])\.?m\.?)?"
+    r"\s*(?P<utc>z|utc|gmt)?(?:(?P<sign>[-+])(?P<hours>\d\d?)(?::?(?P<minutes>\d\d))?)?)?"
+)
+_TIMES = [rf"(?i)\s*{_WEEKDAY}{one}{_TIME}\s*".replace(r"\d", "[0-9]") for one in _DATES]
+
+_AMOUNT = r"(\d+(?:[.,]\d*)?(?:e[-+]?\d\d?)?|\.\d+)"
+_ISO_DURATION = (
+    rf"p(?:{_AMOUNT}w)?(?:{_AMOUNT}d)?(?:t(?:{_AMOUNT}h)?(?:{_AMOUNT}m)?(?:{_AMOUNT}s)?)?"
+)
+_WORDS = ("w|wks?|weeks?", "d|days?", "h|hrs?|hours?", "m|mins?|minutes?", "s|secs?|seconds?")
+_SPELT_DURATION = "".join(rf"(?:{_AMOUNT}\s*(?:{words}),?\s*)?" for words in _WORDS)
+_CLOCK_DURATION = r"(?:(-?\d+) days?,? \+?)?(-)?(\d+):([0-5]\d):([0-5]\d(?:[.,]\d+)?)"
+
+
+class Written(NamedTuple):
+    """One time, or a column of times in the same form. Each number may be an array.
+
+    `since_midnight` is in microseconds, and `offset` in seconds; that is None for a local time. If
+    it is `unordered`, the form does not say which of `month` and `day` is which.
+    """
+
+    year: Any
+    month: Any
+    day: Any
+    unordered: bool
+    since_midnight: Any
+    offset: Any
+    has_sound_clock: Any
+
+    def swapped(self) -> "Written":
+        return self._replace(month=self.day, day=self.month)
+
+
+def match_time(text: str) -> re.Match[str] | None:
+    return next(filter(None, (re.fullmatch(form, text) for form in _TIMES)), None)
+
+
+def read_time(match: re.Match[str], digits: Callable[[str], Any]) -> Written:
+    """The parts of a time. `digits(name)` gives the number in a group of the `match`.
+
+    An unordered date is taken with its day first.
+    """
+    has = {name: text.lower() for name, text in match.groupdict().items() if text}
+
+    @cache
+    def number(name: str) -> Any:
+        return digits(name) if name in has else 0
+
+    year, hour = number("year"), number("hour")
+    if len(has["year"]) == 2:  # as in POSIX
+        year = year + 1900 + 100 * (year < 69)
+    month = number("month") + number("second")
+    if "name" in has:
+        month = next((n for n, name in enumerate(_MONTHS, 1) if name.startswith(has["name"])), 0)
+    is_sound = (hour < 24) & (number("minute") < 60) & (number("sec") < 60)
+    is_sound &= (number("hours") < 24) & (number("minutes") < 60)
+    if "half" in has:
+        is_sound &= (hour >= 1) & (hour <= 12)
+        hour = hour % 12 + 12 * (has["half"] == "p")
+    seconds = (hour * 60 + number("minute")) * 60 + number("sec")
+    since_midnight = seconds * MICROSECONDS + number("micro") * 10 ** (
+        6 - len(has.get("micro", ""))
+    )
+    offset = (number("hours") * 60 + number("minutes")) * (-60 if has.get("sign") == "-" else 60)
+    return Written(
+        *(year, month, number("day") + number("first"), "first" in has, since_midnight),
+        *(offset if "sign" in has or "utc" in has else None, is_sound),
+    )
+
+
+def days_since_1970(year: int, month: int, day: int) -> int | None:
+    """None if there is no such date."""
+    try:
+        return (date(year, month, day) - date(1970, 1, 1)).days
+    except ValueError:
+        return None
+
+
+def read_duration(text: str) -> Fraction | None:
+    """The seconds in a duration, or None if the text is not one.
+
+    >>> [int(read_duration(text)) for text in ("1:30:00", "PT90M", "1h 30min", "-1 day, 23:00:00")]
+    [5400, 5400, 5400, -3600]
+    """
+    text = text.strip().lower()
+    if len(text) > 100:
+        return None
+    if match := re.fullmatch(_CLOCK_DURATION, text):
+        days, minus, hours, minutes, seconds = match.groups()
+        clock = (int(hours) * 60 + int(minutes)) * 60 + Fraction(seconds.replace(",", "."))
+        return int(days or 0) * SECONDS_IN["day"] + (-clock if minus else clock)
+    if re.search(r"\d,\d{3}(?!\d)", text):  # for decimals or for thousands
+        return None
+    for form in (_ISO_DURATION, _SPELT_DURATION):
+        if (match := re.fullmatch(form, text.removeprefix("-"))) and any(match.groups()):
+            amounts = (Fraction(one.replace(",", ".")) for one in match.groups("0"))
+            total = sum(map(Fraction.__mul__, amounts, SECONDS_IN.values()), Fraction(0))
+            return -total if text.startswith("-") else total
+    return None

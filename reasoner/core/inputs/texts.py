@@ -1,0 +1,120 @@
+"""Inputs that are any text, and the two forms of their readings: strings, and codes in a column."""
+
+from collections.abc import Collection
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any
+
+from norms_dsl.diagnostics import NormError
+from norms_dsl.numbers import show_number
+from reasoner.core.inputs.base import Place, Reading, TypedInput, described
+from reasoner.core.inputs.numerals import Numerals, is_number
+from reasoner.core.inputs.spelling import composed
+from reasoner.errors import TableError
+
+if TYPE_CHECKING:
+    from reasoner.core.inputs.column import Column
+
+
+def folded(text: str | None) -> str | None:
+    """Text as `==` compares it: with no letter case and no outer spaces."""
+    return text and composed(text.strip().casefold())
+
+
+def tells_case_apart(one: Collection[str], other: Collection[str]) -> bool:
+    """Whether two lists of choices are compared exactly, as one has two that fold to the same."""
+    return bool(one and other) and any(len(set(map(folded, x))) < len(x) for x in (one, other))
+
+
+class Texts:
+    """What generated code does with text in one situation, where a reading is the string itself."""
+
+    unknown: Any = None
+    fold: Any = staticmethod(lru_cache(2**12)(folded))
+
+    def reading(self, text: str) -> Any:
+        return text
+
+    def among(self, reading: Any, listed: Collection[Any]) -> Any:
+        return reading in listed
+
+
+class Vocabulary(Texts):
+    """The same for the columns of one table, where a reading numbers one of the `spellings`."""
+
+    unknown = 0
+
+    def __init__(self) -> None:
+        import numpy as np
+
+        self.spellings: list[str | None] = [None]
+        self._codes: dict[str | None, int] = {None: 0}
+        self._firsts: dict[str | None, int] = {None: 0}  # by folded text
+        self._folded = np.zeros(64, np.int32)
+
+    def reading(self, text: str | None) -> int:
+        code = self._codes.get(text)
+        if code is None:
+            code = self._codes[text] = len(self.spellings)
+            self.spellings.append(text)
+            if code == len(self._folded):
+                self._folded = self._folded.take(range(2 * code), mode="clip")
+            key = folded(text)
+            self._folded[code] = self._firsts.setdefault(text if key == text else key, code)
+        return code
+
+    @property
+    def has_variants(self) -> bool:
+        """Whether two spellings are the same text to `==`."""
+        return len(self._firsts) < len(self.spellings)
+
+    def fold(self, readings: Any) -> Any:
+        """The code of the first spelling that `==` takes for the same text."""
+        return self._folded[readings]
+
+    def among(self, reading: Any, listed: Collection[Any]) -> Any:
+        import numpy as np
+
+        return np.isin(reading, list(listed))
+
+
+class TextInput(TypedInput):
+    """An input that is any text. Give it a `vocabulary` before it reads a column."""
+
+    unknown, dtype = None, "int32"
+    vocabulary: Vocabulary
+
+    def from_python(self, value: Any) -> Reading:
+        if not isinstance(value, str) and not is_number(value):
+            raise self._misfit(described(value), "give a string")
+        text = self.from_cell(value, Numerals())
+        if text is None and not self.optional:
+            raise self._misfit("an empty one", "declare it with `optional input` if it may be")
+        return text
+
+    def from_cell(self, cell: Any, numerals: Numerals) -> str | None:
+        if type(cell) is not str:
+            if isinstance(cell, list | dict | tuple):
+                raise TableError(f"`{str(cell)[:60]}` is not text")
+            # A column of whole numbers becomes one of floats if it has a gap.
+            cell = (
+                "" if cell is None else show_number(cell) if isinstance(cell, float) else str(cell)
+            )
+        return cell if cell and not cell.isspace() else None
+
+    def from_column(self, column: "Column", numerals: Numerals, place: Place) -> Any:
+        import numpy as np
+
+        (codes, cells), readings = column.distinct(), list[int]()
+        try:
+            for cell in cells:
+                text = self.from_cell(cell, numerals)
+                readings.append(self.vocabulary.reading(text or self._unknown_cell(None)))
+        except NormError as error:
+            raise self._at_fault(error, place(int(np.argmax(codes == len(readings))))) from None
+        return np.array(readings, self.dtype)[codes]
+
+    def from_text(self, text: str) -> Any:
+        return None if self.optional and text.strip() in ("", "unknown") else text
+
+    def to_python(self, reading: Reading) -> Any:
+        return self.vocabulary.spellings[reading] if isinstance(reading, int) else reading

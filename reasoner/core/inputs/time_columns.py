@@ -1,0 +1,85 @@
+"""A column of times, read at once.
+
+Cells that differ only in their digits have the same *shape*. One cell of each shape is matched, and
+that says where the digits of all the others stand.
+"""
+
+from collections.abc import Iterator
+from functools import partial
+from re import Match
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from norms_dsl.times import MICROSECONDS, SECONDS_IN
+from reasoner.core.inputs.column import Column
+from reasoner.core.inputs.dates import Written, days_since_1970, match_time, read_time
+from reasoner.io.arrow import encode, from_numpy
+
+_WITHOUT_DIGITS = bytes.maketrans(b"0123456789", b"0" * 10)
+
+
+def read_times(column: Column, day_first: bool | None) -> tuple[Any, NDArray[np.bool_]]:
+    """Each cell in seconds, and whether that is still a local time.
+
+    A cell that is missing, at fault or in no usual form is NaN.
+    """
+    if pa.types.is_timestamp(column.type) or pa.types.is_date(column.type):
+        return column.seconds(), np.full(len(column), getattr(column.type, "tz", None) is None)
+    seconds, is_local = np.full(len(column), np.nan), np.zeros(len(column), bool)
+    for rows, written in _shapes(column):
+        if written.unordered and day_first is None:
+            continue
+        if written.unordered and not day_first:
+            written = written.swapped()
+        codes, dates = encode(from_numpy((written.year * 100 + written.month) * 100 + written.day))
+        days = [days_since_1970(n // 10_000, n // 100 % 100, n % 100) for n in dates.to_pylist()]
+        midnight = np.array(days, np.float64)[codes] * SECONDS_IN["day"]
+        midnight -= 0 if written.offset is None else written.offset
+        times = (midnight * MICROSECONDS + written.since_midnight) / MICROSECONDS
+        seconds[rows] = np.where(written.has_sound_clock, times, np.nan)
+        is_local[rows] = written.offset is None
+    return seconds, is_local
+
+
+def order_of_dates(column: Column) -> tuple[bool | None, bool]:
+    """Whether the day comes first, if a cell shows that; and whether any cell needs to know."""
+    unordered = [(rows, one) for rows, one in _shapes(Column(column.to_arrow())) if one.unordered]
+    signs = [
+        (np.arange(len(column))[rows][is_sign.argmax()], day_first)
+        for rows, one in unordered
+        for day_first, is_sign in ((True, one.day > 12), (False, one.month > 12))
+        if is_sign.any()
+    ]
+    return min(signs)[1] if signs else None, bool(unordered)
+
+
+def _shapes(column: Column) -> Iterator[tuple[Any, Written]]:
+    """The rows of each shape that is one of times, and their parts."""
+    if not column.is_text or not len(column):
+        return
+    cells = column.to_arrow().cast(pa.large_string())
+    validity, offsets, data = cells.buffers()
+    starts = np.frombuffer(offsets, np.int64)[cells.offset : cells.offset + len(cells)]
+    text = bytes(data or b"")
+    blanked = [validity, offsets, pa.py_buffer(text.translate(_WITHOUT_DIGITS))]
+    codes, shapes = encode(
+        pa.Array.from_buffers(cells.type, len(cells), blanked, offset=cells.offset)
+    )
+    groups: Any = [slice(None)]
+    if len(shapes) > 1:
+        groups = np.split(np.argsort(codes, kind="stable"), np.bincount(codes).cumsum()[:-1])
+    letters = np.frombuffer(text, np.uint8)
+    for rows, shape in zip(groups, shapes.to_pylist(), strict=True):
+        if shape and (match := match_time(shape)):
+            yield rows, read_time(match, partial(_digits, letters, starts[rows], match))
+
+
+def _digits(letters: NDArray[np.uint8], starts: Any, match: Match[str], group: str) -> Any:
+    first = len(match.string[: match.start(group)].encode())
+    number = np.zeros(len(starts), np.int64)
+    for place in range(first, first + len(match[group])):
+        number = number * 10 + (letters[place:][starts] - ord("0"))
+    return number

@@ -1,0 +1,85 @@
+"""An episode as a case: how its steps are judged and ended, and what is remembered of it."""
+
+from collections.abc import Hashable, Iterable
+from typing import Any
+
+from norms_dsl import NormError
+from reasoner.core.inputs.facts import Facts
+from reasoner.core.overrides import Overrides
+from reasoner.core.verdict import Verdict
+from reasoner.errors import FactError
+from reasoner.history.monitor.memory import Memory
+from reasoner.history.monitor.monitor import Monitor
+from reasoner.history.monitor.stepping import STEPS
+from reasoner.judge import Judge
+
+MAX_MEMORIES = 100_000
+
+Remembered = tuple[Hashable, ...]
+
+
+class Episodes:
+    """The episodes of a judge with a history, each of which has a monitor of its own.
+
+    An `eventually` duty falls due when time is up. So where there is one, and a `time_limit`, the
+    number of steps so far is part of the memory.
+    """
+
+    def __init__(self, judge: Judge, time_limit: int | None) -> None:
+        self.start, self._case = judge.monitor, judge.program.timeline.case
+        self.memory = Memory(judge.monitor().stepper)
+        deadlines = (norm.deadline for norm in judge.program.norms.values() if norm.deadline)
+        self.has_eventually = any(one.word == "eventually" for one in deadlines)
+        self.horizon = time_limit if self.has_eventually else None
+
+    def step(
+        self,
+        monitor: Monitor,
+        facts: Facts,
+        overrides: Overrides | None,
+        terminated: bool,
+        truncated: bool,
+    ) -> Verdict:
+        """The verdict on a step, which is charged with the duties that the episode's end misses."""
+        verdict = monitor(facts, overrides)
+        if monitor.cases > 1:
+            raise FactError(f"an episode is one case, but `{self._case[0]}` changes within it")
+        if terminated or truncated or self.is_time_up(monitor):
+            monitor.close(only_eventually=not terminated)
+            return monitor.verdict
+        return verdict
+
+    def is_time_up(self, monitor: Monitor) -> bool:
+        return self.horizon is not None and monitor.state[STEPS] == self.horizon
+
+    def awaits_an_end(self, monitor: Monitor) -> bool:
+        """Whether an `eventually` duty is open."""
+        ledgers, places = monitor.stepper.ledgers, monitor.stepper.queues
+        return any(
+            monitor.state[places[x]]
+            for x in ledgers
+            if ledgers[x].owe.deadline.word == "eventually"
+        )
+
+    def too_many(self, memories: Iterable[Remembered]) -> NormError:
+        """The error for more than `MAX_MEMORIES` memories, which names the term with the
+        most values.
+        """
+        term = self.memory.most_varied(memories)
+        message = f"the rules' memory is not finite, or has over {MAX_MEMORIES:,} states"
+        return NormError(
+            f"{message}, because of `{term}`", "narrow its window, or make its values coarser"
+        )
+
+    def memory_of(self, monitor: Monitor) -> Remembered:
+        """What the monitor remembers after its last step."""
+        state = monitor.state
+        return *self.memory.of(state), *[state[STEPS]] * bool(self.horizon)
+
+    def sizes(self) -> list[int]:
+        """For each of the `digits` of a memory, how many values it can have."""
+        return self.memory.sizes() + ([self.horizon + 1] if self.horizon else []) or [1]
+
+    def digits(self, memory: tuple[Any, ...]) -> list[int]:
+        parts = len(self.memory.parts)
+        return [*self.memory.digits(memory[:parts]), *memory[parts:]] or [0]

@@ -1,0 +1,46 @@
+"""The rules' memory of an episode, for learners that go by the observation alone."""
+
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+from gymnasium.utils import RecordConstructorArgs
+
+from reasoner.gym.wrapper import Env, Info, Step, judged
+
+
+class MemoryWrapper(gym.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
+    """The observation becomes a `Dict`: the old `observation`, and the `memory` as whole numbers.
+
+    If it is a `Dict` already, it gains the key `memory`. Raises `NormError`, naming a term, if the
+    memory is not finite.
+    """
+
+    def __init__(self, env: Env) -> None:
+        RecordConstructorArgs.__init__(self)
+        gym.Wrapper.__init__(self, env)
+        self._episodes, inner = judged(env).episodes, env.observation_space
+        self._sizes = self._episodes.sizes() if self._episodes else [1]
+        self._is_flat = isinstance(inner, gym.spaces.Dict) and "memory" not in inner.spaces
+        parts = (
+            dict(inner.spaces)
+            if isinstance(inner, gym.spaces.Dict) and self._is_flat
+            else {"observation": inner}
+        )
+        self.observation_space = gym.spaces.Dict(
+            parts | {"memory": gym.spaces.MultiDiscrete(self._sizes)}
+        )
+
+    def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Any, Info]:
+        observation, info = self.env.reset(seed=seed, options=options)
+        return self.show(observation, info.get("memory")), info
+
+    def step(self, action: Any) -> Step:
+        observation, reward, terminated, truncated, info = self.env.step(action)
+        return self.show(observation, info.get("memory")), reward, terminated, truncated, info
+
+    def show(self, observation: Any, memory: Any) -> dict[str, Any]:
+        """The observation that it gives for an inner one and the `memory` in a step's `info`."""
+        digits = self._episodes.digits(memory)[: len(self._sizes)] if self._episodes else [0]
+        parts = observation if self._is_flat else {"observation": observation}
+        return {**parts, "memory": np.array(digits, np.int64)}

@@ -1,0 +1,330 @@
+"""A recipe, to one Python function that checks a step's facts, judges it and takes it.
+
+A case's state is a list: its number of steps, its clock, the readings that name it, the time for
+which an alarm is set, and then a slot for each thing that it remembers. A group of a `per` is such
+a list too. The engine's answers are remembered by the atoms that they depend on.
+"""
+
+import math
+from collections import OrderedDict, deque
+from collections.abc import Callable, Sequence
+from fractions import Fraction
+from functools import lru_cache, partial
+from typing import Any, NamedTuple
+
+from norms_dsl.times import MICROSECONDS
+from reasoner.core.atoms.exact import rational
+from reasoner.core.atoms.values import as_exact
+from reasoner.core.engine import Engine
+from reasoner.core.inputs.readings import as_readings
+from reasoner.core.inputs.texts import Texts
+from reasoner.core.verdict import Verdict
+from reasoner.errors import FactError
+from reasoner.history import instructions as i
+from reasoner.history.monitor.ledger import Ledger
+from reasoner.history.monitor.windows import RunningTotal, keep_group
+from reasoner.history.recipe import Recipe
+from reasoner.history.script import NEVER
+from reasoner.io.generated import define
+
+STEPS, CLOCK, LABEL, ALARM = range(4)
+
+State = list[Any]
+
+
+class Slot(NamedTuple):
+    """Where an instruction keeps its state: at this `place` in the list of a case, or of a
+    `group`.
+    """
+
+    instruction: i.Remembering
+    group: i.Group | None
+    place: int
+
+
+def ticks(seconds: Any) -> int:
+    """A time or a duration in whole microseconds."""
+    if -1e12 < seconds < 1e12:
+        return round(seconds * MICROSECONDS)  # type: ignore[no-any-return]
+    if seconds != seconds:
+        raise FactError("the clock or a deadline has no value here, as its arithmetic is undefined")
+    return i.LONGEST if seconds > 0 else -i.LONGEST
+
+
+class _Memo(dict[Any, Any]):
+    """A function of a tuple, which remembers up to `size` results. It is faster than
+    `lru_cache`.
+    """
+
+    def __init__(self, compute: Callable[[Any], Any], size: int) -> None:
+        self._compute, self._size = compute, size
+
+    def __missing__(self, key: Any) -> Any:
+        if len(self) >= self._size:
+            self.clear()
+        result = self[key] = self._compute(key)
+        return result
+
+
+class Stepper:
+    """`take` and `peek` are the methods of a monitor, which has `_cases`, `_touched` and `_last`.
+
+    `take` puts the variables that are `recorded` in `_last`. `slots` says where things are in a
+    state, and `group_places` where its groups are.
+    """
+
+    def __init__(self, engine: Engine, exact_groups: bool) -> None:
+        self.engine, self.exact_groups = engine, exact_groups
+        self.recipe = recipe = Recipe(engine, exact_groups)
+        self.ledgers = {name: Ledger(owe) for name, owe in recipe.duties.items()}
+        self.slots: list[Slot] = []
+        self.queues: dict[str, int] = {}
+        self.group_places: dict[i.Group, int] = {}
+        self.recorded = dict.fromkeys(["case", "s", "memos[-1]", "verdict", "step", "clock"])
+        self.recorded |= dict.fromkeys([*recipe.readings, *recipe.atoms, *recipe.doubted.values()])
+        self._look: list[str] = list(engine.reader.lines)
+        self._take: list[str] = []
+        self._starts: dict[i.Group | None, list[str]] = {None: ["0", "None", "label", "None"]}
+        self._solvers: list[Callable[..., Any]] = []
+        self._names: dict[str, Any] = (
+            engine.reader.names | _NAMES | {"texts": recipe.texts, "judge": self._judge}
+        )
+        self._write()
+
+        self.memos_for = lru_cache(64)(self._new_memos)
+        self._names["neutral"] = self.memos_for(engine.override_codes.neutral)
+        self._names["memos_of"] = lambda given: self.memos_for(
+            engine.override_codes.switches(given)
+        )
+        for number, start in enumerate(self._starts.values()):
+            define(f"start{number}(label=None)", [f"return [{', '.join(start)}]"], self._names)
+        signature = "(self, facts, overrides=None)"
+        self.peek = define("peek" + signature, [*self._look, "return verdict"], self._names)
+        self.take = define("take" + signature, [*self._look, *self._take], self._names)
+        self.start: Callable[[], State] = self._names["start0"]
+
+    def start_of(self, group: i.Group) -> State:
+        """The state of a group that has had no step."""
+        state: State = self._names[f"start{list(self._starts).index(group)}"]()
+        return state
+
+    def _write(self) -> None:
+        recipe, timeline = self.recipe, self.engine.program.timeline
+        places = dict(zip(self.engine.program.inputs, recipe.readings, strict=False))
+        label = _tuple([places[name] for name in timeline.case])
+        self._look += [
+            "memos = memos_of(overrides) if overrides else neutral",
+            f"case = {_tuple(recipe.case) if recipe.case[1:] else ''.join(recipe.case) or None}",
+            f"s = self._cases.get(case) or start0({label})",
+            f"step = s[{STEPS}]",
+        ]
+        self._take += ["if not step: self._cases[case] = s", f"s[{STEPS}] = step + 1"]
+        for instruction in recipe.opening:
+            self._add(instruction)
+        if timeline.clock:
+            self._look.append(f"if step and clock < s[{CLOCK}]: raise self._too_early(s, clock)")
+            self._take.append(f"s[{CLOCK}] = clock")
+        else:
+            self._look.append("clock = None")
+        for instruction in recipe.instructions:
+            self._add(instruction)
+
+        atoms = _tuple(recipe.atoms)
+        self._look.append(f"verdict = memos[{len(self._solvers)}][{atoms}]")
+        if any(norm.by for norm in self.engine.program.norms.values()):
+            lists = map(_tuple, (recipe.readings, list(recipe.doubts.values())))
+            self._look.append(
+                f"if verdict is None: verdict = judge(memos, {atoms}, {', '.join(lists)})"
+            )
+        for name, owe in recipe.duties.items():
+            if owe.deadline.is_on_clock:
+                more = f"{{{self._named(name)}: len(missed{owe.owed}) - 1}}"
+                weights = self._named(self.engine.weights)
+                charged = f"verdict.with_missed({more}, {weights})"
+                self._look.append(f"if len(missed{owe.owed}) > 1: verdict = {charged}")
+        self._take += [f"self._last = {_tuple(list(self.recorded))}", "return verdict"]
+
+    def _add(self, instruction: i.Instruction) -> None:
+        match instruction:
+            case i.Assign(target, code):
+                self._look.append(f"{target} = {code}")
+            case i.Measure(targets, evaluator, sources):
+                readings = f"[{', '.join(sources)}]"
+                readings = f"as_readings({readings}) if is_precise else {readings}"
+                calculate = self._named(evaluator.on_scalars())
+                self._look.append(f"{_tuple(targets)} = {calculate}({readings})")
+            case i.Compute(target, value, sources):
+                self._look.append(f"{target} = {self._named(value.on_scalars)}{_tuple(sources)}")
+            case i.Solve(targets, _, atoms, _):
+                key = _tuple(list(atoms.values()))
+                self._look.append(f"{_tuple(targets)} = memos[{len(self._solvers)}][{key}]")
+                self._solvers.append(partial(self._solve, instruction))
+            case i.Previous(target, source, default, values, _):
+                slot = self._slot(instruction, None, default)
+                self._look += [f"{target} = {slot}", *[_may_be_precise(target)] * (values is None)]
+                self._take.append(f"{slot} = {source}")
+            case i.Latest():
+                self._latest(instruction)
+            case i.Total():
+                self._total(instruction)
+            case i.Owe():
+                self._owe(instruction)
+
+    def _latest(self, latest: i.Latest) -> None:
+        """Its slot has the latest step that is old enough, and the next one those that are not."""
+        group, since, least, most, _ = latest.window
+        now, hit = self._now(latest.window), f"hit{latest.found}"
+        slot = self._slot(latest, group, "None")
+        entry = f"({now}, {latest.source}, step, clock)"
+        if not least:
+            earlier = f"None if {since} else {slot}" if since else slot
+            self._look.append(f"{hit} = {entry} if {latest.flag} else {earlier}")
+        else:
+            waiting, ripe = f"waiting{latest.found}", f"ripe{latest.found}"
+            self._look += [
+                f"{hit} = {slot}; {waiting} = {self._slot(None, group, 'deque()')}; {ripe} = 0",
+                *[f"if {since}: {hit} = None; {ripe} = len({waiting})"] * bool(since),
+                f"{'el' * bool(since)}if {waiting} and {now} - {waiting}[0][0] >= {least}:",
+                f" for entry in {waiting}:",
+                f"  if {now} - entry[0] < {least}: break",
+                f"  {hit} = entry; {ripe} += 1",
+            ]
+            self._take += [
+                f"while {ripe}: {waiting}.popleft(); {ripe} -= 1",
+                f"if {latest.flag}: {waiting}.append({entry})",
+            ]
+        is_young = "" if most is None else f" and {now} - {hit}[0] <= {most}"
+        self._look.append(f"{latest.found} = {hit} is not None{is_young}")
+        self._take.append(f"{slot} = {hit}")
+        if latest.target:
+            self._look.append(f"{latest.target} = {hit}[1] if {latest.found} else {latest.default}")
+            self._look += [_may_be_precise(latest.target)] * (latest.values is None)
+        if latest.found in self.recipe.witnesses.values():
+            self.recorded |= dict.fromkeys([hit, latest.found])
+
+    def _total(self, total: i.Total) -> None:
+        group, since, least, most, _ = total.window
+        now, target = self._now(total.window), total.target
+        slot = self._slot(total, group, f"RunningTotal({least}, {most})")
+        arguments = f"{now}, weight{target}, {since or NEVER}"
+        self._look += [
+            f"weight{target} = {'int' if total.is_count else 'rational'}({total.source})",
+            f"sum{target} = {slot}.look({arguments})",
+            f"{target} = {'float' if total.is_count else 'as_exact'}(sum{target})",
+            *[_may_be_precise(target)] * (not total.is_count),
+        ]
+        self._take.append(f"{slot}.take({arguments}, sum{target})")
+
+    def _owe(self, owe: i.Owe) -> None:
+        """Its slot has the queue, and for a repair the next one whether its debate last let
+        it stand.
+        """
+        ledger, own = self._named(self.ledgers[owe.norm]), owe.owed
+        queue, missed, repairs, ended = (x + own for x in ("queue", "missed", "repairs", "ended"))
+        self.queues[owe.norm] = len(self._starts[None])
+        self._look.append(f"{queue} = {self._slot(owe, None, 'deque()')}")
+        stood = self._slot(None, None, "True") if owe.primary else ""
+        self._look.append(
+            f"{own} = True if {queue} else {'step == 0' if owe.opens_first else NEVER}"
+        )
+        self._look.append(f"{owe.overdue} = False")
+        if owe.last_chance:
+            self._look.append(f"{owe.last_chance} = {queue}[0][0] == step if {queue} else False")
+
+        events = [f"{queue} and {queue}[0][0] < clock"] * owe.deadline.is_on_clock
+        breaches = "()"
+        if owe.primary and owe.opens_between:
+            events.append(primary := f"missed{self.recipe.duties[owe.primary].owed}")
+            breaches = f"{primary} if {stood} else ()"
+        if events:
+            self._look += [
+                f"{missed} = {repairs} = ()",
+                f"if {' or '.join(events)}:",
+                f" {missed}, {repairs}, {own} = {ledger}.look({queue}, step, clock, {breaches})",
+                f" {owe.overdue} = len({missed}) > 0",
+            ]
+            self._take.append(
+                f"if {missed} or {repairs}: {ledger}.catch_up({queue}, clock, {repairs})"
+            )
+            self.recorded[missed] = None
+        if owe.deadline.is_on_clock:
+            self._take.append(f"if {owe.opens} or {repairs}: self._touched[case] = None")
+
+        last_chance = owe.last_chance or owe.before or str(owe.deadline.steps == 0)
+        opening = f"{ledger}.open({queue}, step, clock, {owe.length})"
+        if owe.deadline.steps is not None and not owe.opens_between:  # no two are ever due together
+            opening = f"{queue}.append((step + {owe.deadline.steps}, step, clock))"
+        self._take += [
+            f"if {owe.opens}: {opening}",
+            f"if not {queue}: {ended} = ()",
+            f"elif not {owe.stays}: {ended} = tuple({queue}); {queue}.clear()",
+            f"else: {ended} = ({queue}.popleft(),) if {last_chance} else ()",
+            *[f"{stood} = {owe.label} & 3 == 1"] * bool(stood),
+        ]
+        self.recorded |= dict.fromkeys([ended, owe.label, owe.stays])
+
+    def _now(self, window: i.Window) -> str:
+        """Code for the present step's place in a window's unit. It finds the group, if that
+        is new.
+        """
+        if (group := window.group) is None:
+            return "step" if window.in_steps else "clock"
+        if group not in self._starts:
+            number, groups = len(self._starts), self._slot(None, None, "OrderedDict()")
+            self.group_places[group] = len(self._starts[None]) - 1
+            self._starts[group] = ["0", "None"]
+            self._look += [
+                f"key{number} = None if {group.is_unknown} else {group.key}",
+                f"g{number} = {groups}.get(key{number}) or start{number}()",
+                f"step{number} = g{number}[{STEPS}]",
+            ]
+            self._take.append(f"g{number}[{STEPS}] = step{number} + 1; g{number}[{CLOCK}] = clock")
+            self._take.append(
+                f"{groups}[key{number}] = g{number}"
+                if group.most is None
+                else f"keep_group({groups}, key{number}, g{number}, clock - {group.most})"
+            )
+        return f"step{list(self._starts).index(group)}" if window.in_steps else "clock"
+
+    def _slot(self, owner: i.Remembering | None, group: i.Group | None, start: str) -> str:
+        """Code for a new slot, which begins as `start`."""
+        place = len(self._starts[group])
+        self._starts[group].append(start)
+        if owner:
+            self.slots.append(Slot(owner, group, place))
+        return f"g{list(self._starts).index(group)}[{place}]" if group else f"s[{place}]"
+
+    def _named(self, value: Any) -> str:
+        self._names[name := f"given{len(self._names)}"] = value
+        return name
+
+    def _new_memos(self, switches: bytes) -> tuple[Any, ...]:
+        """One for each `Solve`, one for the verdict, and last the overrides that they are for."""
+        size = self.engine.decide.cache_info().maxsize or 0
+        solvers = [*self._solvers, lambda given, atoms: self.engine.decide(atoms, given).verdict]
+        return *(_Memo(partial(solver, switches), size) for solver in solvers), switches
+
+    def _solve(self, solve: i.Solve, switches: bytes, values: Sequence[int]) -> list[int]:
+        atoms = solve.fixed | dict(zip(solve.atoms, values, strict=True))
+        return self.engine.values_of(solve.vertices, atoms, switches)
+
+    def _judge(self, memos: Any, atoms: Sequence[int], readings: Any, doubts: Any) -> Verdict:
+        decision = self.engine.decide(atoms, memos[-1])
+        doubts = dict(zip(self.recipe.doubts, doubts, strict=True))
+        return self.engine.verdict(decision, as_readings(readings), doubts)
+
+
+def _tuple(codes: Sequence[str]) -> str:
+    return f"({''.join(code + ', ' for code in codes)})"
+
+
+def _may_be_precise(variable: str) -> str:
+    return f"if type({variable}) is Fraction: is_precise = True"
+
+
+_NAMES: dict[str, Any] = {
+    **{"where": lambda condition, one, other: one if condition else other, "ticks": ticks},
+    **{"nan": math.nan, "inf": math.inf, "fold": Texts.fold, "no_text": Texts.unknown},
+    **{"rational": rational, "as_exact": as_exact, "Fraction": Fraction, "keep_group": keep_group},
+    **{"deque": deque, "OrderedDict": OrderedDict, "RunningTotal": RunningTotal},
+}
