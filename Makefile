@@ -29,6 +29,7 @@ floors: .venv/.has-floors
 
 bench: .venv/.has-bench
 	$(BIN)/python -m benchmarks.judge
+	$(BIN)/python -m benchmarks.history $(LOGS)
 	$(BIN)/python -m benchmarks.proofs
 	$(BIN)/python -m benchmarks.learning
 	$(BIN)/python -m benchmarks.rulebooks

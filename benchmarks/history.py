@@ -42,7 +42,8 @@ FORMULAS = {
         "{{p}} and once[0:{n}] {{q}}",
     ),
     "nested": (
-        "forbid r and not q and once(q) and not once(q since not once(p within {half} to {n} steps))",
+        "forbid r and not q and once(q) "
+        "and not once(q since not once(p within {half} to {n} steps))",
         "{{r}} and (not {{q}}) and (once {{q}}) and not ((once[{half}:{n}] {{p}}) since {{q}})",
     ),
     "numbers": (
@@ -85,7 +86,9 @@ def monitors() -> None:
             runs = [[per_event(make(), events) for make in (ours, theirs)] for _ in range(5)]
             own, peer = map(min, zip(*runs, strict=True))
             ratios.append(peer / own)
-            report(f"{title}, {window} steps", f"{own:.2f} µs, Reelay {peer:.2f} µs: {peer / own:.2f}x")
+            report(
+                f"{title}, {window} steps", f"{own:.2f} µs, Reelay {peer:.2f} µs: {peer / own:.2f}x"
+            )
     mean = statistics.geometric_mean(ratios)
     report("against Reelay", f"{mean:.2f}x as a geometric mean, and {min(ratios):.2f}x at least")
 
@@ -116,7 +119,10 @@ for n in range(int(sys.argv[2])):
 def flat_memory() -> None:
     for events in (100_000, 10_000_000):
         run = run_program(sys.executable, "-c", STREAM, EXAMPLES / "sale.norm", events)
-        report(f"a monitor, {events:,} events of cases that close", f"{run.megabytes:.0f} MB, {run.seconds:.1f} s")
+        report(
+            f"a monitor, {events:,} events of cases that close",
+            f"{run.megabytes:.0f} MB, {run.seconds:.1f} s",
+        )
 
 
 def long_log(size: int, by_case: bool) -> pd.DataFrame:
@@ -129,18 +135,32 @@ def long_log(size: int, by_case: bool) -> pd.DataFrame:
         {
             "Case ID": "P" + pd.Series(case).astype(str),
             "Activity": rng.choice(kinds, size),
-            "Complete Timestamp": pd.Timestamp("2026-01-01") + pd.to_timedelta((minutes * 60).round(), "s"),
+            "Complete Timestamp": pd.Timestamp("2026-01-01")
+            + pd.to_timedelta((minutes * 60).round(), "s"),
         }
     )
     return frame if by_case else frame.sort_values("Complete Timestamp", kind="stable")
 
 
 def long_files(folder: Path) -> None:
-    for size, order in ((10**6, "by case"), (10**6, "by time"), (10**6, "shuffled"), (10**7, "by time")):
+    for size, order in (
+        (10**6, "by case"),
+        (10**6, "by time"),
+        (10**6, "shuffled"),
+        (10**7, "by time"),
+    ):
         frame = long_log(size, order == "by case")
-        (frame.sample(frac=1, random_state=0) if order == "shuffled" else frame).to_csv(folder / "log.csv", index=False)
-        runs = [run_norm("audit", EXAMPLES / "sepsis.norm", folder / "log.csv") for _ in range(1 + (size < 10**7))]
-        report(f"{size:,} events from CSV, {order}", f"{min(x.seconds for x in runs):.2f} s, {runs[0].megabytes:.0f} MB")
+        (frame.sample(frac=1, random_state=0) if order == "shuffled" else frame).to_csv(
+            folder / "log.csv", index=False
+        )
+        runs = [
+            run_norm("audit", EXAMPLES / "sepsis.norm", folder / "log.csv")
+            for _ in range(1 + (size < 10**7))
+        ]
+        report(
+            f"{size:,} events from CSV, {order}",
+            f"{min(x.seconds for x in runs):.2f} s, {runs[0].megabytes:.0f} MB",
+        )
 
 
 LOANS = """
@@ -164,10 +184,14 @@ DECLARE = {
 
 
 def loans(path: Path) -> None:
-    """Each tool counts the cases that violate four rules, from its own form of the log in memory."""
+    """Each tool counts the cases that violate four rules, from its own form of the log in
+    memory.
+    """
     import pm4py
     from Declare4Py.D4PyEventLog import D4PyEventLog
-    from Declare4Py.ProcessMiningTasks.ConformanceChecking.MPDeclareAnalyzer import MPDeclareAnalyzer
+    from Declare4Py.ProcessMiningTasks.ConformanceChecking.MPDeclareAnalyzer import (
+        MPDeclareAnalyzer,
+    )
     from Declare4Py.ProcessModels.DeclareModel import DeclareModel
     from pm4py.algo.conformance.declare import algorithm as declare
     from pm4py.algo.filtering.pandas.ltl import ltl_checker
@@ -178,8 +202,11 @@ def loans(path: Path) -> None:
     ours = judge.summarise(frame, closed=True).violating_cases
     report("BPI 2012: cases that violate", ", ".join(f"{name} {ours[name]:,}" for name in DECLARE))
 
-    log = D4PyEventLog(case_name=case)
-    log.parse_xes_log(str(path))
+    traces = pm4py.convert_to_event_log(frame)
+    traces.properties.update(
+        {"pm4py:param:timestamp_key": timestamp, "pm4py:param:activity_key": activity}
+    )
+    log = D4PyEventLog(case, traces)
     times: dict[str, dict[str, float]] = {name: {} for name in DECLARE}
 
     def by_declare4py(name: str) -> int:
@@ -194,7 +221,9 @@ def loans(path: Path) -> None:
             kept = ltl_checker.eventually_follows(frame, [first, second], parameters)
             return frame.loc[frame[activity] == first, case].nunique() - kept[case].nunique()
         template = name.replace("chain", "chainresponse")
-        results = declare.apply(frame, {template: {(first, second): {"support": 1, "confidence": 1}}})
+        results = declare.apply(
+            frame, {template: {(first, second): {"support": 1, "confidence": 1}}}
+        )
         return sum(not result["is_fit"] for result in results)
 
     for name in DECLARE:
@@ -203,17 +232,30 @@ def loans(path: Path) -> None:
                 times[name][peer] = seconds(lambda count=count, name=name: count(name))
             else:
                 report(f"  {name}, by {peer}", f"{found:,}, which differs, so it is not timed")
-        report(f"  {name}", ", ".join(f"{peer} {time * 1000:.0f} ms" for peer, time in times[name].items()))
+        report(
+            f"  {name}",
+            ", ".join(f"{peer} {time * 1000:.0f} ms" for peer, time in times[name].items()),
+        )
     best = sum(min(peers.values()) for peers in times.values())
     for title, call in (("summarise", judge.summarise), ("audit", judge.audit)):
         own = seconds(lambda call=call: call(frame, closed=True), 9)
-        report(f"  all four, by judge.{title}", f"{own * 1000:.0f} ms, the faster peer of each {best * 1000:.0f} ms: {best / own:.1f}x")
+        report(
+            f"  all four, by judge.{title}",
+            f"{own * 1000:.0f} ms, the faster peer of each {best * 1000:.0f} ms: {best / own:.1f}x",
+        )
 
 
 def public_counts(logs: Path) -> None:
-    for rules, log in (("sepsis", "sepsis.csv"), ("sepsis", "sepsis.xes.gz"), ("fines", "traffic_fines_10k.csv")):
+    for rules, log in (
+        ("sepsis", "sepsis.csv"),
+        ("sepsis", "sepsis.xes.gz"),
+        ("fines", "traffic_fines_10k.csv"),
+    ):
         duties = Judge.from_file(EXAMPLES / f"{rules}.norm").summarise(logs / log).duties
-        report(f"missed in {log}", ", ".join(f"{name} {one['violated']:,}" for name, one in duties.items()))
+        report(
+            f"missed in {log}",
+            ", ".join(f"{name} {one['violated']:,}" for name, one in duties.items()),
+        )
 
 
 def main() -> None:

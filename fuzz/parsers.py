@@ -15,7 +15,8 @@ with atheris.instrument_imports(include=["norms_dsl", "reasoner"]):
     from norms_dsl.symbols import Symbols
     from norms_dsl.syntax.formatter import format_source
     from norms_dsl.syntax.parser import parse
-    from reasoner import Framework
+    from reasoner import Framework, Judge
+    from reasoner.analysis import run_tests
     from reasoner.argumentation.formats import reading
     from reasoner.argumentation.tasks import Task
     from reasoner.argumentation.verification import verify
@@ -45,7 +46,9 @@ def norm(mode, text):
         raise AssertionError(formatted) from error
     assert [t for t in before if t != "\n"] == [t for t in after if t != "\n"]
     assert format_source(again) == formatted
-    load_text(text)
+    program = load_text(text)
+    if len(text) < 600 and program.semantics == "grounded":
+        run_tests(Judge(program))
 
 
 def framework(mode, text):

@@ -51,7 +51,8 @@ def case_values(log: EventLog, case: int) -> dict[str, Any]:
         log.engine.program.timeline.case,
     )
     return {
-        x: inputs[x].to_python(one) for x, one in zip(names, log.cases.labels[case], strict=True)
+        x: inputs[x].to_python(one.item(case))
+        for x, one in zip(names, log.cases.labels, strict=True)
     }
 
 

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from norms_dsl.circuit import circuit_of
 from norms_dsl.program import LABELS, STATUSES, Program
@@ -14,7 +15,7 @@ from reasoner.core.engine import Engine
 from reasoner.core.inputs.column import Column
 from reasoner.errors import FactError, TableError
 from reasoner.history.settings import LogSettings
-from reasoner.io.arrow import from_numpy, from_texts
+from reasoner.io.arrow import from_numpy, from_texts, to_numpy
 from reasoner.io.time_limit import check_time
 from reasoner.tables import RowProgress, TableLike
 from reasoner.tables.cells import CellReader
@@ -50,10 +51,10 @@ class Findings(NamedTuple):
         chunk, batch, *_ = self
         results: dict[str, Any] = {}
         for name, costs in batch.costs.items():
-            statuses = batch.statuses(name)[batch.situations]
-            results[f"status.{name}"] = _STATUSES.take(from_numpy(statuses))
-            binds = ~batch.is_moot(name)[batch.situations]
-            results[f"kept.{name}"] = from_numpy(batch.is_kept(name)[batch.situations], binds)
+            statuses = batch.statuses(name).take(batch.situations)
+            results[f"status.{name}"] = pc.take(_STATUSES, from_numpy(statuses), boundscheck=False)
+            binds = (~batch.is_moot(name)).take(batch.situations)
+            results[f"kept.{name}"] = from_numpy(batch.is_kept(name).take(batch.situations), binds)
             results[f"cost.{name}"] = costs
             if name in batch.doubtful_norms:
                 results[f"unknown.{name}"] = batch.unknown_rows(name)
@@ -149,12 +150,14 @@ def to_frame(
     frames = []
     for part in (one.columns(arguments, keep) for one in findings):
         arrays = {name: one.to_arrow() for name, one in part.items()}
-        frame = pa.table(arrays).to_pandas(types_mapper={pa.bool_(): pd.BooleanDtype()}.get)
+        frame = pd.DataFrame(
+            {name: _to_pandas(array) for name, array in arrays.items()}, copy=False
+        )
         for name in keep:  # with a gap, pandas would round whole numbers to floats
             if pa.types.is_integer(arrays[name].type) and arrays[name].null_count:
                 frame[name] = pd.array(arrays[name].to_pylist())
         frames.append(frame)
-    result: DataFrame = pd.concat(frames, ignore_index=True)
+    result: DataFrame = pd.concat(frames, ignore_index=True) if frames[1:] else frames[0]
     marks = [name for name in result if str(name).startswith("unknown.") and name not in keep]
     result = result.astype(dict.fromkeys(marks, bool)) if marks else result
     if isinstance(table, pd.DataFrame):
@@ -162,3 +165,13 @@ def to_frame(
             result[name] = table.iloc[:, place].reset_index(drop=True)
         result.index = table.index
     return result
+
+
+def _to_pandas(array: pa.Array) -> Any:
+    """Booleans get pandas' nullable type, several times as fast as by its own conversion."""
+    import pandas as pd
+
+    if array.type == pa.bool_():
+        return pd.arrays.BooleanArray(to_numpy(array).copy(), to_numpy(array.is_null()).copy())
+    series = array.to_pandas()
+    return series.copy() if pa.types.is_primitive(array.type) else series  # Arrow's is read-only

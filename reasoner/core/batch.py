@@ -82,9 +82,15 @@ class Batch:
         degrees = engine.degrees.on_columns(readings.texts)(readings.columns)
         self._unknown_degrees = engine.unknown_degrees(violations, degrees, doubts, rows)
         with np.errstate(over="ignore"):
-            costs = engine.costs(violations, degrees, rows)
-            costs |= {name: costs[name] * missed[name] for name in costs.keys() & missed.keys()}
-            self.total_cost: NDArray[np.float64] = sum(costs.values(), np.zeros(size))
+            costs = engine.costs(
+                {x: violations[x] for x in violations if x not in missed}, degrees, rows
+            )
+            costs = {
+                x: missed[x] * engine.weights[x] if x in missed else costs[x] for x in violations
+            }
+            self.total_cost: NDArray[np.float64] = np.zeros(size)
+            for cost in costs.values():
+                self.total_cost += cost
         self.costs: dict[str, Any] = dict.fromkeys(self.program.norms, np.zeros(size)) | costs
 
     def statuses(self, norm: str) -> NDArray[np.uint8]:
@@ -177,14 +183,16 @@ def distinct_rows(
     Returns each row's number, and one row for each number. Hashing packed integers is ten times
     as fast as `numpy.unique(axis=0)`, which sorts.
     """
-    keys, used, columns = np.zeros(size, np.int64), 0, iter(columns)
+    keys, used, columns = np.zeros(size, np.uint8), 0, iter(columns)
     while some := list(islice(columns, 8 // bits)):
         if used + 8 > 63:
             keys, used = encode(from_numpy(keys))[0].astype(np.int64), size.bit_length()
         byte = np.zeros(size, np.uint8)  # narrow arrays are several times as fast to fill
         for column in some:
             byte = byte * np.uint8(2**bits) | column.astype(np.uint8, copy=False)
-        keys <<= 8
+        if used:  # until then, the keys stay narrow, which makes them quicker to hash
+            keys = keys.astype(np.int64, copy=False)
+            keys <<= 8
         keys |= byte
         used += 8
     codes, distinct = encode(from_numpy(keys))

@@ -1,8 +1,8 @@
 """The operations by which a step's history is worked out.
 
 Each reads and sets numbered variables, which hold one value in a monitor and a column in a log. A
-field called *code* is a Python expression over those that suits both: it joins flags by `&`, `|`
-and `^`, and chooses by `where`. `step` numbers the case's steps from 0, and `clock` is in
+field called *code* is a Python expression over those for one step, which chooses by
+`where`, and has no chains of comparisons. `step` numbers the case's steps from 0, and `clock` is in
 microseconds. A condition is a byte, as in `core/encodings/block.lp`.
 """
 

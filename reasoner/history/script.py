@@ -13,25 +13,20 @@ NEVER, ALWAYS = "False", "True"
 
 
 def any_of(*codes: str) -> str:
-    codes = tuple(code for code in codes if code != NEVER)
-    return ALWAYS if ALWAYS in codes else _joined(" | ", codes) or NEVER
+    return ALWAYS if ALWAYS in codes else _joined(" or ", codes, NEVER)
 
 
 def all_of(*codes: str) -> str:
-    codes = tuple(code for code in codes if code != ALWAYS)
-    return NEVER if NEVER in codes else _joined(" & ", codes) or ALWAYS
+    return NEVER if NEVER in codes else _joined(" and ", codes, ALWAYS)
 
 
 def unless(code: str) -> str:
-    return {NEVER: ALWAYS, ALWAYS: NEVER}.get(code, f"({code} ^ True)")
+    return {NEVER: ALWAYS, ALWAYS: NEVER}.get(code, f"(not {code})")
 
 
-def _joined(operator: str, codes: Sequence[str]) -> str:
-    """In nested halves, since Python's compiler recurses on a long chain."""
-    if len(codes) < 2:
-        return "".join(codes)
-    middle = len(codes) // 2
-    return f"({_joined(operator, codes[:middle])}{operator}{_joined(operator, codes[middle:])})"
+def _joined(operator: str, codes: Sequence[str], neutral: str) -> str:
+    first, *others = [code for code in codes if code != neutral] or [neutral]
+    return f"({operator.join([first, *others])})" if others else first
 
 
 class Condition(NamedTuple):
@@ -50,7 +45,7 @@ class Condition(NamedTuple):
             true = unless(byte) if negated else byte
             return cls(true, NEVER, NEVER, true, true)
         value = int(not negated)
-        true, doubted = f"({byte} & 3 == {value})", f"(({byte} == 2) | ({byte} > 3))"
+        true, doubted = f"({byte} & 3 == {value})", f"({byte} == 2 or {byte} > 3)"
         return cls(
             true, f"({byte} & 3 > 1)", doubted, f"({byte} == {value})", any_of(true, doubted)
         )

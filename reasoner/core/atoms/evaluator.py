@@ -9,6 +9,7 @@ arithmetic needs no bound, since rounding to floats keeps numbers in order.
 """
 
 import math
+import re
 import sys
 from collections.abc import Callable, Sequence
 from functools import cache, partial, reduce
@@ -59,6 +60,18 @@ class AtomEvaluator:
         """The calculation for one situation's readings."""
         return self._bind(False, False, Texts())
 
+    def as_code(self, variables: Sequence[str]) -> list[str] | None:
+        """Code for each expression over `variables`, if all are so simple that they need no more.
+
+        It holds for one situation's readings, unless one is more precise than its float.
+        """
+        codes = self._source(False).codes
+        if any(re.search(r"\b(?!x\[)[a-zA-Z]", code) for code in codes):  # it uses some other name
+            return None
+        return [
+            re.sub(r"x\[(\d+)\]", lambda match: variables[int(match[1])], code) for code in codes
+        ]
+
     def on_columns(self, texts: Texts) -> Calculation:
         """The calculation for a NumPy array of readings for each input. `texts` is their
         vocabulary.
@@ -77,7 +90,8 @@ class AtomEvaluator:
         names["calculate_precisely"] = lambda readings: precisely()(readings)
         names["calendars"] = source.calendars
         lists = [[*map(texts.reading, some), texts.unknown] for some in source.texts]
-        names["sets"] = [{texts.fold(one) for one in some[:-1]} for some in lists]
+        names["folded_lists"] = [list(map(texts.fold, some)) for some in lists]
+        names["sets"] = [set(some[:-1]) for some in names["folded_lists"]]
         names |= {
             "lists": lists,
             "fold": texts.fold,
@@ -119,12 +133,12 @@ class _Source:
         self.calendars: list[Callable[[Any], Any]] = []
         self.recomputations: list[Recomputation] = []
         self.may_be_unknown: list[bool] = []
+        self.codes: list[str] = []
         for place, expr in enumerate(exprs):
             self._temporaries = 0
             term = e.fold(expr, self._term)
-            self._lines.append(
-                f" r{place} = {self._degree(expr, term) if term.size else term.code}"
-            )
+            self.codes.append(self._degree(expr, term) if term.size else term.code)
+            self._lines.append(f" r{place} = {self.codes[-1]}")
             self.may_be_unknown.append(term.may_be_unknown)
         self._lines.append(f" return ({''.join(f'r{place},' for place in range(len(exprs)))})")
         self.code = compile("\n".join(self._lines), "<norm arithmetic>", "exec")
@@ -278,7 +292,7 @@ class _Source:
     def _text_test(self, expr: e.TextTest, operands: list[_Term]) -> _Term:
         lists = [self._choices_of(operand) for operand in expr.operands[:2]]
         sides = [
-            self._store(f"{self._listed(choices)}[{term.code}]" if choices else term.code)
+            self._store(f"{self._listed(choices)}[{term.code}]") if choices else term.code
             for choices, term in zip(lists, operands, strict=False)
         ]
         if expr.operator == "in":
@@ -286,7 +300,7 @@ class _Source:
             holds = f"among(fold({sides[0]}), sets[{len(self.texts) - 1}])"
         else:
             is_exact = tells_case_apart(*lists)
-            left, right = (side if is_exact else f"fold({side})" for side in sides)
+            left, right = (side if is_exact else _folded(side) for side in sides)
             holds = f"{left} {expr.operator} {right}"
         doubts = [
             f"{x} == no_text" for x, y in zip(sides, operands, strict=False) if y.may_be_unknown
@@ -304,6 +318,10 @@ class _Source:
         """Code for the readings of these texts, followed by the one for unknown."""
         self.texts.append(texts)
         return f"lists[{len(self.texts) - 1}]"
+
+
+def _folded(text: str) -> str:
+    return f"folded_{text}" if text.startswith("lists") else f"fold({text})"
 
 
 def _error(size: str, roundings: int) -> str:

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 _TEXT_TYPES = pa.string(), pa.large_string()
 _NARROW_FLOATS = pa.float16(), pa.float32()
 _LARGEST_SURE_INTEGER = 2**53
+_SAMPLED_ROWS = 1000
 
 
 @dataclass(frozen=True)
@@ -110,9 +111,9 @@ class Column:
         """A code for each row, and the cell for each code, in order of first use."""
         if self.type != pa.null():
             with suppress(pa.ArrowNotImplementedError):  # it cannot hash lists, for one
-                codes, cells = encode(self.cells)
+                codes, cells = _encode_runs(self.cells)
                 return codes, Column(cells).to_list()
-        return np.arange(len(self)), self.to_list()
+        return np.arange(len(self)), list(self.to_list())
 
     def flags(self) -> NDArray[np.bool_] | None:
         """The cells, if each is a boolean."""
@@ -141,8 +142,12 @@ class Column:
     def seconds(self) -> NDArray[np.float64]:
         """Each cell of a column of timestamps, dates or durations, to the microsecond; or NaN."""
         cells: Any = self.cells
-        unit = pa.duration("us") if pa.types.is_duration(self.type) else pa.timestamp("us")
-        return Column(cells.cast(unit, safe=False).view(pa.int64())).numbers(None) / 1e6
+        cells = cells.cast(pa.timestamp("s")) if pa.types.is_date(self.type) else cells
+        counts = np.frombuffer(cells.buffers()[1] or b"", np.int64, len(cells), 8 * cells.offset)
+        if cells.type.unit == "ns":
+            counts = counts // 1000
+        seconds = counts / {"s": 1.0, "ms": 1e3}.get(cells.type.unit, 1e6)
+        return np.where(to_numpy(cells.is_null()), np.nan, seconds) if cells.null_count else seconds
 
     @property
     def is_text(self) -> bool:
@@ -198,6 +203,22 @@ class Column:
     def _has_marks(self) -> bool:
         data = bytes(self.to_arrow().buffers()[2] or b"")
         return b"." in data or b"," in data
+
+
+def _encode_runs(cells: pa.Array) -> tuple[NDArray[np.int32], pa.Array]:
+    """`encode`. Where a cell mostly repeats the one above, as a case does, only the others
+    are hashed.
+    """
+    head = cells[:_SAMPLED_ROWS]
+    if (
+        cells.type not in _TEXT_TYPES
+        or cells.null_count
+        or 4 * pc.sum(pc.not_equal(head[1:], head[:-1]), min_count=0).as_py() >= len(head)
+    ):
+        return encode(cells)
+    starts = np.flatnonzero(np.append(True, to_numpy(pc.not_equal(cells[1:], cells[:-1]))))
+    codes, distinct = encode(cells.take(from_numpy(starts)))
+    return np.repeat(codes, np.diff(starts, append=len(cells))), distinct
 
 
 def _differ_in_zone(times: Iterable[Any]) -> bool:

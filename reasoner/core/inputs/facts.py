@@ -49,17 +49,28 @@ class FactReader:
             **{"as_dict": self.as_dict, "reading": self.reading, "as_readings": as_readings},
             "TIMES": {datetime, timedelta, str},
         }
-        self.lines = [
-            "if type(facts) is not dict or not are_inputs(facts): facts = as_dict(facts)",
-            "is_precise = False",
-        ]
+        given, gotten, checks = ["pass"], ["pass"], []
         for n, input in enumerate(self.inputs):
             declaration = input.declaration
             self.names[f"name{n}"], self.names[f"convert{n}"] = input.name, input.from_python
             self.names[f"places{n}"] = declaration.choices.get
             default = "" if declaration.is_required or input.optional else ", False"
-            self.lines += [f"x{n} = facts.get(name{n}{default})"]
-            self.lines += [_USUAL_TYPES[declaration.kind].format(n=n)]
+            given.append(f"x{n} = facts[name{n}]")
+            gotten.append(f"x{n} = facts.get(name{n}{default})")
+            checks.append(_USUAL_TYPES[declaration.kind].format(n=n))
+        # A dict with every input and no more keys than those needs no search for a stray key.
+        in_part = ["if type(facts) is not dict or not are_inputs(facts): facts = as_dict(facts)"]
+        in_part.append("; ".join(gotten))
+        self.lines = [
+            f"if type(facts) is dict and len(facts) == {len(self.inputs)}:",
+            f" try: {'; '.join(given)}",
+            " except KeyError:",
+            *(f"  {line}" for line in in_part),
+            "else:",
+            *(f" {line}" for line in in_part),
+            "is_precise = False",
+            *checks,
+        ]
 
     @cached_property
     def read(self) -> Callable[[Facts], list[Any]]:

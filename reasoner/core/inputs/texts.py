@@ -1,6 +1,6 @@
 """Inputs that are any text, and the two forms of their readings: strings, and codes in a column."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 def folded(text: str | None) -> str | None:
     """Text as `==` compares it: with no letter case and no outer spaces."""
-    return text and composed(text.strip().casefold())
+    return text and (text.strip().lower() if text.isascii() else composed(text.strip().casefold()))
 
 
 def tells_case_apart(one: Collection[str], other: Collection[str]) -> bool:
@@ -52,15 +52,28 @@ class Vocabulary(Texts):
         self._folded = np.zeros(64, np.int32)
 
     def reading(self, text: str | None) -> int:
-        code = self._codes.get(text)
-        if code is None:
-            code = self._codes[text] = len(self.spellings)
-            self.spellings.append(text)
-            if code == len(self._folded):
-                self._folded = self._folded.take(range(2 * code), mode="clip")
-            key = folded(text)
-            self._folded[code] = self._firsts.setdefault(text if key == text else key, code)
-        return code
+        return self.readings([text])[0]
+
+    def readings(self, texts: Sequence[str | None]) -> list[int]:
+        """The code of each of these texts. Those that are new get the next ones."""
+        import numpy as np
+
+        codes, start = self._codes, len(self.spellings)
+        found: list[Any] = list(map(codes.get, texts))
+        if None not in found:
+            return found
+        new = list(
+            dict.fromkeys([text for text, code in zip(texts, found, strict=True) if code is None])
+        )
+        numbers = range(start, start + len(new))
+        codes.update(zip(new, numbers, strict=True))
+        self.spellings += new
+        if numbers.stop > len(self._folded):
+            self._folded = np.resize(self._folded, 2 * numbers.stop)
+        self._folded[start : numbers.stop] = list(
+            map(self._firsts.setdefault, map(folded, new), numbers)
+        )
+        return [code or codes[text] for text, code in zip(texts, found, strict=True)]
 
     @property
     def has_variants(self) -> bool:
@@ -69,7 +82,7 @@ class Vocabulary(Texts):
 
     def fold(self, readings: Any) -> Any:
         """The code of the first spelling that `==` takes for the same text."""
-        return self._folded[readings]
+        return self._folded[readings] if self.has_variants else readings
 
     def among(self, reading: Any, listed: Collection[Any]) -> Any:
         import numpy as np
@@ -104,14 +117,15 @@ class TextInput(TypedInput):
     def from_column(self, column: "Column", numerals: Numerals, place: Place) -> Any:
         import numpy as np
 
-        (codes, cells), readings = column.distinct(), list[int]()
-        try:
-            for cell in cells:
-                text = self.from_cell(cell, numerals)
-                readings.append(self.vocabulary.reading(text or self._unknown_cell(None)))
-        except NormError as error:
-            raise self._at_fault(error, place(int(np.argmax(codes == len(readings))))) from None
-        return np.array(readings, self.dtype)[codes]
+        codes, texts = column.distinct()
+        for code in [
+            n for n, text in enumerate(texts) if type(text) is not str or not text.strip()
+        ]:
+            try:
+                texts[code] = self.from_cell(texts[code], numerals) or self._unknown_cell(None)
+            except NormError as error:
+                raise self._at_fault(error, place(int(np.argmax(codes == code)))) from None
+        return np.array(self.vocabulary.readings(texts), self.dtype).take(codes)
 
     def from_text(self, text: str) -> Any:
         return None if self.optional and text.strip() in ("", "unknown") else text

@@ -46,7 +46,7 @@ def read_times(column: Column, day_first: bool | None) -> tuple[Any, NDArray[np.
 
 def order_of_dates(column: Column) -> tuple[bool | None, bool]:
     """Whether the day comes first, if a cell shows that; and whether any cell needs to know."""
-    unordered = [(rows, one) for rows, one in _shapes(Column(column.to_arrow())) if one.unordered]
+    unordered = list(_shapes(Column(column.to_arrow()), only_unordered=True))
     signs = [
         (np.arange(len(column))[rows][is_sign.argmax()], day_first)
         for rows, one in unordered
@@ -56,7 +56,7 @@ def order_of_dates(column: Column) -> tuple[bool | None, bool]:
     return min(signs)[1] if signs else None, bool(unordered)
 
 
-def _shapes(column: Column) -> Iterator[tuple[Any, Written]]:
+def _shapes(column: Column, only_unordered: bool = False) -> Iterator[tuple[Any, Written]]:
     """The rows of each shape that is one of times, and their parts."""
     if not column.is_text or not len(column):
         return
@@ -73,7 +73,8 @@ def _shapes(column: Column) -> Iterator[tuple[Any, Written]]:
         groups = np.split(np.argsort(codes, kind="stable"), np.bincount(codes).cumsum()[:-1])
     letters = np.frombuffer(text, np.uint8)
     for rows, shape in zip(groups, shapes.to_pylist(), strict=True):
-        if shape and (match := match_time(shape)):
+        match = match_time(shape or "")
+        if match and ("first" in match.groupdict() or not only_unordered):
             yield rows, read_time(match, partial(_digits, letters, starts[rows], match))
 
 

@@ -6,7 +6,7 @@ from datetime import date, datetime, time, timedelta
 from typing import TYPE_CHECKING, Any
 
 from norms_dsl.times import MICROSECONDS, SECONDS_IN, show_duration, to_datetime, to_seconds
-from reasoner.core.inputs.base import Place, Reading, TypedInput, described
+from reasoner.core.inputs.base import Place, Reading, TypedInput, described, python_value
 from reasoner.core.inputs.dates import days_since_1970, match_time, read_duration, read_time
 from reasoner.core.inputs.numerals import Numerals, is_number, is_numeral
 from reasoner.core.inputs.spelling import UNKNOWN_WORDS
@@ -24,7 +24,9 @@ class _SecondsInput(TypedInput):
     unknown, dtype = math.nan, "float64"
 
     def from_cell(self, cell: Any, numerals: Numerals) -> Reading | None:
-        if cell is None or (isinstance(cell, str) and cell.strip().lower() in _UNKNOWN_WORDS):
+        if (cell := python_value(cell)) is None or (
+            isinstance(cell, str) and cell.strip().lower() in _UNKNOWN_WORDS
+        ):
             return None
         return self.from_python(cell)
 

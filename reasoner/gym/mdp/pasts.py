@@ -35,7 +35,7 @@ class Pasts:
         key = (
             past,
             repr(exact_scalars(readings)),
-            overrides and tuple(overrides.items()),
+            tuple((overrides or {}).items()),
             terminated,
         )
         if key not in self._followed:

@@ -5,31 +5,41 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from norms_dsl.caching import cached_property
 from reasoner.history.log.frames import run_starts
-from reasoner.io.arrow import encode, from_numpy
 
 
 def order_by_case(case: NDArray[Any]) -> Any:
     """An index that sorts rows by case, and keeps their order within each."""
-    return slice(None) if (case[1:] >= case[:-1]).all() else np.argsort(case, kind="stable")
+    if (case[1:] >= case[:-1]).all():
+        return slice(None)
+    return np.sort(case << 32 | np.arange(len(case))) & (
+        2**32 - 1
+    )  # quicker than a stable `argsort`
 
 
 class Cases:
     """Numbers the cases from 0, and notes whether time ever `falls` or `rises` within one.
 
-    `labels` has the readings that name each, and `last_rows` its last row in the file, from 0.
-    `latest` is the log's highest clock, with the first row that has it.
+    `labels` has a column of readings for each input that names them, and `last_rows` each one's
+    last row in the file, from 0. `latest` is the log's highest clock, with the first row that has
+    it.
     """
 
     def __init__(self) -> None:
         self.falls = self.rises = False
-        self.labels: list[tuple[Any, ...]] = []
+        self._labels: list[list[Any]] = []
+        self._size, self._cases = 0, np.full(1, -1)  # by code
         self.latest: tuple[int, int] | None = None
         self._numbers: dict[Any, int] = {}
         self._last_rows, self._clocks = np.full(1, -1), np.zeros(1, np.int64)
 
     def __len__(self) -> int:
-        return len(self.labels)
+        return self._size
+
+    @cached_property
+    def labels(self) -> list[Any]:
+        return [np.concatenate(pieces) for pieces in zip(*self._labels, strict=True)]
 
     @property
     def last_rows(self) -> NDArray[Any]:
@@ -62,22 +72,25 @@ class Cases:
         return case
 
     def _number(self, keys: list[Any], labels: list[Any], size: int) -> NDArray[np.intp]:
-        codes = np.zeros(size, np.int64)
-        for place, key in enumerate(keys):
-            key = np.unique(key, return_inverse=True)[1] if key.dtype == object else key
-            own = encode(from_numpy(key))[0].astype(np.int64)
-            codes = encode(from_numpy(codes * size + own))[0].astype(np.int64) if place else own
-        firsts = np.flatnonzero(np.diff(np.maximum.accumulate(codes), prepend=-1))
-        distinct = [key[firsts].tolist() for key in keys] or [[None]]
-        known, numbers = len(self), self._numbers
-        found = [
-            numbers.setdefault(key, len(numbers))
-            for key in (zip(*distinct, strict=True) if keys[1:] else distinct[0])
-        ]
-        cases = np.array(found, np.intp)
-        numbers_new, places = np.unique(cases, return_index=True)
-        new = firsts[places[numbers_new >= known]]
-        self.labels += (
-            zip(*(one[new].tolist() for one in labels), strict=True) if labels else [()] * len(new)
+        """Each row's case. Only the first of a run of rows with the same keys is looked up."""
+        starts = np.flatnonzero(run_starts(*keys)) if keys else np.zeros(1, np.intp)
+        codes = (
+            keys[0][starts]
+            if len(keys) == 1 and keys[0].dtype.kind == "i"
+            else self._codes(keys, starts)
         )
-        return cases[codes]
+        if codes.max() >= len(self._cases):
+            self._cases = np.append(self._cases, np.full(codes.max() + 1, -1))
+        is_new = self._cases[codes] < 0
+        new, firsts = np.unique(codes[is_new], return_index=True)
+        self._cases[new] = np.arange(len(self), len(self) + len(new))
+        self._labels.append([label[starts[is_new][firsts]] for label in labels])
+        self._size += len(new)
+        return np.repeat(self._cases[codes], np.diff(starts, append=size))
+
+    def _codes(self, keys: list[Any], rows: NDArray[np.intp]) -> NDArray[np.intp]:
+        """A small whole number for the keys of each of these rows, as a text or a choice
+        has already.
+        """
+        numbers, values = self._numbers, zip(*(key[rows].tolist() for key in keys), strict=True)
+        return np.array([numbers.setdefault(one, len(numbers)) for one in values] or [0], np.intp)

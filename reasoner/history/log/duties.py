@@ -102,11 +102,12 @@ class Duties:
         left = self._after_last_steps(steps, taken(duties, is_open & ~goes_on), primary, stands)
         lapses = taken(left, left["outcome"] == VIOLATED)
 
-        counts = np.bincount(missed["place"], minlength=size)
-        chances = late[late < heard_until] if owe.last_chance else late[:0]
+        overdue, last_chance = np.zeros((2, size), bool)
+        overdue[missed["place"]] = is_on_clock
+        last_chance[late[late < heard_until]] = owe.last_chance is not None
         return Outcome(
-            *(owed, (counts > 0) & is_on_clock, np.bincount(chances, minlength=size) > 0),
-            counts + np.bincount(lapses["place"], minlength=size),
+            *(owed, overdue, last_chance),
+            np.bincount(np.append(missed["place"], lapses["place"]), minlength=size),
             *(missed, lapses, joined(taken(duties, ~is_open), left)),
         )
 
@@ -183,11 +184,9 @@ class Duties:
 
 def _covered(starts: Any, ends: Any, size: int) -> NDArray[np.bool_]:
     """Whether each place is in one of the ranges from a start up to its end."""
-    is_range = starts < ends
-    edges = np.bincount(starts[is_range], minlength=size + 1) - np.bincount(
-        ends[is_range], minlength=size + 1
-    )
-    return np.asarray(np.cumsum(edges[:size]) > 0)
+    reach = np.zeros(size + 1, np.int32)
+    np.maximum.at(reach, starts, ends.astype(np.int32))
+    return np.maximum.accumulate(reach[:size]) > np.arange(size, dtype=np.int32)
 
 
 def _distinct(duties: Rows) -> Rows:

@@ -50,7 +50,7 @@ class LastStep:
 
     def trace(self) -> Trace:
         engine, recipe, values = self._stepper.engine, self._stepper.recipe, self._values
-        switches = values["memos[-1]"]
+        switches = values["memos[0]"]
         state = engine.decide(tuple(values[atom] for atom in recipe.atoms), switches).state
         readings = [
             min(values[name] & VALUE_BITS, UNKNOWN)

@@ -241,7 +241,7 @@ class Monitor:
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
         twin = type(self)()
         if self._last:
-            memo[id(self._last[3])] = self._last[3]  # a verdict never changes
+            memo[id(self._last[2])] = self._last[2]  # a verdict never changes
         vars(twin).update(deepcopy(vars(self), memo))
         return twin
 

@@ -29,6 +29,8 @@ from reasoner.io.generated import define
 
 STEPS, CLOCK, LABEL, ALARM = range(4)
 
+_MOST_BITS = 16
+
 State = list[Any]
 
 
@@ -51,21 +53,6 @@ def ticks(seconds: Any) -> int:
     return i.LONGEST if seconds > 0 else -i.LONGEST
 
 
-class _Memo(dict[Any, Any]):
-    """A function of a tuple, which remembers up to `size` results. It is faster than
-    `lru_cache`.
-    """
-
-    def __init__(self, compute: Callable[[Any], Any], size: int) -> None:
-        self._compute, self._size = compute, size
-
-    def __missing__(self, key: Any) -> Any:
-        if len(self) >= self._size:
-            self.clear()
-        result = self[key] = self._compute(key)
-        return result
-
-
 class Stepper:
     """`take` and `peek` are the methods of a monitor, which has `_cases`, `_touched` and `_last`.
 
@@ -80,7 +67,7 @@ class Stepper:
         self.slots: list[Slot] = []
         self.queues: dict[str, int] = {}
         self.group_places: dict[i.Group, int] = {}
-        self.recorded = dict.fromkeys(["case", "s", "memos[-1]", "verdict", "step", "clock"])
+        self.recorded = dict.fromkeys(["memos[0]", "s", "verdict", "step", "clock"])
         self.recorded |= dict.fromkeys([*recipe.readings, *recipe.atoms, *recipe.doubted.values()])
         self._look: list[str] = list(engine.reader.lines)
         self._take: list[str] = []
@@ -89,6 +76,12 @@ class Stepper:
         self._names: dict[str, Any] = (
             engine.reader.names | _NAMES | {"texts": recipe.texts, "judge": self._judge}
         )
+        self._names["learn"] = self._learn
+        atoms = zip(engine.partition.atoms, recipe.atoms, strict=True)
+        self._two_valued = {name for vertex, name in atoms if vertex not in engine.unsure_vertices}
+        self._always_false = {
+            x.overdue for x in recipe.duties.values() if not x.deadline.is_on_clock
+        }
         self._write()
 
         self.memos_for = lru_cache(64)(self._new_memos)
@@ -115,7 +108,8 @@ class Stepper:
         self._look += [
             "memos = memos_of(overrides) if overrides else neutral",
             f"case = {_tuple(recipe.case) if recipe.case[1:] else ''.join(recipe.case) or None}",
-            f"s = self._cases.get(case) or start0({label})",
+            "try: s = self._cases[case]",
+            f"except KeyError: s = start0({label})",
             f"step = s[{STEPS}]",
         ]
         self._take += ["if not step: self._cases[case] = s", f"s[{STEPS}] = step + 1"]
@@ -130,7 +124,7 @@ class Stepper:
             self._add(instruction)
 
         atoms = _tuple(recipe.atoms)
-        self._look.append(f"verdict = memos[{len(self._solvers)}][{atoms}]")
+        self._recall("verdict", recipe.atoms, lambda given, x: self.engine.decide(x, given).verdict)
         if any(norm.by for norm in self.engine.program.norms.values()):
             lists = map(_tuple, (recipe.readings, list(recipe.doubts.values())))
             self._look.append(
@@ -149,16 +143,17 @@ class Stepper:
             case i.Assign(target, code):
                 self._look.append(f"{target} = {code}")
             case i.Measure(targets, evaluator, sources):
-                readings = f"[{', '.join(sources)}]"
-                readings = f"as_readings({readings}) if is_precise else {readings}"
-                calculate = self._named(evaluator.on_scalars())
-                self._look.append(f"{_tuple(targets)} = {calculate}({readings})")
+                readings, codes = f"[{', '.join(sources)}]", evaluator.as_code(sources)
+                call = f"{_tuple(targets)} = {self._named(evaluator.on_scalars())}"
+                usual = codes and "; ".join(map("{} = {}".format, targets, codes))
+                self._look.append(f"if is_precise: {call}(as_readings({readings}))")
+                self._look.append(f"else: {usual or f'{call}({readings})'}")
             case i.Compute(target, value, sources):
                 self._look.append(f"{target} = {self._named(value.on_scalars)}{_tuple(sources)}")
             case i.Solve(targets, _, atoms, _):
-                key = _tuple(list(atoms.values()))
-                self._look.append(f"{_tuple(targets)} = memos[{len(self._solvers)}][{key}]")
-                self._solvers.append(partial(self._solve, instruction))
+                self._recall(
+                    _tuple(targets), list(atoms.values()), partial(self._solve, instruction)
+                )
             case i.Previous(target, source, default, values, _):
                 slot = self._slot(instruction, None, default)
                 self._look += [f"{target} = {slot}", *[_may_be_precise(target)] * (values is None)]
@@ -169,6 +164,22 @@ class Stepper:
                 self._total(instruction)
             case i.Owe():
                 self._owe(instruction)
+
+    def _recall(self, target: str, atoms: list[str], solver: Callable[..., Any]) -> None:
+        """Set `target` to what `solver(switches, atoms)` gives, which is remembered by the atoms.
+
+        A few that are each true or false make a number, which is quicker to look up than a tuple.
+        """
+        varying = [atom for atom in atoms if atom not in self._always_false]
+        key = _tuple(varying)
+        if len(varying) <= _MOST_BITS and self._two_valued.issuperset(varying):
+            key = " + ".join(f"({2**n} if {atom} else 0)" for n, atom in enumerate(varying)) or "0"
+        self._solvers.append(solver)
+        number = len(self._solvers)
+        self._look += [
+            f"try: {target} = memos[{number}][{key}]",
+            f"except KeyError: {target} = learn(memos, {number}, {key}, {_tuple(atoms)})",
+        ]
 
     def _latest(self, latest: i.Latest) -> None:
         """Its slot has the latest step that is old enough, and the next one those that are not."""
@@ -299,17 +310,21 @@ class Stepper:
         return name
 
     def _new_memos(self, switches: bytes) -> tuple[Any, ...]:
-        """One for each `Solve`, one for the verdict, and last the overrides that they are for."""
-        size = self.engine.decide.cache_info().maxsize or 0
-        solvers = [*self._solvers, lambda given, atoms: self.engine.decide(atoms, given).verdict]
-        return *(_Memo(partial(solver, switches), size) for solver in solvers), switches
+        """Some overrides, and a memo under those for each `Solve` and for the verdict."""
+        return switches, *({} for _ in self._solvers)
+
+    def _learn(self, memos: Any, number: int, key: Any, atoms: Sequence[int]) -> Any:
+        if len(memo := memos[number]) >= (self.engine.decide.cache_info().maxsize or 0):
+            memo.clear()
+        memo[key] = answer = self._solvers[number - 1](memos[0], atoms)
+        return answer
 
     def _solve(self, solve: i.Solve, switches: bytes, values: Sequence[int]) -> list[int]:
         atoms = solve.fixed | dict(zip(solve.atoms, values, strict=True))
         return self.engine.values_of(solve.vertices, atoms, switches)
 
     def _judge(self, memos: Any, atoms: Sequence[int], readings: Any, doubts: Any) -> Verdict:
-        decision = self.engine.decide(atoms, memos[-1])
+        decision = self.engine.decide(atoms, memos[0])
         doubts = dict(zip(self.recipe.doubts, doubts, strict=True))
         return self.engine.verdict(decision, as_readings(readings), doubts)
 
