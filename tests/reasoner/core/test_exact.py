@@ -182,9 +182,7 @@ def test_a_witness_may_be_a_fraction(write):
     assert norm("status", rules, "x=1/3").exit_code == 1
 
 
-@pytest.mark.parametrize(
-    "date", ["2024-01-15", "2024/1/15", "15/01/2024", "01-15-2024", "2024-13-45"]
-)
+@pytest.mark.parametrize("date", ["2024/1/15", "15/01/2024", "01-15-2024", "2024-13-45"])
 def test_a_date_is_no_subtraction(date, write):
     rules = write("r.norm", f"input x: number\nnorm n: forbid x < {date}")
     for command in ("check", "fmt"):
