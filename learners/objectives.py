@@ -15,9 +15,9 @@ from norms_dsl import NormError, Program
 from norms_dsl.circuit import circuit_of
 from norms_dsl.diagnostics import listing
 from reasoner import Verdict
+from reasoner.core.priorities.order import Priorities
 from reasoner.errors import UnknownNameError
 from reasoner.gym.wrapper import Env, judged
-from reasoner.rulebook.priorities import Priorities
 
 AVOIDANCE = ("lex", "lex-c", "lex-o")
 MAX_MEMORIES = 1024

@@ -19,10 +19,18 @@ STATUSES: tuple[Status, ...] = (
 LABELS: tuple[Label, ...] = ("out", "in", "undecided", "absent")
 
 
+class Rivalry(NamedTuple):
+    """An attack is dropped where one of the `winners` is preferred to all of the `losers`."""
+
+    winners: tuple[str, ...]
+    losers: tuple[str, ...]
+
+
 class Edge(NamedTuple):
     """An attack or a support. An `implied` attack is one that a permission adds.
 
-    An attack with a `guard` counts only in the situations in which that condition is true.
+    An attack with a `guard` counts only in the situations in which that condition is true. One
+    with a `rivalry` counts unless `prefer` lines with a `when` drop it. None has both.
     """
 
     source: str
@@ -31,15 +39,20 @@ class Edge(NamedTuple):
     span: Span
     implied: bool = False
     guard: Expr | None = None
+    rivalry: Rivalry | None = None
 
 
 class DroppedAttack(NamedTuple):
-    """An attack that `prefer` removes: `winner` holds its target and outranks the `losers`."""
+    """An attack that `prefer` removes: `winner` holds its target and outranks the `losers`.
+
+    If that takes lines with a `when`, `grounds` say why they hold.
+    """
 
     source: str
     target: str
     winner: str
     losers: tuple[str, ...]
+    grounds: str = ""
 
 
 @dataclass
@@ -76,6 +89,7 @@ class Program:
     stakeholders: dict[str, str | None] = field(default_factory=dict)
     edges: list[Edge] = field(default_factory=list)
     dropped: list[DroppedAttack] = field(default_factory=list)
+    preferences: list[s.Ranking] = field(default_factory=list)
     priorities: list[s.Ranking] = field(default_factory=list)
     values: dict[str, s.Value] = field(default_factory=dict)
     scenarios: list[s.Scenario] = field(default_factory=list)

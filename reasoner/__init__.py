@@ -7,6 +7,7 @@ Each line imports only from those below it:
     judge               `Judge`, the public face
     audit               every row of a table
     history             terms that look back, and deadlines: the monitor, and event logs
+    advice              which options are permitted, before one is taken
     explain, tables     why a verdict is so; tables, read and written
     core                facts in, statuses and costs out
     argumentation       Dung's frameworks: solving, formats and verifying

@@ -1,3 +1,4 @@
+from .advice.advice import Advice as Advice
 from .argumentation.framework import Acceptance as Acceptance, Framework as Framework
 from .core.verdict import Ruling as Ruling, Verdict as Verdict
 from .errors import (

@@ -11,6 +11,12 @@ class FactError(NormError):
     """Facts or overrides do not fit the program."""
 
 
+class AssumptionError(FactError):
+    """Facts break an `assume` line. `state` is what the engine made of them all the same."""
+
+    state = b""
+
+
 class TableError(NormError):
     """A table cannot be read, or does not fit the program."""
 

@@ -21,6 +21,7 @@ from reasoner.tables import RowProgress, TableLike
 if TYPE_CHECKING:
     from pandas import DataFrame
 
+    from reasoner.advice.advice import Advice
     from reasoner.argumentation.framework import Framework
     from reasoner.audit.compare import LogDiff
     from reasoner.audit.run import Findings
@@ -52,6 +53,10 @@ class Judge:
             raise TypeError("make a judge with `Judge.from_file(path)` or `Judge.from_text(text)`")
         self.program, self._cache_size = program, cache_size
         self._engine = engine = Engine(program, cache_size)
+        if engine.circuit.preference_cycles:
+            from reasoner.core.solver.preferences import refuse_preference_cycles
+
+            refuse_preference_cycles(program)
         self._read, self._measure = engine.reader.read, engine.measure_atoms
         self._decide, self._neutral = engine.decide, engine.override_codes.neutral
         self._monitors: dict[bool, type[Monitor]] = {}
@@ -86,6 +91,29 @@ class Judge:
     def trace(self, facts: Facts, overrides: Overrides | None = None) -> Trace:
         """The verdict on `facts`, with the truth of each part of each condition."""
         return self._engine.trace(self._read(facts), overrides)
+
+    def advise(
+        self,
+        facts: Facts,
+        choose: Sequence[str] | None = None,
+        options: Mapping[Any, Facts] | None = None,
+        overrides: Overrides | None = None,
+    ) -> "Advice":
+        """Which options are permitted, given the `facts` that they share.
+
+        The options are all values of the flags and choices in `choose`; or else `options`, which
+        maps each one's name to the facts that it sets.
+
+        >>> judge = Judge.from_text("input dark, lights \\n norm lit: oblige lights when dark")
+        >>> judge.advise({"dark": True}, choose=["lights"]).permitted
+        [{'lights': True}]
+        """
+        from reasoner.advice.advice import advise
+        from reasoner.advice.judging import Situation
+
+        overrides, shared = dict(overrides or {}), self._engine.reader.as_dict(facts)
+        ways = partial(self, overrides=overrides), partial(self.trace, overrides=overrides)
+        return advise(Situation(self._engine, shared, *ways), choose, options, overrides)
 
     def monitor(self, exact_groups: bool = False) -> "Monitor":
         """A new monitor, which judges the steps of cases one at a time, and remembers them.

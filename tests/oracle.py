@@ -44,6 +44,7 @@ class Model:
     supports: set = field(default_factory=set)
     stakeholders: list = field(default_factory=list)
     prefer: set = field(default_factory=set)
+    prefer_when: list = field(default_factory=list)  # (higher, lower, condition)
     level: dict = field(default_factory=dict)
     semantics: str = "grounded"
 
@@ -75,7 +76,7 @@ def lifts(permission, norm):
     )
 
 
-def attacks_in_force(model):
+def attacks_in_force(model, truth=None):
     attacks = model.attacks | {
         (p, n)
         for p, permission in model.norms.items()
@@ -83,7 +84,7 @@ def attacks_in_force(model):
         if permission.modality == "permit" and lifts(permission, norm)
         if (n, p) not in model.attacks
     }
-    prefer = set(model.prefer)
+    prefer = model.prefer | {(a, b) for a, b, when in model.prefer_when if truth(when) == TRUE}
     for _ in model.stakeholders:
         prefer |= {(a, d) for a, b in prefer for c, d in prefer if b == c}
 
@@ -132,7 +133,8 @@ class Oracle:
         self.asked = asked or self
         self.model, self.facts, overrides = model, facts, overrides or {}
         self.derived, self.labels = {}, {}
-        views, attacks, present = [None, *model.stakeholders], attacks_in_force(model), set()
+        views, present = [None, *model.stakeholders], set()
+        attacks = attacks_in_force(model, self.truth)
         for level in sorted(set(model.level.values())):
             rules = [rule for rule in model.rules if model.level[rule[1]] == level]
             for _ in range(2 * len(rules)):

@@ -1,5 +1,6 @@
 """Seeded random programs that use the whole language, as `oracle.Model`s and as text."""
 
+import itertools
 import math
 import random
 
@@ -62,11 +63,30 @@ def random_model(seed, semantics="grounded"):
             del model.norms["q"]
     _add_edges(rng, model)
 
+    _add_conditional_preferences(random.Random(-seed), model)
+
     # Every rule must be read: an argument at the last level reads each.
     for place, (owner, fact) in enumerate(heads):
         model.arguments.append((owner, f"reader{place}", ("fact", fact)))
         model.level[f"reader{place}"] = LEVELS
     return model
+
+
+def _add_conditional_preferences(rng, model):
+    """One order where a condition on the inputs holds, and another where it does not."""
+    if len(model.stakeholders) < 2 or rng.random() < 0.5:
+        return
+    flags = [name for name in "abcd" if model.level[name] < 0]
+    make = _Conditions(rng, model, flags, [], []).make
+    side, model.prefer = make(0, 1), set()
+    for when in (side, (rng.choice(["not", "~"]), side)):
+        order = rng.sample(model.stakeholders, len(model.stakeholders))
+        for a, b in itertools.pairwise(order):
+            model.prefer_when.append((a, b, rng.choice([when, ("and", when, make(0, 0))])))
+    held = [name for owner, name, _ in model.arguments if owner]
+    for a, b in itertools.combinations(held, 2):
+        if a != b and model.level[a] == model.level[b] and rng.random() < 0.5:
+            model.attacks |= {(a, b), (b, a)}
 
 
 def _add_permission(rng, model, when):
@@ -216,6 +236,7 @@ def to_text(model, seed=0):
     lines += [f"{a} attacks {b}" for a, b in sorted(model.attacks)]
     lines += [f"{a} supports {b}" for a, b in sorted(model.supports)]
     lines += [f"prefer {a} > {b}" for a, b in sorted(model.prefer)]
+    lines += [f"prefer {a} > {b} when {write(one)}" for a, b, one in model.prefer_when]
     lines.append(f"semantics {model.semantics}")
     random.Random(seed).shuffle(lines)
     return "\n".join(lines)

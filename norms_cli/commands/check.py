@@ -7,7 +7,7 @@ import click
 from norms_cli.options import common
 from norms_cli.terminal import BAD_INPUT, complain, progress_bar, say, say_json, show_diagnostics
 from norms_dsl import Diagnostic, NormError, Program, ProgramError
-from norms_dsl.diagnostics import count, in_order
+from norms_dsl.diagnostics import count, in_order, listing
 from reasoner import Judge
 from reasoner.analysis import review
 
@@ -68,6 +68,10 @@ def _describe(
     for attack in program.dropped:
         why = f"`{attack.winner}` is preferred"
         say(f"  dropped: `{attack.source}` does not attack `{attack.target}`, as {why}")
+    for edge in program.edges:
+        if edge.rivalry:
+            where = f"where {listing(edge.rivalry.winners, 'or')} is preferred"
+            say(f"  dropped: `{edge.source}` does not attack `{edge.target}` {where}")
     for part in unchecked:
         say(f"  not analysed: {part}")
 

@@ -8,16 +8,20 @@ from pygls.workspace import TextDocument
 from norms_cli.editor.places import location_of, range_of, source_of
 from norms_dsl import Diagnostic, NormError, Program, ProgramError
 from norms_dsl.checks import check
+from norms_dsl.circuit import circuit_of
 from norms_dsl.loader import follow_includes
 from norms_dsl.source import NOWHERE, Span
+from reasoner.core.solver.preferences import refuse_preference_cycles
 
 _SEVERITIES = {"error": types.DiagnosticSeverity.Error, "warning": types.DiagnosticSeverity.Warning}
 
 
 def examine(document: TextDocument) -> tuple[Program | None, list[Diagnostic]]:
-    """What the checks say, without a solver. Included files are read from disk."""
+    """What the checks say, with no analysis of the norms. Included files are read from disk."""
     try:
         program = check(follow_includes(source_of(document)))
+        if circuit_of(program).preference_cycles:
+            refuse_preference_cycles(program)
     except ProgramError as error:
         return None, list(error.diagnostics)
     except NormError as error:

@@ -2,7 +2,7 @@
 
 import json
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import click
@@ -22,6 +22,7 @@ from reasoner.history.settings import LogSettings
 
 if TYPE_CHECKING:
     from reasoner import Monitor
+    from reasoner.history.log.replay import Replayed
 
 
 class Situation(NamedTuple):
@@ -44,29 +45,49 @@ class Situation(NamedTuple):
 
         A row's facts are amended by the file's, and those by the words.
         """
-        if (self.table is None) != (self.row is None):
-            raise click.UsageError("--table and --row go together")
-        facts, overrides = self._facts(judge), self._overrides()
-        if self.table is None or self.row is None:
-            return judge.trace(facts, overrides), None
-        table = self.reading.table(self.table)
-        if judge.has_history:
-            with progress_bar("replaying"):
-                replayed = judge.replay(table, self.row, facts, overrides, **self.log._asdict())
+        overrides = self.overrides()
+        if judge.has_history and self._has_row():
+            replayed = self._replayed(judge, self._facts(judge), overrides)
             return replayed.trace, replayed.before
+        return judge.trace(self.gather(judge)[0], overrides), None
+
+    def gather(
+        self, judge: Judge, open_inputs: Container[str] = ()
+    ) -> "tuple[dict[str, Any], Judge | Monitor]":
+        """The facts, and what is to judge them: for a row with a history, the monitor before it.
+
+        A table need not give the `open_inputs`.
+        """
+        facts = self._facts(judge)
+        if not self._has_row():
+            return facts, judge
+        if judge.has_history:
+            replayed = self._replayed(judge, facts, self.overrides())
+            return {x: replayed.trace.facts[x] for x in judge.program.inputs}, replayed.before
 
         from reasoner.tables.cells import read_facts
 
-        (own,) = read_facts(table, judge.program.inputs.values(), self.row)
-        return judge.trace(own | facts, overrides), None
+        wanted = [one for name, one in judge.program.inputs.items() if name not in open_inputs]
+        (own,) = read_facts(self.reading.table(self.table or ""), wanted, self.row)
+        return own | facts, judge
+
+    def _has_row(self) -> bool:
+        if (self.table is None) != (self.row is None):
+            raise click.UsageError("--table and --row go together")
+        return self.table is not None
+
+    def _replayed(self, judge: Judge, facts: Any, overrides: Any) -> "Replayed":
+        table = self.reading.table(self.table or "")
+        with progress_bar("replaying"):
+            return judge.replay(table, self.row or 1, facts, overrides, **self.log._asdict())
 
     def _facts(self, judge: Judge) -> dict[str, Any]:
         facts: dict[str, Any] = {}
         if self.facts_file is not None:
-            facts |= _read_json(self.facts_file)
+            facts |= as_facts(read_json(self.facts_file), f"`{self.facts_file}`")
         return facts | _once([_fact(word, judge.program) for word in self.words])
 
-    def _overrides(self) -> dict[str, str]:
+    def overrides(self) -> dict[str, str]:
         pairs = []
         for word in self.override_words:
             name, equals, setting = unicodedata.normalize("NFC", word).rpartition("=")
@@ -104,19 +125,24 @@ def _once(pairs: Sequence[tuple[str, Any]]) -> dict[str, Any]:
     return mapping
 
 
-def _read_json(path: str) -> dict[str, Any]:
+def read_json(path: str) -> Any:
+    """A JSON file, with its numbers exact. A key may come twice only with the same value."""
     text = read_text(path, MAX_BYTES)
     try:
-        facts = json.loads(text, object_pairs_hook=_once, parse_float=read_number)
+        return json.loads(text, object_pairs_hook=_once, parse_float=read_number)
     except FactError as error:
         raise FactError(f"{path}: {error.message}") from None
     except (ValueError, RecursionError) as error:
         raise FactError(f"`{path}` is not JSON: {reason(error)}") from None
+
+
+def as_facts(facts: Any, origin: str) -> dict[str, Any]:
+    """A JSON object, or a list of the true flags. `origin` says where it stood."""
     if isinstance(facts, list) and all(isinstance(flag, str) for flag in facts):
         return dict.fromkeys(facts, True)
     if not isinstance(facts, dict):
         help = 'write one object, as in `{"stopped": true, "speed": 0}`'
-        raise FactError(f"`{path}` does not hold a mapping of facts", help)
+        raise FactError(f"{origin} does not hold a mapping of facts", help)
     return facts
 
 

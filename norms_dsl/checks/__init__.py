@@ -27,7 +27,7 @@ __all__ = ["check"]
 def check(files: Files, semantics: str | None = None) -> Program:
     """The program that the files make up. Raises `ProgramError` with all their errors."""
     report = Report()
-    program, relations, preferences = declare(files, semantics, report)
+    program, relations = declare(files, semantics, report)
     declare_timeline(files, program, report)
     check_triggers(program, report)
     unreadable = check_conditions(program, report)
@@ -36,7 +36,7 @@ def check(files: Files, semantics: str | None = None) -> Program:
     check_clock(program, report)
     check_deadlines(program, report)
     check_first_steps(program, report)
-    apply_preferences(program, preferences, report)
+    apply_preferences(program, report)
     check_priorities(program, report)
     check_values(program, report)
     check_scenarios(program, report)

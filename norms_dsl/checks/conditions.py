@@ -37,6 +37,7 @@ def check_conditions(program: Program, report: Report) -> list[e.Expr]:
     for declarations in program.arguments.values():
         declarations[:] = (_resolved(one, scopes[one.stakeholder], "when") for one in declarations)
     program.assumptions[:] = (_resolved(one, top, "condition") for one in program.assumptions)
+    program.preferences[:] = (_resolved(one, top, "when") for one in program.preferences)
     program.claims[:] = (_resolved(one, top, "condition") for one in program.claims)
     return faulty
 

@@ -14,11 +14,10 @@ _FOREIGN_TYPES |= {"date", "datetime", "timestamp", "timedelta"}
 
 def declare(
     files: Files, semantics: str | None, report: Report
-) -> tuple[Program, list[s.Relation], list[s.Ranking]]:
-    """The program with its names, and the relations and `prefer` lines still to be applied."""
+) -> tuple[Program, list[s.Relation]]:
+    """The program with its names, and the relations still to be applied."""
     program = Program(tuple(files), _semantics(files, semantics, report))
     relations: list[s.Relation] = []
-    preferences: list[s.Ranking] = []
     for source, statements in files.items():
         for statement in _unfold(statements, program, report):
             match statement:
@@ -38,7 +37,7 @@ def declare(
                 case s.Relation():
                     relations.append(statement)
                 case s.Ranking(keyword="prefer"):
-                    preferences.append(statement)
+                    program.preferences.append(statement)
                 case s.Ranking():
                     program.priorities.append(statement)
                 case s.Value():
@@ -52,7 +51,7 @@ def declare(
     for name in sorted(facts.intersection(program.lets)):
         message = f"`{name}` names both a `let` and an input or a derived fact"
         report.error(program.lets.pop(name).span, message)
-    return program, relations, preferences
+    return program, relations
 
 
 def _unfold(statements: list[s.Statement], program: Program, report: Report) -> list[s.Statement]:

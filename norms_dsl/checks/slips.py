@@ -82,6 +82,7 @@ def _reads(program: Program) -> dict[str | None, set[str]]:
         _names(one.operand for one in program.lets.values()),
         _names(one.condition for one in program.assumptions),
         _names(one.condition for one in program.claims),
+        _names(one.when for one in program.preferences),
         (one.name.text for scenario in program.scenarios for one in scenario.expectations),
     )
     return reads

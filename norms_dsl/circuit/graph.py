@@ -99,6 +99,9 @@ class Circuit:
     """`facts` holds the flags and the derived facts as the top level sees them.
 
     `terms` go by the names of their readings, each after the terms in its values.
+
+    `preferences` has the condition of each `prefer` line, if any has a `when`. Where one of the
+    `preference_cycles` is true, the lines that hold would put a stakeholder above itself.
     """
 
     vertices: list[Vertex] = field(default_factory=list)
@@ -107,6 +110,8 @@ class Circuit:
     assumptions: list[int] = field(default_factory=list)
     terms: dict[str, Term] = field(default_factory=dict)
     deadlines: dict[str, Duties] = field(default_factory=dict)
+    preferences: list[int] = field(default_factory=list)
+    preference_cycles: list[int] = field(default_factory=list)
 
     @property
     def has_history(self) -> bool:

@@ -7,6 +7,7 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 from norms_dsl.circuit.graph import Atom, Circuit, Duties, Gate, Node, Term, Vertex
+from norms_dsl.circuit.preferences import PreferenceGates
 from norms_dsl.graphs import reachable
 from norms_dsl.program import Program
 from norms_dsl.syntax.expressions import (
@@ -77,12 +78,15 @@ class _Wiring:
                 self._condition(one.when or Truth(one.span, True), one.stakeholder)
                 for one in declarations
             )
+        preferences = self._preferences()
         for edge in program.edges:
             node = circuit.node(circuit.nodes[edge.target])
             sources = node.attackers if edge.verb == "attacks" else node.supporters
             sources.append(circuit.nodes[edge.source])
             if edge.guard:
                 node.guards[sources[-1]] = self._condition(edge.guard, None)
+            elif edge.rivalry:
+                node.guards[sources[-1]] = preferences.guard(edge.rivalry)
         circuit.assumptions.extend(
             self._condition(one.condition, None) for one in program.assumptions
         )
@@ -98,6 +102,16 @@ class _Wiring:
         while self.unwired:
             self._wire(self.unwired.pop())
         return circuit
+
+    def _preferences(self) -> PreferenceGates:
+        lines, circuit = self.program.preferences, self.circuit
+        lines = lines if any(line.when for line in lines) else []
+        circuit.preferences.extend(
+            self._condition(line.when or Truth(line.span, True), None) for line in lines
+        )
+        gates = PreferenceGates(lines, circuit.preferences, self._add)
+        circuit.preference_cycles.extend(gates.cycles())
+        return gates
 
     def _add(self, vertex: Vertex) -> int:
         self.circuit.vertices.append(vertex)

@@ -240,8 +240,8 @@ class _Builder(Transformer[Token, Any]):
         return s.Stakeholder(name.span, name.text, text, tuple(_flatten(body)))
 
     def prefer(self, parts: Parts) -> s.Ranking:
-        line = _chain(parts)
-        return s.Ranking(line.span, "prefer", tuple(parts[::2]), line.operators)
+        line = _chain(parts[:-1])
+        return s.Ranking(line.span, "prefer", tuple(parts[:-1:2]), line.operators, parts[-1])
 
     def priority(self, parts: Parts) -> s.Ranking:
         line = _chain(parts)

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Literal
 
 from norms_dsl.caching import cached_property
@@ -185,12 +186,21 @@ class Stakeholder:
 
 @dataclass(frozen=True, eq=False)
 class Ranking:
-    """A `prefer` or `priority` line: names, with `>` or `=` between each two."""
+    """A `prefer` or `priority` line: names, with `>` or `=` between each two.
+
+    A `prefer` line with a `when` holds only where that is true.
+    """
 
     span: Span
     keyword: Literal["prefer", "priority"]
     names: tuple[Name, ...]
     operators: tuple[str, ...]
+    when: Expr | None = None
+
+    @property
+    def steps(self) -> list[tuple[str, str]]:
+        """Each name, with the one after it."""
+        return [(high.text, low.text) for high, low in pairwise(self.names)]
 
 
 @dataclass(frozen=True, eq=False)

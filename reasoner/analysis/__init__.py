@@ -6,10 +6,10 @@
     permissions             permissions that miss a norm only by their wording
     fixes, ranges           the fewest changes that end a violation; how far each input may move
     witnesses               facts, as a person would type them
-    solver                  the search for facts that all of these use
+    histories, walker       sequences of steps that monitors confirm; the random steps tried
 
-Proofs share the judge's arithmetic, but take numbers to be finite.
-Where that matters, they say so.
+All of these search for facts with `core.solver`. Proofs share the judge's arithmetic, but take
+numbers to be finite. Where that matters, they say so.
 """
 
 import lazy_loader

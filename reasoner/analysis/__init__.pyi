@@ -5,6 +5,10 @@ from .file_tests import (
     run_tests as run_tests,
     unexercised as unexercised,
 )
-from .fixes import Fix as Fix, Fixes as Fixes, find_fixes as find_fixes
-from .solver.deadline import NotDecidedError as NotDecidedError
+from .fixes import (
+    Fix as Fix,
+    Fixes as Fixes,
+    NotDecidedError as NotDecidedError,
+    find_fixes as find_fixes,
+)
 from .warnings import Review as Review, review as review

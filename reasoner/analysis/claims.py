@@ -5,10 +5,10 @@ from functools import partial
 from typing import Literal
 
 from norms_dsl.syntax.statements import Claim, Rule
-from reasoner.analysis.solver.deadline import Deadline, NotDecidedError
-from reasoner.analysis.solver.histories import Outcomes, Witnesses
-from reasoner.analysis.solver.search import VACUOUS, Facts, Search
-from reasoner.analysis.solver.symbolic import SymbolicProgram
+from reasoner.analysis.histories import Outcomes, Witnesses
+from reasoner.core.solver.deadline import Deadline, NotDecidedError
+from reasoner.core.solver.search import VACUOUS, Facts, Search
+from reasoner.core.solver.symbolic import SymbolicProgram
 from reasoner.core.verdict import Verdict
 from reasoner.judge import Judge
 

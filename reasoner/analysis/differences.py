@@ -14,17 +14,17 @@ from norms_dsl.program import STATUSES, Status
 from norms_dsl.syntax.expressions import Expr
 from norms_dsl.syntax.printer import identity
 from norms_dsl.syntax.statements import Input
-from reasoner.analysis.solver.deadline import Deadline, NotDecidedError
-from reasoner.analysis.solver.histories import Outcomes, Test, Witness, Witnesses
-from reasoner.analysis.solver.linear import Linear, constant, linear
-from reasoner.analysis.solver.search import VACUOUS, Facts, Search
-from reasoner.analysis.solver.shared_parts import shared_parts
-from reasoner.analysis.solver.symbolic import SymbolicProgram, Version
+from reasoner.analysis.histories import Outcomes, Test, Witness, Witnesses
 from reasoner.core.engine import LEAST_DEGREE
+from reasoner.core.priorities.order import Priorities
+from reasoner.core.solver.deadline import Deadline, NotDecidedError
+from reasoner.core.solver.linear import Linear, constant, linear
+from reasoner.core.solver.search import VACUOUS, Facts, Search
+from reasoner.core.solver.shared_parts import shared_parts
+from reasoner.core.solver.symbolic import SymbolicProgram, Version
 from reasoner.core.verdict import Verdict
 from reasoner.errors import FactError
 from reasoner.judge import Judge
-from reasoner.rulebook.priorities import Priorities
 
 if TYPE_CHECKING:
     from reasoner.audit.compare import LogDiff

@@ -13,18 +13,20 @@ from norms_dsl.numbers import Exact, as_fraction, nearest_float
 from norms_dsl.program import Status
 from norms_dsl.syntax.expressions import NUMERIC_KINDS, names_in
 from reasoner.analysis.ranges import Cell, cells_of, show_range
-from reasoner.analysis.solver.arithmetic import Test, inputs_of, variables_of
-from reasoner.analysis.solver.deadline import Deadline, NotDecidedError
-from reasoner.analysis.solver.linear import Linear, variable
-from reasoner.analysis.solver.search import Facts, Search
-from reasoner.analysis.solver.symbolic import SymbolicProgram
 from reasoner.core.inputs.facts import Facts as GivenFacts, find_input
 from reasoner.core.inputs.kinds import typed
 from reasoner.core.overrides import Overrides
+from reasoner.core.solver.arithmetic import Test, inputs_of, variables_of
+from reasoner.core.solver.deadline import Deadline, NotDecidedError
+from reasoner.core.solver.linear import Linear, variable
+from reasoner.core.solver.search import Facts, Search
+from reasoner.core.solver.symbolic import SymbolicProgram
 from reasoner.core.verdict import Verdict
 from reasoner.errors import FactError, UnknownNameError
 from reasoner.history.monitor.monitor import Monitor
 from reasoner.judge import Judge
+
+__all__ = ["Fix", "Fixes", "NotDecidedError", "find_fixes"]
 
 MOST_FIXES = 10
 _MOST_CORNERS = 2000

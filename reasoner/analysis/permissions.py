@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from reasoner.analysis.solver.symbolic import SymbolicProgram, Version
+from reasoner.core.solver.symbolic import SymbolicProgram, Version
 
 Goals = list[int]
 

@@ -7,9 +7,9 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from norms_dsl.numbers import Exact, as_fraction, show_number, simplest
-from reasoner.analysis.solver.arithmetic import Test
-from reasoner.analysis.solver.linear import Form
-from reasoner.analysis.solver.search import Facts
+from reasoner.core.solver.arithmetic import Test
+from reasoner.core.solver.linear import Form
+from reasoner.core.solver.search import Facts
 
 
 class Cell(NamedTuple):

@@ -5,9 +5,9 @@ from norms_dsl.circuit import readers_of
 from norms_dsl.graphs import reachable
 from norms_dsl.syntax.expressions import StatusTest, all_operands_of, walk
 from reasoner.analysis.differences import status_differs
-from reasoner.analysis.solver.deadline import Deadline
-from reasoner.analysis.solver.shared_parts import dependants
-from reasoner.analysis.solver.symbolic import SymbolicProgram, Version
+from reasoner.core.solver.deadline import Deadline
+from reasoner.core.solver.shared_parts import dependants
+from reasoner.core.solver.symbolic import SymbolicProgram, Version
 
 
 def goals_of_mattering(
@@ -18,6 +18,7 @@ def goals_of_mattering(
     circuit, outputs = version.circuit, _outputs(program)
     # An argument that `prefer` silences is there to show a view that was outranked.
     exempt = outputs | {attack.source for attack in program.dropped}
+    exempt.update(edge.source for edge in program.edges if edge.rivalry)
     asked = {name: circuit.nodes[name] for name in program.arguments if name not in exempt}
     touched = dependants(circuit, asked.values())
     copy = symbolic.add(program, {n: t for n, t in enumerate(version.terms) if n not in touched})

@@ -11,13 +11,13 @@ from norms_dsl.diagnostics import in_order
 from norms_dsl.program import Status
 from norms_dsl.source import Span
 from norms_dsl.syntax.printer import show_name, show_opening_name
+from reasoner.analysis.histories import Outcomes, Test, Witness, Witnesses
 from reasoner.analysis.permissions import goals_of_unmatched
 from reasoner.analysis.relevance import goals_of_mattering
-from reasoner.analysis.solver.deadline import Deadline, NotDecidedError, OutOfTimeError
-from reasoner.analysis.solver.histories import Outcomes, Test, Witness, Witnesses
-from reasoner.analysis.solver.search import Search
-from reasoner.analysis.solver.symbolic import SymbolicProgram
 from reasoner.analysis.witnesses import IF_FINITE, show_facts, show_steps
+from reasoner.core.solver.deadline import Deadline, NotDecidedError, OutOfTimeError
+from reasoner.core.solver.search import Search
+from reasoner.core.solver.symbolic import SymbolicProgram
 from reasoner.core.verdict import Verdict
 from reasoner.errors import FactError
 from reasoner.judge import Judge

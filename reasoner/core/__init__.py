@@ -2,9 +2,10 @@
 
     inputs, overrides   facts and an operator's settings, checked and turned into numbers
     atoms               those numbers, to the truth of each flag and comparison
-    partition, block    the circuit in small blocks, each solved by clingo under the `encodings`
-    preferred           the extra blocks that preferred semantics needs
+    blocks              the circuit in small blocks, each solved by clingo under the `encodings`
     engine              all of those in turn, and then assumptions, degrees and costs
+    priorities          the order among norms, and among outcomes by their costs
+    solver              the way back: from a result, to facts that would have it
 
 The rest of normkit reads a result through `verdict`, `trace` with its `past`, or `batch`.
 """

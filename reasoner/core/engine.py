@@ -18,14 +18,14 @@ from norms_dsl.syntax.expressions import names_in
 from norms_dsl.syntax.printer import show
 from norms_dsl.syntax.statements import Assumption, Norm
 from reasoner.core.atoms.evaluator import AtomEvaluator
+from reasoner.core.blocks.partition import Partition
 from reasoner.core.inputs.facts import FactReader, as_facts
 from reasoner.core.inputs.kinds import typed
 from reasoner.core.inputs.readings import exact_scalars
 from reasoner.core.overrides import OverrideCodes, Overrides
-from reasoner.core.partition import Partition
 from reasoner.core.trace import Trace
 from reasoner.core.verdict import STATUS_BITS, UNKNOWN_BIT, VALUE_BITS, VIOLATED, Layout, Verdict
-from reasoner.errors import FactError
+from reasoner.errors import AssumptionError, FactError
 
 LEAST_DEGREE = 1e-9
 
@@ -92,7 +92,11 @@ class Engine:
 
     def _decide(self, atoms: Sequence[int], switches: bytes) -> Decision:
         state = self.partition.solve(atoms, switches)
-        violations = self.violations(state.__getitem__)
+        try:
+            violations = self.violations(state.__getitem__)
+        except AssumptionError as error:
+            error.state = state
+            raise
         if self._graded and not self._graded.keys().isdisjoint(violations):
             return Decision(None, state, violations)
         costs = self.costs(violations, ())
@@ -157,7 +161,7 @@ class Engine:
             if name in self._graded:
                 degree = rows.where(violated, degrees[self._graded[name]], 1.0)
                 rows.refuse(degree < 0, partial(_negative_degree, self.program.norms[name]), degree)
-                degree = rows.where(degree > 0, degree, rows.where(degree == 0, LEAST_DEGREE, 1.0))
+                degree = counted_degree(degree, rows)
             costs[name] = rows.where(violated, self.weights[name] * degree, 0.0)
         return costs
 
@@ -206,8 +210,15 @@ class Engine:
         return norms - self.layout.permissions
 
 
+def counted_degree(degree: Any, rows: Rows = _ONE_ROW) -> Any:
+    """What a degree counts as: itself if it is positive, a little if it is 0, and otherwise 1."""
+    return rows.where(degree > 0, degree, rows.where(degree == 0, LEAST_DEGREE, 1.0))
+
+
 def _broken_assumption(assumption: Assumption) -> FactError:
-    return FactError(f"the facts break `assume {show(assumption.condition)}`, at {assumption.span}")
+    return AssumptionError(
+        f"the facts break `assume {show(assumption.condition)}`, at {assumption.span}"
+    )
 
 
 def _negative_degree(norm: Norm, degree: float) -> FactError:

@@ -29,7 +29,7 @@ class Trace:
 
     `facts` has a value for every input and recalled reading, None if it is unknown, and `readings`
     has the engine's form of each. `overrides` has only the norms that are switched on or off. A
-    monitor's step has a `past`.
+    monitor's step has a `past`. `state` is the engine's byte for each slot.
     """
 
     program: Program
@@ -39,23 +39,23 @@ class Trace:
     verdict: Verdict
     readings: dict[str, Any]
     _slots: Mapping[int, int]
-    _state: bytes
+    state: bytes
     past: Past | None = None
 
     def truth(self, vertex: int) -> bool | None:
         """The value of a condition, given by its vertex in the circuit; None for unknown."""
-        return TRUTH_VALUES[self._state[self._slots[vertex]] & VALUE_BITS]
+        return TRUTH_VALUES[self.state[self._slots[vertex]] & VALUE_BITS]
 
     def doubts(self, vertex: int) -> tuple[bool, bool]:
         """Whether the missing readings could change that a condition is true; and that it
         is false.
         """
-        value = self._state[self._slots[vertex]]
+        value = self.state[self._slots[vertex]]
         return is_doubted(value, DOUBT_BIT), is_doubted(value, OUT_DOUBT_BIT)
 
     def label(self, name: str) -> Label:
         """The label of a norm or an argument."""
-        return LABELS[self._state[self._slots[self.circuit.nodes[name]]] & VALUE_BITS]
+        return LABELS[self.state[self._slots[self.circuit.nodes[name]]] & VALUE_BITS]
 
     def counts(self, attacker: str, target: str) -> bool:
         """Whether an attack counts here: it does unless it has a guard that is not true."""
@@ -75,7 +75,7 @@ class Trace:
 
         def is_doubtful(number: int) -> bool:
             if number < len(self.circuit.nodes):
-                return self._state[self._slots[number]] > VALUE_BITS
+                return self.state[self._slots[number]] > VALUE_BITS
             return any(self.doubts(number))
 
         reached = (

@@ -28,6 +28,10 @@ def debate_to_dot(program: Program, names: Collection[str], trace: Trace | None)
 
 
 def _note(edge: Edge, trace: Trace | None) -> str | None:
+    if edge.rivalry and not trace:
+        return "unless outranked"
+    if edge.rivalry and trace and not trace.counts(edge.source, edge.target):
+        return "outranked"
     if edge.guard:
         return (
             "permits some" if not trace or trace.counts(edge.source, edge.target) else NOT_COVERED

@@ -16,6 +16,7 @@ from reasoner.explain.conditions import ConditionWords
 from reasoner.explain.drawing import debate_to_dot
 from reasoner.explain.framework import framework_of
 from reasoner.explain.moments import MomentWords
+from reasoner.explain.preferences import dropped_attacks
 from reasoner.explain.reasoning import Limit, Point, Reasoning
 from reasoner.explain.text import narrate
 from reasoner.io.dot import draw
@@ -72,12 +73,7 @@ def explain(name: str, trace: Trace) -> Explanation:
         raise UnknownNameError.among(name, "norm or argument", circuit.nodes)
     grounds = ConditionWords(trace)
     debate = {one: _point(circuit.nodes[one], trace, grounds) for one in circuit.debate_of(name)}
-    dropped = tuple(
-        attack
-        for attack in program.dropped
-        if attack.target in debate
-        and "absent" not in (trace.label(attack.source), trace.label(attack.target))
-    )
+    dropped = tuple(dropped_attacks(trace, debate))
 
     ruling = rule = conduct = pricing = None
     if norm := program.norms.get(name):

@@ -2,10 +2,11 @@
 
 from norms_dsl.circuit import Atom, Gate, Node, Vertex
 from norms_dsl.circuit.asp import facts_of, quoted
+from norms_dsl.circuit.preferences import PREFER
 from norms_dsl.diagnostics import printable
 from norms_dsl.syntax.printer import show
+from reasoner.core.blocks.preferred import strata_of
 from reasoner.core.encodings import encoding
-from reasoner.core.preferred import strata_of
 from reasoner.core.trace import Trace
 
 _HEADER = """\
@@ -87,7 +88,7 @@ def _term(number: int, vertex: Vertex) -> str:
             return f"atom({_string(show(vertex.expr))}{f',{number}' if vertex.recalls else ''})"
         case Node():
             return _string(vertex.name)
-        case Gate(name=str(name)):
+        case Gate(name=str(name)) if vertex.stakeholder != PREFER:
             seen_by = f",{_string(vertex.stakeholder)}" if vertex.stakeholder else ""
             return f"fact({_string(name)}{seen_by})"
     return str(number)

@@ -143,7 +143,8 @@ class _Outline:
             losers = " and ".join(map(show_name, attack.losers))
             tie = f"{source} and {target} attack each other"
             held = "" if self._debate[attack.target].stakeholders else "all hold it and "
-            yield f"{tie}; {target} prevails, as {held}{winner} is preferred to {losers}."
+            here = f" here: {_short(attack.grounds)}" * bool(attack.grounds)
+            yield f"{tie}; {target} prevails, as {held}{winner} is preferred to {losers}{here}."
         for source, target, permits, grounds in self._limits[:_MOST_TIES]:
             breach = f"{show_name(source)} does not excuse this breach of {show_name(target)}"
             yield (

@@ -1,12 +1,13 @@
 """Rulebooks (Censi et al., 2019): outcomes, ordered by their violations of prioritised rules.
 
 book                `Rulebook`, the public face, with its three operations
-priorities          the order among the rules
 scores              realisations, to a checked table of violations
-comparison, fronts  two realisations, with the reason; many, to the best and those behind
+fronts              many realisations, to the best and those behind
 ranking             the rows of a table, or its groups of rows, as `norm rank` orders them
 aggregation         several rules as one, which must strictly increase in each
 scenic              ScenicRules' `.graph` files
+
+The order among the rules, and between two realisations, is in `core.priorities`.
 """
 
 import lazy_loader

@@ -1,3 +1,2 @@
-from .book import Rulebook as Rulebook, RulebookError as RulebookError
-from .comparison import Comparison as Comparison
+from .book import Comparison as Comparison, Rulebook as Rulebook, RulebookError as RulebookError
 from .ranking import Ranking as Ranking, rank as rank

@@ -7,8 +7,9 @@ from math import inf
 
 import numpy as np
 
+from reasoner.core.priorities.comparison import rounded
 from reasoner.errors import RulebookError
-from reasoner.rulebook.scores import Scores, checked, rounded
+from reasoner.rulebook.scores import Scores, checked
 
 Aggregate = Callable[[float, float], float]
 Weights = Sequence[float] | Mapping[str, float]

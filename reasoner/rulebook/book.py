@@ -7,18 +7,18 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from reasoner.core.priorities.comparison import Comparison, compare
+from reasoner.core.priorities.order import Pair, Priorities, priorities_to_dot
 from reasoner.errors import RulebookError
 from reasoner.io.dot import draw
 from reasoner.io.files import StrPath
 from reasoner.judge import Judge
 from reasoner.rulebook.aggregation import Aggregate, Weights, combiner
-from reasoner.rulebook.comparison import Comparison, compare
 from reasoner.rulebook.fronts import number_fronts
-from reasoner.rulebook.priorities import Pair, Priorities, priorities_to_dot
 from reasoner.rulebook.scenic import read_graph
 from reasoner.rulebook.scores import Rule, Scorer, Scores, as_given, by_functions, by_judge
 
-__all__ = ["Rulebook", "RulebookError"]
+__all__ = ["Comparison", "Rulebook", "RulebookError"]
 
 Chains = Iterable[Sequence[str]]
 

@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping
 import numpy as np
 from numpy.typing import NDArray
 
-from reasoner.rulebook.priorities import Priorities
+from reasoner.core.priorities.order import Priorities
 from reasoner.rulebook.scores import Scores, levels
 
 Levels = NDArray[np.int32]  # a line for each rule, and a column for each realisation

@@ -15,13 +15,13 @@ from norms_dsl.source import NOWHERE
 from norms_dsl.syntax.statements import Input
 from reasoner.audit.summary import Summary
 from reasoner.core.inputs.spelling import loose, one_line
+from reasoner.core.priorities.comparison import Comparison, compare
+from reasoner.core.priorities.order import Priorities
 from reasoner.errors import RulebookError, TableError
 from reasoner.io.files import StrPath
 from reasoner.judge import Judge
 from reasoner.rulebook.book import Rulebook
-from reasoner.rulebook.comparison import Comparison, compare
 from reasoner.rulebook.fronts import Progress, number_fronts
-from reasoner.rulebook.priorities import Priorities
 from reasoner.rulebook.scenic import read_graph
 from reasoner.tables import RowProgress, TableLike
 from reasoner.tables.cells import CellReader

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 from norms_dsl.diagnostics import listing
 from norms_dsl.loader import MAX_BYTES, read_text
+from reasoner.core.priorities.order import Pair
 from reasoner.errors import RulebookError
 from reasoner.io.files import StrPath
-from reasoner.rulebook.priorities import Pair
 
 _SECTIONS = ("#header", "#rules", "#same-level", "#priorities")
 

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from norms_dsl.diagnostics import listing
 from norms_dsl.numbers import nearest_float
+from reasoner.core.priorities.comparison import rounded
 from reasoner.errors import RulebookError
 from reasoner.history.monitor.monitor import Monitor
 from reasoner.judge import Judge
@@ -100,11 +101,6 @@ def _refusal(rule: str, place: int, score: str) -> RulebookError:
         f"rule `{rule}` scores {score} on the realisation at index {place}",
         "a violation is a number that is 0 or more",
     )
-
-
-def rounded(score: float) -> float:
-    """To 12 significant digits. A pairwise tolerance in its place would not be transitive."""
-    return float(f"{score:.11e}")
 
 
 def levels(scores: Scores) -> NDArray[np.int32]:

@@ -2,9 +2,10 @@
 
 import heapq
 import pickle
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from norms_dsl import NormError, load_sources
@@ -27,6 +28,7 @@ from reasoner.history.monitor.ledger import Entry
 from reasoner.history.monitor.stepping import ALARM, CLOCK, LABEL, STEPS, State, Stepper, ticks
 
 if TYPE_CHECKING:
+    from reasoner.advice.advice import Advice
     from reasoner.explain.explanation import Explanation
 
 
@@ -72,6 +74,38 @@ class Monitor:
     def peek(self, facts: Facts, overrides: Overrides | None = None) -> Verdict:
         """The verdict that this step would get, without taking it."""
         raise NotImplementedError
+
+    def advise(
+        self,
+        facts: Facts,
+        choose: Sequence[str] | None = None,
+        options: Mapping[Any, Facts] | None = None,
+        overrides: Overrides | None = None,
+    ) -> "Advice":
+        """`Judge.advise` for a case's next step, which is not taken."""
+        from reasoner.advice.advice import advise
+        from reasoner.advice.judging import Situation
+
+        engine, overrides = self.stepper.engine, dict(overrides or {})
+        shared = engine.reader.as_dict(facts)
+        named = options.values() if isinstance(options, Mapping) else ()
+        each = [shared | engine.reader.as_dict(one) for one in named] or [shared]
+        now = self._of_cases(one for one in each if one.keys() >= {*self.program.timeline.case})
+        ways = partial(now.peek, overrides=overrides), partial(now.preview, overrides=overrides)
+        return advise(Situation(engine, shared, *ways), choose, options, overrides)
+
+    def preview(self, facts: Facts, overrides: Overrides | None = None) -> Trace:
+        """The trace that this step would have, without taking it."""
+        (twin := self._of_cases([self.stepper.engine.reader.as_dict(facts)]))(facts, overrides)
+        return twin.trace()
+
+    def _of_cases(self, steps: Iterable[Mapping[str, Any]]) -> Self:
+        """A new monitor, with a copy of just the cases that the facts of these `steps` name."""
+        keys, twin = set(map(self._key, steps)), type(self)()
+        twin._cases = pickle.loads(
+            pickle.dumps({x: self._cases[x] for x in keys if x in self._cases})
+        )
+        return twin
 
     def explain(self, name: str) -> "Explanation":
         """Why a norm or an argument stood as it did at the last step."""

@@ -15,7 +15,7 @@ import pytest
 
 from reasoner import Judge
 from reasoner.analysis import diff, find_fixes, prove_claims, review
-from reasoner.analysis.solver import search
+from reasoner.core.solver import search
 from tests.conftest import seeds
 from tests.random_programs import random_facts, random_model, to_text
 

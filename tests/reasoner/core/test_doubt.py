@@ -49,7 +49,7 @@ def test_no_doubt_is_missed_and_most_marks_are_needed(semantics):
 
 
 def test_no_doubt_is_missed_where_there_is_too_much_to_try_each_way(monkeypatch):
-    monkeypatch.setattr("reasoner.core.preferred._MAX_TRIED", 0)
+    monkeypatch.setattr("reasoner.core.blocks.preferred._MAX_TRIED", 0)
     assert count_marks("preferred")[0] > 20
 
 

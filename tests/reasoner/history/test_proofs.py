@@ -65,7 +65,7 @@ def test_the_calendar_with_no_history():
     ],
 )
 def test_diffs_of_an_example(old, new, same, write, monkeypatch):
-    monkeypatch.setattr("reasoner.analysis.solver.histories._STEPS_TRIED", 2000)
+    monkeypatch.setattr("reasoner.analysis.histories._STEPS_TRIED", 2000)
     result = norm("diff", write("old.norm", SALE), write("new.norm", SALE.replace(old, new)))
     assert (result.exit_code, "The same" in result.stdout) == (int(not same), same)
 
@@ -80,7 +80,7 @@ def test_a_let_and_a_rule_are_part_of_what_reads_them():
 
 @pytest.mark.parametrize("seed", seeds(30))
 def test_what_is_proved_holds_on_random_logs(seed, monkeypatch):
-    monkeypatch.setattr("reasoner.analysis.solver.histories._STEPS_TRIED", 200)
+    monkeypatch.setattr("reasoner.analysis.histories._STEPS_TRIED", 200)
     model, rng = random_timed_model(seed + 4000), random.Random(seed)
     text = to_text(model)
     word = rng.choice(

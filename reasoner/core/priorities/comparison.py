@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from norms_dsl.diagnostics import listing
-from reasoner.rulebook.priorities import Priorities
-from reasoner.rulebook.scores import rounded
+from reasoner.core.priorities.order import Priorities
 
 
 @dataclass(frozen=True)
@@ -63,3 +62,8 @@ def _victory(name: str, won: list[str], lost: tuple[str, ...], priorities: Prior
         for high, low in outranked.items()
     )
     return f"{name} wins " + "; and ".join(clauses)
+
+
+def rounded(score: float) -> float:
+    """To 12 significant digits. A pairwise tolerance in its place would not be transitive."""
+    return float(f"{score:.11e}")

@@ -19,8 +19,8 @@ from norms_dsl.circuit import Atom, Circuit, Gate, Node
 from norms_dsl.circuit.asp import facts_of
 from norms_dsl.graphs import strong_components
 from norms_dsl.syntax.expressions import STATUS_TESTS
-from reasoner.core.block import BlockSolver
-from reasoner.core.preferred import PreferredBlock, PreferredSolver, split_preferred
+from reasoner.core.blocks.block import BlockSolver
+from reasoner.core.blocks.preferred import PreferredBlock, PreferredSolver, split_preferred
 
 _MOST_INPUTS = 4
 _MOST_MEMBERS = 32
@@ -40,11 +40,12 @@ class Partition:
 
     `slots` gives each vertex's place in the state. `switches` gives the place of each norm's
     override, and `rulings` that of its status. Each block remembers up to `cache_size` answers.
+    Under preferred semantics, its `circuit` has proxy attackers in it.
     """
 
     def __init__(self, circuit: Circuit, semantics: str, cache_size: int) -> None:
         circuit, preferred = split_preferred(circuit) if semantics == "preferred" else (circuit, {})
-        self._circuit = circuit
+        self.circuit = circuit
         self.atoms = {n: v.expr for n, v in enumerate(circuit.vertices) if isinstance(v, Atom)}
         self.slots = {atom: slot for slot, atom in enumerate(self.atoms)}
         norms = [name for name, vertex in circuit.nodes.items() if circuit.node(vertex).modality]
@@ -82,7 +83,7 @@ class Partition:
         In the solver's facts, the block's inputs are numbered from 0 up and its members from -1
         down.
         """
-        circuit = self._circuit
+        circuit = self.circuit
         local = {vertex: -1 - place for place, vertex in enumerate(members)}
         inputs: list[int] = []
         for operand in (operand for vertex in members for operand in circuit.operands(vertex)):

@@ -9,9 +9,9 @@ from contextlib import suppress
 from itertools import cycle
 from typing import Any, NamedTuple
 
-from reasoner.analysis.solver.deadline import Deadline, NotDecidedError
-from reasoner.analysis.solver.search import Facts, Search
-from reasoner.analysis.solver.walker import Walker
+from reasoner.analysis.walker import Walker
+from reasoner.core.solver.deadline import Deadline, NotDecidedError
+from reasoner.core.solver.search import Facts, Search
 from reasoner.core.verdict import Verdict
 from reasoner.errors import FactError
 from reasoner.judge import Judge

@@ -14,10 +14,10 @@ from typing import Any, NamedTuple
 from clingo import Function, Number
 
 from norms_dsl.caching import cached_property
-from reasoner.analysis.solver.arithmetic import Arithmetic, variables_of
-from reasoner.analysis.solver.deadline import Deadline, NotDecidedError
-from reasoner.analysis.solver.symbolic import SymbolicProgram
 from reasoner.core.encodings import encoding
+from reasoner.core.solver.arithmetic import Arithmetic, variables_of
+from reasoner.core.solver.deadline import Deadline, NotDecidedError
+from reasoner.core.solver.symbolic import SymbolicProgram
 from reasoner.errors import FactError
 from reasoner.io.asp import ground, read_encodings
 

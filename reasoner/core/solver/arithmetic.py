@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 import z3
 
 from norms_dsl.numbers import Exact, as_fraction, nearest_float, simplest
-from reasoner.analysis.solver.deadline import Deadline
-from reasoner.analysis.solver.linear import Form, Variable
+from reasoner.core.solver.deadline import Deadline
+from reasoner.core.solver.linear import Form, Variable
 
 Terms = tuple[tuple[Variable, Fraction], ...]
 

@@ -7,7 +7,7 @@ from norms_dsl.circuit import Atom, Circuit, Gate, Node, circuit_of, readers_of
 from norms_dsl.graphs import reachable
 from norms_dsl.syntax.expressions import Recalled, names_in
 from norms_dsl.syntax.printer import identity
-from reasoner.analysis.solver.symbolic import on_cycles
+from reasoner.core.solver.symbolic import on_cycles
 
 
 def shared_parts(old: Program, new: Program) -> tuple[dict[int, int], set[str]]:

@@ -36,8 +36,10 @@ from norms_dsl.syntax.expressions import (
 from norms_dsl.syntax.kinds import cause_of_unknown
 from norms_dsl.syntax.printer import identity
 from norms_dsl.syntax.statements import Input
-from reasoner.analysis.solver.arithmetic import Terms, Test
-from reasoner.analysis.solver.linear import (
+from reasoner.core.inputs.kinds import typed
+from reasoner.core.inputs.texts import folded, tells_case_apart
+from reasoner.core.solver.arithmetic import Terms, Test
+from reasoner.core.solver.linear import (
     NEVER_KNOWN,
     Linear,
     Variable,
@@ -46,8 +48,6 @@ from reasoner.analysis.solver.linear import (
     linear,
     variable,
 )
-from reasoner.core.inputs.kinds import typed
-from reasoner.core.inputs.texts import folded, tells_case_apart
 
 
 @dataclass(frozen=True)
