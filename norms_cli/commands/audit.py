@@ -80,6 +80,8 @@ def _show(summary: "Summary") -> None:
         _say_counts(summary, "duties of", summary.duty_outcomes, duties)
     cases = "" if summary.cases is None else f" in {count(summary.cases, 'case')}"
     say(f"{count(summary.rows, 'row')}{cases}, total cost {show_cost(summary.cost)}")
+    if summary.newest_first:
+        say("The log runs newest first, so rows with equal times are read from the bottom up.")
     if summary.now:
         source = f", the time of row {summary.now_row}" if summary.now_row else ""
         say(f"Deadlines are checked up to {summary.now.isoformat(' ')}{source}.")

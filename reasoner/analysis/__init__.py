@@ -5,6 +5,7 @@
     warnings, relevance     norms that cannot work; arguments that never change a result
     permissions             permissions that miss a norm only by their wording
     fixes, ranges           the fewest changes that end a violation; how far each input may move
+    single_changes          such a change by trial, where the solver cannot follow a history
     witnesses               facts, as a person would type them
     histories, walker       sequences of steps that monitors confirm; the random steps tried
 

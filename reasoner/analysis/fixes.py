@@ -1,7 +1,7 @@
 """The fewest changes of facts that would end a violation."""
 
 import math
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable, Iterator
 from copy import copy
 from dataclasses import dataclass
 from functools import partial
@@ -13,6 +13,7 @@ from norms_dsl.numbers import Exact, as_fraction, nearest_float
 from norms_dsl.program import Status
 from norms_dsl.syntax.expressions import NUMERIC_KINDS, names_in
 from reasoner.analysis.ranges import Cell, cells_of, show_range
+from reasoner.analysis.single_changes import value_that_works
 from reasoner.core.inputs.facts import Facts as GivenFacts, find_input
 from reasoner.core.inputs.kinds import typed
 from reasoner.core.overrides import Overrides
@@ -153,6 +154,10 @@ def _search(
     def works(found: Facts) -> bool:
         return mender.works(changes_in(found))
 
+    if not moving.isdisjoint(symbolic.inputs_under([mended, *given])) and (
+        singles := [*mender.single_changes(x for x in now if x in free)]
+    ):
+        return Fixes(sorted(singles, key=lambda fix: len(fix.breaks))[:MOST_FIXES], False)
     if search.find(goals, given, works) is None:
         return Fixes([], idealised)
     fixes: list[Fix] = []
@@ -207,6 +212,12 @@ class _Mender:
             return self.judge(self.now | changes)[self.norm].status != "violated"
         except FactError:
             return False
+
+    def single_changes(self, names: Iterable[str]) -> Iterator[Fix]:
+        for name in names:
+            works = partial(lambda name, value: self.works({name: value}), name)
+            value = value_that_works(self.symbolic.inputs[name], self.now[name], works)
+            yield from [] if value is None else [self.describe({name: value})]
 
     def describe(self, changes: Facts) -> Fix:
         changes, options = dict(changes), {}

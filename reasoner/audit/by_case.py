@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from norms_dsl.times import LATEST, MICROSECONDS
+from norms_dsl.times import EARLIEST, LATEST, MICROSECONDS
 from reasoner.audit.run import Findings
 from reasoner.core.inputs.column import Column
 from reasoner.history.log.duties import OUTCOMES, PENDING, VIOLATED
@@ -89,6 +89,5 @@ def _columns(log: EventLog, norm: str, duties: Rows) -> dict[str, Column]:
 def _times(log: EventLog, clocks: Any, are_known: Any) -> Any:
     timeline = log.engine.program.timeline
     kind = pa.timestamp("us", timeline.zone) if timeline.clock_kind == "time" else pa.duration("us")
-    return from_numpy(clocks.astype(np.int64), are_known & (clocks < LATEST * MICROSECONDS)).view(
-        kind
-    )
+    has_date = (clocks >= EARLIEST * MICROSECONDS) & (clocks < LATEST * MICROSECONDS)
+    return from_numpy(clocks.astype(np.int64), are_known & has_date).view(kind)

@@ -57,6 +57,7 @@ class Summary:
     closed: bool = False
     now: Any = None
     now_row: int | None = None
+    newest_first: bool = False
     by_case: "CaseTally | None" = field(default=None, repr=False, compare=False)
     _never_excused: set[str] = field(default_factory=set, repr=False)
 
@@ -95,6 +96,7 @@ class Summary:
         from reasoner.audit.by_case import CaseTally
 
         (until, self.closed), program = log.ending, log.engine.program
+        self.newest_first = log.cases.is_backwards
         if (
             until is not None
             and log.cases.latest
@@ -161,6 +163,7 @@ class Summary:
             "pending": {name: counts["pending"] for name, counts in self.duties.items()},
             "now": self.now and self.now.isoformat(),
             "now_row": self.now_row,
+            "newest_first": self.newest_first,
         }
 
     @property

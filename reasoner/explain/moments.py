@@ -70,6 +70,13 @@ class MomentWords:
             parts.append(f"not done by {self.time(Moment(None, self._past.moved_to), due)}")
         elif status == "violated":
             parts.append("not done")
+        now = self._past.now.time
+        if status == "pending" and now is not None and (opened.time or now) > now:
+            return (
+                f"Since this step, a duty has opened {self.at(opened)}"
+                + "".join(f", {part}" for part in parts[1:])
+                + "."
+            )
         return f"A duty {_OUTCOMES[status]}: {', '.join(parts)}."
 
     def to_dict(self, norm: str) -> dict[str, Any]:

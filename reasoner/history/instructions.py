@@ -117,9 +117,10 @@ class Total(NamedTuple):
 class Owe(NamedTuple):
     """The duties of a `norm` with a `deadline`.
 
-    One opens where `opens` holds, with a `length` in microseconds if it is on the clock; with a
-    `zone`, that is in local time. `label` is the byte that its debate gives the norm, as if it were
-    present, and `stays` says that an open duty would not end. `before` is a deadline's condition.
+    One opens where `opens` holds, with a `length` in microseconds if it is on the clock; `zone` and
+    `is_in_days` are for `due_after`. `label` is the byte that its debate gives the norm, as if it
+    were present, and `stays` says that an open duty would not end. `before` is a deadline's
+    condition.
 
     A repair has a `primary` norm. If it `opens_between` steps, it is when a duty of that falls due.
 
@@ -131,6 +132,7 @@ class Owe(NamedTuple):
     opens: str
     length: str
     zone: str | None
+    is_in_days: bool
     label: str
     stays: str
     before: str | None

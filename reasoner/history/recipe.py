@@ -176,13 +176,13 @@ class Recipe:
         assert norm.deadline is not None
         opens = "step == 0" if norm.when is None else NEVER
         opens = script.store(opens if duties.opens is None else script.condition(duties.opens).true)
-        length, zone = "0", None
+        length, zone, is_in_days = "0", None, False
         for expr in self._values_of(name):
             if isinstance(literal := e.without_lets(expr), e.Duration):
                 length = str(math.floor(microseconds(literal)))
             else:
                 length = script.store(f"ticks(where({opens}, {script.value(expr).variable}, 0.0))")
-            zone = self._program.timeline.zone if self._is_in_days(expr) else None
+            zone, is_in_days = self._local_time_for(expr)
         label = script.conditions.pop(self._circuit.nodes[name])
         is_done = script.condition(self._node(name).conduct[0]).true
         stays = script.store(all_of(f"({label} & 3 == 1)", unless(is_done)))
@@ -198,22 +198,20 @@ class Recipe:
         opens_between = norm.when is not None and duties.opens is None
         script.instructions.append(
             Owe(
-                *(name, norm.deadline, opens, length, zone, label, stays, before),
+                *(name, norm.deadline, opens, length, zone, is_in_days, label, stays, before),
                 *(self._program.repaired_by(name), opens_between, norm.when is None),
                 *(str(owed), str(overdue), last_chance),
             )
         )
 
-    def _is_in_days(self, length: e.Expr) -> bool:
-        """Whether a deadline goes by local clocks, as it does if its only units are days
-        and weeks.
-        """
+    def _local_time_for(self, length: e.Expr) -> tuple[str | None, bool]:
+        """The zone, if its clocks can affect a deadline; and whether that has days or weeks."""
         timeline, inputs = self._program.timeline, self._program.inputs
-        leaves = (part for part in e.walk(length) if not e.operands_of(part))
-        return (timeline.clock_kind, timeline.zone != "UTC") == ("time", True) and all(
-            kind_of(leaf, inputs) == "number" or getattr(leaf, "unit", None) in ("day", "week")
-            for leaf in leaves
-        )
+        leaves = [part for part in e.walk(length) if not e.operands_of(part)]
+        is_in_days = any(getattr(leaf, "unit", None) in ("day", "week") for leaf in leaves)
+        is_read = any(isinstance(x, e.Name) and kind_of(x, inputs) == "duration" for x in leaves)
+        has_changes = timeline.clock_kind == "time" and timeline.zone != "UTC"
+        return timeline.zone if has_changes and (is_in_days or is_read) else None, is_in_days
 
     def _measure(self, atoms: list[int]) -> None:
         script, exprs = self._script, {}

@@ -107,7 +107,7 @@ class TypedInput(ABC):
             return self.unknown
         text = "" if cell is None else str(cell).strip()
         found = f"`{text}` means unknown" if text else "there is no value"
-        help = f"fill it in, or declare `optional input {self.name}`"
+        help = f"fill it in, or declare `optional input {self.name}` if it is no case or clock"
         raise TableError(f"{found}, but the input is not optional", help)
 
     def _misfit(self, given: str, help: str) -> FactError:

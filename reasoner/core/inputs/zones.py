@@ -45,7 +45,21 @@ def offset_of_local(local: Any, zone: str, fold: int = 0) -> Any:
     return 0 if zone == "UTC" else _by_day(partial(_offset_of_local, zone, fold), local)
 
 
-def same_time_of_day(start: Any, length: Any, zone: str) -> Any:
+def due_after(start: Any, length: Any, zone: str | None, is_in_days: bool) -> Any:
+    """When a deadline of this `length` ends, in microseconds. It has no `zone` if no clocks change.
+
+    One that `is_in_days` goes by local clocks. The others come from data, which has no unit: whole
+    days may be meant either way, and end at the later time.
+    """
+    if zone is None:
+        return start + length
+    later = _same_time_of_day(start, length, zone) - (start + length)
+    return (
+        start + length + later * (is_in_days | (length % (_DAY * MICROSECONDS) == 0) & (later > 0))
+    )
+
+
+def _same_time_of_day(start: Any, length: Any, zone: str) -> Any:
     """The time at which local clocks have moved on from `start` by `length`, all in microseconds.
 
     Where they change, it is the later of the two that could be meant.

@@ -8,6 +8,9 @@ from numpy.typing import NDArray
 from norms_dsl.caching import cached_property
 from reasoner.history.log.frames import run_starts
 
+_FALLS, _RISES = range(2)
+_STEPS_A_SLIP = 10
+
 
 def order_by_case(case: NDArray[Any]) -> Any:
     """An index that sorts rows by case, and keeps their order within each."""
@@ -19,7 +22,7 @@ def order_by_case(case: NDArray[Any]) -> Any:
 
 
 class Cases:
-    """Numbers the cases from 0, and notes whether time ever `falls` or `rises` within one.
+    """Numbers the cases from 0, and notes which way time runs in the file.
 
     `labels` has a column of readings for each input that names them, and `last_rows` each one's
     last row in the file, from 0. `latest` is the log's highest clock, with the first row that has
@@ -27,7 +30,9 @@ class Cases:
     """
 
     def __init__(self) -> None:
-        self.falls = self.rises = False
+        # How often time falls and rises from row to row: within a case, and in the whole file.
+        self._within, self._overall = np.zeros((2, 2), np.int64)
+        self._rows, self._last_clock = 0, 0
         self._labels: list[list[Any]] = []
         self._size, self._cases = 0, np.full(1, -1)  # by code
         self.latest: tuple[int, int] | None = None
@@ -36,6 +41,25 @@ class Cases:
 
     def __len__(self) -> int:
         return self._size
+
+    @property
+    def is_backwards(self) -> bool:
+        """Whether the file runs newest first, which decides the order of a case's ties.
+
+        It does if time sometimes falls within a case, and never rises. But a file that runs one way
+        but for a few slips, both as a whole and within its cases, is taken to run that way.
+        """
+        steps = self._rows - len(self)
+        for way in (_FALLS, _RISES):
+            is_steady = self._overall[way] >= _STEPS_A_SLIP * max(1, self._overall[1 - way])
+            if is_steady and steps >= _STEPS_A_SLIP * self._within[1 - way]:
+                return way == _FALLS
+        return bool(self._within[_FALLS] and not self._within[_RISES])
+
+    @property
+    def is_in_order(self) -> bool:
+        """Whether each case's rows are its steps, as they stand."""
+        return not self._within[_FALLS] and not self.is_backwards
 
     @cached_property
     def labels(self) -> list[Any]:
@@ -58,6 +82,10 @@ class Cases:
         if self.latest is None or clock.max() > self.latest[0]:
             self.latest = int(clock.max()), start + int(clock.argmax())
 
+        self._overall += _turns(
+            np.append(self._last_clock if self._rows else clock[0], clock[:-1]), clock
+        )
+        self._rows, self._last_clock = self._rows + len(clock), clock[-1]
         order = order_by_case(case)
         cases, clock = case[order], clock[order]
         firsts, before = np.flatnonzero(run_starts(cases)), np.roll(clock, 1)
@@ -65,8 +93,7 @@ class Cases:
         before[firsts] = np.where(
             self._last_rows[present] < 0, clock[firsts], self._clocks[present]
         )
-        self.falls |= bool((clock < before).any())
-        self.rises |= bool((clock > before).any())
+        self._within += _turns(before, clock)
         self._clocks[present] = clock[lasts]
         self._last_rows[present] = start + (lasts if isinstance(order, slice) else order[lasts])
         return case
@@ -94,3 +121,7 @@ class Cases:
         """
         numbers, values = self._numbers, zip(*(key[rows].tolist() for key in keys), strict=True)
         return np.array([numbers.setdefault(one, len(numbers)) for one in values] or [0], np.intp)
+
+
+def _turns(before: NDArray[Any], after: NDArray[Any]) -> tuple[int, int]:
+    return int(np.count_nonzero(after < before)), int(np.count_nonzero(after > before))

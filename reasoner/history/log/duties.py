@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from norms_dsl.program import LABELS, STATUSES
-from reasoner.core.inputs.zones import same_time_of_day
+from reasoner.core.inputs.zones import due_after
 from reasoner.core.verdict import VALUE_BITS
 from reasoner.history.instructions import Owe
 from reasoner.history.log.frames import Rows, in_order_of, joined, run_starts, taken
@@ -138,11 +138,7 @@ class Duties:
         deadline, step = self._owe.deadline, steps.step[places] + later
         due = step * 0 if deadline.steps is None else step + deadline.steps
         if deadline.is_on_clock:
-            due = (
-                same_time_of_day(clock, length, self._owe.zone)
-                if self._owe.zone
-                else clock + length
-            )
+            due = due_after(clock, length, self._owe.zone, self._owe.is_in_days)
         opened = {"opened": clock, "opened_step": step, "opened_row": np.full(len(step), -1)}
         return {"case": steps.case[places], "due": due, **opened, "place": places}
 

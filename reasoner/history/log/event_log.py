@@ -88,9 +88,9 @@ class EventLog:
 
     def in_time_order(self, clock: NDArray[Any]) -> NDArray[np.intp]:
         """An order for rows of the log, in which each case's are its steps."""
-        if self.cases.falls and self.cases.rises:
-            return np.argsort(clock, kind="stable")
-        return np.arange(len(clock))[:: -1 if self.cases.falls else 1]
+        if self.cases.is_backwards:
+            return len(clock) - 1 - np.argsort(clock[::-1], kind="stable")
+        return np.argsort(clock, kind="stable")
 
     def __iter__(self) -> Iterator[Judged]:
         history, waiting, size = (
@@ -103,7 +103,7 @@ class EventLog:
             size += part.chunk.size
             # Each round has some work for every case and carried row, so it waits for enough rows.
             enough = max(_LEAST_ROWS, history.carried, len(self.cases) // 16)
-            if size >= enough and not self.cases.falls:
+            if size >= enough and self.cases.is_in_order:
                 yield from self._judge(waiting, history)
                 waiting, size = [], 0
         yield from self._judge(waiting, history) if waiting else ()
@@ -115,7 +115,7 @@ class EventLog:
             for pieces in zip(*((x.case, x.clock, *x.columns) for x in parts), strict=True)
         )
         start, recipe, texts = parts[0].chunk.start, self.recipe, self.cells.texts
-        if self.cases.falls:
+        if not self.cases.is_in_order:
             order = self.in_time_order(clock)
             order = order[order_by_case(case[order])]
         else:

@@ -50,6 +50,8 @@ class Replay:
     ) -> dict[int, Replayed]:
         """These rows, each with its case's history. `changes` and `overrides` amend them."""
         found: dict[int, Replayed] = {}
+        for name in (x for x in self._log.engine.program.timeline.case if x in (changes or {})):
+            raise FactError(f"`{name}` names the row's case, so it cannot be changed")
         for case, wanted in self._cases_of(rows).items():
             monitor, rows_so_far, watched = self._new_monitor(), list[int](), list[Trace]()
             for row, facts, is_last in self._steps(case):

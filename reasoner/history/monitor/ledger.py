@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from itertools import takewhile
 from typing import Any
 
-from reasoner.core.inputs.zones import same_time_of_day
+from reasoner.core.inputs.zones import due_after
 from reasoner.history.instructions import Owe
 
 # The clock or the step at which it is due, or None; and the step and the clock at which it opened.
@@ -67,7 +67,7 @@ class Ledger:
     def _due(self, step: int, clock: Any, length: int) -> Any:
         if not self.is_on_clock:
             return None if self._steps is None else step + self._steps
-        return same_time_of_day(clock, length, self.owe.zone) if self.owe.zone else clock + length
+        return due_after(clock, length, self.owe.zone, self.owe.is_in_days)
 
     def _add(self, queue: Queue, duty: Entry) -> None:
         """Duties with the same deadline are one."""

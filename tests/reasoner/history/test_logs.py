@@ -276,3 +276,60 @@ def test_the_monitor_command():
     ):
         assert words in result.stderr
     assert result.exit_code == 2
+
+
+LOANS = """
+input loan, event: text
+input at: time
+case loan
+clock at
+timezone "Europe/Berlin"
+norm back: oblige event == "return" within 14 days when event == "lend"
+norm fine: oblige event == "pay" within 7 days when violated(back)
+"""
+
+
+@pytest.mark.parametrize("slips", [0, 1])
+@pytest.mark.parametrize("newest_first", [False, True])
+def test_a_few_wrong_times_do_not_turn_a_logs_ties_round(newest_first, slips):
+    rows = [(f"L{n}", event, day(n)) for n in range(50) for event in ("lend", "return")]
+    rows[41] = ("L20", "return", day(20 - slips))
+    log = pd.DataFrame(rows[:: -1 if newest_first else 1], columns=["loan", "event", "at"])
+    summary = Judge.from_text(LOANS).summarise(log, closed=True)
+    assert (summary.newest_first, summary.duties["back"]["complied"]) == (newest_first, 50 - slips)
+
+
+@pytest.mark.parametrize("deadline", ["14 days", "term", "14 days + 30 minutes"])
+@pytest.mark.parametrize("start", ["2026-10-20 10:00", "2026-03-20 10:00"])
+def test_a_change_of_the_clocks_makes_nobody_late(deadline, start):
+    judge = Judge.from_text(LOANS.replace("14 days", deadline) + "input term: duration")
+    log = pd.DataFrame({"loan": "A", "event": ["lend", "return"], "term": timedelta(14)})
+    log["at"] = [pd.Timestamp(start), pd.Timestamp(start) + timedelta(14)]
+    assert judge.audit(log)["status.back"].tolist() == ["pending", "complied"]
+    assert judge.replay(log, 2).verdict["back"].status == "complied"
+
+
+def test_odd_rows_of_a_log(write):
+    rules, log = write("r.norm", LOANS), "loan,event,at\nA,lend,{}\nB,lend,2026-03-16\n"
+    ancient = write("old.csv", log.format("0001-01-01"))
+    assert norm("audit", rules, ancient, "--duties", "duties.csv").exit_code == 1
+    row = "--table", write("new.csv", log.format("2026-03-01")), "--row=1"
+    assert (
+        "Since this step, a duty has opened on 2026-03-15"
+        in norm("explain", rules, "fine", *row).stdout
+    )
+    assert "names the row's case" in refused("explain", rules, "fine", *row, "loan=B")
+
+
+@pytest.mark.parametrize(
+    ("rule", "fix"),
+    [
+        ("sum(x) > 100", "x 39.5: complied"),
+        ("count(late within 5 steps) >= 2", "late false: complied"),
+        ("count(late per user) >= 2", "user another: complied"),
+    ],
+)
+def test_a_fix_of_the_step_that_a_term_takes_in(rule, fix, write):
+    rules = write("r.norm", f"input x: number\ninput late\ninput user: text\nnorm n: forbid {rule}")
+    log = write("log.csv", "x,late,user\n60.5,1,ann\n45.5,1,ann\n")
+    assert fix in norm("explain", rules, "n", "--table", log, "--row=2", "--fix").stdout

@@ -6,7 +6,7 @@ import re
 import pytest
 
 from reasoner import Judge
-from reasoner.analysis import NotDecidedError, diff, find_fixes, prove_claims, review
+from reasoner.analysis import diff, find_fixes, prove_claims, review
 from tests.conftest import EXAMPLES, norm, seeds
 from tests.random_histories import as_facts, random_log, random_timed_model, to_text
 
@@ -125,10 +125,7 @@ def test_fixes():
     late = facts | {"at": "2026-01-02", "x": 9}
     assert [fix.text for fix in find_fixes(monitor, "rise", late)] == ["x at most 6"]
     assert find_fixes(monitor, "soon", late) == []
-    try:
-        assert [fix.changes for fix in find_fixes(monitor, "many", late)] == [{"a": False}]
-    except NotDecidedError as error:
-        assert "history" in error.message  # noqa: PT017
+    assert [fix.changes for fix in find_fixes(monitor, "many", late)] == [{"a": False}]
 
     judge = Judge.from_text(
         'input length: duration\ninput who: text\nnorm n: forbid length > 2 hours and who != "boss"'
