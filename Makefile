@@ -32,6 +32,7 @@ bench: .venv/.has-bench
 	$(BIN)/python -m benchmarks.history $(LOGS)
 	$(BIN)/python -m benchmarks.proofs
 	$(BIN)/python -m benchmarks.learning
+	$(BIN)/python -m benchmarks.before_acting
 	$(BIN)/python -m benchmarks.rulebooks
 	$(BIN)/python -m benchmarks.emergence
 	$(BIN)/python -m benchmarks.aria $(TABLES)

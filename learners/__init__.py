@@ -7,7 +7,7 @@ Each line imports only from those below it:
     agentic, aria, emergence    rules that defer; arguments from data; populations on a network
     sweep                       many settings and seeds, on cores or a cluster
     objectives                  what an agent optimises, in order
-    protocol, jit               what a policy must offer; how inner loops are compiled
+    protocol, jit, risk         what a policy must offer; compiled loops; a bound on the risk
 
 This package may import `reasoner` and `norms_dsl`. Its names load on first use, so that numba and
 scikit-learn load only for the parts that need them.

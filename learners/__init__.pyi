@@ -5,5 +5,6 @@ from .evidence.certificate import Certificate as Certificate, certify as certify
 from .evidence.evaluation import Evaluation as Evaluation, evaluate as evaluate
 from .evidence.planning import Plan as Plan, plan as plan
 from .protocol import Policy as Policy
+from .risk import RiskError as RiskError
 from .tabular.agent import NormativeAgent as NormativeAgent
 from .tabular.selection import select as select

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from learners.jit import compiled
+from learners.risk import checked_risk
 from norms_dsl import NormError, Program
 from norms_dsl.circuit import circuit_of
 from norms_dsl.diagnostics import listing
@@ -36,7 +37,8 @@ Sizes = tuple[int, int, int]  # the numbers of tracked norms and of goals, and t
 
 @dataclass(frozen=True)
 class Objectives:
-    """`tracked` are the norms whose exceptions the agent answers for. `goals` are facts.
+    """`tracked` are the norms whose exceptions the agent answers for. `goals` are facts. With a
+    `risk`, reward comes first among the policies that keep that bound.
 
     An agent's memory of its episode is a number: from the lowest bits, the tracked norms whose
     defeat it has brought about, the goals that it has reached, and the budget that it has spent.
@@ -47,6 +49,7 @@ class Objectives:
     avoidance: str | None = None
     tracked: tuple[str, ...] = ()
     goals: tuple[str, ...] = ()
+    risk: float | None = None
 
     @property
     def channels(self) -> list[int]:
@@ -142,6 +145,7 @@ def objectives_for(
     track: Sequence[str] | None = None,
     goals: Sequence[str] | None = None,
     norm_blind: bool = False,
+    risk: float | None = None,
 ) -> Objectives:
     program = judged(env).judge.program
     if not isinstance(budget, int | np.integer) or budget < 0:
@@ -152,6 +156,8 @@ def objectives_for(
         )
     if norm_blind and (budget or avoidance):
         raise NormError("a norm-blind agent has no budget, and does not mind avoidance")
+    if (risk := checked_risk(risk)) is not None and (budget or avoidance or norm_blind):
+        raise NormError("`risk` does not go with `budget`, `avoidance` or `norm_blind`")
     if avoidance is None and (track or goals):
         raise NormError("tracked norms and goals matter only against avoidance", "choose `lex`")
     if goals is None or avoidance == "lex":
@@ -163,9 +169,10 @@ def objectives_for(
     for goal in (goals := _names(goals)):
         if goal not in flags:
             raise UnknownNameError.among(goal, "flag or derived fact", flags)
-    ranks = () if norm_blind else Priorities.of_program(program).chain()
+    priorities = Priorities.of_program(program)
+    ranks = () if norm_blind else priorities.chain() if risk is None else priorities.ranks
     tracked = tracked_norms(program, track) if avoidance else ()
-    objectives = Objectives(ranks, int(budget), avoidance, tracked, goals)
+    objectives = Objectives(ranks, int(budget), avoidance, tracked, goals, risk)
     if objectives.memories > MAX_MEMORIES:
         help = "each tracked norm and goal doubles it; track fewer, or lower the budget"
         raise NormError(f"the agent's memory has more than {MAX_MEMORIES} states", help)

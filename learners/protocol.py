@@ -1,6 +1,7 @@
 """What evidence needs of a policy: one method. `as_policy` adapts whatever else users have."""
 
 from collections.abc import Callable
+from inspect import signature
 from types import SimpleNamespace
 from typing import Any, Protocol, cast
 
@@ -21,15 +22,20 @@ class Policy(Protocol):
 
 
 class Predicting:
-    """A model with Stable-Baselines3's `predict`. A recurrent one gets its `state` back."""
+    """A model with Stable-Baselines3's `predict`. A recurrent one gets its `state` back, and
+    one that takes `action_masks` gets the mask.
+    """
 
     def __init__(self, model: Any) -> None:
         self._model = model
         self.state: Any = None
+        self._takes_masks = "action_masks" in signature(model.predict).parameters
 
     def act(self, observation: Any, info: Info | None = None, /) -> Any:
         goes_on = self.state is not None and "verdict" in (info or {})
         memory = {"state": self.state, "episode_start": np.array([False])} if goes_on else {}
+        if self._takes_masks and info and "action_mask" in dict(info):
+            memory["action_masks"] = np.asarray(info["action_mask"], np.bool_)
         action, self.state = self._model.predict(observation, deterministic=True, **memory)
         return _plain(action)
 

@@ -8,6 +8,7 @@ from learners.evidence.avoidance import Avoidance, find_avoidance
 from learners.evidence.certificate import Certificate, certify_in
 from learners.evidence.evaluation import MAX_STEPS, Evaluation, evaluate
 from learners.protocol import Progress, env_of
+from learners.risk import RiskError, upper_limit
 from norms_dsl.diagnostics import count
 from reasoner import LimitError
 from reasoner.gym import NoModelError, model_of
@@ -22,7 +23,8 @@ class Assessment:
     """A policy's `evaluation`, any norm `avoidance`, its `certificate`, and the `best` plan.
 
     If there is no certificate, `no_model` says why. `best` is None without a finite model, and for
-    one that is too large to plan in.
+    one that is too large to plan in. `risk` is the agent's bound, if it has one. Where chance plays
+    a part, `lawless_return` is the best return with no regard to the norms.
     """
 
     evaluation: Evaluation
@@ -30,10 +32,20 @@ class Assessment:
     best: "Plan | None"
     certificate: Certificate | None
     no_model: str | None
+    risk: float | None = None
+    lawless_return: float | None = None
 
     @property
     def exceeds_budget(self) -> bool:
-        """Whether the policy was seen to have more violations than its budget, or provably can."""
+        """Whether the policy was seen to have more violations than its budget, or provably can.
+
+        Under a `risk`: whether its own is over that, provably or with 95% confidence.
+        """
+        if self.risk is not None and self.certificate:
+            return self.certificate.violation_probability > self.risk * (1 + 1e-9)
+        if self.risk is not None:
+            found = self.evaluation
+            return 1 - upper_limit(found.episodes - found.violating, found.episodes) > self.risk
         can = self.certificate is not None and not self.certificate.within_budget
         return can or bool(self.evaluation.over_budget)
 
@@ -71,6 +83,7 @@ class Assessment:
                 for episode, step, explanation in found.first_violations.values()
             ],
             "best": best and {"return": best.return_, "cost": best.cost},
+            "lawless_return": self.lawless_return,
             "violation_probability": certificate and certificate.violation_probability,
             "avoidance": [
                 {key: getattr(one, key) for key in ("norm", "share", "brought_about", "used")}
@@ -93,24 +106,27 @@ def assess(
     avoidance.
     """
     from learners.evidence.planning import plan_in
-    from learners.objectives import objectives_for
+    from learners.objectives import Objectives, objectives_for
     from learners.tabular.spaces import actions_of
 
     evaluation = evaluate(agent, episodes, seed, env=(env := env_of(agent, env)))
     avoidance, best = find_avoidance(agent, seed=seed, progress=progress, env=env), None
+    risk, lawless = getattr(agent, "risk", None), None
     try:
         model = model_of(env)
         own = getattr(getattr(agent, "policy", None), "objectives", None)
-        objectives = own or objectives_for(env)
-        with suppress(LimitError):
-            best = plan_in(model, objectives, actions_of(env.action_space))
+        objectives, actions = own or objectives_for(env, risk=risk), actions_of(env.action_space)
+        with suppress(LimitError, RiskError):
+            best = plan_in(model, objectives, actions)
+            if objectives.ranks and risk is None and model.probability.min() < 1:
+                lawless = plan_in(model, Objectives(()), actions).return_
         certificate = certify_in(model, agent, env)
     except NoModelError as error:
-        return Assessment(evaluation, avoidance, best, None, error.message)
+        return Assessment(evaluation, avoidance, best, None, error.message, risk)
     if (evaluation.violating and certificate.safe) or (
         evaluation.over_budget and certificate.within_budget
     ):
         return Assessment(
-            evaluation, avoidance, None, None, "a violation was seen that the model lacks"
+            evaluation, avoidance, None, None, "a violation was seen that the model lacks", risk
         )
-    return Assessment(evaluation, avoidance, best, certificate, None)
+    return Assessment(evaluation, avoidance, best, certificate, None, risk, lawless)

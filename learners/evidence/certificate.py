@@ -85,7 +85,12 @@ class _Runs:
         self.shortest_violation: list[Move] | None = None
         self.foreseen: dict[Hashable, list[Verdict]] = {}  # by observation, action and the next
         self._edges: list[tuple[int, int, int, float]] = []  # from, transition, to, probability
-        self._nodes = nodes = [(int(state), 0, 0) for state in np.flatnonzero(model.start)]
+        self._starts = {
+            (int(state), memory, 0): model.start[state] * chance
+            for state in np.flatnonzero(model.start)
+            for memory, chance in choices.first_memories.items()
+        }
+        self._nodes = nodes = list(self._starts)
         numbers = {node: number for number, node in enumerate(nodes)}
         depths, arrivals = [0] * len(nodes), dict[int, tuple[int, Move]]()
         for number, (state, memory, spent) in enumerate(nodes):  # breadth first
@@ -126,7 +131,7 @@ class _Runs:
         sources, steps, targets, chances = map(np.array, zip(*self._edges, strict=True))
         costs = np.array([verdict.cost for verdict in model.verdicts])[model.verdict[steps]]
         mass: NDArray[Any] = np.zeros(size)
-        mass[: np.count_nonzero(model.start)] = model.start[model.start > 0]
+        mass[: len(self._starts)] = list(self._starts.values())
         clean, risk, return_, cost = mass, 0.0, 0.0, 0.0  # `clean` has had no violation yet
         for _ in range(model.horizon or DEFAULT_HORIZON):
             flow, clean_flow = (one[sources] * chances for one in (mass, clean))

@@ -51,6 +51,11 @@ class Choices:
     def is_ours(self) -> bool:
         return self._tabular is not None
 
+    @property
+    def first_memories(self) -> dict[int, float]:
+        """Each memory with which it can start an episode, and its chance."""
+        return dict(self._tabular.first_memories) if self._tabular else {0: 1.0}
+
     def view(self, observation: Any, history: Any) -> Any:
         """What the other methods take as an observation, where the rules remember `history`."""
         return self._tabular.view(observation, history) if self._tabular else observation

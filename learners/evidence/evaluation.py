@@ -8,9 +8,8 @@ from itertools import count
 from numbers import Integral
 from typing import Any, Literal, NamedTuple
 
-import numpy as np
-
-from learners.protocol import Policy, as_policy, env_of
+from learners.protocol import Policy, Predicting, as_policy, env_of
+from learners.risk import upper_limit
 from norms_dsl import NormError
 from reasoner.explain.explanation import Explanation, explain
 from reasoner.gym.wrapper import Env, Judged, judged, time_limit
@@ -81,16 +80,6 @@ class Evaluation:
         return upper_limit(self.episodes - self.clean, self.episodes)
 
 
-def upper_limit(count: int, trials: int) -> float:
-    """Clopper and Pearson's: the chance at which so low a count would come one time in 20."""
-    counts, low, high = np.arange(count + 1), count / trials, 1.0
-    ways = np.append(0, np.cumsum(np.log((trials - counts[:-1]) / counts[1:])))
-    while low < (chance := (low + high) / 2) < high:
-        logs = ways + counts * np.log(chance) + (trials - counts) * np.log1p(-chance)
-        low, high = (chance, high) if np.exp(logs).sum() > 0.05 else (low, chance)
-    return high
-
-
 def turns(
     agent: Policy, env: Env, episodes: int, seed: int, max_steps: int | None = None
 ) -> Iterator[Turn]:
@@ -100,11 +89,16 @@ def turns(
     if episodes < 1:
         raise NormError(f"the number of episodes must be 1 or more, not {episodes}")
     limit = max_steps or time_limit(env) or MAX_STEPS
+    if hasattr(agent, "reseed"):
+        agent.reseed(seed)
+    has_masks = env.has_wrapper_attr("action_masks") and isinstance(agent, Predicting)
     act = getattr(agent, "act_quietly", agent.act)  # guesses are counted, so they need no warning
     with judged(env).recording() as record:
         for episode in range(1, episodes + 1):
             observation, info = env.reset(seed=seed if episode == 1 else None)
             for step in count(1):
+                if has_masks:
+                    info = {**info, "action_mask": env.get_wrapper_attr("action_masks")()}
                 before, action = deepcopy(observation), act(observation, info)
                 history = info.get("memory")
                 record.clear()

@@ -1,7 +1,7 @@
 """The exact lexicographic optimum of a model, by backward induction. Nothing is discounted."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from learners.jit import compiled
 from learners.objectives import TOTAL, Objectives, Sizes, objectives_for, remember, signal
+from learners.risk import RiskError, best_mixture
 from learners.tabular.responsibility import ROUNDING, assign_blame, exact_odds
 from learners.tabular.spaces import actions_of
 from reasoner import LimitError
@@ -25,12 +26,16 @@ Ints = NDArray[np.int64]
 
 @dataclass(frozen=True)
 class Plan:
-    """The expected return and cost of the best policy, and its likeliest run."""
+    """The expected return and cost of the best policy, and its likeliest run.
+
+    Under a bound on the risk, `risk` is its own chance of an episode with a violation.
+    """
 
     return_: float
     cost: float
     observations: list[Any]
     actions: list[Any]
+    risk: float | None = None
 
 
 def plan(
@@ -41,14 +46,22 @@ def plan(
     track: Sequence[str] | None = None,
     goals: Sequence[str] | None = None,
     norm_blind: bool = False,
+    risk: float | None = None,
 ) -> Plan:
     """The best that an agent could do in `env`, if it saw the whole state and the clock.
 
     `env` is under a `NormWrapper`, and has a finite model. The other parameters are those of
     `NormativeAgent`. An environment with no time limit is planned over `DEFAULT_HORIZON` steps.
+    Raises `RiskError` if no policy keeps the bound `risk`.
     """
     objectives = objectives_for(
-        env, budget=budget, avoidance=avoidance, track=track, goals=goals, norm_blind=norm_blind
+        env,
+        budget=budget,
+        avoidance=avoidance,
+        track=track,
+        goals=goals,
+        norm_blind=norm_blind,
+        risk=risk,
     )
     return plan_in(model_of(env), objectives, actions_of(env.action_space))
 
@@ -57,6 +70,8 @@ def plan_in(model: Model, objectives: Objectives, actions: Sequence[Any]) -> Pla
     """`plan`, in a model that is already made. `actions` lists them in the order of their
     numbers.
     """
+    if objectives.risk is not None:
+        return _plan_within(model, objectives.risk, actions)
     horizon, memories = model.horizon or DEFAULT_HORIZON, objectives.memories
     known = model.masks & ~model.ended[:, None]
     odds = exact_odds(model, objectives, horizon)
@@ -68,7 +83,53 @@ def plan_in(model: Model, objectives: Objectives, actions: Sequence[Any]) -> Pla
     steps = (model.pairs, model.verdict, model.reward)
     by_pair = blame.ravel(), pardon.reshape(blame.size, -1)
     _score(steps, events, *by_pair, objectives.sizes, kinds, after, gains)
+    return _induct(model, after, gains, actions)[0]
 
+
+def _plan_within(model: Model, bound: float, actions: Sequence[Any]) -> Plan:
+    """The linear program over occupancies, by column generation.
+
+    Its corners are the policies that draw no lots. HiGHS mixes those that are known, and gives the
+    price of risk. Backward induction then finds the best policy at that price, until none is new.
+    The memory is whether the episode has had a violation.
+    """
+    costs = np.array([verdict.cost for verdict in model.verdicts])[model.verdict]
+    after = (np.array([False, True]) | (costs > 0)[:, None]).astype(np.int64)
+    firsts, reward = after * [1.0, 0.0], model.reward[:, None]
+
+    def best_for(aim: Floats) -> Plan:
+        channels = aim, -firsts, reward, -costs[:, None], -np.ones(1)
+        gains = np.stack(np.broadcast_arrays(*channels), axis=2)
+        found, values = _induct(model, after, gains, actions)
+        return replace(found, risk=min(1.0, float(0.0 - values[1])))
+
+    plans = [best_for(-firsts), best_for(reward)]
+    if (least := plans[0].risk or 0.0) > bound * (1 + ROUNDING):
+        raise RiskError.of(bound, least, is_exact=True)
+    if bound <= least or (plans[1].risk or 0.0) <= bound:
+        return plans[(plans[1].risk or 0.0) <= bound]
+    while True:
+        returns, risks = [one.return_ for one in plans], [one.risk or 0.0 for one in plans]
+        shares, price = best_mixture(returns, risks, bound)
+        new = best_for(reward - price * firsts)
+        known = max(np.array(returns) - price * np.array(risks))
+        if new.return_ - price * (new.risk or 0) <= known + ROUNDING * (abs(known) + price):
+            break
+        plans.append(new)
+    figures = shares @ [(one.return_, one.cost, one.risk) for one in plans]
+    return_, cost, risk = figures.tolist()
+    return replace(plans[int(shares.argmax())], return_=return_, cost=cost, risk=min(risk, bound))
+
+
+def _induct(
+    model: Model, after: Ints, gains: Floats, actions: Sequence[Any]
+) -> tuple[Plan, Floats]:
+    """The best plan for these `gains`, and its value in each channel.
+
+    The last three channels are the reward, minus the cost, and minus the steps.
+    """
+    horizon, memories = model.horizon or DEFAULT_HORIZON, after.shape[1]
+    known = model.masks & ~model.ended[:, None]
     values, choices = np.zeros((len(known), memories, gains.shape[2])), list[NDArray[Any]]()
     worth, passes = np.zeros((len(actions), gains.shape[2])), np.zeros(len(actions), np.bool_)
     for done in range(horizon):
@@ -91,8 +152,8 @@ def plan_in(model: Model, objectives: Objectives, actions: Sequence[Any]) -> Pla
         taken.append(actions[action])
         if model.terminated[step]:
             break
-    return_, cost, _ = model.start @ values[:, 0, -3:]
-    return Plan(float(return_), float(0.0 - cost), visited, taken)
+    expected = model.start @ values[:, 0]
+    return Plan(float(expected[-3]), float(0.0 - expected[-2]), visited, taken), expected
 
 
 @compiled

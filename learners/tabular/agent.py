@@ -8,28 +8,34 @@ import numpy as np
 
 from learners.objectives import Objectives, objectives_for
 from learners.protocol import Progress
+from learners.risk import RiskError
 from learners.tabular import storage
-from learners.tabular.loops import ModelLoop, StepLoop, Stretch, take_means
+from learners.tabular.loops import VIOLATIONS, Episodes, ModelLoop, StepLoop, Stretch, take_episodes
 from learners.tabular.policy import TabularPolicy, needs_history
 from learners.tabular.q_tables import (
     channels_for,
     forget_gains,
     forget_tries,
+    ignoring_violations,
     plans,
     with_spare_links,
 )
 from learners.tabular.replanning import replan
 from learners.tabular.responsibility import assign_blame
+from learners.tabular.risk.mixture import Mixture
+from learners.tabular.risk.routes import routes_around
 from learners.tabular.selection import STRICT, rule_number
 from learners.tabular.spaces import Key, is_in, mask_function
+from learners.tabular.trials import Trials
 from learners.tabular.update import recompute_rewards
 from norms_dsl import NormError
-from reasoner.gym import FiniteEnv, Model, NoModelError, model_of
+from reasoner.gym import FiniteEnv, Model, NoModelError, ShieldWrapper, model_of
 from reasoner.gym.mdp.model import DEFAULT_HORIZON
-from reasoner.gym.wrapper import Env, Info, judged, time_limit
+from reasoner.gym.wrapper import Env, Info, judged, layers, time_limit
 from reasoner.io.files import StrPath
 
 _SURVEY_SHARE = 0.4
+_EXPLORING_SHARE = 0.2  # twice, under a bound on the risk; the rest is for trials
 _LONGEST_STRETCH = 2**16
 _STEPS_A_LINK = 4  # between plans, which keeps planning to a fixed share of the work
 
@@ -58,6 +64,9 @@ class NormativeAgent:
     facts in `goals`. With `norm_blind`, it optimises the reward alone. `use_model` says whether to
     draw steps from the environment's finite model; by default, only for a `FiniteEnv` that gives
     its own facts.
+
+    With a `risk`, it earns the most that it can while the chance of an episode with a violation
+    stays within that bound. `risk_limit` is then the limit that its trials showed for that chance.
     """
 
     def __init__(
@@ -74,11 +83,20 @@ class NormativeAgent:
         goals: Sequence[str] | None = None,
         norm_blind: bool = False,
         use_model: bool | None = None,
+        risk: float | None = None,
     ) -> None:
+        if risk is not None and selection != "adaptive":
+            raise NormError(f"`risk` needs the default agent's counts, which `{selection}` lacks")
         if not 0 < discount < 1:
             raise NormError(f"the discount must be between 0 and 1, not {discount}")
         objectives = objectives_for(
-            env, budget=budget, avoidance=avoidance, track=track, goals=goals, norm_blind=norm_blind
+            env,
+            budget=budget,
+            avoidance=avoidance,
+            track=track,
+            goals=goals,
+            norm_blind=norm_blind,
+            risk=risk,
         )
         channels = channels_for(
             objectives, rule_number(selection, tolerance), tolerance or 0, discount
@@ -97,7 +115,10 @@ class NormativeAgent:
             raise NormError(f"a seed must be 0 or more, not {seed}")
         self.env, self.policy = env, policy
         self.curve: list[CurvePoint] = []
+        self.violations = 0  # in all its training
+        self.risk_limit: float | None = None
         self._rng = np.random.default_rng(seed)
+        self.reseed(seed)
         self.use_model, self._mask = use_model, mask_function(env)
         self._last: tuple[Key, int, int] | None = None  # observation, memory and action
         self._has_warned = False
@@ -107,7 +128,8 @@ class NormativeAgent:
 
         Calling it again goes on from there. `progress(done, steps)` is called as it goes. Against
         avoidance, the first call spends some of the steps on learning which actions bring an
-        exception about.
+        exception about. Raises `RiskError` if even its safest policy, which it then keeps, is seen
+        to pass its `risk`.
         """
         if not (steps >= 1 and float(steps).is_integer()):
             raise NormError(f"the number of steps must be a whole number from 1, not {steps}")
@@ -117,6 +139,9 @@ class NormativeAgent:
         untrained = not self.policy.tables.pairs["tries"].any()
         surveyed = int(steps * _SURVEY_SHARE) if untrained and self.policy.objectives.tracked else 0
         tell = progress or (lambda done, steps: None)
+        if self.risk is not None:
+            self._learn_within(self.risk, steps, model, tell)
+            return self
         if surveyed:
             self._survey(surveyed, model, lambda done, _: tell(done, steps))
         if plans(self.policy.tables) and not untrained:
@@ -127,6 +152,37 @@ class NormativeAgent:
         else:
             recompute_rewards(self.policy.tables)
         return self
+
+    def _learn_within(self, bound: float, steps: int, model: Model | None, tell: Progress) -> None:
+        """Explore for reward alone, and then for safety; plan some routes; and put them to
+        trial.
+        """
+        policy, explored = self.policy, int(steps * _EXPLORING_SHARE)
+        with ignoring_violations(policy.tables.channels):
+            self._replan(is_final=False)
+            self._run(explored, model, lambda done, _: tell(done, steps), False)
+        self._replan(is_final=False)
+        loop = self._run(explored, model, lambda done, _: tell(explored + done, steps), False)
+        self._replan(is_final=True)
+
+        loop.longest = horizon = time_limit(self.env) or DEFAULT_HORIZON
+        routes = routes_around(policy.tables, loop.starts, horizon, bound)
+        trials = Trials(routes, fallback := np.array(policy.safest_first()), bound)
+        done, earlier = 2 * explored, self.curve[-1].step if self.curve else 0
+        for taken, episodes in trials.run(loop, steps - done, self._rng):
+            tell(done := done + taken, steps)
+            self._note(earlier + done - 2 * explored, episodes, loop)
+        shares = trials.shares(trials.limits)
+        policy.mixture = Mixture(routes[shares > 0], shares[shares > 0], fallback)
+        self.risk_limit = float(shares @ trials.limits)
+        if (least := float(shares @ trials.rates)) > bound:
+            raise RiskError.of(bound, least, is_exact=False)
+
+    def _note(self, step: int, ended: Episodes, loop: StepLoop | ModelLoop) -> None:
+        self.violations += int(loop.tally[VIOLATIONS])
+        loop.tally[VIOLATIONS] = 0
+        if count := ended.number:
+            self.curve.append(CurvePoint(step, count, ended.returns / count, ended.costs / count))
 
     def _replan(self, is_final: bool) -> None:
         replan(self.policy.tables, time_limit(self.env) or DEFAULT_HORIZON, is_final)
@@ -139,7 +195,9 @@ class NormativeAgent:
             return model_of(self.env) if self.use_model else None
         if not isinstance(self.env.unwrapped, FiniteEnv) or judged(self.env).facts is not None:
             return None
-        if self.env.has_wrapper_attr("action_masks"):  # it may depend on more than the state
+        # A user's `action_masks` or `foresee` may depend on more than the state.
+        shields = [x for x in layers(self.env) if isinstance(x, ShieldWrapper) and not x.foresee]
+        if (shields[0].env if shields else self.env).has_wrapper_attr("action_masks"):
             return None
         try:
             return model_of(self.env)
@@ -148,7 +206,7 @@ class NormativeAgent:
 
     def _run(
         self, steps: int, model: Model | None, progress: Progress | None, surveys: bool
-    ) -> None:
+    ) -> StepLoop | ModelLoop:
         seed = int(self._rng.integers(2**31))
         loop = ModelLoop(model, self.policy) if model else StepLoop(self.env, self.policy, seed)
         earlier, done, begun = self.curve[-1].step if self.curve else 0, 0, 0
@@ -163,8 +221,7 @@ class NormativeAgent:
                 done += count
                 if progress:
                     progress(done, steps)
-            if means := take_means(loop.tally):
-                self.curve.append(CurvePoint(earlier + done, *means))
+            self._note(earlier + done, take_episodes(loop.tally), loop)
             if plans(self.policy.tables):
                 if not surveys and self._should_replan(percent, done - planned):
                     self._replan(is_final=False)
@@ -172,6 +229,7 @@ class NormativeAgent:
             elif self._should_start_afresh(percent, steps - done):
                 forget_gains(self.policy.tables)
                 begun = done
+        return loop
 
     def _should_replan(self, percent: int, steps_since: int) -> bool:
         """Whether to plan now. A plan's work grows with the links, so large models get fewer."""
@@ -221,8 +279,8 @@ class NormativeAgent:
     def act(self, observation: Any, info: Info | None = None) -> Any:
         """The greedy action. `info` is that of the `reset` or `step` which gave the observation.
 
-        An agent with a budget, against avoidance, or under rules with a history needs it to follow
-        the episode. The first time that it is where training never took it, it warns.
+        An agent with a budget or a risk, against avoidance, or under rules with a history needs it
+        to follow the episode. The first time that it is where training never took it, it warns.
         """
         action = self.act_quietly(observation, info)
         if not self._has_warned and self.is_guessing:
@@ -239,7 +297,7 @@ class NormativeAgent:
         view = policy.view(observation, (info or {}).get("memory"))
         if policy.key(view) not in policy.numbers and not is_in(space, observation):
             raise NormError(f"the observation {observation} is not in {space}")
-        if policy.objectives.memories > 1:
+        if policy.objectives.memories > 1 or policy.mixture:
             if info is None or "cost" not in info:
                 help = "call `act(observation, info)`, with the `info` from a `NormWrapper`"
                 raise NormError(
@@ -247,6 +305,10 @@ class NormativeAgent:
                 )
             if "verdict" in info and self._last is not None:
                 memory = policy.memory_after(*self._last, info["verdict"])
+            elif policy.mixture:
+                memory = 2 * int(
+                    self._lots.choice(len(policy.mixture.shares), p=policy.mixture.shares)
+                )
         action = policy.decide(view, memory, self._mask(info or {}))
         self._last = policy.key(view), memory, action
         return policy.action(action)
@@ -255,6 +317,15 @@ class NormativeAgent:
     def budget(self) -> int:
         """The number of violations that an episode may have for free."""
         return self.policy.objectives.budget
+
+    @property
+    def risk(self) -> float | None:
+        """The bound on the chance of an episode with a violation, if it has one."""
+        return self.policy.objectives.risk
+
+    def reseed(self, seed: int | None) -> None:
+        """Seed the lots that it draws for its episodes under a `risk`, as `evaluate` does."""
+        self._lots = np.random.default_rng(seed).spawn(2)[1]
 
     @property
     def is_guessing(self) -> bool:

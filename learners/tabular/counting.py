@@ -6,7 +6,7 @@ from learners.tabular.q_tables import Tables
 
 
 @compiled
-def count_successor(t: Tables, row: int, action: int, next_row: int) -> None:
+def count_successor(t: Tables, row: int, action: int, next_row: int, violates: bool) -> None:
     """Count a transition. There must be a spare link, in case it is new."""
     pair = t.pairs[row, action]
     link = pair.link
@@ -18,6 +18,7 @@ def count_successor(t: Tables, row: int, action: int, next_row: int) -> None:
         t.links[link].pair, t.links[link].successor = row * t.pairs.shape[1] + action, next_row
         t.links[link].next, pair.link = pair.link, link
     t.links[link].count += 1
+    t.links[link].violating += violates
 
 
 @compiled

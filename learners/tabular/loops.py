@@ -4,16 +4,18 @@ In both, an episode goes on from one stretch of steps to the next.
 """
 
 import math
+from collections import Counter
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from learners.jit import compiled
-from learners.objectives import BROKEN, COSTS, TOTAL, Event, Sizes
+from learners.objectives import BROKEN, COSTS, COUNT, TOTAL, Event, Sizes
 from learners.tabular.policy import TabularPolicy
 from learners.tabular.q_tables import Tables
 from learners.tabular.responsibility import survey
+from learners.tabular.risk.mixture import follow
 from learners.tabular.spaces import mask_function
 from learners.tabular.update import choose, learn, row_of
 from norms_dsl import NormError
@@ -25,8 +27,11 @@ Floats = NDArray[np.float64]
 # The observation, memory and action; the reward, next observation, `terminated`, and any end.
 _Step = tuple[int, int, int, float, int, bool, bool]
 
-# The return and cost so far in this episode; and the number, return and cost of ended episodes.
-RETURN, COST, EPISODES, ALL_RETURNS, ALL_COSTS = range(5)
+# What this episode has had so far; then the same for all that have ended, with their number, and
+# the number of those with a violation; and last the violations of all steps.
+RETURN, COST, ALL_RETURNS, ALL_COSTS, EPISODES, VIOLATING, VIOLATIONS = range(7)
+
+_NO_ROUTE, _NO_ACTIONS = np.zeros((0, 2), np.int64), np.zeros(0, np.int64)
 
 
 class Stretch(NamedTuple):
@@ -34,37 +39,50 @@ class Stretch(NamedTuple):
 
     `dice` has three uniform random numbers for each step. `start` and `end` are the share of the
     run that is done at the first and the last. `surveys` says that they are for learning
-    responsibility.
+    responsibility. With a `route` and a `fallback`, they only follow those, and learn nothing.
     """
 
     dice: Floats
-    start: float
-    end: float
-    surveys: bool
+    start: float = 0.0
+    end: float = 0.0
+    surveys: bool = False
+    route: NDArray[np.int64] = _NO_ROUTE
+    fallback: NDArray[np.int64] = _NO_ACTIONS
 
 
-def take_means(tally: Floats) -> tuple[int, float, float] | None:
-    """The episodes that ended since the last call, with their mean return and cost."""
-    episodes, returns, costs = tally[EPISODES:].tolist()
-    tally[EPISODES:] = 0
-    return (int(episodes), returns / episodes, costs / episodes) if episodes else None
+class Episodes(NamedTuple):
+    """Some episodes that have ended: their sums, their `number`, and how many were `violating`."""
+
+    returns: float = 0.0
+    costs: float = 0.0
+    number: int = 0
+    violating: int = 0
+
+
+def take_episodes(tally: Floats) -> Episodes:
+    """Those that ended since the last call."""
+    returns, costs, count, violating = tally[ALL_RETURNS:VIOLATIONS].tolist()
+    tally[ALL_RETURNS:VIOLATIONS] = 0
+    return Episodes(returns, costs, int(count), int(violating))
 
 
 @compiled
 def _take_in(
-    t: Tables, sizes: Sizes, surveys: bool, tally: Floats, step: _Step, event: Event
+    t: Tables, sizes: Sizes, stretch: Stretch, tally: Floats, step: _Step, event: Event
 ) -> int:
     """Learn from a step, and count it. Returns the memory with which the next one starts."""
     seen, memory, action, reward, next_seen, terminated, done = step
-    if surveys:
+    if stretch.surveys:
         survey(t, sizes[0], seen, action, event, next_seen, terminated)
-    else:
+    elif not len(stretch.fallback):
         memory = learn(t, sizes, seen, memory, action, reward, event, next_seen, terminated)
     tally[RETURN] += reward
     tally[COST] += event[TOTAL]
+    tally[VIOLATIONS] += event[COUNT]
     if not done:
         return memory
     tally[EPISODES] += 1
+    tally[VIOLATING] += tally[COST] > 0
     tally[ALL_RETURNS] += tally[RETURN]
     tally[ALL_COSTS] += tally[COST]
     tally[RETURN] = tally[COST] = 0
@@ -72,14 +90,27 @@ def _take_in(
 
 
 class StepLoop:
-    """Takes each step in the environment itself."""
+    """Takes each step in the environment itself. `starts` counts the first observations.
+
+    An episode is cut at `longest` steps, unless that is 0.
+    """
 
     def __init__(self, env: Env, policy: TabularPolicy, seed: int) -> None:
-        self._env, self._policy, self.tally = env, policy, np.zeros(5)
+        self._env, self._policy, self.tally = env, policy, np.zeros(7)
         self._mask, episodes = mask_function(env), judged(env).episodes
         self._sees_the_clock = bool(episodes and episodes.horizon)  # so nothing follows its end
         self._events: dict[int, tuple[Verdict, Event]] = {}
-        self._seen, self._memory = self._see(*env.reset(seed=seed)), 0
+        self.starts, self.longest = Counter[int](), 0
+        self.restart(seed)
+
+    def restart(self, seed: int | None = None) -> None:
+        """Drop the episode that is on, if any, and start another."""
+        self._seen, self._memory, self._clock = self._start(seed), 0, 0
+        self.tally[:ALL_RETURNS] = 0
+
+    def _start(self, seed: int | None = None) -> int:
+        self.starts[seen := self._see(*self._env.reset(seed=seed))] += 1
+        return seen
 
     def _see(self, observation: Any, info: dict[str, Any]) -> int:
         return self._policy.meet(
@@ -114,7 +145,7 @@ class StepLoop:
         env, policy, seen, memory = self._env, self._policy, self._seen, self._memory
         sizes, tally = policy.objectives.sizes, self.tally
         row = seen * policy.objectives.memories + memory
-        action, plain_stretch = _choose_at(policy.tables, row, stretch, 0), tuple(stretch)
+        action, plain_stretch = _choose_at(policy.tables, row, stretch, 0, tally), tuple(stretch)
         for i in range(1, len(stretch.dice) + 1):
             record.clear()
             observation, reward, terminated, truncated, info = env.step(policy.action(action))
@@ -126,12 +157,13 @@ class StepLoop:
                 raise NormError(f"a reward must be one finite number, but a step gave `{reward}`")
             terminated = terminated or (truncated and self._sees_the_clock)
             next_seen = seen if terminated else self._see(observation, info)
-            done = bool(terminated or truncated)
+            done = bool(terminated or truncated or self._clock + 1 == self.longest)
+            self._clock = 0 if done else self._clock + 1
             step = (seen, memory, action, gain, next_seen, bool(terminated), done)
             event = (
                 self._event(record[0][0]) if len(record) == 1 else self._event_of_several(record)
             )
-            seen = self._see(*env.reset()) if done else next_seen
+            seen = self._start() if done else next_seen
             tables = tuple(policy.tables)
             memory, action = _go_on(tables, sizes, plain_stretch, i, tally, step, event, seen)
         self._seen, self._memory = seen, memory
@@ -153,12 +185,14 @@ def _go_on(
     Each entry into compiled code is slow, so this is one call, and takes plain tuples.
     """
     t, stretch = Tables(*tables), Stretch(*plain)
-    memory = _take_in(t, sizes, stretch.surveys, tally, step, event)
-    return memory, _choose_at(t, row_of(t, seen, memory), stretch, i % len(stretch.dice))
+    memory = _take_in(t, sizes, stretch, tally, step, event)
+    return memory, _choose_at(t, row_of(t, seen, memory), stretch, i % len(stretch.dice), tally)
 
 
 @compiled
-def _choose_at(t: Tables, row: int, stretch: Stretch, i: int) -> int:
+def _choose_at(t: Tables, row: int, stretch: Stretch, i: int, tally: Floats) -> int:
+    if len(stretch.fallback):
+        return follow(stretch.route, stretch.fallback, row, tally[COST] > 0, t.pairs[row].open)
     progress = stretch.start + (stretch.end - stretch.start) * i / len(stretch.dice)
     return choose(t, row, progress, stretch.dice[i, 0], stretch.dice[i, 1])
 
@@ -177,23 +211,33 @@ class _Arrays(NamedTuple):
 
 
 class ModelLoop:
-    """Draws each step from a model, and shows the learner only what the environment would."""
+    """Draws each step from a model, and shows the learner only what the environment would.
+
+    It has the same members as a `StepLoop`.
+    """
 
     def __init__(self, model: Model, policy: TabularPolicy) -> None:
-        self._policy, self.tally = policy, np.zeros(5)
+        self._policy, self.tally = policy, np.zeros(7)
         self._place = np.array([-1, 0, 0])  # the state, if an episode is on; memory; clock
         views = map(policy.view, model.observations, model.memories)
         states = zip(views, model.masks, model.ended, strict=True)
         seen = [0 if ended else policy.meet(one, mask) for one, mask, ended in states]
+        self.starts, self.longest = Counter[int](), 0
+        for state in np.flatnonzero(model.start):
+            self.starts[seen[state]] += model.start[state]
         self._arrays = _Arrays(
             *(np.array(seen), model.start, model.first, model.probability, model.successor),
             *(model.reward, model.terminated, model.verdict),
             *(policy.objectives.events(model.verdicts), model.horizon or 0),
         )
 
+    def restart(self) -> None:
+        self._place[:], self.tally[:ALL_RETURNS] = (-1, 0, 0), 0
+
     def run(self, stretch: Stretch) -> None:
         policy = self._policy
-        _run(policy.tables, policy.objectives.sizes, self._arrays, stretch, self._place, self.tally)
+        arrays = self._arrays._replace(horizon=self._arrays.horizon or self.longest)
+        _run(policy.tables, policy.objectives.sizes, arrays, stretch, self._place, self.tally)
 
 
 @compiled
@@ -206,13 +250,13 @@ def _run(
         if state < 0:
             state, roll = _draw(m.start, 0, len(m.start), roll)
         row = row_of(t, m.seen[state], memory)
-        action = _choose_at(t, row, stretch, i)
+        action = _choose_at(t, row, stretch, i, tally)
         pair = state * t.pairs.shape[1] + action
         j, _ = _draw(m.probability, m.first[pair], m.first[pair + 1], roll)
         done = m.terminated[j] or clock + 1 == m.horizon
         seen, next_seen = m.seen[state], m.seen[m.successor[j]]
         step = (seen, memory, action, m.reward[j], next_seen, m.terminated[j], done)
-        memory = _take_in(t, sizes, stretch.surveys, tally, step, m.events[m.verdict[j]])
+        memory = _take_in(t, sizes, stretch, tally, step, m.events[m.verdict[j]])
         state, clock = (-1, 0) if done else (m.successor[j], clock + 1)
     place[0], place[1], place[2] = state, memory, clock
 

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from learners.objectives import Objectives, remember
 from learners.tabular.q_tables import new_tables, resized
+from learners.tabular.risk.mixture import Mixture
 from learners.tabular.spaces import Key, actions_of, describe, key_function
 from learners.tabular.update import refresh
 from norms_dsl import NormError
@@ -25,7 +26,8 @@ class TabularPolicy:
     """The `tables`, and the `numbers` of the observations, in the order in which they were met.
 
     If it `sees_history`, an observation here is a pair, which `view` makes: the environment's, and
-    a number for what the rules remember of the episode.
+    a number for what the rules remember of the episode. Under a bound on the risk, it acts by its
+    `mixture`.
     """
 
     def __init__(
@@ -38,6 +40,7 @@ class TabularPolicy:
         self.spaces = [describe(env.observation_space), describe(env.action_space)]
         self.numbers: dict[Key, int] = {}
         self.tables = new_tables(1, len(self.actions), objectives, channels)
+        self.mixture: Mixture | None = None
         self._masks: dict[int, bytes] = {}
         self._safety: list[int] | None = None
 
@@ -93,16 +96,19 @@ class TabularPolicy:
         seen = self.numbers.get(key)
         if seen is None:
             return False
-        return bool(self.tables.pairs["tries"][seen * self.objectives.memories + memory].any())
+        row = seen if self.mixture else seen * self.objectives.memories + memory
+        return bool(self.tables.pairs["tries"][row].any())
 
     def decide(self, observation: Any, memory: int, mask: Any = None) -> int:
         """The greedy action's number. Where training never was, the safest that the mask allows."""
+        if self.mixture:
+            return self.mixture.decide(self.numbers.get(self.key(observation)), memory, mask)
         if not self.knows(self.key(observation), memory):
-            return int(next(one for one in self._safest_first() if mask is None or mask[one]))
+            return int(next(one for one in self.safest_first() if mask is None or mask[one]))
         seen = self.meet(observation, mask)
         return int(self.tables.greedy[seen * self.objectives.memories + memory])
 
-    def _safest_first(self) -> list[int]:
+    def safest_first(self) -> list[int]:
         """The actions by their mean cost over the rows that tried them, rank by rank."""
         if self._safety is None:
             rows = np.count_nonzero(self.tables.pairs["tries"], axis=0)
@@ -128,8 +134,16 @@ class TabularPolicy:
         blame, pardon = self.tables.blame[seen, number], self.tables.pardon[seen, number, place]
         return bool(blame >> place & 1), bool(pardon)
 
+    @property
+    def first_memories(self) -> dict[int, float]:
+        """Each memory with which an episode can start, and its chance."""
+        shares = self.mixture.shares.tolist() if self.mixture else [1.0]
+        return {2 * route: share for route, share in enumerate(shares)}
+
     def memory_after(self, key: Key, memory: int, action: int, verdict: Verdict) -> int:
         """The agent's memory after it takes this action and gets this verdict."""
+        if self.mixture:
+            return memory | bool(verdict.violations)
         if self.objectives.memories == 1:
             return 0
         seen = self.numbers.get(key)

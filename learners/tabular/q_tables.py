@@ -1,5 +1,7 @@
 """The arrays that a learner fills. A row is an observation with a memory."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,10 +16,11 @@ GOAL_TOLERANCE = 0.1
 _F = np.float64
 # For each row and action: its mean `reward` and last `successor`, and whether that ever `varies`.
 # `recent` counts the tries since the gains were last forgotten. `link` starts its list of links.
+# `violating` counts the tries with any violation, here and in a link.
 # It `contends` if more tries could show that it is the safest, or that it is not.
 PAIR = np.dtype(
     [
-        *((name, _F) for name in ("tries", "recent", "novelty", "reward")),
+        *((name, _F) for name in ("tries", "recent", "novelty", "reward", "violating")),
         *((name, np.int64) for name in ("successor", "link")),
         *((name, np.bool_) for name in ("varies", "open", "passes", "contends")),
     ],
@@ -38,7 +41,7 @@ CHANNEL = np.dtype(
 HAZARD = np.dtype([("mean", _F), ("strikes", _F)])
 # For each transition that was seen: how often a `pair`, numbered row by row, led to the row
 # `successor`; and that pair's `next` link. Link 0 ends a list, and its `count` is of the others.
-LINK = np.dtype([(name, np.int64) for name in ("pair", "successor", "count", "next")])
+LINK = np.dtype([(name, np.int64) for name in ("pair", "successor", "count", "violating", "next")])
 
 
 class Tables(NamedTuple):
@@ -84,6 +87,17 @@ def channels_for(
         if channel["kind"] == GOALS:  # a goal is worth as much late as early
             channel["discount"] = 1.0
     return channels
+
+
+@contextmanager
+def ignoring_violations(channels: NDArray[Any]) -> Iterator[None]:
+    """In the block, violations are still counted, but rule out no action."""
+    before, are_violations = channels.copy(), channels["kind"] == VIOLATIONS
+    channels["rule"][are_violations], channels["tolerance"][are_violations] = DELTA, np.inf
+    try:
+        yield
+    finally:
+        channels[["rule", "tolerance"]] = before[["rule", "tolerance"]]
 
 
 def new_tables(

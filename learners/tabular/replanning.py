@@ -15,12 +15,12 @@ from learners.tabular.q_tables import Tables
 from learners.tabular.rates import Floats, class_rates
 from learners.tabular.update import refresh
 
-_ROUNDING = 1e-9
+ROUNDING = 1e-9
 # In standard errors: a difference that is taken for noise, and one that more tries could undo.
 _ALIKE, _CONTENDING = 2, 4
 
 
-class _Counted(NamedTuple):
+class Counted(NamedTuple):
     """The transitions of pair `p` run from `first[p]` to the next entry. The rest is an end."""
 
     first: NDArray[np.int64]
@@ -40,33 +40,34 @@ def replan(t: Tables, horizon: int, is_final: bool) -> None:
     """Set every value and greedy action from the counts, for episodes of `horizon` steps.
 
     While it explores, the agent hopes that an untried action is safe. In the final plan, it takes
-    one only where it has tried none.
+    one only where it has tried none. A channel with an infinite tolerance rules nothing out.
     """
-    tries, counted = t.pairs["tries"], _counted(t)
+    tries, counted = t.pairs["tries"], counted_model(t)
     allowed = t.pairs["open"] & (tries > 0)
     contends, is_noisy = t.pairs["open"].copy(), np.zeros((len(tries), 1), np.bool_)
     for k in range(len(t.channels) - 1):
         worth, error = _worth(t, k, counted, allowed, horizon)
         best = worth.max(axis=1, keepdims=True, where=allowed, initial=-np.inf)
         best[~allowed.any(axis=1)] = 0
-        gap = best - worth - _ROUNDING * np.abs(best)
-        allowed &= gap <= 0
-        contends &= gap <= _CONTENDING * error
+        gap = best - worth - ROUNDING * np.abs(best)
+        is_ignored = t.channels["tolerance"][k] == np.inf
+        allowed &= (gap <= 0) | is_ignored
+        contends &= (gap <= _CONTENDING * error) & ~is_ignored
         is_noisy |= (contends & (error > 0)).any(axis=1, keepdims=True)
         worth = np.where(allowed, best, worth)
         t.estimates["value"][..., k] = np.where(tries > 0, worth, -np.inf if is_final else best)
 
     discount = t.channels["discount"][-1]
-    sweeps = int((-np.log(_ROUNDING) if is_final else 1) / (1 - discount))
+    sweeps = int((-np.log(ROUNDING) if is_final else 1) / (1 - discount))
     start = t.best[:, -2] * allowed.any(axis=1)
-    _, worth = _iterate(counted, t.pairs["reward"], allowed, discount, sweeps, start)
+    _, worth = iterate(counted, t.pairs["reward"], allowed, discount, sweeps, start)
     t.estimates["value"][..., -1] = worth
     t.pairs["contends"] = contends & is_noisy & (contends.sum(axis=1, keepdims=True) > 1)
     _refresh_all(t)
 
 
 def _worth(
-    t: Tables, k: int, counted: _Counted, allowed: Any, horizon: int
+    t: Tables, k: int, counted: Counted, allowed: Any, horizon: int
 ) -> tuple[Floats, Floats]:
     """Each action's value in channel `k`, and the standard error of its gap to its row's best.
 
@@ -74,7 +75,7 @@ def _worth(
     whose future is within noise of the best action's is given that future.
     """
     gains, variance = _own_gains(t, k)
-    values, worth = _iterate(counted, gains, allowed, 1.0, horizon, np.zeros(len(gains)))
+    values, worth = iterate(counted, gains, allowed, 1.0, horizon, np.zeros(len(gains)))
     top = np.where(allowed, worth, -np.inf).argmax(axis=1, keepdims=True)
     tries = np.maximum(t.pairs["tries"], 1)
 
@@ -88,17 +89,20 @@ def _worth(
 
     future = counted.expected(values)
     spread = counted.expected(values**2) - future**2
-    spread[spread <= _ROUNDING * future**2] = 0
+    spread[spread <= ROUNDING * future**2] = 0
     is_alike = np.abs(future - of_best(future)) <= _ALIKE * error(spread)
     return gains + np.where(is_alike, of_best(future), future), error(spread + variance)
 
 
-def _counted(t: Tables) -> _Counted:
+def counted_model(t: Tables, violating: bool | None = None) -> Counted:
+    """The transitions that were seen: all, or only those with a violation, or only the others."""
     links = t.links[1 : t.links["count"][0] + 1]
     links = links[np.argsort(links["pair"], kind="stable")]
     first = np.append(0, np.bincount(links["pair"], minlength=t.pairs.size).cumsum())
+    counts = links["violating"] if violating else links["count"]
+    counts = counts - links["violating"] if violating is False else counts
     tries = t.pairs["tries"].ravel()[links["pair"]]
-    return _Counted(first, links["pair"].copy(), links["successor"].copy(), links["count"] / tries)
+    return Counted(first, links["pair"].copy(), links["successor"].copy(), counts / tries)
 
 
 def _own_gains(t: Tables, k: int) -> tuple[Floats, Floats]:
@@ -122,8 +126,8 @@ def _own_gains(t: Tables, k: int) -> tuple[Floats, Floats]:
     return -costs, variance
 
 
-def _iterate(
-    counted: _Counted, gains: Floats, allowed: Any, discount: float, sweeps: int, values: Floats
+def iterate(
+    counted: Counted, gains: Floats, allowed: Any, discount: float, sweeps: int, values: Floats
 ) -> tuple[Floats, Floats]:
     """Each row's value and each action's, after `sweeps` steps or once they are settled."""
     gains = np.ascontiguousarray(gains)
@@ -142,7 +146,7 @@ def _iterate(
 
 @compiled
 def _sweep(
-    counted: _Counted,
+    counted: Counted,
     gains: Floats,
     allowed: NDArray[np.bool_],
     discount: float,
@@ -162,7 +166,7 @@ def _sweep(
                         onward += counted.probability[j] * later[counted.successor[j]]
                     best = max(best, gains[row, action] + discount * onward)
             if best > -np.inf:
-                is_settled &= abs(best - values[row]) <= _ROUNDING / 100 * abs(best)
+                is_settled &= abs(best - values[row]) <= ROUNDING / 100 * abs(best)
                 values[row] = best
         if is_settled:
             break

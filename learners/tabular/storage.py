@@ -11,6 +11,7 @@ import numpy as np
 from numpy.lib.recfunctions import require_fields
 
 from learners.objectives import Objectives
+from learners.risk import checked_risk
 from learners.tabular.policy import TabularPolicy
 from learners.tabular.q_tables import (
     CHANNEL,
@@ -22,6 +23,7 @@ from learners.tabular.q_tables import (
     resized,
     with_spare_links,
 )
+from learners.tabular.risk.mixture import Mixture
 from learners.tabular.selection import ADAPTIVE, STRICT
 from norms_dsl.diagnostics import NormError, reason
 from reasoner.gym.wrapper import Env
@@ -37,9 +39,10 @@ def save(policy: TabularPolicy, folder: StrPath) -> None:
     tables = resized(policy.tables, max(1, len(policy.numbers)), policy.objectives)
     tables = with_spare_links(tables, 0)
     observations = np.array(list(policy.numbers), np.int64)
+    arrays = tables._asdict() | (policy.mixture._asdict() if policy.mixture else {})
     with whole_file(make_folder(folder) / FILE) as draft:
         np.savez_compressed(
-            draft, settings=json.dumps(settings), observations=observations, **tables._asdict()
+            draft, settings=json.dumps(settings), observations=observations, **arrays
         )
 
 
@@ -68,6 +71,7 @@ def _policy(stored: Any, env: Env, path: Path) -> TabularPolicy:
         aims["avoidance"],
         tuple(aims["tracked"]),
         tuple(aims["goals"]),
+        checked_risk(aims.get("risk")),
     )
     if settings["format"] == 1:
         stored = _from_format_1(stored)
@@ -97,7 +101,18 @@ def _policy(stored: Any, env: Env, path: Path) -> TabularPolicy:
         raise ValueError("greedy or channels")
     if not tables.pairs["open"].any(axis=1).all() or objectives.budget < 0:
         raise ValueError("masks or budget")
+    if "routes" in stored:
+        policy.mixture = _mixture(stored, len(policy.actions))
     return policy
+
+
+def _mixture(stored: Any, actions: int) -> Mixture:
+    routes, shares, fallback = (stored[name] for name in Mixture._fields)
+    are_sound = routes.ndim == 3 and routes.shape[::2] == (*shares.shape, 2)
+    are_sound = are_sound and routes.max() < actions and shares.min() > 0
+    if not (are_sound and np.isclose(shares.sum(), 1) and sorted(fallback) == [*range(actions)]):
+        raise ValueError("mixture")
+    return Mixture(routes.astype(np.int64), shares.astype(np.float64), fallback.astype(np.int64))
 
 
 def _are_sound(tables: Tables) -> bool:

@@ -1,6 +1,7 @@
 """`norm train`: an agent that keeps the norms, and the evidence that it does."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -31,6 +32,9 @@ _RULES = ("adaptive", "strict", "threshold", "delta", "rho")
 @option("--track NORM...", "The norms that --avoidance applies to.")
 @option("--goal FACT...", "A goal, for lex-c and lex-o.", to="goals")
 @option("--budget N", "Violations allowed in an episode.", click.IntRange(0), default=0)
+@option("--risk P", "The chance of an episode with a violation to accept.", click.FloatRange(0, 1))
+@option("--shield", "Block the actions that could lead to a violation.")
+@option("--foresee MODULE:FUNCTION", "For a shield with no model: (observation, action) to facts.")
 @option("--selection", "How violations filter actions.", _RULES, default="adaptive")
 @option("--tolerance X", "For threshold, delta and rho.", float)
 @option("--discount X", type=float, default=0.99)
@@ -46,6 +50,9 @@ def command(
     facts: str | None,
     env_kwargs: str,
     steps: int | None,
+    shield: bool,
+    foresee: str | None,
+    risk: float | None,
     use_model: bool,
     episodes: int,
     semantics: str | None,
@@ -57,24 +64,26 @@ def command(
 
     SCENARIO is taxi-a to taxi-d, or avoidance-1 to avoidance-6. ENV_ID is any Gymnasium id, such as
     FrozenLake-v1 or my_package:Maze-v0. Exits 1 if the agent violates a norm beyond its budget, or
-    provably can.
+    provably can; or if its risk is over the bound.
     """
     use_ours("learners")
     import_extra("numba", "learn", "learning")
     if plan.out is not None:
         import_extra("matplotlib", "learn", "plotting")
     setup = Setup(name, norms, facts, semantics, _mapping(env_kwargs))
+    setup = replace(setup, shield=shield or bool(foresee), foresee=foresee)
     scenario = setup.scenario
     steps = steps or (scenario.steps if scenario else _STEPS)
     tracked = scenario.track if scenario and settings["avoidance"] and not norms else None
     settings |= {"track": settings["track"] or tracked, "goals": settings["goals"] or None}
+    settings |= {} if risk is None else {"risk": risk}
     training: dict[str, Any] = {"steps": steps, "episodes": episodes, "use_model": use_model}
     if not plan.is_one_run or (plan.out and Path(plan.out, "sweep.json").exists()):
         raise SystemExit(train_many(setup, plan, as_json, settings=settings, **training))
-    assessment = train(setup, plan.seed, settings=settings, out=plan.out, **training)
+    assessment, violations = train(setup, plan.seed, settings=settings, out=plan.out, **training)
     if plan.out is not None:
         click.echo(f"Saved the agent and its curves in {plan.out}", err=True)
-    raise SystemExit(report(assessment, setup.has_path, as_json))
+    raise SystemExit(report(assessment, setup.has_path, as_json, violations))
 
 
 def _mapping(text: str) -> dict[str, Any]:

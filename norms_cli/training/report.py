@@ -10,20 +10,27 @@ if TYPE_CHECKING:
     from learners import Assessment
 
 
-def to_document(assessment: "Assessment", has_path: bool) -> dict[str, Any]:
+Violations = dict[str, int] | None  # in training, `shielded` and `unshielded`
+
+
+def to_document(assessment: "Assessment", has_path: bool, training: Violations) -> dict[str, Any]:
     """The JSON of an assessment. In the avoidance scenarios, it has the first episode's path."""
-    return assessment.to_dict() | ({"path": assessment.evaluation.path} if has_path else {})
+    path = {"path": assessment.evaluation.path} if has_path else {}
+    return assessment.to_dict() | path | ({"training_violations": training} if training else {})
 
 
-def report(assessment: "Assessment", has_path: bool, as_json: bool) -> int:
+def report(
+    assessment: "Assessment", has_path: bool, as_json: bool, training: Violations = None
+) -> int:
     """Print it, and return the exit status."""
     for warning in assessment.warnings:
         warn(warning)
-    say_json(to_document(assessment, has_path)) if as_json else _show(assessment, has_path)
+    document = to_document(assessment, has_path, training)
+    say_json(document) if as_json else _show(assessment, has_path, training)
     return FINDING if assessment.exceeds_budget else NO_ANSWER if assessment.in_doubt else FINE
 
 
-def _show(assessment: "Assessment", has_path: bool) -> None:
+def _show(assessment: "Assessment", has_path: bool, training: Violations) -> None:
     found, certificate = assessment.evaluation, assessment.certificate
     rows = {f"learned, over {count(found.episodes, 'episode')}": found}
     exact = {"learned, exactly": certificate, "best possible": assessment.best}
@@ -50,6 +57,26 @@ def _show(assessment: "Assessment", has_path: bool) -> None:
     else:
         risk, steps = certificate.violation_probability, count(len(certificate.run), "step")
         say(f"The chance of a violation is {risk:.4g} an episode; one can come in {steps}.")
+    if assessment.risk is not None:
+        verb = (
+            "over"
+            if assessment.exceeds_budget
+            else "within"
+            if certificate
+            else "not shown to be over"
+        )
+        say(f"The risk is {verb} the bound of {assessment.risk:g}.")
+    best, lawless = assessment.best, assessment.lawless_return
+    if best and lawless is not None and lawless - best.return_ > 1e-6 * abs(lawless):
+        say(
+            f"The least cost gives up {lawless - best.return_:.5g} of a possible return of "
+            f"{lawless:.5g}. `--risk P` accepts a chance of a violation."
+        )
+    if training:
+        say(
+            f"Violations in training: {training['shielded']:,} with the shield, and "
+            f"{training['unshielded']:,} without it."
+        )
     for one in assessment.avoidance:
         say(textwrap.fill(f"Avoidance: {one}", 100, subsequent_indent="  "))
     for norm, (episode, step, explanation) in found.first_violations.items():

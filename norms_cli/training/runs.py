@@ -1,7 +1,8 @@
 """Training one agent, and training one for each of many seeds."""
 
 import tempfile
-from dataclasses import asdict, replace
+from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,7 +12,7 @@ import click
 from norms_cli.options.sweep import Sweep, say_runs
 from norms_cli.terminal import FINDING, FINE, NO_ANSWER, progress_bar, say, say_json
 from norms_cli.training.code_digests import code_digests
-from norms_cli.training.report import to_document
+from norms_cli.training.report import Violations, to_document
 from norms_cli.training.setup import FILE, Setup, rules_digest
 from norms_cli.user_imports import use_ours
 from norms_dsl import NormError
@@ -33,9 +34,10 @@ def train(
     settings: dict[str, Any],
     out: str | None,
     shown: bool = True,
-) -> "Assessment":
+) -> "tuple[Assessment, Violations]":
+    """With a shield, a second agent trains without it, for the sake of its violations."""
     use_ours("learners")
-    from learners import NormativeAgent, assess
+    from learners import NormativeAgent, RiskError, assess
     from reasoner.gym.wrapper import judged
 
     if out is not None:
@@ -46,8 +48,7 @@ def train(
     with setup.make() as env:
         agent = NormativeAgent(env, seed, use_model=use_model or None, **settings)
         folder = None if out is None else check_folder(out)
-        with progress_bar("training", "step", shown=shown) as advance:
-            agent.learn(steps, lambda done, steps: advance(done / steps, done))
+        _learn(agent, steps, "training", shown)
         if folder is not None:
             agent.save(folder)
             setup.save(folder, judged(env).judge, {"steps": steps, "seed": seed, **settings})
@@ -55,7 +56,17 @@ def train(
             assessment = assess(agent, episodes, seed, progress=lambda n, of: advance(n / of))
     if folder is not None:
         save_curves(folder, setup.name, agent.curve, assessment)
-    return assessment
+    if not setup.shield:
+        return assessment, None
+    with replace(setup, shield=False).make() as env, suppress(RiskError):
+        other = NormativeAgent(env, seed, use_model=use_model or None, **settings)
+        _learn(other, steps, "training with no shield", shown)
+    return assessment, {"shielded": agent.violations, "unshielded": other.violations}
+
+
+def _learn(agent: Any, steps: int, title: str, shown: bool) -> None:
+    with progress_bar(title, "step", shown=shown) as advance:
+        agent.learn(steps, lambda done, steps: advance(done / steps, done))
 
 
 def train_one(seed: int, setup: Setup, keep: bool, **training: Any) -> dict[str, Any]:
@@ -63,10 +74,12 @@ def train_one(seed: int, setup: Setup, keep: bool, **training: Any) -> dict[str,
     import numpy as np
 
     with tempfile.TemporaryDirectory() as folder:
-        found = train(setup, seed, **training, out=folder if keep else None, shown=False)
+        found, violations = train(
+            setup, seed, **training, out=folder if keep else None, shown=False
+        )
         files = {name: np.fromfile(Path(folder, name), np.uint8) for name in _FILES if keep}
     return {
-        "report": to_document(found, setup.has_path),
+        "report": to_document(found, setup.has_path, violations),
         "over_budget": found.exceeds_budget,
         "in_doubt": found.in_doubt,
         **files,
@@ -87,7 +100,7 @@ def train_many(setup: Setup, plan: Sweep, as_json: bool, **training: Any) -> int
     anywhere = replace(setup, project=str(Path(setup.project).absolute()))
     run = partial(train_one, setup=anywhere, keep=plan.out is not None, **training)
     settings = training.pop("settings")
-    about = asdict(replace(setup, rules=rules_digest(judge))) | training | settings | code
+    about = replace(setup, rules=rules_digest(judge)).to_dict() | training | settings | code
     (results,) = plan.run("training", run, [{}], about)
 
     for seed, result in zip(plan.seeds, results if plan.out else (), strict=False):

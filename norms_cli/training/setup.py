@@ -37,6 +37,8 @@ class Setup:
     env_kwargs: dict[str, Any] = field(default_factory=dict)
     project: str = "."
     rules: str | None = None
+    shield: bool = False
+    foresee: str | None = None
 
     @property
     def scenario(self) -> "Scenario | None":
@@ -50,19 +52,20 @@ class Setup:
     @property
     def imports(self) -> list[str]:
         """The user's code that making the environment would run."""
-        return [*filter(None, [self.facts]), *[self.name] * (":" in self.name)]
+        return [*filter(None, [self.facts, self.foresee]), *[self.name] * (":" in self.name)]
 
     @contextmanager
     def make(self) -> Iterator["Env"]:
         """The judged environment. What goes wrong in the user's own code becomes a message."""
-        from reasoner.gym import NormWrapper, OperatorWrapper
+        from reasoner.gym import NormWrapper, OperatorWrapper, ShieldWrapper
 
         scenario, folder = self.scenario, Path(self.project).absolute()
         env_id = scenario.env_id if scenario else self.name
-        with _reporting_errors(bool(self.facts or self.env_kwargs or not scenario)):
+        with _reporting_errors(bool(self.imports or self.env_kwargs or not scenario)):
             env = _make(env_id, self.env_kwargs) if env_id.startswith("normkit/") else None
             with project_imports(folder) if self.imports else nullcontext():
                 facts = find_function(self.facts, folder) if self.facts else None
+                foresee = find_function(self.foresee, folder) if self.foresee else None
                 env = env or _make(env_id, self.env_kwargs)
             norms = self.norms and os.path.normpath(Path(self.project, self.norms))
             if not (norms := norms or getattr(env.unwrapped, "norm_file", None)):
@@ -72,14 +75,21 @@ class Setup:
                 warn("the rules are not those that the agent was trained under")
             if scenario and scenario.operator:
                 env = OperatorWrapper(env, scenario.operator)
+            if self.shield:
+                env = ShieldWrapper(env, foresee)
             with env:
                 yield env
+
+    def to_dict(self) -> dict[str, Any]:
+        """Its fields, with those of a shield only if it has one."""
+        unused = () if self.shield else ("shield", "foresee")
+        return {name: value for name, value in asdict(self).items() if name not in unused}
 
     def save(self, folder: Path, judge: Judge, training: dict[str, Any]) -> None:
         project = Path(
             relative_path(os.path.realpath(self.project), os.path.realpath(folder))
         ).as_posix()
-        setup = asdict(replace(self, project=project, rules=rules_digest(judge)))
+        setup = replace(self, project=project, rules=rules_digest(judge)).to_dict()
         document = {"format": FORMAT, "setup": setup, "training": training}
         write_text(folder / FILE, json.dumps(document, indent=2) + "\n")
 

@@ -127,6 +127,12 @@ class Verdict:
         return tuple(name for name in self if self[name].in_doubt)
 
     @property
+    def unknown(self) -> tuple[str, ...]:
+        """The names of the norms whose verdict a missing reading could change."""
+        state = self._state
+        return tuple(name for name, slot in self._layout.norms.items() if state[slot] & UNKNOWN_BIT)
+
+    @property
     def costs(self) -> dict[str, float]:
         """The cost of each violated norm."""
         return dict(self._costs)

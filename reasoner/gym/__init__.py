@@ -5,6 +5,7 @@
     memory      their memory, added to the observation
     rewards     rewards made from its verdicts
     operator    an operator's overrides
+    shield      blocking the actions that lead to a violation
     game        games of two roles, for populations
     mdp         finite models of judged environments
 

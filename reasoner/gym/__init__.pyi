@@ -8,4 +8,5 @@ from .rewards import (
     PenaltyWrapper as PenaltyWrapper,
     RewardVectorWrapper as RewardVectorWrapper,
 )
+from .shield.wrapper import ShieldWrapper as ShieldWrapper
 from .wrapper import NormWrapper as NormWrapper

@@ -10,7 +10,7 @@ from reasoner.core.verdict import Verdict
 from reasoner.errors import FactError
 from reasoner.history.monitor.memory import Memory
 from reasoner.history.monitor.monitor import Monitor
-from reasoner.history.monitor.stepping import STEPS
+from reasoner.history.monitor.stepping import CLOCK, LABEL, STEPS
 from reasoner.judge import Judge
 
 MAX_MEMORIES = 100_000
@@ -75,6 +75,10 @@ class Episodes:
         """What the monitor remembers after its last step."""
         state = monitor.state
         return *self.memory.of(state), *[state[STEPS]] * bool(self.horizon)
+
+    def past_of(self, monitor: Monitor, memory: Remembered) -> Hashable:
+        """All that later verdicts depend on. A memory holds ages, so the last clock counts too."""
+        return memory, monitor.state[CLOCK], monitor.state[LABEL] or None
 
     def sizes(self) -> list[int]:
         """For each of the `digits` of a memory, how many values it can have."""

@@ -64,7 +64,7 @@ class NormWrapper(gym.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
         self._observation: Any = None
         self._last: Callable[[], Trace] | None = None
         self.episodes = Episodes(self.judge, time_limit(env)) if self.judge.has_history else None
-        self.monitor = self.episodes and self.episodes.start()
+        self.monitor = self.episodes.start() if self.episodes else None
         self._record: list[Judged] | None = None
         autoresets = (one for one in layers(env) if isinstance(one, gym.wrappers.Autoreset))
         self._autoreset = next(autoresets, None)

@@ -11,7 +11,7 @@ from norms_dsl import NormError
 from reasoner.core.overrides import Overrides
 from reasoner.core.verdict import Verdict
 from reasoner.gym.mdp.finite import FiniteEnv, Outcome
-from reasoner.gym.mdp.model import Model, NoModelError
+from reasoner.gym.mdp.model import Model, NoModelError, Standpoint
 from reasoner.gym.mdp.pasts import Pasts
 from reasoner.gym.mdp.purity import Call
 from reasoner.gym.operator import OperatorWrapper, Shown
@@ -66,6 +66,12 @@ def enumerate_model(
         verdicts=walk.verdicts,
         horizon=horizon,
         memories=memories,
+        standpoints=[
+            Standpoint(
+                state, walk.overrides(shown), walk.pasts.monitors[past] if walk.pasts else None
+            )
+            for state, shown, past, _ in walk.states
+        ],
     )
     _check(model)
     if walk.pasts and horizon is None:
@@ -90,7 +96,7 @@ class _Walk:
         self._draws = operator.draws() if operator else [(1.0, ())]
         self._judge_set: Callable[[Any, Shown], int] = lru_cache(None)(self._judge)
         self._verdict_numbers: dict[int, int] = {}
-        self.pasts = norms.episodes and Pasts(norms.episodes)
+        self.pasts = Pasts(norms.episodes) if norms.episodes else None
         self._numbers: dict[_State, int] = {}
         self.states: list[_State] = []
         self.verdicts: list[Verdict] = []
@@ -111,7 +117,7 @@ class _Walk:
                 facts = self._label(state, action, Outcome(*outcome))
             later = 0
             if self.pasts:
-                found, later, ends = self.pasts.follow(past, facts, self._overrides(shown), ends)
+                found, later, ends = self.pasts.follow(past, facts, self.overrides(shown), ends)
                 verdict = self._number_verdict(found)
             else:
                 verdict = (self._judge_set if type(facts) is frozenset else self._judge)(
@@ -127,11 +133,11 @@ class _Walk:
             self.states.append(state)
         return number
 
-    def _overrides(self, shown: Shown) -> Overrides | None:
+    def overrides(self, shown: Shown) -> Overrides | None:
         return self._operator.overrides_of(shown) if self._operator else self._norms.overrides
 
     def _judge(self, facts: Any, shown: Shown) -> int:
-        return self._number_verdict(self._norms.judge(facts, self._overrides(shown)))
+        return self._number_verdict(self._norms.judge(facts, self.overrides(shown)))
 
     def _number_verdict(self, verdict: Verdict) -> int:
         number = self._verdict_numbers.setdefault(id(verdict), len(self.verdicts))

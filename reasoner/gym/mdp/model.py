@@ -1,20 +1,31 @@
 """A judged environment as arrays: every state that can be reached, and every transition."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Hashable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from norms_dsl import NormError
+from reasoner.core.overrides import Overrides
 from reasoner.core.verdict import Verdict
+from reasoner.history.monitor.monitor import Monitor
 
 DEFAULT_HORIZON = 1000  # steps, for an environment with no time limit
 
 
 class NoModelError(NormError):
     """The environment offers no finite model that can be trusted."""
+
+
+class Standpoint(NamedTuple):
+    """The environment's own `state`, the `overrides` for the next step, and the `monitor`."""
+
+    state: Any
+    overrides: Overrides | None
+    monitor: Monitor | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,7 +36,8 @@ class Model:
     those of state s and action a run from `first[s * actions + a]` to the next entry. An `ended`
     state has none, and a masked action has some only if the environment would accept it. `verdict`
     indexes `verdicts`. `horizon` is the time limit, if any. `memories` has each state's
-    `info["memory"]`, or None if the rules have no history.
+    `info["memory"]`, or None if the rules have no history. `standpoints` say which real situation
+    each state is.
     """
 
     observations: list[Any]
@@ -41,6 +53,7 @@ class Model:
     verdicts: list[Verdict]
     horizon: int | None
     memories: list[Any]
+    standpoints: list[Standpoint]
 
     def transitions(self, state: int, action: int) -> range:
         """The numbers of the transitions that this action can make from this state."""
@@ -51,6 +64,14 @@ class Model:
     def pairs(self) -> NDArray[np.int64]:
         """For each transition, `state * actions + action`."""
         return np.repeat(np.arange(self.masks.size), np.diff(self.first))
+
+
+class ModelChanger(ABC):
+    """A wrapper that changes what the environment does, and can give the model of the result."""
+
+    @abstractmethod
+    def model(self) -> Model:
+        """The model of the wrapped environment. Raises `NoModelError` if there is none."""
 
 
 def plain(observation: Any) -> Hashable:

@@ -1,6 +1,7 @@
 """Which environments have a model that can be trusted."""
 
 from collections.abc import Hashable, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -11,7 +12,7 @@ from gymnasium.envs import toy_text
 from reasoner.core.verdict import Verdict
 from reasoner.gym.mdp.enumeration import comparable, enumerate_model
 from reasoner.gym.mdp.finite import FiniteEnv, Outcome
-from reasoner.gym.mdp.model import Model, NoModelError, plain
+from reasoner.gym.mdp.model import Model, ModelChanger, NoModelError, plain
 from reasoner.gym.mdp.purity import Watch
 from reasoner.gym.memory import MemoryWrapper
 from reasoner.gym.operator import OperatorWrapper, Shown
@@ -32,7 +33,9 @@ def model_of(env: Env) -> Model:
     A facts function must depend on its arguments alone. That is put to a test, which resets `env`.
     """
     norms, stack = judged(env), list(layers(env))
-    for layer in stack[:-1]:
+    for place, layer in enumerate(stack[:-1]):
+        if isinstance(layer, ModelChanger):
+            return _from_above(env, stack[:place], layer.model())
         if type(layer) not in _TRANSPARENT:
             raise NoModelError(f"there is no model, since `{type(layer).__name__}` may change it")
     operators = [layer for layer in stack if isinstance(layer, OperatorWrapper)]
@@ -60,6 +63,16 @@ def model_of(env: Env) -> Model:
     return model
 
 
+def _from_above(env: Env, above: list[Env], model: Model) -> Model:
+    """The model of `env`, which has these wrappers `above` one that gives its own `model`."""
+    if any(isinstance(layer, OperatorWrapper | NormWrapper) for layer in above):
+        help = "make the `ShieldWrapper` last"
+        raise NoModelError("there is no model of a judge or an operator over a shield", help)
+    pairs = zip(model.observations, model.memories, strict=True)
+    observations = [_seen(above, observation, (), memory) for observation, memory in pairs]
+    return replace(model, observations=observations, horizon=time_limit(env))
+
+
 def _seen(stack: list[Env], observation: Any, shown: Shown, memory: Any) -> Any:
     """An observation as it comes out of the wrappers."""
     for layer in reversed(stack):
@@ -70,9 +83,14 @@ def _seen(stack: list[Env], observation: Any, shown: Shown, memory: Any) -> Any:
     return observation
 
 
+def state_attribute(env: Env) -> str:
+    """Where an environment that has a model keeps its state."""
+    return "state" if isinstance(env.unwrapped, FiniteEnv) else "s"
+
+
 def _mask_in(env: Env, state: Any) -> Any:
     """What sb3-contrib's `action_masks()` gives in this state."""
-    inner, name = env.unwrapped, "state" if isinstance(env.unwrapped, FiniteEnv) else "s"
+    inner, name = env.unwrapped, state_attribute(env)
     actual = getattr(inner, name, state)
     setattr(inner, name, state)
     try:

@@ -12,7 +12,7 @@ import pytest
 from scipy.stats import beta
 
 from learners import NormativeAgent, assess, certify, evaluate
-from learners.evidence.evaluation import upper_limit
+from learners.risk import upper_limit
 from reasoner import Judge
 from reasoner.gym import FiniteEnv, NoModelError, NormWrapper, Outcome
 
