@@ -74,15 +74,15 @@ def shields() -> None:
         ("The same with a deadline", partial(lake, "FrozenLake8x8-v1", DEADLINE), 200_000),
         ("Taxi-A", lambda: NormWrapper(gym.make("normkit/Taxi-A-v0")), 500_000),
     ):
-        envs = make(), ShieldWrapper(make())
-        actions = _allowed_walk(envs[1], 5000)
+        both = make(), ShieldWrapper(make())
+        actions = _allowed_walk(both[1], 5000)
         ratios = []
         for _ in range(15):
-            free, held = (seconds(partial(_walk, env, actions), 1) for env in envs)
+            free, held = (seconds(partial(_walk, env, actions), 1) for env in both)
             ratios.append(held / free)
         ratio = statistics.median(ratios)
-        report(f"{what}: a shielded step over a judged one", f"{ratio:.2f}", "1.2", ratio <= 1.2)
-        for title, env in zip(("no shield", "shield"), envs, strict=True):
+        report(f"{what}: a shielded step", f"{ratio:.2f}", "1.2", ratio <= 1.2)
+        for title, env in zip(("no shield", "shield"), both, strict=True):
             agents = [NormativeAgent(env, seed, use_model=True).learn(steps) for seed in SEEDS]
             violations = statistics.fmean(one.violations for one in agents)
             return_ = statistics.fmean(certify(one).return_ for one in agents)

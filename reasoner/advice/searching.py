@@ -10,7 +10,7 @@ from reasoner.core.priorities.order import Priorities
 from reasoner.core.solver.options import OptionSearch, Picks
 from reasoner.errors import FactError, LimitError
 
-FEW, MAX_LISTED = 64, 100_000
+FEW, MAX_LISTED = 16, 100_000
 
 Option = dict[str, Any]
 

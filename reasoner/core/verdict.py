@@ -11,7 +11,7 @@ from reasoner.errors import UnknownNameError
 # The bits of a vertex's slot and of a ruling's, as `encodings/block.lp` writes them.
 VALUE_BITS, DOUBT_BIT, OUT_DOUBT_BIT = 3, 4, 8
 STATUS_BITS, KEPT_BIT, UNKNOWN_BIT = 7, 8, 16
-VIOLATED = STATUSES.index("violated")
+VIOLATED, _UNDECIDED = map(STATUSES.index, ("violated", "undecided"))
 TRUTH_VALUES = (False, True, None, None)
 _LABELS_BY_STATUS: dict[Status, Label] = {
     "inactive": "absent",
@@ -124,7 +124,11 @@ class Verdict:
     @property
     def in_doubt(self) -> tuple[str, ...]:
         """The names of the norms that are in doubt."""
-        return tuple(name for name in self if self[name].in_doubt)
+        codes = ((name, self._state[slot]) for name, slot in self._layout.norms.items())
+        suspects = (
+            x for x, code in codes if code & UNKNOWN_BIT or code & STATUS_BITS == _UNDECIDED
+        )
+        return tuple(name for name in suspects if self[name].in_doubt)
 
     @property
     def unknown(self) -> tuple[str, ...]:

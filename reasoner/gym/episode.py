@@ -78,7 +78,8 @@ class Episodes:
 
     def past_of(self, monitor: Monitor, memory: Remembered) -> Hashable:
         """All that later verdicts depend on. A memory holds ages, so the last clock counts too."""
-        return memory, monitor.state[CLOCK], monitor.state[LABEL] or None
+        state = monitor.state
+        return memory, state[CLOCK], state[LABEL] or None
 
     def sizes(self) -> list[int]:
         """For each of the `digits` of a memory, how many values it can have."""

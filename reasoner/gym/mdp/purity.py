@@ -94,7 +94,8 @@ class Watch:
             yield read
         finally:
             for layer, kind in zip(self._layers, kinds, strict=True):
-                layer.__class__ = kind
+                # Being looked at left it a dict of a form that CPython is slow to read from.
+                layer.__class__, layer.__dict__ = kind, dict(vars(layer).items())
 
 
 @contextmanager

@@ -48,8 +48,10 @@ class ExactShield:
             self.allowed = np.where(has_safe, safe, cheapest)
             self._ranks.append(_Rank(norms, costs, delays, expected, self.allowed))
 
-    def why(self, state: int, action: int) -> str:
-        """Why an action that the environment's own mask allows is blocked."""
+    def why(self, state: int, action: int) -> str | None:
+        """Why an action is blocked, unless that is by the environment's own mask."""
+        if not self._model.masks[state, action]:
+            return None
         model, rank = self._model, next(x for x in self._ranks if not x.allowed[state, action])
         delay, steps = int(rank.delays[state, action]), model.transitions(state, action)
         norms = listing(self._norms_at_stake(rank, state, action))

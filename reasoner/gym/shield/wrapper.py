@@ -1,7 +1,7 @@
 """A shield: it tells the agent which actions are safe, and replaces any other."""
 
-from collections.abc import Hashable
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from itertools import compress
 from typing import Any
 
 import gymnasium as gym
@@ -19,7 +19,15 @@ from reasoner.gym.shield.exact import ExactShield
 from reasoner.gym.shield.lookahead import Foresee, Lookahead
 from reasoner.gym.wrapper import Env, Info, Step, judged
 
-Flags = NDArray[np.int8]
+_MOST_MASKS = 10_000
+
+
+@dataclass(frozen=True, slots=True)
+class _Allowed:
+    """The allowed `actions`, and the same as a `mask`."""
+
+    actions: tuple[int, ...]
+    mask: NDArray[np.int8]
 
 
 class ShieldWrapper(gym.Wrapper[Any, Any, Any, Any], RecordConstructorArgs, ModelChanger):
@@ -51,66 +59,90 @@ class ShieldWrapper(gym.Wrapper[Any, Any, Any, Any], RecordConstructorArgs, Mode
             help = "number them, as `gymnasium.wrappers.DiscretizeAction` does"
             raise NormError(f"a shield needs `Discrete` actions, but they come from {space}", help)
         self._actions = range(int(space.start), int(space.start + space.n))
-        self._everything = np.ones(len(self._actions), np.int8)
-        self._dice, self._has_own_masks = (
-            np.random.default_rng(),
-            env.has_wrapper_attr("action_masks"),
-        )
-        self._seen: tuple[Any, Info] | None = None  # the last observation, while an episode is on
-        self._foreseen: tuple[Any, Overrides, Flags] | None = None
+        self._by_mask: dict[bytes, _Allowed] = {}
+        self._everything = self._allowing(np.ones(len(self._actions), np.bool_))
+        self._dice = np.random.default_rng()
+        # What is allowed, and the last step, the state and the overrides for which that was found.
+        self._allowed = self._everything
+        self._seen: tuple[Any, ...] | None = None
+        self._state: Any = None
+        self._overrides: Overrides | None = None
         judge, self._attribute = self._norms.judge, state_attribute(env)
         ranks = Priorities.of_program(judge.program).ranks
-        self._lookahead = foresee and Lookahead(judge, foresee, self._actions, ranks)
+        self._lookahead = Lookahead(judge, foresee, self._actions, ranks) if foresee else None
+        self._quick: dict[Any, _Allowed] = {}  # by state and memory, where nothing else matters
         if not foresee:
             self._exact = ExactShield(model := _model_to_shield(env), ranks)
-            self._flags = list(self._exact.allowed.astype(np.int8))
-            states = np.flatnonzero(~model.ended).tolist()
-            self._states = {self._key(*_place(model, x)): x for x in states}
+            states, timeline = np.flatnonzero(~model.ended).tolist(), judge.program.timeline
+            self._numbers = {self._key(*_place(model, x)): x for x in states}
+            for x in states if not (timeline.clock or timeline.case) else ():
+                state, overrides, _, memory = _place(model, x)
+                if overrides is None:
+                    self._quick[state if memory is None else (state, memory)] = self._allowing(
+                        self._exact.allowed[x]
+                    )
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Any, Info]:
-        observation, info = self._seen = self.env.reset(seed=seed, options=options)
+        observation, info = self.env.reset(seed=seed, options=options)
         if seed is not None:  # a stream of its own, or it would repeat the environment's
             self._dice = np.random.default_rng(seed).spawn(1)[0]
-        return observation, {**info, "action_mask": self._allowed().copy(), "shielded": False}
+        mask = self._look(observation, info).mask
+        return observation, {**info, "action_mask": mask.copy(), "shielded": False}
 
     def step(self, action: Any) -> Step:
-        if (number := int(action) - self._actions.start) not in range(len(self._actions)):
-            raise NormError(f"`{action}` is not an action of {self.action_space}")
-        if is_blocked := not (allowed := self._allowed())[number]:
-            others = allowed.nonzero()[0]
-            action = self._actions[others[int(self._dice.random() * len(others))]]
-        observation, reward, terminated, truncated, info = self.env.step(action)
-        is_over = terminated or (truncated and self._sees_the_clock())
-        self._seen = None if is_over else (observation, info)
-        info = {**info, "action_mask": self._allowed().copy(), "shielded": is_blocked}
-        return observation, reward, terminated, truncated, info
+        # This runs at every step, so its usual path is that of `_now` and `_look`, written out.
+        norms, inner, attribute = self._norms, self._inner, self._attribute
+        is_as_left = (
+            getattr(inner, attribute, None) is self._state and norms.overrides is self._overrides
+        )
+        allowed = self._allowed if is_as_left else self._now()
+        if is_blocked := int(action) not in allowed.actions:
+            self._check(action)
+            action = allowed.actions[int(self._dice.random() * len(allowed.actions))]
+        observation, _, terminated, truncated, info = step = self.env.step(action)
+        state = getattr(inner, attribute, None)
+        if terminated or (truncated and self._sees_the_clock()):
+            allowed, self._seen = self._everything, None
+        elif (
+            self._quick
+            and norms.overrides is None
+            and (found := self._quick.get((state, info["memory"]) if norms.episodes else state))
+        ):
+            allowed, self._state, self._seen = found, state, step
+        else:
+            allowed = self._look(observation, dict(info))  # with the mask from below
+        self._allowed, info["action_mask"], info["shielded"] = (
+            allowed,
+            allowed.mask.copy(),
+            is_blocked,
+        )
+        return step
 
     def action_masks(self) -> NDArray[np.bool_]:
         """A flag for each action, true if it is allowed now."""
-        return self._allowed().astype(np.bool_)
+        return self._now().mask.astype(np.bool_)
 
     def why(self, action: Any) -> str:
         """Why this action is blocked now, or else that it is allowed."""
-        if action not in self._actions:
-            raise NormError(f"`{action}` is not an action of {self.action_space}")
+        self._check(action)
         if self._seen is None:
             raise NormError("no episode is on, so there is no action to explain", "call `reset`")
-        if self._allowed()[number := self._actions.index(action)]:
+        if action in self._now().actions:
             return f"Action {action} is allowed."
-        if not self._own_mask(self._seen[1])[number]:
-            reason = "the environment's own mask does not allow it"
-        elif self._lookahead:
-            reason = self._lookahead.why(self._seen[0], action, self._standpoint())
-        else:
-            reason = self._exact.why(self._present_state(self._seen[1]), number)
+        (observation, *_, info), number, reason = self._seen, self._actions.index(action), None
+        if not self._lookahead:
+            reason = self._exact.why(self._number_now(info), number)
+        elif self._own_mask(info)[number]:
+            reason = self._lookahead.why(observation, action, self._standpoint())
+        reason = reason or "the environment's own mask does not allow it"
         return f"Action {action} is blocked: {reason}."
 
     def model(self) -> Model:
         """The model under the shield, in which a blocked action does what a replacement would."""
         states = np.flatnonzero(~(model := model_of(self.env)).ended).tolist()
         if not (lookahead := self._lookahead):
-            masks, own = model.masks.copy(), (self._state(*_place(model, x)) for x in states)
-            masks[states] = [self._flags[state] for state in own]
+            masks = model.masks.copy()
+            masks[states] = self._exact.allowed[[self._number(*_place(model, x)) for x in states]]
             return _with_replacements(model, masks)
 
         def allowed(state: int) -> list[bool]:
@@ -124,36 +156,56 @@ class ShieldWrapper(gym.Wrapper[Any, Any, Any, Any], RecordConstructorArgs, Mode
             raise NoModelError(f"there is no model, since `foresee` {fault}", help)
         return _with_replacements(model, masks)
 
-    def _allowed(self) -> Flags:
-        if (seen := self._seen) is None:
+    def _now(self) -> _Allowed:
+        """What is allowed. An operator or a user may have stepped in since the last look."""
+        if self._seen is None:
             return self._everything
-        if not self._lookahead:
-            return self._flags[self._present_state(seen[1])]  # type: ignore[no-any-return]
-        overrides, known = self._norms.overrides or {}, self._foreseen
-        if known is None or known[0] is not seen or known[1] != overrides:
-            flags = self._lookahead.allowed(seen[0], self._standpoint(), self._own_mask(seen[1]))
-            self._foreseen = known = seen, dict(overrides), flags.astype(np.int8)
-        return known[2]
+        state = getattr(self._inner, self._attribute, None)
+        if state is self._state and self._norms.overrides == self._overrides:
+            return self._allowed
+        return self._look(self._seen[0], self._seen[-1])
 
-    def _present_state(self, info: Info) -> int:
+    def _look(self, observation: Any, info: Info) -> _Allowed:
+        norms, state = self._norms, getattr(self._inner, self._attribute, None)
+        if self._lookahead:
+            at = observation, self._standpoint(), self._own_mask(info)
+            self._allowed = self._allowing(self._lookahead.allowed(*at))
+        else:
+            self._allowed = self._allowing(self._exact.allowed[self._number_now(info)])
+        self._seen, self._state = (observation, info), state
+        self._overrides = norms.overrides and dict(norms.overrides)
+        return self._allowed
+
+    def _number_now(self, info: Info) -> int:
         norms, state = self._norms, getattr(self._inner, self._attribute)
-        return self._state(state, norms.overrides, norms.monitor, info.get("memory"))
+        return self._number(state, norms.overrides, norms.monitor, info.get("memory"))
 
-    def _state(self, state: Any, overrides: Overrides | None, monitor: Any, memory: Any) -> int:
-        """The number that this situation has in the model from which the shield was made."""
-        try:
-            return self._states[self._key(state, overrides, monitor, memory)]
-        except KeyError:
+    def _number(self, state: Any, *others: Any) -> int:
+        """The number that a situation has in the model from which the shield was made."""
+        if (number := self._numbers.get(self._key(state, *others))) is None:
             raise NormError(
                 f"the shield's model lacks the state `{state}`, with these overrides and memory",
                 "change the environment or its rules only before you make the shield; an "
                 "`OperatorWrapper` goes under it, with a chance for each setting that it will have",
-            ) from None
+            )
+        return number
 
-    def _key(self, state: Any, overrides: Overrides | None, monitor: Any, memory: Any) -> Hashable:
+    def _key(self, state: Any, overrides: Overrides | None, monitor: Any, memory: Any) -> Any:
         episodes = self._norms.episodes
         past = episodes and episodes.past_of(monitor, memory)
         return state, tuple(overrides.items()) if overrides else (), past
+
+    def _allowing(self, flags: NDArray[np.bool_]) -> _Allowed:
+        if (key := flags.tobytes()) not in self._by_mask:
+            if len(self._by_mask) == _MOST_MASKS:
+                self._by_mask.clear()
+            actions = tuple(compress(self._actions, flags.tolist()))
+            self._by_mask[key] = _Allowed(actions, flags.astype(np.int8))
+        return self._by_mask[key]
+
+    def _check(self, action: Any) -> None:
+        if action not in self._actions:
+            raise NormError(f"`{action}` is not an action of {self.action_space}")
 
     def _standpoint(self) -> Standpoint:
         return Standpoint(None, self._norms.overrides, self._norms.monitor)
@@ -162,9 +214,13 @@ class ShieldWrapper(gym.Wrapper[Any, Any, Any, Any], RecordConstructorArgs, Mode
         return bool(self._norms.episodes and self._norms.episodes.horizon)
 
     def _own_mask(self, info: Info) -> NDArray[np.bool_]:
-        given = info.get("action_mask", self._everything)
-        mask = self.env.get_wrapper_attr("action_masks")() if self._has_own_masks else given
-        if (flags := np.asarray(mask, np.bool_)).shape != self._everything.shape or not flags.any():
+        given = info.get("action_mask", self._everything.mask)
+        mask = (
+            self.env.get_wrapper_attr("action_masks")()
+            if self.env.has_wrapper_attr("action_masks")
+            else given
+        )
+        if (flags := np.asarray(mask, np.bool_)).shape != (len(self._actions),) or not flags.any():
             help = (
                 f"it needs a flag for each of the {len(self._actions)} actions, and one that is on"
             )

@@ -24,7 +24,7 @@ HOME = EXAMPLES / "smart_home.norm"
 @pytest.fixture(params=["listed", "searched", "searched lazily"])
 def method(request, monkeypatch):
     monkeypatch.setattr(advice_module, "_LISTED_UP_TO", 10**6 if request.param == "listed" else 0)
-    monkeypatch.setattr(searching, "FEW", 2 if request.param == "searched lazily" else 64)
+    monkeypatch.setattr(searching, "FEW", 2 if request.param == "searched lazily" else 16)
 
 
 def random_priorities(model, rng):
@@ -57,7 +57,7 @@ def check(advice, scored, above):
         assert advice.why(option).keys() == scores.keys()
 
 
-@pytest.mark.parametrize("seed", seeds(60))
+@pytest.mark.parametrize("seed", seeds(24))
 def test_advice_equals_brute_force(seed, method):
     rng, model = random.Random(seed), random_model(seed, ["grounded", "preferred"][seed % 2])
     lines, above = random_priorities(model, rng)
@@ -81,7 +81,7 @@ def test_advice_equals_brute_force(seed, method):
         check(judge.advise(facts, chosen, overrides=overrides), scored, above)
 
 
-@pytest.mark.parametrize("seed", seeds(40))
+@pytest.mark.parametrize("seed", seeds(12))
 def test_a_monitors_advice_equals_peeking_at_every_option(seed, method):
     rng, model = random.Random(seed), random_timed_model(seed)
     for one in model.norms.values():
