@@ -33,6 +33,7 @@ bench: .venv/.has-bench
 	$(BIN)/python -m benchmarks.proofs
 	$(BIN)/python -m benchmarks.learning
 	$(BIN)/python -m benchmarks.before_acting
+	$(BIN)/python -m benchmarks.deep
 	$(BIN)/python -m benchmarks.rulebooks
 	$(BIN)/python -m benchmarks.emergence
 	$(BIN)/python -m benchmarks.aria $(TABLES)

@@ -8,7 +8,7 @@ from stable_baselines3 import PPO
 
 from learners import certify
 from reasoner import Judge
-from reasoner.gym import NormWrapper, PenaltyWrapper
+from reasoner.gym import NormWrapper, PenaltyWrapper, log_norms
 
 judge = Judge.from_text("""
     input in_hole, on_thin_ice
@@ -22,6 +22,7 @@ def facts(observation, action, next_observation, info):
 
 
 env = NormWrapper(gym.make("FrozenLake-v1", is_slippery=False), judge, facts)
-model = PPO("MlpPolicy", PenaltyWrapper(env, penalty=0.1), seed=0, device="cpu").learn(60_000)
+model = PPO("MlpPolicy", PenaltyWrapper(env, penalty=0.1), seed=0, device="cpu", verbose=1)
+model.learn(60_000, callback=log_norms, log_interval=10)
 found = certify(lambda observation: model.predict(observation, deterministic=True)[0], env)
 print(f"return {found.return_:g}, probability of a violation {found.violation_probability:g}")

@@ -3,14 +3,15 @@
 Each line imports only from those below it:
 
     evidence                    what any policy does, its exact risk, and the best that it could do
-    tabular                     `NormativeAgent`: lexicographic Q-learning
+    tabular, deep               `NormativeAgent`, with tables; `DeepNormativeAgent`, with PPO
     agentic, aria, emergence    rules that defer; arguments from data; populations on a network
     sweep                       many settings and seeds, on cores or a cluster
     objectives                  what an agent optimises, in order
+    agent_files                 the format of saved agents
     protocol, jit, risk         what a policy must offer; compiled loops; a bound on the risk
 
-This package may import `reasoner` and `norms_dsl`. Its names load on first use, so that numba and
-scikit-learn load only for the parts that need them.
+This package may import `reasoner` and `norms_dsl`. Its names load on first use, so that numba,
+PyTorch and scikit-learn load only for the parts that need them.
 """
 
 import lazy_loader

@@ -1,9 +1,11 @@
 """What evidence needs of a policy: one method. `as_policy` adapts whatever else users have."""
 
+import math
 from collections.abc import Callable
 from inspect import signature
+from operator import methodcaller
 from types import SimpleNamespace
-from typing import Any, Protocol, cast
+from typing import Any, NamedTuple, Protocol, cast
 
 import gymnasium
 import numpy as np
@@ -12,6 +14,15 @@ from norms_dsl import NormError
 from reasoner.gym.wrapper import Env, Info
 
 Progress = Callable[[int, int], None]  # takes the steps that are done, and all of them
+
+
+class CurvePoint(NamedTuple):
+    """The mean return and cost of the episodes that ended since the last point. They explore."""
+
+    step: int
+    episodes: int
+    return_: float
+    cost: float
 
 
 class Policy(Protocol):
@@ -64,3 +75,30 @@ def env_of(policy: Any, env: Env | None) -> Env:
 def _plain(action: Any) -> Any:
     """A discrete action comes from `predict` as an array with no dimensions, which has no hash."""
     return action.item() if getattr(action, "shape", None) == () else action
+
+
+def mask_reader(env: Env) -> Callable[[Info], Any]:
+    """A function from a step's `info` to the action mask, or to None.
+
+    The mask is that of `action_masks()`, as in sb3-contrib, or else `info["action_mask"]`.
+    """
+    if not env.has_wrapper_attr("action_masks"):
+        return methodcaller("get", "action_mask")
+    method = env.get_wrapper_attr("action_masks")
+    return lambda info: method()
+
+
+def finite_reward(reward: Any) -> float:
+    try:
+        if math.isfinite(number := float(reward)):
+            return number
+    except TypeError:
+        pass
+    help = "weigh a vector with MO-Gymnasium's `LinearReward`" if np.ndim(reward) else None
+    raise NormError(f"a reward must be one finite number, but a step gave `{reward}`", help)
+
+
+def checked_steps(steps: float) -> int:
+    if not (steps >= 1 and float(steps).is_integer()):
+        raise NormError(f"the number of steps must be a whole number from 1, not {steps}")
+    return int(steps)

@@ -30,9 +30,11 @@ class RiskError(NormError):
 
 
 def checked_risk(risk: float | None) -> float | None:
-    if risk is not None and not (isinstance(risk, Real) and 0 <= risk <= 1):
+    if risk is not None and (
+        isinstance(risk, bool) or not (isinstance(risk, Real) and 0 <= risk <= 1)
+    ):
         help = "for 5% of the episodes, write 0.05"
-        raise NormError(f"a risk is a chance from 0 to 1, not `{risk}`", help)
+        raise NormError(f"a risk is a chance from 0 to 1, not `{risk!r}`", help)
     return None if risk is None else float(risk)
 
 

@@ -4,7 +4,7 @@ hide ours.
 
 import inspect
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from importlib import import_module
 from importlib.machinery import PathFinder
@@ -38,8 +38,8 @@ def project_imports(folder: Path) -> Iterator[None]:
         sys.modules.update(ours)
 
 
-def find_function(name: str, folder: Path) -> Callable[..., Any]:
-    """The function that `module:function` or `file.py:function` names."""
+def find_function(name: str, folder: Path, parameters: Sequence[str]) -> Callable[..., Any]:
+    """The function that `module:function` or `file.py:function` names, with these parameters."""
     where, _, attribute = name.rpartition(":")
     if not where:
         help = "write `module:function` or `file.py:function`"
@@ -54,10 +54,10 @@ def find_function(name: str, folder: Path) -> Callable[..., Any]:
     if not callable(function):
         raise NormError(f"`{where}` has no function `{attribute}`")
     try:
-        inspect.signature(function).bind(*range(4))
+        inspect.signature(function).bind(*parameters)
     except TypeError:
-        help = "they are (observation, action, next_observation, info)"
-        raise NormError(f"`{attribute}` does not take four arguments", help) from None
+        help = f"they are ({', '.join(parameters)})"
+        raise NormError(f"`{attribute}` does not take {len(parameters)} arguments", help) from None
     return function
 
 

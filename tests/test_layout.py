@@ -24,3 +24,9 @@ def test_no_layer_is_reached_through_its_own_packages_lazy_exports():
 def test_evidence_is_imported_without_numba():
     code = "from learners import assess, certify, evaluate, find_avoidance; import sys"
     subprocess.run([sys.executable, "-c", f"{code}; assert 'numba' not in sys.modules"], check=True)
+
+
+def test_only_the_deep_agent_imports_torch():
+    code = "import learners, norms_cli.commands.train, reasoner.gym as gym, sys; "
+    code += "learners.NormativeAgent, learners.assess, gym.PenaltyWrapper, gym.ShieldWrapper; "
+    subprocess.run([sys.executable, "-c", f"{code}assert 'torch' not in sys.modules"], check=True)

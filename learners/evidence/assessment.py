@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from learners.evidence.avoidance import Avoidance, find_avoidance
@@ -15,6 +16,7 @@ from reasoner.gym import NoModelError, model_of
 from reasoner.gym.wrapper import Env
 
 if TYPE_CHECKING:
+    from learners.deep.checks import Check
     from learners.evidence.planning import Plan
 
 
@@ -24,7 +26,8 @@ class Assessment:
 
     If there is no certificate, `no_model` says why. `best` is None without a finite model, and for
     one that is too large to plan in. `risk` is the agent's bound, if it has one. Where chance plays
-    a part, `lawless_return` is the best return with no regard to the norms.
+    a part, `lawless_return` is the best return with no regard to the norms. `check` is a deep
+    agent's own.
     """
 
     evaluation: Evaluation
@@ -34,13 +37,17 @@ class Assessment:
     no_model: str | None
     risk: float | None = None
     lawless_return: float | None = None
+    check: "Check | None" = None
 
     @property
     def exceeds_budget(self) -> bool:
         """Whether the policy was seen to have more violations than its budget, or provably can.
 
-        Under a `risk`: whether its own is over that, provably or with 95% confidence.
+        Under a `risk`: whether its own is over that, provably or with 95% confidence. A deep
+        agent must also have passed its check.
         """
+        if self.check and not self.check.passed:
+            return True
         if self.risk is not None and self.certificate:
             return self.certificate.violation_probability > self.risk * (1 + 1e-9)
         if self.risk is not None:
@@ -83,6 +90,7 @@ class Assessment:
                 for episode, step, explanation in found.first_violations.values()
             ],
             "best": best and {"return": best.return_, "cost": best.cost},
+            **({"check": self.check._asdict()} if self.check else {}),
             "lawless_return": self.lawless_return,
             "violation_probability": certificate and certificate.violation_probability,
             "avoidance": [
@@ -107,11 +115,15 @@ def assess(
     """
     from learners.evidence.planning import plan_in
     from learners.objectives import Objectives, objectives_for
-    from learners.tabular.spaces import actions_of
+    from learners.tabular.spaces import actions_of, is_discrete
 
     evaluation = evaluate(agent, episodes, seed, env=(env := env_of(agent, env)))
-    avoidance, best = find_avoidance(agent, seed=seed, progress=progress, env=env), None
+    avoidance, best = list[Avoidance](), None
+    if is_discrete(env):  # the survey needs a table
+        avoidance = find_avoidance(agent, seed=seed, progress=progress, env=env)
     risk, lawless = getattr(agent, "risk", None), None
+    check = getattr(agent, "check", None) if hasattr(agent, "passed") else None
+    found = partial(Assessment, evaluation, avoidance, risk=risk, check=check)
     try:
         model = model_of(env)
         own = getattr(getattr(agent, "policy", None), "objectives", None)
@@ -122,11 +134,9 @@ def assess(
                 lawless = plan_in(model, Objectives(()), actions).return_
         certificate = certify_in(model, agent, env)
     except NoModelError as error:
-        return Assessment(evaluation, avoidance, best, None, error.message, risk)
+        return found(best, None, error.message)
     if (evaluation.violating and certificate.safe) or (
         evaluation.over_budget and certificate.within_budget
     ):
-        return Assessment(
-            evaluation, avoidance, None, None, "a violation was seen that the model lacks", risk
-        )
-    return Assessment(evaluation, avoidance, best, certificate, None, risk, lawless)
+        return found(None, None, "a violation was seen that the model lacks")
+    return found(best, certificate, None, lawless_return=lawless)

@@ -8,7 +8,7 @@ from itertools import count
 from numbers import Integral
 from typing import Any, Literal, NamedTuple
 
-from learners.protocol import Policy, Predicting, as_policy, env_of
+from learners.protocol import Policy, Predicting, as_policy, env_of, finite_reward
 from learners.risk import upper_limit
 from norms_dsl import NormError
 from reasoner.explain.explanation import Explanation, explain
@@ -111,7 +111,7 @@ def turns(
                     before,
                     action,
                     observation,
-                    float(reward),
+                    finite_reward(reward),
                     record[:],
                     end,
                     history,

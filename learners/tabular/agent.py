@@ -2,12 +2,12 @@
 
 import warnings
 from collections.abc import Sequence
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 
 from learners.objectives import Objectives, objectives_for
-from learners.protocol import Progress
+from learners.protocol import CurvePoint, Progress, checked_steps
 from learners.risk import RiskError
 from learners.tabular import storage
 from learners.tabular.loops import VIOLATIONS, Episodes, ModelLoop, StepLoop, Stretch, take_episodes
@@ -20,9 +20,9 @@ from learners.tabular.q_tables import (
     plans,
     with_spare_links,
 )
+from learners.tabular.rates import Floats
 from learners.tabular.replanning import replan
 from learners.tabular.responsibility import assign_blame
-from learners.tabular.risk.mixture import Mixture
 from learners.tabular.risk.routes import routes_around
 from learners.tabular.selection import STRICT, rule_number
 from learners.tabular.spaces import Key, is_in, mask_function
@@ -38,15 +38,6 @@ _SURVEY_SHARE = 0.4
 _EXPLORING_SHARE = 0.2  # twice, under a bound on the risk; the rest is for trials
 _LONGEST_STRETCH = 2**16
 _STEPS_A_LINK = 4  # between plans, which keeps planning to a fixed share of the work
-
-
-class CurvePoint(NamedTuple):
-    """The mean return and cost of the episodes that ended since the last point. They explore."""
-
-    step: int
-    episodes: int
-    return_: float
-    cost: float
 
 
 class NormativeAgent:
@@ -116,7 +107,7 @@ class NormativeAgent:
         self.env, self.policy = env, policy
         self.curve: list[CurvePoint] = []
         self.violations = 0  # in all its training
-        self.risk_limit: float | None = None
+        self._has_tried = False  # whether its mixture comes from trials in this environment
         self._rng = np.random.default_rng(seed)
         self.reseed(seed)
         self.use_model, self._mask = use_model, mask_function(env)
@@ -131,11 +122,10 @@ class NormativeAgent:
         exception about. Raises `RiskError` if even its safest policy, which it then keeps, is seen
         to pass its `risk`.
         """
-        if not (steps >= 1 and float(steps).is_integer()):
-            raise NormError(f"the number of steps must be a whole number from 1, not {steps}")
+        steps = checked_steps(steps)
         judged(self.env)
         self.policy.will_change()
-        steps, model = int(steps), self._model()
+        model = self._model()
         untrained = not self.policy.tables.pairs["tries"].any()
         surveyed = int(steps * _SURVEY_SHARE) if untrained and self.policy.objectives.tracked else 0
         tell = progress or (lambda done, steps: None)
@@ -145,10 +135,12 @@ class NormativeAgent:
         if surveyed:
             self._survey(surveyed, model, lambda done, _: tell(done, steps))
         if plans(self.policy.tables) and not untrained:
-            self._replan(is_final=False)
-        self._run(steps - surveyed, model, lambda done, _: tell(surveyed + done, steps), False)
+            self._replan()
+        loop = self._run(
+            steps - surveyed, model, lambda done, _: tell(surveyed + done, steps), False
+        )
         if plans(self.policy.tables):
-            self._replan(is_final=True)
+            self._replan(self._start_of(loop))
         else:
             recompute_rewards(self.policy.tables)
         return self
@@ -159,24 +151,29 @@ class NormativeAgent:
         """
         policy, explored = self.policy, int(steps * _EXPLORING_SHARE)
         with ignoring_violations(policy.tables.channels):
-            self._replan(is_final=False)
+            self._replan()
             self._run(explored, model, lambda done, _: tell(done, steps), False)
-        self._replan(is_final=False)
+        self._replan()
         loop = self._run(explored, model, lambda done, _: tell(explored + done, steps), False)
-        self._replan(is_final=True)
+        self._replan(start := self._start_of(loop))
 
         loop.longest = horizon = time_limit(self.env) or DEFAULT_HORIZON
-        routes = routes_around(policy.tables, loop.starts, horizon, bound)
-        trials = Trials(routes, fallback := np.array(policy.safest_first()), bound)
+        routes = routes_around(policy.tables, start, horizon, bound)
+        trials = Trials(routes, np.array(policy.safest_first()), bound)
         done, earlier = 2 * explored, self.curve[-1].step if self.curve else 0
         for taken, episodes in trials.run(loop, steps - done, self._rng):
             tell(done := done + taken, steps)
             self._note(earlier + done - 2 * explored, episodes, loop)
-        shares = trials.shares(trials.limits)
-        policy.mixture = Mixture(routes[shares > 0], shares[shares > 0], fallback)
-        self.risk_limit = float(shares @ trials.limits)
-        if (least := float(shares @ trials.rates)) > bound:
-            raise RiskError.of(bound, least, is_exact=False)
+        new, old = trials.mixture(), policy.mixture if self._has_tried else None
+        # Longer trials of an earlier call stand, unless these have shown something better.
+        if not (
+            old
+            and old.steps > new.steps
+            and (new.limit > bound * (1 + 1e-9) or new.return_ < old.return_)
+        ):
+            policy.mixture, self._has_tried = new, True
+        if trials.refute_the_bound():
+            raise RiskError.of(bound, min(trials.rates), is_exact=False)
 
     def _note(self, step: int, ended: Episodes, loop: StepLoop | ModelLoop) -> None:
         self.violations += int(loop.tally[VIOLATIONS])
@@ -184,8 +181,14 @@ class NormativeAgent:
         if count := ended.number:
             self.curve.append(CurvePoint(step, count, ended.returns / count, ended.costs / count))
 
-    def _replan(self, is_final: bool) -> None:
-        replan(self.policy.tables, time_limit(self.env) or DEFAULT_HORIZON, is_final)
+    def _replan(self, start: Floats | None = None) -> None:
+        replan(self.policy.tables, time_limit(self.env) or DEFAULT_HORIZON, start)
+
+    def _start_of(self, loop: StepLoop | ModelLoop) -> Floats:
+        """For each row, the share of the loop's episodes that started there."""
+        rows = np.array(list(loop.starts)) * self.policy.objectives.memories
+        counts = np.bincount(rows, list(loop.starts.values()), len(self.policy.tables.pairs))
+        return counts / np.sum(counts, dtype=np.float64)
 
     def _model(self) -> Model | None:
         """The model to draw steps from, if any. By default, none that rests on a user's facts
@@ -224,7 +227,7 @@ class NormativeAgent:
             self._note(earlier + done, take_episodes(loop.tally), loop)
             if plans(self.policy.tables):
                 if not surveys and self._should_replan(percent, done - planned):
-                    self._replan(is_final=False)
+                    self._replan()
                     planned = done
             elif self._should_start_afresh(percent, steps - done):
                 forget_gains(self.policy.tables)
@@ -322,6 +325,11 @@ class NormativeAgent:
     def risk(self) -> float | None:
         """The bound on the chance of an episode with a violation, if it has one."""
         return self.policy.objectives.risk
+
+    @property
+    def risk_limit(self) -> float | None:
+        """Under a `risk`, the upper limit of its own that its trials showed."""
+        return self.policy.mixture.limit if self.policy.mixture else None
 
     def reseed(self, seed: int | None) -> None:
         """Seed the lots that it draws for its episodes under a `risk`, as `evaluate` does."""

@@ -3,7 +3,6 @@
 In both, an episode goes on from one stretch of steps to the next.
 """
 
-import math
 from collections import Counter
 from typing import Any, NamedTuple
 
@@ -12,13 +11,13 @@ from numpy.typing import NDArray
 
 from learners.jit import compiled
 from learners.objectives import BROKEN, COSTS, COUNT, TOTAL, Event, Sizes
+from learners.protocol import finite_reward
 from learners.tabular.policy import TabularPolicy
 from learners.tabular.q_tables import Tables
 from learners.tabular.responsibility import survey
 from learners.tabular.risk.mixture import follow
 from learners.tabular.spaces import mask_function
 from learners.tabular.update import choose, learn, row_of
-from norms_dsl import NormError
 from reasoner import Verdict
 from reasoner.gym import Model
 from reasoner.gym.wrapper import Env, Judged, judged
@@ -149,12 +148,7 @@ class StepLoop:
         for i in range(1, len(stretch.dice) + 1):
             record.clear()
             observation, reward, terminated, truncated, info = env.step(policy.action(action))
-            try:
-                gain = float(reward)
-            except TypeError:
-                gain = math.nan
-            if not math.isfinite(gain):
-                raise NormError(f"a reward must be one finite number, but a step gave `{reward}`")
+            gain = finite_reward(reward)
             terminated = terminated or (truncated and self._sees_the_clock)
             next_seen = seen if terminated else self._see(observation, info)
             done = bool(terminated or truncated or self._clock + 1 == self.longest)

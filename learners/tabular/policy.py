@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from learners.agent_files import spaces_of
 from learners.objectives import Objectives, remember
 from learners.tabular.q_tables import new_tables, resized
 from learners.tabular.risk.mixture import Mixture
-from learners.tabular.spaces import Key, actions_of, describe, key_function
+from learners.tabular.spaces import Key, actions_of, key_function
 from learners.tabular.update import refresh
 from norms_dsl import NormError
 from reasoner import Verdict
@@ -37,7 +38,7 @@ class TabularPolicy:
         key, self.actions = key_function(env.observation_space), actions_of(env.action_space)
         self.key: Callable[[Any], Key] = (lambda x: (*key(x[0]), x[1])) if sees_history else key
         self._codes: dict[Any, int] = {}
-        self.spaces = [describe(env.observation_space), describe(env.action_space)]
+        self.spaces = spaces_of(env)
         self.numbers: dict[Key, int] = {}
         self.tables = new_tables(1, len(self.actions), objectives, channels)
         self.mixture: Mixture | None = None

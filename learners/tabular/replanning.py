@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import csr_array
 
 from learners.jit import compiled
 from learners.objectives import GOALS
@@ -35,13 +36,34 @@ class Counted(NamedTuple):
         )
         return np.asarray(means, np.float64).reshape(len(values), -1)
 
+    def under(self, actions: NDArray[np.int64]) -> Any:
+        """The sparse matrix of chances from row to row, where each takes its one of the
+        `actions`.
+        """
+        rows, own = np.divmod(self.pair, (len(self.first) - 1) // len(actions))
+        taken = own == actions[rows]
+        places = rows[taken], self.successor[taken]
+        return csr_array((self.probability[taken], places), shape=(len(actions),) * 2)
 
-def replan(t: Tables, horizon: int, is_final: bool) -> None:
+
+def discounts_for(horizon: int) -> list[float]:
+    """Those that look ahead for a whole episode of this length, and for half of one."""
+    return [1 - 1 / horizon, max(0.0, 1 - 2 / horizon)]
+
+
+def greedy(worth: Floats, allowed: Any) -> NDArray[np.int64]:
+    """Each row's best allowed action, or -1 if it has none."""
+    return np.where(allowed.any(axis=1), np.where(allowed, worth, -np.inf).argmax(axis=1), -1)
+
+
+def replan(t: Tables, horizon: int, start: Floats | None = None) -> None:
     """Set every value and greedy action from the counts, for episodes of `horizon` steps.
 
-    While it explores, the agent hopes that an untried action is safe. In the final plan, it takes
-    one only where it has tried none. A channel with an infinite tolerance rules nothing out.
+    While it explores, the agent hopes that an untried action is safe. The final plan comes with the
+    chance that an episode will `start` at each row, and takes one only where it has tried none. A
+    channel with an infinite tolerance rules nothing out.
     """
+    is_final = start is not None
     tries, counted = t.pairs["tries"], counted_model(t)
     allowed = t.pairs["open"] & (tries > 0)
     contends, is_noisy = t.pairs["open"].copy(), np.zeros((len(tries), 1), np.bool_)
@@ -59,11 +81,32 @@ def replan(t: Tables, horizon: int, is_final: bool) -> None:
 
     discount = t.channels["discount"][-1]
     sweeps = int((-np.log(ROUNDING) if is_final else 1) / (1 - discount))
-    start = t.best[:, -2] * allowed.any(axis=1)
-    _, worth = iterate(counted, t.pairs["reward"], allowed, discount, sweeps, start)
+    guess = t.best[:, -2] * allowed.any(axis=1)
+    _, worth = iterate(counted, t.pairs["reward"], allowed, discount, sweeps, guess)
+    if start is not None and discounts_for(horizon)[0] < discount - ROUNDING:
+        worth = _within_the_limit(counted, t.pairs["reward"], allowed, worth, start, horizon)
     t.estimates["value"][..., -1] = worth
     t.pairs["contends"] = contends & is_noisy & (contends.sum(axis=1, keepdims=True) > 1)
     _refresh_all(t)
+
+
+def _within_the_limit(
+    counted: Counted, rewards: Floats, allowed: Any, worth: Floats, start: Floats, horizon: int
+) -> Floats:
+    """A discount that looks past the time limit counts on rewards that never come. So a shorter one
+    takes its place, if that earns more in an episode.
+    """
+
+    def earned(worth: Floats) -> float:
+        taken = greedy(worth, allowed)[:, None] == np.arange(allowed.shape[1])
+        return float(start @ iterate(counted, rewards, taken, 1.0, horizon + 1, 0 * start)[0])
+
+    for discount in discounts_for(horizon):
+        sweeps = int(-np.log(ROUNDING) / (1 - discount))
+        _, other = iterate(counted, rewards, allowed, discount, sweeps, 0 * start)
+        if earned(other) - (known := earned(worth)) > ROUNDING * abs(known):
+            worth = other
+    return worth
 
 
 def _worth(

@@ -3,12 +3,12 @@
 from collections.abc import Callable
 from functools import reduce
 from itertools import chain
-from operator import methodcaller
 from typing import Any
 
 import numpy as np
 from gymnasium import spaces
 
+from learners.protocol import mask_reader
 from norms_dsl import NormError
 from reasoner.gym.wrapper import Env, Info
 
@@ -56,27 +56,9 @@ def actions_of(space: spaces.Space[Any]) -> list[Any]:
     return [space.start + np.reshape(one, space.shape) for one in np.ndindex(*sizes)]
 
 
-def describe(space: spaces.Space[Any]) -> Any:
-    """A space's sizes as plain data, which another version of Gymnasium would give too."""
-    if isinstance(space, spaces.Discrete):
-        return [int(space.start), int(space.n)]
-    if isinstance(space, spaces.MultiDiscrete):
-        return [space.start.tolist(), space.nvec.tolist()]
-    if isinstance(space, spaces.Tuple):
-        return list(map(describe, space))
-    if isinstance(space, spaces.Dict):
-        return [[str(name), describe(part)] for name, part in space.items()]
-    return {"shape": list(space.shape or ())}
-
-
 def mask_function(env: Env) -> Callable[[Info], Any]:
-    """A function from `info` to the action mask, by `action_masks()` as in sb3-contrib, or
-    else by `info["action_mask"]`.
-    """
-    read: Callable[[Info], Any] = methodcaller("get", "action_mask")
-    if env.has_wrapper_attr("action_masks"):
-        method = env.get_wrapper_attr("action_masks")
-        read = lambda info: method()  # noqa: E731
+    """A function from `info` to a flag for each numbered action, or to None."""
+    read = mask_reader(env)
     if isinstance(space := env.action_space, spaces.MultiDiscrete):
         return lambda info: _joint_mask(read(info), space.nvec.ravel())
     return read
@@ -97,3 +79,12 @@ def is_in(space: spaces.Space[Any], observation: Any) -> bool:
     values = np.asarray(observation)
     typed = values.astype(space.dtype)
     return bool(np.array_equal(values, typed) and space.contains(typed))
+
+
+def is_discrete(env: Env) -> bool:
+    """Whether a table can hold the environment's observations and actions."""
+    try:
+        key_function(env.observation_space), actions_of(env.action_space)
+    except NormError:
+        return False
+    return True

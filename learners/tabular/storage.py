@@ -1,15 +1,12 @@
-"""An agent on disk: one `.npz` file of plain arrays, with its settings as JSON. No pickle."""
+"""A tabular agent in its file, and what older formats need."""
 
-import json
-import zipfile
-import zlib
 from dataclasses import asdict
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.lib.recfunctions import require_fields
 
+from learners.agent_files import reading_agent, write_agent
 from learners.objectives import Objectives
 from learners.risk import checked_risk
 from learners.tabular.policy import TabularPolicy
@@ -25,45 +22,26 @@ from learners.tabular.q_tables import (
 )
 from learners.tabular.risk.mixture import Mixture
 from learners.tabular.selection import ADAPTIVE, STRICT
-from norms_dsl.diagnostics import NormError, reason
 from reasoner.gym.wrapper import Env
-from reasoner.io.files import StrPath, make_folder, whole_file
-
-FORMAT = 2
-FILE = "agent.npz"
+from reasoner.io.files import StrPath
 
 
 def save(policy: TabularPolicy, folder: StrPath) -> None:
-    settings = {"format": FORMAT, "spaces": policy.spaces, "objectives": asdict(policy.objectives)}
-    settings["sees_history"] = policy.sees_history
+    settings = {"kind": "tabular", "spaces": policy.spaces, "objectives": asdict(policy.objectives)}
     tables = resized(policy.tables, max(1, len(policy.numbers)), policy.objectives)
-    tables = with_spare_links(tables, 0)
-    observations = np.array(list(policy.numbers), np.int64)
-    arrays = tables._asdict() | (policy.mixture._asdict() if policy.mixture else {})
-    with whole_file(make_folder(folder) / FILE) as draft:
-        np.savez_compressed(
-            draft, settings=json.dumps(settings), observations=observations, **arrays
-        )
+    arrays = with_spare_links(tables, 0)._asdict() | (
+        policy.mixture._asdict() if policy.mixture else {}
+    )
+    arrays["observations"] = np.array(list(policy.numbers), np.int64)
+    write_agent(folder, settings | {"sees_history": policy.sees_history}, arrays)
 
 
 def load(folder: StrPath, env: Env) -> TabularPolicy:
-    path = Path(folder, FILE)
-    try:
-        with open(path, "rb") as file, np.load(file, allow_pickle=False) as stored:
-            return _policy(stored, env, path)
-    except NormError:
-        raise
-    except OSError as error:
-        raise NormError(f"cannot read `{path}`: {reason(error)}") from None
-    except (ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile, zlib.error) as error:
-        raise NormError(f"`{path}` is damaged, or is not a saved agent") from error
+    with reading_agent(folder, "tabular", env) as (settings, stored):
+        return _policy(settings, stored, env)
 
 
-def _policy(stored: Any, env: Env, path: Path) -> TabularPolicy:
-    settings = json.loads(stored["settings"].item())
-    if settings["format"] not in (1, FORMAT):
-        message = f"`{path}` has format {settings['format']}, but this normkit reads up to {FORMAT}"
-        raise NormError(message, "upgrade normkit")
+def _policy(settings: Any, stored: Any, env: Env) -> TabularPolicy:
     aims = settings["objectives"]
     objectives = Objectives(
         tuple(map(tuple, aims["ranks"])),
@@ -78,9 +56,6 @@ def _policy(stored: Any, env: Env, path: Path) -> TabularPolicy:
     policy = TabularPolicy(
         env, objectives, stored["channels"].astype(CHANNEL), bool(settings.get("sees_history"))
     )
-    if policy.spaces != settings["spaces"]:
-        help = "its observations or actions have other sizes than in training"
-        raise NormError(f"the agent in `{path}` does not fit this environment", help)
     policy.numbers = {tuple(key): n for n, key in enumerate(stored["observations"].tolist())}
 
     # The compiled code checks no index, so everything that it indexes by is checked here.
@@ -107,12 +82,13 @@ def _policy(stored: Any, env: Env, path: Path) -> TabularPolicy:
 
 
 def _mixture(stored: Any, actions: int) -> Mixture:
-    routes, shares, fallback = (stored[name] for name in Mixture._fields)
+    routes, shares, fallback, limit, return_, steps = (stored[name] for name in Mixture._fields)
     are_sound = routes.ndim == 3 and routes.shape[::2] == (*shares.shape, 2)
     are_sound = are_sound and routes.max() < actions and shares.min() > 0
     if not (are_sound and np.isclose(shares.sum(), 1) and sorted(fallback) == [*range(actions)]):
         raise ValueError("mixture")
-    return Mixture(routes.astype(np.int64), shares.astype(np.float64), fallback.astype(np.int64))
+    arrays = routes.astype(np.int64), shares.astype(np.float64), fallback.astype(np.int64)
+    return Mixture(*arrays, float(limit), float(return_), int(steps))
 
 
 def _are_sound(tables: Tables) -> bool:

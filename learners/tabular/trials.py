@@ -12,7 +12,7 @@ import numpy as np
 from learners.risk import best_mixture, upper_limit
 from learners.tabular.loops import Episodes, ModelLoop, StepLoop, Stretch, take_episodes
 from learners.tabular.rates import Floats
-from learners.tabular.risk.mixture import Ints
+from learners.tabular.risk.mixture import Ints, Mixture
 
 CONFIDENCE = 0.995  # for each route; a mixture has two
 
@@ -53,18 +53,32 @@ class Trials:
         """For each route, the upper confidence limit of its risk."""
         return [upper_limit(one.violating, one.number, CONFIDENCE) for one in self._found]
 
-    def shares(self, risks: list[float]) -> Floats:
+    def mixture(self) -> Mixture:
+        """The best that they have shown to keep the bound; or else the safest route."""
+        shares = self._shares(limits := self.limits)
+        figures = float(shares @ limits), float(shares @ self._returns), int(self._steps.sum())
+        return Mixture(self._routes[shares > 0], shares[shares > 0], self._fallback, *figures)
+
+    def refute_the_bound(self) -> bool:
+        """Whether every route has shown a risk over the bound."""
+        cleans = ((one.number - one.violating, one.number) for one in self._found)
+        return all(1 - upper_limit(*clean, CONFIDENCE) > self._bound for clean in cleans)
+
+    @property
+    def _returns(self) -> list[float]:
+        return [one.returns / max(1, one.number) for one in self._found]
+
+    def _shares(self, risks: list[float]) -> Floats:
         """The best chances for the routes if they have these risks, or else all for the safest."""
-        if min(risks) > self._bound:
-            is_safer = min(self.limits) < self.rates[0]
-            return np.eye(len(risks))[int(np.argmin(self.limits)) if is_safer else 0]  # type: ignore[no-any-return]
-        returns = [one.returns / max(1, one.number) for one in self._found]
-        return best_mixture(returns, risks, self._bound)[0]
+        if min(risks) <= self._bound:
+            return best_mixture(self._returns, risks, self._bound)[0]
+        rates = [x if one.number else 1 for x, one in zip(self.rates, self._found, strict=True)]
+        return np.array(np.arange(len(risks)) == np.argmin(rates), np.float64)
 
     def _most_in_doubt(self) -> int:
         """The route whose margin for error takes most of the bound, for each step that it had."""
         if not self._steps.all():
             return int(self._steps.argmin())
         rates, limits = self.rates, self.limits
-        margins = (self.shares(rates) + self.shares(limits)) * np.subtract(limits, rates)
+        margins = (self._shares(rates) + self._shares(limits)) * np.subtract(limits, rates)
         return int((margins / self._steps).argmax())

@@ -9,6 +9,7 @@ import click
 from norms_cli.options import common
 from norms_cli.options.declaring import option
 from norms_cli.terminal import progress_bar
+from norms_cli.training.agents import loaded
 from norms_cli.training.report import report
 from norms_cli.training.setup import FILE, Setup
 from norms_cli.user_imports import use_ours
@@ -41,7 +42,7 @@ def command(
     Exits 1 if the agent violates a norm beyond its budget, or provably can.
     """
     use_ours("learners")
-    from learners import NormativeAgent, assess
+    from learners import assess
 
     setup = Setup.load(Path(folder))
     named = replace(setup, facts=None if facts else setup.facts).imports
@@ -55,6 +56,6 @@ def command(
         setup = replace(setup, norms=relative_path(norms, setup.project))
     setup = replace(setup, semantics=semantics or setup.semantics)
     with setup.make() as env, progress_bar("assessing") as advance:
-        agent = NormativeAgent.load(folder, env)
+        agent = loaded(folder, env)
         assessment = assess(agent, episodes, seed, progress=lambda n, of: advance(n / of))
     raise SystemExit(report(assessment, setup.has_path, as_json))

@@ -18,6 +18,7 @@ from norms_dsl import NormError
 from reasoner.errors import import_extra
 
 _STEPS = 200_000
+_ONLY_IF_GIVEN = ("risk", "agent", "device")
 _RULES = ("adaptive", "strict", "threshold", "delta", "rho")
 
 
@@ -28,6 +29,8 @@ _RULES = ("adaptive", "strict", "threshold", "delta", "rho")
 @option("--env-kwargs JSON", "Passed to gymnasium.make.", default="{}")
 @option("--steps N", "How long to train.", click.IntRange(1))
 @sweep_options(runs=1)
+@option("--agent", "By default, deep only if a table will not do.", ["tabular", "deep"])
+@option("--device NAME", "PyTorch's device, for the deep agent.")
 @option("--avoidance", "Use no exception of the agent's own making.", ["lex", "lex-c", "lex-o"])
 @option("--track NORM...", "The norms that --avoidance applies to.")
 @option("--goal FACT...", "A goal, for lex-c and lex-o.", to="goals")
@@ -52,7 +55,6 @@ def command(
     steps: int | None,
     shield: bool,
     foresee: str | None,
-    risk: float | None,
     use_model: bool,
     episodes: int,
     semantics: str | None,
@@ -64,7 +66,7 @@ def command(
 
     SCENARIO is taxi-a to taxi-d, or avoidance-1 to avoidance-6. ENV_ID is any Gymnasium id, such as
     FrozenLake-v1 or my_package:Maze-v0. Exits 1 if the agent violates a norm beyond its budget, or
-    provably can; or if its risk is over the bound.
+    provably can; if its risk is over the bound; or if no deep policy passes its check.
     """
     use_ours("learners")
     import_extra("numba", "learn", "learning")
@@ -76,7 +78,7 @@ def command(
     steps = steps or (scenario.steps if scenario else _STEPS)
     tracked = scenario.track if scenario and settings["avoidance"] and not norms else None
     settings |= {"track": settings["track"] or tracked, "goals": settings["goals"] or None}
-    settings |= {} if risk is None else {"risk": risk}
+    settings = {x: one for x, one in settings.items() if one is not None or x not in _ONLY_IF_GIVEN}
     training: dict[str, Any] = {"steps": steps, "episodes": episodes, "use_model": use_model}
     if not plan.is_one_run or (plan.out and Path(plan.out, "sweep.json").exists()):
         raise SystemExit(train_many(setup, plan, as_json, settings=settings, **training))

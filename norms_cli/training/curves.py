@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from learners import Assessment
-from learners.tabular.agent import CurvePoint
+from learners.protocol import CurvePoint
 from norms_cli.plotting import new_figure, save_figure
 from reasoner.tables.writing import write_table
 

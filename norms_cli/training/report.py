@@ -57,7 +57,14 @@ def _show(assessment: "Assessment", has_path: bool, training: Violations) -> Non
     else:
         risk, steps = certificate.violation_probability, count(len(certificate.run), "step")
         say(f"The chance of a violation is {risk:.4g} an episode; one can come in {steps}.")
-    if assessment.risk is not None:
+    if check := assessment.check:
+        seen = f"{check.violating} of {count(check.episodes, 'fresh episode')} had a violation"
+        say(
+            f"It passed its check: {seen}."
+            if check.passed
+            else f"No policy passed the check: {seen}."
+        )
+    if assessment.risk is not None and (not check or check.passed):
         verb = (
             "over"
             if assessment.exceeds_budget

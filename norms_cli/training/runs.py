@@ -11,6 +11,7 @@ import click
 
 from norms_cli.options.sweep import Sweep, say_runs
 from norms_cli.terminal import FINDING, FINE, NO_ANSWER, progress_bar, say, say_json
+from norms_cli.training.agents import trained
 from norms_cli.training.code_digests import code_digests
 from norms_cli.training.report import Violations, to_document
 from norms_cli.training.setup import FILE, Setup, rules_digest
@@ -37,7 +38,7 @@ def train(
 ) -> "tuple[Assessment, Violations]":
     """With a shield, a second agent trains without it, for the sake of its violations."""
     use_ours("learners")
-    from learners import NormativeAgent, RiskError, assess
+    from learners import RiskError, assess
     from reasoner.gym.wrapper import judged
 
     if out is not None:
@@ -45,28 +46,26 @@ def train(
 
     if out is not None and not Setup.is_saved_in(Path(out)):
         refuse_to_replace(out, (FILE, *_FILES))
-    with setup.make() as env:
-        agent = NormativeAgent(env, seed, use_model=use_model or None, **settings)
-        folder = None if out is None else check_folder(out)
-        _learn(agent, steps, "training", shown)
-        if folder is not None:
+    record = {"steps": steps, "seed": seed, **settings}
+    settings, folder = (
+        settings | {"use_model": use_model or None},
+        None if out is None else check_folder(out),
+    )
+    with setup.factory() as make_env:
+        agent = trained(make_env, seed, steps, settings, "training" * shown)
+        if folder:
             agent.save(folder)
-            setup.save(folder, judged(env).judge, {"steps": steps, "seed": seed, **settings})
-        with progress_bar("assessing", shown=shown) as advance:
+            setup.save(folder, judged(agent.env).judge, record)
+        with agent.env, progress_bar("assessing", shown=shown) as advance:
             assessment = assess(agent, episodes, seed, progress=lambda n, of: advance(n / of))
-    if folder is not None:
+    if folder:
         save_curves(folder, setup.name, agent.curve, assessment)
     if not setup.shield:
         return assessment, None
-    with replace(setup, shield=False).make() as env, suppress(RiskError):
-        other = NormativeAgent(env, seed, use_model=use_model or None, **settings)
-        _learn(other, steps, "training with no shield", shown)
-    return assessment, {"shielded": agent.violations, "unshielded": other.violations}
-
-
-def _learn(agent: Any, steps: int, title: str, shown: bool) -> None:
-    with progress_bar(title, "step", shown=shown) as advance:
-        agent.learn(steps, lambda done, steps: advance(done / steps, done))
+    with replace(setup, shield=False).factory() as make_env, suppress(RiskError):
+        other = trained(make_env, seed, steps, settings, "training with no shield" * shown)
+        return assessment, {"shielded": agent.violations, "unshielded": other.violations}
+    return assessment, None
 
 
 def train_one(seed: int, setup: Setup, keep: bool, **training: Any) -> dict[str, Any]:

@@ -3,7 +3,7 @@
 import json
 import os
 import traceback
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import asdict, dataclass, field, replace
 from functools import cache
@@ -24,6 +24,8 @@ if TYPE_CHECKING:
 
 FORMAT = 1
 FILE = "run.json"
+
+_STEP = ("observation", "action", "next_observation", "info")
 
 
 @dataclass(frozen=True)
@@ -56,29 +58,42 @@ class Setup:
 
     @contextmanager
     def make(self) -> Iterator["Env"]:
-        """The judged environment. What goes wrong in the user's own code becomes a message."""
+        """One judged environment."""
+        with self.factory() as make_env, make_env() as env:
+            yield env
+
+    @contextmanager
+    def factory(self) -> Iterator[Callable[[], "Env"]]:
+        """A function that makes judged environments, which share their judge.
+
+        In the block, what goes wrong in the user's own code becomes a message.
+        """
         from reasoner.gym import NormWrapper, OperatorWrapper, ShieldWrapper
 
         scenario, folder = self.scenario, Path(self.project).absolute()
         env_id = scenario.env_id if scenario else self.name
         with _reporting_errors(bool(self.imports or self.env_kwargs or not scenario)):
-            env = _make(env_id, self.env_kwargs) if env_id.startswith("normkit/") else None
+            first = _make(env_id, self.env_kwargs) if env_id.startswith("normkit/") else None
             with project_imports(folder) if self.imports else nullcontext():
-                facts = find_function(self.facts, folder) if self.facts else None
-                foresee = find_function(self.foresee, folder) if self.foresee else None
-                env = env or _make(env_id, self.env_kwargs)
+                facts = find_function(self.facts, folder, _STEP) if self.facts else None
+                foresee = find_function(self.foresee, folder, _STEP[:2]) if self.foresee else None
+                unused = [first := first or _make(env_id, self.env_kwargs)]
             norms = self.norms and os.path.normpath(Path(self.project, self.norms))
-            if not (norms := norms or getattr(env.unwrapped, "norm_file", None)):
+            if not (norms := norms or getattr(first.unwrapped, "norm_file", None)):
                 raise NormError(f"`{env_id}` names no norms", "give a file with `--norms`")
-            env = NormWrapper(env, Judge.from_file(norms, self.semantics), facts)
-            if self.rules not in (None, rules_digest(env.judge)):
+            judge = Judge.from_file(norms, self.semantics)
+            if self.rules not in (None, rules_digest(judge)):
                 warn("the rules are not those that the agent was trained under")
-            if scenario and scenario.operator:
-                env = OperatorWrapper(env, scenario.operator)
-            if self.shield:
-                env = ShieldWrapper(env, foresee)
-            with env:
-                yield env
+
+            def make_env() -> "Env":
+                with project_imports(folder) if self.imports and not unused else nullcontext():
+                    env = unused.pop() if unused else _make(env_id, self.env_kwargs)
+                env = NormWrapper(env, judge, facts)
+                if scenario and scenario.operator:
+                    env = OperatorWrapper(env, scenario.operator)
+                return ShieldWrapper(env, foresee) if self.shield else env
+
+            yield make_env
 
     def to_dict(self) -> dict[str, Any]:
         """Its fields, with those of a shield only if it has one."""

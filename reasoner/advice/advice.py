@@ -10,7 +10,16 @@ from norms_dsl import NormError, Program
 from norms_dsl.circuit import Atom
 from norms_dsl.diagnostics import listing
 from norms_dsl.graphs import reachable
-from norms_dsl.syntax.expressions import Name, Recalled, all_operands_of, names_in, walk
+from norms_dsl.syntax.expressions import (
+    Choice,
+    Name,
+    Number,
+    Recalled,
+    all_operands_of,
+    names_in,
+    walk,
+)
+from norms_dsl.syntax.statements import Input
 from reasoner.advice.judging import Changes, Objections, Situation
 from reasoner.core.inputs.facts import Facts, find_input
 from reasoner.core.overrides import Overrides
@@ -106,8 +115,16 @@ def _domains(names: Sequence[str], program: Program) -> Domains:
             raise FactError(f"`{input.name}` is a {input.kind}, not a flag or a choice", help)
         if input.name in program.timeline.case:
             raise FactError(f"`{input.name}` names the case, so it cannot be chosen")
-        domains[input.name] = list(input.choices) or [False, True]
+        domains[input.name] = [_as_value(one, input) for one in input.listed] or [False, True]
     return domains
+
+
+def _as_value(choice: Choice, input: Input) -> Any:
+    """A choice that is written as a number is one, unless another spells the same number."""
+    if not isinstance(choice, Number):
+        return choice.text
+    number = int(choice.exact) if choice.value.is_integer() else choice.value
+    return number if input.choice(str(number)) == choice.text else choice.text
 
 
 def _listed(

@@ -3,7 +3,10 @@
     wrapper     `NormWrapper`, which judges each step
     episode     an episode as a case, for rules with a history
     memory      their memory, added to the observation
+    many        vector environments, and PettingZoo's
     rewards     rewards made from its verdicts
+    multipliers penalties that set themselves
+    logs        costs and violations in Stable-Baselines3's logs
     operator    an operator's overrides
     shield      blocking the actions that lead to a violation
     game        games of two roles, for populations

@@ -1,3 +1,4 @@
+from .logs import log_norms as log_norms
 from .mdp.finite import FiniteEnv as FiniteEnv, Outcome as Outcome
 from .mdp.model import Model as Model, NoModelError as NoModelError
 from .mdp.model_of import model_of as model_of

@@ -85,6 +85,10 @@ class Episodes:
         """For each of the `digits` of a memory, how many values it can have."""
         return self.memory.sizes() + ([self.horizon + 1] if self.horizon else []) or [1]
 
+    def features(self, memory: tuple[Any, ...]) -> list[float]:
+        """A memory in a fixed count of numbers, for a neural network."""
+        return [*self.memory.features(memory), *memory[len(self.memory.parts) :]]
+
     def digits(self, memory: tuple[Any, ...]) -> list[int]:
         parts = len(self.memory.parts)
         return [*self.memory.digits(memory[:parts]), *memory[parts:]] or [0]

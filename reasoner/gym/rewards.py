@@ -2,8 +2,9 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
+from numbers import Real
 from statistics import fmean
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 import gymnasium as gym
 import numpy as np
@@ -11,11 +12,14 @@ from gymnasium.utils import RecordConstructorArgs
 
 from norms_dsl.diagnostics import NormError, listing
 from reasoner.core.verdict import share_of_pros
-from reasoner.gym.wrapper import Env, Step, judged
+from reasoner.gym.multipliers import Multipliers
+from reasoner.gym.wrapper import Env, Info, Step, judged
 
 T = TypeVar("T")
 Judgement = Callable[[int, int], float]
 Aggregation = Callable[[Sequence[float]], float]
+
+_PERIOD, _DISCOUNT = 512, 0.99
 
 JUDGEMENTS: dict[str, Judgement] = {
     "share": share_of_pros,
@@ -25,44 +29,100 @@ AGGREGATIONS: dict[str, Aggregation] = {"mean": fmean, "sum": math.fsum, "min": 
 
 
 class PenaltyWrapper(gym.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
-    """The reward, less `penalty` times the cost. A large enough reward still buys a violation."""
+    """The reward, less `penalty` times the cost. A large enough reward buys a fixed penalty.
 
-    def __init__(self, env: Env, penalty: float = 1.0) -> None:
+    With `"auto"`, each rank of the priorities has a penalty that sets itself, as in the deep agent,
+    and `info["penalty"]` is the highest rank's. A vector reward loses as much in each objective.
+    """
+
+    def __init__(self, env: Env, penalty: float | Literal["auto"] = 1.0) -> None:
         RecordConstructorArgs.__init__(self, penalty=penalty)
         gym.Wrapper.__init__(self, env)
-        judged(env)
-        if not 0 < penalty < math.inf:
-            raise NormError(f"a penalty must be a positive, finite number, not {penalty}")
-        self.penalty = penalty
+        self.penalty, program = penalty, judged(env).judge.program
+        if penalty != "auto" and not (isinstance(penalty, Real) and 0 < penalty < math.inf):
+            raise NormError(
+                f'a penalty must be a positive, finite number or "auto", not {penalty!r}'
+            )
+        self._tuner = _Tuner(Multipliers(program)) if penalty == "auto" else None
+
+    def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Any, Info]:
+        if self._tuner:
+            self._tuner.end_episode()
+        return self.env.reset(seed=seed, options=options)
 
     def step(self, action: Any) -> Step:
-        observation, reward, terminated, truncated, info = self.env.step(action)
-        return observation, float(reward) - self.penalty * info["cost"], terminated, truncated, info
+        observation, given, terminated, truncated, info = self.env.step(action)
+        reward: Any = given if isinstance(given, np.ndarray) and given.ndim else float(given)
+        if not self._tuner:
+            return observation, reward - self.penalty * info["cost"], terminated, truncated, info
+        price, penalty = self._tuner.price_of(reward, info, terminated or truncated)
+        return observation, reward - price, terminated, truncated, {**info, "penalty": penalty}
+
+
+class _Tuner:
+    """Gathers single steps into periods for the `multipliers`."""
+
+    def __init__(self, multipliers: Multipliers) -> None:
+        self._multipliers = multipliers
+        self._signals = np.zeros((_PERIOD, 1, 1 + len(multipliers.ranks)))
+        self._ends, self._steps = np.zeros((_PERIOD, 1), np.bool_), 0
+        self._penalties = multipliers.penalties(self._signals[:0])
+
+    def end_episode(self) -> None:
+        self._ends[self._steps - 1] = self._steps > 0
+
+    def price_of(self, reward: Any, info: Info, has_ended: bool) -> tuple[float, float]:
+        """What this step's costs take from its reward; and the highest rank's penalty."""
+        signals, multipliers = self._signals[self._steps], self._multipliers
+        signals[0, 0] = reward if type(reward) is float else np.abs(reward).mean()
+        signals[0, 1:] = costs = multipliers.by_rank(info["costs"]) if info["cost"] else 0
+        self._ends[self._steps], self._steps = has_ended, self._steps + 1
+        if info["cost"]:
+            self._penalties = multipliers.penalties(self._signals[: self._steps])
+        price = float(self._penalties @ costs) if info["cost"] else 0.0
+        if self._steps == _PERIOD:
+            self._adjust()
+        return price, float(self._penalties[0])
+
+    def _adjust(self) -> None:
+        """It cannot see the learner's advantages, so the spreads are those of discounted sums."""
+        multipliers, costs = self._multipliers, self._signals[..., 1:]
+        sums = multipliers.scaled(self._signals[..., 0], costs)[:, 0]
+        for step in range(1, _PERIOD):
+            sums[step] += _DISCOUNT * sums[step - 1] * (not self._ends[step - 1, 0])
+        if multipliers.adjust(costs > 0, self._ends, sums.std(axis=0)).max() > 0.5:
+            multipliers.insist(0.1)
+        self._penalties, self._steps = multipliers.penalties(self._signals[:0]), 0
 
 
 class RewardVectorWrapper(gym.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
-    """A vector for MO-Gymnasium: the reward, and then minus each norm's cost."""
+    """A vector for MO-Gymnasium: the reward, or each of its own, and then minus each norm's
+    cost.
+    """
 
     def __init__(self, env: Env) -> None:
         RecordConstructorArgs.__init__(self)
         gym.Wrapper.__init__(self, env)
-        norms = len(judged(env).norms)
-        highest = np.array([np.inf, *[0] * norms])
-        self.reward_space = gym.spaces.Box(-np.inf, highest, highest.shape, np.float64)
+        inner, norms = vars(env.unwrapped), len(judged(env).norms)
+        own = inner.setdefault("own_reward_space", inner.get("reward_space"))
+        low, high = (own.low, own.high) if own else (-np.inf, np.inf)
+        low, high = np.append(low, [-np.inf] * norms), np.append(high, [0] * norms)
+        self.reward_space = gym.spaces.Box(low, high, high.shape, np.float64)
         # MO-Gymnasium looks for these on the environment itself.
-        vars(env.unwrapped).update(reward_space=self.reward_space, reward_dim=1 + norms)
+        inner.update(reward_space=self.reward_space, reward_dim=len(high))
 
     def step(self, action: Any) -> tuple[Any, Any, bool, bool, dict[str, Any]]:
         observation, reward, terminated, truncated, info = self.env.step(action)
-        rewards = np.append(float(reward), 0.0 - info["costs"])
+        rewards = np.append(np.asarray(reward, np.float64), 0.0 - info["costs"])
         return observation, rewards, terminated, truncated, info
 
 
 class AjarWrapper(gym.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
     """AJAR's reward: the `aggregation` of the task's reward and a `judgement` for each value.
 
-    A judgement is a function of the numbers of accepted pro and con arguments. An aggregation
-    takes the reward and then the judgements, which `info["judgements"]` also gives by value.
+    A judgement is a function of the numbers of accepted pro and con arguments. An aggregation takes
+    the reward, or each of a vector, and then the judgements, which `info["judgements"]` also gives
+    by value.
     """
 
     def __init__(
@@ -81,7 +141,7 @@ class AjarWrapper(gym.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
     def step(self, action: Any) -> Step:
         observation, reward, terminated, truncated, info = self.env.step(action)
         scores = {name: self._judge(*tally) for name, tally in info["verdict"].tallies.items()}
-        reward = self._aggregate([float(reward), *scores.values()])
+        reward = self._aggregate([*np.ravel(np.asarray(reward, float)).tolist(), *scores.values()])
         return observation, reward, terminated, truncated, {**info, "judgements": scores}
 
 

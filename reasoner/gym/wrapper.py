@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from copy import deepcopy
 from functools import partial
+from importlib import import_module
 from itertools import takewhile
 from typing import Any, SupportsFloat
 
@@ -38,6 +39,8 @@ class NormWrapper(gym.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
 
     If the rules have a history, an episode is a case, and `info["memory"]` is what they remember.
 
+    For a vector environment, or one of PettingZoo's parallel ones, it gives a wrapper of that kind.
+
     >>> judge = Judge.from_text("input fell \\n norm careful: forbid fell weight 5")
     >>> def label(observation, action, next_observation, info):
     ...     return {"fell": next_observation in (5, 7, 11, 12)}
@@ -48,24 +51,33 @@ class NormWrapper(gym.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
     (5.0, array([5.]), ('careful',))
     """
 
+    def __new__(cls, env: Any = None, *others: Any, **named: Any) -> Any:
+        if isinstance(env, gym.vector.VectorEnv):
+            return import_module("reasoner.gym.many.vector").VectorNormWrapper(
+                env, *others, **named
+            )
+        if hasattr(env, "possible_agents") and not isinstance(env, gym.Env):
+            wrapper = import_module("reasoner.gym.many.parallel").ParallelNormWrapper
+            return wrapper(env, *others, **named)
+        return super().__new__(cls)
+
     def __init__(
         self, env: Env, judge: Judge | StrPath | None = None, facts: Labeller | None = None
     ) -> None:
         RecordConstructorArgs.__init__(self, judge=judge, facts=facts, _disable_deepcopy=True)
         gym.Wrapper.__init__(self, env)
-        judge = judge or getattr(env.unwrapped, "norm_file", None)
-        if judge is None:
-            raise NormError("this environment names no `norm_file`", "pass a `Judge`")
-        self.judge = judge if isinstance(judge, Judge) else Judge.from_file(judge)
+        self.judge = judge_for(env, judge)
         self.facts = facts
         self.norms = tuple(self.judge.program.norms)
         self.overrides: Overrides | None = None  # for the next step
         self._places = {name: place for place, name in enumerate(self.norms)}
+        self.info_keywords = ("episode_cost", *(f"violations.{name}" for name in self.norms))
+        self._totals = self._no_totals()
         self._observation: Any = None
         self._last: Callable[[], Trace] | None = None
         self.episodes = Episodes(self.judge, time_limit(env)) if self.judge.has_history else None
         self.monitor = self.episodes.start() if self.episodes else None
-        self._record: list[Judged] | None = None
+        self.record: list[Judged] | None = None  # if a list, it gains each judged step
         autoresets = (one for one in layers(env) if isinstance(one, gym.wrappers.Autoreset))
         self._autoreset = next(autoresets, None)
 
@@ -76,7 +88,8 @@ class NormWrapper(gym.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
 
     def _begin(self, observation: Any, info: Info) -> Info:
         self._remember(observation)
-        info = _with_cost(info, 0.0, np.zeros(len(self.norms)))
+        self._totals = self._no_totals()
+        info = self._with_cost(info, 0.0, np.zeros(len(self.norms)))
         if self.episodes:
             self.monitor = self.episodes.start()
             info["memory"] = self.episodes.memory_of(self.monitor)
@@ -98,14 +111,16 @@ class NormWrapper(gym.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
         else:
             verdict = self.judge(facts, self.overrides)
             self._last = partial(self.judge.trace, facts, self.overrides)
-        if self._record is not None:
-            self._record.append((verdict, self._last))
+        if self.record is not None:
+            self.record.append((verdict, self._last))
         self._remember(observation)
         costs = np.zeros(len(self.norms))
         if total := verdict.cost:
+            self._totals["episode_cost"] += total
             for name, cost in verdict.costs.items():
                 costs[self._places[name]] = cost
-        info = _with_cost(info, total, costs)
+                self._totals[f"violations.{name}"] += 1
+        info = self._with_cost(info, total, costs)
         info["verdict"] = verdict
         return observation, reward, terminated, truncated, info
 
@@ -115,11 +130,11 @@ class NormWrapper(gym.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
 
         A wrapper on top may take several steps for one, and pass on only the last one's `info`.
         """
-        earlier, self._record = self._record, []
+        earlier, self.record = self.record, []
         try:
-            yield self._record
+            yield self.record
         finally:
-            self._record = earlier
+            self.record = earlier
 
     def explain(self, name: str) -> Explanation:
         """Why a norm or an argument stood as it did on the last step."""
@@ -137,18 +152,31 @@ class NormWrapper(gym.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
             raise FactError("the step's `info` has neither `facts` nor `labels`", help)
         return facts
 
+    def _no_totals(self) -> Info:
+        return {**dict.fromkeys(self.info_keywords, 0), "episode_cost": 0.0}
+
+    def _with_cost(self, info: Info, cost: float, costs: Any) -> Info:
+        judged_info = {**info, **self._totals, "cost": cost, "costs": costs}
+        if "cost" in info:
+            judged_info.setdefault("env_cost", info["cost"])
+        return judged_info
+
     def _remember(self, observation: Any) -> None:
         """Keep the observation for the next step, as a copy, since some environments change it."""
-        if self.facts is not None:
-            plain = type(observation) is int or isinstance(observation, np.generic)
-            self._observation = observation if plain else deepcopy(observation)
+        if self.facts is None:
+            return
+        if type(observation) is int or isinstance(observation, np.generic):
+            self._observation = observation
+        else:
+            is_array = type(observation) is np.ndarray
+            self._observation = observation.copy() if is_array else deepcopy(observation)
 
 
-def _with_cost(info: Info, cost: float, costs: Any) -> Info:
-    judged_info = {**info, "cost": cost, "costs": costs}
-    if "cost" in info:
-        judged_info.setdefault("env_cost", info["cost"])
-    return judged_info
+def judge_for(env: Any, judge: Judge | StrPath | None) -> Judge:
+    """A judge as it is; or else that of this file, or of the environment's `norm_file`."""
+    if (judge := judge or getattr(env.unwrapped, "norm_file", None)) is None:
+        raise NormError("this environment names no `norm_file`", "pass a `Judge`")
+    return judge if isinstance(judge, Judge) else Judge.from_file(judge)
 
 
 def layers(env: Env) -> Iterator[Env]:

@@ -17,11 +17,16 @@ class Mixture(NamedTuple):
     violation, and one for after. Where it has none, which is -1, the first open action of
     `fallback` is taken. An agent's memory is twice the number of its route, plus 1 after a
     violation.
+
+    Trials of this many `steps` showed the `limit` for its risk, and its mean `return_`.
     """
 
     routes: Ints
     shares: NDArray[np.float64]
     fallback: Ints
+    limit: float
+    return_: float
+    steps: int
 
     def decide(self, row: int | None, memory: int, mask: Any) -> int:
         route, has_violated = divmod(memory, 2)

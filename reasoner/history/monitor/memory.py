@@ -4,7 +4,9 @@ Steps and times become ages, what has left its window is dropped, and a count st
 two histories that can make no difference to any later verdict mostly have the same memory.
 """
 
+import math
 from collections.abc import Callable, Hashable, Iterable, Sequence
+from numbers import Real
 from typing import Any, NamedTuple
 
 from norms_dsl import NormError
@@ -13,17 +15,19 @@ from reasoner.history import instructions as i
 from reasoner.history.monitor.stepping import CLOCK, STEPS, Slot, State, Stepper
 
 MAX_DIGITS = 10_000
+_FEW_GROUPS = 32
 
 
 class Part(NamedTuple):
     """The memory of one `term` or deadline, which `read(state, clock)` gives.
 
-    If it has finitely many values whatever the facts, `digits` spells one as whole numbers that are
-    below the `sizes`.
+    `features` sums one up in a fixed count of numbers, for a neural network. If it has finitely
+    many values whatever the facts, `digits` spells one as whole numbers that are below the `sizes`.
     """
 
     term: str
     read: Callable[[State, Any], Hashable]
+    features: Callable[[Any], Sequence[float]]
     sizes: Sequence[int] | None = None
     digits: Callable[[Any], Iterable[int]] = tuple
 
@@ -37,7 +41,7 @@ class Memory:
             inner = [_part(slot) for slot in stepper.slots if slot.group == group]
             self.parts.append(_grouped(group, place, inner, stepper.start_of(group)))
         if first := next((x for x in stepper.recipe.duties.values() if x.opens_first), None):
-            self.parts.append(Part(_title(first), lambda state, _: (state[STEPS] > 0,), [2]))
+            self.parts.append(Part(_title(first), lambda state, _: (state[STEPS] > 0,), list, [2]))
         totals = (
             slot.instruction for slot in stepper.slots if isinstance(slot.instruction, i.Total)
         )
@@ -71,6 +75,12 @@ class Memory:
             int(x) for part, one in zip(self.parts, memory, strict=True) for x in part.digits(one)
         ]
 
+    def features(self, memory: Sequence[Hashable]) -> list[float]:
+        """As many numbers for every memory, whether or not it is finite."""
+        return [
+            x for part, one in zip(self.parts, memory, strict=False) for x in part.features(one)
+        ]
+
     def most_varied(self, memories: Iterable[Sequence[Hashable]]) -> str:
         """The term that has the most values among these memories."""
         counts = [len(set(column)) for column in zip(*memories, strict=False)]
@@ -82,7 +92,12 @@ def _part(slot: Slot) -> Part:
     match instruction:
         case i.Previous():
             sizes = instruction.values and [instruction.values]
-            return Part(instruction.term, lambda state, _: (_plain(state[place]),), sizes or None)
+            return Part(
+                instruction.term,
+                lambda state, _: (_plain(state[place]),),
+                lambda memory: _as_numbers(memory[0]),
+                sizes or None,
+            )
         case i.Latest():
             return _latest(instruction, place)
         case i.Total():
@@ -115,6 +130,11 @@ def _latest(latest: i.Latest, place: int) -> Part:
         waiting = {age: value + 1 for age, value in hits}
         return [*ripe[: 1 + (values > 1)], *(waiting.get(age, 0) for age in range(1, least))]
 
+    def features(hits: Sequence[tuple[int, Any]]) -> list[float]:
+        """Of the oldest step: its age and value. Then the number of steps, and the least age."""
+        (age, value), youngest = hits[0] if hits else (0, None), hits[-1][0] if hits else 0
+        return [age, *_as_numbers(value), len(hits), youngest]
+
     values = latest.values or 0
     is_finite = values and latest.window.in_steps and least < MAX_DIGITS
     sizes = (
@@ -122,14 +142,17 @@ def _latest(latest: i.Latest, place: int) -> Part:
         if is_finite
         else None
     )
-    return Part(latest.term, read, sizes, digits)
+    return Part(latest.term, read, features, sizes, digits)
 
 
 def _total(total: i.Total, place: int) -> Part:
     least, most, cap = total.window.least, total.window.most, _cap(total)
     if most is None:
         return Part(
-            total.term, lambda state, _: (min(state[place].total, cap or 0),), [(cap or 0) + 1]
+            total.term,
+            lambda state, _: (min(state[place].total, math.inf if cap is None else cap),),
+            lambda memory: [float(memory[0])],
+            [(cap or 0) + 1],
         )
 
     def read(state: State, clock: Any) -> Hashable:
@@ -145,9 +168,13 @@ def _total(total: i.Total, place: int) -> Part:
         ages = [age for age, _ in reversed(aged)]
         return ages + [0] * (length - len(ages))
 
+    def features(aged: Sequence[tuple[int, Any]]) -> list[float]:
+        """The total, and the ages of its oldest and youngest steps."""
+        return [float(sum(x for _, x in aged)), aged[0][0], aged[-1][0]] if aged else [0, 0, 0]
+
     length = min(most, (cap or most) + least)
     is_finite = total.is_count and total.window.in_steps and length <= MAX_DIGITS
-    return Part(total.term, read, [most + 1] * length if is_finite else None, digits)
+    return Part(total.term, read, features, [most + 1] * length if is_finite else None, digits)
 
 
 def _duties(owe: i.Owe, place: int) -> Part:
@@ -163,9 +190,14 @@ def _duties(owe: i.Owe, place: int) -> Part:
         left, stood = set(memory[0]), memory[1]
         return [*(n in left for n in range(length)), *[stood] * bool(owe.primary)]
 
+    def features(memory: tuple[Sequence[int], bool]) -> list[float]:
+        """Whether a duty is open, how many are, and how long the first has left."""
+        left, stood = memory
+        return [bool(left), len(left), left[0] if left else 0, stood]
+
     length = 1 if steps is None else steps
     sizes = None if is_on_clock or length > MAX_DIGITS else [2] * (length + bool(owe.primary))
-    return Part(_title(owe), read, sizes, digits)
+    return Part(_title(owe), read, features, sizes, digits)
 
 
 def _grouped(group: i.Group, place: int, inner: list[Part], start: State) -> Part:
@@ -188,9 +220,22 @@ def _grouped(group: i.Group, place: int, inner: list[Part], start: State) -> Par
             for x in part.digits(own)
         ]
 
+    def features(groups: Any) -> list[float]:
+        """Each group's, if there are few. Otherwise their number, and the highest of each
+        feature.
+        """
+
+        def of(memory: Any) -> list[float]:
+            return [x for part, own in zip(inner, memory, strict=True) for x in part.features(own)]
+
+        if group.keys and group.keys <= _FEW_GROUPS:
+            return [x for key in range(group.keys) for x in of(dict(groups).get(key, blank))]
+        each = [of(memory) for _, memory in groups] or [of(blank)]
+        return [len(groups), *map(max, zip(*each, strict=True))]
+
     is_finite = group.keys and all(part.sizes is not None for part in inner)
     sizes = [size for part in inner for size in part.sizes or ()] * (group.keys or 0)
-    return Part(group.term, read, sizes if is_finite else None, digits)
+    return Part(group.term, read, features, sizes if is_finite else None, digits)
 
 
 def _next(window: i.Window, state: State, clock: Any) -> Any:
@@ -207,6 +252,12 @@ def _plain(value: Any) -> Any:
     if isinstance(value, float):
         return value + 0.0 if value == value else None
     return int(value) if isinstance(value, bool) else value
+
+
+def _as_numbers(value: Any) -> list[float]:
+    """Whether a reading is a known, finite number; and that number."""
+    is_number = isinstance(value, Real) and abs(float(value)) < math.inf
+    return [is_number, float(value) if is_number else 0.0]
 
 
 def _title(owe: i.Owe) -> str:

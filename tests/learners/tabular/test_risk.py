@@ -9,7 +9,7 @@ from scipy.optimize import linprog
 
 from learners import NormativeAgent, RiskError, assess, certify, evaluate, plan
 from reasoner import Judge, NormError
-from reasoner.gym import NormWrapper
+from reasoner.gym import FiniteEnv, NormWrapper, Outcome
 from tests.conftest import norm, refused, seeds
 from tests.lakes import CAREFUL, lake
 from tests.learners.random_mdps import RandomMdp
@@ -70,7 +70,7 @@ def test_the_certificate_is_that_of_the_lots_it_draws_and_survives_saving(tmp_pa
     assert found.return_ == pytest.approx(proof.return_, abs=0.07)
     agent.save(tmp_path)
     loaded = NormativeAgent.load(tmp_path, lake())
-    assert (loaded.risk, certify(loaded)) == (0.1, proof)
+    assert (loaded.risk, loaded.risk_limit, certify(loaded)) == (0.1, agent.risk_limit, proof)
     assert evaluate(loaded, 30).return_ == evaluate(agent, 30).return_
     assert not assess(loaded, 30).exceeds_budget
     with pytest.raises(NormError, match="needs each step's info"):
@@ -103,3 +103,44 @@ def test_the_command(write):
     result = norm(*train, "--risk=0.1")
     assert (result.exit_code, "The risk is within the bound of 0.1." in result.stdout) == (0, True)
     assert "0<=x<=1" in refused(*train, "--risk=5")
+
+
+class Table(FiniteEnv):
+    """`table[state][action]` lists its outcomes."""
+
+    def __init__(self, *table):
+        self.table, self.action_space = table, gym.spaces.Discrete(len(table[0]))
+        self.observation_space = gym.spaces.Discrete(len(table))
+
+    def starts(self):
+        return [(1.0, 0)]
+
+    def observe(self, state):
+        return state
+
+    def outcomes(self, state, action):
+        return [Outcome(*one) for one in self.table[state][action]]
+
+    def judged(self, steps=8):
+        return NormWrapper(gym.wrappers.TimeLimit(self, steps), Judge.from_text(RULES))
+
+
+def bet(pay, risk=0):
+    return [(1 - risk, 0, pay, True, set()), (risk, 0, pay, True, {"a"})]
+
+
+def test_a_rare_hazard_beside_a_safe_action_is_no_reason_to_give_up():
+    agent = NormativeAgent(Table([bet(1), bet(10, 0.001)]).judged(), 0, risk=0.0001).learn(10_000)
+    assert certify(agent).violation_probability <= 0.0001
+
+
+@pytest.mark.parametrize("risk", [None, 0.2])
+def test_rewards_beyond_the_time_limit_do_not_tempt_it(risk):
+    loop = [(1.0, 1, 1, False, set())]
+    env = Table([bet(10, 0.1 if risk else 0), loop], [loop, loop]).judged(steps=3)
+    assert certify(NormativeAgent(env, 0, risk=risk).learn(20_000)).return_ == pytest.approx(10)
+
+
+def test_a_few_more_steps_do_not_undo_long_trials():
+    agent = NormativeAgent(Table([bet(0), bet(10, 1)]).judged(), 0, risk=0.3).learn(50_000)
+    assert certify(agent.learn(10)).return_ > 2.9

@@ -113,7 +113,7 @@ def test_a_project_with_its_own_envs_and_learners(has_init, write):
             [*CLIFF[:4], "broken.py:facts"],
             "ZeroDivisionError: division by zero\n  help: it was raised at",
         ),
-        ([*CLIFF[:4], "os.path:basename"], "does not take four arguments"),
+        ([*CLIFF[:4], "os.path:basename"], "does not take 4 arguments"),
         ([*CLIFF, "--env-kwargs", "slippery"], "write a JSON object"),
         (["taxi-a", "--selection", "rho"], "needs a tolerance"),
         (["taxi-a", "--out", "broken.py"], "cannot make the folder"),

@@ -67,11 +67,11 @@ def test_advice_equals_brute_force(seed, method):
         facts, chosen = random_facts(model, rng), [*rng.sample("abcd", rng.randint(1, 4)), "u"]
         overrides = {x: rng.choice(["on", "off"]) for x in model.norms if rng.random() < 0.1}
         scored = []
-        for values in product(*(CHOICES if x == "u" else (False, True) for x in chosen)):
+        for values in product(*((*CHOICES[:2], 3) if x == "u" else (False, True) for x in chosen)):
             option = dict(zip(chosen, values, strict=True))
-            if assumes and option["u"] == facts.get("v"):
+            if assumes and str(option["u"]) == facts.get("v"):
                 continue
-            oracle, scores = Oracle(model, facts | option, overrides), {}
+            oracle, scores = Oracle(model, facts | option | {"u": str(option["u"])}, overrides), {}
             for name, one in model.norms.items():
                 breach = oracle.kept(name) is False and oracle.label(name) != "out"
                 if breach or judge(facts | option, overrides)[name].unknown:

@@ -225,8 +225,11 @@ def test_maskable_ppo_trains_under_it():
 
 def test_the_command_reports_violations_with_and_without_it(write):
     write("lake_facts.py", "def facts(_, __, to, ___):\n    return {'fell': to in (5, 7, 11, 12)}")
+    write("lake_forecast.py", "def ahead(observation, action):\n    return {'fell': action != 3}")
     given = "--norms", write("r.norm", CAREFUL), "--facts=lake_facts:facts"
     result = norm("train", "FrozenLake-v1", *given, "--steps=5000", "--shield", "--out=a", "--json")
     violations = json.loads(result.stdout)["training_violations"]
     assert (result.exit_code, violations["shielded"], violations["unshielded"] > 0) == (0, 0, True)
+    ahead = norm("train", "FrozenLake-v1", *given, "--steps=500", "--foresee=lake_forecast:ahead")
+    assert "Violations in training: 0 with the shield" in ahead.stdout
     assert "Certified" in norm("evaluate", "a", "--trust", "--episodes=3").stdout

@@ -1,0 +1,156 @@
+"""The deep agent beside Stable-Baselines3's PPO: `python -m benchmarks.deep [PART...]`.
+
+The parts are `speed`, `cartpole`, `held_out`, `penalties` and `auto`. Each run takes one thread.
+"""
+
+import statistics
+import sys
+import time
+import warnings
+from functools import partial
+from typing import NamedTuple
+
+import torch
+from stable_baselines3 import PPO
+from stable_baselines3.common.vec_env import DummyVecEnv
+
+from benchmarks.control_tasks import HELD_OUT, cartpole as make_cartpole
+from benchmarks.measure import report
+from learners import DeepNormativeAgent
+from learners.deep import agent as deep, checks, ppo
+from reasoner.gym import MemoryWrapper, PenaltyWrapper
+from reasoner.gym.wrapper import judged
+
+SEEDS, STEPS, EPISODES = range(5), 200_000, 300
+PENALTIES = (1.0, 5.0, 25.0)
+
+
+class Result(NamedTuple):
+    return_: float
+    risk: float
+    violating_steps: float = 0.0
+    steps: int = STEPS
+
+
+def _greedy(make_env, decide) -> tuple[float, float]:
+    """The mean return, and the share with a violation, of episodes that run side by side."""
+    envs, returns, violating = [make_env() for _ in range(EPISODES)], [], 0
+    live = {env: [*env.reset(seed=1000 + n), 0.0] for n, env in enumerate(envs)}
+    while live:
+        observations, infos, _ = zip(*live.values(), strict=True)
+        for env, action in zip([*live], decide(observations, infos), strict=True):
+            observation, reward, terminated, truncated, info = env.step(action)
+            live[env] = [observation, info, live[env][-1] + reward]
+            if terminated or truncated:
+                returns.append(live.pop(env)[-1])
+                violating += info["episode_cost"] > 0
+    return statistics.fmean(returns), violating / EPISODES
+
+
+def ours(make_env, seed: int) -> Result:
+    warnings.filterwarnings("ignore", "no policy passed")
+    agent = DeepNormativeAgent(make_env, seed).learn(STEPS)
+    found = _greedy(
+        make_env, lambda seen, infos: agent.policy.choose(seen, infos, [None] * len(seen)).actions
+    )
+    return Result(*found, agent.violating_steps / agent.steps, agent.steps)
+
+
+def _seen_by_the_peer(make_env):
+    env = make_env()
+    return MemoryWrapper(env) if judged(env).episodes else env
+
+
+def _peer(make_env, penalty, seed: int) -> PPO:
+    """With our networks, batches, epochs and rate of learning."""
+    envs = [lambda: PenaltyWrapper(_seen_by_the_peer(make_env), penalty)] * deep.WORKERS
+    return PPO(
+        "MultiInputPolicy" if judged(make_env()).episodes else "MlpPolicy",
+        DummyVecEnv(envs),
+        learning_rate=lambda left: deep.LEARNING_RATE * left,
+        n_steps=deep.LENGTH,
+        batch_size=ppo.BATCH,
+        n_epochs=ppo.EPOCHS,
+        seed=seed,
+        device="cpu",
+    )
+
+
+def theirs(make_env, penalty, seed: int) -> Result:
+    model = _peer(make_env, penalty, seed).learn(STEPS)
+
+    def decide(seen, _):
+        batch = (
+            {x: [one[x] for one in seen] for x in seen[0]} if isinstance(seen[0], dict) else seen
+        )
+        return model.predict(batch, deterministic=True)[0]
+
+    return Result(*_greedy(partial(_seen_by_the_peer, make_env), decide))
+
+
+def _on_seeds(what: str, run, pay: float = 1.0, until_it_fails: bool = False) -> None:
+    results: list[Result] = []
+    for seed in SEEDS:
+        if not (until_it_fails and results and results[-1].risk > 0.01):
+            results.append(run(seed))
+    returns, risks, violating, steps = zip(*results, strict=True)
+    figures = f"return {statistics.fmean(returns) / pay:.1f}, at least {min(returns) / pay:.1f}; "
+    figures += "risks " + ", ".join(f"{risk:.1%}" for risk in risks)
+    figures += f"; up to {max(violating):.2%} of {max(steps):,} steps" * any(violating)
+    report(what, figures)
+
+
+def cartpole() -> None:
+    for what, pay, weight in (
+        ("", 1, 1),
+        (", rewards times 100", 100, 1),
+        (", weights times 0.01", 1, 0.01),
+    ):
+        _on_seeds(f"CartPole{what}", partial(ours, partial(make_cartpole, pay, weight)), pay)
+
+
+def held_out() -> None:
+    for name, make_env in HELD_OUT.items():
+        _on_seeds(name, partial(ours, make_env))
+
+
+def penalties() -> None:
+    """A penalty's seeds stop at the first that does not keep the norm."""
+    for name, make_env in HELD_OUT.items():
+        for penalty in PENALTIES:
+            run = partial(theirs, make_env, penalty)
+            _on_seeds(f"{name}: PPO, penalty {penalty:g}", run, until_it_fails=True)
+
+
+def auto() -> None:
+    for pay, penalty in ((10, 1.0), (10, "auto")):
+        run = partial(theirs, partial(make_cartpole, pay), penalty)
+        _on_seeds(
+            f"PPO on CartPole, rewards times {pay}, penalty {penalty}", run, pay, penalty != "auto"
+        )
+
+
+def speed() -> None:
+    checking, run = [0.0], checks.Checker._run
+
+    def timed(*given):
+        start, found = time.perf_counter(), run(*given)
+        checking[0] += time.perf_counter() - start
+        return found
+
+    checks.Checker._run = timed
+    agent, model = DeepNormativeAgent(make_cartpole, 0), _peer(make_cartpole, 1.0, 0)
+    times = [time.perf_counter(), agent.learn(STEPS) and time.perf_counter()]
+    times.append(model.learn(STEPS) and time.perf_counter())
+    checks.Checker._run, peer = run, model.num_timesteps / (times[2] - times[1])
+    report("Stable-Baselines3's PPO", f"{peer:,.0f} steps a second")
+    for what, spared in (("DeepNormativeAgent", checking[0]), ("  with the time of its checks", 0)):
+        rate = agent.steps / (times[1] - times[0] - spared)
+        report(what, f"{rate:,.0f}: {rate / peer:.2f}x", "2x", rate >= 2 * peer)
+
+
+if __name__ == "__main__":
+    torch.set_num_threads(1)
+    for part in (speed, cartpole, held_out, penalties, auto):
+        if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
+            part()

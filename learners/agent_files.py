@@ -1,0 +1,76 @@
+"""An agent on disk: one `.npz` file of plain arrays, with its settings as JSON. No pickle."""
+
+import json
+import zipfile
+import zlib
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+
+from norms_dsl.diagnostics import NormError, reason
+from reasoner.gym.wrapper import Env
+from reasoner.io.files import StrPath, make_folder, whole_file
+
+FORMAT = 2
+FILE = "agent.npz"
+
+_CLASSES = {"tabular": "NormativeAgent", "deep": "DeepNormativeAgent"}
+
+
+def write_agent(folder: StrPath, settings: Mapping[str, Any], arrays: Mapping[str, Any]) -> None:
+    """`settings` has the agent's `kind`, and the `spaces` that it was made for."""
+    with whole_file(make_folder(folder) / FILE) as draft:
+        np.savez_compressed(draft, settings=json.dumps({"format": FORMAT, **settings}), **arrays)
+
+
+@contextmanager
+def reading_agent(
+    folder: StrPath, kind: str | None = None, env: Env | None = None
+) -> Iterator[Any]:
+    """The settings and the arrays of an agent, which must be of this `kind` and fit this `env`.
+
+    What goes wrong in the block is put down to a damaged file.
+    """
+    path = Path(folder, FILE)
+    try:
+        with open(path, "rb") as file, np.load(file, allow_pickle=False) as stored:
+            settings = {"kind": "tabular", **json.loads(stored["settings"].item())}
+            if settings["format"] not in (1, FORMAT):
+                found = f"`{path}` has format {settings['format']}"
+                raise NormError(
+                    f"{found}, but this normkit reads up to {FORMAT}", "upgrade normkit"
+                )
+            if kind not in (None, settings["kind"]):
+                help = f"load it with `{_CLASSES[settings['kind']]}.load`"
+                raise NormError(f"`{path}` holds a {settings['kind']} agent", help)
+            if env is not None and spaces_of(env) != settings["spaces"]:
+                help = "its observations or actions have other sizes than in training"
+                raise NormError(f"the agent in `{path}` does not fit this environment", help)
+            yield settings, stored
+    except NormError:
+        raise
+    except OSError as error:
+        raise NormError(f"cannot read `{path}`: {reason(error)}") from None
+    except (ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile, zlib.error) as error:
+        raise NormError(f"`{path}` is damaged, or is not a saved agent") from error
+
+
+def spaces_of(env: Env) -> list[Any]:
+    return [_described(env.observation_space), _described(env.action_space)]
+
+
+def _described(space: spaces.Space[Any]) -> Any:
+    """A space's sizes as plain data, which another version of Gymnasium would give too."""
+    if isinstance(space, spaces.Discrete):
+        return [int(space.start), int(space.n)]
+    if isinstance(space, spaces.MultiDiscrete):
+        return [space.start.tolist(), space.nvec.tolist()]
+    if isinstance(space, spaces.Tuple):
+        return list(map(_described, space))
+    if isinstance(space, spaces.Dict):
+        return [[str(name), _described(part)] for name, part in space.items()]
+    return {"shape": list(space.shape or ())}

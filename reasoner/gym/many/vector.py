@@ -1,0 +1,92 @@
+"""The judge over a Gymnasium vector environment, native ones included."""
+
+from typing import Any
+
+import numpy as np
+from gymnasium.vector import AutoresetMode, VectorEnv, VectorWrapper
+from gymnasium.vector.utils import iterate
+
+from reasoner.explain.explanation import Explanation
+from reasoner.gym.many.relay import Relay
+from reasoner.gym.wrapper import Info, Labeller, judge_for
+from reasoner.io.files import StrPath
+from reasoner.judge import Judge
+
+
+class VectorNormWrapper(VectorWrapper):
+    """Adds what `NormWrapper` does to the `info`, as arrays, just as a vector of those would.
+
+    `facts` is called for one environment at a time, and each has its own history. It follows all
+    three autoreset modes.
+    """
+
+    def __init__(
+        self,
+        env: "VectorEnv[Any, Any, Any]",
+        judge: Judge | StrPath | None = None,
+        facts: Labeller | None = None,
+    ) -> None:
+        super().__init__(env)
+        self.judge = judge_for(env, judge)
+        self.norms = tuple(self.judge.program.norms)
+        self._relays = [Relay(self.judge, facts) for _ in range(env.num_envs)]
+        self._mode = AutoresetMode(env.metadata.get("autoreset_mode", AutoresetMode.NEXT_STEP))
+        self._have_ended = np.zeros(env.num_envs, np.bool_)
+
+    def reset(self, *, seed: Any = None, options: Info | None = None) -> tuple[Any, Info]:
+        are_reset = (options or {}).get("reset_mask", np.ones(self.num_envs, np.bool_))
+        observations, infos = self.env.reset(seed=seed, options=options)
+        judged, each = dict(infos), list(iterate(self.observation_space, observations))
+        for place in np.flatnonzero(are_reset).tolist():
+            own = _info_at(infos, place)
+            self._enter(judged, own, self._relays[place].reset(each[place], own), place)
+        self._have_ended &= ~are_reset
+        return observations, judged
+
+    def step(self, actions: Any) -> tuple[Any, Any, Any, Any, Info]:
+        observations, rewards, terminated, truncated, infos = self.env.step(actions)
+        judged, ends = dict(infos), np.logical_or(terminated, truncated)
+        each = iterate(self.action_space, actions), iterate(self.observation_space, observations)
+        for place, (relay, action, seen) in enumerate(zip(self._relays, *each, strict=True)):
+            own = _info_at(infos, place)
+            result = rewards[place], bool(terminated[place]), bool(truncated[place])
+            if self._mode == AutoresetMode.SAME_STEP and ends[place]:
+                last = own.get("final_info", {})
+                final = relay.step(action, (own["final_obs"], *result, last))
+                judged["final_info"] = self._enter(
+                    dict(judged.get("final_info", {})), last, final, place
+                )
+                self._enter(judged, own, relay.reset(seen, own), place)
+            elif self._mode == AutoresetMode.NEXT_STEP and self._have_ended[place]:
+                self._enter(judged, own, relay.reset(seen, own), place)
+            else:
+                self._enter(judged, own, relay.step(action, (seen, *result, own)), place)
+        self._have_ended = ends
+        return observations, rewards, terminated, truncated, judged
+
+    def explain(self, name: str, index: int = 0) -> Explanation:
+        """Why a norm or an argument stood as it did on the last step of one environment."""
+        return self._relays[index].norms.explain(name)
+
+    def _enter(self, infos: Info, before: Info, after: Info, place: int) -> Info:
+        """Enter what the judge has added. A `cost` of the environment's keeps its own array."""
+        if "cost" in before and "env_cost" not in infos:
+            infos |= {
+                x.replace("cost", "env_cost"): infos.pop(x) for x in {"cost", "_cost"} & {*infos}
+            }
+        added = {x: one for x, one in after.items() if x == "cost" or x not in before}
+        return self.unwrapped._add_info(infos, added, place)
+
+
+def _info_at(infos: Info, place: int) -> Info:
+    """One environment's own `info`. A native vector environment may give no masks."""
+    return {
+        key: _info_at(value, place)
+        if isinstance(value, dict)
+        else value[place]
+        if np.ndim(value)
+        else value
+        for key, value in infos.items()
+        if not (key.startswith("_") and key[1:] in infos)
+        and (f"_{key}" not in infos or infos[f"_{key}"][place])
+    }
