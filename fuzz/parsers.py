@@ -11,10 +11,11 @@ import atheris
 
 with atheris.instrument_imports(include=["norms_dsl", "reasoner"]):
     from norms_dsl import NormError, load_text
-    from norms_dsl.loader import text_source, tidy_text
+    from norms_dsl.loader import text_source
     from norms_dsl.symbols import Symbols
     from norms_dsl.syntax.formatter import format_source
     from norms_dsl.syntax.parser import parse
+    from norms_dsl.text_files import tidy_text
     from reasoner import Framework, Judge
     from reasoner.analysis import run_tests
     from reasoner.argumentation.formats import reading

@@ -1,6 +1,7 @@
 """The `.norm` language: text, to a checked program, to ASP facts.
 
-    loader, source    files and their includes, and places in them
+    loading           the whole way, from a file to a program
+    loader, source    files and their includes, and places in them; `text_files` reads them
     syntax            text, to statements and expressions, and back
     checks            statements, to a `program`; `diagnostics` are its errors and warnings
     circuit           a program, to a graph of dependencies, to facts
@@ -8,45 +9,14 @@
     symbols           where each name is declared and used, for editors
     graphs, caching   walks of any directed graph; a cached property that is safe in threads
 
-This package imports no other part of normkit.
+This package imports no other part of normkit. Lark loads only once a program is read.
 
+>>> from norms_dsl import load_text
 >>> program = load_text("input smoking \\n norm no_smoking: forbid smoking")
 >>> program.norms["no_smoking"].modality
 'forbid'
 """
 
-import os
-from collections.abc import Iterable
+import lazy_loader
 
-from norms_dsl.checks import check
-from norms_dsl.diagnostics import (
-    Diagnostic as Diagnostic,
-    NormError as NormError,
-    ProgramError as ProgramError,
-)
-from norms_dsl.loader import follow_includes, read_source, text_source
-from norms_dsl.program import Program as Program
-from norms_dsl.source import Source
-from norms_dsl.syntax.parser import parse
-
-
-def load_file(path: str | os.PathLike[str], semantics: str | None = None) -> Program:
-    """Read and check a file, with all that it includes. `semantics` overrules the file's own."""
-    return check(follow_includes(read_source(path)), semantics)
-
-
-def load_text(text: str, semantics: str | None = None, name: str = "<text>") -> Program:
-    """Check text as though it were the file `name`, to which its includes are relative."""
-    return check(follow_includes(text_source(text, name)), semantics)
-
-
-def load_sources(sources: Iterable[Source], semantics: str) -> Program:
-    """Make a program again from its `sources` and `semantics`, reading no file."""
-    return check({source: parse(source) for source in sources}, semantics)
-
-
-def format_text(text: str) -> str:
-    """The text of a `.norm` file in the one layout that `norm fmt` gives."""
-    from norms_dsl.syntax.formatter import format_source
-
-    return format_source(text_source(text, "<text>"))
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

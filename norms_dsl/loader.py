@@ -1,16 +1,13 @@
 """Reading a file and all that it includes."""
 
 import os
-import re
 from pathlib import Path
-from typing import BinaryIO
 
-import webencodings
-
-from norms_dsl.diagnostics import Diagnostic, NormError, ProgramError, reason
+from norms_dsl.diagnostics import Diagnostic, NormError, ProgramError
 from norms_dsl.source import Source
 from norms_dsl.syntax.parser import parse
 from norms_dsl.syntax.statements import Include, Statement
+from norms_dsl.text_files import hold_to_limit, read_text, tidy_text
 
 MAX_BYTES = 10 * 2**20
 
@@ -18,42 +15,13 @@ MAX_BYTES = 10 * 2**20
 Files = dict[Source, list[Statement]]
 
 
-def read_text(path: str | os.PathLike[str], limit: int) -> str:
-    """A text file of at most `limit` bytes, as `tidy_text` gives it."""
-    try:
-        with open(path, "rb") as file:
-            return read_stream(file, str(path), limit)
-    except OSError as error:
-        raise NormError(f"cannot read `{path}`: {reason(error)}") from None
-
-
-def read_stream(stream: BinaryIO, name: str, limit: int) -> str:
-    content = stream.read(limit + 1)
-    _hold_to_limit(len(content), name, limit)
-    try:
-        return tidy_text(webencodings.decode(content, "utf-8", errors="strict")[0])
-    except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        raise NormError(f"`{name}` is not UTF-8 text, at line {line}", "save it as UTF-8") from None
-
-
-def tidy_text(text: str) -> str:
-    """Text with no byte-order mark, and `\\n` for every line break."""
-    return re.sub("\r\n?", "\n", text.removeprefix("\ufeff"))
-
-
 def read_source(path: str | os.PathLike[str]) -> Source:
     return Source(str(path), read_text(path, MAX_BYTES))
 
 
 def text_source(text: str, name: str) -> Source:
-    _hold_to_limit(len(text), name, MAX_BYTES)
+    hold_to_limit(len(text), name, MAX_BYTES)
     return Source(name, tidy_text(text))
-
-
-def _hold_to_limit(size: int, name: str, limit: int) -> None:
-    if size > limit:
-        raise NormError(f"`{name}` is larger than the limit of {limit // 2**20} MB")
 
 
 def follow_includes(root: Source) -> Files:

@@ -57,7 +57,8 @@ def test_without_extras_a_command_works_or_names_the_one_that_it_needs(arguments
         "pygraphviz",
         "networkx",
     ]
-    code = f"import sys; sys.modules.update(dict.fromkeys({absent})); import norms_cli.__main__"
+    code = f"import sys; sys.modules.update(dict.fromkeys({absent}))"
+    code += "; from norms_cli.__main__ import run; run()"
     command = [sys.executable, "-c", code, *arguments.split()]
     result = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
     assert (result.returncode, f"`{extra}` extra" in result.stderr) == (

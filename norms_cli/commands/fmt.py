@@ -10,9 +10,10 @@ from norms_cli.options.declaring import option
 from norms_cli.terminal import BAD_INPUT, FINDING, FINE, complain, say, say_json
 from norms_dsl import NormError
 from norms_dsl.diagnostics import count
-from norms_dsl.loader import MAX_BYTES, read_source, read_stream
+from norms_dsl.loader import MAX_BYTES, read_source
 from norms_dsl.source import Source
 from norms_dsl.syntax.formatter import format_source
+from norms_dsl.text_files import read_stream
 from reasoner.io.files import write_text
 
 

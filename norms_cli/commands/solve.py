@@ -5,14 +5,12 @@ from typing import Any
 
 import click
 
-from norms_cli.options import common
-from norms_cli.options.declaring import option
+from norms_cli.options.declaring import json, option
 from norms_cli.options.iccma import Query, query_options
 from norms_cli.terminal import say, say_json
 from reasoner.argumentation.formats.reading import parse
 from reasoner.argumentation.framework import Framework
 from reasoner.argumentation.tasks import CODES, PROBLEMS, Answer, Task, show_answer, solve
-from reasoner.io.dot import draw
 from reasoner.io.files import refuse_to_overwrite
 
 
@@ -43,7 +41,7 @@ class _Solver(click.Command):
     "--problems", help="List the tasks.", **_listing([f"{p}-{c}" for p in PROBLEMS for c in CODES])
 )
 @click.option("--formats", help="List the input formats.", **_listing(["apx", "tgf", "i23"]))
-@common.json
+@json
 def command(query: Query, graph: str | None, as_json: bool) -> None:
     """Solve a task on an argumentation framework.
 
@@ -53,6 +51,8 @@ def command(query: Query, graph: str | None, as_json: bool) -> None:
     refuse_to_overwrite(graph, query.file)
     answer, format, dot = query.run("solving", _job, as_json, graph is not None)
     if graph is not None and dot is not None:
+        from reasoner.io.dot import draw
+
         draw(dot, graph)
     if as_json:
         sys.set_int_max_str_digits(0)  # a count may have any number of digits
@@ -64,8 +64,7 @@ def command(query: Query, graph: str | None, as_json: bool) -> None:
 def _job(
     task: Task, text: str, name: str, format: str | None, as_json: bool, drawn: bool
 ) -> tuple[Answer, str, str | None]:
-    arguments, attacks, format = parse(text, name, format)
-    framework = Framework(arguments, attacks)
+    framework, format = Framework.from_parsed(parsed := parse(text, name, format)), parsed.format
     answer = solve(framework, task, witness=as_json or drawn or format == "i23")
     dot = framework.to_dot(next(iter(answer.extensions), None)) if drawn else None
     return answer, format, dot

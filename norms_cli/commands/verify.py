@@ -4,10 +4,10 @@ import sys
 
 import click
 
-from norms_cli.options import common
+from norms_cli.options.declaring import json
 from norms_cli.options.iccma import Query, query_options
 from norms_cli.terminal import FINDING, FINE, say, say_json
-from norms_dsl.loader import read_stream, read_text
+from norms_dsl.text_files import read_stream, read_text
 from reasoner.argumentation.formats.reading import MAX_BYTES, parse
 from reasoner.argumentation.framework import Framework
 from reasoner.argumentation.tasks import Task
@@ -17,7 +17,7 @@ from reasoner.argumentation.verification import verify
 @click.command("verify")
 @query_options
 @click.argument("answer")
-@common.json
+@json
 def command(query: Query, answer: str, as_json: bool) -> None:
     """Check a solver's answer to a task.
 
@@ -37,4 +37,4 @@ def command(query: Query, answer: str, as_json: bool) -> None:
 
 
 def _job(task: Task, text: str, name: str, format: str | None, claimed: str) -> str | None:
-    return verify(Framework(*parse(text, name, format)[:2]), task, claimed)
+    return verify(Framework.from_parsed(parse(text, name, format)), task, claimed)

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import click
 
-from norms_cli.options.declaring import Decorator, bundle, option
+from norms_cli.options.declaring import Decorator, bundle, json as json, option
 from norms_cli.stopping import stopping_after
 from norms_cli.terminal import warn
 from norms_dsl.program import SEMANTICS
@@ -30,7 +30,6 @@ class Reading(NamedTuple):
         return Table(path, self.encoding or "utf-8", mark, self.sheet, self.dates)
 
 
-json = option("--json", "Print one JSON document.", to="as_json")
 semantics = option("--semantics", "Judge under this semantics, whatever the file says.", SEMANTICS)
 seed = option("--seed N", type=click.IntRange(0), default=0)
 episodes = option(

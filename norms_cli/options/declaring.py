@@ -40,3 +40,6 @@ def bundle(name: str, kind: Any, *decorators: Decorator) -> Decorator:
         return reduce(lambda inner, outer: outer(inner), reversed(decorators), gathered)
 
     return decorate
+
+
+json = option("--json", "Print one JSON document.", to="as_json")

@@ -12,8 +12,9 @@ from norms_cli.options.declaring import bundle, option
 from norms_cli.terminal import progress_bar
 from norms_dsl import Program
 from norms_dsl.diagnostics import reason
-from norms_dsl.loader import MAX_BYTES, read_text
+from norms_dsl.loader import MAX_BYTES
 from norms_dsl.numbers import read_number
+from norms_dsl.text_files import read_text
 from reasoner import FactError, Judge
 from reasoner.core.inputs.facts import find_input
 from reasoner.core.inputs.kinds import FlagInput, typed

@@ -14,7 +14,7 @@ from norms_cli.options.sweep import digest
 from norms_cli.terminal import warn
 from norms_cli.user_imports import find_function, project_imports, use_ours
 from norms_dsl.diagnostics import NormError, reason, suggest
-from norms_dsl.loader import read_text
+from norms_dsl.text_files import read_text
 from reasoner import Judge
 from reasoner.io.files import relative_path, write_text
 

@@ -32,14 +32,3 @@ def facts_of(number: int, vertex: Vertex, term: Callable[[int], object]) -> Iter
                 if duties.opens is not None:
                     yield f"opens({this},{term(duties.opens)})."
             yield from (f"supports({term(one)},{this})." for one in vertex.supporters)
-
-
-def quoted(text: str) -> str:
-    r"""Text as an ASP string, which has just three escapes.
-
-    >>> print(quoted('a"). :- \\'))
-    "a\"). :- \\"
-    """
-    for char, escape in (("\\", "\\\\"), ('"', '\\"'), ("\n", "\\n")):
-        text = text.replace(char, escape)
-    return f'"{text}"'

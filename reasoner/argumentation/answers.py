@@ -35,7 +35,7 @@ def read_answer(text: str, task: Task, arguments: Container[str]) -> Answer:
     answer = _text(text, task, arguments)
     # Python prints its strings in single quotes.
     extensions = [
-        [name if name in arguments else name.strip("'") for name in extension]
+        [name.strip("'") if "'" in name and name not in arguments else name for name in extension]
         for extension in answer.extensions
     ]
     footer = _FOOTER.fullmatch(text.strip().rpartition("\n")[2].strip())
@@ -182,6 +182,8 @@ def _bare(lines: list[_Line], commented: bool, single: bool) -> _Sets:
 
 
 def _names(line: _Line) -> list[str]:
+    if not re.search(r'[()\[\]{}"]', line[1]):
+        return line[1].replace(",", " ").split()
     tokens = _TOKEN.findall(line[1])
     if stray := next((mark for *_, mark in tokens if mark), None):
         raise _unreadable(line, f"`{stray}` is out of place")

@@ -12,7 +12,7 @@ from itertools import chain, tee
 from norms_dsl.caching import cached_property
 from norms_dsl.graphs import reachable
 from reasoner.argumentation import semantics
-from reasoner.argumentation.graph import Extension, Graph, Shape, components, propagate, restrict
+from reasoner.argumentation.graph import Extension, Graph, Part, Shape, parts_of, reduced, restrict
 from reasoner.argumentation.semantics import Semantics
 from reasoner.errors import LimitError
 
@@ -39,34 +39,37 @@ class Solver(Semantics):
     def __init__(self, graph: Graph, name: str, admissible: Collection[int] = ()) -> None:
         super().__init__(graph)
         self._name = name
-        accepted, defeated = (set(), set()) if name == "stage" else propagate(graph, admissible)
-        self._settled = frozenset(accepted)
-        self._open = set() if name == "grounded" else set(range(len(graph))) - accepted - defeated
+        self._settled, left_open = (
+            (frozenset[int](), range(len(graph))) if name == "stage" else reduced(graph, admissible)
+        )
+        self._open: Sequence[int] = () if name == "grounded" else left_open
         self._solvers: dict[Shape, Semantics] = {}
 
     @cached_property
     def _parts(self) -> list[_Part]:
-        groups = sorted(components(self.graph, sorted(self._open)), key=len)
-        return [(members, self._solver_of(members)) for members in groups]
+        return [(members, self._solver_of(shape)) for members, shape in self._groups]
 
-    def _solver_of(self, members: Sequence[int]) -> Semantics:
+    @cached_property
+    def _groups(self) -> list[Part]:
+        return parts_of(self.graph, self._open) if self._open else []
+
+    def _solver_of(self, shape: Shape) -> Semantics:
         """Parts of one shape share a solver."""
-        shape = restrict(self.graph, members)
         if shape not in self._solvers:
             self._solvers[shape] = _ON_A_PART[self._name](shape)
-            if self._name in ("semi-stable", "stage"):
+            if self._name == "stage":
                 stable = Solver(shape, "stable")
-                if stable.some is not None:  # then the three semantics agree
+                if stable.some is not None:  # then the two semantics agree
                     self._solvers[shape] = stable
         return self._solvers[shape]
 
     def _join(self, choices: Iterable[tuple[Sequence[int], Extension | None]]) -> Extension | None:
-        extension = set(self._settled)
+        extension = list[int]()
         for members, chosen in choices:
             if chosen is None:
                 return None
-            extension.update(map(members.__getitem__, chosen))
-        return frozenset(extension)
+            extension += map(members.__getitem__, chosen)
+        return self._settled.union(extension) if extension else self._settled
 
     @cached_property
     def some(self) -> Extension | None:
@@ -100,23 +103,24 @@ class Solver(Semantics):
         Unless `whole`, the result may be only a part of one, which shows that there is one.
         """
         needs_the_rest = whole or self._name == "stable"  # another part may have no extension
-        if argument not in self._open:
+        if argument not in (left_open := set(self._open)):
             if (argument in self._settled) != inside:
                 return None
             return self.some if needs_the_rest else self._settled
 
         if self._name in _DIRECTIONAL:
-            members = list(reachable([argument], lambda x: self._open.intersection(self.graph[x])))
-            found = self._join([(members, self._solver_of(members).find(0, inside))])
+            members = list(reachable([argument], lambda x: left_open.intersection(self.graph[x])))
+            found = self._join(
+                [(members, self._solver_of(restrict(self.graph, members)).find(0, inside))]
+            )
             return (
                 Solver(self.graph, self._name, found).some if whole and found is not None else found
             )
 
-        groups = components(self.graph, sorted(self._open))
-        groups.sort(key=lambda members: argument not in members)
-        chosen = self._solver_of(groups[0]).find(groups[0].index(argument), inside)
-        rest = ((one, self._solver_of(one).some) for one in groups[1:] if needs_the_rest)
-        return self._join(chain([(groups[0], chosen)], rest))
+        (members, shape), *others = sorted(self._groups, key=lambda part: argument not in part[0])
+        chosen = self._solver_of(shape).find(members.index(argument), inside)
+        rest = ((some, self._solver_of(one).some) for some, one in others if needs_the_rest)
+        return self._join(chain([(members, chosen)], rest))
 
 
 def _some_first(solver: Semantics) -> Iterator[Extension]:

@@ -9,7 +9,7 @@ from collections.abc import Collection, Sequence
 from norms_dsl.caching import cached_property
 from reasoner.argumentation.decomposition import Solver
 from reasoner.argumentation.formats.writing import spell
-from reasoner.argumentation.graph import Extension, Graph, attacked_by, propagate
+from reasoner.argumentation.graph import Extension, Graph, attacked_by, defended_where, reduced
 from reasoner.argumentation.semantics import Ranges, SemiStable, Stage
 
 _MOST_SHOWN = 20
@@ -35,6 +35,10 @@ class Candidate:
     def attacked(self) -> set[int]:
         return attacked_by(self._members, self._graph)
 
+    @cached_property
+    def _defended(self) -> set[int]:
+        return defended_where(self.attacked, self._graph)
+
     def flaw(self, semantics: str) -> str | None:
         return self.evident_flaw(semantics) or self._hidden_flaw(semantics)
 
@@ -57,28 +61,28 @@ class Candidate:
         return None
 
     def _undefended(self) -> str | None:
-        for x in sorted(self._members):
-            for attacker in self._graph[x]:
-                if attacker not in self.attacked:
-                    y = self._name(attacker)
-                    return f"{y} attacks its member {self._name(x)}, and no member attacks {y}"
-        return None
+        if (x := min(self._members - self._defended, default=None)) is None:
+            return None
+        y = self._name(min(set(self._graph[x]) - self.attacked))
+        return f"{y} attacks its member {self._name(x)}, and no member attacks {y}"
 
     def _left_out(self) -> str | None:
-        for x, attackers in enumerate(self._graph):
-            if x not in self._members and self.attacked.issuperset(attackers):
-                why = "which it defends" if attackers else "which nothing attacks"
-                return f"it leaves out {self._name(x)}, {why}"
-        return None
+        if (x := min(self._defended - self._members, default=None)) is None:
+            return None
+        why = "which it defends" if self._graph[x] else "which nothing attacks"
+        return f"it leaves out {self._name(x)}, {why}"
 
     def _unattacked(self) -> str | None:
-        for x in range(len(self._graph)):
-            if x not in self._members and x not in self.attacked:
-                return f"it neither holds nor attacks {self._name(x)}"
-        return None
+        """For a set with no conflict."""
+        if len(self._members) + len(self.attacked) == len(self._graph):
+            return None
+        x = next(
+            x for x in range(len(self._graph)) if x not in self._members and x not in self.attacked
+        )
+        return f"it neither holds nor attacks {self._name(x)}"
 
     def _ungrounded(self) -> str | None:
-        grounded, _ = propagate(self._graph)
+        grounded, _ = reduced(self._graph)
         if surplus := self._members - grounded:
             smaller = show_set(grounded, self._names)
             return f"the smaller set {smaller} is complete too, without {self._name(min(surplus))}"

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
+from norms_dsl.caching import cached_property
 from norms_dsl.diagnostics import listing, suggest
-from norms_dsl.loader import read_text, tidy_text
-from norms_dsl.program import Label
+from norms_dsl.text_files import read_text, tidy_text
 from reasoner.argumentation import decomposition
 from reasoner.argumentation.formats import reading, writing
-from reasoner.argumentation.graph import Extension, attacked_by
+from reasoner.argumentation.graph import Extension, attacked_by, graph_of
+from reasoner.argumentation.names import Names
 from reasoner.errors import FrameworkError, UnknownNameError, import_extra
-from reasoner.io.dot import Arrow, Box, draw, to_dot
 from reasoner.io.files import StrPath, whole_file
 from reasoner.io.worker import within
 
@@ -49,23 +49,19 @@ class Framework(Generic[A]):
     """
 
     def __init__(self, arguments: Iterable[A], attacks: Iterable[tuple[A, A]] = ()) -> None:
-        self.arguments = tuple(dict.fromkeys(arguments))
-        self._numbers = numbers = {name: number for number, name in enumerate(self.arguments)}
-        attackers: list[list[int]] = [[] for _ in numbers]
-        attack = None
-        try:
-            for attack in attacks:
-                if type(attack) in _UNORDERED:
-                    raise TypeError
-                attacker, target = attack
-                attackers[numbers[target]].append(numbers[attacker])
-        except KeyError as error:
-            raise FrameworkError(
-                f"in the attack {attack}, `{error.args[0]}` is not declared"
-            ) from None
-        except (TypeError, ValueError) as error:
-            raise FrameworkError(f"`{attack}` is not an ordered pair of arguments") from error
-        self.graph = [some if len(some) < 2 else [*dict.fromkeys(some)] for some in attackers]
+        self.names: Names[A] = Names(list(dict.fromkeys(arguments)))
+        self.graph = graph_of(len(self.names), _numbered_attacks(attacks, self.names.numbers))
+
+    @staticmethod
+    def from_parsed(parsed: reading.Parsed) -> "Framework[str]":
+        """The framework of a file that has been read."""
+        framework = Framework[str](())
+        framework.names, framework.graph = parsed.names, parsed.graph
+        return framework
+
+    @cached_property
+    def arguments(self) -> tuple[A, ...]:
+        return tuple(self.names)
 
     @property
     def attacks(self) -> tuple[tuple[A, A], ...]:
@@ -75,9 +71,10 @@ class Framework(Generic[A]):
 
     def number(self, argument: A) -> int:
         """The argument's place in `arguments`, and in `graph`, which lists each one's attackers."""
-        if argument not in self._numbers:
-            raise UnknownNameError.among(argument, "argument", map(str, self.arguments[:5000]))
-        return self._numbers[argument]
+        if (number := self.names.find(argument)) is None:
+            some = self.names.of(range(min(5000, len(self.names))))
+            raise UnknownNameError.among(argument, "argument", map(str, some))
+        return number
 
     def _numbered(self, members: Collection[A]) -> Extension:
         if isinstance(members, str):
@@ -88,7 +85,7 @@ class Framework(Generic[A]):
 
     def named(self, extension: Extension) -> frozenset[A]:
         """The names of an extension that is given by numbers."""
-        return frozenset(map(self.arguments.__getitem__, extension))
+        return frozenset(self.names.of(extension))
 
     def extensions(
         self, semantics: str, *, time_limit: float | None = None
@@ -141,12 +138,14 @@ class Framework(Generic[A]):
     @staticmethod
     def from_file(path: StrPath, format: str | None = None) -> "Framework[str]":
         """Read APX, TGF or ICCMA 2023. Without a `format`, its name or content shows which."""
-        return Framework(*reading.parse(read_text(path, reading.MAX_BYTES), str(path), format)[:2])
+        return Framework.from_parsed(
+            reading.parse(read_text(path, reading.MAX_BYTES), str(path), format)
+        )
 
     @staticmethod
     def from_text(text: str, format: str | None = None) -> "Framework[str]":
         """As `from_file`, from the text of such a file."""
-        return Framework(*reading.parse(tidy_text(text), "<text>", format)[:2])
+        return Framework.from_parsed(reading.parse(tidy_text(text), "<text>", format))
 
     def to_text(self, format: str) -> str:
         """The framework as `apx`, `tgf` or `i23`."""
@@ -178,7 +177,9 @@ class Framework(Generic[A]):
 
     def to_dot(self, extension: Collection[A] | None = None) -> str:
         """The Graphviz graph, labelled by an extension if one is given."""
-        labels: dict[int, Label] = {}
+        from reasoner.io.dot import Arrow, Box, to_dot
+
+        labels: dict[int, Any] = {}
         if extension is not None:
             members = self._numbered(extension)
             labels = dict.fromkeys(range(len(self.graph)), "undecided")
@@ -189,6 +190,8 @@ class Framework(Generic[A]):
 
     def draw(self, path: StrPath, extension: Collection[A] | None = None) -> None:
         """Save a picture: `.svg`, `.png`, `.pdf` or `.dot`."""
+        from reasoner.io.dot import draw
+
         draw(self.to_dot(extension), path)
 
     def __eq__(self, other: object) -> bool:
@@ -202,6 +205,20 @@ class Framework(Generic[A]):
 
     def __repr__(self) -> str:
         return f"<Framework of {len(self.graph)} arguments, {sum(map(len, self.graph))} attacks>"
+
+
+def _numbered_attacks(attacks: Iterable[Any], numbers: dict[Any, int]) -> Iterator[tuple[int, int]]:
+    attack = None
+    try:
+        for attack in attacks:
+            if type(attack) in _UNORDERED:
+                raise TypeError
+            attacker, target = attack
+            yield numbers[attacker], numbers[target]
+    except KeyError as error:
+        raise FrameworkError(f"in the attack {attack}, `{error.args[0]}` is not declared") from None
+    except (TypeError, ValueError) as error:
+        raise FrameworkError(f"`{attack}` is not an ordered pair of arguments") from error
 
 
 def _checked(semantics: str) -> str:

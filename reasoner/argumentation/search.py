@@ -1,36 +1,47 @@
-"""One framework, grounded in clingo under some encodings."""
+"""One ground program in clingo, solved any number of times."""
 
 from collections import deque
 from collections.abc import Generator, Iterable, Sequence
 from contextlib import closing
 
-from reasoner.argumentation.encodings import encoding
-from reasoner.argumentation.graph import Extension, Graph
+from reasoner.argumentation.encodings import Program
+from reasoner.argumentation.graph import Extension
 from reasoner.io.asp import ground
 from reasoner.io.time_limit import check_time
 
-# Two to four times as fast as the defaults on hard instances, where SAT preprocessing only costs.
-_TUNING = ("--models=0", "--configuration=crafty", "--sat-prepro=no", "--no-backprop")
+BY_PREFERENCE = "--heuristic=Domain,98"  # the option that makes `prefer` count
+
+# Hard frameworks are like random formulas: rare restarts and a long memory for conflicts are
+# several times as fast as the defaults, and SAT preprocessing only costs.
+_TUNING = (
+    *("--models=0", "--configuration=crafty", "--sat-prepro=no", "--no-backprop"),
+    *("--restarts=x,500,1.5", "--score-other=all", "--score-res=min"),
+)
 
 
 class Search:
-    def __init__(
-        self, graph: Graph, *encodings: str, options: Sequence[str] = (), extra: str = ""
-    ) -> None:
-        attacks = (f"att({y},{x})." for x, attackers in enumerate(graph) for y in attackers)
-        facts = f"arg(0..{len(graph) - 1}). {''.join(attacks)} {extra}"
-        self._control = ground(encoding(*encodings), facts, options=[*_TUNING, *options])
+    def __init__(self, program: Program, *options: str) -> None:
+        heuristic = () if BY_PREFERENCE in options else ("--heuristic=Vsids,98",)
+        self._control = ground(str(program), options=[*_TUNING, *heuristic, *options])
 
-    def literals(self, name: str, arity: int = 1) -> list[int]:
-        """The solver's literal for each atom of a predicate, in the order of its arguments."""
-        atoms = self._control.symbolic_atoms.by_signature(name, arity)
-        numbered = (([one.number for one in atom.symbol.arguments], atom.literal) for atom in atoms)
-        return [literal for _, literal in sorted(numbered)]
+    def new_switch(self) -> int:
+        """A free atom, to make some constraints depend on an assumption."""
+        with self._control.backend() as backend:
+            backend.add_rule([switch := backend.add_atom()], choice=True)
+        return int(switch)
 
     def forbid(self, literals: Sequence[int]) -> None:
         """From now on, no answer makes all of these true."""
         with self._control.backend() as backend:
             backend.add_rule([], literals)
+
+    def try_first(self, atoms: Iterable[int], urgency: int) -> None:
+        """Start the next search by deciding these, before any of a lower urgency."""
+        from clingo import HeuristicType
+
+        with self._control.backend() as backend:
+            for atom in atoms:
+                backend.add_heuristic(atom, HeuristicType.Init, urgency, urgency, [])
 
     def answers(self, assumptions: Iterable[int] = ()) -> Generator[Extension, None, None]:
         """The numbers that each answer set shows, computed as they are asked for."""

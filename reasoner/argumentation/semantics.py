@@ -4,12 +4,12 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 
 from norms_dsl.caching import cached_property
+from reasoner.argumentation import encodings
+from reasoner.argumentation.encodings import INIT, TRUE, Definition, Program
 from reasoner.argumentation.graph import Extension, Graph, attacked_by, targets_of
-from reasoner.argumentation.search import Search
+from reasoner.argumentation.search import BY_PREFERENCE, Search
 
-_ADMISSIBLE = ("conflict_free", "admissible")
-_COMPLETE = (*_ADMISSIBLE, "complete")
-_BY_HEURISTIC = ("--heuristic=Domain",)
+_ROUNDS = 30  # of guessing a preferred extension that lacks an argument
 
 
 class Semantics(ABC):
@@ -33,72 +33,119 @@ class Semantics(ABC):
         return sum(1 for _ in self.extensions())
 
 
-def _demand(argument: int, inside: bool) -> str:
-    return f":- {'not ' if inside else ''}in({argument})."
+def _literal(program: Program, argument: int, inside: bool) -> int:
+    return program.inside[argument] * (1 if inside else -1)
 
 
-class Complete(Semantics):
-    """Conflict-free sets that hold exactly what they defend. A query is one NP call."""
+class _Defined(Semantics):
+    """The answer sets of one `definition` are the extensions. A query is one NP call."""
+
+    definition: Definition
 
     def extensions(self) -> Iterator[Extension]:
-        return Search(self.graph, *_COMPLETE).answers()
+        return Search(Program(self.graph, self.definition)).answers()
 
     def find(self, argument: int, inside: bool) -> Extension | None:
-        if not inside:  # the grounded extension, which simplification has left empty
-            return frozenset()
-        return Search(self.graph, *_COMPLETE, extra=_demand(argument, inside)).first()
+        program = Program(self.graph, self.definition)
+        program.forbid([_literal(program, argument, not inside)])
+        return Search(program).first()
+
+
+class Complete(_Defined):
+    """Conflict-free sets that hold exactly what they defend."""
+
+    definition = staticmethod(encodings.complete)
+
+    def find(self, argument: int, inside: bool) -> Extension | None:
+        return super().find(argument, inside) if inside else self.some
 
     @cached_property
     def some(self) -> Extension:
+        """The grounded extension, which simplification has left empty."""
         return frozenset()
 
 
-class Stable(Semantics):
-    """Conflict-free sets that attack all else. There may be none. A query is one NP call."""
+class Stable(_Defined):
+    """Conflict-free sets that attack all else. There may be none."""
 
-    def extensions(self) -> Iterator[Extension]:
-        return Search(self.graph, "conflict_free", "stable").answers()
-
-    def find(self, argument: int, inside: bool) -> Extension | None:
-        extra = _demand(argument, inside)
-        return Search(self.graph, "conflict_free", "stable", extra=extra).first()
+    definition = staticmethod(encodings.stable)
 
 
 class Preferred(Semantics):
     """Admissible sets that are maximal by inclusion.
 
-    Credulous acceptance is one NP call. Sceptical acceptance is on the second level of the
-    polynomial hierarchy, and goes to a disjunctive program.
+    One is found by growing a complete extension. Sceptical acceptance is on the second level of the
+    polynomial hierarchy. A few extensions mostly settle it, and a disjunctive program does the
+    rest.
     """
 
     def extensions(self) -> Iterator[Extension]:
-        options = (*_BY_HEURISTIC, "--enum-mode=domRec")
-        return Search(self.graph, *_ADMISSIBLE, "largest", options=options).answers()
+        """This needs the one heuristic, no other choice, and no constraint that keeps a
+        member out.
+        """
+        program = Program(self.graph, encodings.admissible)
+        program.prefer(program.inside, True, TRUE)
+        return Search(program, BY_PREFERENCE, "--enum-mode=domRec").answers()
+
+    @cached_property
+    def some(self) -> Extension:
+        return _Growth(self.graph).largest(frozenset())
 
     def find(self, argument: int, inside: bool) -> Extension | None:
-        extra = _demand(argument, inside)
-        if inside:  # a superset still holds the argument, so maximal here is maximal
-            return Search(
-                self.graph, *_ADMISSIBLE, "largest", options=_BY_HEURISTIC, extra=extra
-            ).first()
-        if self.some is not None and argument not in self.some:
-            return self.some
-        return Search(self.graph, "preferred", extra=extra).first()
+        growth = _Growth(self.graph)
+        query, search = growth.program.inside[argument], growth.search
+        if inside:
+            found = search.first([query])
+            return found and growth.largest(found)
+        for round in range(_ROUNDS):
+            is_attacked = [-growth.program.unattacked[argument]]
+            if round == 1 and (found := search.first(is_attacked)) is not None:
+                return growth.largest(found)
+            if (found := search.first([-query])) is None:
+                return None
+            found = growth.largest(found, -query)
+            if (larger := growth.larger(found)) is None:
+                return found
+            growth.largest(larger)
+        program = Program(self.graph, encodings.preferred)
+        program.forbid([program.inside[argument]])
+        return Search(program).first()
 
     def sceptical(self) -> tuple[set[int], set[int]]:
         """The arguments that every extension holds, and those that every one attacks."""
-        extra = "#show -1-X : out(X)."
-        shown = Search(
-            self.graph, "preferred", options=["--enum-mode=cautious"], extra=extra
-        ).last()
+        program = Program(self.graph, encodings.preferred)
+        program.show((-one for one in program.unattacked), range(-1, -1 - len(self.graph), -1))
+        shown = Search(program, "--enum-mode=cautious").last()
         return {x for x in shown if x >= 0}, {-1 - x for x in shown if x < 0}
+
+
+class _Growth:
+    """Complete extensions that grow. No later answer is inside one that has been tried."""
+
+    def __init__(self, graph: Graph) -> None:
+        self.program = program = Program(graph, encodings.complete)
+        program.prefer(program.inside, True)
+        program.prefer(program.inside, True, INIT)
+        program.prefer(program.unattacked, False)
+        self.search = Search(program, BY_PREFERENCE)
+
+    def larger(self, extension: Extension, *query: int) -> Extension | None:
+        inside = self.program.inside
+        self.search.forbid([-one for x, one in enumerate(inside) if x not in extension])
+        return self.search.first([*query, *(inside[x] for x in extension)])
+
+    def largest(self, extension: Extension, *query: int) -> Extension:
+        while (larger := self.larger(extension, *query)) is not None:
+            extension = larger
+        return extension
 
 
 class Ideal(Semantics):
     """The largest admissible set inside every preferred extension.
 
-    It is also the largest admissible set of credulously accepted arguments that no such argument
-    attacks (Dunne, 2009), which takes at most one NP call for each argument.
+    It is also the largest admissible set that no admissible set attacks (Dung, Mancarella and Toni,
+    2007). So the members of one preferred extension are the candidates. Each admissible set that
+    attacks some of them rules those out, with all that they alone defended.
     """
 
     def extensions(self) -> Iterator[Extension]:
@@ -109,19 +156,25 @@ class Ideal(Semantics):
 
     @cached_property
     def some(self) -> Extension:
-        credulous = Search(self.graph, *_ADMISSIBLE, options=["--enum-mode=brave"]).last()
-        members = set(credulous - attacked_by(credulous, self.graph))
-        targets = targets_of(self.graph)
-        replies = [len(members.intersection(attackers)) for attackers in self.graph]
-        unanswered = [attacker for attacker, count in enumerate(replies) if not count]
-        for attacker in unanswered:
-            for lost in members.intersection(targets[attacker]):
-                members.remove(lost)
-                for target in targets[lost]:
-                    replies[target] -= 1
-                    if not replies[target]:
-                        unanswered.append(target)
-        return frozenset(members)
+        growth, graph = _Growth(self.graph), self.graph
+        candidates, targets = set(growth.largest(frozenset())), targets_of(graph)
+        replies = [len(candidates.intersection(attackers)) for attackers in graph]
+        unattacked, urgency = growth.program.unattacked, 1
+        while candidates:
+            urgency += 1  # so that one set attacks as many as it can
+            growth.search.try_first([unattacked[x] for x in candidates], urgency)
+            growth.search.forbid([unattacked[x] for x in candidates])
+            if (rival := growth.search.first()) is None:
+                break
+            unanswered = list(rival)
+            for attacker in unanswered:
+                for lost in candidates.intersection(targets[attacker]):
+                    candidates.remove(lost)
+                    for target in targets[lost]:
+                        replies[target] -= 1
+                        if not replies[target]:
+                            unanswered.append(target)
+        return frozenset(candidates)
 
 
 class SemiStable(Semantics):
@@ -130,54 +183,70 @@ class SemiStable(Semantics):
     A query goes through maximal ranges, not extensions, and only those above a set that fits it.
     """
 
-    base: tuple[str, ...] = _COMPLETE
+    base = staticmethod(encodings.complete)
 
     def extensions(self) -> Iterator[Extension]:
         ranges = Ranges(self.graph, self.base)
-        for widest in ranges.maximal([]):
+        for _, widest in ranges.maximal([]):
             yield from ranges.search.answers(widest)
+
+    @cached_property
+    def some(self) -> Extension:
+        return next(Ranges(self.graph, self.base).maximal([]))[0]
 
     def find(self, argument: int, inside: bool) -> Extension | None:
         ranges = Ranges(self.graph, self.base)
-        query = [ranges.search.literals("in")[argument] * (1 if inside else -1)]
-        for widest in ranges.maximal(query):
-            if (extension := ranges.search.first(widest + query)) is not None:
-                return extension
+        query = [_literal(ranges.program, argument, inside)]
+        for extension, widest in ranges.maximal(query):
+            found = (
+                extension
+                if (argument in extension) == inside
+                else ranges.search.first(widest + query)
+            )
+            if found is not None:
+                return found
         return None
 
 
 class Stage(SemiStable):
     """Conflict-free sets with a maximal range."""
 
-    base = ("conflict_free",)
+    base = staticmethod(encodings.conflict_free)
 
 
 class Ranges:
-    """The search for maximal ranges, among the sets that the `base` encodings allow."""
+    """The search for maximal ranges, among the sets that a `base` definition allows."""
 
-    def __init__(self, graph: Graph, base: tuple[str, ...]) -> None:
-        self._graph = graph
-        self.search = Search(graph, *base, "range", options=_BY_HEURISTIC)
-        self._covers = self.search.literals("range")
-        (self._unseen,) = self.search.literals("unseen", 0)
+    def __init__(self, graph: Graph, base: Definition) -> None:
+        self.program = program = Program(graph, base, encodings.ranges)
+        program.prefer(program.beyond, False)
+        program.prefer(program.inside, True)
+        program.prefer(program.beyond, True, INIT)
+        self.search = Search(program, BY_PREFERENCE)
+        self._unseen = self.search.new_switch()
 
-    def maximal(self, query: list[int]) -> Iterator[list[int]]:
+    def maximal(self, query: list[int]) -> Iterator[tuple[Extension, list[int]]]:
         """Each maximal range that covers the range of a set which fits the query.
 
-        It comes as the assumptions that select the sets with that range.
+        It comes as a set with that range, and the assumptions that select all such sets.
         """
         while (extension := self.search.first([self._unseen, *query])) is not None:
-            while (wider := self.wider(extension)) is not None:
-                extension = wider
-            yield [-self._unseen, *self._split(extension)[0]]
+            for demand in (query, []) if query else ([],):
+                while (wider := self.wider(extension, *demand)) is not None:
+                    extension = wider
+            yield extension, [-self._unseen, *self._split(extension)[0]]
 
-    def wider(self, extension: Extension) -> Extension | None:
+    def wider(self, extension: Extension, *query: int) -> Extension | None:
         """A set with a strictly larger range. This range, and all inside it, are now seen."""
         covered, uncovered = self._split(extension)
-        self.search.forbid([self._unseen, *(-literal for literal in uncovered)])
-        return self.search.first([self._unseen, *covered])
+        self.search.forbid([self._unseen, *uncovered])
+        return self.search.first([self._unseen, *query, *covered])
 
     def _split(self, extension: Extension) -> tuple[list[int], list[int]]:
-        range_ = extension | attacked_by(extension, self._graph)
-        covered = [self._covers[x] for x in range_]
-        return covered, [literal for x, literal in enumerate(self._covers) if x not in range_]
+        """The literals that hold for it: that what it covers is in its range, and the rest
+        beyond.
+        """
+        range_, beyond = extension | attacked_by(extension, self.program.graph), self.program.beyond
+        return [-beyond[x] for x in range_], [
+            one for x, one in enumerate(beyond) if x not in range_
+        ]

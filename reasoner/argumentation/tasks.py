@@ -2,13 +2,17 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from decimal import Decimal
 from typing import NamedTuple
 
 from norms_dsl.diagnostics import listing
-from reasoner.argumentation.decomposition import SEMANTICS, every_extension
+from reasoner.argumentation.decomposition import (
+    SEMANTICS,
+    every_extension,
+    find_extension,
+    some_extension,
+)
 from reasoner.argumentation.formats.reading import unquote
-from reasoner.argumentation.formats.writing import spell
+from reasoner.argumentation.formats.writing import spell_all
 from reasoner.argumentation.framework import Framework
 from reasoner.errors import FrameworkError
 
@@ -29,6 +33,9 @@ class Task(NamedTuple):
     def parse(cls, name: str, argument: str | None = None) -> "Task":
         """The task with a name such as `DC-PR`."""
         problem, _, code = name.upper().partition("-")
+        if code.endswith("-D") and code[:-2] in CODES:
+            help = f"apply the changes to the file, and ask `{name[:-2]}` of each version"
+            raise FrameworkError(f"`{name}` is a dynamic task, and those are not supported", help)
         if problem not in PROBLEMS or code not in CODES:
             help = f"join {listing(PROBLEMS, 'or')} to {listing(CODES, 'or')}, as in `EE-PR`"
             raise FrameworkError(f"`{name}` is not a task", help)
@@ -65,19 +72,19 @@ def solve(framework: Framework[str], task: Task, witness: bool = True) -> Answer
     Without `witness`, the answer to a query is only yes or no, which can be much quicker.
     """
 
-    def listed(*extensions: Iterable[str] | None) -> list[list[str]]:
-        return [sorted(one, key=framework.number) for one in extensions if one is not None]
+    def listed(*extensions: Iterable[int] | None) -> list[list[str]]:
+        return [framework.names.of(sorted(one)) for one in extensions if one is not None]
 
+    graph, semantics = framework.graph, task.semantics
     if task.argument is not None:
-        ask = framework.credulous if task.problem == "DC" else framework.sceptical
-        acceptance = ask(task.argument, task.semantics, witness=witness)
-        return Answer(listed(acceptance.witness), acceptance.accepted)
+        inside = task.problem == "DC"
+        found = find_extension(graph, semantics, framework.number(task.argument), inside, witness)
+        return Answer(listed(found if witness else None), (found is not None) == inside)
     if task.problem == "CE":
-        return Answer([], count=framework.count(task.semantics))
+        return Answer([], count=framework.count(semantics))
     if task.problem == "SE":
-        return Answer(listed(framework.extension(task.semantics)))
-    extensions = sorted(map(sorted, every_extension(framework.graph, task.semantics)))
-    return Answer([[framework.arguments[x] for x in extension] for extension in extensions])
+        return Answer(listed(some_extension(graph, semantics)))
+    return Answer(listed(*sorted(map(sorted, every_extension(graph, semantics)))))
 
 
 def show_answer(answer: Answer, task: Task, format: str) -> str:
@@ -87,7 +94,7 @@ def show_answer(answer: Answer, task: Task, format: str) -> str:
     if task.problem != "EE" and format == "i23":
         lines = [" ".join(["w", *extension]) for extension in answer.extensions]
     else:
-        lines = [f"[{','.join(map(spell, extension))}]" for extension in answer.extensions]
+        lines = [f"[{spell_all(extension)}]" for extension in answer.extensions]
     if task.problem == "EE":
         return f"[{','.join(lines)}]"
     if task.problem == "SE":
@@ -96,4 +103,6 @@ def show_answer(answer: Answer, task: Task, format: str) -> str:
 
 
 def show_count(count: int) -> str:
+    from decimal import Decimal
+
     return str(Decimal(count))  # `str` refuses an integer of over 4,300 digits

@@ -1,7 +1,9 @@
 """Whether an answer to a task is right. Sets are held to the definitions; no text is compared."""
 
 from itertools import islice
+from typing import Any
 
+from norms_dsl.caching import cached_property
 from reasoner.argumentation.answers import read_answer
 from reasoner.argumentation.decomposition import Solver
 from reasoner.argumentation.definitions import Candidate, show_set
@@ -12,13 +14,13 @@ from reasoner.argumentation.tasks import Answer, Task, show_count
 
 def verify(framework: Framework[str], task: Task, text: str) -> str | None:
     """Why the answer in `text` is wrong, or None if it is right."""
-    arguments = set(framework.arguments)
     query = None if task.argument is None else framework.number(task.argument)
-    answer = read_answer(text, task, arguments)
-    for name in (name for extension in answer.extensions for name in extension):
-        if name not in arguments:
-            return f"`{name[:60]}` is not an argument of the framework"
-    sets = [frozenset(map(framework.number, extension)) for extension in answer.extensions]
+    answer, sets = read_answer(text, task, framework.names), list[Extension]()
+    for extension in answer.extensions:
+        numbers: list[Any] = framework.names.find_all(extension)
+        if None in numbers:
+            return f"`{extension[numbers.index(None)][:60]}` is not an argument of the framework"
+        sets.append(frozenset(numbers))
     inquiry = _Inquiry(framework, task)
     if query is not None:
         return inquiry.acceptance(query, answer, sets[0] if sets else None)
@@ -32,9 +34,12 @@ def verify(framework: Framework[str], task: Task, text: str) -> str | None:
 
 class _Inquiry:
     def __init__(self, framework: Framework[str], task: Task) -> None:
-        self._graph, self._names = framework.graph, framework.arguments
+        self._graph, self._names = framework.graph, framework.names
         self._problem, self._semantics = task.problem, task.semantics
-        self._solver = Solver(self._graph, task.semantics)
+
+    @cached_property
+    def _solver(self) -> Solver:
+        return Solver(self._graph, self._semantics)
 
     def _show(self, members: Extension) -> str:
         return show_set(members, self._names)

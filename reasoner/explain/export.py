@@ -1,10 +1,11 @@
 """One situation as a program for plain clingo, with the user's names in it."""
 
 from norms_dsl.circuit import Atom, Gate, Node, Vertex
-from norms_dsl.circuit.asp import facts_of, quoted
+from norms_dsl.circuit.asp import facts_of
 from norms_dsl.circuit.preferences import PREFER
 from norms_dsl.diagnostics import printable
 from norms_dsl.syntax.printer import show
+from norms_dsl.text_files import quoted
 from reasoner.core.blocks.preferred import strata_of
 from reasoner.core.encodings import encoding
 from reasoner.core.trace import Trace

@@ -6,9 +6,11 @@ from contextlib import ExitStack
 from functools import cache
 from pathlib import Path
 from threading import RLock, local
+from typing import TYPE_CHECKING
 from weakref import WeakSet
 
-from clingo import Control
+if TYPE_CHECKING:
+    from clingo import Control
 
 _own, _registry, _locks = local(), RLock(), WeakSet["RLock"]()
 _held = ExitStack()
@@ -20,11 +22,13 @@ def read_encodings(folder: Path, *names: str) -> str:
     return "\n".join((folder / f"{name}.lp").read_text(encoding="utf-8") for name in names)
 
 
-def ground(*texts: str, options: Sequence[str] = ()) -> Control:
+def ground(*texts: str, options: Sequence[str] = ()) -> "Control":
     """A solver with these parts of one ASP program grounded, to be solved any number of times.
 
     `options` are those of clingo's command line.
     """
+    from clingo import Control  # it takes longer to load than many frameworks take to solve
+
     with in_clingo():
         # clingo's remarks are about our encodings, so they would mean nothing to a user.
         control = Control(options, logger=lambda code, message: None)

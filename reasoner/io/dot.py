@@ -3,13 +3,15 @@
 import html
 import textwrap
 from collections.abc import Hashable, Iterable, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from norms_dsl import NormError
 from norms_dsl.diagnostics import printable
-from norms_dsl.program import Label
 from reasoner.errors import import_extra
 from reasoner.io.files import StrPath, format_of, whole_file
+
+if TYPE_CHECKING:
+    from norms_dsl.program import Label
 
 MOST_DRAWN = 1000  # boxes and arrows; Graphviz's layout takes minutes on far more
 NOT_COVERED = "does not cover"  # the note on a permission's attack that is dropped
@@ -26,7 +28,7 @@ class Box(NamedTuple):
     """
 
     name: str
-    label: Label | None = None
+    label: "Label | None" = None
     status: str | None = None
     text: str | None = None
     stakeholders: Sequence[str] = ()

@@ -1,4 +1,5 @@
-"""A hard time limit. Nothing can interrupt clingo's grounder, so the work gets its own process.
+"""A hard time limit. Nothing can interrupt clingo while it loads a program, so the work gets its
+own process.
 
 It is a fresh interpreter: forking is unsafe beside threads, and `multiprocessing` would run the
 user's script again. The worker ends when its standard input closes, which also happens if the
@@ -6,9 +7,7 @@ caller is killed. It cannot watch its parent, which in a venv on Windows is only
 """
 
 import os
-import pickle
 import signal
-import subprocess
 import sys
 import time
 from collections.abc import Callable
@@ -29,6 +28,9 @@ def within(seconds: float | None, function: Callable[..., T], *arguments: Any) -
     """`function(*arguments)`, or `TimeLimitError`. With no limit, it is a plain call."""
     if seconds is None:
         return function(*arguments)
+    import pickle
+    import subprocess
+
     end, job, output = (
         time.monotonic() + checked_seconds(seconds),
         pickle.dumps((function, arguments)),
@@ -67,6 +69,8 @@ def within(seconds: float | None, function: Callable[..., T], *arguments: Any) -
 
 def serve() -> None:
     """The worker's side of `within`."""
+    import pickle
+
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Windows sends it to the whole console
     function, arguments = pickle.load(sys.stdin.buffer)
     # On Windows, a blocked read of standard input itself can hang the loading of a library.

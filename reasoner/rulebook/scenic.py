@@ -3,7 +3,8 @@
 from typing import NamedTuple
 
 from norms_dsl.diagnostics import listing
-from norms_dsl.loader import MAX_BYTES, read_text
+from norms_dsl.loader import MAX_BYTES
+from norms_dsl.text_files import read_text
 from reasoner.core.priorities.order import Pair
 from reasoner.errors import RulebookError
 from reasoner.io.files import StrPath

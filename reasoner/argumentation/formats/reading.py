@@ -7,10 +7,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from norms_dsl.diagnostics import listing, suggest
+from reasoner.argumentation.formats import regular
+from reasoner.argumentation.graph import Graph, graph_of
+from reasoner.argumentation.names import Names
 from reasoner.errors import FrameworkError
 
 MAX_ARGUMENTS = 5_000_000
 MAX_BYTES = 256 * 2**20
+_HEAD = 10_000  # characters, in which to look for the header of another kind of file
 
 FORMATS = {"apx": "apx", "dl": "apx", "tgf": "tgf", "i23": "i23", "af": "i23", "dimacs": "i23"}
 
@@ -20,6 +24,7 @@ _NAME = rf'\s*({QUOTED}|(?:[^\s,()"%;.]|\.(?!\.))+)\s*'
 _APX = re.compile(rf"\s*(?:arg\s*\({_NAME}\)\s*\.|att\s*\({_NAME},{_NAME}\)\s*\.|(%)|\Z)")
 _BLOCK_MARK = re.compile(r"%\*|\*%")
 _WORD = re.compile(rf"{QUOTED}(?!\S)|\S+")
+_IN_BULK = {"apx": regular.apx, "tgf": regular.tgf, "i23": regular.i23}
 _SIGNS = {
     "i23": re.compile(r"^[ \t]*p[ \t]+af\b", re.MULTILINE),
     "apx": re.compile(r"^[ \t]*(%|(arg|att)[ \t]*\()", re.MULTILINE),
@@ -28,8 +33,8 @@ _SIGNS = {
 
 
 class Parsed(NamedTuple):
-    arguments: list[str]
-    attacks: list[tuple[str, str]]
+    names: Names[str]
+    graph: Graph
     format: str
 
 
@@ -40,13 +45,24 @@ class _LineError(Exception):
 
 def parse(text: str, name: str, format: str | None = None) -> Parsed:
     """Read the text of the file `name`. Its format is as given, or as its name or content shows."""
-    if not text.strip():
+    if not text or text.isspace():
         raise FrameworkError(f"`{name}` is empty")
+    if re.match(r"\s*(#.*\n\s*)*p[ \t]+aba\b", text[:_HEAD]):
+        raise FrameworkError(
+            f"`{name}` is an assumption-based framework, and ABA is not supported",
+            "give an abstract one, which starts with `p af N`",
+        )
     format = format_named(format) if format else _detect(text, name)
+    if found := _IN_BULK[format](text.encode(errors="replace"), MAX_ARGUMENTS):
+        return Parsed(*found, format)
     try:
-        return Parsed(*{"apx": _apx, "tgf": _tgf, "i23": _i23}[format](text), format)
+        arguments, attacks = {"apx": _apx, "tgf": _tgf, "i23": _i23}[format](text)
     except _LineError as error:
         raise FrameworkError(f"{name}:{error.line}: {error.message}", error.help) from None
+    numbers = (names := Names[str](arguments)).numbers
+    return Parsed(
+        names, graph_of(len(names), ((numbers[a], numbers[b]) for a, b in attacks)), format
+    )
 
 
 def format_named(name: str) -> str:

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Sequence
 
-from norms_dsl.circuit.asp import quoted
 from norms_dsl.diagnostics import printable
+from norms_dsl.text_files import quoted
 from reasoner.argumentation.graph import Graph
 
 # A constant or a number to clingo, where `a-b` vanishes and 4294967297 is 1.
@@ -15,6 +15,12 @@ _TOKEN = re.compile(r'[^\s,()\[\]{}"%#]+')
 def spell(name: str) -> str:
     """A name as an answer writes it: in quotes only if it would not read back without."""
     return name if _TOKEN.fullmatch(name) and name.isprintable() else quoted(name)
+
+
+def spell_all(names: Sequence[str]) -> str:
+    """Names with commas between them."""
+    whole = "".join(names)
+    return ",".join(names if all(names) and spell(whole) == whole else map(spell, names))
 
 
 def to_text(names: Sequence[str], graph: Graph, format: str) -> str:

@@ -20,7 +20,14 @@ from norms_dsl.circuit import Circuit, Gate, Node
 from norms_dsl.graphs import reachable, strong_components
 from norms_dsl.source import NOWHERE
 from norms_dsl.syntax.expressions import STATUS_TESTS
-from reasoner.argumentation.graph import Shape, components, propagate, restrict, targets_of
+from reasoner.argumentation.graph import (
+    Shape,
+    attacked_by,
+    components,
+    reduced,
+    restrict,
+    targets_of,
+)
 from reasoner.argumentation.semantics import Preferred
 from reasoner.core.verdict import DOUBT_BIT, OUT_DOUBT_BIT, VALUE_BITS, is_doubted
 
@@ -106,7 +113,8 @@ def _proxies(presence: list[_Truth], attacks: list[dict[int, _Truth]]) -> dict[i
     """The value of the proxy attacker of each present node that is not undecided."""
     nodes = [node for node, present in enumerate(presence) if present.now]
     graph = restrict([[y for y, counts in some.items() if counts.now] for some in attacks], nodes)
-    accepted, defeated = propagate(graph)
+    grounded = reduced(graph)[0]
+    accepted, defeated = set(grounded), attacked_by(grounded, graph)
     for members in components(graph, sorted({*range(len(nodes))} - accepted - defeated)):
         held, attacked = _sceptical(restrict(graph, members))
         accepted.update(members[x] for x in held)

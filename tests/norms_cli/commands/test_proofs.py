@@ -68,7 +68,7 @@ def test_the_shipped_files_are_clean_but_for_the_dilemma():
     files = answer("check", *paths)[1]["files"]
     assert [path.name for path in paths if files[str(path)]["diagnostics"]] == ["dilemma.norm"]
     status, found = answer("test", *paths)
-    assert (status, [claim["outcome"] for claim in found["claims"]]) == (0, ["proved"] * 3)
+    assert (status, [claim["outcome"] for claim in found["claims"]]) == (0, ["proved"] * 4)
 
 
 def test_check_gives_facts_for_a_clash(write):

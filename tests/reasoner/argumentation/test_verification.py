@@ -6,7 +6,6 @@ import sys
 import pytest
 
 from reasoner import Framework
-from reasoner.argumentation.encodings import encoding
 from reasoner.argumentation.tasks import Task
 from reasoner.argumentation.verification import verify
 from reasoner.errors import AnswerError
@@ -62,9 +61,13 @@ def test_no_extension_is_not_the_empty_extension(answer):
 
 @pytest.mark.parametrize("options", [["0"], ["0", "--verbose=0"], ["1"]])
 def test_the_output_of_plain_clingo(options):
-    program = encoding("conflict_free", "admissible", "complete").replace(
-        "#show", "%"
-    ) + NIXON.to_text("apx")
+    program = """
+        { in(X) } :- arg(X).
+        out(X) :- att(Y,X), in(Y).
+        :- in(X), out(X).
+        :- in(X), att(Y,X), not out(Y).
+        :- arg(X), not in(X), out(Y) : att(Y,X).
+    """ + NIXON.to_text("apx")
     command = [sys.executable, "-m", "clingo", *options]
     output = subprocess.run(command, input=program, capture_output=True, text=True).stdout
     assert (check("EE-CO", output) is None) == (options[0] == "0")
