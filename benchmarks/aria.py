@@ -1,9 +1,10 @@
-"""ARIA beside CART and RIPPER on public tables, and on large made-up ones.
+"""ARIA beside CART, RIPPER and FIGS on public tables; on known concepts; and on large tables.
 
-python -m benchmarks.aria [FOLDER] [--splits FIRST COUNT] [--only accuracy|thesis|exact|scale]
+python -m benchmarks.aria [FOLDER] [--splits FIRST COUNT] [--only PART]
 
 FOLDER holds the CSV files, and a `datasets.json` that gives each one's `file`, `target`,
-`positive` values, `numeric` columns and columns to `ignore`. Without it, only `scale` runs.
+`positive` values, `numeric` columns and columns to `ignore`. Without it, only `concepts` and
+`scale` run. Tables of over 1,500 rows get the first three splits only.
 """
 
 import argparse
@@ -11,93 +12,160 @@ import json
 import tempfile
 import time
 import warnings
+from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from sklearn.datasets import make_classification
+from sklearn.metrics import accuracy_score, f1_score
 from sklearn.model_selection import train_test_split
 from sklearn.tree import DecisionTreeClassifier
 
+from benchmarks.aria_tasks import CONCEPTS, HELD_OUT, TABLES, THESIS, read, thinned
 from benchmarks.measure import report, run_norm, seconds
 from learners.aria import AriaClassifier
 
-THESIS = {"voting": 95.7, "bcw": 94.4, "hdc": 79.3, "iris": 93.3, "wine": 91.7, "thyroid": 94.3}
+
+class Trials(NamedTuple):
+    """The means of a score in percent, of the model's size, and of the CPU seconds of a fit."""
+
+    score: float
+    size: float
+    seconds: float
+
+    def __str__(self):
+        return f"{self.score:.1f} ({self.size:.1f}) {self.seconds:.2f} s"
 
 
-def read(folder, name):
-    about = json.loads((folder / "datasets.json").read_text("utf-8"))[name]
-    table = pd.read_csv(folder / about["file"], dtype=str, na_values="?")
-    wanted = table.pop(about["target"]).isin(about["positive"])
-    return table.drop(columns=about["ignore"]).astype(
-        dict.fromkeys(about["numeric"], float)
-    ), wanted
+def aria(train, wanted, preset="default"):
+    """Each learner gives a function that predicts, and its size."""
+    model = AriaClassifier(preset).fit(train, wanted)
+    return model.predict, model.n_edges_
 
 
-def aria(preset):
-    def learn(train, wanted, test):
-        model = AriaClassifier(preset).fit(train, wanted)
-        return model.predict(test), model.n_edges_
+def _on_numbers(model, train, wanted):
+    fill, columns = train.select_dtypes("number").median(), pd.get_dummies(train).columns
 
-    return learn
+    def encoded(rows):
+        return (
+            pd.get_dummies(rows.fillna(fill)).reindex(columns=columns, fill_value=0).to_numpy(float)
+        )
 
-
-def cart(train, wanted, test):
-    train = pd.get_dummies(train)
-    tree = DecisionTreeClassifier(random_state=0).fit(train, wanted)
-    test = pd.get_dummies(test).reindex(columns=train.columns, fill_value=False)
-    return tree.predict(test), tree.get_n_leaves() - 1
+    model.fit(encoded(train), wanted.to_numpy(int))
+    return lambda test: model.predict(encoded(test))
 
 
-def ripper(train, wanted, test):
+def cart(train, wanted):
+    tree = DecisionTreeClassifier(random_state=0)
+    return _on_numbers(tree, train, wanted), tree.get_n_leaves() - 1
+
+
+def figs(train, wanted):
+    from imodels import FIGSClassifier
+
+    model = FIGSClassifier(random_state=0)
+    return _on_numbers(model, train, wanted), model.complexity_
+
+
+def ripper(train, wanted):
+    """Of more than two classes, each against the rest; the surest takes a row."""
     from wittgenstein import RIPPER
 
     fill = train.select_dtypes("number").median()
     words = dict.fromkeys(train.columns.difference(fill.index), object)
-    train, test = (rows.fillna(fill).astype(words).fillna("?") for rows in (train, test))
-    with warnings.catch_warnings(action="ignore"):
-        model = RIPPER(random_state=0)
-        model.fit(train, wanted, pos_class=True)
-        return model.predict(test), model.ruleset_.count_conds()
+
+    def filled(rows):
+        return rows.fillna(fill).astype(words).fillna("?")
+
+    classes = [True] if wanted.dtype == bool else sorted(set(wanted))
+    models = [RIPPER(random_state=0) for _ in classes]
+    for model, one in zip(models, classes, strict=True):
+        model.fit(filled(train), wanted == one, pos_class=True)
+
+    def predict(test):
+        if len(models) == 1:
+            return models[0].predict(filled(test))
+        chances = [model.predict_proba(filled(test))[:, 1] for model in models]
+        return np.take(classes, np.argmax(chances, axis=0))
+
+    return predict, sum(model.ruleset_.count_conds() for model in models)
 
 
-def trials(learn, table, wanted, splits):
-    """Mean accuracy, mean size, and the longest time to fit and predict."""
+def trials(learn, table, wanted, splits, score=accuracy_score):
     results = []
-    for seed in splits:
+    for seed in splits if len(table) <= 1500 else splits[:3]:
         train, test, known, truth = train_test_split(
-            table, wanted, test_size=0.3, random_state=seed
+            table, wanted, test_size=0.3, random_state=seed, stratify=wanted
         )
-        start = time.perf_counter()
-        predicted, size = learn(train, known, test)
-        results.append((100 * np.mean(predicted == truth), size, time.perf_counter() - start))
-    accuracy, size, elapsed = np.transpose(results)
-    return accuracy.mean(), size.mean(), elapsed.max()
+        with warnings.catch_warnings(action="ignore"):
+            start = time.process_time()
+            predict, size = learn(train, known)
+            elapsed = time.process_time() - start
+            results.append((100 * score(truth, predict(test)), size, elapsed))
+    return Trials(*np.mean(results, axis=0))
+
+
+def _title(name):
+    return name + ", held out" * (name in HELD_OUT)
 
 
 def accuracy(folder, splits):
-    learners = {"ARIA": aria("default"), "CART": cart, "RIPPER": ripper}
-    results = {}
-    for name in [*THESIS, "car"]:
-        results[name] = [trials(one, *read(folder, name), splits) for one in learners.values()]
-        limit, ours = 10 if name == "car" else 3, results[name][0]
-        report(name, _line(learners, results[name]), f"{limit} s", ours[2] <= limit)
-    mean = np.mean([results[name] for name in THESIS], axis=0)
-    met = mean[0, 0] >= max(92, *mean[1:, 0]) and mean[0, 1] <= 5
-    report("Mean of the six", _line(learners, mean), "92.0, the best, with 5 edges", met)
-    report("Car", f"{results['car'][0][0]:.1f}", "99", results["car"][0][0] >= 99)
+    learners, results = (aria, cart, ripper, figs), {}
+    report("", "; ".join(one.__name__ for one in learners))
+    for name in TABLES:
+        table, wanted = read(folder, name)
+        results[name] = ours, *peers = [trials(one, table, wanted, splits) for one in learners]
+        slack = 2 if len(table) < 1000 else 1
+        limit = peers[1].seconds if len(table) > 5000 else 3 if len(table) < 1000 else 20
+        met = ours.score >= max(one.score for one in peers) - slack and ours.seconds <= limit
+        line = "; ".join(map(str, results[name]))
+        report(_title(name), line, f"within {slack}, in {limit:.1f} s", met)
+    groups = {"all": TABLES, "those held out": HELD_OUT & {*TABLES}, "the thesis's six": THESIS}
+    for what, names in groups.items():
+        ours, *peers = means = [Trials(*x) for x in np.mean([results[n] for n in names], axis=0)]
+        met = ours.score > max(one.score for one in peers) and ours.size < peers[1].size
+        report(f"Mean of {what}", "; ".join(map(str, means)), "the best; smaller than RIPPER", met)
 
 
-def _line(names, results):
-    pairs = zip(names, results, strict=True)
-    return "; ".join(f"{name} {a:.2f}%, size {size:.1f}, {t:.2f} s" for name, (a, size, t) in pairs)
+def rare(folder, splits):
+    """F1 with 2% positives, on the tables that then have 25 or more. Each split thins anew."""
+    results = []
+    for name in ("car", "mushroom", "kr_vs_kp", "adult"):
+        table, wanted = read(folder, name)
+        found = [
+            [trials(one, *thinned(table, wanted, n), [n], f1_score) for one in (aria, cart)]
+            for n in splits
+        ]
+        results.append(means := np.mean(found, axis=0))
+        report(f"F1 on {_title(name)}", f"ARIA {Trials(*means[0])}; CART {Trials(*means[1])}")
+    ours, theirs = np.mean(results, axis=0)[:, 0]
+    report("Mean F1", f"ARIA {ours:.1f}; CART {theirs:.1f}", "at least CART's", ours >= theirs)
+
+
+def concepts(folder, splits):
+    """It learns from 2,000 rows, and is exact if it decides 4,000 others rightly."""
+    for name, make in CONCEPTS.items():
+        found = []
+        for seed in splits:
+            table, wanted = make(np.random.default_rng(seed))
+            predict, size = aria(table[:2000], wanted[:2000])
+            found.append(((predict(table[2000:]) == wanted[2000:]).all(), size))
+        exact, size = np.sum(found, axis=0)
+        line = f"exact on {exact} of {len(splits)}, with {size / len(splits):.1f} edges"
+        report(_title(name), line, "all", exact == len(splits))
 
 
 def thesis(folder, splits):
     for name, published in THESIS.items():
-        found = trials(aria("aria"), *read(folder, name), splits)
-        line = _line(["preset aria"], [found])
-        report(name, line, f"within 3 of {published}", abs(found[0] - published) <= 3)
+        found = trials(partial(aria, preset="aria"), *read(folder, name), splits)
+        report(
+            f"{name}, preset aria",
+            str(found),
+            f"within 3 of {published}",
+            abs(found[0] - published) <= 3,
+        )
 
 
 def exact(folder, splits):
@@ -133,12 +201,12 @@ def scale(folder, splits):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (accuracy, thesis, exact, scale)}
+    parts = {part.__name__: part for part in (accuracy, rare, concepts, thesis, exact, scale)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, nargs="?")
     parser.add_argument("--splits", type=int, nargs=2, default=(0, 10))
     parser.add_argument("--only", choices=parts)
     given = parser.parse_args()
     for part in [parts[given.only]] if given.only else parts.values():
-        if given.folder or part is scale:
+        if given.folder or part in (concepts, scale):
             part(given.folder, range(given.splits[0], sum(given.splits)))

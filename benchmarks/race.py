@@ -59,7 +59,7 @@ def check_agreement(framework: Framework[str], task: Task, outputs: list[str]) -
     for members in sets if task.problem == "SE" else ():
         assert not Candidate(members, framework.graph, framework.names).evident_flaw(task.semantics)
     if task.problem == "SE" and task.semantics == "preferred" and sets[1:]:
-        assert sets[0] == sets[1] or min(sets, key=len) - max(sets, key=len), task
+        assert not any(one < other for one in sets for other in sets), task
 
 
 def race(solver: str, name: str, path: Path) -> list[Race]:

@@ -3,8 +3,9 @@
     classifier, holdout    `AriaClassifier`, the public face; its accuracy on rows held out
     fitting, classes       all the classes within a time limit, and the order among their graphs
     induction              the search for one class's graph, stage by stage
-    theory                 the result, as a `.norm` file
-    data, search           a table, to conditions on its columns; the search through graphs
+    theory, chances        the result, as a `.norm` file; how sure its decisions are
+    data                   a table, to conditions on its columns
+    trees, search          the default search; the thesis's, and the exact one
 
 It needs the `learn` extra.
 """

@@ -5,24 +5,23 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from learners.aria.data.examples import Mask
+from learners.aria.data.examples import Counts, Mask
 
 
-def order_classes(claims: Sequence[Mask], labels: NDArray[np.intp]) -> tuple[list[int], int]:
-    """The classes in the order in which they may claim a row, and the errors that result.
+def order_classes(claims: Sequence[Mask], labels: NDArray[np.intp], weights: Counts) -> list[int]:
+    """The classes in the order in which they may claim a row.
 
     The surest comes first. The last takes every row that is left, and so needs no graph: it is the
     class for which that makes the fewest errors.
     """
-    right = [(labels[claim] == label).sum() for label, claim in enumerate(claims)]
-    surest = sorted(range(len(claims)), key=lambda n: -(right[n] + 1) / (claims[n].sum() + 2))
+    right = [weights @ (claim & (labels == label)) for label, claim in enumerate(claims)]
+    surest = sorted(range(len(claims)), key=lambda n: -(right[n] + 1) / (weights @ claims[n] + 2))
     orders = [[*(n for n in surest if n != last), last] for last in reversed(surest)]
 
     def errors(order: list[int]) -> int:
         decided = np.full(len(labels), order[-1])
         for label in reversed(order[:-1]):
             decided[claims[label]] = label
-        return int((decided != labels).sum())
+        return int(weights @ (decided != labels))
 
-    best = min(orders, key=errors)
-    return best, errors(best)
+    return min(orders, key=errors)

@@ -15,11 +15,13 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from learners.aria.chances import DEPTH, Chances, Ways
 from learners.aria.data.columns import choose_columns, named_columns, titles_of
 from learners.aria.data.targets import read_target
-from learners.aria.fitting import INTERRUPTED, Progress, fit_theory
+from learners.aria.data.weights import weigh
+from learners.aria.fitting import INTERRUPTED, Fitting, Progress
 from learners.aria.induction import PRESETS, Settings
-from learners.aria.theory import Stake
+from learners.aria.theory import Stake, Theory
 from norms_dsl import NormError, load_file, load_text
 from norms_dsl.syntax.statements import Input
 from reasoner import Judge
@@ -41,9 +43,10 @@ class AriaClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     `preset` is `"default"`, or the thesis's `"aria"`, `"n-aria"` or `"bipolar"`. Of two classes,
     `positive` is the one that the target accepts. The columns in `ignore` are not learned from.
     `edge_cost` multiplies the price of an edge, and `bins` cuts each number into equal intervals.
-    The search expands up to `iterations` graphs of up to `max_edges` edges, within `time_limit`
-    seconds; `exact` finds the best tree of at most that many edges. `include` is the `.norm` file
-    that the graph will join as a stakeholder.
+    A search takes up to `iterations` steps among graphs of up to `max_edges` edges for a class,
+    within `time_limit` seconds; `exact` finds the best tree of at most that many edges. `include`
+    is the `.norm` file that the graph will join as a stakeholder. `class_weight` is `"balanced"`,
+    or maps classes to what an error on one of their rows counts for.
 
     >>> rows = pd.DataFrame({"bird": [True, True, False] * 9, "penguin": [False, True, False] * 9})
     >>> model = AriaClassifier().fit(rows, rows["bird"] & ~rows["penguin"])
@@ -56,7 +59,8 @@ class AriaClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         "edge_cost": [None, Interval(Real, 0, None, closed="left")],
         "bins": [None, Interval(Integral, 2, 100, closed="both")],
         "iterations": [Interval(Integral, 1, None, closed="left")],
-        "max_edges": [Interval(Integral, 1, None, closed="left")],
+        "class_weight": [None, dict, StrOptions({"balanced"})],
+        "max_edges": [None, Interval(Integral, 1, None, closed="left")],
         "exact": [None, Interval(Integral, 1, 30, closed="both")],
         "time_limit": [None, Interval(Real, 0, None, closed="right")],
         "include": [None, str, os.PathLike],
@@ -71,10 +75,11 @@ class AriaClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         edge_cost: float | None = None,
         bins: int | None = None,
         iterations: int = 100,
-        max_edges: int = 30,
+        max_edges: int | None = None,
         exact: int | None = None,
         time_limit: float | None = None,
         include: StrPath | None = None,
+        class_weight: Mapping[Any, float] | str | None = None,
     ) -> None:
         self.preset = preset
         self.positive = positive
@@ -86,40 +91,52 @@ class AriaClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.exact = exact
         self.time_limit = time_limit
         self.include = include
+        self.class_weight = class_weight
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.categorical = True
         return tags
 
-    def fit(self, X: Any, y: Any, progress: Progress | None = None) -> Self:
+    def fit(
+        self, X: Any, y: Any, progress: Progress | None = None, *, sample_weight: Any = None
+    ) -> Self:
         """Learn from the rows `X` and their classes `y`, and return the model.
 
-        `progress(share, errors, edges)` is called often. On Ctrl-C, the model keeps the best graph
-        so far, and the interrupt goes on.
+        `sample_weight` says what an error on each row counts for. `progress(share, errors, edges)`
+        is called often. On Ctrl-C, the model keeps the best graph so far, and the interrupt goes
+        on.
         """
         self._validate_params()
+        if progress is not None and not callable(progress):
+            raise NormError("`progress` must be a function", "give weights as `sample_weight=`")
         base = None if self.include is None else load_file(self.include)
         settings = self._settings(base.semantics if base else "grounded")
         frame = self._frame(X, reset=True)
         target = read_target(y, len(frame), self.positive)
-        self._titles = titles_of(frame, base)
+        weights = weigh(target, sample_weight, self.class_weight)
+        self._titles, counts = titles_of(frame, base), weights.each > 0
         ignored = [self.ignore] if isinstance(self.ignore, str) else self.ignore
-        frame = frame.set_axis(self._titles, axis=1)
+        frame = frame.set_axis(self._titles, axis=1)[counts]
         frame = frame.drop(columns=named_columns(self._titles, ignored))
-        columns, self.left_out_ = choose_columns(frame, target.labels, base)
+        labels, weights = target.labels[counts], weights._replace(each=weights.each[counts])
+        columns, self.left_out_ = choose_columns(frame, labels, base)
 
-        self._theory, order = fit_theory(
-            columns, target.labels, target.name, target.texts, settings, self.time_limit, progress
-        )
-        self.stopped_ = self._theory.stopped
+        fitting = Fitting(columns, labels, weights, settings, self.time_limit, progress)
+        cases = fitting.cases(target.texts)
+        self.stopped_, self.classes_ = fitting.stopped, np.sort(target.values)
+        self._theory = Theory(target.name, list(cases.values()), len(labels), 0, self.stopped_)
         # An audit tells `Age` from `age` only if the file declares both.
         used = set(map(loose, self._theory.columns))
         self._inputs = [input for name, (input, _) in columns.items() if loose(name) in used]
-        self._outcomes = target.values[[0, -1] if len(order) == 1 else order]
-        self.classes_ = np.sort(target.values)
+        places = np.searchsorted(self.classes_, target.values)
+        self._outcomes = places[[0, -1] if len(cases) == 1 else list(cases)]
+        ways = self._ways(frame)
+        self._chances = Chances(ways, places[labels], weights, len(places))
+        self._theory = replace(self._theory, errors=int((ways.classes != places[labels]).sum()))
         self.columns_ = [name for name in columns if name in self._theory.columns]
-        self.n_edges_ = sum(len(case.graph) for case in self._theory.cases)
+        self.edges_ = [len(case.graph) for case in cases.values()]
+        self.n_edges_ = sum(self.edges_)
         self.optimal_ = None if self.exact is None else self.stopped_ is None
         if self.stopped_ == INTERRUPTED:
             raise KeyboardInterrupt
@@ -127,12 +144,35 @@ class AriaClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def predict(self, X: Any) -> NDArray[Any]:
         """The class of each row of `X`. A value that `fit` never saw counts as a missing one."""
-        frame = self._named(X)
+        ways = self._ways(self._named(X))
+        return np.asarray(self.classes_.take(ways.classes))
+
+    def predict_proba(self, X: Any) -> NDArray[np.float64]:
+        """For each row of `X`, the chance of each of `classes_`: its smoothed share among the
+        training rows that the same arguments decided. The predicted class has the highest.
+        """
+        ways = self._ways(self._named(X))
+        return self._chances.of(ways)
+
+    def _ways(self, frame: pd.DataFrame) -> Ways:
+        """How the model's own file decides these rows."""
         judge, targets = self._judge_of(frame)
         labels = judge.audit(frame[list(judge.program.inputs)], arguments=True)
-        accepted = np.array([labels[f"label.{target}"] == "in" for target in targets])
-        cases = accepted[0] if len(targets) == 1 else accepted.argmax(axis=0)
-        return np.asarray(self._outcomes.take(cases))
+
+        def accepted(names: list[str]) -> NDArray[np.bool_]:
+            columns = [labels[f"label.{name}"] == "in" for name in names]
+            return np.array(columns, np.bool_).reshape(len(names), len(frame)).T
+
+        of_targets = accepted(targets)
+        cases = of_targets[:, 0].astype(int) if len(targets) == 1 else of_targets.argmax(axis=1)
+        # Only the graph of the class that a row gets bears on it; or all, if it gets the last.
+        deciding = cases[:, None] if len(targets) > 1 else np.zeros((len(frame), 1), int)
+        levels = []
+        for level in self._theory.levels(DEPTH):
+            owners, names = (list(one) for one in zip(*level, strict=True))
+            bears = (deciding == owners) | (deciding == len(targets) - 1)
+            levels.append(accepted(names) & bears)
+        return Ways(self._outcomes[cases], levels)
 
     def to_norm(
         self,
@@ -200,17 +240,18 @@ class AriaClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def _settings(self, semantics: str) -> Settings:
         settings = PRESETS[self.preset]
-        if semantics == "preferred":
+        if semantics == "preferred" and settings.moves:
             if "supports" in settings.moves.verbs:
                 raise NormError("the included file has preferred semantics, which has no supports")
             # Without cycles, the two semantics agree.
             settings = replace(settings, moves=replace(settings.moves, cycles=False))
+        max_edges = self.max_edges or settings.max_edges
         return replace(
             settings,
             edge_cost=settings.edge_cost if self.edge_cost is None else self.edge_cost,
             bins=self.bins or settings.bins,
             iterations=self.iterations,
-            max_edges=min(self.exact or self.max_edges, self.max_edges),
+            max_edges=min(self.exact or max_edges, max_edges),
             exact=self.exact is not None,
         )
 

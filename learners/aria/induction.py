@@ -1,43 +1,41 @@
-"""Learning one graph: from columns to conditions, through the search, to the exact search."""
+"""Learning one class's graph: from columns to conditions, through a search, to the exact search."""
 
-import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from learners.aria.data.columns import Columns
-from learners.aria.data.conditions import Condition, conditions_on, sides_of
-from learners.aria.data.cuts import entropy_cuts
+from learners.aria.data.conditions import Condition, conditions_on
 from learners.aria.data.examples import Examples, Mask
-from learners.aria.search.best_first import Limits, Prices, search
-from learners.aria.search.exact import Tree, better_trees
-from learners.aria.search.graph import ALWAYS, DEFAULT, NEVER, TARGET, Edge, Graph
-from learners.aria.search.scoring import Moves, accepted_rows, rows_that_hang_on
-from reasoner.core.inputs.kinds import NumberInput, typed
-
-_MOST_SPLITS = 100
-_CLEARLY = 0.8  # a fresh start must cut the cost to this share; a narrow win is mostly noise
+from learners.aria.data.weights import Weights
+from learners.aria.search import best_first
+from learners.aria.search.exact import better_trees
+from learners.aria.search.graph import ALWAYS, FIRST_CONDITION, NEVER, TARGET, Argument, Edge, Graph
+from learners.aria.search.scoring import Moves, accepted_rows
+from learners.aria.trees.candidates import Candidates
+from learners.aria.trees.climbing import Climber
+from learners.aria.trees.prices import Prices
 
 
 @dataclass(frozen=True)
 class Settings:
-    """`bins` are equal intervals, in place of entropy cuts. A `thorough` search also starts afresh
-    and cuts numbers a second time; each stage ends when a quarter of its iterations bring nothing.
+    """With `moves`, the search is the thesis's, an edge at a time; without, it is through trees.
+
+    `bins` are equal intervals for numbers. `negations` allows the thesis's n-arguments.
     """
 
-    moves: Moves
+    moves: Moves | None
     negations: bool = False
     bins: int | None = 6
     edge_cost: float = 0.0
-    thorough: bool = False
-    iterations: int = 100
     max_edges: int = 30
+    iterations: int = 100
     exact: bool = False
 
 
 PRESETS = {
-    "default": Settings(Moves(removals=True), True, None, 1.0, thorough=True),
+    "default": Settings(None, negations=True, bins=None, edge_cost=1.0, max_edges=100),
     "aria": Settings(Moves(cycles=True)),
     "n-aria": Settings(Moves(cycles=True), negations=True),
     "bipolar": Settings(Moves(("attacks", "supports"), cycles=True)),
@@ -48,130 +46,92 @@ PRESETS = {
 class Induction:
     """The work on one class. `graph` is always the best so far, so it can stop at any moment.
 
-    Node n stands for `conditions[n - 2]`.
+    Node n stands for `conditions[n - 2]`. `errors` is the weight of the rows that it gets wrong.
     """
 
     columns: Columns
     wanted: Mask
+    weights: Weights
     settings: Settings
     conditions: list[Condition] = field(default_factory=list)
     graph: Graph = ALWAYS
     errors: int = 0
-    _masks: dict[tuple[str, bytes], Mask] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        positive = int(self.wanted.sum())
-        self.errors = len(self.wanted) - positive
+        self.errors, positive = (int(self.weights.each @ x) for x in (~self.wanted, self.wanted))
         if positive < self.errors:
             self.graph, self.errors = NEVER, positive
 
     def run(self) -> Iterator[float]:
         """Yields the share that is done, often."""
         settings = self.settings
-        for input, readings in self.columns.values():
-            self._admit(
-                conditions_on(input, readings, self.wanted, settings.bins, settings.negations)
-            )
-            yield 0
-        stages = [self._search([ALWAYS, NEVER][: 1 + settings.thorough], settings.iterations)]
-        if settings.thorough:
-            stages += [self._search_afresh(), self._search_with_new_cuts()]
-        for done, stage in enumerate(stages):
-            yield from ((done + share) / (len(stages) + settings.exact) for share in stage)
-        examples, self._masks = self._examples(), {}
+        if settings.exact:  # the first search bounds one through trees, where only errors count
+            settings = replace(settings, edge_cost=0, moves=settings.moves and Moves())
+        if self.errors:
+            search = self._by_edges if settings.moves else self._by_trees
+            yield from (share / (1 + settings.exact) for share in search(settings))
         if settings.exact:
-            trees = better_trees(examples, settings.max_edges, self.errors, len(self.graph))
-            for size, tree in trees:
-                if tree:
-                    self.graph, self.errors = self._graph_of(tree), tree.errors
-                yield (len(stages) + (size - 1) / settings.max_edges) / (len(stages) + 1)
+            yield from ((1 + share) / 2 for share in self._exactly())
 
     def claims(self) -> Mask:
         """The rows on which the graph's target is `in`."""
         masks = (one.holds(*self.columns[one.column]) for one in self.conditions)
-        return accepted_rows(self.graph, Examples.of(masks, self.wanted))
+        return accepted_rows(self.graph, Examples.of(masks, self.wanted, self.weights.each))
 
-    def _admit(self, conditions: Iterable[Condition]) -> None:
-        """Take each one that splits the rows in a way that is new for its column."""
-        for condition in conditions:
-            mask = condition.holds(*self.columns[condition.column])
-            key = condition.column, np.packbits(mask).tobytes()
-            if mask.any() and not mask.all() and key not in self._masks:
-                self._masks[key] = mask
-                self.conditions.append(condition)
+    def _by_trees(self, settings: Settings) -> Iterator[float]:
+        candidates = Candidates(self.columns, self.wanted, self.weights.each, settings.bins)
+        prices = Prices(candidates, self.weights.unit, settings.edge_cost)
+        climber = Climber(candidates, prices, settings.iterations, settings.max_edges)
+        for share, best in climber.search() if candidates.conditions else ():
+            self._adopt(best.tree, candidates.conditions, best.errors)
+            yield share
 
-    def _examples(self) -> Examples:
-        return Examples.of(self._masks.values(), self.wanted)
-
-    def _search_afresh(self) -> Iterator[float]:
-        """From starts that errors alone would never lead to."""
-        starts = self._splits()
+    def _by_edges(self, settings: Settings) -> Iterator[float]:
+        assert settings.moves
         examples = self._examples().distinct()
-        positive, negative = int(examples.positive.sum()), int(examples.negative.sum())
-        # The quickest gain on a rare class is to give it up, so let the classes weigh the same.
-        if 0 < 2 * min(positive, negative) < max(positive, negative):
-            examples = replace(
-                examples,
-                positive=examples.positive * max(1, negative // positive),
-                negative=examples.negative * max(1, positive // negative),
-            )
-            prices, limits = Prices.of(examples, 1), Limits(15, self.settings.max_edges, 3)
-            starts.insert(0, ALWAYS)
-            for _, best in search(examples, self.settings.moves, prices, [ALWAYS, NEVER], limits):
-                starts[0] = best.graph
-                yield 0
-        yield from self._search(starts, 1 + self.settings.iterations // 5, _CLEARLY)
-
-    def _splits(self) -> list[Graph]:
-        """For each column, its most even condition and the opposite, both against τ.
-
-        Each case can then get an exception of its own, which is how XOR is written.
-        """
-        nodes = {key: node for node, key in enumerate(self._masks, DEFAULT + 1)}
-        evenest: dict[str, tuple[float, int, int]] = {}
-        for key, mask in self._masks.items():
-            if opposite := nodes.get((key[0], np.packbits(~mask).tobytes())):
-                entry = abs(mask.mean() - 0.5).round(9), nodes[key], opposite
-                evenest[key[0]] = min(evenest.get(key[0], entry), entry)
-        pairs = [pair for _, *pair in evenest.values()][:_MOST_SPLITS]
-        return [frozenset(Edge(node, "attacks", TARGET) for node in pair) for pair in pairs]
-
-    def _search(self, starts: list[Graph], iterations: int, margin: float = 1) -> Iterator[float]:
-        settings = self.settings
-        if settings.exact:  # it bounds a search through trees, where only errors count
-            settings = replace(settings, edge_cost=0, moves=Moves(removals=True))
-        examples = self._examples().distinct()
-        prices = Prices.of(examples, settings.edge_cost)
-        patience = settings.iterations / 4 if settings.thorough else math.inf
-        limits = Limits(iterations, settings.max_edges, patience)
-        bar = margin * prices.cost(self.graph, self.errors), len(self.graph)
-        for share, best in search(examples, settings.moves, prices, starts, limits):
+        price = settings.edge_cost * self.weights.unit
+        limits = best_first.Limits(settings.iterations, settings.max_edges)
+        prices = best_first.Prices.of(examples, price)
+        bar = prices.cost(self.graph, self.errors), len(self.graph)
+        for share, best in best_first.search(examples, settings.moves, prices, limits):
             if best[:2] <= bar:
                 self.graph, self.errors = best.graph, best.errors
             yield share
 
-    def _search_with_new_cuts(self) -> Iterator[float]:
-        """Cut each number again, among the rows that each node decides.
+    def _exactly(self) -> Iterator[float]:
+        examples, conditions, most = self._examples(), self.conditions, self.settings.max_edges
+        for size, tree in better_trees(examples, most, self.errors, len(self.graph)):
+            if tree:
+                self._adopt(tree.target, conditions, tree.errors)
+            yield (size - 1) / most
 
-        An exception's threshold shows sharply on those rows, and only faintly on the whole table.
-        """
-        known = len(self.conditions)
-        for rows in rows_that_hang_on(self.graph, self._examples()) if self.errors else ():
-            for name, (input, readings) in self.columns.items():
-                if isinstance(typed(input), NumberInput) and self.settings.bins is None:
-                    cuts = entropy_cuts(readings[rows], self.wanted[rows], sure=True)
-                    self._admit(sides_of(name, cuts, self.settings.negations))
-            yield 0
-        if len(self.conditions) > known:
-            yield from self._search([self.graph, ALWAYS, NEVER], 1 + self.settings.iterations // 3)
+    def _examples(self) -> Examples:
+        """For the conditions so far, and each other that splits its column's rows in a new way."""
+        settings, weights = self.settings, self.weights.each
+        masks = [one.holds(*self.columns[one.column]) for one in self.conditions]
+        pairs = zip(self.conditions, masks, strict=True)
+        known = {(one.column, np.packbits(mask).tobytes()) for one, mask in pairs}
+        for name, column in self.columns.items():
+            for one in conditions_on(
+                *column, self.wanted, weights, settings.bins, settings.negations
+            ):
+                key = name, np.packbits(mask := one.holds(*column)).tobytes()
+                if mask.any() and not mask.all() and key not in known:
+                    known.add(key)
+                    masks.append(mask)
+                    self.conditions.append(one)
+        return Examples.of(masks, self.wanted, weights)
 
-    def _graph_of(self, tree: Tree) -> Graph:
-        """A condition that stands twice in a tree makes two arguments."""
-        nodes = [TARGET]
-        for node in tree.nodes:
-            if node in nodes:
-                self.conditions.append(self.conditions[node - 2])
-                node = len(self.conditions) + 1
-            nodes.append(node)
-        pairs = enumerate(tree.targets, 1)
-        return frozenset(Edge(nodes[slot], "attacks", nodes[target]) for slot, target in pairs)
+    def _adopt(self, tree: Argument, conditions: list[Condition], errors: int) -> None:
+        """Equal arguments become one node. A condition with other attackers makes another."""
+        nodes, used, edges = {tree: TARGET}, list[Condition](), set[Edge]()
+        for target in (queue := [tree]):
+            for source in target.attackers:
+                if source not in nodes:
+                    queue.append(source)
+                    nodes[source] = source.node
+                    if source.node >= FIRST_CONDITION:
+                        nodes[source] = FIRST_CONDITION + len(used)
+                        used.append(conditions[source.node - FIRST_CONDITION])
+                edges.add(Edge(nodes[source], "attacks", nodes[target]))
+        self.graph, self.conditions, self.errors = frozenset(edges), used, errors

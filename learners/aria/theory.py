@@ -48,16 +48,40 @@ class Theory:
 
     def alone(self, inputs: Collection[Input]) -> tuple[str, list[str]]:
         """The file, and the name of each case's target."""
-        names = _Names("", ())
-        if len(self.cases) == 1:
-            targets = [names.exactly(self.target)]
-        else:
-            targets = [names.make(self.target, case.label) for case in self.cases]
+        called = self._called(_Names("", ()))
+        targets = [one[TARGET] for one in called]
         blocks = [self._heading(), list(map(show_input, inputs))]
         for place, case in enumerate(self.cases):
-            prefix = [case.label] if len(self.cases) > 1 else []
-            blocks += self._debate(case, targets[place], targets[:place], names, prefix)
+            blocks += self._debate(case, called[place], targets[:place])
         return _text(blocks), targets
+
+    def levels(self, most: int) -> list[list[tuple[int, str]]]:
+        """The arguments that are 1, 2 and up to `most` edges from a target, where there are any.
+
+        Each is the place of its case, and its name in the file.
+        """
+        levels: list[list[tuple[int, str]]] = [[] for _ in range(most)]
+        for place, called in enumerate(self._called(_Names("", ()))):
+            graph, nodes = self.cases[place].graph, {TARGET}
+            for level in levels:
+                new = {edge.source for edge in graph if edge.target in nodes} - nodes
+                level += ((place, called[node]) for node in sorted(new))
+                nodes |= new
+        return list(filter(None, levels))
+
+    def _called(self, names: "_Names") -> list[dict[int, str]]:
+        """For each case, the name of each of its nodes."""
+        if len(self.cases) > 1:
+            targets = [names.make(self.target, case.label) for case in self.cases]
+        else:
+            targets = [(names.make if names.prefix else names.exactly)(self.target)]
+        called = [{TARGET: target} for target in targets]
+        for case, own in zip(self.cases, called, strict=True):
+            prefix = [case.label] if len(self.cases) > 1 else []
+            for node in nodes_of(case.graph)[1:]:
+                words = ["by_default"] if node == DEFAULT else case.conditions[node].words
+                own[node] = names.make(*prefix, *words)
+        return called
 
     def as_stakeholder(self, inputs: Collection[Input], stake: Stake) -> str:
         """A file that includes the base, and adds only names that the base does not have."""
@@ -67,9 +91,9 @@ class Theory:
             help = "say which class means that the norm does not apply"
             raise NormError("a stakeholder needs two classes, not more", help)
         names = _Names(stakeholder, {*base.norms, *base.arguments, *base.inputs})
-        target = names.make(self.target)
-        arguments, edges = self._debate(self.cases[0], target, [], names, [])
-        edges.insert(0, f"{show_opening_name(target)} attacks {show_name(excuses)}")
+        (called,) = self._called(names)
+        arguments, edges = self._debate(self.cases[0], called, [])
+        edges.insert(0, f"{show_opening_name(called[TARGET])} attacks {show_name(excuses)}")
         body = [f"  {line}".rstrip() for line in (*arguments, "", *edges)]
         new = [show_input(input) for input in inputs if input.name not in base.inputs]
         block = [f"stakeholder {show_name(one_line(stakeholder))} {{", *body, "}"]
@@ -79,20 +103,15 @@ class Theory:
         origin = f"# Learned by ARIA from {self.rows:,} rows, with {self.errors:,} decided wrongly."
         return [origin, f"# The search ended early: {self.stopped}."][: 1 + bool(self.stopped)]
 
-    def _debate(
-        self, case: Case, target: str, earlier: list[str], names: "_Names", prefix: list[str]
-    ) -> list[list[str]]:
+    def _debate(self, case: Case, called: dict[int, str], earlier: list[str]) -> list[list[str]]:
         """A case's arguments, and its edges."""
-        nodes = nodes_of(case.graph)
+        nodes, target = list(called), called[TARGET]
         # A supporter overrules any attack, so there an earlier class must make the target absent.
         supported = any((e.verb, e.target) == ("supports", TARGET) for e in case.graph)
         unless = [f"not accepted({show_name(one)})" for one in earlier if supported]
         title = show_text(one_line(f"{self.target} is {case.label}"))
         arguments = [f"argument {show_name(target)} {title} when {' and '.join(unless) or 'true'}"]
-        called = {TARGET: target}
         for node in nodes[1:]:
-            words = ["by_default"] if node == DEFAULT else case.conditions[node].words
-            called[node] = names.make(*prefix, *words)
             when = '"Not without a reason" when true' if node == DEFAULT else None
             when = when or f"when {case.conditions[node]}"
             arguments.append(f"argument {show_name(called[node])} {when}")
@@ -119,10 +138,10 @@ class _Names:
     """Gives each argument a name of its own."""
 
     def __init__(self, prefix: str, taken: Collection[str]) -> None:
-        self._prefix, self._taken = prefix, set(taken)
+        self.prefix, self._taken = prefix, set(taken)
 
     def make(self, *words: str) -> str:
-        parts = re.findall(r"[^\s!-/:-@\[-`{-~]+", " ".join([self._prefix, *words]))
+        parts = re.findall(r"[^\s!-/:-@\[-`{-~]+", " ".join([self.prefix, *words]))
         return self.exactly("_".join(parts)[:60] or "argument")
 
     def exactly(self, name: str) -> str:

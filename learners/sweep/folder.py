@@ -15,7 +15,7 @@ from reasoner.io.files import StrPath, check_folder, make_folder, whole_file, wr
 FORMAT = 1
 
 _DIGEST = re.compile(r'"[0-9a-f]{16,}"')
-_OPTIONAL = ("`facts file`", "`environment file`", "`imported code`")
+_OPTIONAL = ("`facts file`", "`environment file`", "`imported code`", "`edge limit`")
 
 Key = tuple[int, int]  # a setting's place, and a seed
 Result = dict[str, Any]  # NumPy arrays, and whatever JSON can hold
@@ -66,7 +66,7 @@ class SweepFolder:
             raise NormError(f"cannot read `{self._index}`: {reason(error)}") from None
         if old.get("format") != FORMAT:
             raise NormError(f"`{self._index}` has format {old.get('format')}", "upgrade normkit")
-        # Format 1 allows a folder to lack the digests of code, which then cannot be compared.
+        # Format 1 allows a folder to lack these, which then cannot be compared.
         for name in (one for one in now | before if one in before or one[1] not in _OPTIONAL):
             if (was := _to_json(before.get(name), None)) != (is_ := _to_json(now.get(name), None)):
                 change = (

@@ -1,21 +1,20 @@
 """`norm learn`: arguments that make a table's decisions."""
 
-import shlex
-import sys
-from contextlib import redirect_stdout
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
+from norms_cli.learned import FIGURES, show_learned
 from norms_cli.options import common
 from norms_cli.options.declaring import option
-from norms_cli.options.sweep import Sweep, digest, say_runs, sweep_options
-from norms_cli.terminal import FINE, INTERRUPTED, progress_bar, say, say_json, warn
+from norms_cli.options.sweep import Sweep, digest, sweep_options
+from norms_cli.terminal import FINE, INTERRUPTED, progress_bar, say_json, warn
 from norms_cli.user_imports import use_ours
 from norms_dsl import NormError, Program, load_file
-from norms_dsl.diagnostics import count
+from norms_dsl.diagnostics import listing
+from reasoner.core.inputs.spelling import loose
 from reasoner.io.dot import check_picture, draw
 from reasoner.io.files import check_file, refuse_to_overwrite, write_text
 
@@ -23,7 +22,8 @@ if TYPE_CHECKING:
     from learners.aria import Decisions
 
 _PRESETS = ("default", "aria", "n-aria", "bipolar")
-_FIGURES = {"accuracy": ".1%", "baseline": ".1%", "training_accuracy": ".1%", "edges": ".3g"}
+_COLUMNS = ("target", "positive", "ignore", "categorical", "numeric")
+_MEASURED = ("training_rows", "training_accuracy", "held_out_rows", "accuracy", "baseline")
 
 
 @click.command("learn")
@@ -37,13 +37,15 @@ _FIGURES = {"accuracy": ".1%", "baseline": ".1%", "training_accuracy": ".1%", "e
 @option("--excuses NORM", "The norm that does not apply on positive rows.")
 @option("--ignore COLUMN...", "Do not learn from this column.")
 @option("--categorical COLUMN...", "Its numbers are only names.")
+@option("--numeric COLUMN...", "Its cells are numbers, even if they look like codes.")
+@option("--class-weight CLASS=X...", "What its errors count for; or `balanced`.")
 @option("--holdout SHARE", "Share to test on.", click.FloatRange(0, 1, max_open=True), default=0.3)
 @sweep_options(runs=1)
 @option("--preset", "The last three are the thesis's variants.", _PRESETS, default="default")
 @option("--edge-cost X", "Over 1 gives smaller graphs.", click.FloatRange(0))
 @option("--bins N", "Equal bins for numbers.", click.IntRange(2, 100))
 @option("--iterations N", type=click.IntRange(1), default=100)
-@option("--max-edges N", type=click.IntRange(1), default=30)
+@option("--max-edges N", "For each class.  [default: 100; 30 for a preset]", click.IntRange(1))
 @option(
     "--exact K", "Find the tree of at most K edges with the fewest errors.", click.IntRange(1, 30)
 )
@@ -69,7 +71,8 @@ def command(
     from learners.aria.fitting import INTERRUPTED as BY_CTRL_C
     from learners.aria.holdout import column_warnings
 
-    columns = {key: settings.pop(key) for key in ("target", "positive", "ignore", "categorical")}
+    columns = {key: settings.pop(key) for key in _COLUMNS}
+    weights = settings.pop("class_weight")
     stake = {key: settings.pop(key) for key in ("stakeholder", "excuses")}
     if plan.out and plan.out.lower().endswith(".norm"):
         raise NormError("`--out` is a folder for the runs", "name the learned file with `-o`")
@@ -89,12 +92,16 @@ def command(
     folder = Path(output).resolve().parent if output else Path.cwd()
     include = base and str(Path(settings["include"]).absolute())
     settings |= {"positive": decisions.positive, "include": include}
+    if weights:
+        settings["class_weight"] = _class_weight(weights, decisions)
     run = partial(learn, decisions, holdout, settings, stake, folder)
     if plan.is_one_run and not plan.out:
         with progress_bar("learning", "error", "edge") as advance:
-            runs = [run(plan.seed, advance)]
+            runs = [run(plan.seed, advance, sizes=True)]
     else:
         features, about = decisions.features, settings | {"holdout": holdout}
+        # Format 1 records a limit of 30 edges where none is given.
+        about |= {"max_edges": settings["max_edges"] or 30, "edge limit": settings["max_edges"]}
         classes = decisions.classes.dropna()
         about["table"] = digest(features.to_csv(), str(features.dtypes), classes.to_csv())
         if base:
@@ -112,11 +119,11 @@ def command(
     for warning in (*decisions.warnings, *warnings):
         warn(warning)
     seeded = [{"seed": seed} | run for seed, run in zip(plan.seeds, runs, strict=True)]
-    summary = plan.summarise(seeded, _FIGURES)
+    summary = plan.summarise(seeded, FIGURES)
     if as_json:
         say_json(first if plan.runs == 1 else first | summary)
     else:
-        _show(summary, output, "LOG" if base else table)
+        show_learned(summary, output, "LOG" if base else table)
     raise SystemExit(INTERRUPTED if first["stopped"] == BY_CTRL_C else FINE)
 
 
@@ -128,19 +135,35 @@ def learn(
     folder: Path,
     seed: int,
     progress: Any = None,
+    sizes: bool = False,
 ) -> dict[str, Any]:
     """One seed's figures, file and picture. A saved sweep records this function's name."""
     from learners.aria import AriaClassifier, hold_out
 
-    run = hold_out(AriaClassifier(**settings), *decisions[:2], share, seed, progress)
+    run = hold_out(AriaClassifier(**settings), *decisions[:2], share, seed, progress, sizes=sizes)
     model, reported = run.model, ("optimal", "stopped", "columns", "left_out")
     return {
         "edges": model.n_edges_,
-        **{name: figure for name, figure in vars(run).items() if name not in ("model", "warnings")},
+        **{name: getattr(run, name) for name in _MEASURED},
+        "classes": {name: one._asdict() for name, one in run.classes.items()},
+        "smaller": run.smaller and run.smaller._asdict(),
+        "larger": run.larger and run.larger._asdict(),
         **{name: getattr(model, f"{name}_") for name in reported},
         "norm": model.to_norm(decisions.features, folder=folder, **stake),
         "dot": model.to_dot(**stake),
     }
+
+
+def _class_weight(given: tuple[str, ...], decisions: "Decisions") -> str | dict[str, float]:
+    if given == ("balanced",):
+        return "balanced"
+    classes, weights = {loose(one): one for one in decisions.classes.dropna().unique()}, {}
+    for name, _, weight in (text.rpartition("=") for text in given):
+        if loose(name) not in classes:
+            help = f"give `balanced`, or `CLASS=X` for {listing(sorted(classes.values()), 'or')}"
+            raise NormError(f"`--class-weight` names no class in `{name or weight}`", help)
+        weights[classes[loose(name)]] = click.FLOAT(weight)
+    return weights
 
 
 def _base(include: str | None, stakeholder: str | None, excuses: str | None) -> Program | None:
@@ -152,41 +175,3 @@ def _base(include: str | None, stakeholder: str | None, excuses: str | None) -> 
         return None
     check_stake(base := load_file(include), stakeholder, excuses)
     return base
-
-
-def _show(summary: dict[str, Any], output: str | None, table: str) -> None:
-    """With no `output`, the file is the result, and the figures are messages."""
-    first = summary["runs"][0]
-    with redirect_stdout(sys.stdout if output else sys.stderr):
-        if len(summary["runs"]) > 1:
-            say_runs(summary, _FIGURES)
-            say(f"The file is that of seed {first['seed']}.")
-        say(_describe(first) + "\n" * (not output))
-    if output:
-        audit = ["norm", "audit", output, table, "--arguments", "-o", "labels.csv"]
-        say(f"Wrote {output}. For each row: {shlex.join(audit)}")
-    else:
-        say(first["norm"].rstrip())
-
-
-def _describe(figures: dict[str, Any]) -> str:
-    lines = [
-        f"Learned {count(figures['edges'], 'edge')} from {count(figures['training_rows'], 'row')}, "
-        f"and decides {figures['training_accuracy']:.1%} of those rightly."
-    ]
-    if rows := figures["held_out_rows"]:
-        lines.append(
-            f"Accuracy on {count(rows, 'held-out row')}: "
-            f"{figures['accuracy']:.1%}, against {figures['baseline']:.1%} for the majority class."
-        )
-    else:
-        lines.append("No rows were held out, so its accuracy on new ones is not known.")
-    baseline = figures["baseline"]
-    if rows and figures["accuracy"] <= baseline + 2 * (baseline * (1 - baseline) / rows) ** 0.5:
-        lines.append("That is not clearly better, so these arguments may only fit noise.")
-    if figures["optimal"]:
-        lines.append("Proved optimal: no tree within that size makes fewer errors in training.")
-    elif figures["stopped"]:
-        unproved = ", not proved optimal" if figures["optimal"] is False else ""
-        lines.append(f"This is the best graph so far{unproved}: {figures['stopped']}.")
-    return "\n".join(lines)

@@ -24,10 +24,13 @@ class Reading(NamedTuple):
     encoding: str | None
     sheet: str | None
     dates: str | None
+    no_header: bool
 
     def table(self, path: str) -> Table:
         mark = self.decimal and {"point": ".", "comma": ","}[self.decimal]
-        return Table(path, self.encoding or "utf-8", mark, self.sheet, self.dates)
+        return Table(
+            path, self.encoding or "utf-8", mark, self.sheet, self.dates, not self.no_header
+        )
 
 
 semantics = option("--semantics", "Judge under this semantics, whatever the file says.", SEMANTICS)
@@ -46,6 +49,7 @@ reading = bundle(
     option("--encoding NAME", "The table's encoding, if not UTF-8."),
     option("--sheet NAME", "The sheet of an xlsx workbook."),
     option("--dates", "How to read 01/02/2024, if no date in its column shows that.", DATE_ORDERS),
+    option("--no-header", "The table has none; its columns are column_1, column_2 and so on."),
 )
 exact_groups = option("--exact-groups", "Keep apart names that differ only in letter case.")
 log = bundle(

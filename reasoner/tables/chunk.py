@@ -17,7 +17,8 @@ class Chunk:
     columns that are known so far. `line_of` gives the line in the file of a row of this chunk.
     `progress` is the share of the file that is read, `separator` that of a text file, and `decimal`
     and `dates` are as the user gave them. `cells` has every column of a CSV file or a sheet, among
-    which a row of totals may have its label.
+    which a row of totals may have its label. `index` has the titles under which pandas stored its
+    index.
     """
 
     size: int
@@ -30,6 +31,7 @@ class Chunk:
     start: int = 0
     decimal: str | None = None
     dates: str | None = None
+    index: Sequence[str] = ()
 
     def part(self, first: int, size: int) -> "Chunk":
         """At most `size` of its rows, from the row `first`, counted from 0."""

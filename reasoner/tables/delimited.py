@@ -23,14 +23,14 @@ from reasoner.core.inputs.spelling import loose
 from reasoner.errors import TableError
 from reasoner.io.arrow import from_texts, to_numpy
 from reasoner.tables.chunk import Chunk, Row
-from reasoner.tables.headers import SEARCHED_ROWS, likeness, match_columns
+from reasoner.tables.headers import SEARCHED_ROWS, likeness, match_columns, numbered
 from reasoner.tables.table import Text, whole_lines
 
 # A tab comes first so that a table of one column is split at neither of the decimal marks.
 _SEPARATORS = "\t,;|"
 
 
-def read(pieces: Iterable[Text], wanted: Sequence[str]) -> Iterator[Chunk]:
+def read(pieces: Iterable[Text], wanted: Sequence[str], has_header: bool = True) -> Iterator[Chunk]:
     """A chunk of the wanted columns for each block of the file."""
     blocks = whole_lines(pieces)
     text, progress = next(blocks, ("", None))
@@ -39,9 +39,11 @@ def read(pieces: Iterable[Text], wanted: Sequence[str]) -> Iterator[Chunk]:
         raise TableError(
             "the file is not UTF-8 text", "if it is UTF-16, give `--encoding utf-16-le`"
         )
-    if not (headers := list(_headers(head, wanted))):
+    if not (headers := list(_headers(head, wanted if has_header else []))):
         raise TableError("the file is empty")
     _, separator, skipped, header = max(headers, key=lambda one: one[0])
+    if not has_header:
+        skipped, header = 0, numbered(len(header))
     places, body = match_columns(header, wanted), text[sum(map(len, head[:skipped])) :]
     unfinished = ""
     for text, share in chain([(body, progress)], blocks, [("", 1.0)]):

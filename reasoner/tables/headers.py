@@ -16,6 +16,11 @@ def likeness(row: Sequence[object], loose_names: set[str]) -> tuple[int, bool]:
     return len(cells & loose_names), any(cells)
 
 
+def numbered(columns: int) -> list[str]:
+    """The titles of a table that has no header."""
+    return [f"column_{n}" for n in range(1, columns + 1)]
+
+
 def find_columns(header: Sequence[object], wanted: Sequence[str]) -> dict[str, int]:
     """The place of each wanted name that the header has. Its exact spelling wins."""
     titles = ["" if cell is None else str(cell) for cell in header]

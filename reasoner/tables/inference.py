@@ -21,7 +21,8 @@ from reasoner.errors import TableError
 from reasoner.tables.cells import CellReader
 from reasoner.tables.chunk import Chunk
 
-_CODE = re.compile(r"0\d+")  # such as a postcode
+_PADDED = re.compile(r"0\d+")
+_CODE_LENGTH, _FEW_CODES = 5, 32
 _FEW_NUMERALS = 10
 _MEND = "mend or empty such cells, or ignore the column, or make it categorical"
 
@@ -42,7 +43,7 @@ def infer_input(name: str, column: pd.Series, flag_words: bool = False) -> Input
         if flag_words and are_flags(set(map(loose, texts))):
             return Input(NOWHERE, name, "flag", optional)
         words = [cell for cell in known if not is_number(cell) and not is_numeral(str(cell))]
-        if not words and not any(map(_CODE.fullmatch, texts)):
+        if not words and not _are_codes(texts):
             return Input(NOWHERE, name, "number", optional)
         strays = set(map(str, words))
         if strays and len(texts) >= _FEW_NUMERALS * (len(strays) + 1):
@@ -54,6 +55,20 @@ def infer_input(name: str, column: pd.Series, flag_words: bool = False) -> Input
     if "NA" in cells and (None in cells or "" in cells):  # then gaps are not written as `NA`
         texts.append("NA")
     return choice_input(name, sorted(texts), optional)
+
+
+def _are_codes(numerals: list[str]) -> bool:
+    """Whether leading zeros make these names: long ones such as postcodes, or a few scattered ones
+    such as `007` and `042`. Months, and times of day such as `0930`, are only padded.
+    """
+    length = max((len(one) for one in numerals if _PADDED.fullmatch(one)), default=0)
+    if not length or not all(one.isdecimal() for one in numerals):
+        return False
+    if length >= _CODE_LENGTH or max(map(len, numerals)) > length:
+        return length >= _CODE_LENGTH
+    values = set(map(int, numerals))
+    is_scattered = len(values) <= min(_FEW_CODES, (max(values) - min(values)) / 4)
+    return len(values) < len(numerals) or (length > 2 and is_scattered)
 
 
 def _stray_from_flags(column: pd.Series, texts: list[str]) -> str | None:

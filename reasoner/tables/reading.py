@@ -66,17 +66,21 @@ def _read(table: Table, wanted: Sequence[str]) -> Iterator[Chunk]:
         return _read_parquet(table, wanted)
     first = next(text := table.text(), ("", None))
     is_json = suffix in _JSON or (not suffix and _STARTS_AS_JSON.match(first[0]))
-    read = json_records.read if is_json else delimited.read
-    return read(chain([first], text), wanted)
+    if is_json:
+        return json_records.read(chain([first], text), wanted)
+    return delimited.read(chain([first], text), wanted, table.header)
 
 
 def read_whole(table: Any, known: Sequence[str]) -> Chunk:
-    """Every column that has a title. The `known` ones must be there, and go by those names."""
+    """Every column that has a title, but for pandas' index.
+
+    The `known` ones must be there, and go by those names.
+    """
     if isinstance(table, Table) and not os.path.isfile(table.path):  # a pipe can be read only once
         table = _Buffered(**vars(table))
-    header = [chunk.header for chunk in read_chunks(table, known)][-1]
-    titles = ["" if cell is None else str(cell).strip() for cell in header]
-    for name, place in match_columns(header, known).items():
+    *_, end = read_chunks(table, known)
+    titles = ["" if one is None or one in end.index else str(one).strip() for one in end.header]
+    for name, place in match_columns(end.header, known).items():
         titles[place] = name
     chunks = list(read_chunks(table, list(filter(None, titles))))
     last = chunks[-1]
@@ -118,8 +122,10 @@ def _read_parquet(table: Table, wanted: Sequence[str]) -> Iterator[Chunk]:
         file = parquet.ParquetFile(stream)
         header, total, done = file.schema_arrow.names, file.metadata.num_rows, 0
         titles = {name: header[place] for name, place in match_columns(header, wanted).items()}
+        stored = (file.schema_arrow.pandas_metadata or {}).get("index_columns", [])
+        index = [one for one in stored if isinstance(one, str)]  # a range has no column
         batches = file.iter_batches(MOST_ROWS, columns=list(titles.values()) or header[:1])
         for batch in batches if total else [file.schema_arrow.empty_table()]:
             done += len(batch)
             columns = {name: Column.of(batch[title]) for name, title in titles.items()}
-            yield Chunk(len(batch), columns, header, progress=done / max(total, 1))
+            yield Chunk(len(batch), columns, header, progress=done / max(total, 1), index=index)

@@ -38,7 +38,7 @@ class Table:
     The path `-` is standard input. `encoding` is that of a text file with no byte-order mark.
     `decimal` is the decimal mark, `"."` or `","`, for numbers that do not show it. `sheet` names a
     sheet of an xlsx workbook. `dates` is `"day-first"` or `"month-first"`, for dates such as
-    `01/02/2024`.
+    `01/02/2024`. With no `header`, the columns are named `column_1`, `column_2` and so on.
     """
 
     path: StrPath
@@ -46,6 +46,7 @@ class Table:
     decimal: str | None = None
     sheet: str | None = None
     dates: str | None = None
+    header: bool = True
 
     def __post_init__(self) -> None:
         if not isinstance(self.path, str | os.PathLike):

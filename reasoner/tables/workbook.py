@@ -15,7 +15,7 @@ from reasoner.core.inputs.column import Column
 from reasoner.core.inputs.spelling import loose
 from reasoner.errors import TableError, import_extra
 from reasoner.tables.chunk import Chunk, Row
-from reasoner.tables.headers import SEARCHED_ROWS, likeness, match_columns
+from reasoner.tables.headers import SEARCHED_ROWS, likeness, match_columns, numbered
 from reasoner.tables.table import Table, refusing_damage
 
 _ROWS_A_CHUNK = 2**13
@@ -32,7 +32,9 @@ def read(table: Table, wanted: Sequence[str]) -> Iterator[Chunk]:
         warnings.filterwarnings("ignore", module="openpyxl")  # of styles that it does not keep
         files = {only: stack.enter_context(open(table.path, "rb")) for only in (True, False)}
         values, formulas = (openpyxl.load_workbook(f, True, data_only=v) for v, f in files.items())
-        sheet, skipped, header = _find_sheet(values, table.sheet, wanted)
+        sheet, skipped, header = _find_sheet(values, table.sheet, wanted, table.header)
+        if not table.header:
+            skipped, header = 0, numbered(max(map(len, islice(sheet.iter_rows(), SEARCHED_ROWS))))
         places = match_columns(header, wanted)
         rows = _rows(
             sheet,
@@ -123,7 +125,9 @@ def _with_merged_cells(
         yield line, cells
 
 
-def _find_sheet(book: Any, name: str | None, wanted: Sequence[str]) -> tuple[Any, int, list[Any]]:
+def _find_sheet(
+    book: Any, name: str | None, wanted: Sequence[str], has_header: bool
+) -> tuple[Any, int, list[Any]]:
     """The sheet with the wanted columns, the number of its header row, and that row."""
     names, found = set(map(loose, wanted)), []
     for sheet in book.worksheets:
@@ -141,7 +145,9 @@ def _find_sheet(book: Any, name: str | None, wanted: Sequence[str]) -> tuple[Any
         )
     # A sheet with most of the columns is likely more of the log, with a slip in its header.
     logs = {
-        sheet.title: None for (n, filled), _, sheet, _ in found if filled and 2 * n > len(names)
+        sheet.title: None
+        for (n, filled), _, sheet, _ in found
+        if filled and (2 * n > len(names) or not has_header)
     }
     if len(logs) > 1:
         message = f"sheets {listing(logs)} all have the columns, or most of them"

@@ -20,7 +20,9 @@ from reasoner.tables.inference import choice_input, infer_input, read_column
 
 Columns = dict[str, tuple[Input, NDArray[Any]]]  # by name: its input, and its readings
 
-_ID = re.compile(r"(.*[\W_])?(id|uuid)|id[\W_].*|index|row|row (no|number)|unnamed: \d+")
+_ID = re.compile(
+    r"(.*[\W_])?(id|uuid)|id[\W_].*|index|row|row (no|number)|unnamed: \d+|__index level \d+__"
+)
 _CAMEL_ID = re.compile(r".*[a-z](Id|ID)")
 _MOST_CHOICES, _FEW_CHOICES = 1000, 20
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from learners.aria.data.cuts import entropy_cuts, equal_cuts
-from learners.aria.data.examples import Mask
+from learners.aria.data.examples import Counts, Mask
 from norms_dsl.numbers import show_number
 from norms_dsl.syntax.printer import show_choice, show_name
 from norms_dsl.syntax.statements import Input
@@ -69,7 +69,12 @@ class Condition:
 
 
 def conditions_on(
-    input: Input, readings: NDArray[Any], wanted: Mask, bins: int | None, negations: bool
+    input: Input,
+    readings: NDArray[Any],
+    wanted: Mask,
+    weights: Counts,
+    bins: int | None,
+    negations: bool,
 ) -> Iterator[Condition]:
     """The candidates for one column, plainest first. Some may hold of the same rows."""
     name = input.name
@@ -78,9 +83,11 @@ def conditions_on(
         if not input.optional:  # `not x` reads better than `~x`, and is the same here
             plain[1] = replace(plain[0], negated=True)
     elif input.choices:
-        plain = [Condition(name, choice=one) for one in _telling_choices(input, readings, wanted)]
+        plain = [
+            Condition(name, choice=x) for x in _telling_choices(input, readings, wanted, weights)
+        ]
     elif bins is None:
-        return sides_of(name, entropy_cuts(readings, wanted), negations)
+        return sides_of(name, entropy_cuts(readings, wanted, weights), negations)
     else:
         cuts = equal_cuts(readings, bins)
         bounds = zip([None, *cuts], [*cuts, None], strict=True) if cuts else ()
@@ -100,10 +107,13 @@ def _with_negations(plain: list[Condition], negations: bool) -> Iterator[Conditi
     yield from (replace(one, negated=not one.negated) for one in plain if negations)
 
 
-def _telling_choices(input: Input, readings: NDArray[Any], wanted: Mask) -> list[str]:
+def _telling_choices(
+    input: Input, readings: NDArray[Any], wanted: Mask, weights: Counts
+) -> list[str]:
     """Of many choices, those whose rows are furthest from the table's share of positive ones."""
     choices = list(input.choices)
-    rows = np.bincount(readings, minlength=len(choices))[: len(choices)]
-    excess = np.bincount(readings, wanted - wanted.mean(), len(choices))[: len(choices)]
+    rows = np.bincount(readings, weights, len(choices))[: len(choices)]
+    surplus = weights * (wanted - np.average(wanted, weights=weights))
+    excess = np.bincount(readings, surplus, len(choices))[: len(choices)]
     telling = np.argsort(-abs(excess) / np.sqrt(rows + 1), kind="stable")[:_MOST_CHOICES]
     return [choices[place] for place in sorted(telling)]

@@ -6,11 +6,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from learners.aria.data.examples import Examples, Mask
+from learners.aria.data.examples import Counts, Examples, Mask
 
 Numbers = NDArray[np.float64]
 
 _MOST_CUTS = 4
+_QUANTILES = 12  # of each class
 
 
 class _Cut(NamedTuple):
@@ -27,34 +28,53 @@ def information(examples: Examples) -> Numbers:
     inside = np.array([rows[present].sum() for present in examples.presence])
     positive = np.array([examples.positive[present].sum() for present in examples.presence])
     whole, all_positive = rows.sum(), examples.positive.sum()
-    split = _bits(positive, inside) + _bits(all_positive - positive, whole - inside)
-    return np.asarray(np.maximum(_bits(all_positive, whole) - split, 0).round(6))
+    split = bits(positive, inside) + bits(all_positive - positive, whole - inside)
+    return np.asarray(np.maximum(bits(all_positive, whole) - split, 0).round(6))
 
 
-def entropy_cuts(numbers: Numbers, wanted: Mask, sure: bool = False) -> list[float]:
-    """The cut that tells most, and further ones that pass Fayyad and Irani's (1993) test.
-
-    If even the first fails that test, the median joins it, for a column that matters only beside
-    another; or, with `sure`, there is no cut.
-    """
-    known = np.flatnonzero(~np.isnan(numbers))
-    known = known[np.argsort(numbers[known])]
-    numbers, positives = numbers[known], np.concatenate([[0], np.cumsum(wanted[known])])
-    places = np.flatnonzero(numbers[1:] > numbers[:-1]) + 1
-    first = _best_cut(places, positives, 0, len(numbers))
-    if first is None or (sure and not first.pays):
-        return []
-    chosen, open_cuts = list[int](), [first]
-    while open_cuts and len(chosen) < (1 if sure else _MOST_CUTS):
+def entropy_cuts(numbers: Numbers, wanted: Mask, weights: Counts) -> list[float]:
+    """The cut that tells most, and further ones that pass Fayyad and Irani's (1993) test."""
+    values, rows, positives = _totals(numbers, weights, weights * wanted)
+    chosen, open_cuts = list[int](), [_most_telling(rows, positives, 0, len(values))]
+    while len(values) > 1 and open_cuts and len(chosen) < _MOST_CUTS:
         open_cuts.remove(cut := max(open_cuts))
         chosen.append(cut.place)
         for start, end in ((cut.start, cut.place), (cut.place, cut.end)):
-            further = _best_cut(places, positives, start, end)
-            open_cuts += [further] if further and further.pays else []
-    if not first.pays:
-        chosen.append(places[np.argmin(abs(2 * places - len(numbers)))])
-    whole = bool((numbers == numbers.round()).all())
-    return [_between(float(numbers[n - 1]), float(numbers[n]), whole) for n in chosen]
+            further = _most_telling(rows, positives, start, end)
+            open_cuts += [further] if further.pays else []
+    return _cuts_at(values, chosen)
+
+
+def quantile_cuts(numbers: Numbers, wanted: Mask, weights: Counts) -> list[float]:
+    """Every cut of a few values. Of more, those that part each class evenly, or bound it."""
+    values, *totals = _totals(numbers, weights * wanted, weights * ~wanted)
+    places = set(range(len(values)) if len(values) <= 2 * _QUANTILES else ())
+    for some in totals:
+        places.update(np.searchsorted(some, np.linspace(0, some[-1], _QUANTILES + 1)).tolist())
+        places.add(int(np.searchsorted(some, 0, "right")) - 1)
+    return _cuts_at(values, sorted(places - {0, len(values)}))
+
+
+def best_cut(numbers: Numbers, gains: Counts) -> float | None:
+    """The cut that has the greatest sum of `gains` below it; of several, the middle one."""
+    values, totals = _totals(numbers, gains)
+    if len(values) < 2:
+        return None
+    places = 1 + np.flatnonzero(totals[1:-1] == totals[1:-1].max())
+    return _cuts_at(values, [places[len(places) // 2]])[0]
+
+
+def _totals(numbers: Numbers, *amounts: Counts) -> list[Numbers]:
+    """The distinct known numbers; and for each amount, its sum below each of those, and in all."""
+    known = ~np.isnan(numbers)
+    values, places = np.unique(numbers[known], return_inverse=True)
+    sums = (np.bincount(places + 1, some[known], len(values) + 1) for some in amounts)
+    return [values, *(one.cumsum(dtype=float) for one in sums)]
+
+
+def _cuts_at(values: Numbers, places: list[int]) -> list[float]:
+    whole = bool((values == values.round()).all())
+    return [_between(float(values[n - 1]), float(values[n]), whole) for n in places]
 
 
 def equal_cuts(numbers: Numbers, bins: int) -> list[float]:
@@ -67,26 +87,25 @@ def equal_cuts(numbers: Numbers, bins: int) -> list[float]:
     return sorted({float(f"{cut:.12g}") for cut in cuts})
 
 
-def _bits(positive: Any, rows: Any) -> Any:
+def bits(positive: Any, rows: Any) -> Any:
     """The entropy of the target among some rows, times their number."""
     all_rows, yes, no = (n * np.log2(np.maximum(n, 1)) for n in (rows, positive, rows - positive))
     return all_rows - yes - no
 
 
-def _best_cut(
-    places: NDArray[np.intp], positives: NDArray[np.int64], start: int, end: int
-) -> _Cut | None:
-    places = places[(start < places) & (places < end)]
-    if not len(places):
-        return None
-    below = _bits(positives[places] - positives[start], places - start)
-    above = _bits(positives[end] - positives[places], end - places)
+def _most_telling(rows: Numbers, positives: Numbers, start: int, end: int) -> _Cut:
+    """Among the values from `start` to `end`. One value alone gives a cut that does not pay."""
+    if end - start < 2:
+        return _Cut(0, start, start, end, False)
+    places = slice(start + 1, end)
+    below = bits(positives[places] - positives[start], rows[places] - rows[start])
+    above = bits(positives[end] - positives[places], rows[end] - rows[places])
     best = int(np.argmin((below + above).round(9)))
-    place, rows = int(places[best]), end - start
-    before = _bits(positives[end] - positives[start], rows)
-    gain = before - below[best] - above[best]
-    means = before / rows - below[best] / (place - start) - above[best] / (end - place)
-    return _Cut(gain, place, start, end, gain > math.log2(7 * (rows - 1)) - 2 * means)
+    place, size = start + 1 + best, rows[end] - rows[start]
+    before = bits(positives[end] - positives[start], size)
+    gain, means = before - below[best] - above[best], before / size
+    means -= below[best] / (rows[place] - rows[start]) + above[best] / (rows[end] - rows[place])
+    return _Cut(gain, place, start, end, gain > math.log2(7 * (size - 1)) - 2 * means)
 
 
 def _between(low: float, high: float, whole: bool) -> float:

@@ -1,6 +1,7 @@
 """A table of past decisions, as typed columns and a class for each row."""
 
-from collections.abc import Callable, Hashable, Sequence
+import re
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -8,17 +9,19 @@ import numpy as np
 import pandas as pd
 
 from learners.aria.data.columns import is_identifier, named_columns, titles_of
-from learners.aria.data.targets import MOST_CLASSES
+from learners.aria.data.labels import read_classes
 from norms_dsl import Program, load_file
-from norms_dsl.diagnostics import count, listing
-from reasoner import TableError
+from norms_dsl.source import NOWHERE
+from norms_dsl.syntax.statements import Input
+from reasoner import Table, TableError
 from reasoner.core.inputs.column import Column
-from reasoner.core.inputs.spelling import FLAG_WORDS, UNKNOWN_WORDS, loose, one_line
+from reasoner.core.inputs.numerals import is_numeral
+from reasoner.core.inputs.spelling import loose
 from reasoner.io.files import StrPath
 from reasoner.tables import TableLike
 from reasoner.tables.cells import CellReader
 from reasoner.tables.chunk import Chunk
-from reasoner.tables.inference import are_flags, infer_input
+from reasoner.tables.inference import infer_input
 from reasoner.tables.reading import read_whole
 from reasoner.tables.table import opened
 from reasoner.tables.totals import TotalsCheck
@@ -43,19 +46,47 @@ def read_decisions(
     ignore: Sequence[str] = (),
     categorical: Sequence[str] = (),
     include: StrPath | None = None,
+    numeric: Sequence[str] = (),
 ) -> Decisions:
     """Read a table as `norm learn` does, with its decisions in the column `target`.
 
     The decisions in `positive` become one class, and all others a second. Columns in `ignore` are
-    dropped, and those in `categorical` are choices even if they hold numbers. A column that the
-    `.norm` file `include` has as an input is read as it is declared there.
+    dropped, and those in `categorical` are choices even if they hold numbers. Those in `numeric`
+    are numbers even if they look like codes. A column that the `.norm` file `include` has as an
+    input is read as it is declared there.
     """
-    positive, ignore, categorical = map(_texts, (positive, ignore, categorical))
+    positive, ignore, categorical, numeric = map(_texts, (positive, ignore, categorical, numeric))
     base = None if include is None else load_file(include)
     with opened(table) as source:
+        chunk = _read(source, target)
+        features = _features(chunk, target, ignore, categorical, numeric, base)
+        classes, chosen, warnings = read_classes(chunk.columns[target], target, positive)
+    named = [one for one in chunk.index if not one.startswith("__") and one not in chunk.columns]
+    warnings += (f"left out `{one}`: it is the index that pandas stored" for one in named)
+    return Decisions(features, classes, chosen, warnings)
+
+
+def _read(source: Any, target: str) -> Chunk:
+    """All the cells, unless the header is a row of data."""
+    help = "add a header; or give `--no-header`, and name columns as in `--target column_3`"
+    try:
         chunk = read_whole(source, [target])
-        features = _features(chunk, target, ignore, categorical, base)
-        return Decisions(features, *_classes(chunk.columns[target], target, positive))
+    except TableError as error:
+        if error.message.startswith("no column") and re.search(r"`[\d.,-]+`", error.help or ""):
+            raise TableError(error.message, f"{error.help}. If those are data, {help}") from None
+        raise
+    if isinstance(source, Table) and chunk.cells and _is_among(target, chunk.columns[target]):
+        alike = list(map(_is_among, chunk.header, chunk.cells))
+        if 2 * sum(alike) > len(alike) + 1:
+            message = f"the table seems to have no header: `{target}` is one of its column's values"
+            raise TableError(message, help)
+    return chunk
+
+
+def _is_among(title: object, column: Column) -> bool:
+    """Whether a title could be one of its column's cells."""
+    cells = {loose(str(cell)) for cell in column.distinct()[1] if cell is not None}
+    return loose(str(title)) in cells or (is_numeral(str(title)) and any(map(is_numeral, cells)))
 
 
 def _features(
@@ -63,6 +94,7 @@ def _features(
     target: str,
     ignore: Sequence[str],
     categorical: Sequence[str],
+    numeric: Sequence[str],
     base: Program | None,
 ) -> pd.DataFrame:
     """Each column but the target, with the type of the input that it calls for."""
@@ -77,7 +109,9 @@ def _features(
     if raw.empty:
         raise TableError(f"there are no {'other columns' if len(raw) else 'rows'} to learn from")
     categories, declared = named_columns(titles, categorical), base.inputs if base else {}
-    inputs = []
+    quantities, inputs = named_columns(titles, numeric), []
+    if both := set(categories) & set(quantities):
+        raise TableError(f"`{min(both)}` cannot be both categorical and numeric")
     for name in raw:
         cells = raw[name]
         if name in categories or is_identifier(str(name), cells):
@@ -88,60 +122,14 @@ def _features(
             raise TableError(
                 f"arguments are not learned from `{name}`, whose kind is {own.kind}", help
             )
+        if name in quantities and not own:
+            own = Input(NOWHERE, str(name), "number", optional=True)
         inputs.append(own or infer_input(str(name), cells, flag_words=True))
     columns = {str(name): Column.of(cells) for name, cells in raw.items()}
     readings = (reader := CellReader(inputs)).read(replace(chunk, columns=columns, cells=()))
     return pd.DataFrame(
         {i.name: i.to_series(x) for i, x in zip(reader.inputs, readings, strict=True)}
     )
-
-
-def _classes(
-    column: Column, target: str, positive: Sequence[str]
-) -> tuple[pd.Series, Any, list[str]]:
-    """The class of each row that has one, the positive class if there are two, and warnings."""
-    codes, distinct = column.distinct()
-    texts = ["" if cell is None else one_line(cell) for cell in distinct]
-    asked = {loose(one) for one in positive if one.strip()}
-    known = [text for text in texts if loose(text) in asked or loose(text) not in UNKNOWN_WORDS]
-    key = _sameness(known)
-    names: dict[Hashable, str] = {}
-    for text in known:
-        names.setdefault(key(text), text)
-    found = listing(sorted(names.values()))
-    if len(names) < 2:
-        help = "a decision can be learned only from rows that go each way"
-        has = f"one class only, {found}" if names else "no values"
-        raise TableError(f"column `{target}` has {has}", help)
-
-    chosen = None
-    if positive:
-        if absent := [one for one in positive if key(one) not in names]:
-            raise TableError(f"no row has `{absent[0]}` in `{target}`", f"its values are {found}")
-        keys = dict.fromkeys(map(key, positive))
-        if len(keys) == len(names):
-            raise TableError("every row is positive, so there is one class only")
-        chosen = " or ".join(names[one] for one in keys)
-        names = {one: chosen if one in keys else f"not {chosen}" for one in names}
-    elif len(names) == 2:
-        chosen = names.get(True) or max(names.values())
-    elif len(names) > MOST_CLASSES:
-        message = f"column `{target}` has {len(names):,} values, and the limit is {MOST_CLASSES}"
-        raise TableError(message, "group them, or name those to learn with `--positive`")
-
-    by_text = {text: names[key(text)] for text in known}
-    classes = pd.Series(np.array(list(map(by_text.get, texts)), object)[codes], name=target)
-    missing, marks = int(classes.isna().sum()), sorted(set(texts) - set(known) - {""})
-    meaning = f"; {listing(marks, 'or')} means unknown" if marks else ""
-    warning = f"left out {count(missing, 'row')} with no value in `{target}`{meaning}"
-    return classes, chosen, [warning] if missing else []
-
-
-def _sameness(texts: list[str]) -> Callable[[str], Hashable]:
-    """What makes two cells one class: the same truth value, number, or words."""
-    if are_flags(set(map(loose, texts))):
-        return lambda text: FLAG_WORDS.get(loose(text), text)
-    return lambda text: loose(text).removesuffix(".0").removesuffix(",0")
 
 
 def _texts(values: Any) -> list[str]:

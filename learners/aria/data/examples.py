@@ -22,11 +22,11 @@ class Examples:
     negative: Counts
 
     @classmethod
-    def of(cls, conditions: Iterable[Mask], wanted: Mask) -> Self:
+    def of(cls, conditions: Iterable[Mask], wanted: Mask, weights: Counts) -> Self:
         """An example for each row. The first condition is node 2, after τ and λ."""
         always = np.ones_like(wanted)
         presence = np.array([always, always, *conditions])
-        return cls(presence, wanted.astype(np.int64), (~wanted).astype(np.int64))
+        return cls(presence, weights * wanted, weights * ~wanted)
 
     def merged(self, nodes: Sequence[int]) -> tuple["Examples", NDArray[np.intp]]:
         """Only these nodes, in this order, with like rows as one; and where each row went."""

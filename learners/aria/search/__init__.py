@@ -1,4 +1,4 @@
-"""The search for a graph of arguments with few errors.
+"""The thesis's search for a graph of arguments with few errors, and the exact search.
 
 graph         graphs, and the edges that a step may add
 scoring       their errors, counted by clingo: knock_out.lp, trials.lp and newcomers.lp

@@ -4,15 +4,14 @@ It has no path cost, so it is not A*, and it promises no optimum.
 """
 
 import math
-from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from heapq import heappop, heappush, nsmallest
 from typing import NamedTuple
 
 from learners.aria.data.cuts import information
 from learners.aria.data.examples import Examples
-from learners.aria.search.graph import DEFAULT, Edge, Graph, toggle
+from learners.aria.search.graph import ALWAYS, DEFAULT, Edge, Graph
 from learners.aria.search.scoring import Moves, score
 
 _FACTS_AN_ITERATION = 30_000  # an expansion with more work than this counts as several
@@ -29,13 +28,10 @@ class Candidate(NamedTuple):
 
 
 class Limits(NamedTuple):
-    """The most `iterations`, the most `edges`, and how many iterations in a row may bring
-    no gain.
-    """
+    """The most `iterations`, and the most `edges`."""
 
     iterations: int
     edges: int
-    patience: float = math.inf
 
 
 @dataclass(frozen=True)
@@ -67,50 +63,44 @@ class Prices:
 
 
 def search(
-    examples: Examples, moves: Moves, prices: Prices, starts: Iterable[Graph], limits: Limits
+    examples: Examples, moves: Moves, prices: Prices, limits: Limits
 ) -> Iterator[tuple[float, Candidate]]:
     """After each expansion, the share of the work that is done and the best graph so far.
 
-    All `starts` are expanded first, whatever their worth, and count as no iterations.
+    It starts from the target alone, whose expansion counts as no iteration.
     """
-    pending = deque(graph for graph in dict.fromkeys(starts) if len(graph) <= limits.edges)
-    seen = set(pending)
-    queue: list[Candidate] = []
-    best = Candidate(math.inf, 0, 0, 0, frozenset())
-    spent, idle = 0.0, 0
+    graph, seen, queue = ALWAYS, {ALWAYS}, list[Candidate]()
+    best, spent = Candidate(math.inf, 0, 0, 0, ALWAYS), 0.0
 
     def rate(graph: Graph, errors: int) -> Candidate:
         return Candidate(prices.cost(graph, errors), len(graph), len(seen), errors, graph)
 
-    while pending or (queue and spent < limits.iterations and idle < limits.patience):
-        is_start = bool(pending)
-        graph = pending.popleft() if is_start else heappop(queue).graph
+    while True:
         scores = score(graph, examples, moves)
         for edge, errors in _promising(graph, scores.neighbours, prices, limits.iterations):
-            neighbour = toggle(graph, edge)
+            neighbour = graph | {edge}
             if len(neighbour) <= limits.edges and neighbour not in seen:
                 seen.add(neighbour)
                 heappush(queue, rate(neighbour, errors))
-        if not is_start:
-            spent, idle = spent + max(1, scores.facts / _FACTS_AN_ITERATION), idle + 1
+        if graph:
+            spent += max(1, scores.facts / _FACTS_AN_ITERATION)
         if (found := min([rate(graph, scores.errors), *queue[:1]]))[:2] < best[:2]:
-            best, idle = found, 0
+            best = found
         if len(queue) > 20 * limits.iterations:  # the rest could never have their turn
             queue = nsmallest(limits.iterations, queue)
         yield min(1, spent / limits.iterations), best
-        if not best.errors and not moves.removals:
+        if not best.errors or not queue or spent >= limits.iterations:
             return
+        graph = heappop(queue).graph
 
 
 def _promising(
     graph: Graph, neighbours: dict[Edge, int], prices: Prices, most: int
 ) -> list[tuple[Edge, int]]:
-    """The removals, and the `most` best additions: the rest could never have their turn."""
+    """The `most` best additions: the rest could never have their turn."""
     size, surcharges = len(graph) + 1, prices.surcharges
     additions = (
         (prices.total(errors, size, surcharges[edge.source]), edge, errors)
         for edge, errors in neighbours.items()
-        if edge not in graph
     )
-    removals = [(edge, neighbours[edge]) for edge in sorted(graph) if edge in neighbours]
-    return [*(one[1:] for one in nsmallest(most, additions)), *removals]
+    return [one[1:] for one in nsmallest(most, additions)]

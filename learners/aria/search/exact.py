@@ -6,6 +6,7 @@ from typing import NamedTuple
 from clingo import Model
 
 from learners.aria.data.examples import Examples
+from learners.aria.search.graph import TARGET, Argument, argument
 from learners.aria.search.scoring import grounded
 from reasoner.errors import LimitError
 
@@ -13,11 +14,10 @@ _MOST_CELLS = 3_000_000  # grounding cannot be interrupted, and takes some secon
 
 
 class Tree(NamedTuple):
-    """Slot s, from 1, holds `nodes[s - 1]` and attacks slot `targets[s - 1]`. Slot 0 is τ."""
+    """Its `errors`, and its `target` with the attackers of that."""
 
     errors: int
-    nodes: list[int]
-    targets: list[int]
+    target: Argument
 
 
 def better_trees(
@@ -57,4 +57,10 @@ def _tree(model: Model) -> Tree:
         [atom.arguments[1].number for atom in atoms if atom.name == name]
         for name in ("holds", "attacks")
     )
-    return Tree(model.cost[0], nodes, targets)
+    nodes.insert(0, TARGET)
+
+    def held_in(slot: int) -> Argument:
+        attackers = [held_in(one) for one, target in enumerate(targets, 1) if target == slot]
+        return argument(nodes[slot], attackers)
+
+    return Tree(model.cost[0], held_in(0))

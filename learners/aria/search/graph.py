@@ -1,12 +1,13 @@
 """The graphs that the search walks through. Nodes are numbers, and a graph is its edges."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from norms_dsl.graphs import reachable, strong_components
 
 TARGET, DEFAULT = 0, 1  # the thesis's τ and λ, present on every row; the rest stand for conditions
+FIRST_CONDITION = 2
 
 
 class Edge(NamedTuple):
@@ -21,6 +22,31 @@ ALWAYS: Graph = frozenset()
 NEVER: Graph = frozenset({Edge(DEFAULT, "attacks", TARGET)})
 
 
+class Argument(NamedTuple):
+    """A tree of attacks, in which a node may stand many times.
+
+    It is raised where the condition of its `node` holds, and accepted if no attacker is.
+    """
+
+    node: int
+    attackers: tuple["Argument", ...] = ()
+
+    def nodes(self) -> Iterator[int]:
+        """Those of its attackers, of theirs, and so on: one for each edge."""
+        for attacker in self.attackers:
+            yield attacker.node
+            yield from attacker.nodes()
+
+    @property
+    def edges(self) -> int:
+        return sum(1 for _ in self.nodes())
+
+
+def argument(node: int, attackers: Sequence[Argument] = ()) -> Argument:
+    """With its attackers in order, so that equal trees compare equal."""
+    return Argument(node, tuple(sorted(set(attackers))))
+
+
 def sources_of(edges: Iterable[Edge]) -> defaultdict[int, list[int]]:
     sources = defaultdict(list)
     for edge in sorted(edges):
@@ -31,15 +57,6 @@ def sources_of(edges: Iterable[Edge]) -> defaultdict[int, list[int]]:
 def nodes_of(edges: Iterable[Edge]) -> list[int]:
     """The target and the nodes with a path to it, nearest first."""
     return list(reachable([TARGET], sources_of(edges).__getitem__))
-
-
-def toggle(graph: Graph, edge: Edge) -> Graph:
-    """The graph with this edge, or without it and all that hung on it."""
-    if edge not in graph:
-        return graph | {edge}
-    rest = graph - {edge}
-    nodes = set(nodes_of(rest))
-    return frozenset(one for one in rest if one.target in nodes)
 
 
 def layers_of(graph: Graph) -> dict[int, int] | None:

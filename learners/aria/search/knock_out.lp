@@ -1,13 +1,13 @@
-% The errors of an acyclic graph, and of each graph that is one edge away.
+% The errors of an acyclic graph, and of each graph that is one edge larger.
 %
-% One edge more or less at B changes a row's result just if it turns B's label there, and turning
+% One more edge at B changes a row's result just if it turns B's label there, and turning
 % B's label turns the target's. So each node gets a world in which its label is turned by force.
 %
 % rows(R,P,N): P positive and N negative rows are alike in which nodes are present(X,R).
 % Node 0 is the target. Layers are grounded from the leaves on, which makes every atom a fact.
 
-#defined edge/3. #defined addable/3. #defined removable/3. #defined verb/1. #defined voice/4.
-#defined errors/1. #defined pivotal/3. #defined asked/0. #defined in/3.
+#defined edge/3. #defined addable/3. #defined verb/1. #defined voice/4.
+#defined errors/1. #defined pivotal/3. #defined in/3.
 #defined turned/3. #defined shaken/3.
 #show.
 
@@ -40,19 +40,10 @@ pivotal(supports,B,R) :- turned(B,0,R), not in(actual,B,R), verb(supports).
 
 changes(A,V,B,R) :- pivotal(V,B,R), addable(A,V,B), in(actual,A,R).
 
-% To remove an edge matters where it alone decides B's label.
-seconded(A,V,B,R) :- removable(A,V,B), in(actual,A,R), edge(C,V,B), C != A, in(actual,C,R).
-alone(A,V,B,R) :- removable(A,V,B), turned(B,0,R), in(actual,A,R), not seconded(A,V,B,R).
-changes(A,attacks,B,R)  :- alone(A,attacks,B,R), not in(actual,B,R).
-changes(A,supports,B,R) :- alone(A,supports,B,R), voice(actual,attacks,B,R).
-
 % An addition that changes no row is dropped.
 move(A,V,B) :- changes(A,V,B,_).
-move(A,V,B) :- removable(A,V,B).
 
 #show errors/1. #show pivotal/3.
 #show move(A,V,B,E+D) : move(A,V,B), errors(E),
                         D = #sum { S,R : changes(A,V,B,R), wrong(R,_,S) }.
 #show accepted(R) : in(actual,0,R).
-% If asked: the other rows whose result would turn with B's label.
-#show matters(B,R) : turned(B,0,R), not pivotal(attacks,B,R), asked.

@@ -21,7 +21,6 @@ from reasoner.io.asp import ground, read_encodings
 _NEWCOMER = -1
 _MOVE = re.compile(r"move\((\d+),(\w+),(\d+),(\d+)\)")
 _PIVOTAL = re.compile(r"pivotal\((\w+),(\d+),(\d+)\)")
-_MATTERS = re.compile(r"matters\((\d+),(\d+)\)")
 _ACCEPTED = re.compile(r"accepted\((\d+)\)")
 _ERRORS = re.compile(r"errors\((\d+)\)")
 _TRIED = re.compile(r"tried\((-?\d+),(\w+),(\d+)\)")
@@ -29,16 +28,15 @@ _TRIED = re.compile(r"tried\((-?\d+),(\w+),(\d+)\)")
 
 @dataclass(frozen=True)
 class Moves:
-    """What a step may do. Cycles and removals do not go together."""
+    """The edges that a step may add."""
 
     verbs: tuple[str, ...] = ("attacks",)
     cycles: bool = False
-    removals: bool = False
 
 
 @dataclass
 class Scores:
-    """`neighbours` has the errors after each edge is added, or removed if the graph has it.
+    """`neighbours` has the errors after each edge is added.
 
     An addition that changes no row is left out. `facts` measures the work that it all took.
     """
@@ -56,7 +54,7 @@ def score(graph: Graph, examples: Examples, moves: Moves) -> Scores:
     facts = merged.to_asp(nodes) + _facts("edge", graph)
     plain, closing = new_edges(graph, moves.verbs)
     if layers := layers_of(graph):
-        asked = _facts("addable", plain) + _facts("removable", graph if moves.removals else ())
+        asked = _facts("addable", plain)
         asked += "".join(f"verb({verb})." for verb in moves.verbs)
         scores = _read(_knock_out(facts + asked, layers))
         if moves.cycles and closing:
@@ -74,18 +72,6 @@ def accepted_rows(graph: Graph, examples: Examples) -> Mask:
     nodes = nodes_of(graph)
     merged, groups = examples.merged(nodes)
     return np.isin(groups, _try_each(merged.to_asp(nodes) + _facts("edge", graph), []).accepted)
-
-
-def rows_that_hang_on(graph: Graph, examples: Examples) -> list[Mask]:
-    """For each node of an acyclic graph, the rows whose result would turn with its label."""
-    nodes = nodes_of(graph)
-    merged, groups = examples.merged(nodes)
-    facts = merged.to_asp(nodes) + _facts("edge", graph) + "asked."
-    answer = _knock_out(facts, layers_of(graph) or {})
-    rows = {node: np.zeros(len(merged.positive), bool) for node in nodes}
-    for *_, node, row in (*_MATTERS.findall(answer), *_PIVOTAL.findall(answer)):
-        rows[int(node)][int(row)] = True
-    return [mask[groups] for mask in rows.values()]
 
 
 def _facts(predicate: str, edges: Iterable[Edge]) -> str:

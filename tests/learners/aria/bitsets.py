@@ -32,3 +32,8 @@ def accepted(graph, presence):
 
 def errors(graph, presence, wanted):
     return (accepted(graph, presence) ^ wanted).bit_count()
+
+
+def accepted_by_tree(tree, presence):
+    beset = reduce(or_, (accepted_by_tree(one, presence) for one in tree.attackers), 0)
+    return presence[tree.node] & ~beset

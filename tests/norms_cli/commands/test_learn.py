@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from learners.aria import induction
+from learners.aria.trees.proposals import Proposer
 from tests.conftest import EXAMPLES, TAXI, norm, refused
 
 STOPS = EXAMPLES / "stops.csv"
@@ -74,11 +74,10 @@ def test_arguments_that_fit_only_noise_are_marked(write):
 
 
 def test_ctrl_c_writes_the_best_graph_so_far(write, monkeypatch):
-    def interrupt(self):
-        yield 0
+    def interrupt(*_):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(induction.Induction, "_search_with_new_cuts", interrupt)
+    monkeypatch.setattr(Proposer, "covering", interrupt)
     result = norm("learn", STOPS, *EXCUSED, "-o", "out.norm")
     assert result.exit_code == 130
     assert "the best graph so far: it was interrupted" in result.stdout
@@ -100,6 +99,13 @@ def test_ctrl_c_writes_the_best_graph_so_far(write, monkeypatch):
         ("a,y\n9 kg,0\n" + "".join(f"{n},1\n" for n in range(30)), [], "but also `9 kg`"),
         ("a,y\nTure,0\n" + "true,1\nfalse,0\n" * 60, [], "but also `Ture`"),
         ("a,y\n1,0\n2,1\nTotal,1\n", [], "row of totals"),
+        ("a,y\n1,high\n2,high.\n3,low\n", ["--positive=high"], "both `high` and `high.`"),
+        ("a,y\n1,'at risk'\n2,at-risk\n3,no\n", [], "look like one class"),
+        ("1,x,y\n2,z,n\n3,x,y\n", [], "seems to have no header"),
+        ("2,z,n\n1,x,y\n4,z,n\n3,x,y\n", [], "seems to have no header"),
+        ("1,x,no\n2,z,yes\n", [], "give `--no-header`"),
+        ("a,y\n1,0\nx,1\n", ["--numeric=a"], "`x`"),
+        ("a,y\n1,0\n2,1\n", ["--class-weight=2=5"], "names no class"),
         ("a,y\n1,0\n2,1\n", ["--stakeholder", "s"], "go together"),
         ("a,y\n1,0\n2,1\n", ["-o", "t.csv"], "would be lost"),
         ("a,y\n1,0\n2,1\n", ["-o", "no/out.norm"], "is not a folder"),
@@ -109,3 +115,58 @@ def test_ctrl_c_writes_the_best_graph_so_far(write, monkeypatch):
 def test_refusals_name_the_cause(table, arguments, message, write):
     complaint = refused("learn", write("t.csv", table), "--target", "y", *arguments)
     assert message in complaint
+
+
+def test_the_other_sizes_are_what_their_options_learn():
+    found = learned(STOPS, *EXCUSED)
+    assert found["smaller"]["edges"] < found["edges"] < found["larger"]["edges"]
+    for other in (found["smaller"], found["larger"]):
+        again = learned(
+            STOPS, *EXCUSED, f"--{other['parameter'].replace('_', '-')}={other['value']}"
+        )
+        assert (again["edges"], again["accuracy"]) == (other["edges"], other["accuracy"])
+
+
+def test_precision_and_recall_match_an_audit(write):
+    found = learned(STOPS, *EXCUSED, "--holdout=0", "--class-weight=yes=9", "-o", "out.norm")
+    norm("audit", "out.norm", STOPS, "--arguments", "--keep", "excused", "-o", "labels.csv")
+    labels = pd.read_csv("labels.csv")
+    said, truth = labels["label.excused"] == "in", labels["excused"] == "yes"
+    scores = {"rows": truth.sum(), "precision": truth[said].mean(), "recall": said[truth].mean()}
+    assert found["classes"]["yes"] == scores
+
+
+@pytest.mark.parametrize("name", [None, "serial"])
+def test_the_index_of_a_parquet_file_is_no_column(name, write):
+    table = pd.DataFrame({"x": np.arange(100) % 2, "y": np.arange(100) < 50}).rename_axis(name)
+    table.sample(frac=1, random_state=0).to_parquet("t.parquet")
+    assert learned("t.parquet", "--target=y", "--holdout=0")["columns"] == []
+
+
+@pytest.mark.parametrize(("width", "options"), [(2, []), (3, []), (6, ["--numeric=months"])])
+def test_padded_numbers_are_numbers(width, options, write):
+    write("t.csv", "months,y\n" + "".join(f"{n % 60:0{width}},{n % 60 > 24}\n" for n in range(240)))
+    assert learned("t.csv", "--target=y", *options)["edges"] == 1
+
+
+def test_scattered_codes_are_choices(write):
+    write("t.csv", "agent,y\n" + "007,a\n042,b\n113,a\n" * 40)
+    assert "input agent: 007 | 042 | 113" in learned("t.csv", "--target=y")["norm"]
+
+
+def test_classes_that_only_look_alike(write):
+    write("t.csv", "a,y\n" + "1,A+\n2,A-\n3,A\n" * 30)
+    assert learned("t.csv", "--target=y")["accuracy"] == 1
+    write("t.csv", "a,y\n1,high.\n1,hihg\n" + "1,high\n2,low\n" * 30)
+    result = norm("learn", "t.csv", "--target=y", "--positive=high", "--positive=high.")
+    assert "`hihg`, in 1 row, is taken as another class than `high`" in result.stderr
+
+
+@pytest.mark.parametrize("name", ["t.csv", "t.xlsx"])
+def test_a_table_with_no_header_is_learned_and_audited_whole(name, write):
+    table = pd.DataFrame({"age": range(40), "pay": ["low"] * 20 + ["high"] * 20})
+    (table.to_csv if name == "t.csv" else table.to_excel)(name, header=False, index=False)
+    assert "seems to have no header" in refused("learn", name, "--target=low")
+    found = learned(name, "--no-header", "--target=column_2", "--holdout=0", "-o", "out.norm")
+    assert (found["training_rows"], found["columns"]) == (40, ["column_1"])
+    assert json.loads(norm("audit", "out.norm", name, "--no-header", "--json").stdout)["rows"] == 40

@@ -30,9 +30,9 @@ def random_table(rng, rows=50):
     masks = [
         condition.holds(*column)
         for column in columns.values()
-        for condition in conditions_on(*column, wanted, 2, negations=True)
+        for condition in conditions_on(*column, wanted, np.ones(rows, int), 2, negations=True)
     ]
-    return Examples.of(masks, wanted), wanted
+    return Examples.of(masks, wanted, np.ones(rows, int)), wanted
 
 
 def random_graph(rng, nodes, moves):
@@ -57,7 +57,7 @@ def is_allowed(edge, graph, moves):
 
 @pytest.mark.parametrize(
     "moves",
-    [Moves(removals=True), Moves(VERBS, removals=True), Moves(cycles=True), Moves(VERBS, True)],
+    [Moves(), Moves(VERBS), Moves(cycles=True), Moves(VERBS, True)],
     ids=str,
 )
 def test_clingo_scores_every_neighbour_as_the_oracle_does(moves, capfd):
@@ -69,9 +69,7 @@ def test_clingo_scores_every_neighbour_as_the_oracle_does(moves, capfd):
         graph = random_graph(rng, len(presence), moves)
         cyclic += layers_of(graph) is None
         now = bitsets.accepted(graph, presence)
-        expected = {
-            edge: bitsets.errors(graph - {edge}, presence, goal) for edge in graph if moves.removals
-        }
+        expected = {}
         for edge in map(Edge._make, product(range(len(presence)), moves.verbs, nodes_of(graph))):
             if is_allowed(edge, graph, moves) and bitsets.accepted(graph | {edge}, presence) != now:
                 expected[edge] = bitsets.errors(graph | {edge}, presence, goal)
@@ -87,7 +85,7 @@ def test_clingo_scores_every_neighbour_as_the_oracle_does(moves, capfd):
 def test_the_exact_tree_is_the_best_of_all(seed):
     rng = np.random.default_rng(seed)
     wanted = rng.random(40) < 0.5
-    examples = Examples.of(rng.random((4, 40)) < 0.5, wanted)
+    examples = Examples.of(rng.random((4, 40)) < 0.5, wanted, np.ones(40, int))
     presence, goal = list(map(bitsets.bits, examples.presence)), bitsets.bits(wanted)
 
     def outcome(nodes, targets):
@@ -102,4 +100,5 @@ def test_the_exact_tree_is_the_best_of_all(seed):
         if 1 not in nodes[1:]
     )
     *_, tree = (tree for _, tree in better_trees(examples, 3, *outcome((), ())) if tree)
-    assert outcome(tree.nodes, tree.targets) == (tree.errors, len(tree.nodes)) == best
+    errors = (bitsets.accepted_by_tree(tree.target, presence) ^ goal).bit_count()
+    assert (errors, tree.target.edges) == (tree.errors, tree.target.edges) == best
