@@ -82,7 +82,7 @@ def ripper(train, wanted):
     classes = [True] if wanted.dtype == bool else sorted(set(wanted))
     models = [RIPPER(random_state=0) for _ in classes]
     for model, one in zip(models, classes, strict=True):
-        model.fit(filled(train), wanted == one, pos_class=True)
+        model.fit(filled(train), (wanted == one).rename("class"), pos_class=True)
 
     def predict(test):
         if len(models) == 1:

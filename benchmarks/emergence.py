@@ -4,6 +4,7 @@ python -m benchmarks.emergence
 """
 
 import json
+from itertools import product
 from types import SimpleNamespace
 
 import mesa
@@ -13,6 +14,7 @@ import numpy as np
 from benchmarks.measure import report, run_norm, seconds
 from envs import intersection
 from learners.emergence import Partitions, Population
+from tests.learners.emergence.test_populations import SIDES, hawk_and_dove
 
 GAME = intersection()
 PAPER = {0.005: 0.089, 0.01: 0.14, 0.015: 0.169, 0.02: 0.181, 0.025: 0.194}
@@ -95,6 +97,19 @@ def large():
     report("100,000 agents of degree 750, 1,000 steps", line, "1 GB", run.megabytes < 1024)
 
 
+def known_results():
+    everyone = nx.complete_graph(200)
+    for cost, learning in product((3.0, 4.0, 6.0), ("fictitious", "q")):
+        outcomes = Population(hawk_and_dove(2.0, cost), everyone, learning=learning).simulate(10)
+        fight, _, retreat = outcomes.frequency()["frequency"]
+        report(f"Hawks, {learning}; in equilibrium {2 / cost:.2f}", f"{fight + retreat / 2:.2f}")
+    for learning, share in product(("fictitious", "q"), np.arange(0.05, 0.4, 0.05).round(2)):
+        settings = {"committed": {"rebel": "right"}, "start": "left", "learning": learning}
+        found = Population(SIDES, everyone, share, **settings).simulate(10).kittock("type")
+        turned = found.query("type == 'free' and action == 'right'")["converged"].item()
+        report(f"Runs that {share:.0%} of committed agents turn, {learning}", f"{turned:.0%}")
+
+
 def the_papers_table():
     arguments = "simulate", "intersection", "--experiment=intra-edges", "--count=inside", "--jobs=2"
     for one in json.loads(run_norm(*arguments, "--json").output)["results"]:
@@ -109,4 +124,5 @@ if __name__ == "__main__":
     against_mesa()
     one_setting()
     large()
+    known_results()
     the_papers_table()

@@ -6,7 +6,7 @@ The paper's text omits H, M, L, β and the distances' range, so those are our ch
 
 from typing import Any
 
-from norms_dsl import NormError
+from norms_dsl.diagnostics import NormError, listing
 from reasoner.gym.game import Game
 
 GO, YIELD = 0, 1
@@ -22,13 +22,19 @@ CRITICAL = 50  # metres
 SPEEDS, GAPS = 50, 30  # how wide each type's ranges are
 
 # Where the second type's speeds and gaps start. The first type's start at 10 km/h and 60 m.
-OVERLAPS = {"low": (55, 85), "medium": (30, 70), "high": (15, 62)}
+OVERLAPS = {
+    "low": (55, 85),
+    "low-medium": (42, 77),
+    "medium": (30, 70),
+    "medium-high": (22, 66),
+    "high": (15, 62),
+}
 
 
 def intersection(overlap: str = "medium") -> Game:
     """`overlap` is how much the two types' speeds and gaps have in common."""
     if overlap not in OVERLAPS:
-        raise NormError(f"the overlap is `low`, `medium` or `high`, not `{overlap}`")
+        raise NormError(f"the overlap is {listing(OVERLAPS, 'or')}, not `{overlap}`")
     starts = {"assertive": (10, 60), "non-assertive": OVERLAPS[overlap]}
     return Game(
         roles=("turning", "main_road"),

@@ -3,7 +3,7 @@
     main, commands          the group and its exit statuses; a module for each subcommand
     stopping                Ctrl-C, SIGTERM and time limits
     options                 the options that several commands share
-    terminal, plotting      what they print, and what they plot
+    terminal, learned       what they print
     training, simulations   the set-up, runs and reports of `train`, `evaluate` and `simulate`
     user_imports            a user's environment and facts function, beside our own packages
     editor                  the language server

@@ -70,7 +70,13 @@ def _say_sizes(figures: dict[str, Any]) -> None:
         "larger": figures.get("larger"),
     }
     rows = [
-        [name, str(one["edges"]), _percent(one["training_accuracy"]), _percent(one["accuracy"]), _option_for(one)]
+        [
+            name,
+            str(one["edges"]),
+            _percent(one["training_accuracy"]),
+            _percent(one["accuracy"]),
+            _option_for(one),
+        ]
         for name, one in graphs.items()
         if one
     ]

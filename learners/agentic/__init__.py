@@ -1,6 +1,7 @@
-"""The agentic rulebook: a chain of rules, each of which defers to the next when it is unsure.
+"""The agentic rulebook: ranked rules, each of which defers to those below when it is unsure.
 
 rulebook            `AgenticRulebook`, the public face
 active_inference    one rule's beliefs and choices
-decision            what was decided, and why
+sensors             how far the cue and the outcomes can be trusted
+decision, plots     what was decided, and why; a picture of many decisions
 """

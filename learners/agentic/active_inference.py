@@ -29,7 +29,9 @@ class Parameters:
     first move is to the cue and the second is not. `a` starts at `evidence` times the truth, and
     `d` at `prior`; both grow at the `rate`. They hold what about `memory` trials taught, or a
     long spell of one context would blind the agent to the next.
-    Chances of moves are raised to the `precision`.
+    Chances of moves are raised to the `precision`. If it is to `calibrate`, the two chances are
+    only first guesses. A rule that defers passes on the actions whose chance of keeping it is more
+    than `doubt` times the best.
     """
 
     p_sat: float = 0.8
@@ -42,10 +44,12 @@ class Parameters:
     rate: float = 0.5
     precision: float = 32.0
     memory: float = 10
+    calibrate: bool = True
+    doubt: float = 0.25
 
     def __post_init__(self) -> None:
         for name, value in vars(self).items():
-            if name in ("p_sat", "p_cue") and not 0 <= value <= 1:
+            if name in ("p_sat", "p_cue", "doubt") and not 0 <= value <= 1:
                 raise NormError(f"`{name}` is a probability, so it cannot be {value}")
             if name == "memory" and not value >= 1:
                 raise NormError(f"`memory` is 1 trial or more, not {value}")
@@ -54,7 +58,10 @@ class Parameters:
                 raise NormError(f"`{name}` must be a positive, finite number, not {value}")
 
 
-PRESETS = {"look-first": Parameters(), "free": Parameters(p_cue=1, loss=1, look_first=False)}
+PRESETS = {
+    "look-first": Parameters(),
+    "free": Parameters(p_cue=1, loss=1, look_first=False, doubt=0),
+}
 
 
 class TMaze:
@@ -62,18 +69,10 @@ class TMaze:
 
     def __init__(self, lawful: NDArray[np.bool_], parameters: Parameters) -> None:
         """`lawful[context, action]` says whether the action keeps the rule there."""
-        contexts, actions = lawful.shape
-        p_sat, p_cue = parameters.p_sat, parameters.p_cue if contexts > 1 else 1
-        truth = np.zeros((FIRST_ARM + actions, max(2, contexts), contexts))
-        truth[START, 0] = 1
-        truth[CUE, :contexts] = np.where(
-            np.eye(contexts), p_cue, (1 - p_cue) / max(1, contexts - 1)
-        )
-        truth[FIRST_ARM:, SATISFIED] = np.where(lawful.T, p_sat, 1 - p_sat)
-        truth[FIRST_ARM:, VIOLATED] = 1 - truth[FIRST_ARM:, SATISFIED]
-        self.parameters = parameters
+        self.parameters, self._lawful = parameters, lawful
+        truth = self._likelihood_of(parameters.p_cue, parameters.p_sat)
         self.a = parameters.evidence * truth
-        self.d = np.full(contexts, float(parameters.prior))
+        self.d = np.full(len(lawful), float(parameters.prior))
         self._first_a = self.a.copy()
         self._possible = (truth > 0).astype(np.float64)
         self._impossible = 1 - self._possible
@@ -81,6 +80,24 @@ class TMaze:
         self._preferences[:, FIRST_ARM:, SATISFIED] = [[parameters.win], [parameters.win / 2]]
         self._preferences[:, FIRST_ARM:, VIOLATED] = -parameters.loss
         self.begin()
+
+    def _likelihood_of(self, p_cue: float, p_sat: float) -> Floats:
+        contexts, actions = self._lawful.shape
+        truth = np.zeros((FIRST_ARM + actions, max(2, contexts), contexts))
+        truth[START, 0] = 1
+        truth[CUE, :contexts] = np.where(
+            np.eye(contexts), p_cue, (1 - p_cue) / max(1, contexts - 1)
+        )
+        truth[CUE, 0] = truth[CUE, 0] if contexts > 1 else 1
+        truth[FIRST_ARM:, SATISFIED] = np.where(self._lawful.T, p_sat, 1 - p_sat)
+        truth[FIRST_ARM:, VIOLATED] = 1 - truth[FIRST_ARM:, SATISFIED]
+        return truth
+
+    def trust(self, p_cue: float, p_sat: float) -> None:
+        """Rest the counts on these chances from now on, and keep what recent trials have added."""
+        first_a = self.parameters.evidence * self._likelihood_of(p_cue, p_sat)
+        self.a = first_a + np.maximum(self.a - self._first_a, 0)
+        self._first_a = first_a
 
     def begin(self) -> None:
         """Start a trial, believing what past trials suggest."""

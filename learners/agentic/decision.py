@@ -13,7 +13,8 @@ class Turn(NamedTuple):
     `belief` is over the contexts, when it made its last move. `probe` is an action that it tried
     first, and `looks` says which of its two moves went to the cue.
     `allowed` holds its choice and the actions as sure to keep the rule; it is empty if the
-    rule deferred. `chances` gives each action that was open its chance of keeping the rule.
+    rule deferred. `chances` gives each action that the rules above allow its chance of keeping the
+    rule. It `gave_way_to` any unrelated rules that had rejected all that it would take.
     """
 
     rule: str
@@ -22,9 +23,17 @@ class Turn(NamedTuple):
     allowed: tuple[Hashable, ...]
     chances: dict[Hashable, float]
     looks: tuple[bool, bool]
+    gave_way_to: tuple[str, ...] = ()
 
     @property
     def reason(self) -> str:
+        rivals = listing(self.gave_way_to) if self.gave_way_to else ""
+        return self._choice + f"; but it gave way to {rivals}, which it does not outrank" * bool(
+            rivals
+        )
+
+    @property
+    def _choice(self) -> str:
         best = max(self.chances, key=self.chances.__getitem__)
         if self.allowed:
             sure = min(self.chances[action] for action in self.allowed)

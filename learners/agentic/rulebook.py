@@ -1,28 +1,35 @@
-"""The agentic rulebook (Constant et al.): a chain of rules, each of which may defer to the next."""
+"""The agentic rulebook (Constant et al.): ranked rules, each of which may defer to those below."""
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from learners.agentic.active_inference import CUE, FIRST_ARM, PRESETS, SATISFIED, VIOLATED, TMaze
 from learners.agentic.decision import Decision, Turn
+from learners.agentic.plots import NOBODY, Trials, draw_trials
+from learners.agentic.sensors import Sensors
 from norms_dsl import NormError
 from reasoner.errors import UnknownNameError
+from reasoner.io.files import StrPath
 from reasoner.rulebook import Rulebook
 
 Outcomes = Mapping[str, bool]  # whether each rule seemed satisfied
 Probe = Callable[[Any], Outcomes]
+
+_ROUNDING = 1e-12
 
 
 class AgenticRulebook:
     """Decides by the highest rule that is sure enough. Call `decide`, act, and then `observe`.
 
     `contexts` and `actions` map names to facts, and the rulebook says which action keeps which
-    rule in which context. Its priorities must be a chain; rules of equal rank act as one.
-    `parameters` amend the preset's. A rule leaves to those below it the choice among actions
-    whose chances of keeping it are within `tolerance` of its own choice's.
+    rule in which context. Rules of equal rank act as one. Of two unrelated rules that conflict, the
+    one that comes first in `rulebook.rules` prevails. `parameters` amend the preset's. A rule
+    leaves to those below it the choice among actions whose chances of keeping it are within
+    `tolerance` of the best.
     """
 
     def __init__(
@@ -49,7 +56,12 @@ class AgenticRulebook:
         scores = rulebook.scores(
             {**context, **action} for context in contexts.values() for action in actions.values()
         )
-        self._ranks = {" = ".join(rank): rank for rank in rulebook.priorities.chain()}
+        self._ranks = {" = ".join(rank): rank for rank in rulebook.priorities.ranks}
+        outranks = rulebook.priorities.outranks
+        self._above = {
+            name: [high for high, (rule, *_) in self._ranks.items() if outranks(rule, rank[0])]
+            for name, rank in self._ranks.items()
+        }
         self.lawful = {
             name: (scores[list(rank)] == 0).all(axis=1).to_numpy().reshape(len(contexts), -1)
             for name, rank in self._ranks.items()
@@ -58,7 +70,10 @@ class AgenticRulebook:
         self._cues = {context: place for place, context in enumerate(contexts)}
         self._random = np.random.default_rng(seed).random
         self._waiting: list[str] = []
-        self._arm = FIRST_ARM
+        self._cue, self._action = 0, 0  # the places of those of the last decision
+        self.sensors = Sensors(len(contexts), self.parameters)
+        # For each rule and two actions: whether the second is safer whatever the context.
+        self._safer = {name: _dominance(table) for name, table in self.lawful.items()}
 
     def decide(self, cue: Hashable, probe: Probe | None = None) -> Decision:
         """Choose an action, given the `cue`: the context as a sensor reports it.
@@ -71,58 +86,143 @@ class AgenticRulebook:
         if probe is None and not self.parameters.look_first:
             raise NormError("this preset tries actions out, so `decide` needs a `probe`")
         self._conclude()
-        turns: list[Turn] = []
-        action = rule = confidence = None
-        arms = list(range(FIRST_ARM, FIRST_ARM + len(self.actions)))
-        for name in self.mazes:
-            turn, allowed = self._turn(name, self._cues[cue], arms, probe)
-            turns.append(turn)
-            if not allowed:
-                self.mazes[name].learn()
-                # Unsure which action is right, it may still know that some are wrong.
-                chances = zip(arms, turn.chances.values(), strict=True)
-                arms = [arm for arm, chance in chances if chance] or arms
+        self._cue, everything = self._cues[cue], list(range(len(self.actions)))
+        left, turns, deciding = everything, list[Turn](), None
+        rejected: dict[str, set[int]] = {}
+        for name, above in self._above.items():
+            barred = set[int]().union(*(rejected.get(high, ()) for high in above))
+            offered = [one for one in everything if one not in barred]
+            if deciding and len(offered) == 1:
                 continue
-            self._waiting.append(name)
-            self._arm, arms = allowed[0], allowed
-            action, rule = turn.allowed[0], name
-            confidence = turn.chances[action]
-            if len(arms) == 1:
-                break
-        return Decision(action, rule, confidence, tuple(turns))
+            turn, chances = self._turn(name, offered, probe)
+            passed = [self.actions.index(one) for one in turn.allowed]
+            passed = passed or self._passed(name, offered, chances, acts=False)
+            agreed = [one for one in passed if one in left]
+            if not agreed:  # unrelated rules have rejected all that it would take
+                rivals = (one for one, some in rejected.items() if not some.isdisjoint(passed))
+                turn = turn._replace(gave_way_to=tuple(rivals))
+            elif turn.allowed:
+                deciding = turn
+            left = agreed or self._passed(name, left, chances, bool(turn.allowed))
+            rejected[name] = set(offered) - set(passed) - set(left)
+            turns.append(turn)
+        if deciding is None:
+            return Decision(None, None, None, tuple(turns))
+        self._action, action = left[0], self.actions[left[0]]
+        return Decision(action, deciding.rule, deciding.chances[action], tuple(turns))
 
     def observe(self, satisfied: Outcomes) -> None:
         """Learn from whether each rule seemed `satisfied` by the last decision.
 
-        Without this call, the agent learns from the cue alone.
+        Without this call, the agent learns from the cue alone, and not how far to trust it.
         """
-        outcomes = [self._outcome(name, satisfied) for name in self._waiting]
-        for name, outcome in zip(self._waiting, outcomes, strict=True):
-            self.mazes[name].observe(self._arm, outcome)
+        outcomes = {
+            name: self._outcome(name, satisfied)
+            for name, rank in self._ranks.items()
+            if name in self._waiting or all(rule in satisfied for rule in rank)
+        }
+        for name in self._waiting:
+            self.mazes[name].observe(FIRST_ARM + self._action, outcomes[name])
+        if self._waiting and self.parameters.calibrate:
+            self._calibrate(outcomes)
         self._conclude()
 
-    def _turn(
-        self, name: str, cue: int, arms: list[int], probe: Probe | None
-    ) -> tuple[Turn, list[int]]:
-        maze, tried = self.mazes[name], None
+    def draw(
+        self,
+        path: StrPath,
+        decisions: Sequence[Decision],
+        contexts: Sequence[Hashable] | None = None,
+        action: Hashable | None = None,
+    ) -> None:
+        """Plot how sure the top rule was that `action` keeps it, and who decided what.
+
+        By default that is the first action which keeps it only in some contexts. The true
+        `contexts`, if given, shade the trials in which it broke the rule.
+        """
+        draw_trials(path, {"": self.trials(decisions, contexts, action)})
+
+    def trials(
+        self,
+        decisions: Sequence[Decision],
+        contexts: Sequence[Hashable] | None = None,
+        action: Hashable | None = None,
+    ) -> Trials:
+        """What `draw` shows, as arrays."""
+        rules, lawful = list(self.lawful), next(iter(self.lawful.values()))
+        if not decisions or (contexts is not None and len(contexts) != len(decisions)):
+            raise NormError("a plot needs some decisions, and a context for each if for any")
+        if action is None:
+            action = self.actions[(lawful.any(axis=0) & ~lawful.all(axis=0)).argmax()]
+        if action not in self.actions:
+            raise UnknownNameError.among(action, "action", map(str, self.actions))
+        for context in set(() if contexts is None else contexts) - set(self._cues):
+            raise UnknownNameError.among(context, "context", map(str, self.contexts))
+        place = self.actions.index(action)
+        return Trials(
+            rules,
+            list(map(str, self.actions)),
+            place,
+            belief=np.array([one.turns[0].chances[action] for one in decisions]),
+            keeps=None if contexts is None else lawful[[self._cues[x] for x in contexts], place],
+            deciders=np.array([rules.index(x.rule) if x.rule else NOBODY for x in decisions]),
+            chosen=np.array(
+                [self.actions.index(x.action) if x.rule else NOBODY for x in decisions]
+            ),
+        )
+
+    def _turn(self, name: str, offered: list[int], probe: Probe | None) -> tuple[Turn, list[float]]:
+        """The maze says whether to act or to defer. To act is to take the safest action, though
+        another might teach it more. Also gives each action's chance of keeping the rule.
+        """
+        maze, tried, arms = self.mazes[name], None, [FIRST_ARM + one for one in offered]
         maze.begin()
         first = maze.choose(0, arms, self._random())
         if first == CUE:
-            maze.observe(CUE, cue)
+            maze.observe(CUE, self._cue)
         elif first >= FIRST_ARM and probe:
             tried = self.actions[first - FIRST_ARM]
             maze.observe(first, self._outcome(name, probe(tried)))
         last = maze.choose(1, arms, self._random())
         belief = dict(zip(self.contexts, maze.belief.tolist(), strict=True))
-        keeps = [0.0] * FIRST_ARM + (maze.belief @ self.lawful[name]).tolist()
+        chances = (maze.belief @ self.lawful[name]).tolist()
         if last == CUE != first:  # a second look would show the same reading
-            maze.observe(CUE, cue)
-        slack = self.tolerance + 1e-12
-        alike = (arm for arm in arms if arm != last and abs(keeps[arm] - keeps[last]) <= slack)
-        allowed = [last, *alike] if last >= FIRST_ARM else []
-        chances = {self.actions[arm - FIRST_ARM]: keeps[arm] for arm in arms}
-        choices = tuple(self.actions[arm - FIRST_ARM] for arm in allowed)
-        return Turn(name, belief, tried, choices, chances, (first == CUE, last == CUE)), allowed
+            maze.observe(CUE, self._cue)
+        allowed: list[int] = []
+        if last >= FIRST_ARM:
+            self._waiting.append(name)
+            allowed = self._passed(name, offered, chances, acts=True)
+            if chances[last - FIRST_ARM] >= chances[allowed[0]] - _ROUNDING:
+                allowed.sort(key=lambda one: one != last - FIRST_ARM)
+        else:
+            maze.learn()
+        choices = tuple(self.actions[one] for one in allowed)
+        by_name = {self.actions[one]: chances[one] for one in offered}
+        return Turn(name, belief, tried, choices, by_name, (first == CUE, last == CUE)), chances
+
+    def _passed(self, name: str, actions: list[int], chances: list[float], acts: bool) -> list[int]:
+        """Those that a rule passes on, the safest first. If it defers, it is unsure which action is
+        right, but may still know that some are wrong.
+        """
+        ranked = sorted(actions, key=lambda one: -round(chances[one], 12))
+        best, safer = chances[ranked[0]], self._safer[name]
+        near = [one for one in ranked if chances[one] >= best - self.tolerance - _ROUNDING]
+        if acts:
+            return near
+        least = self.parameters.doubt * best
+        return [
+            one
+            for one in ranked
+            if one in near or (chances[one] > least and not safer[one, actions].any())
+        ]
+
+    def _calibrate(self, outcomes: dict[str, int]) -> None:
+        agreements = [
+            self.lawful[name][:, self._action] == (outcome == SATISFIED)
+            for name, outcome in outcomes.items()
+        ]
+        if self.sensors.learn(self._cue, np.sum(agreements, axis=0), len(outcomes)):
+            for maze in self.mazes.values():
+                maze.trust(self.sensors.p_cue, self.sensors.p_sat)
 
     def _outcome(self, name: str, satisfied: Outcomes) -> int:
         for rule in self._ranks[name]:
@@ -135,3 +235,9 @@ class AgenticRulebook:
     def _conclude(self) -> None:
         while self._waiting:
             self.mazes[self._waiting.pop()].learn()
+
+
+def _dominance(lawful: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    """Whether, of two actions, the second is lawful wherever the first is, and somewhere else."""
+    is_sometimes_worse = (lawful.T.astype(int) @ ~lawful) > 0
+    return np.asarray(~is_sometimes_worse & is_sometimes_worse.T)

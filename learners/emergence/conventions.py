@@ -5,11 +5,14 @@ import pandas as pd
 from norms_dsl import NormError, load_text
 from norms_dsl.syntax.printer import show_choice, show_name, show_text
 from reasoner import Judge
+from reasoner.core.inputs.spelling import one_line
 from reasoner.gym.game import Game
 
 
-def write_conventions(game: Game, conventions: pd.DataFrame, runs: int) -> str:
-    """`conventions` has a row for each: its `role`, `state`, `action` and `converged`."""
+def write_conventions(
+    game: Game, conventions: pd.DataFrame, disputes: pd.DataFrame, runs: int
+) -> str:
+    """Both tables have a row for each convention: its `role`, `state`, `action` and `converged`."""
     lines = [
         "# Conventions that emerged: choices that 90% or more of the agents came to share.",
         "",
@@ -22,13 +25,15 @@ def write_conventions(game: Game, conventions: pd.DataFrame, runs: int) -> str:
             lines.append(
                 f"input {show_name(f'{role}_{kind}')}: {' | '.join(map(show_choice, names))}"
             )
-    if conventions.empty:
-        lines += [
-            "",
-            "# None did in most runs. Single runs may have rival ones."
-            if runs > 1
-            else "# None did.",
-        ]
+    for (chooser, seen_as), rivals in disputes.groupby(["role", "state"], sort=False):
+        counts = (f"{x} in {n * runs:.0f}" for x, n in rivals[["action", "converged"]].to_numpy())
+        when = f"when {seen_as}, " * (len(game.states) > 1)
+        note = f"The runs disagree: {when}{chooser} chooses {', and '.join(counts)} of {runs} runs."
+        lines += ["", f"# {one_line(note)}"]
+    if not disputes.empty:
+        lines.append("# So none of those is a duty here. `to_norm(run=N)` writes one run's.")
+    elif conventions.empty:
+        lines += ["", "# None did in most runs." if runs > 1 else "# None did."]
     for role, state, action, converged in conventions[
         ["role", "state", "action", "converged"]
     ].to_numpy():

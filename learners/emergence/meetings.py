@@ -25,7 +25,9 @@ _COMPILED: dict[str, Any] = {}
 class Crowd(NamedTuple):
     """The agents, of whom the `starters` have neighbours. A `group` is a partition and a type.
 
-    `q` goes by agent, role, state and action.
+    `q` goes by agent, role, state and action. An agent takes the action that is highest in
+    `habits`, which is as a rule `q` itself. `rates` has each group's rate of learning, and of
+    exploring.
     """
 
     starts: Any
@@ -35,6 +37,8 @@ class Crowd(NamedTuple):
     group: Any
     traits: Any
     q: Any
+    habits: Any
+    rates: Any
 
 
 class Tallies(NamedTuple):
@@ -51,13 +55,18 @@ class Tallies(NamedTuple):
 
 
 def meet(
-    game: Game, crowd: Crowd, tallies: Tallies, steps: range, seed: int, *rates: float
+    game: Game, crowd: Crowd, tallies: Tallies, steps: range, seed: int, imagines: bool
 ) -> None:
+    """Play these steps. An agent that `imagines` also learns what its other actions would have
+    earned against the same partner's.
+    """
     from numba.core.errors import NumbaError
 
     functions = _compile(game.situation), _compile(game.payoff)
     try:
-        fault = _meet(*functions, crowd, tallies, steps.start, steps.stop, np.uint64(seed), *rates)
+        fault = _meet(
+            *functions, crowd, tallies, steps.start, steps.stop, np.uint64(seed), imagines or None
+        )
     except NumbaError as error:
         lines = [line.strip() for line in str(error).splitlines() if line.strip()]
         cause = "\n".join(line for line in lines if not line.startswith("Failed in"))[:600]
@@ -134,10 +143,10 @@ def _meet(
     start: int,
     stop: int,
     counter: Any,
-    rate: float,
-    exploration: float,
+    imagines: bool | None,
 ) -> int:
-    starts, neighbours, partition, starters, group, traits, q = crowd
+    starts, neighbours, partition, starters, group, traits, q, habits, rates = crowd
+    last_role = q.shape[1] - 1
     cases, actions, facts, log = tallies
     np.random.seed(_scramble(counter, 0)[0])  # for the game's own draws
     for step in range(start, stop):
@@ -159,18 +168,26 @@ def _meet(
         for place, agent in enumerate(starters):
             counter += np.uint64(2) * _STRIDE
             first, second, s1, s2 = log[place, 0], log[place, 1], log[place, 2], log[place, 3]
-            q1, q2 = q[first, 0, s1], q[second, 1, s2]
-            a1 = _act(q1, _scramble(counter, 0), exploration)
-            a2 = _act(q2, _scramble(counter, 1), exploration)
+            g1, g2 = group[first], group[second]
+            a1 = _act(habits[first, 0, s1], _scramble(counter, 0), rates[g1, 1])
+            a2 = _act(habits[second, last_role, s2], _scramble(counter, 1), rates[g2, 1])
             case, r1, r2 = payoff(facts[place], a1, a2)
             if not 0 <= case < cases.shape[3]:
                 return BAD_CASE
             if not abs(r1) + abs(r2) < np.inf:
                 return BAD_REWARD
-            q1[a1] += rate * (r1 - q1[a1])
-            q2[a2] += rate * (r2 - q2[a2])
+            q1, q2 = q[first, 0, s1], q[second, last_role, s2]
+            q1[a1] += rates[g1, 0] * (r1 - q1[a1])
+            q2[a2] += rates[g2, 0] * (r2 - q2[a2])
+            if imagines is not None:  # numba drops this branch where the argument is None
+                for b in range(len(q1)):
+                    r1, r2 = payoff(facts[place], b, a2)[1], payoff(facts[place], a1, b)[2]
+                    if not abs(r1) + abs(r2) < np.inf:
+                        return BAD_REWARD
+                    q1[b] += rates[g1, 0] * (r1 - q1[b]) * (b != a1)
+                    q2[b] += rates[g2, 0] * (r2 - q2[b]) * (b != a2)
             cases[step, partition[agent], int(partition[first] != partition[second]), case] += 1
-            actions[step, group[first], 0, s1, a1] += 1
-            actions[step, group[second], 1, s2, a2] += 1
+            actions[step, g1, 0, s1, a1] += 1
+            actions[step, g2, last_role, s2, a2] += 1
             log[place, 4], log[place, 5], log[place, 6] = a1, a2, case
     return FINE

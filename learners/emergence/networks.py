@@ -22,6 +22,13 @@ class Network(NamedTuple):
     partition: NDArray[np.int32]
 
 
+class Map(NamedTuple):
+    """One run's `network`; and in order, each of its `nodes` with its position if it has one."""
+
+    network: Network
+    nodes: dict[Any, Any]
+
+
 @dataclass(frozen=True)
 class Partitions:
     """`count` groups of `size` agents. Each run draws each edge anew, with one of two chances."""

@@ -1,7 +1,7 @@
 """The metrics of a population's runs, as tidy DataFrames. `std` is the spread over the runs."""
 
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,7 @@ import pandas as pd
 from numpy.lib.stride_tricks import sliding_window_view
 
 from learners.emergence.conventions import check_conditions, write_conventions
+from learners.emergence.networks import Map
 from learners.sweep.folder import Result
 from norms_dsl import NormError
 from reasoner.gym.game import Game
@@ -19,10 +20,21 @@ LEAST_STEPS = 5 * _IN_A_ROW
 
 
 class Outcomes:
-    """`count` is `"all"` meetings that a partition's agents start, or only those `"inside"` it."""
+    """The `runs` of a `game`. `setting` describes them, and `map_of(run)` gives one's network.
 
-    def __init__(self, game: Game, partitions: Sequence[Any], runs: Sequence[Result]) -> None:
+    `count` is `"all"` meetings that a partition's agents start, or only those `"inside"` it.
+    """
+
+    def __init__(
+        self,
+        game: Game,
+        partitions: Sequence[Any],
+        runs: Sequence[Result],
+        setting: str = "",
+        map_of: Callable[[int], Map] | None = None,
+    ) -> None:
         self.game, self.partitions, self.runs = game, list(partitions), runs
+        self.setting, self.map_of = setting, map_of
         self.steps = len(runs[0]["cases"])
         self.window = slice(self.steps - self.steps // 5, self.steps)
         self._sizes = self._stack("sizes")
@@ -40,12 +52,14 @@ class Outcomes:
     def convergence(self, count: str = "all") -> pd.DataFrame:
         """The first step to start five in a row within one deviation of the settled frequency.
 
+        Each run is held to its own frequency and deviation, since runs may settle on rival norms.
         `converged` is the share of the runs that have such a step; `time` is their mean.
         """
         frequencies = self._frequencies(count)
         settled = frequencies[:, self.window]
-        is_near = abs(frequencies - settled.mean(axis=(0, 1))) <= settled.std(axis=(0, 1)) + 1e-12
-        is_near &= settled.any(axis=(0, 1))  # what never happens converges to nothing
+        mean, deviation = settled.mean(axis=1)[:, None], settled.std(axis=1)[:, None]
+        is_near = abs(frequencies - mean) <= deviation + 1e-12
+        is_near &= frequencies.any(axis=1)[:, None]  # what never happens converges to nothing
         starts: Any = sliding_window_view(is_near, _IN_A_ROW, axis=1).all(axis=-1)
         times = np.where(converged := starts.any(axis=1), starts.argmax(axis=1), np.nan)
         return _tidy(self._case_axes, **_spread("time", times), converged=converged.mean(axis=0))
@@ -64,18 +78,19 @@ class Outcomes:
         axes = {"partition": [*self.partitions, "all"], "case": norms}
         return _tidy(axes, **_spread("proportion", leads))
 
-    def kittock(self) -> pd.DataFrame:
+    def kittock(self, by: str = "partition") -> pd.DataFrame:
         """Of the agents that have a neighbour, the share whose best action this is at the end.
 
         `converged` is the share of the runs in which that is 90% or more: Kittock's test.
         """
+        groups, other = self._groups(by)
         chosen, sizes = (
-            _with_total(one.sum(axis=2), axis=1)
+            _with_total(one.sum(axis=other), axis=1)
             for one in (self._stack("chosen"), self._stack("connected"))
         )
         shares = chosen / np.maximum(sizes, 1)[..., None, None, None]
         game, converged = self.game, (shares >= KITTOCK).mean(axis=0)
-        axes = {"partition": [*self.partitions, "all"], "role": game.roles, "state": game.states}
+        axes = {by: [*groups, "all"], "role": game.roles, "state": game.states}
         return _tidy(
             axes | {"action": game.actions}, **_spread("share", shares), converged=converged
         )
@@ -86,23 +101,22 @@ class Outcomes:
         Groups are partitions or types. For the group `all`, conformity is their mean by size,
         and diversity is the entropy of the whole population. The role `both` pools the two.
         """
-        if by not in ("partition", "type"):
-            raise NormError(f"groups go by `partition` or by `type`, not by `{by}`")
-        other = 2 if by == "partition" else 1
+        (groups, other), roles = self._groups(by), list(self.game.roles)
+        roles += ["both"] * (len(roles) > 1)
         conformities, diversities = [], []
         for run, sizes in zip(self.runs, self._sizes.sum(axis=other), strict=True):
             actions = run["actions"] if by_step else run["actions"][self.window].sum(axis=0)[None]
             actions = _with_total(_with_total(actions.sum(axis=other), axis=1), axis=2)
+            actions = actions[:, :, : len(roles)]
             diversities.append(entropy := _entropy(actions))
             weights = sizes[:, None, None] * ~np.isnan(entropy[:, :-1])
             with np.errstate(invalid="ignore"):
                 mean = np.nansum(entropy[:, :-1] * weights, axis=1) / weights.sum(axis=1)
             conformities.append(1 - np.concatenate([entropy[:, :-1], mean[:, None]], axis=1))
-        groups = self.partitions if by == "partition" else self.game.types
         axes: dict[str, Any] = {"step": range(self.steps)} if by_step else {}
         axes |= {
             by: [*groups, "all"],
-            "role": [*self.game.roles, "both"],
+            "role": roles,
             "state": self.game.states,
         }
         return _tidy(
@@ -111,10 +125,31 @@ class Outcomes:
             **_spread("diversity", np.array(diversities), "diversity_std"),
         )
 
+    def policies(self, run: int = 0) -> pd.DataFrame:
+        """Each agent's best action at the end of a run, by role and state; None for a tie."""
+        game, result = self.game, self._run(run)
+        if "policies" not in result or self.map_of is None:
+            raise NormError("this run was saved without its policies", "simulate in a new folder")
+        axes = {"agent": self.map_of(run).nodes, "role": game.roles, "state": game.states}
+        groups = np.repeat(result["groups"].astype(int), len(game.roles) * len(game.states))
+        partitions, types = np.divmod(groups, len(game.types))
+        return _tidy(
+            axes,
+            partition=pd.Series(self.partitions).to_numpy()[partitions],
+            type=np.take(list(game.types), types),
+            action=np.array([*game.actions, None])[result["policies"]],
+        )
+
     def behaviour(self, run: int = 0) -> pd.DataFrame:
-        """The meetings of a run's last step, 2,000 at most, as `to_norm` names their columns."""
+        """Up to 2,000 rows from a run's last step, with the columns that `to_norm` reads.
+
+        A row is a meeting; or in a game of one role, one agent's part in a meeting.
+        """
         game, log = self.game, self._run(run)["log"].T
-        columns = dict(zip(game.facts, self._run(run)["facts"], strict=True))
+        facts = self._run(run)["facts"]
+        if len(game.roles) == 1:
+            log, facts = np.hstack([log, log[[1, 0, 3, 2, 5, 4, 6]]]), np.tile(facts, 2)
+        columns = dict(zip(game.facts, facts, strict=True))
         for place, role in enumerate(game.roles):
             columns[f"{role}_agent"] = log[place]
             columns[f"{role}_state"] = np.take(game.states, log[2 + place])
@@ -122,20 +157,36 @@ class Outcomes:
         return pd.DataFrame(columns | {"case": np.take(game.cases, log[6])})
 
     def conventions(self, run: int | None = None) -> pd.DataFrame:
-        """What passes Kittock's test for the whole population: in this run, or in most runs."""
-        outcomes = self if run is None else Outcomes(self.game, self.partitions, [self._run(run)])
-        choices = outcomes.kittock().set_index("partition").iloc[-self._choices :]
-        return choices[choices["converged"] > 0.5].reset_index(drop=True)
+        """What passes Kittock's test for the whole population: in this run; or else in most runs,
+        with no rival that passes in any.
+        """
+        agreed = self._passing(run).query("converged > 0.5 and not disputed")
+        return agreed.drop(columns="disputed").reset_index(drop=True)
+
+    def disputes(self) -> pd.DataFrame:
+        """The rival conventions: those on which the runs disagree."""
+        return self._passing(None).query("disputed").drop(columns="disputed").reset_index(drop=True)
 
     def to_norm(self, run: int | None = None) -> str:
-        """A `.norm` file with a duty for each of the `conventions`."""
+        """A `.norm` file with a duty for each of the `conventions`, and a note of `disputes`."""
         check_conditions(self.game, self.behaviour(run or 0))
-        runs = len(self.runs) if run is None else 1
-        return write_conventions(self.game, self.conventions(run), runs)
+        disputes, runs = self.disputes(), len(self.runs)
+        if run is not None:
+            disputes, runs = disputes[:0], 1
+        return write_conventions(self.game, self.conventions(run), disputes, runs)
 
-    @property
-    def _choices(self) -> int:
-        return 2 * len(self.game.states) * len(self.game.actions)
+    def _passing(self, run: int | None) -> pd.DataFrame:
+        """What passes Kittock's test in any run; `disputed` if another action does in another."""
+        outcomes = self if run is None else Outcomes(self.game, self.partitions, [self._run(run)])
+        choices = len(self.game.roles) * len(self.game.states) * len(self.game.actions)
+        table = outcomes.kittock().drop(columns="partition").iloc[-choices:].query("converged > 0")
+        return table.assign(disputed=table.duplicated(["role", "state"], keep=False))
+
+    def _groups(self, by: str) -> tuple[list[Any], int]:
+        """Their names; and the axis to sum over, of counts by run or step, partition and type."""
+        if by not in ("partition", "type"):
+            raise NormError(f"groups go by `partition` or by `type`, not by `{by}`")
+        return (self.partitions, 2) if by == "partition" else (list(self.game.types), 1)
 
     @property
     def _case_axes(self) -> dict[str, Any]:

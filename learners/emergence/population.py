@@ -2,7 +2,8 @@
 
 import hashlib
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from numbers import Integral
 from typing import Any
 
@@ -11,8 +12,9 @@ from numpy.typing import NDArray
 
 from learners.emergence.check_game import check_game
 from learners.emergence.meetings import Crowd, Tallies, fingerprint, meet
-from learners.emergence.networks import Network, Partitions, from_networkx
+from learners.emergence.networks import Map, Network, Partitions, from_networkx
 from learners.emergence.outcomes import LEAST_STEPS, Outcomes
+from learners.emergence.roster import Mix, Policy, Roster, habits_of
 from learners.sweep.folder import Result
 from learners.sweep.runner import sweep
 from norms_dsl import NormError
@@ -23,32 +25,56 @@ from reasoner.io.files import StrPath
 _MEETINGS_A_CALL = 2**22  # Ctrl-C is heard between calls
 _MOST_TALLIES = 50_000_000
 _MOST_LOGGED = 2000
+_SETTLING_STEPS = 200  # in which, by default, each agent tries another action some twenty times
 
 
 class Population:
-    """Q-learners, one on each node of `network`, which is `Partitions` or a NetworkX graph.
+    """Learners, one on each node of `network`, which is `Partitions` or a NetworkX graph.
 
     `mix` gives each type's share of every partition; a number is the first type's share, of two.
-    With None, each partition is all of one type, drawn anew in each run.
+    It may also map each partition to its own shares, or to one type. A node's `type` attribute
+    names its own. With neither, each partition is all of one type, drawn anew in each run.
+
+    `committed` maps types to policies: their agents never learn or explore. `start` is the policy
+    that the others have settled on before the first step. A policy is an action, or maps each
+    role, state or pair of both to one.
+
+    Under the `learning` rule `"q"`, the default for two roles, an agent learns only of the action
+    that it took. Under `"fictitious"`, the default for one, it also learns of all the others.
     """
 
     def __init__(
         self,
         game: Game,
         network: Any = None,
-        mix: float | Mapping[str, float] | None = None,
+        mix: Mix = None,
         steps: int = 1000,
         rate: float = 0.3,
         exploration: float = 0.1,
+        *,
+        committed: Mapping[str, Policy] | None = None,
+        start: Policy | None = None,
+        learning: str | None = None,
     ) -> None:
         self.game, self.steps, self.rate, self.exploration = game, steps, rate, exploration
         self.network: Partitions | Network = Partitions() if network is None else network
+        graph = None if isinstance(self.network, Partitions) else network
+        self._nodes, self._mix = dict(graph.nodes(data="pos") if graph else {}), mix
         if isinstance(self.network, Partitions):
             self.partitions: list[Any] = list(range(1, self.network.count + 1))
         else:
             self.network, self.partitions = from_networkx(network)
         check_game(game)
-        self.shares = _shares(mix, list(game.types))
+        self.roster = Roster(game, mix, self.partitions, graph)
+        if not isinstance(committed or {}, Mapping):
+            raise NormError("`committed` maps types to actions", 'as in `{"zealot": "left"}`')
+        for name in (committed or {}).keys() - game.types.keys():
+            raise UnknownNameError.among(name, "type", game.types)
+        self.committed = {name: habits_of(game, one) for name, one in (committed or {}).items()}
+        self.learning = learning or ("q" if len(game.roles) == 2 else "fictitious")
+        if self.learning not in ("q", "fictitious"):
+            raise NormError(f"`learning` is `q` or `fictitious`, not `{learning}`")
+        self.start = None if start is None else habits_of(game, start)
         if not isinstance(steps, Integral) or steps < LEAST_STEPS:
             raise NormError(
                 f"a run needs a whole number of at least {LEAST_STEPS} steps, not {steps}",
@@ -84,90 +110,132 @@ class Population:
             about=self._about(),
             progress=progress,
         )
-        return Outcomes(self.game, self.partitions, results)
+        return self.outcomes(results, seed)
+
+    def outcomes(self, runs: Sequence[Result], seed: int = 0) -> Outcomes:
+        """The metrics of these results of `run`, whose seeds go up from `seed`."""
+        return Outcomes(self.game, self.partitions, runs, self._setting(), partial(self._map, seed))
 
     def run(self, seed: int) -> Result:
         """One run's counts. They depend on the seed, and not on where it runs."""
         game, rng = self.game, np.random.default_rng(seed)
         network = self.network.draw(rng) if isinstance(self.network, Partitions) else self.network
         agents, groups = len(network.partition), (len(self.partitions), len(game.types))
-        types = self._draw_types(network.partition, rng)
+        types = self.roster.draw(network.partition, rng)
         traits = _records(game.traits, agents)
         for name in game.traits:
             low, high = np.array([game.ranges(one)[name] for one in game.types], float)[types].T
             traits[name] = rng.uniform(low, high)
         group = (network.partition * groups[1] + types).astype(np.int32)
-        choices = 2, len(game.states), len(game.actions)
+        choices = len(game.roles), len(game.states), len(game.actions)
         starters = np.flatnonzero(np.diff(network.starts)).astype(np.uint32)
-        crowd = Crowd(*network, starters, group, traits, np.zeros((agents, *choices)))
+        q, rates = np.zeros((agents, *choices)), np.empty((groups[0] * groups[1], 2))
+        rates[:] = self.rate, self.exploration
+        crowd = Crowd(*network, starters, group, traits, q, q, rates)
         tallies = Tallies(
             np.zeros((self.steps, groups[0], 2, len(game.cases)), np.int32),
             np.zeros((self.steps, groups[0] * groups[1], *choices), np.int32),
             _records(game.facts, len(starters)),
             np.zeros((len(starters), 7), np.uint32),
         )
-        stride = max(1, _MEETINGS_A_CALL // agents)
-        for start in range(0, self.steps, stride):
-            steps, key = range(self.steps)[start : start + stride], int(rng.integers(2**63))
-            meet(game, crowd, tallies, steps, key, float(self.rate), float(self.exploration))
+        if self.start is not None:
+            settling = crowd._replace(habits=np.repeat(self.start[None], agents, axis=0))
+            for _ in range(_SETTLING_STEPS // LEAST_STEPS):
+                self._play(settling, tallies, LEAST_STEPS, rng)
+            tallies.cases[:] = tallies.actions[:] = 0
+        for name, habits in self.committed.items():
+            place = list(game.types).index(name)
+            q[types == place], rates[place :: groups[1]] = habits, 0
+        self._play(crowd, tallies, self.steps, rng)
 
         # An agent that has no one best action has chosen none.
         is_best = crowd.q == crowd.q.max(axis=-1, keepdims=True)
+        is_best &= is_best.sum(axis=-1, keepdims=True) == 1
         chosen = np.zeros((groups[0] * groups[1], *choices), np.int64)
-        np.add.at(chosen, group, is_best & (is_best.sum(axis=-1, keepdims=True) == 1))
+        np.add.at(chosen, group, is_best)
         is_met = np.diff(network.starts) > 0
         if not isinstance(self.network, Partitions):  # it may be directed
             is_met[network.neighbours] = True
-        logged = slice(None, None, math.ceil(len(starters) / _MOST_LOGGED))
+        logged = slice(None, None, math.ceil(2 * len(starters) / len(game.roles) / _MOST_LOGGED))
         return {
             "sizes": np.bincount(group, minlength=len(chosen)).reshape(groups),
             "connected": np.bincount(group[is_met], minlength=len(chosen)).reshape(groups),
             "cases": _small(tallies.cases),
             "actions": _small(tallies.actions).reshape(self.steps, *groups, *choices),
             "chosen": chosen.reshape(*groups, *choices),
+            "groups": _small(group),
+            "policies": _small(
+                np.where(is_best.any(axis=-1), is_best.argmax(axis=-1), choices[-1])
+            ),
             "log": tallies.log[logged].astype(np.int32),
             "facts": np.array([tallies.facts[name][logged] for name in game.facts]),
         }
 
-    def _draw_types(self, partition: NDArray[np.int32], rng: np.random.Generator) -> Any:
-        if self.shares is None:
-            return rng.integers(len(self.game.types), size=len(self.partitions))[partition]
-        order = np.lexsort((rng.random(len(partition)), partition))
-        sizes = np.bincount(partition)
-        places = np.empty(len(partition))
-        places[order] = np.arange(len(partition)) - np.repeat(sizes.cumsum() - sizes, sizes)
-        offsets = rng.random(len(sizes))[partition]  # so that small partitions round fairly
-        return np.searchsorted(np.cumsum(self.shares)[:-1], (places + offsets) / sizes[partition])
+    def _play(self, crowd: Crowd, tallies: Tallies, steps: int, rng: np.random.Generator) -> None:
+        stride = max(1, _MEETINGS_A_CALL // len(crowd.group))
+        for start in range(0, steps, stride):
+            some = range(start, min(start + stride, steps))
+            meet(
+                self.game,
+                crowd,
+                tallies,
+                some,
+                int(rng.integers(2**63)),
+                self.learning == "fictitious",
+            )
+
+    def _map(self, seed: int, run: int) -> Map:
+        """A network is the first thing that a run draws from its seed."""
+        if isinstance(self.network, Partitions):
+            network = self.network.draw(np.random.default_rng(seed + run))
+            return Map(network, dict.fromkeys(range(len(network.partition))))
+        return Map(self.network, self._nodes)
+
+    def _setting(self) -> str:
+        """In a few words, for the titles of plots."""
+        if isinstance(network := self.network, Partitions):
+            parts = [f"{network.count} × {network.size:,} agents", f"p_in {network.p_in:g}"]
+            parts.append(f"p_out {network.p_out:g}")
+        else:
+            parts = [f"{len(network.partition):,} agents"]
+        if len(self.game.types) > 1 and self.roster.given is None:
+            parts.append("unmixed" if self._mix is None else f"mix {self._mix}"[:60])
+        parts += (f"{name} committed" for name in self.committed)
+        return ", ".join(
+            [
+                *parts,
+                f"{self.learning} learning",
+                f"rate {self.rate:g}",
+                f"exploration {self.exploration:g}",
+            ]
+        )
 
     def _about(self) -> dict[str, Any]:
         game = {k: fingerprint(one) if callable(one) else one for k, one in vars(self.game).items()}
         if isinstance(self.network, Partitions):
             network = vars(self.network)
         else:
-            content = np.concatenate(self.network).tobytes()
-            network = {"graph": hashlib.sha256(content).hexdigest()[:16]}
+            network = {"graph": _digest(np.concatenate(self.network))}
         rates = {"steps": self.steps, "rate": self.rate, "exploration": self.exploration}
-        return {**game, **network, "mix": self.shares, **rates}
+        extras = {
+            "node types": self.roster.given is not None and _digest(self.roster.given),
+            "committed": {
+                name: one.argmax(axis=-1).tolist() for name, one in self.committed.items()
+            },
+            "learning": self.learning != "q" and self.learning,
+            "start": self.start is not None and self.start.argmax(axis=-1).tolist(),
+        }
+        about = {**game, **network, "mix": self.roster.shares, **rates}
+        return about | {name: one for name, one in extras.items() if one}
 
 
-def _shares(mix: float | Mapping[str, float] | None, types: list[str]) -> list[float] | None:
-    if mix is None:
-        return None
-    if not isinstance(mix, Mapping):
-        if len(types) != 2 or isinstance(mix, str):
-            raise NormError("give `mix` as a share for each type, or as one share for two types")
-        mix = {types[0]: mix, types[1]: 1 - mix}
-    for name in mix.keys() - set(types):
-        raise UnknownNameError.among(name, "type", types)
-    shares = [float(mix.get(name, 0)) for name in types]
-    if not (min(shares) >= 0 and abs(sum(shares) - 1) < 1e-6):
-        raise NormError("the shares of `mix` must be from 0 to 1, and add up to 1")
-    return shares
+def _digest(numbers: NDArray[Any]) -> str:
+    return hashlib.sha256(numbers.tobytes()).hexdigest()[:16]
 
 
 def _records(names: Any, size: int) -> Any:
     return np.zeros(size, np.dtype([(name, "f8") for name in names or ["_"]], align=True))
 
 
-def _small(counts: NDArray[np.int32]) -> Any:
+def _small(counts: NDArray[Any]) -> Any:
     return counts.astype(np.min_scalar_type(counts.max()))

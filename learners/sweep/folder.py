@@ -30,6 +30,7 @@ class SweepFolder:
         self._folder = check_folder(path)
         self._index = self._folder / "sweep.json"
         self._text = _to_json({"format": FORMAT, **about, "settings": list(map(dict, settings))})
+        self._is_indexed = False
         if self._index.exists():
             self._compare(json.loads(self._text))
         elif any(self._folder.glob("runs/*.npz")):
@@ -43,8 +44,9 @@ class SweepFolder:
         if not isinstance(result, dict):
             raise NormError(f"a run must return a dict, not a `{type(result).__name__}`")
         make_folder(self._file(key).parent)
-        if not self._index.exists():
+        if not self._is_indexed:
             write_text(self._index, self._text + "\n")
+            self._is_indexed = True
         arrays: dict[str, Any] = {
             f"array.{name}": one
             for name, one in result.items()
@@ -61,9 +63,14 @@ class SweepFolder:
     def _compare(self, new: dict[str, Any]) -> None:
         try:
             old = dict(json.loads(self._index.read_bytes()))
-            before, now = _flat(old), _flat(new)
+            # Settings may be added after those that the folder has.
+            before, now = (
+                _flat(old),
+                _flat(new | {"settings": new["settings"][: len(old["settings"])]}),
+            )
         except (OSError, ValueError, TypeError, KeyError) as error:
             raise NormError(f"cannot read `{self._index}`: {reason(error)}") from None
+        self._is_indexed = len(old["settings"]) == len(new["settings"])
         if old.get("format") != FORMAT:
             raise NormError(f"`{self._index}` has format {old.get('format')}", "upgrade normkit")
         # Format 1 allows a folder to lack these, which then cannot be compared.

@@ -6,8 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from learners.emergence import Outcomes
-from norms_cli.simulations.emergence_plots import draw_conformity, draw_curves, draw_experiment
+from learners.emergence import Outcomes, plots
 from norms_cli.simulations.experiments import Setting, varying
 from norms_cli.terminal import say, say_table
 from norms_dsl.diagnostics import count as counted
@@ -28,6 +27,8 @@ FILES = (
     "conventions.norm",
     "curves.png",
     "conformity.png",
+    "diversity.png",
+    "leads.png",
     "experiment.png",
 )
 
@@ -56,6 +57,7 @@ def _figures(outcomes: Outcomes, count: str) -> dict[str, Any]:
         "conformity": by("state", pooled, "conformity"),
         "diversity": by("state", pooled, "diversity"),
         "conventions": outcomes.conventions().drop(columns="std").to_dict("records"),
+        "disputes": outcomes.disputes().drop(columns="std").to_dict("records"),
     }
 
 
@@ -79,6 +81,12 @@ def _show_one(result: dict[str, Any]) -> None:
     say("Conventions, which 90% of the agents share:" + " none" * (not result["conventions"]))
     for one in result["conventions"]:
         say("  when {state}, {role} chooses {action}, in {converged:.0%} of the runs".format(**one))
+    for one in result["disputes"]:
+        say(
+            "  the runs disagree: when {state}, {role} chooses {action} in {converged:.0%}".format(
+                **one
+            )
+        )
 
 
 def _show_many(results: list[dict[str, Any]]) -> None:
@@ -120,7 +128,11 @@ def save_results(
     for name in _TABLES:
         write_table(folder / f"{name}.csv", [tables[name]])
     write_text(folder / "conventions.norm", outcomes[0].to_norm())
-    draw_curves(folder / "curves.png", outcomes[0], count)
-    draw_conformity(folder / "conformity.png", outcomes[0])
+    plots.draw_curves(folder / "curves.png", outcomes[0], count)
+    plots.draw_conformity(folder / "conformity.png", outcomes[0])
+    plots.draw_diversity(folder / "diversity.png", outcomes[0])
+    names = ["\n".join(f"{x} {setting[x]}" for x in varying(settings)) for setting in settings]
+    named = dict(zip(names, outcomes, strict=True))
+    plots.draw_leads(folder / "leads.png", named if len(settings) > 1 else outcomes[0], count)
     if len(settings) > 1:
-        draw_experiment(folder / "experiment.png", settings, outcomes)
+        plots.draw_experiment(folder / "experiment.png", named)

@@ -11,6 +11,7 @@ DEFAULTS: Setting = {
     **{"partitions": 2, "size": 1000, "steps": 1000, "rate": 0.3, "exploration": 0.1},
 }
 
+OVERLAPS = ("low", "low-medium", "medium", "medium-high", "high")
 _CHANCES = (0.005, 0.01, 0.015, 0.02, 0.025)
 EXPERIMENTS: dict[str, list[Setting]] = {
     "inter-edges": [
@@ -20,7 +21,8 @@ EXPERIMENTS: dict[str, list[Setting]] = {
     "intra-edges": [{"p_in": chance, "p_out": 0.01} for chance in _CHANCES],
     "overlap": [
         {"p_in": 0.005, "p_out": 0.01, "mix": 0.5, "overlap": overlap}
-        for overlap in ("low", "medium", "high")
+        # A saved sweep knows its settings by their places, and may hold only the first three.
+        for overlap in ("low", "medium", "high", "low-medium", "medium-high")
     ],
     "conformity": [{"p_in": 0.01, "p_out": 0.015, "mix": 0.5}],
     "five-partitions": [{"p_in": chance, "p_out": 0.01, "partitions": 5} for chance in _CHANCES],

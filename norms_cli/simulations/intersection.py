@@ -8,7 +8,7 @@ import click
 from norms_cli.options import common
 from norms_cli.options.declaring import Decorator, option
 from norms_cli.options.sweep import Sweep, sweep_options
-from norms_cli.simulations.experiments import DEFAULTS, EXPERIMENTS, settings_of
+from norms_cli.simulations.experiments import DEFAULTS, EXPERIMENTS, OVERLAPS, settings_of
 from norms_cli.terminal import say_json, warn
 from norms_cli.user_imports import use_ours
 from reasoner.errors import import_extra
@@ -34,7 +34,7 @@ def _setting(usage: str, help: str, type: Any, **more: Any) -> Decorator:
 @_setting("--p-in P", "The chance of an edge inside a partition.", float)
 @_setting("--p-out P", "The chance of an edge across.", float)
 @_setting("--mix none|SHARE", "The share of assertive drivers.", str, callback=_mix)
-@_setting("--overlap", "How alike the types are.", ["low", "medium", "high"])
+@_setting("--overlap", "How alike the types are.", OVERLAPS)
 @_setting("--partitions N", "How many groups.", int)
 @_setting("--size N", "The agents in each.", int)
 @_setting("--steps N", "The length of a run.", int)
@@ -47,7 +47,6 @@ def command(experiment: str | None, count: str, as_json: bool, plan: Sweep, **op
     """Q-learners on a network meet at a T-intersection, and conventions emerge."""
     use_ours("learners")
     use_ours("envs")
-    from learners.emergence import Outcomes
     from norms_cli.simulations.drivers import population_of, run_drivers
     from norms_cli.simulations.emergence_report import FILES, save_results, show, summarise
 
@@ -57,7 +56,11 @@ def command(experiment: str | None, count: str, as_json: bool, plan: Sweep, **op
         import_extra("matplotlib", "learn", "plotting")
     plan.claim(FILES)
     runs = plan.run("simulating", run_drivers, settings)
-    outcomes = [Outcomes(p.game, p.partitions, r) for p, r in zip(populations, runs, strict=True)]
+    order = sorted(range(len(settings)), key=lambda n: OVERLAPS.index(settings[n]["overlap"]))
+    settings = [settings[n] for n in order]
+    outcomes = [populations[n].outcomes(runs[n], plan.seed) for n in order]
+    for setting, one in zip(settings, outcomes, strict=True):
+        one.setting += f", overlap {setting['overlap']}"
 
     alone = max(
         sum(1 - run["connected"].sum() / run["sizes"].sum() for run in r) / len(r) for r in runs

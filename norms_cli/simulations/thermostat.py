@@ -48,7 +48,7 @@ def command(
     import pandas as pd
 
     from envs.thermostat import NORM_FILE, ThermostatEnv, check_action
-    from norms_cli.simulations.trials import draw_trials, run_trials
+    from norms_cli.simulations.trials import draw_runs, run_trials
     from reasoner.tables.cells import read_facts
     from reasoner.tables.writing import write_table
 
@@ -89,7 +89,7 @@ def command(
             for seed, run in zip(plan.seeds, some, strict=True)
         ]
         write_table(Path(plan.out, "results.csv"), [pd.DataFrame(rows)])
-        draw_trials(Path(plan.out, "trials.png"), settings, [some[0] for some in runs])
+        draw_runs(Path(plan.out, "trials.png"), settings, [some[0] for some in runs])
         click.echo(f"Saved results.csv and trials.png in {plan.out}", err=True)
 
     first = runs[0][0]

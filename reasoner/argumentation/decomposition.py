@@ -109,10 +109,9 @@ class Solver(Semantics):
             return self.some if needs_the_rest else self._settled
 
         if self._name in _DIRECTIONAL:
-            members = list(reachable([argument], lambda x: left_open.intersection(self.graph[x])))
-            found = self._join(
-                [(members, self._solver_of(restrict(self.graph, members)).find(0, inside))]
-            )
+            members = sorted(reachable([argument], lambda x: left_open.intersection(self.graph[x])))
+            solver = self._solver_of(restrict(self.graph, members))
+            found = self._join([(members, solver.find(members.index(argument), inside))])
             return (
                 Solver(self.graph, self._name, found).some if whole and found is not None else found
             )

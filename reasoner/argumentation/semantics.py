@@ -97,10 +97,11 @@ class Preferred(Semantics):
         if inside:
             found = search.first([query])
             return found and growth.largest(found)
-        for round in range(_ROUNDS):
-            is_attacked = [-growth.program.unattacked[argument]]
-            if round == 1 and (found := search.first(is_attacked)) is not None:
-                return growth.largest(found)
+        if argument not in (found := growth.largest(frozenset())):
+            return found
+        if (found := search.first([-growth.program.unattacked[argument]])) is not None:
+            return growth.largest(found)
+        for _ in range(_ROUNDS):
             if (found := search.first([-query])) is None:
                 return None
             found = growth.largest(found, -query)

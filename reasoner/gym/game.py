@@ -1,4 +1,4 @@
-"""A game of two roles, in which a population of learners may settle on conventions."""
+"""A game for two agents, in which a population of learners may settle on conventions."""
 
 import math
 from collections.abc import Callable, Mapping, Sequence
@@ -24,11 +24,14 @@ class Game:
     case and both rewards. States, actions and cases go by their places in these lists. numba
     compiles both functions.
 
+    With two `roles`, an agent learns each apart. With one, both agents have it, and an agent has
+    one policy whichever of the two it is.
+
     `norms` are the cases that count as norms; all by default. `conditions` say, in the `.norm`
     language and over the `facts`, when each state holds.
     """
 
-    roles: tuple[str, str]
+    roles: Sequence[str]
     actions: Sequence[str]
     cases: Sequence[str]
     payoff: Callable[[Any, int, int], tuple[int, float, float]]
@@ -40,12 +43,12 @@ class Game:
     conditions: Mapping[str, str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        least = {"roles": 2, "actions": 2, "cases": 1, "states": 1, "types": 1, "facts": 0}
+        least = {"roles": 1, "actions": 2, "cases": 1, "states": 1, "types": 1, "facts": 0}
         for part, size in least.items():
             names = getattr(self, part)
             is_list = not isinstance(names, str) and all(isinstance(n, str) and n for n in names)
             if not is_list or not size <= len(set(names)) == len(names) or len(self.roles) > 2:
-                amount = "two" if part == "roles" else f"{size} or more"
+                amount = "one or two" if part == "roles" else f"{size} or more"
                 raise NormError(f"a game's `{part}` must be {amount} different names")
         if "both" in self.roles:
             raise NormError("a role cannot be named `both`, which stands for the two pooled")

@@ -12,6 +12,7 @@ from gymnasium.utils import RecordConstructorArgs
 
 from norms_dsl.diagnostics import NormError, listing
 from reasoner.core.verdict import share_of_pros
+from reasoner.errors import UnknownNameError
 from reasoner.gym.multipliers import Multipliers
 from reasoner.gym.wrapper import Env, Info, Step, judged
 
@@ -120,27 +121,35 @@ class RewardVectorWrapper(gym.Wrapper[Any, Any, Any, Any], RecordConstructorArgs
 class AjarWrapper(gym.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
     """AJAR's reward: the `aggregation` of the task's reward and a `judgement` for each value.
 
-    A judgement is a function of the numbers of accepted pro and con arguments. An aggregation takes
-    the reward, or each of a vector, and then the judgements, which `info["judgements"]` also gives
-    by value.
+    A judgement is a function of the numbers of accepted pro and con arguments. `judgement` may also
+    map values to their own, and any other value then gets `"share"`. An aggregation takes the
+    reward, or each of a vector, and then the judgements, which `info["judgements"]` also gives by
+    value.
     """
 
     def __init__(
         self,
         env: Env,
-        judgement: str | Judgement = "share",
+        judgement: str | Judgement | Mapping[str, str | Judgement] = "share",
         aggregation: str | Aggregation = "mean",
     ) -> None:
         RecordConstructorArgs.__init__(self, judgement=judgement, aggregation=aggregation)
         gym.Wrapper.__init__(self, env)
-        if not judged(env).judge.program.values:
+        if not (values := judged(env).judge.program.values):
             raise NormError("AJAR judges by values, but the rules have none", "add a `value` block")
-        self._judge = _chosen(judgement, JUDGEMENTS, "a judgement")
+        given = judgement if isinstance(judgement, Mapping) else dict.fromkeys(values, judgement)
+        for name in given.keys() - set(values):
+            raise UnknownNameError.among(name, "value", values)
+        self._judges = {
+            x: _chosen(given.get(x, "share"), JUDGEMENTS, "a judgement") for x in values
+        }
         self._aggregate = _chosen(aggregation, AGGREGATIONS, "an aggregation")
 
     def step(self, action: Any) -> Step:
         observation, reward, terminated, truncated, info = self.env.step(action)
-        scores = {name: self._judge(*tally) for name, tally in info["verdict"].tallies.items()}
+        scores = {
+            name: self._judges[name](*tally) for name, tally in info["verdict"].tallies.items()
+        }
         reward = self._aggregate([*np.ravel(np.asarray(reward, float)).tolist(), *scores.values()])
         return observation, reward, terminated, truncated, {**info, "judgements": scores}
 

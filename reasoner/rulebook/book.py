@@ -1,5 +1,6 @@
 """A rulebook: rules that score realisations, and priorities among the rules."""
 
+import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import pairwise
 from typing import Any, Self
@@ -7,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from norms_dsl.diagnostics import count
 from reasoner.core.priorities.comparison import Comparison, compare
 from reasoner.core.priorities.order import Pair, Priorities, priorities_to_dot
 from reasoner.errors import RulebookError
@@ -16,7 +18,7 @@ from reasoner.judge import Judge
 from reasoner.rulebook.aggregation import Aggregate, Weights, combiner
 from reasoner.rulebook.fronts import number_fronts
 from reasoner.rulebook.scenic import read_graph
-from reasoner.rulebook.scores import Rule, Scorer, Scores, as_given, by_functions, by_judge
+from reasoner.rulebook.scores import Rule, Scored, Scorer, Scores, as_given, by_functions, by_judge
 
 __all__ = ["Comparison", "Rulebook", "RulebookError"]
 
@@ -91,13 +93,15 @@ class Rulebook:
 
     def compare(self, first: Any, second: Any, names: tuple[str, str] = ("A", "B")) -> Comparison:
         """How `first` stands to `second`. The reason calls them by `names`."""
-        scores = self._scores([first, second])
+        scores, doubts = self._scored([first, second])
         one, other = ({rule: column[n] for rule, column in scores.items()} for n in (0, 1))
-        return compare(self.priorities, one, other, names)
+        in_doubt = [[rule for rule, some in doubts.items() if some[n]] for n in (0, 1)]
+        return compare(self.priorities, one, other, names).doubting(names, in_doubt)
 
     def best(self, realisations: Iterable[Any]) -> list[int]:
         """The positions, from 0, of those that no other is better than."""
-        return self.fronts(realisations, 1)[0]
+        numbers = number_fronts(self.priorities, self._scores(realisations), 1)
+        return list(map(int, np.flatnonzero(numbers == 0)))
 
     def fronts(self, realisations: Iterable[Any], limit: int | None = None) -> list[list[int]]:
         """The best, then the best of the rest, and so on, for at most `limit` fronts."""
@@ -149,10 +153,10 @@ class Rulebook:
             raise _refusal("aggregate", f"there is already a rule `{name}`")
         combine = combiner(rules, name, weights, function)
 
-        def score(realisations: Any) -> dict[str, Scores]:
-            scores = self._score(realisations)
+        def score(realisations: Any) -> Scored:
+            scores, in_doubt = self._score(realisations)
             parts = [scores.pop(rule) for rule in rules]
-            return scores | {name: combine(parts)}
+            return Scored(scores | {name: combine(parts)}, in_doubt)
 
         renamed = dict.fromkeys(rules, name)
         ranks = (tuple(dict.fromkeys(renamed.get(r, r) for r in rank)) for rank in old.ranks)
@@ -176,7 +180,12 @@ class Rulebook:
             )
             raise _refusal("augment", cause)
         added = as_given([name]) if rule is None else by_functions({name: rule})
-        return self._of(new, lambda realisations: self._score(realisations) | added(realisations))
+
+        def score(realisations: Any) -> Scored:
+            scores, in_doubt = self._score(realisations)
+            return Scored(scores | added(realisations).scores, in_doubt)
+
+        return self._of(new, score)
 
     def to_dot(self) -> str:
         """The priorities as a Graphviz graph, in which an arrow points to the lower rank."""
@@ -196,6 +205,16 @@ class Rulebook:
         return book
 
     def _scores(self, realisations: Any) -> dict[str, Scores]:
+        """For results that have no place to say that a score is in doubt."""
+        scores, in_doubt = self._scored(realisations)
+        for rule, some in in_doubt.items():
+            if some.any():
+                where = f"{count(int(some.sum()), 'realisation')}, first at index {some.argmax()}"
+                message = f"the score of `{rule}` is in doubt for {where}, and may be too low"
+                warnings.warn(message, stacklevel=3)
+        return scores
+
+    def _scored(self, realisations: Any) -> Scored:
         if isinstance(realisations, Mapping):
             help = "pass `list(realisations.values())`; results are positions in that list"
             raise RulebookError("the realisations must be a sequence, not a mapping", help)

@@ -3,8 +3,11 @@
 Sorted lexicographically, with the highest rules first, a realisation comes after all that beat it.
 """
 
-from bisect import bisect_left
+from bisect import bisect_right
 from collections.abc import Callable, Mapping
+from functools import reduce
+from itertools import pairwise
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +18,8 @@ from reasoner.rulebook.scores import Scores, levels
 Levels = NDArray[np.int32]  # a line for each rule, and a column for each realisation
 Beats = Callable[[Levels, Levels], NDArray[np.bool_]]
 Progress = Callable[[float], None]
+
+_BLOCK, _SLICE = 1024, 2048  # realisations
 
 
 def number_fronts(
@@ -39,9 +44,10 @@ def number_fronts(
         excused = over @ (winners < losers).astype(np.float32) > 0
         return np.asarray(~((winners > losers) & ~excused).any(axis=0))
 
-    fronts = (
-        _place(table, beats, progress) if limit is None else _peel(table, beats, limit, progress)
-    )
+    if limit is None:
+        fronts = _all_fronts(table, over > 0, progress)
+    else:
+        fronts = _peel(table, beats, limit, progress)
     numbers = np.empty(len(order), np.intp)
     numbers[order] = fronts[np.cumsum(is_new) - 1]
     return numbers
@@ -64,19 +70,84 @@ def _peel(table: Levels, beats: Beats, limit: int, progress: Progress) -> NDArra
     return fronts
 
 
-def _place(table: Levels, beats: Beats, progress: Progress) -> NDArray[np.intp]:
-    """Put each in the first front where none beats it (Zhang et al.'s ENS, by bisection)."""
-    members: list[Levels] = []
-    fronts = np.empty(table.shape[1], np.intp)
-    for place in range(len(fronts)):
-        one = table[:, place : place + 1]
-        front = len(members)
-        if members and not beats(members[-1], one).any():
-            front = bisect_left(members, True, hi=front - 1, key=lambda f: not beats(f, one).any())
-            members[front] = np.hstack([members[front], one])
-        else:
-            members.append(one)
-        fronts[place] = front
-        if not place % 256:
-            progress(place / len(fronts))
+def _all_fronts(table: Levels, over: NDArray[np.bool_], progress: Progress) -> NDArray[np.intp]:
+    """A realisation's front is one more than the last front of those that beat it.
+
+    `over[low, high]` says that one rule outranks another. Where the first rules outrank all after
+    them, each realisation beats all later ones that differ on those, so the table falls into parts.
+    """
+    rules, size = table.shape
+    leading = next((n for n in range(rules) if not over[n + 1 :, n].all()), rules)
+    if leading == rules:
+        return np.arange(size)
+    if rules == 2:
+        return _of_two_rules(table[1])
+    breaks = 1 + np.flatnonzero((table[:leading, 1:] != table[:leading, :-1]).any(axis=0))
+    breaks = breaks[np.unique(breaks // _BLOCK, return_index=True)[1]]
+    fronts = np.zeros(size, np.intp)
+    for first, last in pairwise([0, *breaks.tolist(), size]):
+        fronts[first:last] = fronts[:first].max(initial=-1) + 1
+        for start in range(first, last, _BLOCK):
+            end = min(start + _BLOCK, last)
+            _settle(table[:, start:end], fronts[start:end], over)
+            order = start + np.argsort(-fronts[start:end], kind="stable")
+            winners = _Winners(table[:, order], over)
+            for later in (slice(n, min(n + _SLICE, last)) for n in range(end, last, _SLICE)):
+                is_beaten, place = _first_bits(winners.against(table[:, later]))
+                behind = (fronts[order[place]] + 1) * is_beaten
+                np.maximum(fronts[later], behind, out=fronts[later])
+            progress(1 - (1 - end / size) ** 2)
     return fronts
+
+
+def _of_two_rules(seconds: Levels) -> NDArray[np.intp]:
+    """Patience sorting: a front beats a newcomer unless that is lower on the second rule than all
+    its members.
+    """
+    lowest, fronts = list[int](), []
+    for level in seconds.tolist():
+        fronts.append(front := bisect_right(lowest, level))
+        lowest[front : front + 1] = [level]
+    return np.array(fronts, np.intp)
+
+
+def _settle(block: Levels, fronts: NDArray[np.intp], over: NDArray[np.bool_]) -> None:
+    """Raise each of the `fronts` past those of the block's members that beat its realisation."""
+    words = _Winners(block, over).against(block)
+    beaten_by = np.unpackbits(words.view(np.uint8), axis=1, bitorder="little").view(np.bool_)
+    for place in np.flatnonzero(np.bitwise_count(words).sum(axis=1) > 1).tolist():
+        fronts[place] = max(fronts[place], 1 + fronts[:place][beaten_by[place, :place]].max())
+
+
+class _Winners:
+    """Some realisations, to be compared with many others at once: a bit for each, 64 to a word."""
+
+    def __init__(self, table: Levels, over: NDArray[np.bool_]) -> None:
+        self._over, self._levels, self._lowest = over, np.sort(table, axis=1), []
+        for order in np.argsort(table, axis=1):
+            bits = np.zeros((len(order) + 1, -(-len(order) // 64)), "<u8")
+            bits[1 + np.arange(len(order)), order // 64] = 1 << (order % 64).astype("<u8")
+            self._lowest.append(bits.cumsum(axis=0, dtype="<u8"))  # line n has the n lowest
+
+    def against(self, others: Levels) -> NDArray[np.uint64]:
+        """For each other, those that are at least as good: each loss is under a win."""
+
+        def lower(rule: Any, side: Literal["left", "right"]) -> NDArray[np.uint64]:
+            places = self._levels[rule].searchsorted(others[rule], side)
+            return np.asarray(self._lowest[rule].take(places, axis=0))
+
+        wins = {rule: lower(rule, "left") for rule in np.flatnonzero(self._over.any(axis=0))}
+        excused = (
+            reduce(
+                np.bitwise_or, map(wins.__getitem__, np.flatnonzero(above)), lower(rule, "right")
+            )
+            for rule, above in enumerate(self._over)
+        )
+        return reduce(np.bitwise_and, excused)
+
+
+def _first_bits(words: NDArray[np.uint64]) -> tuple[NDArray[np.bool_], NDArray[np.intp]]:
+    """For each line, whether it has a bit; and the place of its first, or else 0."""
+    places = (words != 0).argmax(axis=1)
+    firsts = words[np.arange(len(words)), places]
+    return firsts != 0, 64 * places + np.bitwise_count(~firsts & (firsts - 1)) % 64

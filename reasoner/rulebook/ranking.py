@@ -23,13 +23,14 @@ from reasoner.judge import Judge
 from reasoner.rulebook.book import Rulebook
 from reasoner.rulebook.fronts import Progress, number_fronts
 from reasoner.rulebook.scenic import read_graph
+from reasoner.rulebook.scores import Scored
 from reasoner.tables import RowProgress, TableLike
 from reasoner.tables.cells import CellReader
 from reasoner.tables.chunk import Chunk
 from reasoner.tables.reading import read_chunks
 from reasoner.tables.table import opened
 
-_Scored = Iterator[tuple[Chunk, dict[str, Any]]]  # each chunk, with its scores by rule
+_Scored = Iterator[tuple[Chunk, Scored]]
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,7 @@ class Ranking:
 
     Their index is the row's number, from 1, or the group's name; `kind` is `row`, or the name of
     the column of groups. `warnings` say which names were merged, and why a score is `in_doubt` if
-    one is.
+    one is. `doubts` says which are, with the index of `scores`.
     """
 
     priorities: Priorities
@@ -46,6 +47,7 @@ class Ranking:
     scores: pd.DataFrame
     warnings: list[str]
     in_doubt: bool
+    doubts: pd.DataFrame
 
     def front_numbers(
         self, limit: int | None = None, progress: Progress = lambda share: None
@@ -63,7 +65,9 @@ class Ranking:
         """How one row or group stands to another. Each is given by its number or its name."""
         names = self._find(first), self._find(second)
         one, other = ({str(rule): s for rule, s in self.scores.loc[n].items()} for n in names)
-        return compare(self.priorities, one, other, (self.title(first), self.title(second)))
+        titles = self.title(first), self.title(second)
+        doubts = [[str(rule) for rule, x in self.doubts.loc[n].items() if x] for n in names]
+        return compare(self.priorities, one, other, titles).doubting(titles, doubts)
 
     def title(self, name: object) -> str:
         """A row or a group as a sentence names it, such as `row 3` or `route bridge`."""
@@ -95,25 +99,30 @@ def rank(
     """
     if combine not in ("sum", "max", "mean"):
         raise RulebookError(f"cannot combine scores by `{combine}`", "write `sum`, `max` or `mean`")
+    if isinstance(rules, Rulebook):
+        help = "give its judge or its file; or for realisations in memory, call its own `fronts`"
+        raise RulebookError("`rank` does not take a `Rulebook`", help)
     if not isinstance(rules, Judge) and Path(rules).suffix.lower() != ".graph":
         rules = Judge.from_file(rules)
     book = Rulebook.from_judge(rules) if isinstance(rules, Judge) else Rulebook.from_graph(rules)
     keep, warnings, frames = [group] if group else [], list[str](), []
     spellings: dict[str, Counter[str]] = {}
+    marked: list[pd.DataFrame] = []
     with opened(table) as source:
         scored = (
             _judged(rules, book.rules, source, keep, exact_groups, warnings)
             if isinstance(rules, Judge)
             else _listed(read_graph(rules).rules, source, keep)
         )
-        for chunk, columns in scored:
+        for chunk, (columns, marks) in scored:
             groups = _groups(chunk, group, exact_groups, spellings) if group else None
             frames.append(pd.DataFrame(columns, groups))
+            marked.append(pd.DataFrame(marks, frames[-1].index))
             if progress:
                 progress(chunk.progress, chunk.start + chunk.size)
         if (scores := pd.concat(frames)).empty:
             raise TableError("there are no rows to rank")
-    in_doubt = bool(warnings)
+    in_doubt, doubts = bool(warnings), pd.concat(marked)
     if merged := next((list(some) for some in spellings.values() if len(some) > 1), None):
         warnings.append(
             f"`{merged[0]}` and `{merged[1]}` count as one group; `--exact-groups` parts them"
@@ -121,10 +130,12 @@ def rank(
     names: Any = range(1, len(scores) + 1)
     if group:
         scores = scores.groupby(level=0, sort=False).agg(combine)
+        doubts = doubts.groupby(level=0, sort=False).any()
         names = [spellings[key].most_common(1)[0][0] for key in scores.index]
     if not isinstance(rules, Judge):  # as in ScenicRules, a level's mean is taken after grouping
         scores = book.scores(scores)
-    return Ranking(book.priorities, group or "row", scores.set_axis(names), warnings, in_doubt)
+    scores, doubts = scores.set_axis(names), doubts.set_axis(names)
+    return Ranking(book.priorities, group or "row", scores, warnings, in_doubt, doubts)
 
 
 def _judged(
@@ -137,7 +148,10 @@ def _judged(
 ) -> _Scored:
     summary = Summary()
     for chunk, batch, *_ in map(summary.add, judge.findings(table, keep, exact_groups=exact)):
-        yield chunk, {rule: batch.costs[rule] for rule in rules}
+        yield (
+            chunk,
+            Scored({x: batch.costs[x] for x in rules}, {x: batch.rows_in_doubt(x) for x in rules}),
+        )
     for rule in rules:
         if rows := summary.unknown[rule]:
             warnings.append(
@@ -160,7 +174,7 @@ def _listed(ids: list[str], table: Any, keep: list[str]) -> _Scored:
                 found = "missing or NaN" if np.isnan(column[row]) else f"{column[row]:g}"
                 help = "a violation is a number that is 0 or more"
                 raise TableError(f"{chunk.place(row)}, column `{id}`: the score is {found}", help)
-        yield chunk, columns
+        yield chunk, Scored(columns)
     cells.finish()
 
 

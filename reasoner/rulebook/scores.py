@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from numbers import Real
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -18,15 +18,23 @@ from reasoner.tables.headers import match_columns
 
 Scores = NDArray[np.float64]
 Rule = Callable[[Any], float]
-# Takes a sequence or a DataFrame of realisations, and gives each rule's column.
-Scorer = Callable[[Any], dict[str, Scores]]
+
+
+class Scored(NamedTuple):
+    """Each rule's column of `scores`; and for norms, a column of which are `in_doubt`."""
+
+    scores: dict[str, Scores]
+    in_doubt: Mapping[str, NDArray[np.bool_]] = {}
+
+
+Scorer = Callable[[Any], Scored]  # it takes a sequence or a DataFrame of realisations
 
 
 def by_functions(rules: Mapping[str, Rule]) -> Scorer:
-    def score(realisations: Any) -> dict[str, Scores]:
+    def score(realisations: Any) -> Scored:
         is_frame = isinstance(realisations, pd.DataFrame)
         each = realisations.to_dict("records") if is_frame else realisations
-        return {name: checked(name, list(map(rule, each))) for name, rule in rules.items()}
+        return Scored({name: checked(name, list(map(rule, each))) for name, rule in rules.items()})
 
     return score
 
@@ -34,7 +42,7 @@ def by_functions(rules: Mapping[str, Rule]) -> Scorer:
 def as_given(rules: Sequence[str]) -> Scorer:
     """Each realisation is its own scores: by name, or in the order of `rules`."""
 
-    def score(realisations: Any) -> dict[str, Scores]:
+    def score(realisations: Any) -> Scored:
         if isinstance(realisations, pd.DataFrame):
             places = match_columns(list(realisations.columns), rules)
             columns: Any = [realisations.iloc[:, places[rule]].to_numpy() for rule in rules]
@@ -42,7 +50,7 @@ def as_given(rules: Sequence[str]) -> Scorer:
             columns = realisations.T
         else:
             columns = list(zip(*(_in_order(one, rules) for one in realisations), strict=True))
-        return {rule: checked(rule, column) for rule, column in zip(rules, columns, strict=True)}
+        return Scored({x: checked(x, column) for x, column in zip(rules, columns, strict=True)})
 
     return score
 
@@ -61,23 +69,32 @@ def _in_order(scores: Any, rules: Sequence[str]) -> Sequence[Any]:
 def by_judge(judge: Judge, rules: Sequence[str]) -> Scorer:
     """A realisation is a situation's facts, or a trajectory of them, whose costs add up."""
 
-    def costs(realisation: Any) -> list[float]:
+    def of_rows(rows: pd.DataFrame, closed: bool) -> Any:
+        """For each rule and row: the cost, and then whether it is in doubt."""
+        parts = [
+            [[batch.costs[x] for x in rules], [batch.rows_in_doubt(x) for x in rules]]
+            for _, batch, *_ in judge.findings(rows, closed=closed)
+        ]
+        return np.concatenate(parts, axis=2)
+
+    def of_one(realisation: Any) -> Any:
         if isinstance(realisation, pd.DataFrame):
-            audit = judge.audit(realisation, closed=True)
-            return [float(audit[f"cost.{rule}"].to_numpy().sum()) for rule in rules]
+            return of_rows(realisation, closed=True).sum(axis=2)
         is_list = isinstance(realisation, list | tuple) and realisation
         steps = realisation if is_list and not isinstance(realisation[0], str) else [realisation]
         take = judge.monitor() if judge.has_history else judge
-        verdicts = [take(facts).costs for facts in steps]
+        verdicts = list(map(take, steps))
+        costs, doubts = [x.costs for x in verdicts], {n for x in verdicts for n in x.in_doubt}
         if isinstance(take, Monitor):  # a trajectory is complete
-            verdicts += ({duty.norm: duty.cost} for duty in take.close())
-        return [sum(verdict.get(rule, 0.0) for verdict in verdicts) for rule in rules]
+            costs += ({duty.norm: duty.cost} for duty in take.close())
+        return [sum(one.get(x, 0.0) for one in costs) for x in rules], [x in doubts for x in rules]
 
-    def score(realisations: Any) -> dict[str, Scores]:
+    def score(realisations: Any) -> Scored:
         if isinstance(realisations, pd.DataFrame):
-            audit = judge.audit(realisations)
-            return {rule: audit[f"cost.{rule}"].to_numpy() for rule in rules}
-        return dict(zip(rules, np.array(list(map(costs, realisations))).T, strict=True))
+            costs, doubts = of_rows(realisations, closed=False)
+        else:
+            costs, doubts = np.array(list(map(of_one, realisations))).transpose(1, 2, 0)
+        return Scored(*(dict(zip(rules, one, strict=True)) for one in (costs, doubts > 0)))
 
     return score
 

@@ -1,8 +1,8 @@
 """Two realisations, compared, with the reason."""
 
 from collections import defaultdict
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from norms_dsl.diagnostics import listing
@@ -11,12 +11,24 @@ from reasoner.core.priorities.order import Priorities
 
 @dataclass(frozen=True)
 class Comparison:
-    """How the first stands to the second. It `wins` and `loses` on these rules, highest first."""
+    """How the first stands to the second. It `wins` and `loses` on these rules, highest first.
+
+    It is `in_doubt` if a score of either may be too low, as where a reading is missing.
+    """
 
     verdict: Literal["better", "worse", "equivalent", "incomparable"]
     wins: tuple[str, ...]
     loses: tuple[str, ...]
     reason: str
+    in_doubt: bool = False
+
+    def doubting(self, names: Sequence[str], rules: Sequence[Sequence[str]]) -> "Comparison":
+        """The same, given the `rules` whose scores are in doubt for each of the two."""
+        clauses = [f"{x} on {listing(some)}" for x, some in zip(names, rules, strict=True) if some]
+        reason = (
+            f"{self.reason}; but that is in doubt, as is the score of {', and of '.join(clauses)}"
+        )
+        return replace(self, reason=reason, in_doubt=True) if clauses else self
 
     def __str__(self) -> str:
         return self.reason

@@ -1,4 +1,4 @@
-from itertools import product
+from itertools import combinations, product
 
 import numpy as np
 import pytest
@@ -50,17 +50,21 @@ def test_learning_worked_by_hand():
     assert maze.a[FIRST_ARM] == pytest.approx(np.array([[1.6, 6.4], [6.4, 1.6]]))
 
 
-def agent_of(lawful, **settings):
-    """`lawful[rule, context, action]`, with the rules in a chain."""
+def book_of(lawful, above=None):
+    """`lawful[rule, context, action]`, with the rules by default in a chain."""
     rules = {
         f"r{n}": lambda facts, n=n: not lawful[n][facts["context"]][facts["action"]]
         for n in range(len(lawful))
     }
+    return Rulebook(rules, [list(rules)] if above is None else above)
+
+
+def agent_of(lawful, above=None, **settings):
     contexts, actions = (
         {n: {name: n} for n in range(size)}
         for name, size in zip(("context", "action"), np.shape(lawful)[1:], strict=True)
     )
-    return AgenticRulebook(Rulebook(rules, [list(rules)]), contexts, actions, **settings)
+    return AgenticRulebook(book_of(lawful, above), contexts, actions, **settings)
 
 
 @pytest.mark.parametrize("seed", seeds(20))
@@ -94,7 +98,7 @@ def test_a_rule_that_defers_still_excludes_what_surely_breaks_it():
 
 
 @pytest.mark.parametrize(
-    ("memory", "kept"), [({}, range(70, 101)), ({"memory": np.inf}, range(20))]
+    ("memory", "kept"), [({}, range(70, 101)), ({"memory": np.inf, "calibrate": False}, range(20))]
 )
 def test_it_recovers_from_a_long_spell_of_one_context(memory, kept):
     rng, agent, lawful = np.random.default_rng(0), agent_of([PRICE], seed=0, **memory), []
@@ -129,3 +133,91 @@ def test_an_outcome_that_the_model_holds_impossible_does_no_harm():
 def test_bad_input(action, message):
     with pytest.raises(NormError, match=message):
         action()
+
+
+def random_rules(rng):
+    rules, contexts, actions = rng.integers(2, 6, 3)
+    return rng.random((rules, contexts, actions)) < 0.6, rng.dirichlet(np.ones(contexts))
+
+
+def trials_of(agent, lawful, shares, p_cue, p_sat, size, seed):
+    """Each trial's true context, and the decision."""
+    rng, contexts = np.random.default_rng(seed), len(shares)
+    for context in rng.choice(contexts, size, p=shares):
+        slip, is_true = rng.integers(1, contexts) * (rng.random() >= p_cue), rng.random(len(lawful))
+        yield context, (decision := agent.decide((context + slip) % contexts))
+        if decision.action is not None:
+            seen = lawful[:, context, decision.action] == (is_true < p_sat)
+            agent.observe({f"r{n}": kept for n, kept in enumerate(seen)})
+
+
+@pytest.mark.parametrize("seed", seeds(30))
+def test_no_action_is_taken_where_a_safer_one_is_allowed(seed):
+    lawful, shares = random_rules(np.random.default_rng(seed))
+    sensors, tolerance = [0.6, 0.8, 0.95, 0.99, 1][seed % 5], [0, 0, 0.1][seed % 3]
+    agent = agent_of(lawful, p_cue=sensors, p_sat=sensors, tolerance=tolerance, seed=seed)
+    for _, decision in trials_of(agent, lawful, shares, sensors, sensors, 100, seed):
+        for turn in decision.turns if decision.action is not None else ():
+            keeps = lawful[int(turn.rule[1:])]
+            chances = np.array(list(turn.belief.values())) @ keeps
+            best, own = chances[list(turn.chances)].max(), chances[decision.action]
+            if own < best - tolerance - 1e-9:  # only a rule that defers, between true rivals
+                assert not turn.allowed
+                assert own > best / 4
+                rivals, taken = keeps[:, list(turn.chances)].T, keeps[:, decision.action]
+                assert not any((one >= taken).all() and (one > taken).any() for one in rivals)
+
+
+@pytest.mark.parametrize("seed", seeds(10))
+def test_better_sensors_never_make_the_top_rule_fare_worse(seed):
+    (lawful, shares), size, rates = random_rules(np.random.default_rng(seed)), 500, []
+    for sensors in (0.65, 0.8, 0.95, 0.99, 1):
+        agent = agent_of(lawful, p_cue=sensors, p_sat=sensors, seed=seed)
+        trials = trials_of(agent, lawful, shares, sensors, sensors, size, seed)
+        rates.append(
+            1 - np.mean([x.action is not None and lawful[0, c, x.action] for c, x in trials])
+        )
+    for worse, better in combinations(rates, 2):
+        assert better <= worse + 3 * np.sqrt(2 * better * (1 - better) / size), rates
+
+
+@pytest.mark.parametrize("seed", seeds(3))
+def test_it_learns_to_trust_a_true_cue_about_a_rare_hazard(seed):
+    lawful = np.array([[[1, 1, 0], [0, 0, 1]], [[1, 0, 0]] * 2], bool)
+    trials = trials_of(agent_of(lawful, seed=seed), lawful, [0.95, 0.05], 1, 1, 1500, seed)
+    assert np.mean([x.action == 2 for context, x in trials if context][20:]) >= 0.95
+
+
+@pytest.mark.parametrize(("p_cue", "p_sat"), [(0.6, 0.95), (0.95, 0.7)])
+def test_it_tells_a_poor_cue_from_poor_outcomes(p_cue, p_sat):
+    lawful = np.array([PRICE, PRICE, ~PRICE])
+    agent = agent_of(lawful, seed=0)
+    list(trials_of(agent, lawful, [0.5, 0.5], p_cue, p_sat, 2000, 0))
+    assert (agent.sensors.p_cue, agent.sensors.p_sat) == pytest.approx((p_cue, p_sat), abs=0.08)
+
+
+@pytest.mark.parametrize("seed", seeds(40))
+def test_under_a_partial_order_nothing_beats_the_decision(seed):
+    lawful, shares = random_rules(rng := np.random.default_rng(seed))
+    lawful[0, :, 0] = True
+    pairs = combinations(rng.permutation(len(lawful)), 2)
+    above = [(f"r{a}", f"r{b}") for a, b in pairs if rng.random() < 0.4]
+    agent, book = agent_of(lawful, above, p_cue=1, p_sat=1, seed=seed), book_of(lawful, above)
+    for context, decision in trials_of(agent, lawful, shares, 1, 1, 8, seed):
+        options = [{"context": context, "action": one} for one in agent.actions]
+        assert decision.action in (None, *book.best(options))
+        assert decision.action is not None or not lawful[:, context].any(axis=1).all()
+
+
+def test_a_rule_says_when_it_gives_way_to_an_unrelated_one():
+    decision = agent_of([PRICE, ~PRICE], [], p_cue=1, p_sat=1, seed=0).decide(0)
+    assert (decision.action, decision.rule, decision.turns[1].gave_way_to) == (1, "r0", ("r0",))
+    assert "but it gave way to `r0`" in str(decision)
+
+
+def test_a_picture_of_any_agents_decisions(tmp_path):
+    lawful, shares = random_rules(np.random.default_rng(1))
+    agent = agent_of(lawful, seed=0)
+    contexts, decisions = zip(*trials_of(agent, lawful, shares, 0.8, 0.8, 40, 0), strict=True)
+    agent.draw(tmp_path / "trials.svg", decisions, contexts)
+    assert "How sure the rule r0 is" in (tmp_path / "trials.svg").read_text("utf-8")

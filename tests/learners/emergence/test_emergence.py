@@ -88,7 +88,7 @@ def test_separate_islands_may_drive_on_different_sides():
     leads = outcomes.leads().groupby("partition", sort=False)["proportion"].sum()
     assert leads[["north", "south"]].tolist() == pytest.approx([1, 1])
     assert 0.2 < leads["all"] < 0.8
-    assert "# None did in most runs." in outcomes.to_norm()
+    assert "oblige" not in outcomes.to_norm()
     assert outcomes.kittock().query("partition == 'north'")["converged"].sum() == pytest.approx(2)
 
 

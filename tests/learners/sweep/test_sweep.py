@@ -101,7 +101,6 @@ def test_an_interrupted_sweep_resumes_and_repeats_nothing(tmp_path):
     ("change", "message"),
     [
         ({"settings": [{"scale": 3}]}, "`scale` was 1, and is now 3"),
-        ({"settings": [{"scale": 1}] * 2}, "the number of settings was 1, and is now 2"),
         ({"seeds": [5]}, "`seed` was 0, and is now 5"),
         ({"about": {"table": "new"}}, '`table` was null, and is now "new"'),
         ({"jobs": 0}, "`jobs` is 1 or more"),
@@ -134,3 +133,16 @@ def test_a_sweep_of_format_1_opens_whole(tmp_path, monkeypatch):
 def stored(path, name):
     with np.load(path) as arrays:
         return arrays[name]
+
+
+def test_settings_may_be_added_at_the_end_but_not_dropped(tmp_path):
+    def run(seed, scale):
+        made.append(scale)
+        return {"scale": scale}
+
+    made, settings = [], [{"scale": 1}, {"scale": 2}]
+    sweep(run, settings[:1], [0], folder=tmp_path)
+    assert sweep(run, settings, [0], folder=tmp_path) == [[one] for one in settings]
+    assert made == [1, 2]
+    with pytest.raises(NormError, match="the number of settings was 2, and is now 1"):
+        sweep(run, settings[:1], [0], folder=tmp_path)

@@ -140,6 +140,8 @@ def test_evaluate_needs_a_saved_run(write):
     ("script", "ending"),
     [
         ("cliff.py", "norm_blind=False: return -15, cost 0\n"),
+        ("commons.py", "It is broken: grazes is true.\n"),
+        ("dilemmas.py", "it spares the second group. NotDef: other_crossing_legal\n"),
         ("lava.py", "15 steps, return 0.958, cost 0\n"),
     ],
 )

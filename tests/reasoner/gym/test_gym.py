@@ -121,6 +121,15 @@ def test_rewards():
     assert last_step(AjarWrapper(lake(), lambda pros, cons: 7 * cons, max), RIGHT, DOWN)[1] == 7
 
 
+def test_each_value_may_have_its_own_judgement():
+    rules = "input a\nvalue care { pro kind when true }\nvalue thrift { con dear when true }"
+    env = NormWrapper(gym.make("FrozenLake-v1"), Judge.from_text(rules), lambda *_: set())
+    info = last_step(AjarWrapper(env, {"thrift": "difference"}), DOWN)[-1]
+    assert info["judgements"] == {"care": 1, "thrift": -1}
+    with pytest.raises(NormError, match="did you mean `thrift`"):
+        AjarWrapper(env, {"trhift": "share"})
+
+
 def test_an_override_is_shown_first_and_applied_next():
     env = OperatorWrapper(lake(), {"northern": {"off": 0.25}})
     shown = []
