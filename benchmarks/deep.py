@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import torch
 from stable_baselines3 import PPO
-from stable_baselines3.common.vec_env import DummyVecEnv
+from stable_baselines3.common.vec_env import DummyVecEnv, VecNormalize
 
 from benchmarks.control_tasks import HELD_OUT, cartpole as make_cartpole
 from benchmarks.measure import report
@@ -61,12 +61,12 @@ def _seen_by_the_peer(make_env):
     return MemoryWrapper(env) if judged(env).episodes else env
 
 
-def _peer(make_env, penalty, seed: int) -> PPO:
+def _peer(make_env, penalty, seed: int, normalised: bool = False) -> PPO:
     """With our networks, batches, epochs and rate of learning."""
     envs = [lambda: PenaltyWrapper(_seen_by_the_peer(make_env), penalty)] * deep.WORKERS
     return PPO(
         "MultiInputPolicy" if judged(make_env()).episodes else "MlpPolicy",
-        DummyVecEnv(envs),
+        VecNormalize(DummyVecEnv(envs), norm_obs=False) if normalised else DummyVecEnv(envs),
         learning_rate=lambda left: deep.LEARNING_RATE * left,
         n_steps=deep.LENGTH,
         batch_size=ppo.BATCH,
@@ -76,8 +76,8 @@ def _peer(make_env, penalty, seed: int) -> PPO:
     )
 
 
-def theirs(make_env, penalty, seed: int) -> Result:
-    model = _peer(make_env, penalty, seed).learn(STEPS)
+def theirs(make_env, penalty, seed: int, normalised: bool = False) -> Result:
+    model = _peer(make_env, penalty, seed, normalised).learn(STEPS)
 
     def decide(seen, _):
         batch = (
@@ -123,8 +123,9 @@ def penalties() -> None:
 
 
 def auto() -> None:
+    """Its rewards are normalised: under any penalty, PPO learns badly from large ones."""
     for pay, penalty in ((10, 1.0), (10, "auto")):
-        run = partial(theirs, partial(make_cartpole, pay), penalty)
+        run = partial(theirs, partial(make_cartpole, pay), penalty, normalised=True)
         _on_seeds(
             f"PPO on CartPole, rewards times {pay}, penalty {penalty}", run, pay, penalty != "auto"
         )

@@ -28,6 +28,7 @@ from benchmarks.workloads import (
 )
 from norms_dsl import load_text
 from reasoner import Judge
+from reasoner.core.blocks.partition import shared_answers
 from reasoner.core.engine import Engine
 
 Row = dict[Any, Any]
@@ -71,15 +72,20 @@ def calls(
     rows: list[Row],
     target: int | None,
     cedars_rows: list[Row] | None = None,
+    is_first: bool = False,
     **caching: int,
 ) -> None:
-    """One call at a time, on a new judge for each run, so grounding and solving count."""
+    """One call at a time, on a new judge for each run. Judges share what clingo has said of small
+    blocks, but the one that `is_first` in its process must ground and solve them all.
+    """
     cedar, program = Cedar(rules), load_text(rules.text)
     judge, cedars_rows = Judge(program), cedars_rows or rows
     for ours, theirs in zip(rows[:5000], cedars_rows, strict=False):
         assert {*judge(ours).violations} == cedar.violations(cedar.one(theirs))
 
     def judge_all() -> None:
+        if is_first:
+            shared_answers.cache_clear()
         judge = Judge(program, **caching)
         for row in rows:
             judge(dict(row))
@@ -165,12 +171,14 @@ def start_up() -> None:
 
 def main() -> None:
     taxi = taxi_rows(1000).to_dict("records")
-    calls("Taxi, 1,000 situations 200 times over", TAXI, taxi * 200, 20)
+    calls("Taxi, 1,000 situations 200 times over", TAXI, taxi * 200, 50)
     wide, rows = random_rules(1, range(40, 41), 60), random_rows(5000, 60).to_dict("records")
     engine = Engine(load_text(wide.text), cache_size=0)
     assert len({engine.measure_atoms(engine.reader.read(row)) for row in rows}) == len(rows)
-    calls("One norm, 40 arguments, 5,000 new situations", wide, rows, 1)
-    calls("Taxi, 1,000 new situations", TAXI, taxi, 1)
+    calls("One norm, 40 arguments, 5,000 new situations", wide, rows, 5)
+    calls("  as a process's first judge", wide, rows, 5, is_first=True)
+    calls("Taxi, 1,000 new situations", TAXI, taxi, 5)
+    calls("  as a process's first judge", TAXI, taxi, 5, is_first=True)
     calls("  with every cache off", TAXI, taxi, None, cache_size=0)
     audit("Taxi, audit of a million rows in memory", TAXI, taxi_rows(10**6), 200)
     many = random_rules(2000, range(6), 50)

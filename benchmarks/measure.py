@@ -36,18 +36,24 @@ def seconds(work: Callable[[], object], repeats: int = 3) -> float:
     return min(times)
 
 
-def run_norm(*arguments: object) -> Run:
-    return run_program(NORM, *arguments)
+def run_norm(*arguments: object, source: str | None = None) -> Run:
+    return run_program(NORM, *arguments, source=source)
 
 
-def run_program(*arguments: object) -> Run:
-    """Run a whole process, with bytecode cached as it is in an installed package."""
+def run_program(*arguments: object, source: str | None = None) -> Run:
+    """Run a whole process, with bytecode cached as it is in an installed package.
+
+    Its standard input is the file `source`.
+    """
     environment = {key: one for key, one in os.environ.items() if key != "PYTHONDONTWRITEBYTECODE"}
     command = [sys.executable, "-c", _PROBE, *map(str, arguments)]
-    result = subprocess.run(command, capture_output=True, text=True, env=environment, check=True)
+    with open(source or os.devnull) as given:
+        result = subprocess.run(
+            command, stdin=given, capture_output=True, text=True, env=environment, check=True
+        )
     output, _, figures = result.stdout.rstrip().rpartition("\n")
     elapsed, megabytes, status = map(float, figures.split())
-    assert status in (0, 1), result.stderr
+    assert status in (0, 1, 3), result.stderr
     return Run(elapsed, megabytes, output)
 
 

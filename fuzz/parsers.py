@@ -3,8 +3,10 @@
 python fuzz/parsers.py norm|framework|answer CORPUS_FOLDER [libFuzzer's options]
 """
 
+import random
 import sys
 from contextlib import suppress
+from datetime import datetime, timedelta
 from pathlib import Path
 
 import atheris
@@ -49,11 +51,34 @@ def norm(mode, text):
     assert format_source(again) == formatted
     program = load_text(text)
     if len(text) < 600 and program.semantics == "grounded":
-        run_tests(Judge(program))
+        run_tests(judge := Judge(program))
+        steps(judge, random.Random(mode))
+
+
+def steps(judge, rng):
+    """A monitor takes a few random steps, explains them, and closes its cases."""
+    monitor = judge.monitor()
+    for step in range(4):
+        values = {
+            "flag": [True, False],
+            "number": [0, 1, -2.5, 100],
+            "text": ["a", "b"],
+            "time": [datetime(2026, 1, 1 + 9 * step, rng.randrange(24))],
+            "duration": [timedelta(hours=step), timedelta(days=40)],
+        }
+        monitor(
+            {
+                name: rng.choice([*(one.choices or values[one.kind]), *[None] * one.optional])
+                for name, one in judge.program.inputs.items()
+            }
+        )
+        for name in judge.program.norms:
+            str(monitor.explain(name))
+    monitor.close()
 
 
 def framework(mode, text):
-    Framework(*reading.parse(text, NAMES[mode % len(NAMES)])[:2])
+    Framework.from_parsed(reading.parse(text, NAMES[mode % len(NAMES)]))
 
 
 def answer(mode, text):

@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
+from marshal import dumps
+from operator import itemgetter
 from typing import TYPE_CHECKING, Any, NoReturn, Self
 
 from norms_dsl import NormError, Program, load_file, load_sources, load_text
 from norms_dsl.circuit import Circuit
 from norms_dsl.source import Source
-from norms_dsl.syntax.printer import show
+from norms_dsl.syntax.printer import show, show_rule
 from reasoner.core.engine import Engine
 from reasoner.core.inputs.facts import Facts
 from reasoner.core.overrides import Overrides
@@ -29,6 +31,11 @@ if TYPE_CHECKING:
     from reasoner.explain.explanation import Explanation
     from reasoner.history.log.replay import Replayed
     from reasoner.history.monitor.monitor import Monitor
+
+# Facts are remembered by their `marshal` bytes, which tell True from 1 and 1.0 where a dict's keys
+# would not. This version of the format depends on values alone.
+_PLAIN, _PLAIN_FORMAT = frozenset({bool, int, float, str, type(None)}), 2
+_MEMORY = 2**23  # bytes
 
 
 class Judge:
@@ -59,6 +66,11 @@ class Judge:
             refuse_preference_cycles(program)
         self._read, self._measure = engine.reader.read, engine.measure_atoms
         self._decide, self._neutral = engine.decide, engine.override_codes.neutral
+        self._verdicts: dict[bytes, Verdict] = {}
+        self._inputs = len(program.inputs) or -1
+        self._values_of: Any = program.inputs and itemgetter(*program.inputs)
+        self._room = _MEMORY if cache_size else 0
+        self._entry_bytes = 400 + engine.partition.width + 60 * len(program.norms)
         self._monitors: dict[bool, type[Monitor]] = {}
         if self.has_history:
             self._read = partial(_refuse_bare_facts, engine.circuit)
@@ -83,14 +95,48 @@ class Judge:
 
         `overrides` maps norms to `"on"`, `"off"` or `"none"`.
         """
-        readings = self._read(facts)
-        switches = self._engine.override_codes.switches(overrides) if overrides else self._neutral
-        decision = self._decide(self._measure(readings), switches)
-        return decision.verdict or self._engine.verdict(decision, readings)
+        key = None
+        if self._verdicts and not overrides:
+            try:
+                is_whole = type(facts) is dict and len(facts) == self._inputs
+                key = dumps(self._values_of(facts) if is_whole else [facts], _PLAIN_FORMAT)
+            except (KeyError, ValueError):  # a stray name, or a type that is not plain
+                pass
+            else:
+                if (verdict := self._verdicts.get(key)) is not None:
+                    return verdict
+        engine = self._engine
+        readings = self._read(facts if type(facts) is dict else self._of_row(facts))
+        switches = engine.override_codes.switches(overrides) if overrides else self._neutral
+        decisions, decision = engine.decisions, self._decide(self._measure(readings), switches)
+        verdict = decision[0] or engine.verdict(decision, readings)
+        if engine.decisions == decisions and self._room and not overrides:
+            self._remember(facts, key, verdict)
+        return verdict
+
+    def _remember(self, facts: Facts, key: bytes | None, verdict: Verdict) -> None:
+        """Keep the verdict on facts that are like earlier ones, so that they need no reading if
+        they come again. A world that fills the room has too many situations for that to pay.
+        """
+        cells = facts.values() if type(facts) is dict else facts
+        is_plain = type(facts) in (dict, set, frozenset) and _PLAIN.issuperset(map(type, cells))
+        # An empty key turns the search on, and a key is made only after that.
+        self._verdicts[key if key and is_plain else b""] = verdict
+        self._room -= self._entry_bytes + len(key or b"")
+        if self._room <= 0 or len(self._verdicts) > self._cache_size:
+            self._room, self._verdicts = 0, {}
+
+    def _of_row(self, facts: Any) -> Facts:
+        """A DataFrame's row is read as an audit reads it. Other facts stay as they are."""
+        if not hasattr(facts, "iloc") and not hasattr(facts, "_asdict"):
+            return facts  # type: ignore[no-any-return]
+        from reasoner.tables.cells import facts_in_row
+
+        return facts_in_row(facts, self.program.inputs)
 
     def trace(self, facts: Facts, overrides: Overrides | None = None) -> Trace:
         """The verdict on `facts`, with the truth of each part of each condition."""
-        return self._engine.trace(self._read(facts), overrides)
+        return self._engine.trace(self._read(self._of_row(facts)), overrides)
 
     def advise(
         self,
@@ -111,7 +157,7 @@ class Judge:
         from reasoner.advice.advice import advise
         from reasoner.advice.judging import Situation
 
-        overrides, shared = dict(overrides or {}), self._engine.reader.as_dict(facts)
+        overrides, shared = dict(overrides or {}), self._engine.reader.as_dict(self._of_row(facts))
         ways = partial(self, overrides=overrides), partial(self.trace, overrides=overrides)
         return advise(Situation(self._engine, shared, *ways), choose, options, overrides)
 
@@ -149,7 +195,10 @@ class Judge:
             return Replay(log).rows([row], changes, overrides)[row]
 
     def explain(self, name: str, facts: Facts, overrides: Overrides | None = None) -> "Explanation":
-        """Why the norm `name` has its status on `facts`, or the argument `name` its label."""
+        """Why the norm `name` has its status on `facts`, or the argument `name` its label.
+
+        `facts` may be a DataFrame's row, here and in each other call that takes them.
+        """
         from reasoner.explain.explanation import explain
 
         return explain(name, self.trace(facts, overrides))
@@ -257,6 +306,14 @@ class Judge:
     def __reduce__(self) -> tuple[Any, ...]:
         sources = [(source.name, source.text) for source in self.program.sources]
         return _restore, (type(self), sources, self.program.semantics, self._cache_size)
+
+    def _repr_html_(self) -> str:
+        from reasoner.io import notebook
+
+        norms = self.program.norms.items()
+        rows = ((name, show_rule(norm), self.program.text(name)) for name, norm in norms)
+        parts = [notebook.text(repr(self)), notebook.table(["norm", "rule", ""], rows)]
+        return notebook.page(*parts, notebook.picture(self.to_dot()) if self.program.edges else "")
 
     def __repr__(self) -> str:
         return f"<Judge of {self.program.sources[-1].name}>"

@@ -29,6 +29,7 @@ from reasoner.core.inputs.kinds import typed
 from reasoner.core.inputs.spelling import loose
 from reasoner.explain.drawing import debate_to_dot
 from reasoner.explain.explanation import Explanation
+from reasoner.io import notebook
 from reasoner.io.dot import draw
 from reasoner.io.files import StrPath, relative_path, write_text
 from reasoner.tables.headers import match_columns
@@ -237,6 +238,16 @@ class AriaClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         newest = program.sources[-1]
         names = [name for name, some in program.arguments.items() if some[0].span.source is newest]
         return debate_to_dot(program, [*names, excuses] if excuses else names, None)
+
+    def _repr_mimebundle_(self, **_: Any) -> dict[str, str]:
+        return {"text/plain": repr(self), "text/html": self._repr_html_()}
+
+    def _repr_html_(self) -> str:
+        """In a notebook, a fitted model shows its graph and its file."""
+        parts = [notebook.text(repr(self))]
+        if hasattr(self, "n_edges_"):
+            parts += [notebook.picture(self.to_dot()), notebook.text(self.to_norm())]
+        return notebook.page(*parts)
 
     def _settings(self, semantics: str) -> Settings:
         settings = PRESETS[self.preset]

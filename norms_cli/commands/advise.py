@@ -11,6 +11,7 @@ from norms_cli.options.situation import Situation, as_facts, read_json, situatio
 from norms_cli.terminal import exit_status, say, say_json, say_table
 from norms_dsl import Program
 from reasoner import Advice, FactError
+from reasoner.advice.advice import show_option
 
 _MOST_ROWS, _MOST_IN_JSON = 20, 1000
 
@@ -44,7 +45,7 @@ def command(
     in_all = set.intersection(*map(set, options.values())) if options else set(chosen)
     facts, adviser = situation.gather(judge, in_all)
     advice = adviser.advise(facts, chosen, options, situation.overrides())
-    say_json(_document(advice)) if as_json else _show(advice, list(options or ()), why)
+    say_json(_document(advice)) if as_json else _show(advice, why)
     raise SystemExit(exit_status(advice.dilemma, False))
 
 
@@ -76,27 +77,11 @@ def _document(advice: Advice) -> dict[str, Any]:
     }
 
 
-def _show(advice: Advice, names: list[str], why: bool) -> None:
-    best = list(advice.best[: _MOST_ROWS + 1])
-    others = [one for one in advice.ruled_out or () if one not in advice.best]
-    groups = {"least bad" if advice.dilemma else "permitted": best, "ruled out": others}
-    groups["left out"] = [one for one in names if one not in advice.best and one not in others]
-    rows = [["option", "advice", ""]]
-    for word, some in groups.items():
-        rows += ([_words(one), word, advice.why(one).summary] for one in some[:_MOST_ROWS])
-        rows += [["...", word, ""]] * (len(some) > _MOST_ROWS)
-    say_table(rows)
-    if advice.required:
-        say(f"required: {_words(advice.required)}")
-    if advice.dilemma:
-        say("dilemma: no option is permitted")
+def _show(advice: Advice, why: bool) -> None:
+    say_table([("option", "advice", ""), *advice.rows(_MOST_ROWS)])
+    for remark in advice.remarks:
+        say(remark)
     if why:
-        for one in [*best[:_MOST_ROWS] * advice.dilemma, *others[:_MOST_ROWS]]:
-            say(f"\n{_words(one)}: {advice.why(one)}")
-
-
-def _words(option: Any) -> str:
-    if isinstance(option, str):
-        return option
-    values = (str(one).lower() if isinstance(one, bool) else one for one in option.values())
-    return " ".join(f"{name}={value}" for name, value in zip(option, values, strict=True))
+        others = [one for one in advice.ruled_out or () if one not in advice.best]
+        for one in [*advice.best[: _MOST_ROWS * advice.dilemma], *others[:_MOST_ROWS]]:
+            say(f"\n{show_option(one)}: {advice.why(one)}")

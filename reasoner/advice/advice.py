@@ -1,7 +1,7 @@
 """Advice on what may be done: the permitted options, and the reasons against the others."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import product
 from typing import Any
@@ -69,6 +69,36 @@ class Advice:
         if changes.keys() != set(self._chosen):
             raise FactError(f"an option gives a value for {listing(self._chosen)}, and no other")
         return self._situation.objections(changes)
+
+    def rows(self, most: int) -> Iterator[tuple[str, str, str]]:
+        """A table of up to `most` options of each kind: the option, the advice, and the reason."""
+        others = [one for one in self.ruled_out or () if one not in self.best]
+        kinds = {"least bad" if self.dilemma else "permitted": self.best, "ruled out": others}
+        kinds["left out"] = [x for x in self._named if x not in self.best and x not in others]
+        for kind, options in kinds.items():
+            some = options[: most + 1]
+            yield from ((show_option(one), kind, self.why(one).summary) for one in some[:most])
+            yield from [("...", kind, "")] * (len(some) > most)
+
+    @property
+    def remarks(self) -> list[str]:
+        """What is required, or that there is a dilemma."""
+        required = [f"required: {show_option(self.required)}"] * bool(self.required)
+        return required + ["dilemma: no option is permitted"] * self.dilemma
+
+    def _repr_html_(self) -> str:
+        from reasoner.io import notebook
+
+        table = notebook.table(["option", "advice", ""], self.rows(15))
+        return notebook.page(table, *map(notebook.text, self.remarks))
+
+
+def show_option(option: Any) -> str:
+    """Its name, or its values as a command line gives them."""
+    if not isinstance(option, Mapping):
+        return str(option)
+    values = (str(one).lower() if isinstance(one, bool) else one for one in option.values())
+    return " ".join(f"{name}={value}" for name, value in zip(option, values, strict=True))
 
 
 def advise(

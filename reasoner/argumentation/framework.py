@@ -203,6 +203,13 @@ class Framework(Generic[A]):
     def _as_sets(self) -> tuple[frozenset[A], frozenset[tuple[A, A]]]:
         return frozenset(self.arguments), frozenset(self.attacks)
 
+    def _repr_html_(self) -> str:
+        from reasoner.io import notebook
+        from reasoner.io.dot import MOST_DRAWN
+
+        picture = notebook.picture(self.to_dot()) if len(self.graph) <= MOST_DRAWN else ""
+        return notebook.page(notebook.text(repr(self)), picture)
+
     def __repr__(self) -> str:
         return f"<Framework of {len(self.graph)} arguments, {sum(map(len, self.graph))} attacks>"
 

@@ -11,6 +11,7 @@ from norms_dsl.program import STATUSES, Status
 from reasoner.core.engine import Engine, Rows
 from reasoner.core.inputs.base import Place, TypedInput
 from reasoner.core.inputs.facts import as_facts
+from reasoner.core.inputs.kinds import UNKNOWN
 from reasoner.core.inputs.texts import Vocabulary
 from reasoner.core.verdict import KEPT_BIT, STATUS_BITS, UNKNOWN_BIT, VALUE_BITS, VIOLATED
 from reasoner.errors import FactError, TableError
@@ -165,13 +166,21 @@ def _solve(engine: Engine, atoms: list[Any], size: int) -> NDArray[np.uint8]:
     for slot, atom in enumerate(atoms):
         states[slot] = atom
     slot = len(atoms) + len(engine.program.norms)
-    for inputs, answer in engine.partition.blocks if size else ():
-        given = states[inputs]
-        questions, examples = distinct_rows(given, size, bits=4)
-        answers = b"".join(answer(question.tobytes()) for question in given[:, examples].T)
-        outputs = np.frombuffer(answers, np.uint8).reshape(len(examples), -1).T
-        states[slot : slot + len(outputs)] = outputs[:, questions]
-        slot += len(outputs)
+    for inputs, outputs, answer, cycle in engine.partition.blocks if size else ():
+        left: Any = slice(None)
+        if cycle:
+            has_doubt = (states[inputs] > VALUE_BITS).any(axis=0)
+            has_doubt |= (states[[one for one in inputs if one < len(atoms)]] == UNKNOWN).any(
+                axis=0
+            )
+            unsettled = cycle().settle(states, np.flatnonzero(~has_doubt))
+            left = np.append(np.flatnonzero(has_doubt), unsettled)
+        given = states[inputs][:, left]
+        questions, examples = distinct_rows(given, given.shape[1], bits=4)
+        answers = b"".join(map(answer, map(tuple, given[:, examples].T.tolist())))
+        columns = np.frombuffer(answers, np.uint8).reshape(len(examples), outputs).T
+        states[slot : slot + outputs, left] = columns[:, questions]
+        slot += outputs
     return states
 
 

@@ -10,7 +10,7 @@ from itertools import compress
 from typing import Any, NamedTuple
 
 from norms_dsl import Program
-from norms_dsl.caching import cached_property
+from norms_dsl.caching import Memo, cached_property
 from norms_dsl.circuit import circuit_of, readers_of
 from norms_dsl.graphs import reachable
 from norms_dsl.numbers import show_number
@@ -18,7 +18,7 @@ from norms_dsl.syntax.expressions import names_in
 from norms_dsl.syntax.printer import show
 from norms_dsl.syntax.statements import Assumption, Norm
 from reasoner.core.atoms.evaluator import AtomEvaluator
-from reasoner.core.blocks.partition import Partition
+from reasoner.core.blocks.partition import Partition, bytes_at
 from reasoner.core.inputs.facts import FactReader, as_facts
 from reasoner.core.inputs.kinds import typed
 from reasoner.core.inputs.readings import exact_scalars
@@ -31,6 +31,7 @@ LEAST_DEGREE = 1e-9
 
 _CACHE_BYTES = 2**25
 _NONE: Mapping[str, Any] = {}
+_new_tuple = tuple.__new__  # makes a named tuple in a third of the time
 
 
 class Rows(NamedTuple):
@@ -66,7 +67,8 @@ class Engine:
 
     Facts go through `reader` to readings, through `atoms` to truth values, and through `partition`
     to the state, which has a byte for each vertex of the circuit. `inputs` are the reader's, and
-    then the readings that come from a case's history.
+    then the readings that come from a case's history. `decisions` counts the situations that
+    were not remembered.
     """
 
     def __init__(self, program: Program, cache_size: int) -> None:
@@ -88,19 +90,29 @@ class Engine:
         self._graded = {name: place for place, name in enumerate(graded)}
         self._measure_degrees = self.degrees.on_scalars()
         entry = 600 + partition.width + 8 * len(partition.atoms) + 60 * len(program.norms)
-        self.decide = lru_cache(min(cache_size, _CACHE_BYTES // entry + 1))(self._decide)
+        most = min(cache_size, _CACHE_BYTES // entry + 1)
+        self.decide, self.decisions = lru_cache(most)(self._decide), 0
+        self._ruling_slots = [*self._assumptions, *self.layout.norms.values()]
+        self._rulings, self._priced = bytes_at(self._ruling_slots), Memo(self._price, most)
 
     def _decide(self, atoms: Sequence[int], switches: bytes) -> Decision:
         state = self.partition.solve(atoms, switches)
         try:
-            violations = self.violations(state.__getitem__)
+            violations, costs = self._priced[self._rulings(state)]
         except AssumptionError as error:
             error.state = state
             raise
-        if self._graded and not self._graded.keys().isdisjoint(violations):
-            return Decision(None, state, violations)
-        costs = self.costs(violations, ())
-        return Decision(Verdict(self.layout, state, costs), state, {})
+        self.decisions += 1
+        verdict = None if costs is None else Verdict(self.layout, state, costs)
+        return _new_tuple(Decision, (verdict, state, violations))
+
+    def _price(self, codes: tuple[int, ...]) -> tuple[dict[str, bool], dict[str, float] | None]:
+        """From the assumptions' and the norms' bytes: the violations, and their costs unless one
+        needs a degree.
+        """
+        violations = self.violations(dict(zip(self._ruling_slots, codes, strict=True)).__getitem__)
+        is_graded = not self._graded.keys().isdisjoint(violations)
+        return violations, None if is_graded else self.costs(violations, ())
 
     def verdict(
         self, decision: Decision, readings: list[Any], doubts: Mapping[str, Any] = _NONE

@@ -226,6 +226,20 @@ class Verdict:
     def __hash__(self) -> int:
         return hash(frozenset(self._costs))
 
+    def _repr_html_(self) -> str:
+        from reasoner.io import notebook
+
+        norms = (
+            (name, one.status + " (unknown)" * one.unknown, f"{one.cost:g}" if one.cost else None)
+            for name, one in self.norms.items()
+        )
+        present = (pair for pair in self.arguments.items() if pair[1] != "absent")
+        return notebook.page(
+            notebook.table(["norm", "status", "cost"], norms),
+            notebook.table(["argument", "label"], present),
+            notebook.text(f"total cost: {self.cost:g}"),
+        )
+
     def __repr__(self) -> str:
         statuses = {name: ruling.status for name, ruling in self.norms.items()}
         return f"Verdict({statuses}, cost={self.cost})"

@@ -58,6 +58,12 @@ class Explanation(Reasoning):
     def __str__(self) -> str:
         return narrate(self)
 
+    def _repr_html_(self) -> str:
+        from reasoner.io import notebook
+
+        picture = notebook.picture(self.to_dot()) if len(self.debate) > 1 else ""
+        return notebook.page(notebook.text(self), picture)
+
 
 def _plain(fields: dict[str, Any]) -> dict[str, Any]:
     return {key: list(one) if isinstance(one, tuple) else one for key, one in fields.items()}

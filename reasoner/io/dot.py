@@ -1,4 +1,7 @@
-"""Graphs of arguments for Graphviz. A box is filled by stakeholder, and outlined by label."""
+"""Graphs of arguments for Graphviz. A box is filled by stakeholder, and outlined by label.
+
+A violated norm is `in`, but has a heavy red outline.
+"""
 
 import html
 import textwrap
@@ -14,6 +17,7 @@ if TYPE_CHECKING:
     from norms_dsl.program import Label
 
 MOST_DRAWN = 1000  # boxes and arrows; Graphviz's layout takes minutes on far more
+_MOST_POLISHED = 120  # beyond, curved arrows and the fewest crossings would take many seconds
 NOT_COVERED = "does not cover"  # the note on a permission's attack that is dropped
 
 _FORMATS = (".svg", ".png", ".pdf", ".dot")
@@ -81,15 +85,16 @@ def to_dot(
 
 def _box(box: Box, fills: dict[str, str]) -> str:
     absent = box.label == "absent"
-    outline = _OUTLINES[box.label] if box.label else _INK
+    is_violated = bool(box.status and box.status.startswith("violated"))
+    outline = _OUTLINES["out"] if is_violated else _OUTLINES[box.label] if box.label else _INK
     rows = [f"<B>{_escape(box.name)}</B>"]
     if box.text and box.text.strip():
         rows += map(_escape, textwrap.wrap(box.text, 26, max_lines=6))
     footer = [_escape(", ".join(box.stakeholders))] if box.stakeholders else []
     if box.label:
-        footer.append(f'<FONT COLOR="{outline}"><B>{box.label}</B></FONT>')
+        footer.append(f'<FONT COLOR="{_INK if is_violated else outline}"><B>{box.label}</B></FONT>')
     if box.status and box.status != box.label:
-        colour = _OUTLINES["out"] if box.status.startswith("violated") else _INK
+        colour = outline if is_violated else _INK
         footer.append(f'<FONT COLOR="{colour}"><B>{box.status}</B></FONT>')
     if footer:
         rows.append(f'<FONT POINT-SIZE="10">{":&nbsp;".join(footer)}</FONT>')
@@ -97,11 +102,12 @@ def _box(box: Box, fills: dict[str, str]) -> str:
     # A box takes two colours at most, and an absent one takes them faintly.
     colours = [fills[name] for name in box.stakeholders[:2]] or [_NEUTRAL_FILL]
     fill = ":".join(colour + ("66" if absent else "") for colour in colours)
+    width = 4 if is_violated else 1 if absent else 2
     style = ["filled", *["rounded"] * (not box.is_norm), *["dashed"] * absent]
     return (
         f'label=<<TABLE BORDER="0" CELLSPACING="0" CELLPADDING="1">{table}</TABLE>>, '
         f'style="{",".join(style)}", fillcolor="{fill}", color="{outline}", '
-        f'fontcolor="{"#666666" if absent else _INK}", penwidth={1 if absent else 2}'
+        f'fontcolor="{"#666666" if absent else _INK}", penwidth={width}'
     )
 
 
@@ -133,6 +139,8 @@ def render(dot: str, format: str) -> bytes:
         help = "save it as `.dot`, and lay it out with a tool for large graphs"
         raise NormError(f"the graph has more than {MOST_DRAWN} boxes and arrows", help)
     graph = import_extra("pygraphviz", "graph", "drawing").AGraph(string=dot)
+    if graph.number_of_nodes() + graph.number_of_edges() > _MOST_POLISHED:
+        graph.graph_attr.update(nslimit=0.5, nslimit1=0.5, mclimit=0.1, splines="line")
     if format == "png":
         graph.graph_attr["dpi"] = 144
     return bytes(graph.draw(format=format, prog="dot"))

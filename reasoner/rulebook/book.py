@@ -195,6 +195,11 @@ class Rulebook:
         """Save a picture of the priorities: `.svg`, `.png`, `.pdf` or `.dot`."""
         draw(self.to_dot(), path)
 
+    def _repr_html_(self) -> str:
+        from reasoner.io import notebook
+
+        return notebook.page(notebook.text(repr(self)), notebook.picture(self.to_dot()))
+
     def __repr__(self) -> str:
         return f"<Rulebook of {', '.join(self.rules)}>"
 

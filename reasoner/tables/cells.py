@@ -1,7 +1,7 @@
 """A chunk's cells, to a column of readings for each input."""
 
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -117,3 +117,19 @@ def read_facts(
         cells.finish()
         if row is not None:
             raise TableError(f"there is no row {row}: the table has {rows}")
+
+
+def facts_in_row(row: Any, inputs: Mapping[str, Input]) -> dict[str, Any]:
+    """The facts of a Series, a named tuple, or a DataFrame of one row.
+
+    One that has nothing but inputs may leave some out, as facts may. Any other needs them all.
+    """
+    import pandas as pd
+
+    if not isinstance(row, pd.DataFrame):
+        cells = row._asdict() if isinstance(row, tuple) else row  # type: ignore[attr-defined]
+        row = pd.DataFrame([[cell for _, cell in cells.items()]], columns=list(cells.keys()))
+    if len(row) != 1:
+        raise TableError(f"one row is needed, not {len(row):,}", "take one, as in `frame.iloc[3]`")
+    wanted = row.columns if inputs.keys() >= set(row.columns) else inputs
+    return next(read_facts(row, [inputs[name] for name in wanted]))

@@ -12,9 +12,11 @@ then each block's outputs. `encodings/block.lp` says what the bytes mean.
 
 from collections import defaultdict
 from collections.abc import Callable, Container, Sequence
-from functools import lru_cache
-from typing import NamedTuple
+from functools import cache, lru_cache, partial
+from operator import itemgetter
+from typing import TYPE_CHECKING, Any, NamedTuple
 
+from norms_dsl.caching import Memo
 from norms_dsl.circuit import Atom, Circuit, Gate, Node
 from norms_dsl.circuit.asp import facts_of
 from norms_dsl.graphs import strong_components
@@ -22,17 +24,27 @@ from norms_dsl.syntax.expressions import STATUS_TESTS
 from reasoner.core.blocks.block import BlockSolver
 from reasoner.core.blocks.preferred import PreferredBlock, PreferredSolver, split_preferred
 
+if TYPE_CHECKING:
+    from reasoner.core.blocks.cycle import Cycle
+
 _MOST_INPUTS = 4
 _MOST_MEMBERS = 32
 _CACHE_BYTES = 2**25
 _BYTES_AN_ENTRY = 300
+_SHARED_SHAPES, _SHARED_INPUTS, _SHARED_ANSWERS = 64, 7, 2500
 
 
 class Block(NamedTuple):
-    """The slots that a block reads, and the function from their bytes to those of its outputs."""
+    """The slots that a block reads, the number that it fills, and the function from the bytes of
+    the first to those of the second.
+
+    For a large debate with cycles, `cycle()` gives a quicker way to decide many situations.
+    """
 
     inputs: list[int]
-    answer: Callable[[bytes], bytes]
+    outputs: int
+    answer: Callable[[tuple[int, ...]], bytes]
+    cycle: "Callable[[], Cycle] | None"
 
 
 class Partition:
@@ -54,28 +66,50 @@ class Partition:
         self.width = len(self.slots) + len(norms)
 
         # Blocks of one shape share a solver, and so its answers.
+        groups = _partition(circuit, preferred)
         shapes = [
             self._place_preferred(preferred[members[0]])
             if members[0] in preferred
             else self._place(members)
-            for members in _partition(circuit, preferred)
+            for members in groups
         ]
         solvers = dict.fromkeys(solver for _, solver in shapes)
-        answers = {}
+        answers: dict[Any, Memo[tuple[int, ...], bytes]] = {}
         for solver in solvers:
             share = (
                 _CACHE_BYTES // len(solvers) // (_BYTES_AN_ENTRY + solver.inputs + solver.outputs)
             )
-            answers[solver] = lru_cache(min(cache_size, max(share, 64)))(solver.answer)
-        self.blocks = [Block(inputs, answers[solver]) for inputs, solver in shapes]
+            is_small = len(solvers) <= _SHARED_SHAPES and solver.inputs <= _SHARED_INPUTS
+            if cache_size and is_small and isinstance(solver, BlockSolver):
+                answers[solver] = shared_answers(solver)
+            else:
+                answers[solver] = _answers(solver, min(cache_size, max(share, 64)))
+        cycles = (
+            cache(partial(self._cycle, members)) if _is_plain_cycle(circuit, members) else None
+            for members in groups
+        )
+        self.blocks = [
+            Block(
+                inputs,
+                solver.outputs,
+                answers[solver].__getitem__,
+                cycle if isinstance(solver, BlockSolver) else None,
+            )
+            for (inputs, solver), cycle in zip(shapes, cycles, strict=True)
+        ]
+        self._steps = [(bytes_at(inputs), answers[solver]) for inputs, solver in shapes]
 
     def solve(self, atoms: Sequence[int], switches: bytes) -> bytes:
         """The state that follows from these atoms and overrides."""
         state = bytearray(atoms) + switches
-        value = state.__getitem__
-        for inputs, answer in self.blocks:
-            state += answer(bytes(map(value, inputs)))
+        for question, answers in self._steps:
+            state += answers[question(state)]
         return bytes(state)
+
+    def _cycle(self, members: list[int]) -> "Cycle":
+        from reasoner.core.blocks.cycle import Cycle
+
+        return Cycle(self.circuit, members, self.slots, self.rulings, shared_answers)
 
     def _place(self, members: list[int]) -> tuple[list[int], BlockSolver]:
         """Give a block's members their slots. Returns the slots that it reads, and its solver.
@@ -124,6 +158,23 @@ class Partition:
         return inputs, block.solver
 
 
+def bytes_at(slots: Sequence[int]) -> Callable[[Any], tuple[int, ...]]:
+    """A quick function from a state to its bytes in these slots."""
+    if len(slots) > 1:
+        return itemgetter(*slots)
+    return (lambda state: (state[slots[0]],)) if slots else lambda state: ()
+
+
+def _answers(solver: BlockSolver | PreferredSolver, most: int) -> Memo[tuple[int, ...], bytes]:
+    return Memo(lambda values: solver.answer(bytes(values)), most)
+
+
+@lru_cache(_SHARED_SHAPES)
+def shared_answers(solver: BlockSolver) -> Memo[tuple[int, ...], bytes]:
+    """Small shapes are much the same in all programs, so a process's judges share their answers."""
+    return _answers(solver, _SHARED_ANSWERS)
+
+
 def _partition(circuit: Circuit, proxies: Container[int]) -> list[list[int]]:
     """The members of each block, with each block after those that it reads.
 
@@ -158,6 +209,14 @@ def _partition(circuit: Circuit, proxies: Container[int]) -> list[list[int]]:
         for operand in reads:
             readers[operand].add(home)
     return [members for members, _ in reversed(blocks)]
+
+
+def _is_plain_cycle(circuit: Circuit, members: list[int]) -> bool:
+    """Whether a block is large, and holds only nodes, none with a guard or many declarations."""
+    return len(members) > _MOST_MEMBERS and all(
+        isinstance(node, Node) and not node.guards and len(node.triggers) <= _MOST_INPUTS
+        for node in map(circuit.vertices.__getitem__, members)
+    )
 
 
 def _fits(component: list[int], reads: set[int], members: list[int], given: set[int]) -> bool:
