@@ -3,15 +3,15 @@ SECONDS ?= 240
 SCRIPTS := $(if $(filter Windows_NT,$(OS)),Scripts,bin)
 BIN := .venv/$(SCRIPTS)
 
-.PHONY: demo test floors bench fuzz clean
+.PHONY: demo test docs floors bench fuzz clean
 
 # `norm` exits 1 on a violation, which the demo is there to show.
 demo: .venv/.has-graph
-	$(BIN)/norm audit examples/taxi.norm examples/taxi_log.csv || [ $$? = 1 ]
+	$(BIN)/norm audit examples/time/sale.norm examples/time/sale.csv || [ $$? = 1 ]
+	@echo
+	$(BIN)/norm explain examples/time/sale.norm deliver --table examples/time/sale.csv --row 7 || [ $$? = 1 ]
 	@echo
 	$(BIN)/norm explain examples/taxi.norm no_stopping --table examples/taxi_log.csv --row 4 || [ $$? = 1 ]
-	@echo
-	$(BIN)/norm explain examples/taxi.norm no_speeding --table examples/taxi_log.csv --row 7 || [ $$? = 1 ]
 
 test: .venv/.has-dev
 	$(BIN)/ruff check .
@@ -20,16 +20,22 @@ test: .venv/.has-dev
 	$(BIN)/lint-imports
 	$(BIN)/pytest -q --numprocesses=auto --maxprocesses=4 --dist=worksteal
 
+docs: .venv/.has-docs
+	$(BIN)/python docs/api.py build/api
+
 # The tests, on the oldest version of each dependency that pyproject.toml allows.
 floors: .venv/.has-floors
 	$(BIN)/uv venv --quiet --clear --python $(BIN)/python build/floors
-	$(BIN)/uv pip install --quiet --python build/floors --resolution lowest-direct --editable ".[all]"
-	$(BIN)/uv pip install --quiet --python build/floors pytest pytest-xdist minigrid grimp hatchling
+	$(BIN)/uv pip install --quiet --python build/floors --resolution lowest-direct --editable ".[all,deep]"
+	$(BIN)/uv pip install --quiet --python build/floors pytest pytest-xdist minigrid grimp hatchling \
+	  stable-baselines3 sb3-contrib mo-gymnasium pettingzoo
 	build/floors/$(SCRIPTS)/pytest -q -W default --numprocesses=auto --maxprocesses=4 --dist=worksteal
 
 bench: .venv/.has-bench
+	@mkdir -p build
 	$(BIN)/python -m benchmarks.judge
 	$(BIN)/python -m benchmarks.history $(LOGS)
+	$(BIN)/python -m benchmarks.doors
 	$(BIN)/python -m benchmarks.proofs
 	$(BIN)/python -m benchmarks.learning
 	$(BIN)/python -m benchmarks.before_acting
@@ -38,6 +44,7 @@ bench: .venv/.has-bench
 	$(BIN)/python -m benchmarks.emergence
 	$(BIN)/python -m benchmarks.aria $(TABLES)
 	$(BIN)/python -m benchmarks.extensions $(FRAMEWORKS)
+	$(if $(SOLVER),$(BIN)/python -m benchmarks.race $(SOLVER) $(FRAMEWORKS) --plot build/cactus.png)
 	$(if $(TABLES),$(BIN)/python -m benchmarks.real_tables $(TABLES))
 	$(if $(FRAMEWORKS),$(BIN)/python -m benchmarks.published_answers $(FRAMEWORKS))
 

@@ -84,9 +84,9 @@ def write_inputs(scale):
         "lake.norm": "input wet\nnorm dry: forbid wet",
         "facts.json": json.dumps(FACTS),
     }
-    for name, count in (("two", 2), ("four", 4)):  # any `priority` line leaves the rest unrelated
+    for name, count in (("two", 2), ("four", 4)):  # unrelated rules
         lines = [f"input {', '.join(NUMBERS[:count])}: number", *graded[:count]]
-        lines += ["norm idle: forbid x0 < 0", "priority s0 > idle"]
+        lines += (f"priority s{n}" for n in range(count))
         texts[f"{name}.norm"] = "\n".join(lines)
     for name, text in texts.items():
         Path(name).write_text(text)

@@ -6,6 +6,7 @@ from reasoner.gym.game import Game
 
 
 def coordination() -> Game:
+    """The game: two drivers earn 1 if they keep to the same side, and else lose 1."""
     return Game(
         roles=("northbound", "southbound"),
         actions=("left", "right"),

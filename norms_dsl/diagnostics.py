@@ -42,6 +42,7 @@ class Diagnostic:
         return printable("\n".join(lines))
 
     def to_dict(self) -> dict[str, object]:
+        """As in `norm check --json`."""
         return {
             "severity": self.severity,
             "file": self.span.source.name,

@@ -98,6 +98,7 @@ class Program:
 
     @property
     def paths(self) -> list[str]:
+        """The files that it was read from, each after those that it includes."""
         return [source.name for source in self.sources]
 
     def has_node(self, name: str) -> bool:

@@ -49,6 +49,7 @@ class Difference(NamedTuple):
     is_closed: bool = False
 
     def to_dict(self) -> dict[str, Any]:
+        """As in `norm diff --json`."""
         document = self._asdict() | {"reads": list(self.reads)}
         return {
             key: one

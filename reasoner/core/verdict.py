@@ -63,6 +63,7 @@ class Ruling:
         return _LABELS_BY_STATUS.get(self.status, "in")
 
     def to_dict(self) -> dict[str, Any]:
+        """Its four fields, as in `norm status --json`."""
         return {key: getattr(self, key) for key in ("status", "kept", "unknown", "cost")}
 
 

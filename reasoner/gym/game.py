@@ -67,8 +67,10 @@ class Game:
 
     @property
     def traits(self) -> list[str]:
+        """The names of the traits, which every type has."""
         return list(next(iter(self.types.values())))
 
     def ranges(self, type: str) -> dict[str, Sequence[float]]:
+        """Each trait of this type, as its lowest and highest value."""
         traits = self.types[type].items()
         return {name: one if isinstance(one, Sequence) else (one, one) for name, one in traits}

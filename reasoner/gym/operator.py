@@ -66,6 +66,7 @@ class OperatorWrapper(gym.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
         ]
 
     def overrides_of(self, shown: Shown) -> Overrides:
+        """The overrides that the operator's part of an observation stands for."""
         return {name: SETTINGS[code] for name, code in zip(self.norms, shown, strict=True) if code}
 
     def _draw(self) -> Shown:

@@ -66,6 +66,7 @@ class FiniteEnv(gym.Env[Any, Any], ABC, Generic[S]):
         return self.observe(self.state), outcome.reward, outcome.terminated, False, info
 
     def info_of(self, state: S) -> Info:
+        """What a state adds to `info`, such as an action mask."""
         mask = self.action_mask(state)
         return {} if mask is None else {"action_mask": np.array(mask, np.int8)}
 

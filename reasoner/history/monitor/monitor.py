@@ -181,6 +181,7 @@ class Monitor:
 
     @property
     def program(self) -> Program:
+        """The checked rules."""
         return self.stepper.engine.program
 
     def last_step(self) -> LastStep:
