@@ -83,6 +83,8 @@ def _say_sizes(figures: dict[str, Any]) -> None:
     if len(rows) > 1:
         say()
         say_table([["graph", "edges", "training", "held out", "option"], *rows], numeric=(1, 2, 3))
+    if figures.get("smaller") and len(figures["classes"]) > 2:
+        say("`--max-edges` is for each class.")
 
 
 def _option_for(size: dict[str, Any]) -> str:

@@ -7,6 +7,7 @@ an arm: an action, which then seems to satisfy the rule or to violate it.
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from numbers import Real
 
 import numpy as np
 from numpy.typing import NDArray
@@ -49,6 +50,8 @@ class Parameters:
 
     def __post_init__(self) -> None:
         for name, value in vars(self).items():
+            if not isinstance(value, Real | np.bool_):
+                raise NormError(f"`{name}` is one number for all the rules, not `{value}`")
             if name in ("p_sat", "p_cue", "doubt") and not 0 <= value <= 1:
                 raise NormError(f"`{name}` is a probability, so it cannot be {value}")
             if name == "memory" and not value >= 1:

@@ -39,7 +39,10 @@ class Turn(NamedTuple):
             sure = min(self.chances[action] for action in self.allowed)
             actions = listing([str(action) for action in self.allowed], "or")
             verb = "chose" if len(self.allowed) == 1 else "allowed"
-            return f"`{self.rule}` {verb} {actions}, {sure:.0%} sure that it keeps the rule"
+            words = f"`{self.rule}` {verb} {actions}, {sure:.0%} sure that it keeps the rule"
+            near = [(x, p) for x, p in self.chances.items() if p > 0.5 and x not in self.allowed]
+            risks = (f"`{action}` ({1 - chance:.2%} likely to break it)" for action, chance in near)
+            return words + f"; beyond the `tolerance`: {', '.join(risks)}" * bool(near)
         context = max(self.belief, key=self.belief.__getitem__)
         instead = "to learn from the cue" if self.looks[1] else "not to act"
         return (

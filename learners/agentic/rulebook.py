@@ -19,7 +19,7 @@ from reasoner.rulebook import Rulebook
 Outcomes = Mapping[str, bool]  # whether each rule seemed satisfied
 Probe = Callable[[Any], Outcomes]
 
-_ROUNDING = 1e-12
+_ROUNDING, _SURE = 1e-12, 0.9
 
 
 class AgenticRulebook:
@@ -53,7 +53,7 @@ class AgenticRulebook:
             raise NormError(f"`tolerance` is a probability, so it cannot be {tolerance}")
         self.parameters = replace(PRESETS[preset], **parameters)
         self.contexts, self.actions, self.tolerance = list(contexts), list(actions), tolerance
-        scores = rulebook.scores(
+        keeps = rulebook.keeps(
             {**context, **action} for context in contexts.values() for action in actions.values()
         )
         self._ranks = {" = ".join(rank): rank for rank in rulebook.priorities.ranks}
@@ -63,7 +63,7 @@ class AgenticRulebook:
             for name, rank in self._ranks.items()
         }
         self.lawful = {
-            name: (scores[list(rank)] == 0).all(axis=1).to_numpy().reshape(len(contexts), -1)
+            name: keeps[list(rank)].all(axis=1).to_numpy().reshape(len(contexts), -1)
             for name, rank in self._ranks.items()
         }
         self.mazes = {name: TMaze(table, self.parameters) for name, table in self.lawful.items()}
@@ -188,16 +188,23 @@ class AgenticRulebook:
         if last == CUE != first:  # a second look would show the same reading
             maze.observe(CUE, self._cue)
         allowed: list[int] = []
-        if last >= FIRST_ARM:
+        if last >= FIRST_ARM or self._is_sure(max(chances[one] for one in offered)):
             self._waiting.append(name)
             allowed = self._passed(name, offered, chances, acts=True)
-            if chances[last - FIRST_ARM] >= chances[allowed[0]] - _ROUNDING:
+            if last >= FIRST_ARM and chances[last - FIRST_ARM] >= chances[allowed[0]] - _ROUNDING:
                 allowed.sort(key=lambda one: one != last - FIRST_ARM)
         else:
             maze.learn()
         choices = tuple(self.actions[one] for one in allowed)
         by_name = {self.actions[one]: chances[one] for one in offered}
         return Turn(name, belief, tried, choices, by_name, (first == CUE, last == CUE)), chances
+
+    def _is_sure(self, chance: float) -> bool:
+        """Whether to act, though the maze would not. That counts each false alarm as a loss, so
+        with noisy outcomes or a high `loss` it would defer however sure it was.
+        """
+        win, loss = self.parameters.win / 2, self.parameters.loss
+        return self.parameters.look_first and chance > _SURE and chance * win > (1 - chance) * loss
 
     def _passed(self, name: str, actions: list[int], chances: list[float], acts: bool) -> list[int]:
         """Those that a rule passes on, the safest first. If it defers, it is unsure which action is

@@ -14,6 +14,19 @@ from norms_dsl.syntax.statements import Input
 from reasoner.core.inputs.spelling import one_line
 from reasoner.errors import UnknownNameError
 
+_WORDS = re.compile(r"[^\s!-/:-@\[-`{-~]+")
+_SIGNS = str.maketrans(
+    {
+        "+": " plus ",
+        "-": " minus ",
+        "<": " under ",
+        ">": " over ",
+        "=": " equal ",
+        "*": " star ",
+        "#": " sharp ",
+    }
+)
+
 
 class Case(NamedTuple):
     """The graph whose target is `in` on the rows of one class."""
@@ -72,16 +85,23 @@ class Theory:
     def _called(self, names: "_Names") -> list[dict[int, str]]:
         """For each case, the name of each of its nodes."""
         if len(self.cases) > 1:
-            targets = [names.make(self.target, case.label) for case in self.cases]
+            targets = [names.make(self.target, label) for label in self._labels()]
         else:
             targets = [(names.make if names.prefix else names.exactly)(self.target)]
         called = [{TARGET: target} for target in targets]
-        for case, own in zip(self.cases, called, strict=True):
-            prefix = [case.label] if len(self.cases) > 1 else []
+        for case, own, label in zip(self.cases, called, self._labels(), strict=True):
+            prefix = [label] if len(self.cases) > 1 else []
             for node in nodes_of(case.graph)[1:]:
                 words = ["by_default"] if node == DEFAULT else case.conditions[node].words
                 own[node] = names.make(*prefix, *words)
         return called
+
+    def _labels(self) -> list[str]:
+        """The cases' labels for names. Signs are spelled out where only they tell two apart."""
+        labels = [case.label for case in self.cases]
+        if len({tuple(_WORDS.findall(one)) for one in labels}) == len(labels):
+            return labels
+        return [one.translate(_SIGNS) for one in labels]
 
     def as_stakeholder(self, inputs: Collection[Input], stake: Stake) -> str:
         """A file that includes the base, and adds only names that the base does not have."""
@@ -141,7 +161,7 @@ class _Names:
         self.prefix, self._taken = prefix, set(taken)
 
     def make(self, *words: str) -> str:
-        parts = re.findall(r"[^\s!-/:-@\[-`{-~]+", " ".join([self.prefix, *words]))
+        parts = _WORDS.findall(" ".join([self.prefix, *words]))
         return self.exactly("_".join(parts)[:60] or "argument")
 
     def exactly(self, name: str) -> str:

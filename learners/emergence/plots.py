@@ -29,7 +29,9 @@ def draw_curves(path: StrPath, outcomes: Outcomes, count: str = "all") -> None:
                 rows = curves[(curves["partition"] == partition) & (curves["case"] == case)]
                 step, mean, std = (rows[name] for name in ("step", "frequency", "std"))
                 panel.plot(step, mean, color=colour, linewidth=1, label=case)
-                panel.fill_between(step, mean - std, mean + std, color=colour, alpha=0.15, lw=0)
+                panel.fill_between(
+                    step, (mean - std).clip(0), mean + std, color=colour, alpha=0.15, lw=0
+                )
             panel.set(title=f"partition {partition}", xlabel="step")
         panels[0].set_ylabel("frequency")
 
@@ -154,13 +156,17 @@ def _by_step(
 ) -> None:
     """A panel for each role, a colour for each state, and a kind of line for each table."""
     roles, states = next(iter(tables.values()))["role"].unique(), outcomes.game.states
-    with _titled(path, (4 + 2.2 * len(roles), 4.4), what, outcomes, min(6, len(states))) as figure:
+    with _titled(
+        path, (max(8, 3.5 * len(roles)), 4.4), what, outcomes, min(6, len(states))
+    ) as figure:
         panels = figure.subplots(1, len(roles), sharey=True, squeeze=False)[0]
         for panel, role in zip(panels, roles, strict=True):
             for state, colour in zip(states, colours(), strict=False):
                 for (by, table), alpha in zip(tables.items(), (1, 0.4), strict=False):
                     rows = table[(table["role"] == role) & (table["state"] == state)]
-                    label = f"{state}, by {by}" if by else state
+                    label = ", ".join(
+                        [state] * (len(states) > 1 or not by) + [f"by {by}"] * bool(by)
+                    )
                     looks = {"color": colour, "alpha": alpha, "lw": 1 if alpha == 1 else 3}
                     panel.plot(rows["step"], rows[metric], label=label, **looks)
             panel.set(title="the roles pooled" if role == "both" else role, xlabel="step")

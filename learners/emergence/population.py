@@ -210,6 +210,9 @@ class Population:
             ]
         )
 
+    def _named(self, habits: NDArray[np.float64]) -> Any:
+        return np.take(self.game.actions, habits.argmax(axis=-1)).ravel().tolist()
+
     def _about(self) -> dict[str, Any]:
         game = {k: fingerprint(one) if callable(one) else one for k, one in vars(self.game).items()}
         if isinstance(self.network, Partitions):
@@ -219,11 +222,9 @@ class Population:
         rates = {"steps": self.steps, "rate": self.rate, "exploration": self.exploration}
         extras = {
             "node types": self.roster.given is not None and _digest(self.roster.given),
-            "committed": {
-                name: one.argmax(axis=-1).tolist() for name, one in self.committed.items()
-            },
+            "committed": {name: self._named(one) for name, one in self.committed.items()},
             "learning": self.learning != "q" and self.learning,
-            "start": self.start is not None and self.start.argmax(axis=-1).tolist(),
+            "start": self.start is not None and self._named(self.start),
         }
         about = {**game, **network, "mix": self.roster.shares, **rates}
         return about | {name: one for name, one in extras.items() if one}

@@ -45,7 +45,9 @@ def command(
             for finding in findings:
                 statuses.add(finding["status"])
                 finding = {"line": number, **finding}
-                click.echo(_sentence(finding) if is_text else to_json(finding, indent=None))
+                click.echo(_sentence(finding)) if is_text else print(to_json(finding, None))
+            if findings:
+                sys.stdout.flush()
     if pending := len(monitor.duties):
         click.echo(f"Duties still open at the end of the input: {pending:,}", err=True)
     raise SystemExit(BAD_INPUT if has_faults else exit_status("violated" in statuses, statuses))

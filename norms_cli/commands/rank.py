@@ -70,6 +70,7 @@ def command(
     changes_groups = grouping["exact_groups"] and not (judge and judge.has_history)
     if not grouping["group"] and (changes_groups or grouping["combine"] != "sum"):
         warn("--combine and --exact-groups change nothing without --group")
+    in_doubt = ranking.doubts.any(axis=1).to_numpy()
     found = compare and ranking.compare(*compare)
     if output or not compare:
         with progress_bar("ranking") as advance:
@@ -77,7 +78,7 @@ def command(
     if output:
         names = {"group" if grouping["group"] else "row": ranking.scores.index.to_series()}
         scores = dict(ranking.scores.add_prefix("score.").items())
-        write_table(output, [{**names, "front": numbers + 1, **scores}])
+        write_table(output, [{**names, "front": numbers + 1, **scores, "in_doubt": in_doubt}])
     if compare and found:
         relation = {"equivalent": "to", "incomparable": "with"}.get(found.verdict, "than")
         first, second = map(ranking.title, compare)
@@ -86,7 +87,9 @@ def command(
     elif as_json:
         places = range(min(fronts, numbers.max() + 1))
         members = [ranking.scores.index[numbers == front].tolist() for front in places]
-        say_json({"best": members[0], "fronts": members, "behind": int((numbers >= fronts).sum())})
+        doubted = ranking.scores.index[in_doubt].tolist()
+        behind = int((numbers >= fronts).sum())
+        say_json({"best": members[0], "fronts": members, "behind": behind, "in_doubt": doubted})
     else:
         _show(ranking, numbers, fronts)
     raise SystemExit(NO_ANSWER if ranking.in_doubt else FINE)

@@ -1,6 +1,6 @@
 """Norms and arguments that cannot work as their author meant, whatever the facts."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from itertools import islice
@@ -24,6 +24,9 @@ from reasoner.judge import Judge
 
 _VERTICES_A_SECOND = 4000  # grounding cannot be cut short, so it is not begun on far more
 _MOST_CLASHES, _MOST_SKIPPED = 50, 10
+_BATCH = 10  # norms or arguments
+_SMALL, _NARROWER = 300, 3  # a search is narrowed if it has more terms, and shrinks by this factor
+_STATUSES = ("active", "accepted", "violated", "complied", "undecided")
 
 
 @dataclass
@@ -70,14 +73,14 @@ class _Reviewer:
         self.states = {
             (name, status): symbolic.status(version.node(name), status)
             for name in self.program.norms
-            for status in ("active", "accepted", "violated", "complied", "undecided")
+            for status in _STATUSES
         }
         self.present = {
             n: symbolic.status(version.node(n), "active") for n in self.program.arguments
         }
         self.unmatched = goals_of_unmatched(symbolic, version)
         self.matters = goals_of_mattering(symbolic, version, deadline)
-        self.search = Search(symbolic, deadline)
+        self.search = self._nearby = Search(symbolic, deadline)
         self.witnesses = Witnesses(self.search, [judge], deadline)
 
     def warnings(self) -> Iterator[Diagnostic]:
@@ -86,8 +89,8 @@ class _Reviewer:
             yield _warning(program.assumptions[-1].span, "no facts meet all the `assume` lines")
             return
         keepable = []
-        for name, norm in program.norms.items():
-            self.subject = f"`{name}`"
+        for name in self._in_batches(program.norms, self._goals_of_norm):
+            norm = program.norms[name]
             if fault := self._fault(name):
                 yield _warning(norm.span, f"`{name}` {fault}{self._scope(name)}")
             elif norm.modality != "permit" and not norm.deadline:  # which can wait its turn
@@ -98,8 +101,8 @@ class _Reviewer:
                     name, f"`{name}` can be left undecided", found, [self.version.node(name)], help
                 )
             yield from self._negative(name) if norm.by else ()
-        for name, (first, *_) in program.arguments.items():
-            self.subject = f"`{name}`"
+        for name in self._in_batches(program.arguments, self._goals_of_argument):
+            first = program.arguments[name][0]
             if not self._can(self.present[name]):
                 yield _warning(first.span, f"argument `{name}` is never present{self._scope(name)}")
             elif name in self.matters and not self._can(*self.matters[name]):
@@ -121,6 +124,31 @@ class _Reviewer:
         self.subject = "some clashes of norms"
         yield from islice(self._clashes(keepable), _MOST_CLASHES)
 
+    def _in_batches(
+        self, names: Iterable[str], goals_of: Callable[[str], list[int]]
+    ) -> Iterator[str]:
+        """Make each the subject in turn, with a search of only what its batch depends on.
+
+        A question takes time in step with its search's size, so the whole file would make a review
+        take the square of that.
+        """
+        rest = iter(names)
+        while batch := list(islice(rest, _BATCH)):
+            cone = self.symbolic.cone([*self.given, *(x for name in batch for x in goals_of(name))])
+            if _NARROWER * len(cone) < len(self.symbolic.parts) > _SMALL:
+                self._nearby = Search(self.symbolic.narrowed(cone), self.deadline)
+            for name in batch:
+                self.subject = f"`{name}`"
+                yield name
+            self._nearby = self.search
+
+    def _goals_of_norm(self, name: str) -> list[int]:
+        negative = [self.version.negative[name]] if name in self.version.negative else []
+        return [*(self.states[name, status] for status in _STATUSES), *negative]
+
+    def _goals_of_argument(self, name: str) -> list[int]:
+        return [self.present[name], *self.matters.get(name, ())]
+
     def _scope(self, *names: str) -> str:
         has_arithmetic = self.symbolic.has_arithmetic([*map(self.version.node, names), *self.given])
         return f", {IF_FINITE}" if has_arithmetic else ""
@@ -140,7 +168,7 @@ class _Reviewer:
 
     def _can(self, *goals: int) -> bool:
         with self._turn():
-            return self.search.is_possible(goals, self.given)
+            return self._nearby.is_possible(goals, self.given)
         return True
 
     @contextmanager
@@ -205,7 +233,7 @@ class _Reviewer:
 
     def _find(self, goals: Sequence[int], given: list[int], test: Test) -> Witness | None:
         with self._turn():
-            if self.search.is_possible(goals, self.given):
+            if self._nearby.is_possible(goals, self.given):
                 return self.witnesses.find(goals, given, test)
         return None
 

@@ -65,6 +65,8 @@ class EventStream:
         except NormError as error:
             raise FactError(error.message, error.help) from None
         verdict = self._monitor(facts)
+        if not (verdict.cost or verdict.in_doubt):
+            return []
         case = _plain([facts.get(name, False) for name in self._case])
         case = case if case[1:] else next(iter(case), None)
         findings = []
@@ -124,7 +126,8 @@ def _keys_and_values(line: str) -> tuple[tuple[str, ...], tuple[Any, ...]]:
         raise FactError(f"it is not JSON: {getattr(error, 'msg', reason(error)).lower()}") from None
     if not isinstance(pairs, tuple):
         raise FactError("it is not a JSON object", "write one whole object on each line")
-    return tuple(key for key, _ in pairs), tuple(value for _, value in pairs)
+    keys, values = zip(*pairs, strict=True) if pairs else ((), ())
+    return keys, values
 
 
 def _missed(duty: Duty) -> Finding:

@@ -91,6 +91,11 @@ class Rulebook:
         """A row for each realisation, or each row of a DataFrame, and a column for each rule."""
         return pd.DataFrame(self._scores(realisations), columns=list(self.rules))
 
+    def keeps(self, realisations: Iterable[Any]) -> pd.DataFrame:
+        """As `scores`, but whether each surely keeps each rule: a score of 0 that is not in doubt."""
+        scores, in_doubt = self._scored(realisations)
+        return pd.DataFrame({x: (scores[x] == 0) > in_doubt.get(x, False) for x in self.rules})
+
     def compare(self, first: Any, second: Any, names: tuple[str, str] = ("A", "B")) -> Comparison:
         """How `first` stands to `second`. The reason calls them by `names`."""
         scores, doubts = self._scored([first, second])
@@ -156,7 +161,10 @@ class Rulebook:
         def score(realisations: Any) -> Scored:
             scores, in_doubt = self._score(realisations)
             parts = [scores.pop(rule) for rule in rules]
-            return Scored(scores | {name: combine(parts)}, in_doubt)
+            doubts = {rule: some for rule, some in in_doubt.items() if rule not in rules}
+            if marks := [in_doubt[rule] for rule in rules if rule in in_doubt]:
+                doubts[name] = np.logical_or.reduce(marks)
+            return Scored(scores | {name: combine(parts)}, doubts)
 
         renamed = dict.fromkeys(rules, name)
         ranks = (tuple(dict.fromkeys(renamed.get(r, r) for r in rank)) for rank in old.ranks)
@@ -215,7 +223,7 @@ class Rulebook:
         for rule, some in in_doubt.items():
             if some.any():
                 where = f"{count(int(some.sum()), 'realisation')}, first at index {some.argmax()}"
-                message = f"the score of `{rule}` is in doubt for {where}, and may be too low"
+                message = f"the score of `{rule}` is in doubt for {where}"
                 warnings.warn(message, stacklevel=3)
         return scores
 

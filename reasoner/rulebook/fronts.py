@@ -7,7 +7,8 @@ from bisect import bisect_right
 from collections.abc import Callable, Mapping
 from functools import reduce
 from itertools import pairwise
-from typing import Any, Literal
+from operator import iand, ior
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,6 +21,7 @@ Beats = Callable[[Levels, Levels], NDArray[np.bool_]]
 Progress = Callable[[float], None]
 
 _BLOCK, _SLICE = 1024, 2048  # realisations
+_PEELING = 1 / 400  # of all pairs: so many comparisons take about half as long as all fronts
 
 
 def number_fronts(
@@ -44,24 +46,28 @@ def number_fronts(
         excused = over @ (winners < losers).astype(np.float32) > 0
         return np.asarray(~((winners > losers) & ~excused).any(axis=0))
 
-    if limit is None:
-        fronts = _all_fronts(table, over > 0, progress)
-    else:
-        fronts = _peel(table, beats, limit, progress)
+    fronts = None if limit is None else _peel(table, beats, limit, progress)
+    if fronts is None:
+        fronts = _all_fronts(table, over > 0, progress).clip(max=limit)
     numbers = np.empty(len(order), np.intp)
     numbers[order] = fronts[np.cumsum(is_new) - 1]
     return numbers
 
 
-def _peel(table: Levels, beats: Beats, limit: int, progress: Progress) -> NDArray[np.intp]:
-    """The first that is left is unbeaten; strike out all that it beats. Quick for a few fronts."""
+def _peel(table: Levels, beats: Beats, limit: int, progress: Progress) -> NDArray[np.intp] | None:
+    """The first that is left is unbeaten; strike out all that it beats. That is quick while the
+    fronts are few and small. It gives up once all fronts at once would have been quicker.
+    """
     fronts = np.full(table.shape[1], limit)
+    budget = _PEELING * len(fronts) ** 2
     for front in range(limit):
         places = np.flatnonzero(fronts == limit)
         left = table.take(places, axis=1)
         if not len(places):
             break
         while len(places):
+            if (budget := budget - len(places) - _BLOCK) < 0:
+                return None
             fronts[places[0]] = front
             winner, left, places = left[:, :1], left[:, 1:], places[1:]
             if (beaten := beats(winner, left)).any():
@@ -84,16 +90,16 @@ def _all_fronts(table: Levels, over: NDArray[np.bool_], progress: Progress) -> N
         return _of_two_rules(table[1])
     breaks = 1 + np.flatnonzero((table[:leading, 1:] != table[:leading, :-1]).any(axis=0))
     breaks = breaks[np.unique(breaks // _BLOCK, return_index=True)[1]]
-    fronts = np.zeros(size, np.intp)
+    fronts, levels = np.zeros(size, np.intp), int(table.max()) + 1
     for first, last in pairwise([0, *breaks.tolist(), size]):
         fronts[first:last] = fronts[:first].max(initial=-1) + 1
         for start in range(first, last, _BLOCK):
             end = min(start + _BLOCK, last)
             _settle(table[:, start:end], fronts[start:end], over)
             order = start + np.argsort(-fronts[start:end], kind="stable")
-            winners = _Winners(table[:, order], over)
+            winners = _Winners(table[:, order], over, levels)
             for later in (slice(n, min(n + _SLICE, last)) for n in range(end, last, _SLICE)):
-                is_beaten, place = _first_bits(winners.against(table[:, later]))
+                is_beaten, place = _first_bits(winners.against(table[:, later], first_rule=1))
                 behind = (fronts[order[place]] + 1) * is_beaten
                 np.maximum(fronts[later], behind, out=fronts[later])
             progress(1 - (1 - end / size) ** 2)
@@ -113,7 +119,7 @@ def _of_two_rules(seconds: Levels) -> NDArray[np.intp]:
 
 def _settle(block: Levels, fronts: NDArray[np.intp], over: NDArray[np.bool_]) -> None:
     """Raise each of the `fronts` past those of the block's members that beat its realisation."""
-    words = _Winners(block, over).against(block)
+    words = _Winners(block, over, int(block.max()) + 1).against(block)
     beaten_by = np.unpackbits(words.view(np.uint8), axis=1, bitorder="little").view(np.bool_)
     for place in np.flatnonzero(np.bitwise_count(words).sum(axis=1) > 1).tolist():
         fronts[place] = max(fronts[place], 1 + fronts[:place][beaten_by[place, :place]].max())
@@ -122,28 +128,31 @@ def _settle(block: Levels, fronts: NDArray[np.intp], over: NDArray[np.bool_]) ->
 class _Winners:
     """Some realisations, to be compared with many others at once: a bit for each, 64 to a word."""
 
-    def __init__(self, table: Levels, over: NDArray[np.bool_]) -> None:
-        self._over, self._levels, self._lowest = over, np.sort(table, axis=1), []
-        for order in np.argsort(table, axis=1):
-            bits = np.zeros((len(order) + 1, -(-len(order) // 64)), "<u8")
+    def __init__(self, table: Levels, over: NDArray[np.bool_], levels: int) -> None:
+        self._over, self._below, self._lowest = over, [], []
+        for line, order in zip(table, np.argsort(table, axis=1), strict=True):
+            gaps = np.diff(line[order], prepend=-1, append=levels)
+            # For each level, how many are below it; and for each such number, their bits.
+            self._below.append(np.repeat(np.arange(len(gaps), dtype=np.int16), gaps))
+            bits = np.zeros((len(gaps), -(-len(order) // 64)), "<u8")
             bits[1 + np.arange(len(order)), order // 64] = 1 << (order % 64).astype("<u8")
-            self._lowest.append(bits.cumsum(axis=0, dtype="<u8"))  # line n has the n lowest
+            self._lowest.append(bits.cumsum(axis=0, dtype="<u8"))
 
-    def against(self, others: Levels) -> NDArray[np.uint64]:
-        """For each other, those that are at least as good: each loss is under a win."""
+    def against(self, others: Levels, first_rule: int = 0) -> NDArray[np.uint64]:
+        """For each other, those that are at least as good: each loss is under a win.
 
-        def lower(rule: Any, side: Literal["left", "right"]) -> NDArray[np.uint64]:
-            places = self._levels[rule].searchsorted(others[rule], side)
-            return np.asarray(self._lowest[rule].take(places, axis=0))
+        They are known not to lose on the rules before the `first_rule`.
+        """
 
-        wins = {rule: lower(rule, "left") for rule in np.flatnonzero(self._over.any(axis=0))}
+        def lower(rule: Any, than: Levels) -> NDArray[np.uint64]:
+            return np.asarray(self._lowest[rule].take(self._below[rule].take(than), axis=0))
+
+        wins = {rule: lower(rule, others[rule]) for rule in np.flatnonzero(self._over.any(axis=0))}
         excused = (
-            reduce(
-                np.bitwise_or, map(wins.__getitem__, np.flatnonzero(above)), lower(rule, "right")
-            )
-            for rule, above in enumerate(self._over)
+            reduce(ior, map(wins.__getitem__, np.flatnonzero(above)), lower(rule, others[rule] + 1))
+            for rule, above in enumerate(self._over[first_rule:], first_rule)
         )
-        return reduce(np.bitwise_and, excused)
+        return reduce(iand, excused)
 
 
 def _first_bits(words: NDArray[np.uint64]) -> tuple[NDArray[np.bool_], NDArray[np.intp]]:

@@ -62,7 +62,9 @@ def read_decisions(
         features = _features(chunk, target, ignore, categorical, numeric, base)
         classes, chosen, warnings = read_classes(chunk.columns[target], target, positive)
     named = [one for one in chunk.index if not one.startswith("__") and one not in chunk.columns]
-    warnings += (f"left out `{one}`: it is the index that pandas stored" for one in named)
+    warnings += (
+        f"left out `{one}`: it is pandas' index; `reset_index()` keeps it" for one in named
+    )
     return Decisions(features, classes, chosen, warnings)
 
 

@@ -22,13 +22,15 @@ class Weights(NamedTuple):
 
 
 def weigh(target: Target, sample_weight: Any, class_weight: Any) -> Weights:
-    """Whole weights whose least is 1 count as repeated rows. Of any others only the ratios matter,
-    and they are as much evidence as their effective sample size (Kish, 1965).
+    """Whole weights whose least is 1 count as repeated rows, unless they only go by class. Of any
+    others only the ratios matter, and they are as much evidence as their effective sample size (Kish, 1965).
     """
     given = _check_sample_weight(sample_weight, target.labels, ensure_non_negative=True)
     if not given.any():
         raise NormError("every sample weight is zero, so there is nothing to learn from")
     are_repeats = given[given > 0].min() == 1 and (given % 1 == 0).all() and given.sum() < _MOST
+    by_class = np.unique([target.labels, given], axis=1).shape[1] == len(target.values)
+    are_repeats &= not (by_class and given.max() > 1)
     if are_repeats and class_weight is None:
         return Weights(given.astype(np.int64), 1)
 

@@ -13,7 +13,7 @@ from reasoner.core.priorities.order import Priorities
 class Comparison:
     """How the first stands to the second. It `wins` and `loses` on these rules, highest first.
 
-    It is `in_doubt` if a score of either may be too low, as where a reading is missing.
+    It is `in_doubt` if a score of either could change, as where a reading is missing.
     """
 
     verdict: Literal["better", "worse", "equivalent", "incomparable"]

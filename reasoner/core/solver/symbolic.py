@@ -8,6 +8,7 @@ duration is a number of seconds, and a text is a number that stands for it.
 
 from collections import defaultdict
 from collections.abc import Container, Iterable, Iterator, Mapping
+from copy import copy
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from itertools import chain, pairwise, product
@@ -97,6 +98,7 @@ class SymbolicProgram:
         self.arithmetic: set[int] = set()
         self.places: dict[Variable, int] = {}
         self._made: dict[object, int] = {}
+        self._owners: dict[int, int] = {}  # from the place of a fact to the term that it defines
         for input in inputs.values():
             self._declare(input)
 
@@ -134,7 +136,8 @@ class SymbolicProgram:
         terms = [shared[n] if n in shared else new_term(v) for n, v in enumerate(circuit.vertices)]
         for number, vertex in enumerate(circuit.vertices):
             if number not in shared and not isinstance(vertex, Atom):
-                self.facts += facts_of(number, vertex, terms.__getitem__)
+                self._owners[len(self.facts)] = terms[number]
+                self.facts.append("".join(facts_of(number, vertex, terms.__getitem__)))
                 self.parts[terms[number]] = [terms[one] for one in circuit.operands(number)]
         if program.semantics == "preferred":
             self.tied.update(terms[one] for one in on_cycles(circuit))
@@ -153,7 +156,7 @@ class SymbolicProgram:
         fresh one.
         """
         if not facts or facts not in self._made:
-            self._made[facts] = len(self.parts)
+            self._made[facts] = self._owners[len(self.facts)] = len(self.parts)
             self.facts.append(facts.replace("@", str(len(self.parts))))
             self.parts.append(list(parts))
         return self._made[facts]
@@ -202,6 +205,13 @@ class SymbolicProgram:
     def cone(self, terms: Iterable[int]) -> dict[int, int]:
         """These terms, and all that they depend on."""
         return reachable(terms, self.parts.__getitem__)
+
+    def narrowed(self, cone: Container[int]) -> "SymbolicProgram":
+        """The same program, with only the terms of a `cone`. It takes no new ones."""
+        part, owners = copy(self), self._owners
+        part.facts = [x for n, x in enumerate(self.facts) if n not in owners or owners[n] in cone]
+        part.tests = {term: test for term, test in self.tests.items() if term in cone}
+        return part
 
     def has_arithmetic(self, terms: Iterable[int]) -> bool:
         """Whether the judge does arithmetic on inputs for these terms, which an infinite

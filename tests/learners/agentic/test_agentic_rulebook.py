@@ -5,7 +5,7 @@ import pytest
 
 from learners import AgenticRulebook
 from learners.agentic.active_inference import CUE, FIRST_ARM, SATISFIED, START, Parameters, TMaze
-from reasoner import NormError
+from reasoner import Judge, NormError
 from reasoner.rulebook import Rulebook
 from tests.conftest import seeds
 
@@ -121,6 +121,7 @@ def test_an_outcome_that_the_model_holds_impossible_does_no_harm():
     [
         (lambda: agent_of([PRICE], p_cue=1.2), "`p_cue` is a probability"),
         (lambda: agent_of([PRICE], loss=np.nan), "`loss` must be"),
+        (lambda: agent_of([PRICE], loss={"r0": 3}), "one number for all the rules"),
         (lambda: agent_of([PRICE], p_queue=1), "did you mean `p_cue`"),
         (
             lambda: agent_of([PRICE], preset="free").decide(0, lambda _: {"r0": "no"}),
@@ -221,3 +222,18 @@ def test_a_picture_of_any_agents_decisions(tmp_path):
     contexts, decisions = zip(*trials_of(agent, lawful, shares, 0.8, 0.8, 40, 0), strict=True)
     agent.draw(tmp_path / "trials.svg", decisions, contexts)
     assert "How sure the rule r0 is" in (tmp_path / "trials.svg").read_text("utf-8")
+
+
+@pytest.mark.parametrize("settings", [{"loss": 20}, {"p_sat": 0.6}])
+def test_a_rule_that_is_sure_acts_whatever_the_loss(settings):
+    decision = agent_of([[[True, True], [True, False]]], seed=0, **settings).decide(0)
+    assert (decision.action, "beyond the `tolerance`: `1`" in str(decision)) == (0, True)
+
+
+def test_an_action_whose_verdict_is_in_doubt_is_not_lawful():
+    judge = Judge.from_text(
+        "input enter\noptional input gas: number\nnorm n: forbid enter and gas > 5"
+    )
+    actions = {"enter": {"enter": True}, "stay": {}}
+    agent = AgenticRulebook(Rulebook.from_judge(judge), {"dark": {}}, actions, seed=0)
+    assert agent.decide("dark").turns[0].allowed == ("stay",)

@@ -46,6 +46,12 @@ def test_a_heavier_class_is_recalled_more(preset):
     assert recall({True: 5}) == recall(None, np.where(wanted, 0.5, 0.1)) == recall("balanced")
 
 
+def test_sample_weights_that_go_by_class_are_class_weights():
+    frame, wanted, _ = risky(3, 600)
+    by_row = AriaClassifier().fit(frame, wanted, sample_weight=np.where(wanted, 50, 1))
+    assert by_row.to_norm() == AriaClassifier(class_weight={True: 50}).fit(frame, wanted).to_norm()
+
+
 def test_only_the_ratios_of_survey_weights_matter():
     frame, wanted, _ = risky(2, 600)
     weights = np.random.default_rng(0).integers(10_000, 50_000, 600)

@@ -156,7 +156,8 @@ def test_scattered_codes_are_choices(write):
 
 def test_classes_that_only_look_alike(write):
     write("t.csv", "a,y\n" + "1,A+\n2,A-\n3,A\n" * 30)
-    assert learned("t.csv", "--target=y")["accuracy"] == 1
+    text = learned("t.csv", "--target=y")["norm"]
+    assert ['y_A "y is A"' in text, 'y_A_minus "y is A-"' in text] == [True, True]
     write("t.csv", "a,y\n1,high.\n1,hihg\n" + "1,high\n2,low\n" * 30)
     result = norm("learn", "t.csv", "--target=y", "--positive=high", "--positive=high.")
     assert "`hihg`, in 1 row, is taken as another class than `high`" in result.stderr

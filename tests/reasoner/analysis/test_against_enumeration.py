@@ -119,7 +119,10 @@ def test_diffs():
     assert min(outcomes[True], outcomes[False]) >= 5
 
 
-def test_warnings():
+@pytest.mark.parametrize("is_narrowed", [False, True])
+def test_warnings(is_narrowed, monkeypatch):
+    for name, value in {"_BATCH": 1, "_SMALL": 0, "_NARROWER": 0}.items() if is_narrowed else ():
+        monkeypatch.setattr(f"reasoner.analysis.warnings.{name}", value)
     kinds = Counter()
     for seed in seeds(30):
         lines = random_lines(random.Random(seed))

@@ -17,6 +17,8 @@ def test_all_fronts_at_once_are_those_that_peeling_finds(seed, monkeypatch):
     rules = [f"r{n}" for n in range(rng.integers(2, 6))]
     book = Rulebook(rules, [pair for pair in combinations(rules, 2) if rng.random() < 0.4])
     scores = rng.integers(rng.choice([2, 5, 99], len(rules)), size=(300, len(rules)))
+    assert book.fronts(scores)[:2] == book.fronts(scores, limit=2)
+    monkeypatch.setattr(fronts, "_PEELING", np.inf)
     assert book.fronts(scores) == book.fronts(scores, limit=300)
 
 
