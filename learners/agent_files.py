@@ -12,6 +12,7 @@ import numpy as np
 from gymnasium import spaces
 
 from norms_dsl.diagnostics import NormError, reason
+from reasoner.gym.memory import require_memory
 from reasoner.gym.wrapper import Env
 from reasoner.io.files import StrPath, make_folder, whole_file
 
@@ -22,7 +23,7 @@ _CLASSES = {"tabular": "NormativeAgent", "deep": "DeepNormativeAgent"}
 
 
 def write_agent(folder: StrPath, settings: Mapping[str, Any], arrays: Mapping[str, Any]) -> None:
-    """`settings` has the agent's `kind`, and the `spaces` that it was made for."""
+    """`settings` has the agent's `kind`, and the `spaces` and `memory` that it was made for."""
     with whole_file(make_folder(folder) / FILE) as draft:
         np.savez_compressed(draft, settings=json.dumps({"format": FORMAT, **settings}), **arrays)
 
@@ -50,6 +51,8 @@ def reading_agent(
             if env is not None and spaces_of(env) != settings["spaces"]:
                 help = "its observations or actions have other sizes than in training"
                 raise NormError(f"the agent in `{path}` does not fit this environment", help)
+            if env is not None:
+                require_memory(env, settings.get("memory"))
             yield settings, stored
     except NormError:
         raise

@@ -11,7 +11,8 @@ import gymnasium
 import numpy as np
 
 from norms_dsl import NormError
-from reasoner.gym.wrapper import Env, Info
+from reasoner.gym.memory import require_memory
+from reasoner.gym.wrapper import Env, Info, require_single
 
 Progress = Callable[[int, int], None]  # takes the steps that are done, and all of them
 
@@ -67,8 +68,11 @@ def as_policy(policy: Any) -> Policy:
 
 def env_of(policy: Any, env: Env | None) -> Env:
     """`env`, or else the Gymnasium environment that the policy was made with."""
-    if not isinstance(env := env or getattr(policy, "env", None), gymnasium.Env):
+    if env is not None:
+        require_single(env)
+    elif not isinstance(env := getattr(policy, "env", None), gymnasium.Env):
         raise NormError("this policy needs an environment to be run in", "pass `env=`")
+    require_memory(env, getattr(getattr(policy, "policy", None), "memory_signature", None))
     return env
 
 

@@ -19,6 +19,7 @@ from reasoner.errors import FactError
 from reasoner.history.settings import LogSettings
 from reasoner.io.files import StrPath
 from reasoner.tables import RowProgress, TableLike
+from reasoner.tables.rows import row_as_facts
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -66,6 +67,7 @@ class Judge:
             refuse_preference_cycles(program)
         self._read, self._measure = engine.reader.read, engine.measure_atoms
         self._decide, self._neutral = engine.decide, engine.override_codes.neutral
+        self._of_row = partial(row_as_facts, program)
         self._verdicts: dict[bytes, Verdict] = {}
         self._inputs = len(program.inputs) or -1
         self._values_of: Any = program.inputs and itemgetter(*program.inputs)
@@ -125,14 +127,6 @@ class Judge:
         self._room -= self._entry_bytes + len(key or b"")
         if self._room <= 0 or len(self._verdicts) > self._cache_size:
             self._room, self._verdicts = 0, {}
-
-    def _of_row(self, facts: Any) -> Facts:
-        """A DataFrame's row is read as an audit reads it. Other facts stay as they are."""
-        if not hasattr(facts, "iloc") and not hasattr(facts, "_asdict"):
-            return facts  # type: ignore[no-any-return]
-        from reasoner.tables.cells import facts_in_row
-
-        return facts_in_row(facts, self.program.inputs)
 
     def trace(self, facts: Facts, overrides: Overrides | None = None) -> Trace:
         """The verdict on `facts`, with the truth of each part of each condition."""
@@ -330,8 +324,8 @@ def _refuse_bare_facts(circuit: Circuit, facts: Facts) -> NoReturn:
     causes += (f"`{show(term.reading)}` looks back" for term in circuit.terms.values())
     raise FactError(
         f"one situation is not enough, since {causes[0]}",
-        "give a log, to `norm audit` or by `--table LOG --row N`; or give steps one at a time, to "
-        "`norm monitor` or `judge.monitor()`",
+        "give a log, to `norm audit`, `--table LOG --row N` or `judge.replay(log, row)`; or give "
+        "steps one at a time, to `norm monitor` or `judge.monitor()`",
     )
 
 

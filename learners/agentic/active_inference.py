@@ -49,9 +49,10 @@ class Parameters:
     doubt: float = 0.25
 
     def __post_init__(self) -> None:
-        for name, value in vars(self).items():
-            if not isinstance(value, Real | np.bool_):
-                raise NormError(f"`{name}` is one number for all the rules, not `{value}`")
+        for name, given in vars(self).items():
+            if not isinstance(given, Real | np.bool_):
+                raise NormError(f"`{name}` is one number for all the rules, not `{given}`")
+            value = getattr(self, name)
             if name in ("p_sat", "p_cue", "doubt") and not 0 <= value <= 1:
                 raise NormError(f"`{name}` is a probability, so it cannot be {value}")
             if name == "memory" and not value >= 1:

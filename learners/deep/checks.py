@@ -1,6 +1,6 @@
 """Greedy episodes, which decide the policy that an agent keeps.
 
-The last policy of a run tends to hug the limit, so it is only one candidate among several.
+A run's last policy tends to come close to violating, so it is only one candidate among several.
 """
 
 import math
@@ -33,6 +33,11 @@ class Check(NamedTuple):
     def risk_bound(self) -> float:
         """The exact one-sided 95% upper limit of the chance of an episode with a violation."""
         return upper_limit(self.violating, self.episodes)
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `norm train --json` prints as `check`."""
+        figures = {"episodes": self.episodes, "return": self.return_, "violating": self.violating}
+        return figures | {"risk_bound": self.risk_bound, "passed": self.passed}
 
 
 class Checker:

@@ -35,7 +35,8 @@ class DeepPolicy:
     ) -> None:
         self.observations, self.ranks = Observations(env.observation_space, episodes), ranks
         self.distribution = distribution = distribution_over(env.action_space)
-        self.sees_history, self.spaces = episodes is not None, spaces_of(env)
+        self.spaces = spaces_of(env)
+        self.memory_signature = episodes.signature if episodes else None
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(seed)
             inputs, outputs = self.observations, max(distribution.outputs, ranks)

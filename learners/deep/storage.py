@@ -9,7 +9,6 @@ from learners.agent_files import reading_agent, write_agent
 from learners.deep.checks import Check
 from learners.deep.policy import DeepPolicy
 from learners.risk import checked_risk
-from norms_dsl import NormError
 from reasoner.gym.wrapper import Env, judged
 from reasoner.io.files import StrPath
 
@@ -24,7 +23,7 @@ class Saved(NamedTuple):
 def save(saved: Saved, folder: StrPath) -> None:
     policy, risk, discount, check = saved
     settings = {"kind": "deep", "spaces": policy.spaces, "risk": risk, "discount": discount}
-    settings |= {"ranks": policy.ranks, "sees_history": policy.sees_history}
+    settings |= {"ranks": policy.ranks, "memory": policy.memory_signature}
     weights = {name: one.numpy(force=True) for name, one in policy.network.state_dict().items()}
     write_agent(folder, settings | {"check": check and check._asdict()}, weights)
 
@@ -33,10 +32,8 @@ def load(folder: StrPath, env: Env, device: Any) -> Saved:
     with reading_agent(folder, "deep", env) as (settings, stored):
         if not 1 <= settings["ranks"] <= stored["dense"].shape[-1]:
             raise ValueError("ranks")
-        episodes = judged(env).episodes if settings["sees_history"] else None
+        episodes = judged(env).episodes if settings["memory"] else None
         policy = DeepPolicy(env, episodes, settings["ranks"], 0, device)
-        if settings["sees_history"] and stored["mean"].shape != (policy.observations.size,):
-            raise NormError("the agent was trained under rules that remember other things")
         for name, own in policy.network.state_dict().items():
             if (array := stored[name]).shape != own.shape or not np.isfinite(array).all():
                 raise ValueError(name)

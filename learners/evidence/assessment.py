@@ -70,9 +70,12 @@ class Assessment:
             warnings.append(f"on {steps} the agent was where training never took it")
         if found.cut:
             warnings.append(f"{count(found.cut, 'episode')} had to be cut, at {MAX_STEPS:,} steps")
-        return warnings + ["every episode ran until its time was up"] * (
-            found.timed_out == found.episodes
-        )
+        if found.timed_out == found.episodes:
+            warnings.append(
+                "every episode ran until its time was up; if the task has a goal, the agent never "
+                "reached it"
+            )
+        return warnings
 
     def to_dict(self) -> dict[str, Any]:
         """What `norm train --json` prints."""
@@ -90,7 +93,7 @@ class Assessment:
                 for episode, step, explanation in found.first_violations.values()
             ],
             "best": best and {"return": best.return_, "cost": best.cost},
-            **({"check": self.check._asdict()} if self.check else {}),
+            **({"check": self.check.to_dict()} if self.check else {}),
             "lawless_return": self.lawless_return,
             "violation_probability": certificate and certificate.violation_probability,
             "avoidance": [

@@ -17,7 +17,7 @@ from learners.tabular.update import refresh
 from norms_dsl import NormError
 from reasoner import Verdict
 from reasoner.gym.episode import MAX_MEMORIES
-from reasoner.gym.memory import MemoryWrapper
+from reasoner.gym.memory import MemoryWrapper, memory_signature
 from reasoner.gym.wrapper import Env, judged, layers
 
 MAX_TABLE_BYTES = 2**32
@@ -39,6 +39,7 @@ class TabularPolicy:
         self.key: Callable[[Any], Key] = (lambda x: (*key(x[0]), x[1])) if sees_history else key
         self._codes: dict[Any, int] = {}
         self.spaces = spaces_of(env)
+        self.memory_signature = memory_signature(env) if sees_history else None
         self.numbers: dict[Key, int] = {}
         self.tables = new_tables(1, len(self.actions), objectives, channels)
         self.mixture: Mixture | None = None

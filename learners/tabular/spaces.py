@@ -31,7 +31,8 @@ def key_function(space: spaces.Space[Any]) -> Callable[[Any], Key]:
     if isinstance(space, spaces.Box):
         raise NormError(
             "the observations are continuous, but a table needs discrete ones",
-            "discretise them with `gymnasium.wrappers.DiscretizeObservation(env, bins=10)`; "
+            "use `DeepNormativeAgent`, or discretise them with "
+            "`gymnasium.wrappers.DiscretizeObservation(env, bins=10)`; "
             "if they are unbounded, bin them with `TransformObservation` and `numpy.digitize`",
         )
     help = (
@@ -47,7 +48,7 @@ def actions_of(space: spaces.Space[Any]) -> list[Any]:
     elif isinstance(space, spaces.MultiDiscrete):
         sizes = space.nvec.ravel().tolist()
     else:
-        help = "discretise them with `gymnasium.wrappers.DiscretizeAction(env, bins=5)`"
+        help = "use `DeepNormativeAgent`, or `gymnasium.wrappers.DiscretizeAction(env, bins=5)`"
         raise NormError(f"the actions must be discrete, but they come from {space}", help)
     if np.prod(sizes, dtype=float) > MAX_ACTIONS:
         raise NormError(f"there are more actions than the limit of {MAX_ACTIONS:,}")

@@ -33,7 +33,7 @@ def save(policy: TabularPolicy, folder: StrPath) -> None:
         policy.mixture._asdict() if policy.mixture else {}
     )
     arrays["observations"] = np.array(list(policy.numbers), np.int64)
-    write_agent(folder, settings | {"sees_history": policy.sees_history}, arrays)
+    write_agent(folder, settings | {"memory": policy.memory_signature}, arrays)
 
 
 def load(folder: StrPath, env: Env) -> TabularPolicy:
@@ -54,7 +54,7 @@ def _policy(settings: Any, stored: Any, env: Env) -> TabularPolicy:
     if settings["format"] == 1:
         stored = _from_format_1(stored)
     policy = TabularPolicy(
-        env, objectives, stored["channels"].astype(CHANNEL), bool(settings.get("sees_history"))
+        env, objectives, stored["channels"].astype(CHANNEL), bool(settings.get("memory"))
     )
     policy.numbers = {tuple(key): n for n, key in enumerate(stored["observations"].tolist())}
 

@@ -59,11 +59,10 @@ def _show(assessment: "Assessment", has_path: bool, training: Violations) -> Non
         say(f"The chance of a violation is {risk:.4g} an episode; one can come in {steps}.")
     if check := assessment.check:
         seen = f"{check.violating} of {count(check.episodes, 'fresh episode')} had a violation"
-        say(
-            f"It passed its check: {seen}."
-            if check.passed
-            else f"No policy passed the check: {seen}."
-        )
+        outcome = "this policy passed its check" if check.passed else "no policy passed the check"
+        say(f"In training, {outcome}: {seen}.")
+        if check.passed:
+            say(f"That bounds the chance at {check.risk_bound:.3g}, under the rules of training.")
     if assessment.risk is not None and (not check or check.passed):
         verb = (
             "over"

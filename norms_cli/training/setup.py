@@ -121,6 +121,9 @@ class Setup:
             raise NormError(f"`{folder}` is a file", "give the folder that `norm train --out` made")
         if (folder / "sweep.json").exists():
             raise NormError(f"`{folder}` holds a sweep", "give one of its `seed-N` folders")
+        if (folder / "agent.npz").exists() and not (folder / FILE).exists():
+            help = "an agent that Python saved is loaded in Python, by its class's `load`"
+            raise NormError(f"`{folder}` has no `{FILE}` to name the environment and rules", help)
         text = read_text(folder / FILE, 2**20)
         try:
             document = json.loads(text)

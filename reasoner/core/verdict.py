@@ -243,4 +243,5 @@ class Verdict:
 
     def __repr__(self) -> str:
         statuses = {name: ruling.status for name, ruling in self.norms.items()}
-        return f"Verdict({statuses}, cost={self.cost})"
+        unknown = f", unknown={self.unknown}" if self.unknown else ""
+        return f"Verdict({statuses}, cost={self.cost}{unknown})"

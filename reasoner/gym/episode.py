@@ -1,9 +1,11 @@
 """An episode as a case: how its steps are judged and ended, and what is remembered of it."""
 
 from collections.abc import Hashable, Iterable
+from hashlib import blake2b
 from typing import Any
 
 from norms_dsl import NormError
+from norms_dsl.circuit.history import what_is_remembered
 from reasoner.core.inputs.facts import Facts
 from reasoner.core.overrides import Overrides
 from reasoner.core.verdict import Verdict
@@ -26,11 +28,18 @@ class Episodes:
     """
 
     def __init__(self, judge: Judge, time_limit: int | None) -> None:
-        self.start, self._case = judge.monitor, judge.program.timeline.case
+        self.start, self._program = judge.monitor, judge.program
         self.memory = Memory(judge.monitor().stepper)
         deadlines = (norm.deadline for norm in judge.program.norms.values() if norm.deadline)
         self.has_eventually = any(one.word == "eventually" for one in deadlines)
         self.horizon = time_limit if self.has_eventually else None
+
+    @property
+    def signature(self) -> str:
+        """Text that is equal for two sets of episodes only if their memories mean the same."""
+        sizes = [part.sizes for part in self.memory.parts]
+        described = ascii([*what_is_remembered(self._program), sizes, self.horizon])
+        return blake2b(described.encode(), digest_size=8).hexdigest()
 
     def step(
         self,
@@ -43,7 +52,8 @@ class Episodes:
         """The verdict on a step, which is charged with the duties that the episode's end misses."""
         verdict = monitor(facts, overrides)
         if monitor.cases > 1:
-            raise FactError(f"an episode is one case, but `{self._case[0]}` changes within it")
+            case = self._program.timeline.case[0]
+            raise FactError(f"an episode is one case, but `{case}` changes within it")
         if terminated or truncated or self.is_time_up(monitor):
             monitor.close(only_eventually=not terminated)
             return monitor.verdict

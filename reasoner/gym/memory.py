@@ -6,7 +6,8 @@ import gymnasium as gym
 import numpy as np
 from gymnasium.utils import RecordConstructorArgs
 
-from reasoner.gym.wrapper import Env, Info, Step, judged
+from norms_dsl import NormError
+from reasoner.gym.wrapper import Env, Info, Step, judged, require_single
 
 
 class MemoryWrapper(gym.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
@@ -18,7 +19,7 @@ class MemoryWrapper(gym.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
 
     def __init__(self, env: Env) -> None:
         RecordConstructorArgs.__init__(self)
-        gym.Wrapper.__init__(self, env)
+        gym.Wrapper.__init__(self, require_single(env))
         self._episodes, inner = judged(env).episodes, env.observation_space
         self._sizes = self._episodes.sizes() if self._episodes else [1]
         self._is_flat = isinstance(inner, gym.spaces.Dict) and "memory" not in inner.spaces
@@ -44,3 +45,22 @@ class MemoryWrapper(gym.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
         digits = self._episodes.digits(memory)[: len(self._sizes)] if self._episodes else [0]
         parts = observation if self._is_flat else {"observation": observation}
         return {**parts, "memory": np.array(digits, np.int64)}
+
+
+def memory_signature(env: Env) -> str | None:
+    """`Episodes.signature` for this environment's rules, or None if they have no history."""
+    episodes = judged(env).episodes
+    return episodes.signature if episodes else None
+
+
+def require_memory(env: Env, signature: str | None) -> None:
+    """Raise unless the rules remember what they did for an agent with this `memory_signature`.
+
+    An agent without one goes by the observation alone, so it can be judged by any rules.
+    """
+    if signature is not None and signature != memory_signature(env):
+        raise NormError(
+            "this agent acts on what its rules remember, and these rules remember other things",
+            "weights, and norms with no history, may change; deadlines, terms that look back, "
+            "what those depend on, and the time limit under `eventually` may not",
+        )

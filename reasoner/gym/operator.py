@@ -11,7 +11,7 @@ from gymnasium.utils import RecordConstructorArgs
 
 from norms_dsl import NormError
 from reasoner.core.overrides import SETTINGS, OverrideCodes, Overrides
-from reasoner.gym.wrapper import Env, Info, Step, judged
+from reasoner.gym.wrapper import Env, Info, Step, judged, require_single
 
 Shown = tuple[int, ...]  # for each norm, an index into `SETTINGS`
 
@@ -25,7 +25,7 @@ class OperatorWrapper(gym.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
 
     def __init__(self, env: Env, chances: Mapping[str, Mapping[str, float]]) -> None:
         RecordConstructorArgs.__init__(self, chances=chances)
-        gym.Wrapper.__init__(self, env)
+        gym.Wrapper.__init__(self, require_single(env))
         self._judged, self.norms = judged(env), tuple(chances)
         self._codes, self._chances = OverrideCodes(self._judged.judge.program), []
         for name, odds in chances.items():

@@ -14,7 +14,7 @@ from norms_dsl.diagnostics import NormError, listing
 from reasoner.core.verdict import share_of_pros
 from reasoner.errors import UnknownNameError
 from reasoner.gym.multipliers import Multipliers
-from reasoner.gym.wrapper import Env, Info, Step, judged
+from reasoner.gym.wrapper import Env, Info, Step, judged, require_single
 
 T = TypeVar("T")
 Judgement = Callable[[int, int], float]
@@ -38,7 +38,7 @@ class PenaltyWrapper(gym.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
 
     def __init__(self, env: Env, penalty: float | Literal["auto"] = 1.0) -> None:
         RecordConstructorArgs.__init__(self, penalty=penalty)
-        gym.Wrapper.__init__(self, env)
+        gym.Wrapper.__init__(self, require_single(env))
         self.penalty, program = penalty, judged(env).judge.program
         if penalty != "auto" and not (isinstance(penalty, Real) and 0 < penalty < math.inf):
             raise NormError(
@@ -103,7 +103,7 @@ class RewardVectorWrapper(gym.Wrapper[Any, Any, Any, Any], RecordConstructorArgs
 
     def __init__(self, env: Env) -> None:
         RecordConstructorArgs.__init__(self)
-        gym.Wrapper.__init__(self, env)
+        gym.Wrapper.__init__(self, require_single(env))
         inner, norms = vars(env.unwrapped), len(judged(env).norms)
         own = inner.setdefault("own_reward_space", inner.get("reward_space"))
         low, high = (own.low, own.high) if own else (-np.inf, np.inf)
@@ -134,7 +134,7 @@ class AjarWrapper(gym.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
         aggregation: str | Aggregation = "mean",
     ) -> None:
         RecordConstructorArgs.__init__(self, judgement=judgement, aggregation=aggregation)
-        gym.Wrapper.__init__(self, env)
+        gym.Wrapper.__init__(self, require_single(env))
         if not (values := judged(env).judge.program.values):
             raise NormError("AJAR judges by values, but the rules have none", "add a `value` block")
         given = judgement if isinstance(judgement, Mapping) else dict.fromkeys(values, judgement)

@@ -65,7 +65,7 @@ class NormWrapper(gym.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
         self, env: Env, judge: Judge | StrPath | None = None, facts: Labeller | None = None
     ) -> None:
         RecordConstructorArgs.__init__(self, judge=judge, facts=facts, _disable_deepcopy=True)
-        gym.Wrapper.__init__(self, env)
+        gym.Wrapper.__init__(self, require_single(env))
         self.judge = judge_for(env, judge)
         self.facts = facts
         self.norms = tuple(self.judge.program.norms)
@@ -179,6 +179,17 @@ def judge_for(env: Any, judge: Judge | StrPath | None) -> Judge:
     return judge if isinstance(judge, Judge) else Judge.from_file(judge)
 
 
+def require_single(env: Any) -> Env:
+    """`env`, which must be one Gymnasium environment and not a vector or a PettingZoo one."""
+    if not isinstance(env, gym.Env):
+        raise NormError(
+            f"this needs a single Gymnasium environment, not a `{type(env).__name__}`",
+            "for a vector, wrap each environment before it is put in; of our wrappers, only "
+            "`NormWrapper` also takes Gymnasium's vectors and PettingZoo's parallel environments",
+        )
+    return env
+
+
 def layers(env: Env) -> Iterator[Env]:
     """The wrappers, from the outermost, and then the environment itself."""
     while isinstance(env, gym.Wrapper):
@@ -206,7 +217,7 @@ def _pass_time_limit_down(env: Env, norms: NormWrapper, episodes: Episodes) -> N
 
 def judged(env: Env) -> NormWrapper:
     """The `NormWrapper` that `env` is, or wraps."""
-    for layer in layers(env):
+    for layer in layers(require_single(env)):
         if isinstance(layer, NormWrapper):
             if (
                 layer.episodes

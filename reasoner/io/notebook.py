@@ -27,7 +27,7 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     """The first `MOST_ROWS` rows, or nothing if there are none. A `status` is in its colour."""
 
     def cell(title: str, value: object) -> str:
-        colour = _COLOURS.get(str(value).partition(" ")[0]) if title == "status" else None
+        colour = _colour_of(str(value)) if title == "status" else None
         return f'<td style="{_LEFT};color:{colour or "inherit"}">{_escaped(value)}</td>'
 
     shown: list[Sequence[object]] = list(islice(rows, MOST_ROWS + 1))
@@ -44,6 +44,10 @@ def picture(dot: str) -> str:
     except NormError as error:
         return text(f"No picture: {error.message}.")
     return f'<img style="max-width:100%" alt="A graph" src="data:image/svg+xml;base64,{svg}">'
+
+
+def _colour_of(status: str) -> str | None:
+    return _COLOURS.get("undecided" if status.endswith("(unknown)") else status)
 
 
 def _escaped(value: object) -> str:

@@ -92,7 +92,7 @@ class Rulebook:
         return pd.DataFrame(self._scores(realisations), columns=list(self.rules))
 
     def keeps(self, realisations: Iterable[Any]) -> pd.DataFrame:
-        """As `scores`, but whether each surely keeps each rule: a score of 0 that is not in doubt."""
+        """As `scores`, but whether each keeps each rule: a score of 0 that is not in doubt."""
         scores, in_doubt = self._scored(realisations)
         return pd.DataFrame({x: (scores[x] == 0) > in_doubt.get(x, False) for x in self.rules})
 

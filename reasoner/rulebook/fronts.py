@@ -48,7 +48,8 @@ def number_fronts(
 
     fronts = None if limit is None else _peel(table, beats, limit, progress)
     if fronts is None:
-        fronts = _all_fronts(table, over > 0, progress).clip(max=limit)
+        fronts = _all_fronts(table, over > 0, progress)
+        fronts = fronts if limit is None else np.minimum(fronts, limit)
     numbers = np.empty(len(order), np.intp)
     numbers[order] = fronts[np.cumsum(is_new) - 1]
     return numbers

@@ -4,6 +4,7 @@
     reading         any table, to chunks, by `delimited`, `json_records`, `workbook` or `xes`
     headers         which row is the header, and which column is which input
     cells, totals   a chunk's cells, to readings for the engine; the refusal of a row of totals
+    rows            one row of a DataFrame, to facts
     inference       the input that a column calls for, where no `.norm` file says
     writing         results, to any of the formats
 

@@ -23,7 +23,8 @@ class Weights(NamedTuple):
 
 def weigh(target: Target, sample_weight: Any, class_weight: Any) -> Weights:
     """Whole weights whose least is 1 count as repeated rows, unless they only go by class. Of any
-    others only the ratios matter, and they are as much evidence as their effective sample size (Kish, 1965).
+    others only the ratios matter, and they are as much evidence as their effective sample
+    size (Kish, 1965).
     """
     given = _check_sample_weight(sample_weight, target.labels, ensure_non_negative=True)
     if not given.any():

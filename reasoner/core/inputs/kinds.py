@@ -70,7 +70,9 @@ class NumberInput(TypedInput):
 
     def from_python(self, value: Any) -> Reading:
         if not is_number(value):
-            raise self._misfit(described(value), "give a number, without quotes")
+            is_array = hasattr(value, "shape")
+            help = "give one element of it" if is_array else "give a number, without quotes"
+            raise self._misfit(described(value), help)
         return exact_value(value)
 
     def from_cell(self, cell: Any, numerals: Numerals) -> Reading | None:

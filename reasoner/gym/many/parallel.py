@@ -7,6 +7,7 @@ from pettingzoo import ParallelEnv
 from pettingzoo.utils import BaseParallelWrapper
 
 from norms_dsl import NormError
+from reasoner.errors import UnknownNameError
 from reasoner.explain.explanation import Explanation
 from reasoner.gym.many.relay import Relay
 from reasoner.gym.wrapper import Info, Labeller, judge_for
@@ -65,6 +66,8 @@ class ParallelNormWrapper(BaseParallelWrapper):  # type: ignore[misc]
 
     def explain(self, name: str, agent: Any) -> Explanation:
         """Why a norm or an argument stood as it did on this agent's last step."""
+        if agent not in self._relays:
+            raise UnknownNameError.among(str(agent), "agent", list(map(str, self._relays)))
         return self._relays[agent].norms.explain(name)
 
     def _with_newcomers(self, observations: Any, infos: dict[Any, Info]) -> dict[Any, Info]:

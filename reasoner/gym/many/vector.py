@@ -6,6 +6,7 @@ import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv, VectorWrapper
 from gymnasium.vector.utils import iterate
 
+from norms_dsl import NormError
 from reasoner.explain.explanation import Explanation
 from reasoner.gym.many.relay import Relay
 from reasoner.gym.wrapper import Info, Labeller, judge_for
@@ -64,8 +65,10 @@ class VectorNormWrapper(VectorWrapper):
         self._have_ended = ends
         return observations, rewards, terminated, truncated, judged
 
-    def explain(self, name: str, index: int = 0) -> Explanation:
+    def explain(self, name: str, index: int) -> Explanation:
         """Why a norm or an argument stood as it did on the last step of one environment."""
+        if index not in range(self.num_envs):
+            raise NormError(f"the environments are numbered 0 to {self.num_envs - 1}, not {index}")
         return self._relays[index].norms.explain(name)
 
     def _enter(self, infos: Info, before: Info, after: Info, place: int) -> Info:

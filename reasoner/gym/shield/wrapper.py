@@ -17,7 +17,7 @@ from reasoner.gym.mdp.model_of import model_of, state_attribute
 from reasoner.gym.mdp.purity import Watch
 from reasoner.gym.shield.exact import ExactShield
 from reasoner.gym.shield.lookahead import Foresee, Lookahead
-from reasoner.gym.wrapper import Env, Info, Step, judged
+from reasoner.gym.wrapper import Env, Info, Step, judged, require_single
 
 _MOST_MASKS = 10_000
 
@@ -53,7 +53,7 @@ class ShieldWrapper(gym.Wrapper[Any, Any, Any, Any], RecordConstructorArgs, Mode
 
     def __init__(self, env: Env, foresee: Foresee | None = None) -> None:
         RecordConstructorArgs.__init__(self, foresee=foresee, _disable_deepcopy=True)
-        gym.Wrapper.__init__(self, env)
+        gym.Wrapper.__init__(self, require_single(env))
         self._norms, self._inner, self.foresee = judged(env), env.unwrapped, foresee
         if not isinstance(space := env.action_space, gym.spaces.Discrete):
             help = "number them, as `gymnasium.wrappers.DiscretizeAction` does"

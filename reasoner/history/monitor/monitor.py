@@ -87,7 +87,7 @@ class Monitor:
         from reasoner.advice.judging import Situation
 
         engine, overrides = self.stepper.engine, dict(overrides or {})
-        shared = engine.reader.as_dict(facts)
+        shared = self.stepper.as_dict(facts)
         named = options.values() if isinstance(options, Mapping) else ()
         each = [shared | engine.reader.as_dict(one) for one in named] or [shared]
         now = self._of_cases(one for one in each if one.keys() >= {*self.program.timeline.case})
@@ -96,7 +96,7 @@ class Monitor:
 
     def preview(self, facts: Facts, overrides: Overrides | None = None) -> Trace:
         """The trace that this step would have, without taking it."""
-        (twin := self._of_cases([self.stepper.engine.reader.as_dict(facts)]))(facts, overrides)
+        (twin := self._of_cases([self.stepper.as_dict(facts)]))(facts, overrides)
         return twin.trace()
 
     def _of_cases(self, steps: Iterable[Mapping[str, Any]]) -> Self:

@@ -26,6 +26,7 @@ from reasoner.history.monitor.windows import RunningTotal, keep_group
 from reasoner.history.recipe import Recipe
 from reasoner.history.script import NEVER
 from reasoner.io.generated import define
+from reasoner.tables.rows import row_as_facts
 
 STEPS, CLOCK, LABEL, ALARM = range(4)
 
@@ -73,10 +74,8 @@ class Stepper:
         self._take: list[str] = []
         self._starts: dict[i.Group | None, list[str]] = {None: ["0", "None", "label", "None"]}
         self._solvers: list[Callable[..., Any]] = []
-        self._names: dict[str, Any] = (
-            engine.reader.names | _NAMES | {"texts": recipe.texts, "judge": self._judge}
-        )
-        self._names["learn"] = self._learn
+        self._names: dict[str, Any] = engine.reader.names | _NAMES | {"texts": recipe.texts}
+        self._names |= {"judge": self._judge, "learn": self._learn, "as_dict": self.as_dict}
         atoms = zip(engine.partition.atoms, recipe.atoms, strict=True)
         self._two_valued = {name for vertex, name in atoms if vertex not in engine.unsure_vertices}
         self._always_false = {
@@ -95,6 +94,10 @@ class Stepper:
         self.peek = define("peek" + signature, [*self._look, "return verdict"], self._names)
         self.take = define("take" + signature, [*self._look, *self._take], self._names)
         self.start: Callable[[], State] = self._names["start0"]
+
+    def as_dict(self, facts: Any) -> dict[str, Any]:
+        """A step's facts in any form, a DataFrame's row included, by the names of their inputs."""
+        return self.engine.reader.as_dict(row_as_facts(self.engine.program, facts))
 
     def start_of(self, group: i.Group) -> State:
         """The state of a group that has had no step."""

@@ -131,13 +131,20 @@ def test_it_goes_up_to_the_limit_in_any_units():
     ],
 )
 def test_it_sees_what_the_rules_remember(rule, tmp_path):
-    make_env = partial(lever, judge=Judge.from_text(f"input x: number\nnorm n: {rule}"), length=3)
+    def make_env(rule=rule):
+        env = gym.wrappers.TimeLimit(Lever(spaces.Discrete(3, start=-1), length=None), 3)
+        return NormWrapper(env, Judge.from_text(f"input x: number\nnorm n: {rule}"))
+
     DeepNormativeAgent(make_env, 0).learn(20_000).save(tmp_path)
     agent = DeepNormativeAgent.load(tmp_path, make_env())
     found = evaluate(agent, 2)
     assert (agent.passed, found.cost, found.return_ >= 1) == (True, 0, True)
     with pytest.raises(NormError, match="needs each step's info"):
         agent.act([0.5])
+    with pytest.raises(NormError, match="remember other things"):
+        DeepNormativeAgent.load(
+            tmp_path, make_env(rule.replace("x >", "-x >").replace("(x)", "(-x)"))
+        )
 
 
 def test_in_a_dilemma_it_keeps_the_higher_rank_and_says_that_none_passed():
@@ -203,9 +210,9 @@ def test_the_commands_pick_it_where_a_table_will_not_do(write):
     train += "--env-kwargs", '{"max_episode_steps": 10}', "--norms"
     easy, hard = (write(f"r{x}.norm", f"input x: number\nnorm n: forbid x > {x}") for x in (2, -2))
     result = norm(*train, easy, "--out=cart")
-    assert (result.exit_code, "It passed its check: 0 of 300" in result.stdout) == (0, True)
+    assert (result.exit_code, "policy passed its check: 0 of 300" in result.stdout) == (0, True)
     assert json.loads(norm("evaluate", "cart", "--trust", "--json").stdout)["check"]["passed"]
     result = norm(*train, hard)
-    assert (result.exit_code, "No policy passed the check" in result.stdout) == (1, True)
+    assert (result.exit_code, "no policy passed the check" in result.stdout) == (1, True)
     assert "`--budget` is for the tabular agent" in refused(*train, easy, "--budget=1")
     assert "observations are continuous" in refused(*train, easy, "--agent=tabular")

@@ -19,6 +19,7 @@ def test_rows_and_groups(write):
         "best": [1, 5, 7],
         "fronts": [[1, 5, 7], [2], [8]],
         "behind": 3,
+        "in_doubt": [],
     }
     assert ranked(COURIER, ROUTES, "--group=route", "-o", "out.csv")["best"] == ["ring road"]
     written = pd.read_csv("out.csv", index_col="group")

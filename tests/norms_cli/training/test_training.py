@@ -105,7 +105,7 @@ def test_a_project_with_its_own_envs_and_learners(has_init, write):
         (["taxi-e"], "did you mean `taxi-"),
         (["FrozenLake-v1"], "give a file with `--norms`"),
         (CLIFF[:3], "neither `facts` nor `labels`"),
-        (["CartPole-v1", *CLIFF[1:]], "DiscretizeObservation"),
+        (["CartPole-v1", *CLIFF[1:], "--agent=tabular"], "DiscretizeObservation"),
         ([*CLIFF[:4], "facts"], "write `module:function`"),
         ([*CLIFF[:4], "nowhere:facts"], "No module named 'nowhere'"),
         ([*CLIFF[:4], "broken.py:gone"], "has no function `gone`"),

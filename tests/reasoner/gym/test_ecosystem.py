@@ -10,8 +10,17 @@ import pytest
 from gymnasium.utils.env_checker import check_env, data_equivalence
 from gymnasium.vector import AutoresetMode, SyncVectorEnv
 
+from learners import evaluate
 from reasoner import Judge, NormError
-from reasoner.gym import AjarWrapper, NormWrapper, PenaltyWrapper, RewardVectorWrapper, log_norms
+from reasoner.gym import (
+    AjarWrapper,
+    MemoryWrapper,
+    NormWrapper,
+    PenaltyWrapper,
+    RewardVectorWrapper,
+    ShieldWrapper,
+    log_norms,
+)
 from tests.conftest import EXAMPLES
 
 JUDGE = Judge.from_text("""
@@ -139,3 +148,12 @@ def test_stable_baselines_shows_each_episodes_cost(tmp_path):
     logged = pd.read_csv(tmp_path / "progress.csv")["norms/episode_cost"].item()
     assert logged == pytest.approx(costs.mean())
     assert logged > 0
+
+
+def test_what_needs_one_environment_says_so():
+    vector = NormWrapper(gym.make_vec("CartPole-v1", 2), JUDGE, facts)
+    for use in (PenaltyWrapper, MemoryWrapper, ShieldWrapper, lambda env: evaluate(max, env=env)):
+        with pytest.raises(NormError, match="needs a single Gymnasium environment"):
+            use(vector)
+    with pytest.raises(NormError, match="numbered 0 to 1, not 2"):
+        vector.explain("turn", 2)

@@ -122,7 +122,7 @@ def test_rewards():
 
 
 def test_each_value_may_have_its_own_judgement():
-    rules = "input a\nvalue care { pro kind when true }\nvalue thrift { con dear when true }"
+    rules = "argument kind\nargument dear\nvalue care { pro kind }\nvalue thrift { con dear }"
     env = NormWrapper(gym.make("FrozenLake-v1"), Judge.from_text(rules), lambda *_: set())
     info = last_step(AjarWrapper(env, {"thrift": "difference"}), DOWN)[-1]
     assert info["judgements"] == {"care": 1, "thrift": -1}

@@ -4,6 +4,7 @@ import random
 from copy import copy
 
 import gymnasium as gym
+import pandas as pd
 import pytest
 from gymnasium.utils.env_checker import check_env
 from gymnasium.wrappers import TimeLimit
@@ -11,7 +12,7 @@ from gymnasium.wrappers import TimeLimit
 from learners import NormativeAgent, assess, certify, evaluate, plan
 from reasoner import Judge, NormError
 from reasoner.gym import FiniteEnv, MemoryWrapper, NormWrapper, OperatorWrapper, Outcome
-from tests.conftest import seeds
+from tests.conftest import EXAMPLES, seeds
 
 INPUTS = "input at_mine, at_depot\ninput place: number\n"
 RULES = [
@@ -152,3 +153,52 @@ def test_a_memory_that_is_not_finite_names_its_term(term):
     for use in (plan, NormativeAgent, MemoryWrapper):
         with pytest.raises(NormError, match=rf"not finite, because of `{term[:3]}"):
             use(env)
+
+
+TRAINED = """
+at_mine counts as digging
+norm n: oblige at_depot within 3 steps when digging
+argument excuse when place == 1 and previous(at_depot)
+excuse attacks n
+"""
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "fits"),
+    [
+        ("when digging", "when digging weight 7", True),
+        ("\nat_mine counts", "norm other: forbid at_mine and at_depot\nat_mine counts", True),
+        ("3 steps", "2 steps", False),
+        ("at_mine counts", "not at_mine counts", False),
+        ("oblige at_depot", "oblige at_mine", False),
+        ("place == 1", "place == 2", False),
+        ("previous(at_depot)", "previous(at_mine)", False),
+        ("excuse attacks", "excuse supports", False),
+        (TRAINED, "norm n: forbid at_mine", False),
+    ],
+)
+def test_an_agent_refuses_rules_whose_memory_means_something_else(old, new, fits, tmp_path):
+    agent, other = NormativeAgent(mine(TRAINED), seed=0).learn(500), mine(TRAINED.replace(old, new))
+    agent.save(tmp_path)
+    for use in (
+        lambda: evaluate(agent, 2, env=other).return_,
+        lambda: certify(agent, env=other).return_,
+        lambda: evaluate(NormativeAgent.load(tmp_path, other), 2).return_,
+    ):
+        if fits:
+            assert use() == pytest.approx(evaluate(agent, 2).return_)
+        else:
+            with pytest.raises(NormError, match="these rules remember other things"):
+                use()
+
+
+def test_the_signature_of_a_memory_is_stable_since_saved_agents_hold_it():
+    assert mine(TRAINED).episodes.signature == "8db63e9f2862bd12"
+
+
+def test_a_monitor_takes_a_frames_rows():
+    judge = Judge.from_file(EXAMPLES / "time/expenses.norm")
+    log = pd.read_csv(EXAMPLES / "time/expenses.csv").assign(note="ignored")
+    for rows in (log.itertuples(), (row for _, row in log.iterrows())):
+        statuses = [verdict["four_eyes"].status for verdict in map(judge.monitor(), rows)]
+        assert statuses == judge.audit(log)["status.four_eyes"].tolist()

@@ -1,0 +1,43 @@
+"""The part of a program that decides what is remembered of a case."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from norms_dsl.circuit.graph import Atom, Gate
+from norms_dsl.circuit.wiring import circuit_of
+from norms_dsl.graphs import reachable
+from norms_dsl.program import Program
+from norms_dsl.syntax.expressions import names_in
+from norms_dsl.syntax.printer import identity, show_input
+
+
+def what_is_remembered(program: Program) -> Iterator[Any]:
+    """Plain data that two programs share only if the same steps leave them the same memory.
+
+    It covers the terms that look back, the norms with deadlines, and all that those depend on.
+    Weights, descriptions and the other norms play no part.
+    """
+    circuit = circuit_of(program)
+    roots = [circuit.nodes[name] for name in circuit.deadlines]
+    roots += (vertex for term in circuit.terms.values() for vertex in term.recalls)
+    places = {vertex: n for n, vertex in enumerate(reachable(roots, circuit.operands))}
+
+    yield program.semantics, program.timeline.zone
+    yield program.timeline.clock and identity(program.timeline.clock)
+    for name, term in circuit.terms.items():
+        yield name, [places[vertex] for vertex in term.recalls]
+        values = (x for x in (term.operand, term.per) if x is not None and not isinstance(x, int))
+        yield [show_input(program.inputs[x]) for x in names_in(*values) if x in program.inputs]
+    for name in circuit.deadlines:
+        deadline = program.norms[name].deadline
+        yield deadline and (deadline.word, deadline.operand and identity(deadline.operand))
+    for vertex in places:
+        yield [places[operand] for operand in circuit.operands(vertex)]
+        match circuit.vertices[vertex]:
+            case Atom() as atom:
+                yield identity(atom.expr)
+            case Gate() as gate:
+                yield gate.connective
+            case node:
+                guarded = [places[attacker] for attacker in node.guards]
+                yield node.modality, len(node.triggers), len(node.attackers), guarded
