@@ -66,7 +66,7 @@ class Judge:
 
             refuse_preference_cycles(program)
         self._read, self._measure = engine.reader.read, engine.measure_atoms
-        self._decide, self._neutral = engine.decide, engine.override_codes.neutral
+        self._decided, self._neutral = engine.decided.get, engine.override_codes.neutral
         self._of_row = partial(row_as_facts, program)
         self._verdicts: dict[bytes, Verdict] = {}
         self._inputs = len(program.inputs) or -1
@@ -110,9 +110,10 @@ class Judge:
         engine = self._engine
         readings = self._read(facts if type(facts) is dict else self._of_row(facts))
         switches = engine.override_codes.switches(overrides) if overrides else self._neutral
-        decisions, decision = engine.decisions, self._decide(self._measure(readings), switches)
+        known = self._decided(given := bytes(self._measure(readings)) + switches)
+        decision = known or engine.decide_anew(given)
         verdict = decision[0] or engine.verdict(decision, readings)
-        if engine.decisions == decisions and self._room and not overrides:
+        if known and self._room and not overrides:
             self._remember(facts, key, verdict)
         return verdict
 

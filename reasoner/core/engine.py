@@ -5,7 +5,7 @@ Assumptions, degrees and costs are defined here once. The definitions use only t
 """
 
 from collections.abc import Callable, Container, Iterator, Mapping, Sequence
-from functools import lru_cache, partial
+from functools import partial
 from itertools import compress
 from typing import Any, NamedTuple
 
@@ -67,8 +67,7 @@ class Engine:
 
     Facts go through `reader` to readings, through `atoms` to truth values, and through `partition`
     to the state, which has a byte for each vertex of the circuit. `inputs` are the reader's, and
-    then the readings that come from a case's history. `decisions` counts the situations that
-    were not remembered.
+    then the readings that come from a case's history.
     """
 
     def __init__(self, program: Program, cache_size: int) -> None:
@@ -89,22 +88,31 @@ class Engine:
         self.weights = {name: norm.weight for name, norm in program.norms.items()}
         self._graded = {name: place for place, name in enumerate(graded)}
         self._measure_degrees = self.degrees.on_scalars()
-        entry = 600 + partition.width + 8 * len(partition.atoms) + 60 * len(program.norms)
-        most = min(cache_size, _CACHE_BYTES // entry + 1)
-        self.decide, self.decisions = lru_cache(most)(self._decide), 0
+        entry = 600 + partition.width + len(partition.atoms) + 60 * len(program.norms)
+        self.cache_size = most = min(cache_size, _CACHE_BYTES // entry + 1)
+        self.decided: dict[bytes, Decision] = {}
         self._ruling_slots = [*self._assumptions, *self.layout.norms.values()]
         self._rulings, self._priced = bytes_at(self._ruling_slots), Memo(self._price, most)
 
-    def _decide(self, atoms: Sequence[int], switches: bytes) -> Decision:
-        state = self.partition.solve(atoms, switches)
+    def decide(self, atoms: Sequence[int], switches: bytes) -> Decision:
+        """What follows from these values of the atoms, under the overrides in `switches`."""
+        return self.decided.get(given := bytes(atoms) + switches) or self.decide_anew(given)
+
+    def decide_anew(self, given: bytes) -> Decision:
+        """As `decide`, from the atoms' bytes and then the switches, and kept in `decided`."""
+        state = self.partition.solve(given)
         try:
             violations, costs = self._priced[self._rulings(state)]
         except AssumptionError as error:
             error.state = state
             raise
-        self.decisions += 1
         verdict = None if costs is None else Verdict(self.layout, state, costs)
-        return _new_tuple(Decision, (verdict, state, violations))
+        decision = _new_tuple(Decision, (verdict, state, violations))
+        if len(decided := self.decided) >= self.cache_size:
+            decided.clear()
+        if self.cache_size:
+            decided[given] = decision
+        return decision
 
     def _price(self, codes: tuple[int, ...]) -> tuple[dict[str, bool], dict[str, float] | None]:
         """From the assumptions' and the norms' bytes: the violations, and their costs unless one
@@ -150,7 +158,9 @@ class Engine:
         self, vertices: Sequence[int], atoms: Mapping[int, int], switches: bytes
     ) -> list[int]:
         """The byte of each of these vertices, given the `atoms` that they depend on."""
-        state = self.partition.solve([atoms.get(n, 0) for n in self.partition.atoms], switches)
+        state = self.partition.solve(
+            bytes(atoms.get(n, 0) for n in self.partition.atoms) + switches
+        )
         return [state[self.partition.slots[vertex]] for vertex in vertices]
 
     def violations(self, byte_at: Callable[[int], Any], rows: Rows = _ONE_ROW) -> dict[str, Any]:

@@ -99,9 +99,9 @@ class Partition:
         ]
         self._steps = [(bytes_at(inputs), answers[solver]) for inputs, solver in shapes]
 
-    def solve(self, atoms: Sequence[int], switches: bytes) -> bytes:
-        """The state that follows from these atoms and overrides."""
-        state = bytearray(atoms) + switches
+    def solve(self, given: bytes) -> bytes:
+        """The whole state, from its start: the atoms and the overrides."""
+        state = bytearray(given)
         for question, answers in self._steps:
             state += answers[question(state)]
         return bytes(state)

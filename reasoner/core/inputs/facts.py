@@ -21,8 +21,8 @@ Facts = Mapping[str, Any] | Collection[str]
 # By kind: code that reads the usual Python types into `x{n}`, and leaves the rest to `reading`.
 _USUAL_TYPES = {
     "flag": "if x{n} is not True and x{n} is not False: x{n} = reading(name{n}, facts)",
-    "number": """if (kind := type(x{n})) is not float or x{n} != x{n}:
-     if kind is int and x{n} < 536870912 and x{n} > -536870912: x{n} = float(x{n})
+    "number": """if type(x{n}) is not float or x{n} != x{n}:
+     if type(x{n}) is int and x{n} < 536870912 and x{n} > -536870912: x{n} += 0.0
      elif type(x{n} := reading(name{n}, facts)) is not float: is_precise = True""",
     "choice": """if type(x{n}) is not str or (x{n} := places{n}(x{n})) is None:
      x{n} = reading(name{n}, facts)""",

@@ -317,7 +317,7 @@ class Stepper:
         return switches, *({} for _ in self._solvers)
 
     def _learn(self, memos: Any, number: int, key: Any, atoms: Sequence[int]) -> Any:
-        if len(memo := memos[number]) >= (self.engine.decide.cache_info().maxsize or 0):
+        if len(memo := memos[number]) >= self.engine.cache_size:
             memo.clear()
         memo[key] = answer = self._solvers[number - 1](memos[0], atoms)
         return answer
