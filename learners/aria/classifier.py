@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.validation import check_is_fitted, validate_data
+from threadpoolctl import threadpool_limits
 
 from learners.aria.chances import DEPTH, Chances, Ways
 from learners.aria.data.columns import choose_columns, named_columns, titles_of
@@ -124,7 +125,8 @@ class AriaClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         columns, self.left_out_ = choose_columns(frame, labels, base)
 
         fitting = Fitting(columns, labels, weights, settings, self.time_limit, progress)
-        cases = fitting.cases(target.texts)
+        with threadpool_limits(1):  # on such small matrices, threads only wait for a busy core
+            cases = fitting.cases(target.texts)
         self.stopped_, self.classes_ = fitting.stopped, np.sort(target.values)
         self._theory = Theory(target.name, list(cases.values()), len(labels), 0, self.stopped_)
         # An audit tells `Age` from `age` only if the file declares both.

@@ -109,8 +109,10 @@ def hold_out(
     with suppress(*[KeyboardInterrupt] * bool(progress)):
         if half := max(run.model.edges_) // 2:
             run = replace(run, smaller=refit("max_edges", half, operator.lt))
-        edge_cost = PRESETS[model.preset].edge_cost if model.edge_cost is None else model.edge_cost
-        if edge_cost and not model.exact and run.training_accuracy < 1:
+        preset = PRESETS[model.preset]
+        edge_cost = preset.edge_cost if model.edge_cost is None else model.edge_cost
+        has_room = min(run.model.edges_) < (model.max_edges or preset.max_edges)
+        if edge_cost and has_room and not model.exact and run.training_accuracy < 1:
             run = replace(
                 run, larger=refit("edge_cost", float(f"{edge_cost * _CHEAPER:.3g}"), operator.gt)
             )

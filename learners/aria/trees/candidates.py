@@ -16,12 +16,14 @@ from learners.aria.data.conditions import Condition, conditions_on, sides_of
 from learners.aria.data.cuts import bits, entropy_cuts, quantile_cuts
 from learners.aria.data.examples import Counts, Mask
 from learners.aria.search.graph import FIRST_CONDITION
+from norms_dsl.caching import Memo
 from reasoner.core.inputs.kinds import NumberInput, typed
 
 Rows = NDArray[np.intp]
 Floats = NDArray[np.float64]
 
 _FEW_NUMBERS = 8  # so few may be codes, and each gets a condition of its own
+_MASK_BYTES = 2**28
 
 
 class Candidates:
@@ -36,7 +38,7 @@ class Candidates:
         self.conditions: list[Condition] = []
         self._nodes: dict[Condition, int] = {}
         self._opposites: dict[int, int] = {}
-        self._masks = dict.fromkeys(range(FIRST_CONDITION), np.ones_like(wanted))
+        self._masks = Memo(self._mask_of, _MASK_BYTES // len(wanted))
         self._codes = np.empty((len(wanted), len(columns)), np.int32)
         self._size, runs, families = 0, list[tuple[int, int]](), list[int]()
         for place, name in enumerate(columns):
@@ -108,10 +110,16 @@ class Candidates:
 
     def presence(self, node: int) -> Mask:
         """The rows on which a node's condition holds."""
-        if node not in self._masks:
-            condition = self.condition_of(node)
-            self._masks[node] = condition.holds(*self.columns[condition.column])
         return self._masks[node]
+
+    def _mask_of(self, node: int) -> Mask:
+        if node < FIRST_CONDITION:
+            return np.ones_like(self.wanted)
+        condition = self.condition_of(node)
+        return condition.holds(*self.columns[condition.column])
+
+    def weight_of(self, rows: Mask) -> int:
+        return int(self.weights[np.flatnonzero(rows)].sum())  # quicker than a product, for few rows
 
     def counts(self, rows: Rows, groups: Rows, weights: Floats, size: int) -> Floats:
         """For each of `size` groups of the `rows`, their weight under each counted condition."""

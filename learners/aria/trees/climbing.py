@@ -75,7 +75,9 @@ class Climber:
         promising: list[tuple[float, int, Move]] = []
         for move in moves:
             more_bits = prices.bits_of(move.new) - prices.bits_of(move.old)
-            guess = prices.cost(current.errors + stakes @ move.rows, bits + more_bits)
+            guess = prices.cost(
+                current.errors + stakes[np.flatnonzero(move.rows)].sum(), bits + more_bits
+            )
             if (round(guess, 6), _growth(move)) < (current.cost, 0):
                 promising.append((round(guess, 6), len(promising), move))
         ranked = [move for *_, move in sorted(promising)]
@@ -83,12 +85,19 @@ class Climber:
             return None
         together = _independent(ranked, self._max_edges - current.edges)
         edits = [together, *({move.path: move.new} for move in ranked[:_SHORTLIST])]
-        best = self._best_of(edited(current.tree, some) for some in edits)
+        best = self._best_of((edited(current.tree, some) for some in edits), current)
         return best if best[:2] < current[:2] else None
 
-    def _best_of(self, trees: Iterable[Argument]) -> Scored:
+    def _best_of(self, trees: Iterable[Argument], near: Scored | None = None) -> Scored:
+        """Given a tree that they are `near`, clingo counts only the rows that some edit turns."""
         distinct, scored = list(dict.fromkeys(trees)), []
-        for tree, errors in zip(distinct, errors_of(distinct, self._candidates), strict=True):
+        if near is None:
+            counts = errors_of(distinct, self._candidates)
+        else:
+            rows = self._proposer.contested([near.tree, *distinct])
+            before, *after = errors_of([near.tree, *distinct], self._candidates, rows)
+            counts = [near.errors - before + one for one in after]
+        for tree, errors in zip(distinct, counts, strict=True):
             cost = self._prices.cost(errors, sum(map(self._prices.bits, tree.nodes())))
             scored.append(Scored(round(cost, 6), tree.edges, errors, tree))
         return min(scored)

@@ -1,6 +1,7 @@
 """The conjunctions that best pick out some rows from among others, by beam search."""
 
 from collections.abc import Iterator, Sequence
+from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -53,6 +54,12 @@ class Grower:
             length: np.array([self.holds(one) for one in some]).T.copy()
             for length, some in self._seeds.items()
         }
+        self._awkwardness = cache(
+            lambda x: (
+                candidates.condition_of(x).negated,
+                candidates.weight_of(candidates.presence(x)),
+            )
+        )
         # Thresholds on one side of one column are much alike, so only the best of those goes on.
         self._kinds = np.append([0, 0], 2 * candidates.families + candidates.counted % 2)
 
@@ -64,13 +71,8 @@ class Grower:
 
         It is for the rarest that is no negation, since that reads best.
         """
-        candidates = self._candidates
-
-        def awkwardness(node: int) -> tuple[bool, Any]:
-            return candidates.condition_of(node).negated, candidates.weights @ self.holds([node])
-
-        head = min(nodes, key=awkwardness)
-        return argument(head, [Argument(candidates.opposite(x)) for x in nodes if x != head])
+        head, opposite = min(nodes, key=self._awkwardness), self._candidates.opposite
+        return argument(head, [Argument(opposite(x)) for x in nodes if x != head])
 
     def best(self, among: Mask, to_pick: Mask, rate: float, longest: int) -> Best | None:
         """On the rows `among`, with `rate` as the price of a bit. None if none pays its price."""

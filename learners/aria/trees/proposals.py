@@ -1,8 +1,9 @@
 """Guesses for clingo to score: trees to start from, and moves that look likely to improve one."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import reduce
+from hashlib import sha256
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +11,7 @@ import numpy as np
 from learners.aria.data.cuts import best_cut
 from learners.aria.data.examples import Mask
 from learners.aria.search.graph import DEFAULT, Argument, argument
-from learners.aria.trees.candidates import Candidates
+from learners.aria.trees.candidates import Candidates, Rows
 from learners.aria.trees.conjunctions import LONGEST, Best, Grower
 from learners.aria.trees.interactions import interactions
 from learners.aria.trees.prices import Prices
@@ -68,9 +69,16 @@ class Proposer:
                 places.append(Place((*path, place), attacker, label, pivotal & is_alone, ~wanted))
         return places
 
+    def contested(self, trees: Sequence[Argument]) -> Rows:
+        """The rows on which some of these trees accept the target, and some do not."""
+        known = dict[Argument, Mask]()
+        labels = np.array([self._accepted(tree, known) for tree in trees])
+        return np.flatnonzero((labels != labels[0]).any(axis=0))
+
     def _accepted(self, tree: Argument, known: dict[Argument, Mask]) -> Mask:
-        labels = (~self._accepted(one, known) for one in tree.attackers)
-        known[tree] = reduce(np.logical_and, labels, self._candidates.presence(tree.node))
+        if tree not in known:
+            labels = (~self._accepted(one, known) for one in tree.attackers)
+            known[tree] = reduce(np.logical_and, labels, self._candidates.presence(tree.node))
         return known[tree]
 
     def _replacing(self, place: Place, new: Argument | None) -> Move:
@@ -120,9 +128,9 @@ class Proposer:
 
     def _rules(self, among: Mask, to_pick: Mask, rate: float, longest: int) -> list[Argument]:
         """Most of a tree's rows stay as they are from one move to the next, so this remembers."""
-        if self._candidates.weights @ (among & to_pick) <= rate * self._prices.counted.min():
+        if self._candidates.weight_of(among & to_pick) <= rate * self._prices.counted.min():
             return []
-        rows = np.packbits([among, among & to_pick]).tobytes()
+        rows = sha256(np.packbits([among, among & to_pick]).tobytes()).digest()
         key = rows, min(longest, LONGEST), round(2 * np.log2(rate + 1e-9))
         if key not in self._grown:
             self._grown[key] = self._grower.best(among, to_pick, rate, longest)

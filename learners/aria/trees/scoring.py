@@ -12,21 +12,26 @@ import numpy as np
 
 from learners.aria.data.examples import Mask
 from learners.aria.search.graph import Argument
-from learners.aria.trees.candidates import Candidates
+from learners.aria.trees.candidates import Candidates, Rows
 from reasoner.core.batch import distinct_rows
 from reasoner.io.asp import ground, read_encodings
 
 _WORD = 30  # rows; clingo's integers have 32 bits and a sign
+_ALL = slice(None)
 
 
-def errors_of(trees: Sequence[Argument], candidates: Candidates) -> list[int]:
-    """For each tree, the weight of the rows that it decides wrongly."""
+def errors_of(
+    trees: Sequence[Argument], candidates: Candidates, rows: Rows | slice = _ALL
+) -> list[int]:
+    """For each tree, the weight of those of the `rows` that it decides wrongly."""
+    wanted, weights = candidates.wanted[rows], candidates.weights[rows]
+    if not len(wanted):
+        return [0] * len(trees)
     nodes = sorted({node for tree in trees for node in (tree.node, *tree.nodes())})
-    masks = list(map(candidates.presence, nodes))
-    groups, firsts = distinct_rows(masks, len(candidates.wanted), bits=1)
+    masks = [candidates.presence(node)[rows] for node in nodes]
+    groups, firsts = distinct_rows(masks, len(wanted), bits=1)
     positive, negative = (
-        np.bincount(groups, candidates.weights * some).astype(np.int64)
-        for some in (candidates.wanted, ~candidates.wanted)
+        np.bincount(groups, weights * some).astype(np.int64) for some in (wanted, ~wanted)
     )
     # Like rows of both classes make some errors in any case. Only their excess is at stake.
     stakes = abs(positive - negative)

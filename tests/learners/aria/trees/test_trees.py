@@ -7,6 +7,7 @@ from learners.aria import AriaClassifier
 from learners.aria.data.columns import choose_columns
 from learners.aria.search.graph import TARGET, argument
 from learners.aria.trees.candidates import Candidates
+from learners.aria.trees.climbing import Climber
 from learners.aria.trees.prices import Prices
 from learners.aria.trees.proposals import Proposer
 from learners.aria.trees.scoring import errors_of
@@ -68,6 +69,17 @@ def test_a_move_turns_just_the_rows_that_it_says(seed):
     for move in moves:
         after = accepted(edited(tree, {move.path: move.new}), candidates)
         assert ((after != before) == move.rows).all()
+
+
+@pytest.mark.parametrize("seed", seeds(5))
+def test_errors_that_are_counted_on_contested_rows_stay_exact(seed):
+    candidates = random_candidates(rng := np.random.default_rng(seed))
+    climber = Climber(candidates, Prices(candidates, 1, 0.01), 10, 100)
+    steps = list(climber.climb(random_tree(rng, candidates, depth=2)))
+    assert len(steps) > 1
+    for step in steps:
+        wrong = accepted(step.tree, candidates) != candidates.wanted
+        assert step.errors == candidates.weights @ wrong
 
 
 @pytest.mark.parametrize("concept", CONCEPTS)
