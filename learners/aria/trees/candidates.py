@@ -39,7 +39,7 @@ class Candidates:
         self._nodes: dict[Condition, int] = {}
         self._opposites: dict[int, int] = {}
         self._masks = Memo(self._mask_of, _MASK_BYTES // len(wanted))
-        self._codes = np.empty((len(wanted), len(columns)), np.int32)
+        self._codes = np.empty((len(wanted), len(columns)), np.intp)
         self._size, runs, families = 0, list[tuple[int, int]](), list[int]()
         for place, name in enumerate(columns):
             conditions, codes = self._of_column(name)
@@ -123,7 +123,8 @@ class Candidates:
 
     def counts(self, rows: Rows, groups: Rows, weights: Floats, size: int) -> Floats:
         """For each of `size` groups of the `rows`, their weight under each counted condition."""
-        keys = self._codes[rows] + (groups * self._size)[:, None]
+        keys = self._codes.take(rows, axis=0)
+        keys += (groups * self._size)[:, None]
         repeated = np.repeat(weights, keys.shape[1])
         histogram = np.bincount(keys.ravel(), repeated, size * self._size)
         totals = np.zeros((size, self._size + 1))

@@ -115,7 +115,7 @@ class Grower:
     ) -> Conjunctions:
         """Each conjunction of the beam with each condition that narrows it; and the seeds."""
         candidates, prices = self._candidates, self._prices
-        masks = np.array([self.holds([TARGET, *one])[rows] for one in beam], np.bool_).reshape(
+        masks = np.array([self.holds([TARGET, *one]).take(rows) for one in beam], np.bool_).reshape(
             -1, len(rows)
         )
         members, places = np.nonzero(masks)
@@ -128,7 +128,8 @@ class Grower:
         stems = beam
         if seeds:
             totals = np.array([~is_right, is_right], np.float32) * weights.astype(np.float32)
-            totals = totals @ self._seed_masks[len(seeds[0])][rows]
+            held = self._seed_masks[len(seeds[0])].take(rows, axis=0)
+            totals = totals @ held.view(np.uint8).astype(np.float32)
             some = np.argsort(-(totals[1] ** 2) / (totals.sum(axis=0) + 1), kind="stable")[:_WIDTH]
             stems = beam + [seeds[place][:-1] for place in some]
             stem = np.append(stem, np.arange(len(beam), len(stems)))
