@@ -3,7 +3,7 @@
 Sorted lexicographically, with the highest rules first, a realisation comes after all that beat it.
 """
 
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Mapping
 from functools import reduce
 from itertools import pairwise
@@ -119,11 +119,20 @@ def _of_two_rules(seconds: Levels) -> NDArray[np.intp]:
 
 
 def _settle(block: Levels, fronts: NDArray[np.intp], over: NDArray[np.bool_]) -> None:
-    """Raise each of the `fronts` past those of the block's members that beat its realisation."""
+    """Raise each of the `fronts` past those of the block's members that beat its realisation.
+
+    Each front before a realisation's own has a member that beats it, so a binary search finds it.
+    """
     words = _Winners(block, over, int(block.max()) + 1).against(block)
-    beaten_by = np.unpackbits(words.view(np.uint8), axis=1, bitorder="little").view(np.bool_)
-    for place in np.flatnonzero(np.bitwise_count(words).sum(axis=1) > 1).tolist():
-        fronts[place] = max(fronts[place], 1 + fronts[:place][beaten_by[place, :place]].max())
+    lines = words.view(f"V{words.strides[0]}").ravel().tolist()
+    found = (fronts - (lowest := fronts.min())).tolist()
+    members = [0] * (max(found) + len(found))  # of each front so far, as bits
+    for place, (line, front) in enumerate(zip(lines, found, strict=True)):
+        if (winners := int.from_bytes(line, "little")) & members[front]:
+            front = bisect_left(members, True, front, key=lambda some: not some & winners)
+        members[front] |= 1 << place
+        found[place] = front
+    fronts[:] = lowest + found
 
 
 class _Winners:
