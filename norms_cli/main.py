@@ -41,6 +41,8 @@ class _Commands(click.Group):
                 stream.reconfigure(encoding=encoding, errors="backslashreplace")
         # Arrow's own allocator is no faster here, and holds on to 20 MB more.
         os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
+        # NumPy's idle threads would each spin for 0.1 s as it loads. This is 2**18 cycles.
+        os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "18")
         try:
             with handling_signals():
                 return super().invoke(ctx)
