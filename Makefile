@@ -31,7 +31,7 @@ floors: .venv/.has-floors
 	  stable-baselines3 sb3-contrib mo-gymnasium pettingzoo
 	build/floors/$(SCRIPTS)/pytest -q -W default --numprocesses=auto --maxprocesses=4 --dist=worksteal
 
-bench: .venv/.has-bench
+bench: .venv/.has-peers
 	@mkdir -p build
 	$(BIN)/python -m benchmarks.judge
 	$(BIN)/python -m benchmarks.history $(LOGS)
@@ -53,6 +53,12 @@ fuzz: .venv/.has-fuzz
 	  $(BIN)/python fuzz/parsers.py $$reader build/fuzz/$$reader -artifact_prefix=build/fuzz/ \
 	    -max_total_time=$(SECONDS) -timeout=10 -max_len=2000 || exit 1; \
 	done
+
+# Declare4Py brings lark-parser, an old Lark that installs over ours.
+.venv/.has-peers: .venv/.has-bench
+	@$(BIN)/python -m pip uninstall --quiet --yes lark-parser
+	@$(BIN)/python -m pip install --quiet --force-reinstall --no-deps "lark<2"
+	@touch $@
 
 .venv/pyvenv.cfg:
 	$(PYTHON) -m venv .venv
