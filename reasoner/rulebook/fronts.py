@@ -20,7 +20,7 @@ Levels = NDArray[np.int32]  # a line for each rule, and a column for each realis
 Beats = Callable[[Levels, Levels], NDArray[np.bool_]]
 Progress = Callable[[float], None]
 
-_BLOCK, _SLICE = 1024, 2048  # realisations
+_BLOCK, _SLICE = 2048, 2048  # realisations
 _PEELING = 1 / 400  # of all pairs: so many comparisons take about half as long as all fronts
 
 
