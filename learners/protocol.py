@@ -49,7 +49,7 @@ class Predicting:
         if self._takes_masks and info and "action_mask" in dict(info):
             memory["action_masks"] = np.asarray(info["action_mask"], np.bool_)
         action, self.state = self._model.predict(observation, deterministic=True, **memory)
-        return _plain(action)
+        return action
 
 
 def as_policy(policy: Any) -> Policy:
@@ -74,11 +74,6 @@ def env_of(policy: Any, env: Env | None) -> Env:
         raise NormError("this policy needs an environment to be run in", "pass `env=`")
     require_memory(env, getattr(getattr(policy, "policy", None), "memory_signature", None))
     return env
-
-
-def _plain(action: Any) -> Any:
-    """A discrete action comes from `predict` as an array with no dimensions, which has no hash."""
-    return action.item() if getattr(action, "shape", None) == () else action
 
 
 def mask_reader(env: Env) -> Callable[[Info], Any]:

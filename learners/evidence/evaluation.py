@@ -99,7 +99,7 @@ def turns(
             for step in count(1):
                 if has_masks:
                     info = {**info, "action_mask": env.get_wrapper_attr("action_masks")()}
-                before, action = deepcopy(observation), act(observation, info)
+                before, action = deepcopy(observation), _unwrapped(act(observation, info))
                 history = info.get("memory")
                 record.clear()
                 observation, reward, terminated, truncated, info = env.step(action)
@@ -118,6 +118,11 @@ def turns(
                 )
                 if end:
                     break
+
+
+def _unwrapped(action: Any) -> Any:
+    """A network gives a discrete action as an array with no dimensions, which has no hash."""
+    return action.item() if getattr(action, "shape", None) == () else action
 
 
 def evaluate(

@@ -180,6 +180,19 @@ def test_an_inner_cost_is_kept_and_an_automatic_reset_is_not_judged():
     assert (second["cost"], "verdict" in second) == (0, False)
 
 
+@pytest.mark.parametrize("as_action", [np.array, np.int64])
+def test_any_policy_may_give_its_action_as_a_network_does(as_action):
+    def act(seen, info=None):
+        return as_action(route(seen))
+
+    def predict(seen, deterministic):
+        return act(seen), None
+
+    env = lake(lambda _: HOLES.__contains__)
+    for policy in (act, SimpleNamespace(act=act), SimpleNamespace(predict=predict)):
+        assert evaluate(policy, 2, env=env).return_ == certify(policy, env).return_ == 1
+
+
 class Recurrent:
     def predict(self, seen, state=None, episode_start=None, deterministic=False):
         return (2 if state else route(seen)), True
