@@ -7,6 +7,7 @@ reading for unknown.
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from enum import Enum
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from norms_dsl.diagnostics import NormError
@@ -120,9 +121,12 @@ def described(value: object) -> str:
 
 
 def python_value(scalar: Any) -> Any:
-    """The value in a NumPy or PyTorch scalar. A narrow float keeps its own shortest decimal
-    form.
+    """The value in a NumPy or PyTorch scalar, or in an enum member that is a text or a number.
+
+    A narrow float keeps its own shortest decimal form.
     """
+    if isinstance(scalar, Enum) and isinstance(scalar, str | int | float):
+        return scalar.value
     if getattr(scalar, "shape", None) != () or not hasattr(scalar, "item"):
         return scalar
     width = str(getattr(scalar, "dtype", "")).rpartition(".")[2]

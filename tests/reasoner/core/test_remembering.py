@@ -1,8 +1,10 @@
 """What a judge remembers changes no answer, and lets no bad fact through."""
 
 from collections import defaultdict
+from enum import Enum
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from reasoner import FactError, Judge
@@ -37,3 +39,20 @@ def test_a_full_memory_is_dropped():
     judge = Judge(Judge.from_text(RULES).program, cache_size=5)
     assert [judge({"on": True, "x": x}).cost for x in range(20)] == list(range(20))
     assert not judge._verdicts
+
+
+def test_an_enum_member_counts_as_its_value():
+    area = Enum("Area", {"CITY": "city", "RURAL": "rural"}, type=str)
+    gear = Enum("Gear", {"LOW": 1, "HIGH": 2}, type=int)
+    judge = Judge.from_text("""
+        input area: city | rural
+        input gear: 1 | 2
+        input place: text
+        input speed: number
+        norm n: forbid area == city and gear == 2 and place == "city" and speed > 1
+    """)
+    for _ in range(3):
+        for where, cost in ((area.CITY, 1), (area.RURAL, 0)):
+            facts = {"area": where, "gear": gear.HIGH, "place": area.CITY, "speed": gear.HIGH}
+            assert judge(facts).cost == judge.monitor()(facts).cost == cost
+            assert judge.audit(pd.DataFrame([facts]))["cost.n"].item() == cost
