@@ -11,6 +11,7 @@ import numpy as np
 from gymnasium.utils import RecordConstructorArgs
 
 from norms_dsl.diagnostics import NormError, listing
+from reasoner.core.inputs.base import python_value
 from reasoner.core.verdict import share_of_pros
 from reasoner.errors import UnknownNameError
 from reasoner.gym.multipliers import Multipliers
@@ -39,8 +40,9 @@ class PenaltyWrapper(gym.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
     def __init__(self, env: Env, penalty: float | Literal["auto"] = 1.0) -> None:
         RecordConstructorArgs.__init__(self, penalty=penalty)
         gym.Wrapper.__init__(self, require_single(env))
-        self.penalty, program = penalty, judged(env).judge.program
-        if penalty != "auto" and not (isinstance(penalty, Real) and 0 < penalty < math.inf):
+        self.penalty = penalty = python_value(penalty)
+        program = judged(env).judge.program
+        if penalty != "auto" and not (isinstance(penalty, Real) and 0 < float(penalty) < math.inf):
             raise NormError(
                 f'a penalty must be a positive, finite number or "auto", not {penalty!r}'
             )

@@ -91,7 +91,8 @@ def test_vector_rewards():
         env.reset(seed=0)
         return np.ravel(env.step(2)[1]).tolist()
 
-    assert reward_of(PenaltyWrapper(treasure(), 3)) == [-6, -7]
+    for penalty in (3, np.float32(3), np.array(3.0)):
+        assert reward_of(PenaltyWrapper(treasure(), penalty)) == [-6, -7]
     assert reward_of(PenaltyWrapper(treasure(), "auto")) == [-3, -4]
     assert reward_of(AjarWrapper(treasure(), aggregation="sum")) == [-1]
     env = RewardVectorWrapper(treasure())
