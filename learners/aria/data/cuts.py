@@ -27,7 +27,13 @@ def information(examples: Examples) -> Numbers:
     rows = examples.positive + examples.negative
     inside = np.array([rows[present].sum() for present in examples.presence])
     positive = np.array([examples.positive[present].sum() for present in examples.presence])
-    whole, all_positive = rows.sum(), examples.positive.sum()
+    return information_gain(positive, inside, examples.positive.sum(), rows.sum())
+
+
+def information_gain(positive: Any, inside: Any, all_positive: Any, whole: Any) -> Numbers:
+    """The bits that a condition tells of the target, over a `whole` table. It holds of so many
+    rows `inside`, of which so many are `positive`.
+    """
     split = bits(positive, inside) + bits(all_positive - positive, whole - inside)
     return np.asarray(np.maximum(bits(all_positive, whole) - split, 0).round(6))
 

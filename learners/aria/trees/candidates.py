@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from learners.aria.data.columns import Columns
 from learners.aria.data.conditions import Condition, conditions_on, sides_of
-from learners.aria.data.cuts import bits, entropy_cuts, quantile_cuts
+from learners.aria.data.cuts import entropy_cuts, information_gain, quantile_cuts
 from learners.aria.data.examples import Counts, Mask
 from learners.aria.search.graph import FIRST_CONDITION
 from norms_dsl.caching import Memo
@@ -143,9 +143,7 @@ class Candidates:
     def information(self, negative: Floats, positive: Floats) -> Floats:
         """The bits that conditions with these counts tell of the target, over all rows."""
         rows, positives = self.weights.sum(), self.weights[self.wanted].sum()
-        inside = negative + positive
-        split = bits(positive, inside) + bits(positives - positive, rows - inside)
-        return np.asarray(np.maximum(bits(positives, rows) - split, 0).round(6))
+        return information_gain(positive, negative + positive, positives, rows)
 
 
 def _negation(condition: Condition) -> Condition:
