@@ -27,10 +27,10 @@ class Turn(NamedTuple):
 
     @property
     def reason(self) -> str:
-        rivals = listing(self.gave_way_to) if self.gave_way_to else ""
-        return self._choice + f"; but it gave way to {rivals}, which it does not outrank" * bool(
-            rivals
-        )
+        if not self.gave_way_to:
+            return self._choice
+        rivals = listing(self.gave_way_to)
+        return f"{self._choice}; but it gave way to {rivals}, which it does not outrank"
 
     @property
     def _choice(self) -> str:

@@ -57,10 +57,10 @@ def read_classes(
     missing, marks = int(classes.isna().sum()), sorted(set(texts) - set(known) - {""})
     meaning = f"; {listing(marks, 'or')} means unknown" if marks else ""
     warning = f"left out {count(missing, 'row')} with no value in `{target}`{meaning}"
-    _refuse_twins({spellings[one]: name for one, name in names.items()}, target)
+    by_spelling = {spellings[one]: name for one, name in names.items()}
+    _refuse_twins(by_spelling, target)
     rows = pd.Series([spellings.get(key(text)) for text in texts]).take(codes).value_counts()
-    slips = _slips(rows, {spellings[one]: name for one, name in names.items()})
-    return classes, chosen, [*[warning] * bool(missing), *slips]
+    return classes, chosen, [*[warning] * bool(missing), *_slips(rows, by_spelling)]
 
 
 def _refuse_twins(classes: dict[str, str], target: str) -> None:
