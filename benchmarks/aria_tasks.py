@@ -1,4 +1,7 @@
-"""The tables and concepts of `benchmarks.aria`. `HELD_OUT` played no part in ARIA's design."""
+"""The tables and concepts of `benchmarks.aria`.
+
+`HELD_OUT` were set aside while the search's moves and prices were chosen.
+"""
 
 import json
 from itertools import product

@@ -21,7 +21,7 @@ Beats = Callable[[Levels, Levels], NDArray[np.bool_]]
 Progress = Callable[[float], None]
 
 _BLOCK, _SLICE = 2048, 2048  # realisations
-_PEELING = 1 / 400  # of all pairs: so many comparisons take about half as long as all fronts
+_PEELING = 1 / 400  # of all pairs: so many comparisons take a little less time than all fronts
 
 
 def number_fronts(
