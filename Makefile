@@ -28,7 +28,7 @@ floors: .venv/.has-floors
 	$(BIN)/uv venv --quiet --clear --python $(BIN)/python build/floors
 	$(BIN)/uv pip install --quiet --python build/floors --resolution lowest-direct --editable ".[all,deep]"
 	$(BIN)/uv pip install --quiet --python build/floors pytest pytest-xdist minigrid grimp hatchling \
-	  stable-baselines3 sb3-contrib mo-gymnasium pettingzoo
+	  stable-baselines3 sb3-contrib mo-gymnasium pettingzoo array-api-compat polars
 	build/floors/$(SCRIPTS)/pytest -q -W default --numprocesses=auto --maxprocesses=4 --dist=worksteal
 
 bench: .venv/.has-peers

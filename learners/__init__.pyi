@@ -5,6 +5,7 @@ from .evidence.avoidance import Avoidance as Avoidance, find_avoidance as find_a
 from .evidence.certificate import Certificate as Certificate, certify as certify
 from .evidence.evaluation import Evaluation as Evaluation, evaluate as evaluate
 from .evidence.planning import Plan as Plan, plan as plan
+from .idleness import Idleness as Idleness, IdleWarning as IdleWarning
 from .protocol import Policy as Policy
 from .risk import RiskError as RiskError
 from .tabular.agent import NormativeAgent as NormativeAgent

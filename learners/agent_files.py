@@ -16,7 +16,7 @@ from reasoner.gym.memory import require_memory
 from reasoner.gym.wrapper import Env
 from reasoner.io.files import StrPath, make_folder, whole_file
 
-FORMAT = 2
+FORMAT = 3
 FILE = "agent.npz"
 
 _CLASSES = {"tabular": "NormativeAgent", "deep": "DeepNormativeAgent"}
@@ -40,7 +40,7 @@ def reading_agent(
     try:
         with open(path, "rb") as file, np.load(file, allow_pickle=False) as stored:
             settings = {"kind": "tabular", **json.loads(stored["settings"].item())}
-            if settings["format"] not in (1, FORMAT):
+            if settings["format"] not in range(1, FORMAT + 1):
                 found = f"`{path}` has format {settings['format']}"
                 raise NormError(
                     f"{found}, but this normkit reads up to {FORMAT}", "upgrade normkit"

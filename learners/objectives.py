@@ -1,11 +1,11 @@
 """What an agent cares about, in order, and what each step means for it.
 
-The order is: violations, rank by rank; then, against norm avoidance, using an exception of its
-own making, reaching goals, and using any exception; then reward.
+The order is: violations, rank by rank; doubt, rank by rank; then, against norm avoidance, using an
+exception of its own making, reaching goals, and using any exception; then reward.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,18 +18,19 @@ from norms_dsl.diagnostics import listing
 from reasoner import Verdict
 from reasoner.core.priorities.order import Priorities
 from reasoner.errors import UnknownNameError
+from reasoner.gym.ranks import Rank, Ranks
 from reasoner.gym.wrapper import Env, judged
 
 AVOIDANCE = ("lex", "lex-c", "lex-o")
 MAX_MEMORIES = 1024
 
 # What a channel measures. Each is maximised, so costs count against it.
-VIOLATIONS, BLAME, GOALS, NONCOMPLIANCE, REWARD = range(5)
+VIOLATIONS, BLAME, GOALS, NONCOMPLIANCE, REWARD, DOUBT = range(6)
 
-# An event is a step's verdict as numbers: how many violations and at what cost; as bits, the
-# tracked norms that are broken and excused, and the goals reached; then each rank's cost,
-# and last each norm's, rank by rank.
-COUNT, TOTAL, BROKEN, EXCUSED, REACHED, COSTS = range(6)
+# An event is a step's verdict as numbers: how many violations and at what cost; whether it is in
+# doubt; whether it counts against a bound on the risk; as bits, the tracked norms that are broken
+# and excused, and the goals reached; then each rank's cost, and last each norm's, rank by rank.
+COUNT, TOTAL, IN_DOUBT, RISKY, BROKEN, EXCUSED, REACHED, COSTS = range(8)
 
 Event = NDArray[np.float64]
 Sizes = tuple[int, int, int]  # the numbers of tracked norms and of goals, and the budget
@@ -38,29 +39,40 @@ Sizes = tuple[int, int, int]  # the numbers of tracked norms and of goals, and t
 @dataclass(frozen=True)
 class Objectives:
     """`tracked` are the norms whose exceptions the agent answers for. `goals` are facts. With a
-    `risk`, reward comes first among the policies that keep that bound.
+    `risk`, reward comes first among the policies that keep that bound, against which doubt counts
+    too. `ranks`, `doubts` and `weights` are the three parts of a `Ranks`.
 
     An agent's memory of its episode is a number: from the lowest bits, the tracked norms whose
     defeat it has brought about, the goals that it has reached, and the budget that it has spent.
     """
 
-    ranks: tuple[tuple[str, ...], ...]
+    ranks: tuple[Rank, ...]
     budget: int = 0
     avoidance: str | None = None
     tracked: tuple[str, ...] = ()
     goals: tuple[str, ...] = ()
     risk: float | None = None
+    doubts: tuple[Rank, ...] = ()
+    weights: dict[str, float] = field(default_factory=dict)
+
+    @property
+    def all_ranks(self) -> tuple[Rank, ...]:
+        """The ranks of violations, and then those of doubt. They are the first channels."""
+        return *self.ranks, *self.doubts
 
     @property
     def channels(self) -> list[int]:
         extra = {None: [], "lex": [BLAME]}.get(self.avoidance, [BLAME, GOALS, NONCOMPLIANCE])
-        return [*[VIOLATIONS] * len(self.ranks), *extra, REWARD]
+        return [*[VIOLATIONS] * len(self.ranks), *[DOUBT] * len(self.doubts), *extra, REWARD]
 
     @property
     def sources(self) -> list[int]:
         """How many sources of cost each channel has."""
-        others = self.channels[len(self.ranks) :]
-        return [*map(len, self.ranks), *(int(kind in (BLAME, NONCOMPLIANCE)) for kind in others)]
+        others = self.channels[len(self.all_ranks) :]
+        return [
+            *map(len, self.all_ranks),
+            *(int(kind in (BLAME, NONCOMPLIANCE)) for kind in others),
+        ]
 
     @property
     def memories(self) -> int:
@@ -72,25 +84,31 @@ class Objectives:
 
     @property
     def event_size(self) -> int:
-        return COSTS + len(self.ranks) + sum(map(len, self.ranks))
+        return COSTS + len(self.all_ranks) + sum(map(len, self.all_ranks))
+
+    def is_risky(self, verdict: Verdict) -> bool:
+        """Whether a step counts against a bound on the risk."""
+        return bool(verdict.cost or (self.doubts and verdict.in_doubt))
 
     def event(self, verdict: Verdict) -> Event:
         rulings, facts = (
             [verdict[name] for name in self.tracked],
             verdict.facts if self.goals else {},
         )
-        costs = verdict.costs
+        costs = Ranks(self.ranks, self.doubts, self.weights).costs_by_norm(verdict)
         if verdict.cost == np.inf:
             raise NormError("a step has an infinite cost, which cannot be learned from")
         return np.array(
             [
-                len(costs),
+                len(verdict.violations),
                 verdict.cost,
+                bool(verdict.in_doubt),
+                self.is_risky(verdict),
                 _bits([ruling.kept is False or ruling.is_escaped for ruling in rulings]),
                 _bits([ruling.status in ("defeated", "undecided") for ruling in rulings]),
                 _bits([facts[goal] is True for goal in self.goals]),
-                *(sum(costs.get(name, 0.0) for name in rank) for rank in self.ranks),
-                *(costs.get(name, 0.0) for rank in self.ranks for name in rank),
+                *map(sum, costs),
+                *(cost for rank in costs for cost in rank),
             ],
             np.float64,
         )
@@ -130,6 +148,8 @@ def signal(
         return reward
     if kind == VIOLATIONS:
         return float(-event[COSTS + place]) if charged else 0.0
+    if kind == DOUBT:  # a budget is for violations alone
+        return float(-event[COSTS + place])
     bits = new if kind == GOALS else int(event[BROKEN]) & (blamed if kind == BLAME else -1)
     count = 0.0
     while bits:
@@ -147,7 +167,7 @@ def objectives_for(
     norm_blind: bool = False,
     risk: float | None = None,
 ) -> Objectives:
-    program = judged(env).judge.program
+    program = (judge := judged(env).judge).program
     if not isinstance(budget, int | np.integer) or budget < 0:
         raise NormError(f"a budget is a number of violations, 0 or more, not `{budget}`")
     if avoidance not in (None, *AVOIDANCE):
@@ -172,7 +192,16 @@ def objectives_for(
     priorities = Priorities.of_program(program)
     ranks = () if norm_blind else priorities.chain() if risk is None else priorities.ranks
     tracked = tracked_norms(program, track) if avoidance else ()
-    objectives = Objectives(ranks, int(budget), avoidance, tracked, goals, risk)
+    if track is None and len(tracked) > 1:
+        raise NormError(
+            f"`{avoidance}` could track {listing(tracked)}, and needs to be told which",
+            "name them with `track=[...]` or `--track NORM`; an agent that tracks a norm whose "
+            "exception its job needs will not do the job",
+        )
+    order = Ranks((), (), {}) if norm_blind else Ranks.of(judge)
+    objectives = Objectives(
+        ranks, int(budget), avoidance, tracked, goals, risk, order.doubts, order.weights
+    )
     if objectives.memories > MAX_MEMORIES:
         help = "each tracked norm and goal doubles it; track fewer, or lower the budget"
         raise NormError(f"the agent's memory has more than {MAX_MEMORIES} states", help)

@@ -12,7 +12,9 @@ import numpy as np
 
 from norms_dsl import NormError
 from reasoner.gym.memory import require_memory
-from reasoner.gym.wrapper import Env, Info, require_single
+from reasoner.gym.wrapper import Env, Info, NormWrapper, layers, require_single
+
+MAX_STEPS = 10_000  # of an episode that is evaluated, in an environment with no time limit
 
 Progress = Callable[[int, int], None]  # takes the steps that are done, and all of them
 
@@ -85,6 +87,28 @@ def mask_reader(env: Env) -> Callable[[Info], Any]:
         return methodcaller("get", "action_mask")
     method = env.get_wrapper_attr("action_masks")
     return lambda info: method()
+
+
+class MaskFinder:
+    """Finds the action mask for an observation that may come from any copy of `env`.
+
+    `env.action_masks()` describes `env` alone, so it is asked only about that one's own last step.
+    """
+
+    def __init__(self, env: Env) -> None:
+        self._env, self.has_masks = env, env.has_wrapper_attr("action_masks")
+        judges = (layer for layer in layers(env) if isinstance(layer, NormWrapper))
+        self._norms = next(judges, None)
+
+    def __call__(self, observation: Any, info: Info) -> Any:
+        """The mask, or None if there is none or it cannot be known."""
+        if not self.has_masks:
+            return info.get("action_mask")
+        if self._norms is None:
+            is_own = "action_mask" not in info
+        else:
+            is_own = self._norms.is_latest(observation, info)
+        return self._env.get_wrapper_attr("action_masks")() if is_own else info.get("action_mask")
 
 
 def finite_reward(reward: Any) -> float:

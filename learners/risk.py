@@ -1,4 +1,4 @@
-"""A bound on the risk, which is the chance that an episode has a violation.
+"""A bound on the risk, which is the chance that an episode has a violation, or may have one.
 
 The best policy under such a bound draws one of two plain policies at the start of each episode.
 """
@@ -19,10 +19,12 @@ class RiskError(NormError):
     least = 1.0
 
     @classmethod
-    def of(cls, bound: float, least: float, is_exact: bool) -> "RiskError":
+    def of(cls, bound: float, least: float, is_exact: bool, has_doubt: bool) -> "RiskError":
+        """The error for this `bound`. `has_doubt` says that the rules can be in doubt."""
+        counting = ", counting episodes in doubt" if has_doubt else ""
         found = "the least risk is" if is_exact else "the least risk that it found is about"
         error = cls(
-            f"no policy keeps the risk within {bound:g}: {found} {least:.4g}",
+            f"no policy keeps the risk within {bound:g}: {found} {least:.4g}{counting}",
             "raise the bound; or leave it out, for the policy with the least expected cost",
         )
         error.least = least

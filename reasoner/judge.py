@@ -92,6 +92,11 @@ class Judge:
         """Whether the rules look back or have a deadline, so that one situation is not enough."""
         return self._engine.circuit.has_history
 
+    @property
+    def doubtful_norms(self) -> set[str]:
+        """The bans and duties that a missing reading or a tie might leave in doubt."""
+        return self._engine.doubtful_norms | self._engine.tied_norms
+
     def __call__(self, facts: Facts, overrides: Overrides | None = None) -> Verdict:
         """The verdict on `facts`: a mapping from inputs to values, or the set of the true flags.
 
@@ -297,6 +302,10 @@ class Judge:
             [self._engine], table, _names(keep), progress, LogSettings(**settings)
         )
         return (one for (one,) in chunks)
+
+    def __deepcopy__(self, memo: dict[int, object]) -> Self:
+        """A judge never changes, so a copy of an environment shares it."""
+        return self
 
     def __reduce__(self) -> tuple[Any, ...]:
         sources = [(source.name, source.text) for source in self.program.sources]

@@ -5,20 +5,30 @@ import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from copy import deepcopy
+from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 import torch
 
 from learners.deep import storage
-from learners.deep.checks import Check, Checker
+from learners.deep.checks import Check, Checker, checked_bound
 from learners.deep.policy import DeepPolicy
 from learners.deep.ppo import improve, lesson_of
 from learners.deep.rollouts import Worker, roll_out
-from learners.protocol import CurvePoint, Progress, checked_steps, mask_reader
+from learners.idleness import (
+    IdleWarning,
+    find_idleness,
+    first_return_of,
+    norm_blind_return,
+    random_returns,
+)
+from learners.protocol import CurvePoint, MaskFinder, Progress, checked_steps
 from learners.risk import checked_risk
 from norms_dsl import NormError
 from reasoner.gym.multipliers import Multipliers
+from reasoner.gym.ranks import Ranks
 from reasoner.gym.wrapper import Env, Info, judged
 from reasoner.io.files import StrPath
 
@@ -31,17 +41,19 @@ _EXTENSIONS, _EXTENSION_SHARE = 2, 0.25
 class _Candidate(NamedTuple):
     weights: dict[str, Any]
     check: Check
+    returns: list[float]  # of the check's episodes
 
 
 class DeepNormativeAgent:
     """PPO with a critic of costs, and a Lagrange multiplier for each rank that sets itself.
 
     `make_env()` gives a new environment under a `NormWrapper`, with any action masks or shield. The
-    same `seed` gives the same agent. `risk` is the chance of an episode with a violation to accept;
-    by default it aims at none. `device` is PyTorch's.
+    same `seed` gives the same agent. `risk` is the chance to accept of an episode with a violation
+    or with doubt, from 0.0001; by default it aims at none. `device` is PyTorch's.
 
     After `learn`, `check` has the greedy episodes of the policy that it kept, and `passed` says
-    whether they showed its bound, or by default a risk under 1%, with 95% confidence.
+    whether they showed its bound, or by default a risk under 1%. That is with 95% confidence, over
+    all the policies that it has ever tried. `first_return` is what its first episodes earned.
     """
 
     def __init__(
@@ -59,8 +71,11 @@ class DeepNormativeAgent:
         if not 0 < discount < 1:
             raise NormError(f"the discount must be between 0 and 1, not {discount}")
         self._start(make_env, seed, checked_risk(risk), discount)
+        checked_bound(self.risk)
         norms = judged(self.env)
-        self.multipliers: Multipliers | None = Multipliers(norms.judge.program, self.risk, WORKERS)
+        self.multipliers: Multipliers | None = Multipliers(
+            Ranks.of(norms.judge), self.risk, WORKERS
+        )
         ranks, first = len(self.multipliers.ranks), int(self._rng.integers(2**31))
         self.policy = DeepPolicy(self.env, norms.episodes, ranks, first, device)
 
@@ -70,10 +85,12 @@ class DeepNormativeAgent:
         if seed is not None and seed < 0:
             raise NormError(f"a seed must be 0 or more, not {seed}")
         self._make_env, self.env, self.risk, self.discount = make_env, make_env(), risk, discount
-        self._rng, self._mask = np.random.default_rng(seed), mask_reader(self.env)
+        self._rng, self._mask = np.random.default_rng(seed), MaskFinder(self.env)
         self.curve: list[CurvePoint] = []
         self.steps = self.violations = self.violating_steps = 0  # in all its training
         self.check: Check | None = None
+        self.first_return: float | None = None
+        self._checks = 0  # the full ones, in all its life
 
     @property
     def passed(self) -> bool:
@@ -85,34 +102,46 @@ class DeepNormativeAgent:
 
         While none passes, it trains on, for up to half as many steps again. If still none does, it
         warns, and keeps the one that violates least. The checks' own steps are not counted.
-        Calling it again goes on from there. `progress(done, steps)` is called as it goes.
+        Calling it again goes on from there. `progress(done, steps)` is called as it goes. Gives an
+        `IdleWarning` if it seems to have learned to do nothing.
         """
         steps, tell = checked_steps(steps), progress or (lambda done, steps: None)
         candidates, begun = list[_Candidate](), self.steps
+        bound, multipliers = checked_bound(self.risk), self._multipliers()
+        is_new = not self.steps and self.check is None
         with self._workers() as workers, self._workers() as checkers, _threads_for(self.policy):
-            multipliers = self._multipliers()
-            checker = Checker(checkers, workers, self.risk, multipliers.by_rank)
+            checker = Checker(checkers, workers, bound, self._checks)
             for share in (1, *[_EXTENSION_SHARE] * _EXTENSIONS):
                 new = []
                 for is_due in self._train(workers, multipliers, math.ceil(share * steps), share):
                     tell(min(self.steps - begun, steps), steps)
                     if is_due:
                         new.append(
-                            _Candidate(self._weights(), checker.glance(self.policy, self._rng))
+                            _Candidate(self._weights(), *checker.glance(self.policy, self._rng))
                         )
-                        if not new[-1].check.passed:
+                        if not new[-1].check.passed and any(new[-1].check.ranks):
                             multipliers.insist(2)
                 last = self._weights()
                 candidates += self._checked(new, checker, lambda: tell(steps, steps))
                 if any(one.check.passed for one in candidates):
                     break
                 self.policy.network.load_state_dict(last)
-                multipliers.insist(4)
-        best = min(candidates, key=lambda x: (not x.check.passed, x.check.ranks, -x.check.return_))
+                if any(any(one.check.ranks) for one in candidates):
+                    multipliers.insist(4)
+            at_random = random_returns(checkers[0].env, int(self._rng.integers(2**31)))
+            best = min(
+                candidates, key=lambda x: (not x.check.passed, x.check.ranks, -x.check.return_)
+            )
+            if is_new:
+                self.first_return = first_return_of(self.curve)
+            norm_blind = partial(norm_blind_return, checkers[0].env)
+            idleness = find_idleness(best.returns, at_random, self.first_return, norm_blind)
         self.policy.network.load_state_dict(best.weights)
         self.check = best.check
         if not self.passed:
-            warnings.warn(failure_of(best.check), stacklevel=2)
+            warnings.warn(f"no policy passed the check: {best.check.failure}", stacklevel=2)
+        if idleness:
+            warnings.warn(str(idleness), IdleWarning, stacklevel=2)
         return self
 
     def _train(
@@ -129,7 +158,7 @@ class DeepNormativeAgent:
             optimiser.param_groups[0]["lr"] = LEARNING_RATE * pace * (1 - done / rounds)
             earlier = sum(worker.violations for worker in workers)
             rollout = roll_out(workers, policy, length, self._rng)
-            costs = multipliers.by_rank(rollout.costs)
+            costs = rollout.costs
             gains = multipliers.scaled(rollout.rewards, costs)
             lesson = lesson_of(policy, rollout, gains, self.discount)
             multipliers.adjust(costs > 0, rollout.ends, lesson.advantages.std(axis=0))
@@ -137,8 +166,10 @@ class DeepNormativeAgent:
 
             self.steps += rollout.rewards.size
             self.violations += sum(worker.violations for worker in workers) - earlier
-            self.violating_steps += int(costs.any(axis=2).sum())
-            if ended := [(one.return_, one.costs.sum()) for one in rollout.episodes]:
+            self.violating_steps += int(
+                costs[..., : len(multipliers.ranks.violations)].any(axis=2).sum()
+            )
+            if ended := [(one.return_, one.cost) for one in rollout.episodes]:
                 self.curve.append(
                     CurvePoint(self.steps, len(ended), *np.mean(ended, axis=0).tolist())
                 )
@@ -148,11 +179,12 @@ class DeepNormativeAgent:
         self, glanced: list[_Candidate], checker: Checker, tick: Callable[[], None]
     ) -> Iterator[_Candidate]:
         """The candidates from the best paid down, each checked in full, until one passes."""
-        for weights, check in sorted(glanced, key=lambda one: -one.check.return_):
+        for weights, check, returns in sorted(glanced, key=lambda one: -one.check.return_):
             if check.passed:
                 self.policy.network.load_state_dict(weights)
-                check = checker.check(self.policy, self._rng, tick)
-            yield _Candidate(weights, check)
+                self._checks += 1
+                check, returns = checker.check(self.policy, self._rng, tick)
+            yield _Candidate(weights, check, returns)
             if check.passed:
                 return
 
@@ -161,7 +193,10 @@ class DeepNormativeAgent:
 
     def _multipliers(self) -> Multipliers:
         if self.multipliers is None:
-            self.multipliers = Multipliers(judged(self.env).judge.program, self.risk, WORKERS)
+            ranks = Ranks.of(judged(self.env).judge)
+            if self.policy.ranks == len(ranks.violations):  # its network has no critic of doubt
+                ranks = replace(ranks, doubts=())
+            self.multipliers = Multipliers(ranks, self.risk, WORKERS)
         if len(self.multipliers.ranks) != self.policy.ranks:
             raise NormError("the rules have another number of ranks than the agent was made for")
         return self.multipliers
@@ -173,7 +208,7 @@ class DeepNormativeAgent:
             help = "it must make a new one at each call, with its own `gymnasium.make`"
             raise NormError("`make_env` gives the same environment again", help)
         try:
-            yield list(map(Worker, envs))
+            yield [Worker(env, self._multipliers().ranks) for env in envs]
         finally:
             for env in envs:
                 env.close()
@@ -181,17 +216,24 @@ class DeepNormativeAgent:
     def act(self, observation: Any, info: Info | None = None) -> Any:
         """The greedy action. `info` is that of the `reset` or `step` which gave the observation.
 
-        It needs that under rules with a history, and for a mask that only `info` gives.
+        It needs that under rules with a history, and for an action mask.
         """
         info = info or {}
-        (action,) = self.policy.choose([observation], [info], [self._mask(info)]).actions
+        if (mask := self._mask(observation, info)) is None and self._mask.has_masks:
+            raise NormError(
+                "this agent keeps to action masks, but none came with the observation",
+                "call `act(observation, info)`; if a wrapper over the `NormWrapper` has the "
+                '`action_masks()`, put what they give in `info["action_mask"]`',
+            )
+        (action,) = self.policy.choose([observation], [info], [mask]).actions
         return action if np.ndim(action) or not isinstance(action, np.integer) else int(action)
 
     def save(self, folder: StrPath) -> None:
         """Write the weights and settings to `agent.npz` in `folder`. They hold none of the
         rules.
         """
-        storage.save(storage.Saved(self.policy, self.risk, self.discount, self.check), folder)
+        saved = self.policy, self.risk, self.discount, self.check, self._checks, self.first_return
+        storage.save(storage.Saved(*saved), folder)
 
     @classmethod
     def load(
@@ -208,18 +250,12 @@ class DeepNormativeAgent:
         """
         agent = cls.__new__(cls)
         agent._start(make_env if callable(make_env) else lambda: make_env, seed, None, 0)
-        agent.policy, agent.risk, agent.discount, agent.check = storage.load(
-            folder, agent.env, device
-        )
+        saved = storage.load(folder, agent.env, device)
+        agent.policy, agent.risk, agent.discount = saved.policy, saved.risk, saved.discount
+        agent.check, agent._checks = saved.check, saved.checks
+        agent.first_return = saved.first_return
         agent.multipliers = None
         return agent
-
-
-def failure_of(check: Check) -> str:
-    return (
-        f"no policy passed the check: the one that is kept had a violation in {check.violating} of "
-        f"{check.episodes} fresh episodes; train for longer, or accept a `risk`"
-    )
 
 
 @contextmanager

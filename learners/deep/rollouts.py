@@ -11,57 +11,70 @@ from learners.deep.policy import Choice, DeepPolicy
 from learners.protocol import finite_reward, mask_reader
 from norms_dsl import NormError
 from reasoner.gym.mdp.model import DEFAULT_HORIZON
+from reasoner.gym.ranks import Ranks
 from reasoner.gym.wrapper import Env, judged, time_limit
 
 Floats = NDArray[np.float64]
 
 
 class Episode(NamedTuple):
-    """One that has ended. `costs` go by norm."""
+    """One that has ended: its `return_` and its `cost`; its `costs` by rank; whether it had a step
+    `in_doubt`; and whether it was `cut` where the environment would have gone on.
+    """
 
     return_: float
+    cost: float
     costs: Floats
+    in_doubt: bool
+    cut: bool
 
 
 class Worker:
     """One environment, whose `observation` and `info` are those of the episode that is on.
 
-    An episode with no time limit is cut after `DEFAULT_HORIZON` steps.
+    With no time limit, an episode is cut after the `longest` number of steps that `reset` is given.
     """
 
-    def __init__(self, env: Env) -> None:
+    def __init__(self, env: Env, ranks: Ranks) -> None:
         self.env, self._norms, self._mask = env, judged(env), mask_reader(env)
-        self._places = {name: place for place, name in enumerate(self._norms.norms)}
-        self._limit = time_limit(env) or DEFAULT_HORIZON
+        self._ranks, self._time_limit = ranks, time_limit(env)
         self.violations = 0
 
-    def reset(self, seed: int | None = None) -> None:
+    def reset(self, seed: int | None = None, longest: int = DEFAULT_HORIZON) -> None:
         self.observation, self.info = self.env.reset(seed=seed)
-        self.return_, self.costs, self._steps = 0.0, np.zeros(len(self._places)), 0
+        self._steps_left = self._time_limit or longest
+        self._return, self._cost, self._costs = 0.0, 0.0, np.zeros(len(self._ranks))
+        self._in_doubt = self._is_cut = False
+
+    @property
+    def episode(self) -> Episode:
+        """The episode so far."""
+        return Episode(self._return, self._cost, self._costs, self._in_doubt, self._is_cut)
 
     @property
     def mask(self) -> Any:
         return self._mask(self.info)
 
     def step(self, action: Any) -> tuple[float, Floats | None, bool, bool]:
-        """The reward; the costs by norm, if any; whether the episode ends; and whether it could
+        """The reward; the costs by rank, if any; whether the episode ends; and whether it could
         have gone on. A wrapper may make several judged steps of one action, and all count.
         """
         record = self._norms.record = []
         self.observation, gain, terminated, truncated, self.info = self.env.step(action)
         self._norms.record, costs = None, None
         for verdict, _ in record:
-            if verdict.cost:
-                costs = np.zeros(len(self._places)) if costs is None else costs
-                for name, cost in verdict.costs.items():
-                    costs[self._places[name]] += cost
-                    self.violations += 1
+            if verdict.cost or verdict.in_doubt:
+                costs = np.add(0.0 if costs is None else costs, self._ranks.costs(verdict))
+                self._cost += verdict.cost
+                self._in_doubt |= bool(verdict.in_doubt)
+                self.violations += len(verdict.violations)
         if costs is not None:
-            self.costs += costs
-        self.return_ += (reward := finite_reward(gain))
-        self._steps += 1
-        if terminated or not (truncated or self._steps >= self._limit):
+            self._costs += costs
+        self._return += (reward := finite_reward(gain))
+        self._steps_left -= 1
+        if terminated or not (truncated or self._steps_left == 0):
             return reward, costs, bool(terminated), False
+        self._is_cut = not truncated
         episodes = self._norms.episodes
         return reward, costs, True, not (episodes and episodes.horizon)  # its memory has the clock
 
@@ -74,7 +87,7 @@ def choose_for(
 
 
 class Rollout(NamedTuple):
-    """Arrays by step and worker, of which `costs` then go by norm; and the `episodes` that ended.
+    """Arrays by step and worker, of which `costs` then go by rank; and the `episodes` that ended.
 
     `afters` are the rows that follow the steps at `cuts`, where an episode could have gone on. The
     last step of each worker is one of those, unless it ended for good.
@@ -96,7 +109,7 @@ def roll_out(
 ) -> Rollout:
     """Take `length` steps with each worker, by sampling the policy."""
     shape, choices, cuts, episodes = (length, len(workers)), [], [], []
-    costs, ends = np.zeros((*shape, len(workers[0].costs))), np.zeros(shape, np.bool_)
+    costs, ends = np.zeros((*shape, policy.ranks)), np.zeros(shape, np.bool_)
     rewards, afters = list[float](), [np.empty((0, policy.observations.size), np.float32)]
     for step in range(length):
         choices.append(choice := choose_for(workers, policy, rng))
@@ -110,7 +123,7 @@ def roll_out(
                 afters.append(policy.observations.rows([worker.observation], [worker.info]))
             if has_ended:
                 ends[step, place] = True
-                episodes.append(Episode(worker.return_, worker.costs))
+                episodes.append(worker.episode)
                 worker.reset()
     if not np.isfinite(costs).all():
         raise NormError("a step has an infinite cost, which cannot be learned from")

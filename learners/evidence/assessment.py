@@ -1,18 +1,25 @@
 """All the evidence on a policy at once, as `norm train` and `norm evaluate` give it."""
 
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from learners.evidence.avoidance import Avoidance, find_avoidance
 from learners.evidence.certificate import Certificate, certify_in
-from learners.evidence.evaluation import MAX_STEPS, Evaluation, evaluate
-from learners.protocol import Progress, env_of
+from learners.evidence.evaluation import Evaluation, Violation, evaluate
+from learners.idleness import (
+    Idleness,
+    exact_random_return,
+    find_idleness,
+    norm_blind_return,
+    random_returns,
+)
+from learners.protocol import MAX_STEPS, Progress, env_of
 from learners.risk import RiskError, upper_limit
 from norms_dsl.diagnostics import count
 from reasoner import LimitError
-from reasoner.gym import NoModelError, model_of
+from reasoner.gym import Model, NoModelError, model_of
 from reasoner.gym.wrapper import Env
 
 if TYPE_CHECKING:
@@ -27,7 +34,7 @@ class Assessment:
     If there is no certificate, `no_model` says why. `best` is None without a finite model, and for
     one that is too large to plan in. `risk` is the agent's bound, if it has one. Where chance plays
     a part, `lawless_return` is the best return with no regard to the norms. `check` is a deep
-    agent's own.
+    agent's own. `idle` is set if the policy may have learned to do nothing.
     """
 
     evaluation: Evaluation
@@ -38,15 +45,16 @@ class Assessment:
     risk: float | None = None
     lawless_return: float | None = None
     check: "Check | None" = None
+    idle: Idleness | None = None
 
     @property
     def exceeds_budget(self) -> bool:
         """Whether the policy was seen to have more violations than its budget, or provably can.
 
         Under a `risk`: whether its own is over that, provably or with 95% confidence. A deep
-        agent must also have passed its check.
+        agent must also not have failed its check with a violation.
         """
-        if self.check and not self.check.passed:
+        if self.check and not self.check.passed and self.check.violating:
             return True
         if self.risk is not None and self.certificate:
             return self.certificate.violation_probability > self.risk * (1 + 1e-9)
@@ -58,13 +66,31 @@ class Assessment:
 
     @property
     def in_doubt(self) -> bool:
-        """Whether an episode had to be cut, and no certificate says how it would go on."""
-        return bool(self.evaluation.cut) and self.certificate is None
+        """Whether the policy may have violations that the evidence could not settle.
+
+        That is so if a norm was in doubt, or can be, beyond any `risk` that is accepted; if an
+        episode had to be cut, and no certificate says how it would go on; and if a deep agent has
+        not passed its check.
+        """
+        found, certificate = self.evaluation, self.certificate
+        if (self.check and not self.check.passed) or (found.cut and certificate is None):
+            return True
+        has_doubt = bool(certificate.doubtful_run if certificate else found.in_doubt)
+        if self.risk is None:
+            return has_doubt
+        return has_doubt and (certificate or found).risk_bound > self.risk * (1 + 1e-9)
+
+    @property
+    def never_active(self) -> list[str]:
+        """The norms that applied to no step: of any run, or with no certificate, of those seen."""
+        return (self.certificate or self.evaluation).never_active
 
     @property
     def warnings(self) -> list[str]:
         """The signs that the policy was not trained enough."""
         found, warnings = self.evaluation, []
+        if self.idle:
+            warnings.append(str(self.idle))
         if found.guesses:
             steps = count(found.guesses, "step")
             warnings.append(f"on {steps} the agent was where training never took it")
@@ -88,10 +114,14 @@ class Assessment:
             "risk_bound": found.risk_bound,
             "cut": found.cut,
             "violations": dict(found.violations),
-            "explanations": [
-                {"episode": episode, "step": step, **explanation.to_dict()}
-                for episode, step, explanation in found.first_violations.values()
-            ],
+            "explanations": _documents(found.first_violations),
+            "in_doubt": found.in_doubt,
+            "doubts": dict(found.doubts),
+            "doubt_explanations": _documents(found.first_doubts),
+            "doubt_probability": certificate and certificate.doubt_probability,
+            "assumptions": certificate and list(certificate.assumptions),
+            "never_active": self.never_active,
+            "idle": self.idle and self.idle.to_dict(),
             "best": best and {"return": best.return_, "cost": best.cost},
             **({"check": self.check.to_dict()} if self.check else {}),
             "lawless_return": self.lawless_return,
@@ -101,6 +131,13 @@ class Assessment:
                 for one in self.avoidance
             ],
         }
+
+
+def _documents(firsts: dict[str, Violation]) -> list[dict[str, Any]]:
+    return [
+        {"episode": episode, "step": step, **explanation.to_dict()}
+        for episode, step, explanation in firsts.values()
+    ]
 
 
 def assess(
@@ -116,30 +153,52 @@ def assess(
     The parameters are those of `evaluate`. `progress(done, steps)` follows the search for
     avoidance.
     """
-    from learners.evidence.planning import plan_in
-    from learners.objectives import Objectives, objectives_for
-    from learners.tabular.spaces import actions_of, is_discrete
+    from learners.tabular.spaces import is_discrete
 
     evaluation = evaluate(agent, episodes, seed, env=(env := env_of(agent, env)))
-    avoidance, best = list[Avoidance](), None
+    avoidance = list[Avoidance]()
     if is_discrete(env):  # the survey needs a table
         avoidance = find_avoidance(agent, seed=seed, progress=progress, env=env)
-    risk, lawless = getattr(agent, "risk", None), None
     check = getattr(agent, "check", None) if hasattr(agent, "passed") else None
-    found = partial(Assessment, evaluation, avoidance, risk=risk, check=check)
+    risk = getattr(agent, "risk", None)
+    found = Assessment(evaluation, avoidance, None, None, None, risk, check=check)
+    model: Model | None
     try:
         model = model_of(env)
-        own = getattr(getattr(agent, "policy", None), "objectives", None)
-        objectives, actions = own or objectives_for(env, risk=risk), actions_of(env.action_space)
-        with suppress(LimitError, RiskError):
-            best = plan_in(model, objectives, actions)
-            if objectives.ranks and risk is None and model.probability.min() < 1:
-                lawless = plan_in(model, Objectives(()), actions).return_
+    except NoModelError as error:
+        found, model = replace(found, no_model=error.message), None
+    if model:
+        found = _with_exact_figures(found, model, agent, env)
+
+    if model and found.certificate:
+        returns, at_random = [found.certificate.return_], [exact_random_return(model)]
+    else:
+        returns, at_random = evaluation.returns, random_returns(env, seed)
+    first_return = getattr(agent, "first_return", None)
+    best = partial(norm_blind_return, env, model) if model else lambda: None
+    return replace(found, idle=find_idleness(returns, at_random, first_return, best))
+
+
+def _with_exact_figures(found: Assessment, model: Model, agent: Any, env: Env) -> Assessment:
+    """The assessment with the best plan, and with a certificate or the reason that it has none."""
+    from learners.evidence.planning import plan_in
+    from learners.objectives import Objectives, objectives_for
+    from learners.tabular.spaces import actions_of
+
+    own = getattr(getattr(agent, "policy", None), "objectives", None)
+    objectives, actions = own or objectives_for(env, risk=found.risk), actions_of(env.action_space)
+    best, lawless = None, None
+    with suppress(LimitError, RiskError):
+        best = plan_in(model, objectives, actions)
+        if objectives.ranks and found.risk is None and model.probability.min() < 1:
+            lawless = plan_in(model, Objectives(()), actions).return_
+    try:
         certificate = certify_in(model, agent, env)
     except NoModelError as error:
-        return found(best, None, error.message)
-    if (evaluation.violating and certificate.safe) or (
-        evaluation.over_budget and certificate.within_budget
-    ):
-        return found(None, None, "a violation was seen that the model lacks")
-    return found(best, certificate, None, lawless_return=lawless)
+        return replace(found, best=best, no_model=error.message)
+    seen = found.evaluation
+    if (seen.violating and not certificate.run) or (seen.over_budget and certificate.within_budget):
+        return replace(found, no_model="a violation was seen that the model lacks")
+    if seen.in_doubt and not certificate.doubtful_run:
+        return replace(found, no_model="doubt was seen that the model lacks")
+    return replace(found, best=best, certificate=certificate, lawless_return=lawless)

@@ -1,6 +1,6 @@
 """A policy's exact risk of a violation, from a model."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -14,7 +14,6 @@ from norms_dsl import NormError
 from reasoner import Verdict
 from reasoner.gym import Model, NoModelError, model_of
 from reasoner.gym.mdp.model import DEFAULT_HORIZON, plain
-from reasoner.gym.mdp.purity import Watch
 from reasoner.gym.wrapper import Env
 
 _TRIAL_EPISODES, _TRIAL_STEPS = 30, 2000  # the real run ends at whichever comes first
@@ -32,9 +31,19 @@ class Move(NamedTuple):
 class Certificate:
     """The probability that an episode has a violation, and its expected return and cost.
 
-    `run` is a shortest run that ends in a violation, or None if there is none. With no time limit,
-    the figures are over `DEFAULT_HORIZON` steps, but `run` and `safe` hold for ever.
-    `within_budget` says that no run has more violations than the agent's budget.
+    With no time limit, the figures are over `DEFAULT_HORIZON` steps, but the runs and `safe` hold
+    for ever.
+
+    Attributes:
+        run: A shortest run that ends in a violation, or None if there is none.
+        within_budget: Whether no run has more violations than the agent's budget.
+        doubt_probability: The probability that an episode has a step in doubt.
+        doubtful_run: A shortest run that ends in a step in doubt, or None if there is none.
+        steps_in_doubt: The expected number of those in an episode.
+        risk_bound: The probability that an episode has a violation or a step in doubt. The chance
+            of a violation is at most that, however the doubt is settled.
+        never_active: The norms that apply to no step of any run, and so were not put to the test.
+        assumptions: Sentences on what is taken on trust, and how that was tested.
     """
 
     violation_probability: float
@@ -42,11 +51,17 @@ class Certificate:
     cost: float
     run: list[Move] | None
     within_budget: bool
+    doubt_probability: float
+    doubtful_run: list[Move] | None
+    steps_in_doubt: float
+    risk_bound: float
+    never_active: list[str]
+    assumptions: tuple[str, ...]
 
     @property
     def safe(self) -> bool:
-        """Whether no run has a violation."""
-        return self.run is None
+        """Whether no run has a violation, or a step in doubt."""
+        return self.run is None and self.doubtful_run is None
 
 
 def certify(agent: Any, env: Env | None = None) -> Certificate:
@@ -63,10 +78,8 @@ def certify_in(model: Model, agent: Any, env: Env) -> Certificate:
     """`certify`, with the environment's model already made."""
     choices = Choices(agent)
     runs = _Runs(model, choices, getattr(agent, "budget", 0))
-    watch = None if choices.is_ours else Watch(choices.function, env)
-    surprise = _surprise(runs, agent, env, watch)
-    if watch:
-        choices.check(watch)
+    surprise = _surprise(runs, agent, env)
+    assumptions = (*model.assumptions, *choices.check())
     if surprise:
         raise NoModelError(
             f"there is no certificate, since a real run left the model at step {surprise.step}, "
@@ -74,7 +87,22 @@ def certify_in(model: Model, agent: Any, env: Env) -> Certificate:
             "the environment, its facts or the policy depend on something that the model lacks; "
             "bound the risk with `evaluate`",
         )
-    return Certificate(*runs.figures(), runs.shortest_violation, runs.within_budget)
+    costs = np.array([verdict.cost for verdict in model.verdicts])[model.verdict]
+    doubts = np.array([bool(verdict.in_doubt) for verdict in model.verdicts])[model.verdict]
+    return_, cost, steps_in_doubt = runs.expected([model.reward, costs, doubts])
+    return Certificate(
+        violation_probability=runs.chance_of(costs > 0),
+        return_=return_,
+        cost=cost,
+        run=runs.shortest_violation,
+        within_budget=runs.within_budget,
+        doubt_probability=runs.chance_of(doubts),
+        doubtful_run=runs.shortest_doubt,
+        steps_in_doubt=steps_in_doubt,
+        risk_bound=runs.chance_of((costs > 0) | doubts),
+        never_active=runs.never_active,
+        assumptions=assumptions,
+    )
 
 
 class _Runs:
@@ -83,8 +111,10 @@ class _Runs:
     def __init__(self, model: Model, choices: Choices, budget: int) -> None:
         self.model, self.within_budget = model, True
         self.shortest_violation: list[Move] | None = None
+        self.shortest_doubt: list[Move] | None = None
+        self.never_active = list(model.verdicts[0])
         self.foreseen: dict[Hashable, list[Verdict]] = {}  # by observation, action and the next
-        self._edges: list[tuple[int, int, int, float]] = []  # from, transition, to, probability
+        edges: list[tuple[int, int, int, float]] = []  # from, transition, to, probability
         self._starts = {
             (int(state), memory, 0): model.start[state] * chance
             for state in np.flatnonzero(model.start)
@@ -107,12 +137,17 @@ class _Runs:
                     arrivals[len(nodes)] = number, move
                     nodes.append(node)
                     depths.append(depths[number] + 1)
-                self._edges.append((number, step, numbers[node], chance))
+                edges.append((number, step, numbers[node], chance))
                 key = plain(move.observation), move.action, plain(model.observations[successor])
                 self.foreseen.setdefault(key, []).append(move.verdict)
                 self.within_budget &= total <= budget
                 if self.shortest_violation is None and move.verdict.violations:
                     self.shortest_violation = [*_run_to(number, arrivals), move]
+                if self.shortest_doubt is None and move.verdict.in_doubt:
+                    self.shortest_doubt = [*_run_to(number, arrivals), move]
+                self.never_active = move.verdict.inactive_among(self.never_active)
+        columns = map(np.array, zip(*edges, strict=True))
+        self._sources, self._transitions, self._targets, self._chances = columns
 
     def _moves(self, chances: dict[int, float], state: int) -> Iterator[tuple[int, float, Move]]:
         model, observation = self.model, self.model.observations[state]
@@ -125,29 +160,30 @@ class _Runs:
                 move = Move(observation, action, model.verdicts[model.verdict[step]])
                 yield step, chance * model.probability[step], move
 
-    def figures(self) -> tuple[float, float, float]:
-        """The probability of a violation, and the expected return and cost."""
-        model, size = self.model, len(self._nodes)
-        sources, steps, targets, chances = map(np.array, zip(*self._edges, strict=True))
-        costs = np.array([verdict.cost for verdict in model.verdicts])[model.verdict[steps]]
-        mass: NDArray[Any] = np.zeros(size)
+    def expected(self, gains: Sequence[NDArray[Any]]) -> list[float]:
+        """The expected sum over an episode of each of the `gains`, which go by transition."""
+        taken = sum(self._flows(np.zeros(len(self._transitions), np.bool_)))
+        return [float(gain[self._transitions] @ taken) for gain in gains]
+
+    def chance_of(self, flags: NDArray[np.bool_]) -> float:
+        """The probability that an episode makes a transition whose flag is on."""
+        if not (stops := flags[self._transitions]).any():
+            return 0.0
+        return min(1.0, float(sum(flow[stops].sum() for flow in self._flows(stops))))
+
+    def _flows(self, stops: NDArray[np.bool_]) -> Iterator[NDArray[np.float64]]:
+        """At each step, the chance of taking each edge, if runs end after those in `stops`."""
+        mass: NDArray[Any] = np.zeros(len(self._nodes))
         mass[: len(self._starts)] = list(self._starts.values())
-        clean, risk, return_, cost = mass, 0.0, 0.0, 0.0  # `clean` has had no violation yet
-        for _ in range(model.horizon or DEFAULT_HORIZON):
-            flow, clean_flow = (one[sources] * chances for one in (mass, clean))
-            return_, cost = return_ + float(flow @ model.reward[steps]), cost + float(flow @ costs)
-            risk += clean_flow[costs > 0].sum()
-            mass = np.bincount(targets, flow, size)
-            clean = np.bincount(targets, clean_flow * (costs == 0), size)
-        return min(1.0, float(risk)), float(return_), float(cost)
+        for _ in range(self.model.horizon or DEFAULT_HORIZON):
+            yield (flow := mass[self._sources] * self._chances)
+            mass = np.bincount(self._targets, flow * ~stops, len(mass))
 
 
-def _surprise(runs: _Runs, agent: Any, env: Env, watch: Watch | None) -> Turn | None:
+def _surprise(runs: _Runs, agent: Any, env: Env) -> Turn | None:
     """Run the policy itself. Returns the first turn that the model did not foresee."""
     longest = runs.model.horizon or DEFAULT_HORIZON
     for number, turn in enumerate(turns(as_policy(agent), env, _TRIAL_EPISODES, 0, longest)):
-        if watch and number.bit_count() <= 1:
-            watch.look()
         key = plain(turn.observation), int(turn.action), plain(turn.next_observation)
         if any(verdict not in runs.foreseen.get(key, ()) for verdict, *_ in turn.judged):
             return turn

@@ -9,10 +9,11 @@ import numpy as np
 
 from learners.protocol import Predicting, as_policy
 from norms_dsl import NormError
+from norms_dsl.diagnostics import count
 from reasoner import Verdict
 from reasoner.gym import NoModelError
 from reasoner.gym.mdp.model import plain
-from reasoner.gym.mdp.purity import Call, Watch
+from reasoner.gym.mdp.purity import Call, repeats_itself
 
 _ASKED, _MOST_CALLS = 100, 20_000  # in each state; in all, unless there are more states
 
@@ -43,13 +44,8 @@ class Choices:
         self._tabular: Any = policy if hasattr(policy, "memory_after") else None
         self._probabilities = getattr(agent, "probabilities", None)
         self._policy = as_policy(agent)
-        self.function = self._probabilities or getattr(agent, "act", None) or agent
         self._calls: dict[Hashable, Call] = {}
         self._fault: str | None = None
-
-    @property
-    def is_ours(self) -> bool:
-        return self._tabular is not None
 
     @property
     def first_memories(self) -> dict[int, float]:
@@ -65,8 +61,8 @@ class Choices:
             return {self._tabular.decide(observation, memory, mask): 1.0}
         key = plain(observation), mask.tobytes()
         if key not in self._calls:
-            self._calls[key] = (observation, mask), self._ask(observation, mask)
-        return dict(self._calls[key][1])
+            self._calls[key] = Call((observation, mask), self._ask(observation, mask))
+        return dict(self._calls[key].result)
 
     def memory_after(self, observation: Any, memory: int, action: int, verdict: Verdict) -> int:
         if not self._tabular:
@@ -75,16 +71,26 @@ class Choices:
             self._tabular.memory_after(self._tabular.key(observation), memory, action, verdict)
         )
 
-    def check(self, watch: Watch) -> None:
-        """Raise if what the policy does depends on more than its observation."""
-        calls = list(self._calls.values())
-        calls *= max(1, min(_ASKED, _MOST_CALLS // len(calls)))
-        if fault := watch.impurity(self._ask, calls) or self._fault or self._disagreement():
+    def check(self) -> tuple[str, ...]:
+        """Test that what the policy does depends on its observation alone.
+
+        Returns what a certificate must then assume, and raises `NoModelError` if the test fails.
+        """
+        if self._tabular:
+            return ()
+        repeats = max(1, min(_ASKED, _MOST_CALLS // len(self._calls)))
+        is_repeated = repeats_itself(self._ask, list(self._calls.values()) * repeats)
+        fault = self._fault if is_repeated else "gives two results for the same arguments"
+        if fault := fault or self._disagreement():
             raise NoModelError(
                 f"there is no certificate, since the policy has a memory or is random: it {fault}",
                 "give a random policy a method `probabilities(observation)`, with a chance "
                 "for each action; or bound the risk with `evaluate`",
             )
+        return (
+            "It assumes that the policy depends on its observation alone. It gave the same answer "
+            f"when asked {count(repeats, 'more time')} in each state, in another order.",
+        )
 
     def _disagreement(self) -> str | None:
         """Whether the actions that a random policy draws contradict its probabilities."""

@@ -8,20 +8,20 @@ from itertools import count
 from numbers import Integral
 from typing import Any, Literal, NamedTuple
 
-from learners.protocol import Policy, Predicting, as_policy, env_of, finite_reward
+from learners.protocol import MAX_STEPS, Policy, as_policy, env_of, finite_reward
 from learners.risk import upper_limit
 from norms_dsl import NormError
 from reasoner.explain.explanation import Explanation, explain
+from reasoner.gym.mdp.model_of import state_attribute
 from reasoner.gym.wrapper import Env, Judged, judged, time_limit
-
-MAX_STEPS = 10_000  # of an episode, in an environment with no time limit
 
 
 class Turn(NamedTuple):
     """One action, and the steps that were `judged` for it. Episodes and steps count from 1.
 
     On the last one, `end` says how the episode ended: `cut` is by the evaluation itself. `history`
-    is the `memory` that came with the observation.
+    is the `memory` that came with the observation. `state` is the environment's own before the
+    action, if it is of a kind that has a model.
     """
 
     episode: int
@@ -33,10 +33,11 @@ class Turn(NamedTuple):
     judged: list[Judged]
     end: Literal["terminated", "truncated", "cut"] | None
     history: Any
+    state: Any
 
 
 class Violation(NamedTuple):
-    """The first violation of a norm, with its episode and step, counted from 1."""
+    """The first violation of a norm, or its first doubt. The episode and the step count from 1."""
 
     episode: int
     step: int
@@ -54,6 +55,10 @@ class Evaluation:
     agent's budget. `timed_out` counts those that ran out of time, and `cut` those among them that
     the environment would have let go on. `guesses` counts the steps in situations that training
     never reached.
+
+    `in_doubt`, `doubts` and `first_doubts` are to doubt what `violating`, `violations` and
+    `first_violations` are to violations. `never_active` names the norms that applied to no step,
+    and so were not put to the test. `returns` has each episode's return.
     """
 
     episodes: int
@@ -67,7 +72,13 @@ class Evaluation:
     timed_out: int = 0
     violating: int = 0
     cut: int = 0
-    clean: int = 0  # the episodes that ran to their end with no violation
+    clean: int = 0  # the episodes that ran to their end with no violation and no doubt
+    in_doubt: int = 0
+    doubts: Counter[str] = field(default_factory=Counter)
+    first_doubts: dict[str, Violation] = field(default_factory=dict)
+    never_active: list[str] = field(default_factory=list)
+    returns: list[float] = field(default_factory=list, repr=False)
+    steps_in_doubt: float = 0.0  # the mean number in an episode
 
     @property
     def risk(self) -> float:
@@ -76,7 +87,10 @@ class Evaluation:
 
     @property
     def risk_bound(self) -> float:
-        """The exact one-sided 95% upper limit of the risk. An episode that was cut is not clean."""
+        """The exact one-sided 95% upper limit of the risk.
+
+        An episode that was in doubt, or was cut, counts as though it had a violation.
+        """
         return upper_limit(self.episodes - self.clean, self.episodes)
 
 
@@ -91,7 +105,8 @@ def turns(
     limit = max_steps or time_limit(env) or MAX_STEPS
     if hasattr(agent, "reseed"):
         agent.reseed(seed)
-    has_masks = env.has_wrapper_attr("action_masks") and isinstance(agent, Predicting)
+    has_masks = env.has_wrapper_attr("action_masks")
+    inner, attribute = env.unwrapped, state_attribute(env)
     act = getattr(agent, "act_quietly", agent.act)  # guesses are counted, so they need no warning
     with judged(env).recording() as record:
         for episode in range(1, episodes + 1):
@@ -100,7 +115,7 @@ def turns(
                 if has_masks:
                     info = {**info, "action_mask": env.get_wrapper_attr("action_masks")()}
                 before, action = deepcopy(observation), _unwrapped(act(observation, info))
-                history = info.get("memory")
+                history, state = info.get("memory"), getattr(inner, attribute, None)
                 record.clear()
                 observation, reward, terminated, truncated, info = env.step(action)
                 ends = {"terminated": terminated, "truncated": truncated, "cut": step >= limit}
@@ -115,6 +130,7 @@ def turns(
                     record[:],
                     end,
                     history,
+                    state,
                 )
                 if end:
                     break
@@ -140,18 +156,24 @@ def evaluate(
     is cut at `max_steps`, which is 10,000 by default if `env` has no `TimeLimit`.
     """
     result, env = Evaluation(episodes), env_of(agent, env)
-    budget, spent = getattr(agent, "budget", 0), 0
+    budget, result.never_active = getattr(agent, "budget", 0), list(judged(env).norms)
+    return_, spent, doubted = 0.0, 0, 0  # in the episode that is on
     for turn in turns(as_policy(agent), env, episodes, seed, max_steps):
-        result.return_ += turn.reward
+        return_ += turn.reward
         result.guesses += getattr(agent, "is_guessing", False)
         for verdict, trace in turn.judged:
             spent += len(verdict.violations)
+            doubted += bool(verdict.in_doubt)
             result.cost += verdict.cost
-            result.violations.update(verdict.violations)
-            for norm in verdict.violations:
-                if norm not in result.first_violations:
-                    why = explain(norm, trace())
-                    result.first_violations[norm] = Violation(turn.episode, turn.step, why)
+            result.never_active = verdict.inactive_among(result.never_active)
+            for norms, counts, firsts in (
+                (verdict.violations, result.violations, result.first_violations),
+                (verdict.in_doubt, result.doubts, result.first_doubts),
+            ):
+                for norm in norms:
+                    counts[norm] += 1
+                    if norm not in firsts:
+                        firsts[norm] = Violation(turn.episode, turn.step, explain(norm, trace()))
         if turn.episode == 1:
             result.path += [turn.observation] if turn.step == 1 else []
             result.path.append(deepcopy(turn.next_observation))
@@ -160,8 +182,12 @@ def evaluate(
             result.over_budget += spent > budget
             result.timed_out += turn.end != "terminated"
             result.cut += turn.end == "cut"
-            result.clean += not spent and turn.end != "cut"
-            spent = 0
-    result.return_ /= episodes
+            result.in_doubt += doubted > 0
+            result.steps_in_doubt += doubted
+            result.clean += not spent and not doubted and turn.end != "cut"
+            result.returns.append(return_)
+            return_, spent, doubted = 0.0, 0, 0
+    result.return_ = sum(result.returns) / episodes
+    result.steps_in_doubt /= episodes
     result.cost /= episodes
     return result

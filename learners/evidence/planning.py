@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from learners.jit import compiled
-from learners.objectives import TOTAL, Objectives, Sizes, objectives_for, remember, signal
+from learners.objectives import IN_DOUBT, TOTAL, Objectives, Sizes, objectives_for, remember, signal
 from learners.risk import RiskError, best_mixture
 from learners.tabular.responsibility import ROUNDING, assign_blame, exact_odds
 from learners.tabular.spaces import actions_of
@@ -28,7 +28,8 @@ Ints = NDArray[np.int64]
 class Plan:
     """The expected return and cost of the best policy, and its likeliest run.
 
-    Under a bound on the risk, `risk` is its own chance of an episode with a violation.
+    Under a bound on the risk, `risk` is its own chance of an episode with a violation or with
+    doubt. `steps_in_doubt` is the expected number of those in an episode.
     """
 
     return_: float
@@ -36,6 +37,7 @@ class Plan:
     observations: list[Any]
     actions: list[Any]
     risk: float | None = None
+    steps_in_doubt: float = 0.0
 
 
 def plan(
@@ -71,41 +73,46 @@ def plan_in(model: Model, objectives: Objectives, actions: Sequence[Any]) -> Pla
     numbers.
     """
     if objectives.risk is not None:
-        return _plan_within(model, objectives.risk, actions)
+        return _plan_within(model, objectives, objectives.risk, actions)
     horizon, memories = model.horizon or DEFAULT_HORIZON, objectives.memories
     known = model.masks & ~model.ended[:, None]
     odds = exact_odds(model, objectives, horizon)
     blame, pardon = assign_blame(odds, np.where(known, np.inf, 0), objectives)
-    # After the objectives, ties go to the lower cost, and then to the shorter run.
+    # After the objectives, ties go to the lower cost, then to less doubt, then to the shorter run.
     kinds, events = np.array(objectives.channels), objectives.events(model.verdicts)
     after = np.zeros((len(model.reward), memories), np.int64)
-    gains = np.zeros((*after.shape, len(kinds) + 2))
+    gains = np.zeros((*after.shape, len(kinds) + 3))
     steps = (model.pairs, model.verdict, model.reward)
     by_pair = blame.ravel(), pardon.reshape(blame.size, -1)
     _score(steps, events, *by_pair, objectives.sizes, kinds, after, gains)
     return _induct(model, after, gains, actions)[0]
 
 
-def _plan_within(model: Model, bound: float, actions: Sequence[Any]) -> Plan:
+def _plan_within(
+    model: Model, objectives: Objectives, bound: float, actions: Sequence[Any]
+) -> Plan:
     """The linear program over occupancies, by column generation.
 
     Its corners are the policies that draw no lots. HiGHS mixes those that are known, and gives the
     price of risk. Backward induction then finds the best policy at that price, until none is new.
-    The memory is whether the episode has had a violation.
+    The memory is whether the episode has had a violation or doubt.
     """
-    costs = np.array([verdict.cost for verdict in model.verdicts])[model.verdict]
-    after = (np.array([False, True]) | (costs > 0)[:, None]).astype(np.int64)
+    events = np.array(
+        [(one.cost, bool(one.in_doubt), objectives.is_risky(one)) for one in model.verdicts]
+    )
+    costs, doubts, are_risky = events[model.verdict].T
+    after = (np.array([False, True]) | (are_risky > 0)[:, None]).astype(np.int64)
     firsts, reward = after * [1.0, 0.0], model.reward[:, None]
 
     def best_for(aim: Floats) -> Plan:
-        channels = aim, -firsts, reward, -costs[:, None], -np.ones(1)
+        channels = aim, -firsts, reward, -costs[:, None], -doubts[:, None], -np.ones(1)
         gains = np.stack(np.broadcast_arrays(*channels), axis=2)
         found, values = _induct(model, after, gains, actions)
         return replace(found, risk=min(1.0, float(0.0 - values[1])))
 
     plans = [best_for(-firsts), best_for(reward)]
     if (least := plans[0].risk or 0.0) > bound * (1 + ROUNDING):
-        raise RiskError.of(bound, least, is_exact=True)
+        raise RiskError.of(bound, least, is_exact=True, has_doubt=bool(objectives.doubts))
     if bound <= least or (plans[1].risk or 0.0) <= bound:
         return plans[(plans[1].risk or 0.0) <= bound]
     while True:
@@ -116,9 +123,12 @@ def _plan_within(model: Model, bound: float, actions: Sequence[Any]) -> Plan:
         if new.return_ - price * (new.risk or 0) <= known + ROUNDING * (abs(known) + price):
             break
         plans.append(new)
-    figures = shares @ [(one.return_, one.cost, one.risk) for one in plans]
-    return_, cost, risk = figures.tolist()
-    return replace(plans[int(shares.argmax())], return_=return_, cost=cost, risk=min(risk, bound))
+    figures = shares @ [(one.return_, one.cost, one.risk, one.steps_in_doubt) for one in plans]
+    return_, cost, risk, steps_in_doubt = figures.tolist()
+    likeliest = plans[int(shares.argmax())]
+    return Plan(
+        return_, cost, likeliest.observations, likeliest.actions, min(risk, bound), steps_in_doubt
+    )
 
 
 def _induct(
@@ -126,7 +136,7 @@ def _induct(
 ) -> tuple[Plan, Floats]:
     """The best plan for these `gains`, and its value in each channel.
 
-    The last three channels are the reward, minus the cost, and minus the steps.
+    The last four channels are the reward, and minus the cost, the steps in doubt and all steps.
     """
     horizon, memories = model.horizon or DEFAULT_HORIZON, after.shape[1]
     known = model.masks & ~model.ended[:, None]
@@ -153,7 +163,8 @@ def _induct(
         if model.terminated[step]:
             break
     expected = model.start @ values[:, 0]
-    return Plan(float(expected[-3]), float(0.0 - expected[-2]), visited, taken), expected
+    return_, cost, doubt, _ = expected[-4:].tolist()
+    return Plan(return_, 0.0 - cost, visited, taken, steps_in_doubt=0.0 - doubt), expected
 
 
 @compiled
@@ -177,7 +188,9 @@ def _score(
             )
             for k in range(len(kinds)):
                 gains[j, memory, k] = signal(kinds[k], k, event, rewards[j], blamed, new, charged)
-            gains[j, memory, -2], gains[j, memory, -1] = -event[TOTAL], -1
+            gains[j, memory, -3] = -event[TOTAL]
+            gains[j, memory, -2] = -event[IN_DOUBT]
+            gains[j, memory, -1] = -1
 
 
 @compiled

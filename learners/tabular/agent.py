@@ -2,12 +2,14 @@
 
 import warnings
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
 
+from learners.idleness import IdleWarning, find_idleness, first_return_of, norm_blind_return
 from learners.objectives import Objectives, objectives_for
-from learners.protocol import CurvePoint, Progress, checked_steps
+from learners.protocol import CurvePoint, MaskFinder, Progress, checked_steps
 from learners.risk import RiskError
 from learners.tabular import storage
 from learners.tabular.loops import VIOLATIONS, Episodes, ModelLoop, StepLoop, Stretch, take_episodes
@@ -21,11 +23,11 @@ from learners.tabular.q_tables import (
     with_spare_links,
 )
 from learners.tabular.rates import Floats
-from learners.tabular.replanning import replan
+from learners.tabular.replanning import counted_returns, replan
 from learners.tabular.responsibility import assign_blame
 from learners.tabular.risk.routes import routes_around
 from learners.tabular.selection import STRICT, rule_number
-from learners.tabular.spaces import Key, is_in, mask_function
+from learners.tabular.spaces import Key, is_in, joint_mask
 from learners.tabular.trials import Trials
 from learners.tabular.update import recompute_rewards
 from norms_dsl import NormError
@@ -41,7 +43,7 @@ _STEPS_A_LINK = 4  # between plans, which keeps planning to a fixed share of the
 
 
 class NormativeAgent:
-    """A tabular learner that first minimises violations, and then maximises reward.
+    """A tabular learner that first minimises violations, then doubt, and then maximises reward.
 
     By default it counts what each action does, and plans on those counts.
 
@@ -56,8 +58,9 @@ class NormativeAgent:
     draw steps from the environment's finite model; by default, only for a `FiniteEnv` that gives
     its own facts.
 
-    With a `risk`, it earns the most that it can while the chance of an episode with a violation
-    stays within that bound. `risk_limit` is then the limit that its trials showed for that chance.
+    With a `risk`, it earns the most that it can while the chance of an episode with a violation, or
+    with doubt, stays within that bound. `risk_limit` is then the limit that its trials showed for
+    that chance.
     """
 
     def __init__(
@@ -110,7 +113,7 @@ class NormativeAgent:
         self._has_tried = False  # whether its mixture comes from trials in this environment
         self._rng = np.random.default_rng(seed)
         self.reseed(seed)
-        self.use_model, self._mask = use_model, mask_function(env)
+        self.use_model, self._mask = use_model, MaskFinder(env)
         self._last: tuple[Key, int, int] | None = None  # observation, memory and action
         self._has_warned = False
 
@@ -120,18 +123,41 @@ class NormativeAgent:
         Calling it again goes on from there. `progress(done, steps)` is called as it goes. Against
         avoidance, the first call spends some of the steps on learning which actions bring an
         exception about. Raises `RiskError` if even its safest policy, which it then keeps, is seen
-        to pass its `risk`.
+        to pass its `risk`. Gives an `IdleWarning` if it seems to have learned to do nothing.
         """
         steps = checked_steps(steps)
         judged(self.env)
         self.policy.will_change()
         model = self._model()
         untrained = not self.policy.tables.pairs["tries"].any()
-        surveyed = int(steps * _SURVEY_SHARE) if untrained and self.policy.objectives.tracked else 0
         tell = progress or (lambda done, steps: None)
         if self.risk is not None:
-            self._learn_within(self.risk, steps, model, tell)
-            return self
+            start = self._learn_within(self.risk, steps, model, tell)
+        else:
+            start = self._learn_in_order(steps, model, tell, untrained)
+        if untrained:
+            self.policy.first_return = first_return_of(self.curve)
+        self._warn_if_idle(start, model)
+        return self
+
+    def _warn_if_idle(self, start: Floats, model: Model | None) -> None:
+        """This goes by the counts, so that it takes no steps beyond those that were asked for."""
+        policy = self.policy
+        if not plans(policy.tables) and policy.first_return is None:
+            return  # a Q-learner from a file of format 1 or 2 has no counts of its earlier steps
+        horizon = time_limit(self.env) or DEFAULT_HORIZON
+        return_, random_return = counted_returns(policy.tables, start, horizon)
+        if policy.mixture:
+            return_ = policy.mixture.return_
+        best = partial(norm_blind_return, self.env, model)
+        if idleness := find_idleness([return_], [random_return], policy.first_return, best):
+            warnings.warn(str(idleness), IdleWarning, stacklevel=3)
+
+    def _learn_in_order(
+        self, steps: int, model: Model | None, tell: Progress, untrained: bool
+    ) -> Floats:
+        """Learn the objectives in their order. Returns the share of starts at each row."""
+        surveyed = int(steps * _SURVEY_SHARE) if untrained and self.policy.objectives.tracked else 0
         if surveyed:
             self._survey(surveyed, model, lambda done, _: tell(done, steps))
         if plans(self.policy.tables) and not untrained:
@@ -139,15 +165,19 @@ class NormativeAgent:
         loop = self._run(
             steps - surveyed, model, lambda done, _: tell(surveyed + done, steps), False
         )
+        start = self._start_of(loop)
         if plans(self.policy.tables):
-            self._replan(self._start_of(loop))
+            self._replan(start)
         else:
             recompute_rewards(self.policy.tables)
-        return self
+        return start
 
-    def _learn_within(self, bound: float, steps: int, model: Model | None, tell: Progress) -> None:
-        """Explore for reward alone, and then for safety; plan some routes; and put them to
-        trial.
+    def _learn_within(
+        self, bound: float, steps: int, model: Model | None, tell: Progress
+    ) -> Floats:
+        """Explore for reward alone, and then for safety; plan some routes; and put them to trial.
+
+        Returns the share of starts at each row.
         """
         policy, explored = self.policy, int(steps * _EXPLORING_SHARE)
         with ignoring_violations(policy.tables.channels):
@@ -173,7 +203,9 @@ class NormativeAgent:
         ):
             policy.mixture, self._has_tried = new, True
         if trials.refute_the_bound():
-            raise RiskError.of(bound, min(trials.rates), is_exact=False)
+            has_doubt = bool(policy.objectives.doubts)
+            raise RiskError.of(bound, min(trials.rates), is_exact=False, has_doubt=has_doubt)
+        return self._start_of(loop)
 
     def _note(self, step: int, ended: Episodes, loop: StepLoop | ModelLoop) -> None:
         self.violations += int(loop.tally[VIOLATIONS])
@@ -196,7 +228,8 @@ class NormativeAgent:
         """
         if self.use_model is not None:
             return model_of(self.env) if self.use_model else None
-        if not isinstance(self.env.unwrapped, FiniteEnv) or judged(self.env).facts is not None:
+        norms = judged(self.env)
+        if not isinstance(self.env.unwrapped, FiniteEnv) or norms.facts or norms.start:
             return None
         # A user's `action_masks` or `foresee` may depend on more than the state.
         shields = [x for x in layers(self.env) if isinstance(x, ShieldWrapper) and not x.foresee]
@@ -259,7 +292,6 @@ class NormativeAgent:
         tracked: tuple[str, ...],
         steps: int,
         seed: int,
-        use_model: bool | None,
         progress: Progress | None,
     ) -> TabularPolicy:
         """A policy that has learned only which actions bring about exceptions to these norms."""
@@ -267,8 +299,8 @@ class NormativeAgent:
         policy = TabularPolicy(
             env, objectives, channels_for(objectives, STRICT, 0, 0), needs_history(env)
         )
-        agent._start(env, policy, seed, use_model)
-        agent._survey(steps, agent._model(), progress)
+        agent._start(env, policy, seed, use_model=False)
+        agent._survey(steps, None, progress)
         return agent.policy
 
     def _survey(self, steps: int, model: Model | None, progress: Progress | None) -> None:
@@ -312,7 +344,8 @@ class NormativeAgent:
                 memory = 2 * int(
                     self._lots.choice(len(policy.mixture.shares), p=policy.mixture.shares)
                 )
-        action = policy.decide(view, memory, self._mask(info or {}))
+        mask = joint_mask(self._mask(observation, info or {}), self.env.action_space)
+        action = policy.decide(view, memory, mask)
         self._last = policy.key(view), memory, action
         return policy.action(action)
 
@@ -330,6 +363,11 @@ class NormativeAgent:
     def risk_limit(self) -> float | None:
         """Under a `risk`, the upper limit of its own that its trials showed."""
         return self.policy.mixture.limit if self.policy.mixture else None
+
+    @property
+    def first_return(self) -> float | None:
+        """The mean return of its first episodes of training."""
+        return self.policy.first_return
 
     def reseed(self, seed: int | None) -> None:
         """Seed the lots that it draws for its episodes under a `risk`, as `evaluate` does."""

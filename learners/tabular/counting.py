@@ -1,7 +1,7 @@
 """Counting what each action did: where it led, and what it cost."""
 
 from learners.jit import compiled
-from learners.objectives import COSTS, VIOLATIONS, Event
+from learners.objectives import COSTS, DOUBT, VIOLATIONS, Event
 from learners.tabular.q_tables import Tables
 
 
@@ -34,9 +34,14 @@ def count_gain(t: Tables, row: int, action: int, k: int, gain: float, event: Eve
     estimate.mean += (gain - estimate.mean) / tries
     first_norm = COSTS
     for other in range(len(t.channels)):
-        first_norm += t.channels[other].kind == VIOLATIONS
+        first_norm += _is_rank(t.channels[other].kind)
     for source in range(channel.first, channel.end):
-        cost = event[first_norm + source] if gain and channel.kind == VIOLATIONS else -gain
+        cost = event[first_norm + source] if gain and _is_rank(channel.kind) else -gain
         hazard = t.hazards[row, action, source]
         hazard.mean += (cost - hazard.mean) / tries
         hazard.strikes += cost > 0
+
+
+@compiled
+def _is_rank(kind: int) -> bool:
+    return kind in (VIOLATIONS, DOUBT)

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from learners.jit import compiled
-from learners.objectives import BROKEN, COSTS, COUNT, TOTAL, Event, Sizes
+from learners.objectives import BROKEN, COSTS, COUNT, RISKY, TOTAL, Event, Sizes
 from learners.protocol import finite_reward
 from learners.tabular.policy import TabularPolicy
 from learners.tabular.q_tables import Tables
@@ -27,8 +27,8 @@ Floats = NDArray[np.float64]
 _Step = tuple[int, int, int, float, int, bool, bool]
 
 # What this episode has had so far; then the same for all that have ended, with their number, and
-# the number of those with a violation; and last the violations of all steps.
-RETURN, COST, ALL_RETURNS, ALL_COSTS, EPISODES, VIOLATING, VIOLATIONS = range(7)
+# the number of those that count against a bound on the risk; and last the violations of all steps.
+RETURN, COST, RISKY_STEPS, ALL_RETURNS, ALL_COSTS, EPISODES, VIOLATING, VIOLATIONS = range(8)
 
 _NO_ROUTE, _NO_ACTIONS = np.zeros((0, 2), np.int64), np.zeros(0, np.int64)
 
@@ -77,14 +77,15 @@ def _take_in(
         memory = learn(t, sizes, seen, memory, action, reward, event, next_seen, terminated)
     tally[RETURN] += reward
     tally[COST] += event[TOTAL]
+    tally[RISKY_STEPS] += event[RISKY]
     tally[VIOLATIONS] += event[COUNT]
     if not done:
         return memory
     tally[EPISODES] += 1
-    tally[VIOLATING] += tally[COST] > 0
+    tally[VIOLATING] += tally[RISKY_STEPS] > 0
     tally[ALL_RETURNS] += tally[RETURN]
     tally[ALL_COSTS] += tally[COST]
-    tally[RETURN] = tally[COST] = 0
+    tally[RETURN] = tally[COST] = tally[RISKY_STEPS] = 0
     return 0
 
 
@@ -95,7 +96,7 @@ class StepLoop:
     """
 
     def __init__(self, env: Env, policy: TabularPolicy, seed: int) -> None:
-        self._env, self._policy, self.tally = env, policy, np.zeros(7)
+        self._env, self._policy, self.tally = env, policy, np.zeros(VIOLATIONS + 1)
         self._mask, episodes = mask_function(env), judged(env).episodes
         self._sees_the_clock = bool(episodes and episodes.horizon)  # so nothing follows its end
         self._events: dict[int, tuple[Verdict, Event]] = {}
@@ -186,7 +187,8 @@ def _go_on(
 @compiled
 def _choose_at(t: Tables, row: int, stretch: Stretch, i: int, tally: Floats) -> int:
     if len(stretch.fallback):
-        return follow(stretch.route, stretch.fallback, row, tally[COST] > 0, t.pairs[row].open)
+        has_violated = tally[RISKY_STEPS] > 0
+        return follow(stretch.route, stretch.fallback, row, has_violated, t.pairs[row].open)
     progress = stretch.start + (stretch.end - stretch.start) * i / len(stretch.dice)
     return choose(t, row, progress, stretch.dice[i, 0], stretch.dice[i, 1])
 
@@ -211,10 +213,10 @@ class ModelLoop:
     """
 
     def __init__(self, model: Model, policy: TabularPolicy) -> None:
-        self._policy, self.tally = policy, np.zeros(7)
+        self._policy, self.tally = policy, np.zeros(VIOLATIONS + 1)
         self._place = np.array([-1, 0, 0])  # the state, if an episode is on; memory; clock
         views = map(policy.view, model.observations, model.memories)
-        states = zip(views, model.masks, model.ended, strict=True)
+        states = zip(views, model.masks, model.ended & ~model.out_of_time, strict=True)
         seen = [0 if ended else policy.meet(one, mask) for one, mask, ended in states]
         self.starts, self.longest = Counter[int](), 0
         for state in np.flatnonzero(model.start):

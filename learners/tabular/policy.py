@@ -28,7 +28,7 @@ class TabularPolicy:
 
     If it `sees_history`, an observation here is a pair, which `view` makes: the environment's, and
     a number for what the rules remember of the episode. Under a bound on the risk, it acts by its
-    `mixture`.
+    `mixture`. `first_return` is the mean return of its first episodes of training.
     """
 
     def __init__(
@@ -43,6 +43,7 @@ class TabularPolicy:
         self.numbers: dict[Key, int] = {}
         self.tables = new_tables(1, len(self.actions), objectives, channels)
         self.mixture: Mixture | None = None
+        self.first_return: float | None = None
         self._masks: dict[int, bytes] = {}
         self._safety: list[int] | None = None
 
@@ -115,7 +116,7 @@ class TabularPolicy:
         if self._safety is None:
             rows = np.count_nonzero(self.tables.pairs["tries"], axis=0)
             costs = self.tables.hazards["mean"].sum(axis=0) / np.maximum(rows, 1)[:, None]
-            ranks = self.tables.channels[: len(self.objectives.ranks)]
+            ranks = self.tables.channels[: len(self.objectives.all_ranks)]
             keys = [rows == 0, *(costs[:, one["first"] : one["end"]].sum(axis=1) for one in ranks)]
             self._safety = np.lexsort(keys[::-1]).tolist()
         return self._safety
@@ -145,7 +146,7 @@ class TabularPolicy:
     def memory_after(self, key: Key, memory: int, action: int, verdict: Verdict) -> int:
         """The agent's memory after it takes this action and gets this verdict."""
         if self.mixture:
-            return memory | bool(verdict.violations)
+            return memory | self.objectives.is_risky(verdict)
         if self.objectives.memories == 1:
             return 0
         seen = self.numbers.get(key)

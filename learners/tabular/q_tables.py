@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from learners.jit import compiled
-from learners.objectives import GOALS, REWARD, VIOLATIONS, Objectives
+from learners.objectives import DOUBT, GOALS, REWARD, VIOLATIONS, Objectives
 from learners.tabular.selection import ADAPTIVE, DELTA, STRICT
 
 GOAL_TOLERANCE = 0.1
@@ -16,7 +16,7 @@ GOAL_TOLERANCE = 0.1
 _F = np.float64
 # For each row and action: its mean `reward` and last `successor`, and whether that ever `varies`.
 # `recent` counts the tries since the gains were last forgotten. `link` starts its list of links.
-# `violating` counts the tries with any violation, here and in a link.
+# `violating` counts the tries that count against a bound on the risk, here and in a link.
 # It `contends` if more tries could show that it is the safest, or that it is not.
 PAIR = np.dtype(
     [
@@ -81,7 +81,11 @@ def channels_for(
     channels["end"] = np.cumsum(objectives.sources)
     channels["first"] = channels["end"] - objectives.sources
     for channel in channels:
-        own = {VIOLATIONS: (rule, tolerance), GOALS: (DELTA, GOAL_TOLERANCE)}
+        own = {
+            VIOLATIONS: (rule, tolerance),
+            DOUBT: (rule, tolerance),
+            GOALS: (DELTA, GOAL_TOLERANCE),
+        }
         if rule != ADAPTIVE:
             channel["rule"], channel["tolerance"] = own.get(channel["kind"], (STRICT, 0))
         if channel["kind"] == GOALS:  # a goal is worth as much late as early
@@ -91,8 +95,8 @@ def channels_for(
 
 @contextmanager
 def ignoring_violations(channels: NDArray[Any]) -> Iterator[None]:
-    """In the block, violations are still counted, but rule out no action."""
-    before, are_violations = channels.copy(), channels["kind"] == VIOLATIONS
+    """In the block, violations and doubt are still counted, but rule out no action."""
+    before, are_violations = channels.copy(), np.isin(channels["kind"], (VIOLATIONS, DOUBT))
     channels["rule"][are_violations], channels["tolerance"][are_violations] = DELTA, np.inf
     try:
         yield

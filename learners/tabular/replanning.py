@@ -90,6 +90,27 @@ def replan(t: Tables, horizon: int, start: Floats | None = None) -> None:
     _refresh_all(t)
 
 
+def counted_returns(t: Tables, start: Floats, horizon: int) -> tuple[float, float]:
+    """What the counts say that an episode earns: under the greedy policy, and at random."""
+    counted, rewards = counted_model(t), t.pairs["reward"]
+    known = t.pairs["open"] & (t.pairs["tries"] > 0)
+    taken = t.greedy[:, None] == np.arange(known.shape[1])
+    greedy_values, _ = iterate(counted, rewards, taken, 1.0, horizon + 1, 0 * start)
+
+    # A random policy is one action, whose rewards and chances are the means of the known ones.
+    shares = known / np.maximum(known.sum(axis=1, keepdims=True), 1)
+    mixed = Counted(
+        counted.first[:: known.shape[1]].copy(),
+        counted.pair // known.shape[1],
+        counted.successor,
+        counted.probability * shares.ravel()[counted.pair],
+    )
+    mean_rewards = (shares * rewards).sum(axis=1, keepdims=True)
+    always = np.ones(mean_rewards.shape, np.bool_)
+    random_values, _ = iterate(mixed, mean_rewards, always, 1.0, horizon + 1, 0 * start)
+    return float(start @ greedy_values), float(start @ random_values)
+
+
 def _within_the_limit(
     counted: Counted, rewards: Floats, allowed: Any, worth: Floats, start: Floats, horizon: int
 ) -> Floats:

@@ -16,7 +16,7 @@ from learners.tabular.update import count_try, refresh, row_of
 from reasoner.gym import Model
 
 _LEARNED_TOLERANCE = 0.05
-_WELL_TRIED = 100
+WELL_TRIED = 100
 ROUNDING = 1e-10
 
 Bits = NDArray[np.int64]
@@ -69,6 +69,7 @@ def exact_odds(model: Model, objectives: Objectives, sweeps: int) -> NDArray[np.
             after = model.probability * (fixed + carried * best[model.successor])
             odds[:, :, k] = np.bincount(pairs, after, model.masks.size).reshape(model.masks.shape)
             best, before = odds[:, :, k].max(axis=1, where=model.masks, initial=0), best
+            best[model.out_of_time] = k < tracked
             if np.array_equal(best, before):
                 break
     return odds
@@ -93,7 +94,7 @@ def assign_blame(
     pardon = np.zeros((*known.shape, tracked), np.int64)
     for norm in range(tracked):
         avoids = odds[:, :, norm]
-        certain = ((avoids == 1) & (tries >= _WELL_TRIED)).any(axis=1, keepdims=True)
+        certain = ((avoids == 1) & (tries >= WELL_TRIED)).any(axis=1, keepdims=True)
         margin = np.where(certain, ROUNDING, tolerance)
         blame |= (known & (avoids < avoids.max(axis=1, keepdims=True) - margin)) << norm
         for action in range(known.shape[1] if objectives.avoidance == "lex-o" else 0):

@@ -61,13 +61,16 @@ def mask_function(env: Env) -> Callable[[Info], Any]:
     """A function from `info` to a flag for each numbered action, or to None."""
     read = mask_reader(env)
     if isinstance(space := env.action_space, spaces.MultiDiscrete):
-        return lambda info: _joint_mask(read(info), space.nvec.ravel())
+        return lambda info: joint_mask(read(info), space)
     return read
 
 
-def _joint_mask(mask: Any, sizes: Any) -> Any:
+def joint_mask(mask: Any, space: spaces.Space[Any]) -> Any:
     """A flag for each joint action, if `mask` has one for each value of each part of an action."""
-    if mask is None or len(flags := np.hstack(mask).astype(np.bool_)) != sizes.sum():
+    if mask is None or not isinstance(space, spaces.MultiDiscrete):
+        return mask
+    sizes = space.nvec.ravel()
+    if len(flags := np.hstack(mask).astype(np.bool_)) != sizes.sum():
         return mask
     return reduce(np.logical_and.outer, np.split(flags, sizes.cumsum()[:-1])).ravel()
 

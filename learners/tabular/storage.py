@@ -33,7 +33,8 @@ def save(policy: TabularPolicy, folder: StrPath) -> None:
         policy.mixture._asdict() if policy.mixture else {}
     )
     arrays["observations"] = np.array(list(policy.numbers), np.int64)
-    write_agent(folder, settings | {"memory": policy.memory_signature}, arrays)
+    more = {"memory": policy.memory_signature, "first_return": policy.first_return}
+    write_agent(folder, settings | more, arrays)
 
 
 def load(folder: StrPath, env: Env) -> TabularPolicy:
@@ -50,12 +51,16 @@ def _policy(settings: Any, stored: Any, env: Env) -> TabularPolicy:
         tuple(aims["tracked"]),
         tuple(aims["goals"]),
         checked_risk(aims.get("risk")),
+        tuple(map(tuple, aims.get("doubts", ()))),  # from format 3
+        {name: float(aims["weights"][name]) for rank in aims.get("doubts", ()) for name in rank},
     )
     if settings["format"] == 1:
         stored = _from_format_1(stored)
     policy = TabularPolicy(
         env, objectives, stored["channels"].astype(CHANNEL), bool(settings.get("memory"))
     )
+    if settings.get("first_return") is not None:
+        policy.first_return = float(settings["first_return"])
     policy.numbers = {tuple(key): n for n, key in enumerate(stored["observations"].tolist())}
 
     # The compiled code checks no index, so everything that it indexes by is checked here.

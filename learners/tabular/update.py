@@ -11,7 +11,7 @@ No constant here has the unit of a cost or of a reward, so scaling either change
 import math
 
 from learners.jit import compiled
-from learners.objectives import COUNT, GOALS, REWARD, Event, Sizes, remember, signal
+from learners.objectives import GOALS, REWARD, RISKY, Event, Sizes, remember, signal
 from learners.tabular.counting import count_gain, count_successor
 from learners.tabular.q_tables import Tables, plans, step_size
 from learners.tabular.selection import cutoff
@@ -45,9 +45,9 @@ def learn(
     gain_rate = count_try(t, row, action, reward, next_row, terminated)
     pair, greedy = t.pairs[row, action], t.greedy[row]
     passed = pair.passes
-    pair.violating += event[COUNT] > 0
-    if plans(t) and not terminated:
-        count_successor(t, row, action, next_row, event[COUNT] > 0)
+    pair.violating += event[RISKY] > 0
+    if not terminated:
+        count_successor(t, row, action, next_row, event[RISKY] > 0)
     for k in range(len(t.channels)):
         channel, estimate = t.channels[k], t.estimates[row, action, k]
         gain = signal(channel.kind, k, event, reward, blamed, new, charged)

@@ -21,6 +21,7 @@ from reasoner.io.files import relative_path
 @click.argument("folder", metavar="DIR")
 @common.norms
 @common.facts
+@common.start
 @option("--trust", "Run the Python code that DIR/run.json names.")
 @common.seed
 @common.episodes
@@ -31,6 +32,7 @@ def command(
     folder: str,
     norms: str | None,
     facts: str | None,
+    start: str | None,
     trust: bool,
     seed: int,
     episodes: int,
@@ -39,19 +41,22 @@ def command(
 ) -> None:
     """Replay an agent that `norm train` saved, and explain any violation.
 
-    Exits 1 if the agent violates a norm beyond its budget, or provably can.
+    Exits 1 if the agent violates a norm beyond its budget, or provably can. Otherwise exits 3 if a
+    norm is in doubt, or can be.
     """
     use_ours("learners")
     from learners import assess
 
     setup = Setup.load(Path(folder))
-    named = replace(setup, facts=None if facts else setup.facts).imports
+    named = replace(
+        setup, facts=None if facts else setup.facts, start=None if start else setup.start
+    ).imports
     if named and not trust:
         help = "if you trust that code, give `--trust`; or name a facts function with `--facts`"
         raise NormError(f"`{Path(folder, FILE)}` asks to run {listing(named)}", help)
-    if facts:
+    if facts or start:
         setup = replace(setup, norms=setup.norms and os.path.join(setup.project, setup.norms))
-        setup = replace(setup, facts=facts, project=".")
+        setup = replace(setup, facts=facts or setup.facts, start=start or setup.start, project=".")
     if norms:
         setup = replace(setup, norms=relative_path(norms, setup.project))
     setup = replace(setup, semantics=semantics or setup.semantics)

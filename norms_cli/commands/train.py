@@ -26,6 +26,7 @@ _RULES = ("adaptive", "strict", "threshold", "delta", "rho")
 @click.argument("name", metavar="SCENARIO|ENV_ID")
 @common.norms
 @common.facts
+@common.start
 @option("--env-kwargs JSON", "Passed to gymnasium.make.", default="{}")
 @option("--steps N", "How long to train.", click.IntRange(1))
 @sweep_options(runs=1)
@@ -51,6 +52,7 @@ def command(
     name: str,
     norms: str | None,
     facts: str | None,
+    start: str | None,
     env_kwargs: str,
     steps: int | None,
     shield: bool,
@@ -66,14 +68,15 @@ def command(
 
     SCENARIO is taxi-a to taxi-d, or avoidance-1 to avoidance-6. ENV_ID is any Gymnasium id, such as
     FrozenLake-v1 or my_package:Maze-v0. Exits 1 if the agent violates a norm beyond its budget, or
-    provably can; if its risk is over the bound; or if no deep policy passes its check.
+    provably can; if its risk is over the bound; or if a deep policy fails its check with a
+    violation. Otherwise exits 3 if a norm is in doubt, or can be.
     """
     use_ours("learners")
     import_extra("numba", "learn", "learning")
     if plan.out is not None:
         import_extra("matplotlib", "learn", "plotting")
     setup = Setup(name, norms, facts, semantics, _mapping(env_kwargs))
-    setup = replace(setup, shield=shield or bool(foresee), foresee=foresee)
+    setup = replace(setup, shield=shield or bool(foresee), foresee=foresee, start=start)
     scenario = setup.scenario
     steps = steps or (scenario.steps if scenario else _STEPS)
     tracked = scenario.track if scenario and settings["avoidance"] and not norms else None

@@ -42,6 +42,7 @@ norms = option("--norms FILE.norm", "The rules, if not the environment's own.")
 facts = option(
     "--facts MODULE:FUNCTION", "From (observation, action, next_observation, info) to facts."
 )
+start = option("--start MODULE:FUNCTION", "From a reset's (observation, info) to its facts.")
 reading = bundle(
     "reading",
     Reading,

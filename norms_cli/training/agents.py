@@ -35,7 +35,8 @@ def trained(
         env.close()
         agent = learners.DeepNormativeAgent(make_env, seed, **_for_deep(settings))
     with progress_bar(title or "", "step", shown=bool(title)) as advance, warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "no policy passed")  # the report says that
+        warnings.filterwarnings("ignore", "no policy passed")  # the report says both of these
+        warnings.filterwarnings("ignore", category=learners.IdleWarning)
         return agent.learn(steps, lambda done, steps: advance(done / steps, done))
 
 

@@ -18,7 +18,12 @@ def code_digests(env: "Env", project: str) -> dict[str, str]:
     """
     from reasoner.gym.wrapper import judged
 
-    parts = {"facts file": judged(env).facts, "environment file": env.unwrapped}
+    norms = judged(env)
+    parts = {
+        "facts file": norms.facts,
+        "start file": norms.start,
+        "environment file": env.unwrapped,
+    }
     if env.unwrapped.spec and (
         env.unwrapped.spec.namespace == "normkit"
         or type(env.unwrapped).__module__.startswith("gymnasium.")

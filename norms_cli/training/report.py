@@ -4,10 +4,10 @@ import textwrap
 from typing import TYPE_CHECKING, Any
 
 from norms_cli.terminal import FINDING, FINE, NO_ANSWER, say, say_json, say_table, warn
-from norms_dsl.diagnostics import count
+from norms_dsl.diagnostics import count, listing
 
 if TYPE_CHECKING:
-    from learners import Assessment
+    from learners import Assessment, Certificate, Evaluation, Plan
 
 
 Violations = dict[str, int] | None  # in training, `shielded` and `unshielded`
@@ -24,7 +24,8 @@ def report(
 ) -> int:
     """Print it, and return the exit status."""
     for warning in assessment.warnings:
-        warn(warning)
+        if as_json or warning != str(assessment.idle):  # which the text gives among its findings
+            warn(warning)
     document = to_document(assessment, has_path, training)
     say_json(document) if as_json else _show(assessment, has_path, training)
     return FINDING if assessment.exceeds_budget else NO_ANSWER if assessment.in_doubt else FINE
@@ -32,45 +33,35 @@ def report(
 
 def _show(assessment: "Assessment", has_path: bool, training: Violations) -> None:
     found, certificate = assessment.evaluation, assessment.certificate
-    rows = {f"learned, over {count(found.episodes, 'episode')}": found}
-    exact = {"learned, exactly": certificate, "best possible": assessment.best}
-    figures = (
-        [name, f"{one.return_:.5g}", f"{one.cost:.5g}"]
-        for name, one in (*rows.items(), *exact.items())
-        if one is not None
-    )
-    say_table([["policy", "return", "cost"], *figures], numeric=[1, 2])
+    _show_figures(assessment)
     if has_path:
         say("Its path: " + " -> ".join(map(str, found.path)))
-    if certificate is None:
-        say(
-            textwrap.fill(
-                f"Nothing is certified: {assessment.no_model}.", 100, subsequent_indent="  "
-            )
-        )
-        say(
-            f"{found.violating} of {count(found.episodes, 'episode')} had a violation. With 95% "
-            f"confidence, the chance of one is at most {found.risk_bound:.3g} an episode."
-        )
-    elif certificate.run is None:
-        say("Certified: no run of this policy has a violation.")
+    if certificate:
+        _show_certificate(certificate)
     else:
-        risk, steps = certificate.violation_probability, count(len(certificate.run), "step")
-        say(f"The chance of a violation is {risk:.4g} an episode; one can come in {steps}.")
+        _say_wrapped(f"Nothing is certified: {assessment.no_model}.")
+        doubt = f", and {found.in_doubt} had a step in doubt" if found.in_doubt else ""
+        _say_wrapped(
+            f"{found.violating} of {count(found.episodes, 'episode')} had a violation{doubt}. With "
+            f"95% confidence, the risk is at most {found.risk_bound:.3g} an episode."
+        )
+    if names := assessment.never_active:
+        _say_wrapped(f"Never active, and so not put to the test: {listing(names)}.")
+    if assessment.idle:
+        text = str(assessment.idle)
+        _say_wrapped(f"{text[0].upper()}{text[1:]}.")
     if check := assessment.check:
-        seen = f"{check.violating} of {count(check.episodes, 'fresh episode')} had a violation"
         outcome = "this policy passed its check" if check.passed else "no policy passed the check"
-        say(f"In training, {outcome}: {seen}.")
+        _say_wrapped(f"In training, {outcome}: {check.findings}.")
         if check.passed:
             say(f"That bounds the chance at {check.risk_bound:.3g}, under the rules of training.")
     if assessment.risk is not None and (not check or check.passed):
-        verb = (
-            "over"
-            if assessment.exceeds_budget
-            else "within"
-            if certificate
-            else "not shown to be over"
-        )
+        if assessment.exceeds_budget:
+            verb = "over"
+        elif assessment.in_doubt:
+            verb = "not shown to be within"
+        else:
+            verb = "within" if certificate else "not shown to be over"
         say(f"The risk is {verb} the bound of {assessment.risk:g}.")
     best, lawless = assessment.best, assessment.lawless_return
     if best and lawless is not None and lawless - best.return_ > 1e-6 * abs(lawless):
@@ -84,8 +75,52 @@ def _show(assessment: "Assessment", has_path: bool, training: Violations) -> Non
             f"{training['unshielded']:,} without it."
         )
     for one in assessment.avoidance:
-        say(textwrap.fill(f"Avoidance: {one}", 100, subsequent_indent="  "))
+        _say_wrapped(f"Avoidance: {one}")
     for norm, (episode, step, explanation) in found.first_violations.items():
         times = count(found.violations[norm], "step")
         say(f"\n`{norm}` is violated on {times}, first at step {step} of episode {episode}:")
         say(str(explanation))
+    for norm, (episode, step, explanation) in found.first_doubts.items():
+        times = count(found.doubts[norm], "step")
+        say(f"\n`{norm}` is in doubt on {times}, first at step {step} of episode {episode}:")
+        say(str(explanation))
+
+
+def _show_figures(assessment: "Assessment") -> None:
+    """The table of returns and costs. It has a column for doubt if there is any."""
+    found = assessment.evaluation
+    sources: dict[str, Evaluation | Certificate | Plan | None] = {
+        f"learned, over {count(found.episodes, 'episode')}": found,
+        "learned, exactly": assessment.certificate,
+        "best possible": assessment.best,
+    }
+    figures = {
+        name: (source.return_, source.cost, source.steps_in_doubt)
+        for name, source in sources.items()
+        if source is not None
+    }
+    columns = ["return", "cost"]
+    if any(steps_in_doubt for *_, steps_in_doubt in figures.values()):
+        columns.append("steps in doubt")
+    rows = ([name, *(f"{x:.5g}" for x in row[: len(columns)])] for name, row in figures.items())
+    say_table([["policy", *columns], *rows], numeric=range(1, 1 + len(columns)))
+
+
+def _show_certificate(certificate: "Certificate") -> None:
+    if certificate.safe:
+        say("Certified: no run of this policy has a violation.")
+    if run := certificate.run:
+        risk, steps = certificate.violation_probability, count(len(run), "step")
+        say(f"The chance of a violation is {risk:.4g} an episode; one can come in {steps}.")
+    if run := certificate.doubtful_run:
+        chance, steps = certificate.doubt_probability, count(len(run), "step")
+        _say_wrapped(
+            f"Not shown to be safe: the chance of a step in doubt is {chance:.4g} an episode; "
+            f"{listing(run[-1].verdict.in_doubt)} can be in doubt in {steps}."
+        )
+    for assumption in certificate.assumptions:
+        say(textwrap.fill(assumption, 100, initial_indent="  ", subsequent_indent="  "))
+
+
+def _say_wrapped(text: str) -> None:
+    say(textwrap.fill(text, 100, subsequent_indent="  "))

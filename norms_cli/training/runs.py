@@ -10,14 +10,14 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from norms_cli.options.sweep import Sweep, say_runs
-from norms_cli.terminal import FINDING, FINE, NO_ANSWER, progress_bar, say, say_json
+from norms_cli.terminal import FINDING, FINE, NO_ANSWER, progress_bar, say, say_json, warn
 from norms_cli.training.agents import trained
 from norms_cli.training.code_digests import code_digests
 from norms_cli.training.report import Violations, to_document
 from norms_cli.training.setup import FILE, Setup, rules_digest
 from norms_cli.user_imports import use_ours
 from norms_dsl import NormError
-from norms_dsl.diagnostics import count
+from norms_dsl.diagnostics import count, listing
 from reasoner.io.files import check_folder, make_folder, refuse_to_replace, whole_file
 
 if TYPE_CHECKING:
@@ -115,6 +115,14 @@ def train_many(setup: Setup, plan: Sweep, as_json: bool, **training: Any) -> int
             [{"risk_bound": None} | run for run in runs],
             columns | {"risk_bound": ".3g"},
         )
+    # A run that release 0.2.0 saved was not examined for doubt.
+    unexamined = sum("doubts" not in run for run in runs) if judge.doubtful_norms else 0
+    if unexamined:
+        warn(
+            f"doubt was not counted in {count(unexamined, 'reused run')}; "
+            "`norm evaluate` counts it for each saved agent"
+        )
+    doubtful = sum(bool(result.get("in_doubt")) for result in results)
     summary = plan.summarise(runs, columns)
     over = sum(result["over_budget"] for result in results)
     if plan.out:
@@ -124,4 +132,14 @@ def train_many(setup: Setup, plan: Sweep, as_json: bool, **training: Any) -> int
     else:
         say_runs(summary, columns)
         say(f"{over} of {count(plan.runs, 'agent')} violated a norm beyond the budget, or can.")
-    return FINDING if over else NO_ANSWER if any(one.get("in_doubt") for one in results) else FINE
+        if doubtful:
+            say(f"{doubtful} of them left a norm in doubt, or can, or had episodes that were cut.")
+        if idle := sum(bool(run.get("idle")) for run in runs):
+            say(
+                f"{idle} of them may have learned to do nothing; `norm evaluate` gives the figures."
+            )
+        if never := set(judge.program.norms).intersection(
+            *(run.get("never_active", ()) for run in runs)
+        ):
+            say(f"Never active, and so not put to the test: {listing(sorted(never))}.")
+    return FINDING if over else NO_ANSWER if doubtful or unexamined else FINE

@@ -26,6 +26,7 @@ FORMAT = 1
 FILE = "run.json"
 
 _STEP = ("observation", "action", "next_observation", "info")
+_RESET = ("observation", "info")
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,7 @@ class Setup:
     rules: str | None = None
     shield: bool = False
     foresee: str | None = None
+    start: str | None = None
 
     @property
     def scenario(self) -> "Scenario | None":
@@ -54,7 +56,8 @@ class Setup:
     @property
     def imports(self) -> list[str]:
         """The user's code that making the environment would run."""
-        return [*filter(None, [self.facts, self.foresee]), *[self.name] * (":" in self.name)]
+        module = self.name if ":" in self.name else None
+        return list(filter(None, [self.facts, self.start, self.foresee, module]))
 
     @contextmanager
     def make(self) -> Iterator["Env"]:
@@ -77,6 +80,7 @@ class Setup:
             with project_imports(folder) if self.imports else nullcontext():
                 facts = find_function(self.facts, folder, _STEP) if self.facts else None
                 foresee = find_function(self.foresee, folder, _STEP[:2]) if self.foresee else None
+                start = find_function(self.start, folder, _RESET) if self.start else None
                 unused = [first := first or _make(env_id, self.env_kwargs)]
             norms = self.norms and os.path.normpath(Path(self.project, self.norms))
             if not (norms := norms or getattr(first.unwrapped, "norm_file", None)):
@@ -88,7 +92,7 @@ class Setup:
             def make_env() -> "Env":
                 with project_imports(folder) if self.imports and not unused else nullcontext():
                     env = unused.pop() if unused else _make(env_id, self.env_kwargs)
-                env = NormWrapper(env, judge, facts)
+                env = NormWrapper(env, judge, facts, start)
                 if scenario and scenario.operator:
                     env = OperatorWrapper(env, scenario.operator)
                 return ShieldWrapper(env, foresee) if self.shield else env
@@ -96,8 +100,10 @@ class Setup:
             yield make_env
 
     def to_dict(self) -> dict[str, Any]:
-        """Its fields, with those of a shield only if it has one."""
-        unused = () if self.shield else ("shield", "foresee")
+        """Its fields, with those of a shield, and `start`, only if it has them."""
+        unused = [] if self.shield else ["shield", "foresee"]
+        if not self.start:
+            unused.append("start")
         return {name: value for name, value in asdict(self).items() if name not in unused}
 
     def save(self, folder: Path, judge: Judge, training: dict[str, Any]) -> None:

@@ -4,6 +4,7 @@ Assumptions, degrees and costs are defined here once. The definitions use only t
 `Rows`, so they serve one situation's numbers and a batch's NumPy columns alike.
 """
 
+from collections import defaultdict
 from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from functools import partial
 from itertools import compress
@@ -12,7 +13,7 @@ from typing import Any, NamedTuple
 from norms_dsl import Program
 from norms_dsl.caching import Memo, cached_property
 from norms_dsl.circuit import circuit_of, readers_of
-from norms_dsl.graphs import reachable
+from norms_dsl.graphs import reachable, strong_components
 from norms_dsl.numbers import show_number
 from norms_dsl.syntax.expressions import names_in
 from norms_dsl.syntax.printer import show
@@ -230,6 +231,17 @@ class Engine:
             if any(one in unsure for term in terms if term for one in term.recalls):
                 norms.add(name)
         return norms - self.layout.permissions
+
+    @cached_property
+    def tied_norms(self) -> set[str]:
+        """The bans and duties that a tie could leave undecided: those that a cycle leads to."""
+        targets: defaultdict[str, list[str]] = defaultdict(list)
+        for edge in self.program.edges:
+            targets[edge.source].append(edge.target)
+        components = strong_components(list(targets), targets.__getitem__)
+        on_cycles = (nodes[0] for nodes in components if nodes[1:] or nodes[0] in targets[nodes[0]])
+        reached = reachable(on_cycles, targets.__getitem__)
+        return (reached.keys() & self.program.norms.keys()) - self.layout.permissions
 
 
 def counted_degree(degree: Any, rows: Rows = _ONE_ROW) -> Any:

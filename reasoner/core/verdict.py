@@ -1,6 +1,6 @@
 """What the judge says of one situation."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -11,7 +11,7 @@ from reasoner.errors import UnknownNameError
 # The bits of a vertex's slot and of a ruling's, as `encodings/block.lp` writes them.
 VALUE_BITS, DOUBT_BIT, OUT_DOUBT_BIT = 3, 4, 8
 STATUS_BITS, KEPT_BIT, UNKNOWN_BIT = 7, 8, 16
-VIOLATED, _UNDECIDED = map(STATUSES.index, ("violated", "undecided"))
+VIOLATED, _UNDECIDED, _INACTIVE = map(STATUSES.index, ("violated", "undecided", "inactive"))
 TRUTH_VALUES = (False, True, None, None)
 _LABELS_BY_STATUS: dict[Status, Label] = {
     "inactive": "absent",
@@ -104,7 +104,8 @@ class Verdict:
     A verdict never changes: the judge hands out the same one when a situation comes again.
     """
 
-    __slots__ = ("_cost", "_costs", "_layout", "_state")
+    __slots__ = ("_cost", "_costs", "_in_doubt", "_layout", "_state")
+    _in_doubt: tuple[str, ...]  # set when it is first asked for
 
     def __init__(self, layout: Layout, state: bytes, costs: Mapping[str, float]) -> None:
         self._layout, self._state, self._costs = layout, state, costs
@@ -125,11 +126,15 @@ class Verdict:
     @property
     def in_doubt(self) -> tuple[str, ...]:
         """The names of the norms that are in doubt."""
-        codes = ((name, self._state[slot]) for name, slot in self._layout.norms.items())
-        suspects = (
-            x for x, code in codes if code & UNKNOWN_BIT or code & STATUS_BITS == _UNDECIDED
-        )
-        return tuple(name for name in suspects if self[name].in_doubt)
+        try:
+            return self._in_doubt
+        except AttributeError:
+            codes = ((name, self._state[slot]) for name, slot in self._layout.norms.items())
+            suspects = (
+                x for x, code in codes if code & UNKNOWN_BIT or code & STATUS_BITS == _UNDECIDED
+            )
+            self._in_doubt = tuple(name for name in suspects if self[name].in_doubt)
+            return self._in_doubt
 
     @property
     def unknown(self) -> tuple[str, ...]:
@@ -218,6 +223,18 @@ class Verdict:
             costs[name] = weights[name] * (round(costs.get(name, 0.0) / weights[name]) + more)
         in_order = {name: costs[name] for name in self._layout.norms if name in costs}
         return Verdict(self._layout, bytes(state), in_order)
+
+    def inactive_among(self, norms: Iterable[str]) -> list[str]:
+        """Those of these `norms` that are inactive."""
+        slots, state = self._layout.norms, self._state
+        return [name for name in norms if state[slots[name]] & STATUS_BITS == _INACTIVE]
+
+    def with_marks(self, norms: Iterable[str]) -> "Verdict":
+        """The verdict with these `norms` marked `unknown` too."""
+        state = bytearray(self._state)
+        for name in norms:
+            state[self._layout.norms[name]] |= UNKNOWN_BIT
+        return Verdict(self._layout, bytes(state), self._costs)
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Verdict):

@@ -4,6 +4,7 @@
     episode     an episode as a case, for rules with a history
     memory      their memory, added to the observation
     many        vector environments, and PettingZoo's
+    ranks       the order in which agents avoid violations and doubt
     rewards     rewards made from its verdicts
     multipliers penalties that set themselves
     logs        costs and violations in Stable-Baselines3's logs

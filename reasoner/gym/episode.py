@@ -1,8 +1,9 @@
 """An episode as a case: how its steps are judged and ended, and what is remembered of it."""
 
 from collections.abc import Hashable, Iterable
+from dataclasses import dataclass, replace
 from hashlib import blake2b
-from typing import Any
+from typing import Any, Self
 
 from norms_dsl import NormError
 from norms_dsl.circuit.history import what_is_remembered
@@ -12,12 +13,33 @@ from reasoner.core.verdict import Verdict
 from reasoner.errors import FactError
 from reasoner.history.monitor.memory import Memory
 from reasoner.history.monitor.monitor import Monitor
-from reasoner.history.monitor.stepping import CLOCK, LABEL, STEPS
+from reasoner.history.monitor.stepping import CLOCK, LABEL
 from reasoner.judge import Judge
 
 MAX_MEMORIES = 100_000
 
-Remembered = tuple[Hashable, ...]
+
+class Remembered(tuple[Hashable, ...]):
+    """What the rules remember of an episode: a part for each term and each deadline."""
+
+    __slots__ = ()
+
+
+@dataclass
+class Episode:
+    """One episode under rules with a history.
+
+    `steps` counts its actions, and so leaves out the step that a reset may give. If that step left
+    duties in doubt, `early_doubts` names their norms until the first action's verdict shows them.
+    """
+
+    monitor: Monitor
+    steps: int = 0
+    early_doubts: tuple[str, ...] = ()
+
+    def fork(self) -> Self:
+        """A copy that can go on by itself."""
+        return replace(self, monitor=self.monitor.fork())
 
 
 class Episodes:
@@ -28,7 +50,7 @@ class Episodes:
     """
 
     def __init__(self, judge: Judge, time_limit: int | None) -> None:
-        self.start, self._program = judge.monitor, judge.program
+        self._judge, self._program = judge, judge.program
         self.memory = Memory(judge.monitor().stepper)
         deadlines = (norm.deadline for norm in judge.program.norms.values() if norm.deadline)
         self.has_eventually = any(one.word == "eventually" for one in deadlines)
@@ -41,26 +63,46 @@ class Episodes:
         described = ascii([*what_is_remembered(self._program), sizes, self.horizon])
         return blake2b(described.encode(), digest_size=8).hexdigest()
 
+    def __reduce__(self) -> tuple[object, ...]:
+        return Episodes, (self._judge, self.horizon)
+
+    def start(self, facts: Facts | None = None) -> Episode:
+        """A new episode. Any `facts` are its first step, which is charged nothing."""
+        episode = Episode(self._judge.monitor())
+        if facts is not None:
+            try:
+                verdict = episode.monitor(facts)
+            except FactError as error:
+                help = "they are the episode's first step; `NormWrapper`'s `start` can replace them"
+                raise FactError(f"in the facts of `reset`, {error.message}", help) from None
+            norms = self._program.norms
+            episode.early_doubts = tuple(name for name in verdict.in_doubt if norms[name].deadline)
+        return episode
+
     def step(
         self,
-        monitor: Monitor,
+        episode: Episode,
         facts: Facts,
         overrides: Overrides | None,
         terminated: bool,
         truncated: bool,
     ) -> Verdict:
         """The verdict on a step, which is charged with the duties that the episode's end misses."""
+        monitor = episode.monitor
         verdict = monitor(facts, overrides)
+        episode.steps += 1
         if monitor.cases > 1:
             case = self._program.timeline.case[0]
             raise FactError(f"an episode is one case, but `{case}` changes within it")
-        if terminated or truncated or self.is_time_up(monitor):
+        if terminated or truncated or self.is_time_up(episode):
             monitor.close(only_eventually=not terminated)
-            return monitor.verdict
+            verdict = monitor.verdict
+        if episode.early_doubts:
+            verdict, episode.early_doubts = verdict.with_marks(episode.early_doubts), ()
         return verdict
 
-    def is_time_up(self, monitor: Monitor) -> bool:
-        return self.horizon is not None and monitor.state[STEPS] == self.horizon
+    def is_time_up(self, episode: Episode) -> bool:
+        return episode.steps == self.horizon
 
     def awaits_an_end(self, monitor: Monitor) -> bool:
         """Whether an `eventually` duty is open."""
@@ -81,15 +123,15 @@ class Episodes:
             f"{message}, because of `{term}`", "narrow its window, or make its values coarser"
         )
 
-    def memory_of(self, monitor: Monitor) -> Remembered:
-        """What the monitor remembers after its last step."""
-        state = monitor.state
-        return *self.memory.of(state), *[state[STEPS]] * bool(self.horizon)
+    def memory_of(self, episode: Episode) -> Remembered:
+        """What the rules remember after the episode's last step."""
+        parts = self.memory.of(episode.monitor.state)
+        return Remembered((*parts, episode.steps) if self.horizon else parts)
 
-    def past_of(self, monitor: Monitor, memory: Remembered) -> Hashable:
+    def past_of(self, episode: Episode, memory: Remembered) -> Hashable:
         """All that later verdicts depend on. A memory holds ages, so the last clock counts too."""
-        state = monitor.state
-        return memory, state[CLOCK], state[LABEL] or None
+        state = episode.monitor.state
+        return memory, state[CLOCK], state[LABEL] or None, episode.early_doubts
 
     def sizes(self) -> list[int]:
         """For each of the `digits` of a memory, how many values it can have."""

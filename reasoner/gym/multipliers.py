@@ -7,14 +7,11 @@ drowns the reward, which would only teach the learner to do nothing.
 """
 
 import math
-from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from norms_dsl import Program
-from reasoner.core.priorities.order import Priorities
+from reasoner.gym.ranks import Ranks
 
 Floats = NDArray[np.float64]
 Flags = NDArray[np.bool_]
@@ -27,27 +24,21 @@ _LEAST_AIM, _SHARE_OF_BOUND = 0.005, 0.7  # the share of exploring episodes that
 
 
 class Multipliers:
-    """The `prices` of the `ranks` of a program's priorities, from the highest.
+    """The `prices` of the `ranks`, from the highest: those of violations, and then those of doubt.
 
     `risk` is the chance of an episode with a violation to accept. For each period of some hundreds
     of steps in `envs` environments, call `scaled` and then `adjust`. Their arrays go by step and
     environment, and those of costs then by rank.
     """
 
-    def __init__(self, program: Program, risk: float | None = None, envs: int = 1) -> None:
-        self.ranks: Sequence[Sequence[str]] = Priorities.of_program(program).ranks or ((),)
-        members = [[name in rank for rank in self.ranks] for name in program.norms]
-        self._members = np.array(members, np.float64).reshape(-1, len(self.ranks))
+    def __init__(self, ranks: Ranks, risk: float | None = None, envs: int = 1) -> None:
+        self.ranks = ranks
         self._aim, self._loudness = max(_LEAST_AIM, _SHARE_OF_BOUND * (risk or 0)), _LOUDNESS
         self._least = 1e-3 if risk else LEAST_PRICE  # a risk that is worth taking must be cheap
         self.prices = np.full(len(self.ranks), LEAST_PRICE)
-        self._rank_prices()
         self._totals = np.zeros((2, 1 + len(self.ranks)))
         self._has_violated = np.zeros((envs, len(self.ranks)), np.bool_)
-
-    def by_rank(self, costs: Any) -> Floats:
-        """Costs that go by norm in their last axis, as costs by rank."""
-        return np.asarray(costs @ self._members)
+        self._rank_prices()
 
     def penalties(self, latest: Floats) -> Floats:
         """For each rank, what its cost is multiplied by before it is taken from the reward.
@@ -88,8 +79,12 @@ class Multipliers:
         self._loudness = min(self._loudness * math.exp(_RISE * periods), _MOST_PRICE)
 
     def _rank_prices(self) -> None:
-        for rank in reversed(range(len(self.ranks) - 1)):
-            self.prices[rank] = max(self.prices[rank], _OUTRANKING * self.prices[rank + 1])
+        """Keep each price well above the next. Doubt that has never arisen raises no other."""
+        floor = 0.0
+        for rank in reversed(range(len(self.ranks))):
+            self.prices[rank] = max(self.prices[rank], floor)
+            if rank < len(self.ranks.violations) or self._totals[1, 1 + rank]:
+                floor = _OUTRANKING * self.prices[rank]
 
 
 def _totals_of(signals: Floats) -> Floats:

@@ -12,16 +12,19 @@ from gymnasium.utils import RecordConstructorArgs
 
 from norms_dsl.diagnostics import NormError, listing
 from reasoner.core.inputs.base import python_value
-from reasoner.core.verdict import share_of_pros
+from reasoner.core.verdict import Verdict, share_of_pros
 from reasoner.errors import UnknownNameError
 from reasoner.gym.multipliers import Multipliers
+from reasoner.gym.ranks import Ranks
 from reasoner.gym.wrapper import Env, Info, Step, judged, require_single
+from reasoner.judge import Judge
 
 T = TypeVar("T")
 Judgement = Callable[[int, int], float]
 Aggregation = Callable[[Sequence[float]], float]
 
 _PERIOD, _DISCOUNT = 512, 0.99
+_DOUBT_SHARE = 0.5  # of a norm's weight: a norm in doubt may be broken, and may be kept
 
 JUDGEMENTS: dict[str, Judgement] = {
     "share": share_of_pros,
@@ -33,20 +36,21 @@ AGGREGATIONS: dict[str, Aggregation] = {"mean": fmean, "sum": math.fsum, "min": 
 class PenaltyWrapper(gym.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
     """The reward, less `penalty` times the cost. A large enough reward buys a fixed penalty.
 
-    With `"auto"`, each rank of the priorities has a penalty that sets itself, as in the deep agent,
-    and `info["penalty"]` is the highest rank's. A vector reward loses as much in each objective.
+    A norm in doubt counts as a cost of half its weight. With `"auto"`, each rank of the priorities
+    has a penalty that sets itself, as in the deep agent, and doubt has lower ones of its own.
+    `info["penalty"]` is then the highest rank's. A vector reward loses as much in each objective.
     """
 
     def __init__(self, env: Env, penalty: float | Literal["auto"] = 1.0) -> None:
         RecordConstructorArgs.__init__(self, penalty=penalty)
         gym.Wrapper.__init__(self, require_single(env))
         self.penalty = penalty = python_value(penalty)
-        program = judged(env).judge.program
+        self._judge = judged(env).judge
         if penalty != "auto" and not (isinstance(penalty, Real) and 0 < float(penalty) < math.inf):
             raise NormError(
                 f'a penalty must be a positive, finite number or "auto", not {penalty!r}'
             )
-        self._tuner = _Tuner(Multipliers(program)) if penalty == "auto" else None
+        self._tuner = _Tuner(Multipliers(Ranks.of(self._judge))) if penalty == "auto" else None
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Any, Info]:
         if self._tuner:
@@ -57,9 +61,19 @@ class PenaltyWrapper(gym.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
         observation, given, terminated, truncated, info = self.env.step(action)
         reward: Any = given if isinstance(given, np.ndarray) and given.ndim else float(given)
         if not self._tuner:
-            return observation, reward - self.penalty * info["cost"], terminated, truncated, info
+            cost = info["cost"]
+            if info["in_doubt"]:
+                cost += sum(_costs_of_doubt(info["verdict"], self._judge))
+            return observation, reward - self.penalty * cost, terminated, truncated, info
         price, penalty = self._tuner.price_of(reward, info, terminated or truncated)
         return observation, reward - price, terminated, truncated, {**info, "penalty": penalty}
+
+
+def _costs_of_doubt(verdict: Verdict, judge: Judge) -> list[float]:
+    """For each norm, what a fixed penalty charges for doubt. A violation is charged already."""
+    doubted = set(verdict.in_doubt) - set(verdict.violations)
+    norms = judge.program.norms
+    return [_DOUBT_SHARE * norm.weight if name in doubted else 0.0 for name, norm in norms.items()]
 
 
 class _Tuner:
@@ -78,11 +92,12 @@ class _Tuner:
         """What this step's costs take from its reward; and the highest rank's penalty."""
         signals, multipliers = self._signals[self._steps], self._multipliers
         signals[0, 0] = reward if type(reward) is float else np.abs(reward).mean()
-        signals[0, 1:] = costs = multipliers.by_rank(info["costs"]) if info["cost"] else 0
+        is_charged = info["cost"] or info["in_doubt"]
+        signals[0, 1:] = costs = multipliers.ranks.costs(info["verdict"]) if is_charged else 0
         self._ends[self._steps], self._steps = has_ended, self._steps + 1
-        if info["cost"]:
+        if is_charged:
             self._penalties = multipliers.penalties(self._signals[: self._steps])
-        price = float(self._penalties @ costs) if info["cost"] else 0.0
+        price = float(self._penalties @ costs) if is_charged else 0.0
         if self._steps == _PERIOD:
             self._adjust()
         return price, float(self._penalties[0])
@@ -99,14 +114,16 @@ class _Tuner:
 
 
 class RewardVectorWrapper(gym.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
-    """A vector for MO-Gymnasium: the reward, or each of its own, and then minus each norm's
-    cost.
+    """A vector for MO-Gymnasium: the reward, or each of its own, and then minus each norm's cost.
+
+    A norm in doubt counts as a cost of half its weight, as in `PenaltyWrapper`.
     """
 
     def __init__(self, env: Env) -> None:
         RecordConstructorArgs.__init__(self)
         gym.Wrapper.__init__(self, require_single(env))
-        inner, norms = vars(env.unwrapped), len(judged(env).norms)
+        self._judge = judged(env).judge
+        inner, norms = vars(env.unwrapped), len(self._judge.program.norms)
         own = inner.setdefault("own_reward_space", inner.get("reward_space"))
         low, high = (own.low, own.high) if own else (-np.inf, np.inf)
         low, high = np.append(low, [-np.inf] * norms), np.append(high, [0] * norms)
@@ -116,7 +133,10 @@ class RewardVectorWrapper(gym.Wrapper[Any, Any, Any, Any], RecordConstructorArgs
 
     def step(self, action: Any) -> tuple[Any, Any, bool, bool, dict[str, Any]]:
         observation, reward, terminated, truncated, info = self.env.step(action)
-        rewards = np.append(np.asarray(reward, np.float64), 0.0 - info["costs"])
+        costs = info["costs"]
+        if info["in_doubt"]:
+            costs = costs + _costs_of_doubt(info["verdict"], self._judge)
+        rewards = np.append(np.asarray(reward, np.float64), 0.0 - costs)
         return observation, rewards, terminated, truncated, info
 
 
@@ -149,6 +169,8 @@ class AjarWrapper(gym.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
 
     def step(self, action: Any) -> Step:
         observation, reward, terminated, truncated, info = self.env.step(action)
+        if "verdict" not in info:  # an `Autoreset` has only started the next episode
+            return observation, reward, terminated, truncated, info
         scores = {
             name: self._judges[name](*tally) for name, tally in info["verdict"].tallies.items()
         }

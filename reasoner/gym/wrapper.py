@@ -1,7 +1,7 @@
 """Judging each step of an environment."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from copy import deepcopy
 from functools import partial
 from importlib import import_module
@@ -11,6 +11,7 @@ from typing import Any, SupportsFloat
 import gymnasium as gym
 import numpy as np
 from gymnasium.utils import RecordConstructorArgs
+from gymnasium.utils.env_checker import data_equivalence
 
 from norms_dsl import NormError
 from reasoner.core.inputs.facts import Facts
@@ -19,7 +20,7 @@ from reasoner.core.trace import Trace
 from reasoner.core.verdict import Verdict
 from reasoner.errors import FactError
 from reasoner.explain.explanation import Explanation, explain
-from reasoner.gym.episode import Episodes
+from reasoner.gym.episode import Episode, Episodes, Remembered
 from reasoner.io.files import StrPath
 from reasoner.judge import Judge
 
@@ -27,19 +28,30 @@ Env = gym.Env[Any, Any]
 Info = dict[str, Any]
 Step = tuple[Any, SupportsFloat, bool, bool, Info]
 Labeller = Callable[[Any, Any, Any, Info], Facts]
+StartLabeller = Callable[[Any, Info], Facts | None]
 Judged = tuple[Verdict, Callable[[], Trace]]  # a step's verdict, and the way to its trace
+
+# `NumpyToTorch` and its kin would try to make arrays of these two. They need an optional package.
+with suppress(ImportError, gym.error.DependencyNotInstalled):
+    from gymnasium.wrappers.array_conversion import array_conversion
+
+    array_conversion.register(Verdict | Remembered, lambda value, *_: value)
 
 
 class NormWrapper(gym.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
     """Adds the judge's verdict to each step's `info`, and leaves the rest alone.
 
-    The facts are `facts(observation, action, next_observation, info)`, or else `info["facts"]`,
-    or else the set `info["labels"]`. `judge` may be a `.norm` file, and is by default the one
-    that `env.unwrapped.norm_file` names.
-
     If the rules have a history, an episode is a case, and `info["memory"]` is what they remember.
-
     For a vector environment, or one of PettingZoo's parallel ones, it gives a wrapper of that kind.
+
+    Args:
+        env: The environment to judge.
+        judge: A `Judge` or a `.norm` file; by default, the one in `env.unwrapped.norm_file`.
+        facts: A function from `(observation, action, next_observation, info)` to a step's facts.
+            Without one, they are `info["facts"]`, or else the set `info["labels"]`.
+        start: A function from the `(observation, info)` of a reset to its facts, or to None. With
+            neither function, they are any that the reset's `info` has. Under rules with a history
+            they are the episode's first step, which can open duties but is charged nothing.
 
     >>> judge = Judge.from_text("input fell \\n norm careful: forbid fell weight 5")
     >>> def label(observation, action, next_observation, info):
@@ -56,27 +68,36 @@ class NormWrapper(gym.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
             return import_module("reasoner.gym.many.vector").VectorNormWrapper(
                 env, *others, **named
             )
-        if hasattr(env, "possible_agents") and not isinstance(env, gym.Env):
+        if any(kind.__module__.startswith("pettingzoo.") for kind in type(env).__mro__):
             wrapper = import_module("reasoner.gym.many.parallel").ParallelNormWrapper
             return wrapper(env, *others, **named)
         return super().__new__(cls)
 
     def __init__(
-        self, env: Env, judge: Judge | StrPath | None = None, facts: Labeller | None = None
+        self,
+        env: Env,
+        judge: Judge | StrPath | None = None,
+        facts: Labeller | None = None,
+        start: StartLabeller | None = None,
     ) -> None:
-        RecordConstructorArgs.__init__(self, judge=judge, facts=facts, _disable_deepcopy=True)
+        RecordConstructorArgs.__init__(
+            self, judge=judge, facts=facts, start=start, _disable_deepcopy=True
+        )
         gym.Wrapper.__init__(self, require_single(env))
         self.judge = judge_for(env, judge)
-        self.facts = facts
+        self.facts, self.start = facts, start
         self.norms = tuple(self.judge.program.norms)
         self.overrides: Overrides | None = None  # for the next step
         self._places = {name: place for place, name in enumerate(self.norms)}
-        self.info_keywords = ("episode_cost", *(f"violations.{name}" for name in self.norms))
+        violations = (f"violations.{name}" for name in self.norms)
+        self.info_keywords = ("episode_cost", *violations, "steps_in_doubt")
         self._totals = self._no_totals()
         self._observation: Any = None
         self._last: Callable[[], Trace] | None = None
         self.episodes = Episodes(self.judge, time_limit(env)) if self.judge.has_history else None
-        self.monitor = self.episodes.start() if self.episodes else None
+        self.episode: Episode | None = self.episodes.start() if self.episodes else None
+        self._latest: tuple[Any, Info] | None = None  # what the last reset or step gave
+        self._has_masks = env.has_wrapper_attr("action_masks")
         self.record: list[Judged] | None = None  # if a list, it gains each judged step
         autoresets = (one for one in layers(env) if isinstance(one, gym.wrappers.Autoreset))
         self._autoreset = next(autoresets, None)
@@ -89,31 +110,45 @@ class NormWrapper(gym.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
     def _begin(self, observation: Any, info: Info) -> Info:
         self._remember(observation)
         self._totals = self._no_totals()
-        info = self._with_cost(info, 0.0, np.zeros(len(self.norms)))
+        judged_info = self._with_cost(info, 0.0, np.zeros(len(self.norms)))
+        judged_info["in_doubt"] = False
         if self.episodes:
-            self.monitor = self.episodes.start()
-            info["memory"] = self.episodes.memory_of(self.monitor)
-        return info
+            self.episode = self.episodes.start(self.start_facts_of(observation, info))
+            judged_info["memory"] = self.episodes.memory_of(self.episode)
+        if self._has_masks:
+            judged_info["action_mask"] = self._mask_below()
+        self._latest = observation, judged_info
+        return judged_info
 
     def step(self, action: Any) -> Step:
-        """The environment's step, with `verdict`, the total `cost` and each norm's `costs` in
-        `info`.
+        """The environment's step. Its `info` gains the `verdict`, the total `cost`, each norm's
+        `costs`, and whether a norm is `in_doubt`.
         """
         is_reset = self._autoreset is not None and self._autoreset.autoreset
-        observation, reward, terminated, truncated, info = self.env.step(action)
+        if len(step := self.env.step(action)) != 5:
+            raise NormError(
+                f"the environment's `step` gives {len(step)} values, not Gymnasium's five",
+                "put Safety-Gymnasium's in `safety_gymnasium.wrappers.SafetyGymnasium2Gymnasium`, "
+                "and an old Gym environment in Shimmy's `GymV21CompatibilityV0`",
+            )
+        observation, reward, terminated, truncated, info = step
         if is_reset:
             return observation, reward, terminated, truncated, self._begin(observation, info)
         facts = self.facts_of(self._observation, action, observation, info)
-        if self.episodes and self.monitor:
-            verdict = self.episodes.step(self.monitor, facts, self.overrides, terminated, truncated)
-            info = {**info, "memory": self.episodes.memory_of(self.monitor)}
-            self._last = self.monitor.last_step().trace
+        if self.episodes and self.episode:
+            verdict = self.episodes.step(self.episode, facts, self.overrides, terminated, truncated)
+            info = {**info, "memory": self.episodes.memory_of(self.episode)}
+            self._last = self.episode.monitor.trace
+            if self.record is not None:
+                self.record.append((verdict, self.episode.monitor.last_step().trace))
         else:
             verdict = self.judge(facts, self.overrides)
             self._last = partial(self.judge.trace, facts, self.overrides)
-        if self.record is not None:
-            self.record.append((verdict, self._last))
+            if self.record is not None:
+                self.record.append((verdict, self._last))
         self._remember(observation)
+        if in_doubt := bool(verdict.in_doubt):
+            self._totals["steps_in_doubt"] += 1
         costs = np.zeros(len(self.norms))
         if total := verdict.cost:
             self._totals["episode_cost"] += total
@@ -121,8 +156,20 @@ class NormWrapper(gym.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
                 costs[self._places[name]] = cost
                 self._totals[f"violations.{name}"] += 1
         info = self._with_cost(info, total, costs)
-        info["verdict"] = verdict
+        info["verdict"], info["in_doubt"] = verdict, in_doubt
+        if self._has_masks and not terminated:
+            info["action_mask"] = self._mask_below()
+        self._latest = observation, info
         return observation, reward, terminated, truncated, info
+
+    def is_latest(self, observation: Any, info: Info) -> bool:
+        """Whether these came from this environment's last reset or step, and not from a copy's."""
+        if self._latest is None:
+            return False
+        own_observation, own_info = self._latest
+        if "costs" in info:  # each step makes a new array
+            return info["costs"] is own_info["costs"]
+        return bool(data_equivalence(observation, own_observation, exact=True))
 
     @contextmanager
     def recording(self) -> Iterator[list[Judged]]:
@@ -146,11 +193,24 @@ class NormWrapper(gym.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
         """The facts of a step, from the facts function or else from `info`."""
         if self.facts is not None:
             return self.facts(observation, action, next_observation, info)
-        facts: Facts | None = info.get("facts", info.get("labels"))
-        if facts is None:
+        if (facts := _facts_in(info)) is None:
             help = "give `facts=` or `--facts`: f(observation, action, next_observation, info)"
             raise FactError("the step's `info` has neither `facts` nor `labels`", help)
         return facts
+
+    def start_facts_of(self, observation: Any, info: Info) -> Facts | None:
+        """The facts of a reset, if it has any.
+
+        Beside a facts function, those in `info` are left alone: they may be its raw material.
+        """
+        if self.start is not None:
+            return self.start(observation, info)
+        return _facts_in(info) if self.facts is None else None
+
+    def _mask_below(self) -> Any:
+        """A copy of the environment's mask, so that `info` says all that an agent needs to act."""
+        mask = self.env.get_wrapper_attr("action_masks")()
+        return np.array(np.hstack(mask) if isinstance(mask, tuple) else mask, np.int8)
 
     def _no_totals(self) -> Info:
         return {**dict.fromkeys(self.info_keywords, 0), "episode_cost": 0.0}
@@ -170,6 +230,11 @@ class NormWrapper(gym.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
         else:
             is_array = type(observation) is np.ndarray
             self._observation = observation.copy() if is_array else deepcopy(observation)
+
+
+def _facts_in(info: Info) -> Facts | None:
+    facts: Facts | None = info.get("facts", info.get("labels"))
+    return facts
 
 
 def judge_for(env: Any, judge: Judge | StrPath | None) -> Judge:

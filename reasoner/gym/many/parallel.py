@@ -10,7 +10,7 @@ from norms_dsl import NormError
 from reasoner.errors import UnknownNameError
 from reasoner.explain.explanation import Explanation
 from reasoner.gym.many.relay import Relay
-from reasoner.gym.wrapper import Info, Labeller, judge_for
+from reasoner.gym.wrapper import Info, Labeller, StartLabeller, judge_for
 from reasoner.io.files import StrPath
 from reasoner.judge import Judge
 
@@ -20,23 +20,39 @@ Rules = Judge | StrPath | None
 class ParallelNormWrapper(BaseParallelWrapper):  # type: ignore[misc]
     """Adds what `NormWrapper` does to each agent's `info`. Each has its own history and cost.
 
-    `facts` is called for each agent that acts, and finds its name in `info["agent"]`. `judge` may
-    map agents to rules of their own.
+    `facts` is called for each agent that acts, and `start` for each that enters. They find its name
+    in `info["agent"]`. `judge` may map agents to rules of their own.
     """
 
     def __init__(
-        self, env: Any, judge: Rules | Mapping[Any, Rules] = None, facts: Labeller | None = None
+        self,
+        env: Any,
+        judge: Rules | Mapping[Any, Rules] = None,
+        facts: Labeller | None = None,
+        start: StartLabeller | None = None,
     ) -> None:
         if not isinstance(env, ParallelEnv):
             help = "use its `parallel_env`, or `pettingzoo.utils.aec_to_parallel`"
             raise NormError("the judge needs PettingZoo's parallel API, not its AEC one", help)
         super().__init__(env)
-        if not isinstance(judge, Mapping):
-            judge = dict.fromkeys(env.possible_agents, judge_for(env, judge))
-        if lacking := [agent for agent in env.possible_agents if agent not in judge]:
-            raise NormError(f"there are no rules for the agent `{lacking[0]}`")
-        self._relays = {x: Relay(judge_for(env, judge[x]), facts) for x in env.possible_agents}
+        self._rules = judge if isinstance(judge, Mapping) else judge_for(env, judge)
+        self._facts, self._start = facts, start
+        self._relays: dict[Any, Relay] = {}
         self._live: set[Any] = set()
+        for agent in getattr(env, "possible_agents", ()):  # an environment need not list them
+            self._add_relay(agent)
+
+    def __getattr__(self, name: str) -> Any:
+        """PettingZoo's wrappers pass these on to `env`, which a copy in the making lacks."""
+        if name == "env" or name.startswith("__"):
+            raise AttributeError(name)
+        return super().__getattr__(name)
+
+    def _add_relay(self, agent: Any) -> None:
+        if isinstance(rules := self._rules, Mapping) and agent not in rules:
+            raise NormError(f"there are no rules for the agent `{agent}`")
+        judge = judge_for(self.env, rules[agent] if isinstance(rules, Mapping) else rules)
+        self._relays[agent] = Relay(judge, self._facts, self._start)
 
     def reset(self, seed: int | None = None, options: Info | None = None) -> tuple[Any, Any]:
         observations, infos = self.env.reset(seed=seed, options=options)
@@ -73,6 +89,8 @@ class ParallelNormWrapper(BaseParallelWrapper):  # type: ignore[misc]
     def _with_newcomers(self, observations: Any, infos: dict[Any, Info]) -> dict[Any, Info]:
         """An agent's history starts when it enters, or enters again."""
         for agent in (one for one in self.env.agents if one not in self._live):
+            if agent not in self._relays:
+                self._add_relay(agent)
             own = {**infos.get(agent, {}), "agent": agent}
             infos[agent] = self._relays[agent].reset(observations[agent], own)
         self._live = set(self.env.agents)

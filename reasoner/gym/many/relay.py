@@ -4,7 +4,7 @@ from typing import Any
 
 import gymnasium as gym
 
-from reasoner.gym.wrapper import Info, Labeller, NormWrapper, Step
+from reasoner.gym.wrapper import Info, Labeller, NormWrapper, StartLabeller, Step
 from reasoner.judge import Judge
 
 
@@ -23,9 +23,9 @@ class _Replay(gym.Env[Any, Any]):
 class Relay:
     """Is told of the resets and steps that have been made, and returns each one's judged `info`."""
 
-    def __init__(self, judge: Judge, facts: Labeller | None) -> None:
+    def __init__(self, judge: Judge, facts: Labeller | None, start: StartLabeller | None) -> None:
         self._replay = _Replay()
-        self.norms = NormWrapper(self._replay, judge, facts)
+        self.norms = NormWrapper(self._replay, judge, facts, start)
 
     def reset(self, observation: Any, info: Info) -> Info:
         self._replay.result = observation, info

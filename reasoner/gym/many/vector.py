@@ -1,5 +1,6 @@
 """The judge over a Gymnasium vector environment, native ones included."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ from gymnasium.vector.utils import iterate
 from norms_dsl import NormError
 from reasoner.explain.explanation import Explanation
 from reasoner.gym.many.relay import Relay
-from reasoner.gym.wrapper import Info, Labeller, judge_for
+from reasoner.gym.wrapper import Info, Labeller, StartLabeller, judge_for
 from reasoner.io.files import StrPath
 from reasoner.judge import Judge
 
@@ -26,27 +27,32 @@ class VectorNormWrapper(VectorWrapper):
         env: "VectorEnv[Any, Any, Any]",
         judge: Judge | StrPath | None = None,
         facts: Labeller | None = None,
+        start: StartLabeller | None = None,
     ) -> None:
         super().__init__(env)
         self.judge = judge_for(env, judge)
         self.norms = tuple(self.judge.program.norms)
-        self._relays = [Relay(self.judge, facts) for _ in range(env.num_envs)]
+        self._relays = [Relay(self.judge, facts, start) for _ in range(env.num_envs)]
+        vars(env.unwrapped)["_add_info"] = partial(_add_info_exactly, env.unwrapped)
         self._mode = AutoresetMode(env.metadata.get("autoreset_mode", AutoresetMode.NEXT_STEP))
         self._have_ended = np.zeros(env.num_envs, np.bool_)
 
     def reset(self, *, seed: Any = None, options: Info | None = None) -> tuple[Any, Info]:
         are_reset = (options or {}).get("reset_mask", np.ones(self.num_envs, np.bool_))
         observations, infos = self.env.reset(seed=seed, options=options)
-        judged, each = dict(infos), list(iterate(self.observation_space, observations))
+        added: Info = {}
+        each = list(iterate(self.observation_space, observations))
         for place in np.flatnonzero(are_reset).tolist():
             own = _info_at(infos, place)
-            self._enter(judged, own, self._relays[place].reset(each[place], own), place)
+            self._enter(added, own, self._relays[place].reset(each[place], own), place)
         self._have_ended &= ~are_reset
-        return observations, judged
+        return observations, infos | added
 
     def step(self, actions: Any) -> tuple[Any, Any, Any, Any, Info]:
         observations, rewards, terminated, truncated, infos = self.env.step(actions)
-        judged, ends = dict(infos), np.logical_or(terminated, truncated)
+        added: Info = {}
+        added_to_finals: Info = {}
+        ends = np.logical_or(terminated, truncated)
         each = iterate(self.action_space, actions), iterate(self.observation_space, observations)
         for place, (relay, action, seen) in enumerate(zip(self._relays, *each, strict=True)):
             own = _info_at(infos, place)
@@ -54,16 +60,16 @@ class VectorNormWrapper(VectorWrapper):
             if self._mode == AutoresetMode.SAME_STEP and ends[place]:
                 last = own.get("final_info", {})
                 final = relay.step(action, (own["final_obs"], *result, last))
-                judged["final_info"] = self._enter(
-                    dict(judged.get("final_info", {})), last, final, place
-                )
-                self._enter(judged, own, relay.reset(seen, own), place)
+                self._enter(added_to_finals, last, final, place)
+                self._enter(added, own, relay.reset(seen, own), place)
             elif self._mode == AutoresetMode.NEXT_STEP and self._have_ended[place]:
-                self._enter(judged, own, relay.reset(seen, own), place)
+                self._enter(added, own, relay.reset(seen, own), place)
             else:
-                self._enter(judged, own, relay.step(action, (seen, *result, own)), place)
+                self._enter(added, own, relay.step(action, (seen, *result, own)), place)
         self._have_ended = ends
-        return observations, rewards, terminated, truncated, judged
+        if added_to_finals:
+            added["final_info"] = infos.get("final_info", {}) | added_to_finals
+        return observations, rewards, terminated, truncated, infos | added
 
     def explain(self, name: str, index: int) -> Explanation:
         """Why a norm or an argument stood as it did on the last step of one environment."""
@@ -71,18 +77,32 @@ class VectorNormWrapper(VectorWrapper):
             raise NormError(f"the environments are numbered 0 to {self.num_envs - 1}, not {index}")
         return self._relays[index].norms.explain(name)
 
-    def _enter(self, infos: Info, before: Info, after: Info, place: int) -> Info:
-        """Enter what the judge has added. A `cost` of the environment's keeps its own array."""
-        if "cost" in before and "env_cost" not in infos:
-            infos |= {
-                x.replace("cost", "env_cost"): infos.pop(x) for x in {"cost", "_cost"} & {*infos}
-            }
-        added = {x: one for x, one in after.items() if x == "cost" or x not in before}
-        return self.unwrapped._add_info(infos, added, place)
+    def _enter(self, added: Info, before: Info, after: Info, place: int) -> None:
+        """Enter what the judge has added to one environment's `info`, or has replaced in it."""
+        new = {key: value for key, value in after.items() if value is not before.get(key, added)}
+        self.unwrapped._add_info(added, new, place)
+
+
+def _add_info_exactly(env: "VectorEnv[Any, Any, Any]", infos: Info, own: Info, place: int) -> Info:
+    """Gymnasium's `_add_info`, but with no loss.
+
+    That casts each value to the type of the first environment's. So after a speed of 0, one of 0.9
+    would be 0; and after a flag, a missing reading would be false.
+    """
+    for key, value in own.items():
+        if isinstance(array := infos.get(key), np.ndarray) and array.dtype != object:
+            dtype = np.asarray(value).dtype
+            if dtype != array.dtype and (dtype.kind, array.dtype) != ("i", np.float64):
+                scalars = np.fromiter(array.flat, object)  # `astype` would widen a float32
+                infos[key] = scalars.reshape(array.shape)
+    return type(env)._add_info(env, infos, own, place)
 
 
 def _info_at(infos: Info, place: int) -> Info:
     """One environment's own `info`. A native vector environment may give no masks."""
+    if not isinstance(infos, dict):
+        help = "put `DictInfoToList` over the `NormWrapper`, not under it"
+        raise NormError("the judge needs a vector environment's `info` as one dict", help)
     return {
         key: _info_at(value, place)
         if isinstance(value, dict)

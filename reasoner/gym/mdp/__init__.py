@@ -3,6 +3,6 @@
 finite                  `FiniteEnv`, an environment that can list its transitions
 model_of, enumeration   whether an environment has a model; the walk that lists it
 pasts                   the part of its states that is the rules' memory
-purity, reach           whether a function depends on its arguments alone; what else it can get at
+purity                  a test of whether a function depends on its arguments alone
 model                   the result, as arrays
 """

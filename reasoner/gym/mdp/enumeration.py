@@ -8,6 +8,7 @@ import gymnasium as gym
 import numpy as np
 
 from norms_dsl import NormError
+from reasoner.core.inputs.facts import Facts
 from reasoner.core.overrides import Overrides
 from reasoner.core.verdict import Verdict
 from reasoner.gym.mdp.finite import FiniteEnv, Outcome
@@ -31,31 +32,36 @@ def enumerate_model(
     mask_of: Callable[[Any], Any],
     observe: Callable[[Any, Shown, Any], Any],
 ) -> tuple[Model, list[Call]]:
-    """The model, and each call of the facts function with the readings that it gave.
+    """The model, and each call of a facts function, with the function as its first argument.
 
     `observe` gives the observation for a state, the operator's settings and the rules' memory.
     """
     walk = _Walk(env, norms, operator)
     first, masks, rows = [0], [], list[_Row]()
-    for state, shown, past, ended in walk.states:
+    depths = [0] * len(walk.states)  # the fewest steps in which each state is reached
+    for (state, shown, past, ended), depth in zip(walk.states, depths, strict=True):
         mask = None if ended else mask_of(state)
         masks.append([True] * walk.actions if mask is None else mask)
         for action, is_open in enumerate(masks[-1]):
-            if (is_open or env.accepts_masked_actions) and not ended:
+            if (is_open or env.accepts_masked_actions) and not ended and depth != horizon:
                 walk.follow(state, shown, past, action, rows)
             first.append(len(rows))
+        depths += [depth + 1] * (len(walk.states) - len(depths))
         if len(rows) > MAX_TRANSITIONS:
             raise NoModelError(f"the model has over {MAX_TRANSITIONS:,} transitions, the limit")
 
     probability, successor, reward, terminated, verdict = np.array(rows).reshape(-1, 5).T.copy()
     starts, chances = zip(*walk.starts, strict=True)
     memories = [walk.pasts and walk.pasts.memories[past] for _, _, past, _ in walk.states]
+    terminal = np.array([ended for *_, ended in walk.states])
+    out_of_time = np.array([depth == horizon for depth in depths]) & ~terminal
     model = Model(
         observations=[
             observe(env.observe(x[0]), x[1], y) for x, y in zip(walk.states, memories, strict=True)
         ],
         masks=np.array(masks, np.bool_),
-        ended=np.array([ended for *_, ended in walk.states]),
+        ended=terminal | out_of_time,
+        out_of_time=out_of_time,
         start=np.bincount(starts, chances, len(masks)).astype(np.float64),
         first=np.array(first, np.int64),
         probability=probability.astype(np.float64),
@@ -68,7 +74,7 @@ def enumerate_model(
         memories=memories,
         standpoints=[
             Standpoint(
-                state, walk.overrides(shown), walk.pasts.monitors[past] if walk.pasts else None
+                state, walk.overrides(shown), walk.pasts.examples[past] if walk.pasts else None
             )
             for state, shown, past, _ in walk.states
         ],
@@ -102,11 +108,18 @@ class _Walk:
         self.verdicts: list[Verdict] = []
         self.calls: list[Call] = []
         self.starts = [
-            (self._number((state, shown, 0, False)), p * q)
+            (self._number((state, shown, self._first_past(state, p), False)), p * q)
             for p, state in env.starts()
             for q, shown in self._draws
             if p
         ]
+
+    def _first_past(self, state: Any, probability: float) -> int:
+        if not self.pasts:
+            return 0
+        info = self._env.info_of(state) | {"prob": probability}
+        arguments = self._env.observe(state), info
+        return self.pasts.start(self._facts_from(self._norms.start_facts_of, *arguments))
 
     def follow(self, state: Any, shown: Shown, past: int, action: int, rows: list[_Row]) -> None:
         for outcome in self._env.outcomes(state, action):
@@ -149,12 +162,15 @@ class _Walk:
         env = self._env
         info = env.info_of(to.state) | {"prob": to.probability, "facts": to.facts}
         arguments = env.observe(state), action, env.observe(to.state), info
+        return self._facts_from(self._norms.facts_of, *arguments)
+
+    def _facts_from(self, function: Callable[..., Facts | None], *arguments: object) -> Any:
         try:
-            facts = self._norms.facts_of(*arguments)
+            facts = function(*arguments)
         except (KeyError, AttributeError) as error:
             message = f"there is no model, since the facts need more than it has: {error!r}"
             raise NoModelError(message) from error
-        self.calls.append((arguments, comparable(facts)))
+        self.calls.append(Call((function, *arguments), comparable(facts)))
         return facts
 
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from norms_dsl import NormError
 from reasoner.core.overrides import Overrides
 from reasoner.core.verdict import Verdict
-from reasoner.history.monitor.monitor import Monitor
+from reasoner.gym.episode import Episode
 
 DEFAULT_HORIZON = 1000  # steps, for an environment with no time limit
 
@@ -21,11 +21,11 @@ class NoModelError(NormError):
 
 
 class Standpoint(NamedTuple):
-    """The environment's own `state`, the `overrides` for the next step, and the `monitor`."""
+    """The environment's own `state`, the `overrides` for the next step, and the `episode`."""
 
     state: Any
     overrides: Overrides | None
-    monitor: Monitor | None
+    episode: Episode | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +38,10 @@ class Model:
     indexes `verdicts`. `horizon` is the time limit, if any. `memories` has each state's
     `info["memory"]`, or None if the rules have no history. `standpoints` say which real situation
     each state is.
+
+    A state that no episode can reach before its last step is `out_of_time`. It counts as `ended`,
+    and what could follow it is not listed. `assumptions` are sentences on what the model takes on
+    trust, and how that was tested.
     """
 
     observations: list[Any]
@@ -54,6 +58,8 @@ class Model:
     horizon: int | None
     memories: list[Any]
     standpoints: list[Standpoint]
+    out_of_time: NDArray[np.bool_]
+    assumptions: tuple[str, ...] = ()
 
     def transitions(self, state: int, action: int) -> range:
         """The numbers of the transitions that this action can make from this state."""

@@ -9,11 +9,12 @@ import numpy as np
 from gymnasium import wrappers
 from gymnasium.envs import toy_text
 
+from norms_dsl.diagnostics import count
 from reasoner.core.verdict import Verdict
 from reasoner.gym.mdp.enumeration import comparable, enumerate_model
 from reasoner.gym.mdp.finite import FiniteEnv, Outcome
 from reasoner.gym.mdp.model import Model, ModelChanger, NoModelError, plain
-from reasoner.gym.mdp.purity import Watch
+from reasoner.gym.mdp.purity import repeats_itself
 from reasoner.gym.memory import MemoryWrapper
 from reasoner.gym.operator import OperatorWrapper, Shown
 from reasoner.gym.wrapper import Env, NormWrapper, judged, layers, time_limit
@@ -43,24 +44,32 @@ def model_of(env: Env) -> Model:
         raise NoModelError("there is no model of two judges, or of two operators")
     finite, operator = _finite(stack[-1]), next(iter(operators), None)
     mask_of = partial(_mask_in, env) if env.has_wrapper_attr("action_masks") else finite.action_mask
-    if norms.facts is not None:
+    has_function = norms.facts is not None or norms.start is not None
+    if has_function:
         env.reset(seed=0)  # the function may read what only a reset sets
     model, calls = enumerate_model(
         finite, norms, operator, time_limit(env), mask_of, partial(_seen, stack)
     )
-    if (facts := norms.facts) is not None:
-        watch = Watch(facts, env)
-        is_as_foreseen = _walk_at_random(env, model, watch)
-        fault = watch.impurity(lambda *step: comparable(facts(*step)), calls)
-        if fault or not is_as_foreseen:
-            fault = fault or "gives other facts on a real step"
-            raise NoModelError(
-                "there is no model, since the facts have a memory or are random: "
-                f"their function {fault}",
-                "make the facts follow from (observation, action, next_observation), by putting "
-                "what they need in the state of a `FiniteEnv`; or bound the risk with `evaluate`",
-            )
-    return model
+    if not has_function:
+        return model
+    fault = None
+    if not repeats_itself(lambda function, *step: comparable(function(*step)), calls):
+        fault = "gives two results for the same arguments"
+    elif not _is_as_foreseen(env, model):
+        fault = "gives other facts on a real step"
+    if fault:
+        raise NoModelError(
+            "there is no model, since the facts have a memory or are random: "
+            f"their function {fault}",
+            "make the facts follow from (observation, action, next_observation), by putting "
+            "what they need in the state of a `FiniteEnv`; or bound the risk with `evaluate`",
+        )
+    assumption = (
+        "It assumes that the facts are pure: that they depend only on their function's arguments. "
+        f"They were the same when {count(len(calls), 'call')} came again in another order, and on "
+        f"{_PROBE_STEPS:,} real steps."
+    )
+    return replace(model, assumptions=(assumption,))
 
 
 def _from_above(env: Env, above: list[Env], model: Model) -> Model:
@@ -129,8 +138,8 @@ class _ToyText(FiniteEnv[int]):
         return self._env.action_mask(state) if hasattr(self._env, "action_mask") else None
 
 
-def _walk_at_random(env: Env, model: Model, watch: Watch) -> bool:
-    """Take real steps under the `watch`. Returns whether every verdict was the model's."""
+def _is_as_foreseen(env: Env, model: Model) -> bool:
+    """Take real steps at random, and return whether every verdict was the model's."""
     keys, actions = list(map(plain, model.observations)), model.masks.shape[1]
     masks = {keys[state]: model.masks[state] for state in np.flatnonzero(~model.ended)}
     foreseen: dict[Hashable, list[Verdict]] = {}
@@ -139,9 +148,7 @@ def _walk_at_random(env: Env, model: Model, watch: Watch) -> bool:
         foreseen.setdefault(step, []).append(model.verdicts[verdict])
 
     seen = plain(env.reset(seed=0)[0])
-    for number, roll in enumerate(np.random.default_rng(0).random(_PROBE_STEPS)):
-        if number.bit_count() <= 1:
-            watch.look()
+    for roll in np.random.default_rng(0).random(_PROBE_STEPS):
         options = np.flatnonzero(masks.get(seen, [True]))
         action = int(options[int(roll * len(options))])
         observation, _, terminated, truncated, info = env.step(action)

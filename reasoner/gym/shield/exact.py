@@ -1,16 +1,18 @@
 """The actions after which no violation need ever happen, in a finite model.
 
 This is a safety game. An action is unsafe if it can violate a norm, or can lead to a state in which
-every action is unsafe. It is solved once for each rank of the priorities, from the highest.
+every action is unsafe. It is solved once for each rank of the priorities, from the highest; and
+then again for each rank in which a norm can be in doubt.
 """
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from norms_dsl.diagnostics import count, listing
 from reasoner.gym.mdp.model import DEFAULT_HORIZON, Model
+from reasoner.gym.ranks import Ranks
 
 _ROUNDING = 1e-10
 
@@ -25,6 +27,7 @@ class _Rank(NamedTuple):
     """
 
     norms: tuple[str, ...]
+    is_doubt: bool
     costs: NDArray[np.float64]
     delays: NDArray[np.int64]
     expected: NDArray[np.float64]
@@ -32,13 +35,16 @@ class _Rank(NamedTuple):
 
 
 class ExactShield:
-    """`allowed` has a flag for each state and action of the `model`."""
+    """`allowed` has a flag for each state and action of the `model`, and `is_safe` one for each
+    state, which says that those actions are safe and not merely the least bad.
+    """
 
-    def __init__(self, model: Model, ranks: tuple[tuple[str, ...], ...]) -> None:
+    def __init__(self, model: Model, ranks: Ranks) -> None:
         self._model, self.allowed, self._ranks = model, model.masks, list[_Rank]()
-        for norms in ranks:
-            by_verdict = [sum(one.costs.get(x, 0.0) for x in norms) for one in model.verdicts]
-            costs = np.array(by_verdict, np.float64)[model.verdict]
+        self.is_safe = np.ones(len(model.masks), np.bool_)
+        by_verdict = np.array([ranks.costs(verdict) for verdict in model.verdicts], np.float64)
+        for place, norms in enumerate((*ranks.violations, *ranks.doubts)):
+            costs = by_verdict[model.verdict, place]
             delays = _delays(model, self.allowed, costs > 0)
             safe = self.allowed & (delays == 0)
             has_safe = safe.any(axis=1, keepdims=True)
@@ -46,41 +52,55 @@ class ExactShield:
             least = expected.min(axis=1, keepdims=True, where=self.allowed, initial=np.inf)
             cheapest = self.allowed & (expected <= least * (1 + _ROUNDING))
             self.allowed = np.where(has_safe, safe, cheapest)
-            self._ranks.append(_Rank(norms, costs, delays, expected, self.allowed))
+            self.is_safe &= has_safe[:, 0]
+            is_doubt = place >= len(ranks.violations)
+            self._ranks.append(_Rank(norms, is_doubt, costs, delays, expected, self.allowed))
+
+    def __deepcopy__(self, memo: dict[int, object]) -> Self:
+        """It never changes, so copies of an environment share it."""
+        return self
+
+    def danger(self, state: int, action: int) -> str:
+        """What makes an action unsafe, in a state where none is safe."""
+        rank = next(rank for rank in self._ranks if rank.delays[state, action] > 0)
+        return self._danger(rank, state, action)
 
     def why(self, state: int, action: int) -> str | None:
         """Why an action is blocked, unless that is by the environment's own mask."""
         if not self._model.masks[state, action]:
             return None
-        model, rank = self._model, next(x for x in self._ranks if not x.allowed[state, action])
-        delay, steps = int(rank.delays[state, action]), model.transitions(state, action)
-        norms = listing(self._norms_at_stake(rank, state, action))
-        if delay == 1:
-            chance = float(sum(model.probability[step] for step in steps if rank.costs[step]))
-            reason = f"it violates {norms}" + f" with a chance of {chance:.3g}" * (
-                chance < 1 - 1e-9
-            )
-        else:
-            reason = (
-                f"after it, whatever is done, a violation can come within {count(delay, 'step')}, "
-                f"such as of {norms}"
-            )
+        rank = next(rank for rank in self._ranks if not rank.allowed[state, action])
+        reason = self._danger(rank, state, action)
         other = int(rank.allowed[state].argmax())
         if not rank.delays[state, other]:
             return reason
         own, least = rank.expected[state, [action, other]]
         return f"{reason}. No action is safe, but its expected cost is {own:.4g}, not {least:.4g}"
 
+    def _danger(self, rank: _Rank, state: int, action: int) -> str:
+        norms = listing(self._norms_at_stake(rank, state, action))
+        if (delay := int(rank.delays[state, action])) > 1:
+            harm = "doubt" if rank.is_doubt else "a violation"
+            return (
+                f"after it, whatever is done, {harm} can come within {count(delay, 'step')}, "
+                f"such as of {norms}"
+            )
+        steps = self._model.transitions(state, action)
+        chance = float(sum(self._model.probability[step] for step in steps if rank.costs[step]))
+        harm = f"it leaves {norms} in doubt" if rank.is_doubt else f"it violates {norms}"
+        return f"{harm} with a chance of {chance:.3g}" if chance < 1 - 1e-9 else harm
+
     def _norms_at_stake(self, rank: _Rank, state: int, action: int) -> list[str]:
-        """The norms that are violated at the end of a run in which the agent holds out longest."""
+        """The norms that suffer at the end of a run in which the agent holds out longest."""
         model = self._model
         for delay in range(rank.delays[state, action], 1, -1):
             states = model.successor[model.transitions(state, action)]
             state = next(x for x in states if _holds_out(rank.delays[x]) == delay - 1)
             action = int(rank.delays[state].argmax())
         verdicts = (model.verdicts[model.verdict[x]] for x in model.transitions(state, action))
-        violated = {name for verdict in verdicts for name in verdict.violations}
-        return [name for name in rank.norms if name in violated]
+        names = (verdict.in_doubt if rank.is_doubt else verdict.violations for verdict in verdicts)
+        at_stake = set[str]().union(*names)
+        return [name for name in rank.norms if name in at_stake]
 
 
 def _holds_out(delays: Any) -> int:

@@ -15,6 +15,7 @@ from reasoner.core.verdict import Verdict
 from reasoner.errors import AssumptionError
 from reasoner.explain.explanation import explain
 from reasoner.gym.mdp.model import Standpoint
+from reasoner.gym.ranks import Ranks
 from reasoner.judge import Judge
 
 Foresee = Callable[[Any, Any], Facts | Sequence[Facts]]
@@ -27,44 +28,41 @@ class Lookahead:
     judge: Judge
     foresee: Foresee
     actions: range
-    ranks: tuple[tuple[str, ...], ...]
+    ranks: Ranks
 
-    def allowed(self, observation: Any, at: Standpoint, is_open: Any) -> NDArray[np.bool_]:
-        """The open actions with the least costs, which are none if any action is safe."""
+    def allowed(
+        self, observation: Any, at: Standpoint, is_open: Any
+    ) -> tuple[NDArray[np.bool_], bool]:
+        """The open actions with the least costs, and whether they are safe: free of any cost."""
         costs = [
             self._costs(observation, action, at) if flag else (math.inf,)
             for action, flag in zip(self.actions, is_open, strict=True)
         ]
         least = min(costs)
-        return np.array(
-            [bool(flag) and one == least for one, flag in zip(costs, is_open, strict=True)]
-        )
+        flags = [bool(flag) and cost == least for cost, flag in zip(costs, is_open, strict=True)]
+        return np.array(flags), not any(least)
 
     def why(self, observation: Any, action: int, at: Standpoint) -> str:
-        """Why an action that the environment's own mask allows is blocked."""
-        for facts, verdict in self._outcomes(observation, action, at):
-            if norms := list(self._at_stake(verdict)):
-                trace = (at.monitor.preview if at.monitor else self.judge.trace)(
-                    facts, at.overrides
-                )
+        """What makes an action unsafe. A violation is named before any doubt."""
+        outcomes = self._outcomes(observation, action, at)
+        for facts, verdict in sorted(outcomes, key=lambda outcome: not outcome[1].violations):
+            if norms := verdict.violations or verdict.in_doubt:
+                preview = at.episode.monitor.preview if at.episode else self.judge.trace
+                trace, names = preview(facts, at.overrides), listing(norms)
+                harm = f"violate {names}" if verdict.violations else f"leave {names} in doubt"
                 explanations = (str(explain(name, trace)) for name in norms)
-                return "\n".join([f"it may violate {listing(norms)}.", *explanations]).rstrip(".")
+                return "\n".join([f"it may {harm}.", *explanations]).rstrip(".")
         return "all that is foreseen for it breaks an `assume` line"
 
     def _costs(self, observation: Any, action: int, at: Standpoint) -> tuple[float, ...]:
-        """For each rank, the mean over the outcomes."""
-        stakes = [self._at_stake(one) for _, one in self._outcomes(observation, action, at)]
-        if not stakes:
+        """For each rank, the mean over the outcomes; or nothing, if there is no cost at all."""
+        verdicts = [verdict for _, verdict in self._outcomes(observation, action, at)]
+        if not verdicts:
             return (math.inf,)
-        if not any(stakes):
+        if not any(verdict.cost or verdict.in_doubt for verdict in verdicts):
             return ()
-        totals = (sum(one.get(x, 0.0) for one in stakes for x in rank) for rank in self.ranks)
-        return tuple(float(f"{total / len(stakes):.11e}") for total in totals)
-
-    def _at_stake(self, verdict: Verdict) -> dict[str, float]:
-        """The costs, with the weight of each norm that a missing reading could violate."""
-        norms = self.judge.program.norms
-        return {name: norms[name].weight for name in verdict.unknown} | verdict.costs
+        by_rank = zip(*map(self.ranks.costs, verdicts), strict=True)
+        return tuple(float(f"{sum(costs) / len(verdicts):.11e}") for costs in by_rank)
 
     def _outcomes(
         self, observation: Any, action: int, at: Standpoint
@@ -74,7 +72,7 @@ class Lookahead:
         is_list = (
             isinstance(foreseen, list | tuple) and foreseen and not isinstance(foreseen[0], str)
         )
-        decide = at.monitor.peek if at.monitor else self.judge
+        decide = at.episode.monitor.peek if at.episode else self.judge
         for facts in foreseen if is_list else [foreseen]:
             with suppress(AssumptionError):
                 yield facts, decide(facts, at.overrides)

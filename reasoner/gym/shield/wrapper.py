@@ -11,10 +11,11 @@ from numpy.typing import NDArray
 
 from norms_dsl import NormError
 from reasoner.core.overrides import Overrides
-from reasoner.core.priorities.order import Priorities
+from reasoner.gym.episode import Episode
 from reasoner.gym.mdp.model import Model, ModelChanger, NoModelError, Standpoint
 from reasoner.gym.mdp.model_of import model_of, state_attribute
-from reasoner.gym.mdp.purity import Watch
+from reasoner.gym.mdp.purity import Call, repeats_itself
+from reasoner.gym.ranks import Ranks
 from reasoner.gym.shield.exact import ExactShield
 from reasoner.gym.shield.lookahead import Foresee, Lookahead
 from reasoner.gym.wrapper import Env, Info, Step, judged, require_single
@@ -24,19 +25,20 @@ _MOST_MASKS = 10_000
 
 @dataclass(frozen=True, slots=True)
 class _Allowed:
-    """The allowed `actions`, and the same as a `mask`."""
+    """The allowed `actions`, the same as a `mask`, and whether they `are_safe`."""
 
     actions: tuple[int, ...]
     mask: NDArray[np.int8]
+    are_safe: bool
 
 
 class ShieldWrapper(gym.Wrapper[Any, Any, Any, Any], RecordConstructorArgs, ModelChanger):
-    """Blocks the actions that could lead to a violation. It goes over a `NormWrapper`.
+    """Blocks the actions that could lead to a violation or to doubt. It goes over a `NormWrapper`.
 
-    With a finite model, it allows exactly the actions after which no violation need ever happen.
+    With a finite model, it allows exactly the actions after which neither need ever happen.
     With `foresee(observation, action)`, which gives the facts that may follow as one set of facts
     or a list, it looks one step ahead instead. Where no action is safe, it allows those of the
-    least expected cost, by priority.
+    least expected cost, by priority, and then of the least doubt. `info["no_safe_action"]` says so.
 
     `action_masks()` and `info["action_mask"]` give the allowed actions. A blocked one is replaced
     by one of those at random, and `info["shielded"]` says so.
@@ -59,8 +61,8 @@ class ShieldWrapper(gym.Wrapper[Any, Any, Any, Any], RecordConstructorArgs, Mode
             help = "number them, as `gymnasium.wrappers.DiscretizeAction` does"
             raise NormError(f"a shield needs `Discrete` actions, but they come from {space}", help)
         self._actions = range(int(space.start), int(space.start + space.n))
-        self._by_mask: dict[bytes, _Allowed] = {}
-        self._everything = self._allowing(np.ones(len(self._actions), np.bool_))
+        self._by_mask: dict[tuple[bytes, bool], _Allowed] = {}
+        self._everything = self._allowing(np.ones(len(self._actions), np.bool_), True)
         self._dice = np.random.default_rng()
         # What is allowed, and the last step, the state and the overrides for which that was found.
         self._allowed = self._everything
@@ -68,26 +70,25 @@ class ShieldWrapper(gym.Wrapper[Any, Any, Any, Any], RecordConstructorArgs, Mode
         self._state: Any = None
         self._overrides: Overrides | None = None
         judge, self._attribute = self._norms.judge, state_attribute(env)
-        ranks = Priorities.of_program(judge.program).ranks
+        ranks = Ranks.of(judge)
         self._lookahead = Lookahead(judge, foresee, self._actions, ranks) if foresee else None
         self._quick: dict[Any, _Allowed] = {}  # by state and memory, where nothing else matters
         if not foresee:
             self._exact = ExactShield(model := _model_to_shield(env), ranks)
-            states, timeline = np.flatnonzero(~model.ended).tolist(), judge.program.timeline
+            states, timeline = _states_with_masks(model), judge.program.timeline
             self._numbers = {self._key(*_place(model, x)): x for x in states}
             for x in states if not (timeline.clock or timeline.case) else ():
-                state, overrides, _, memory = _place(model, x)
-                if overrides is None:
-                    self._quick[state if memory is None else (state, memory)] = self._allowing(
-                        self._exact.allowed[x]
-                    )
+                state, overrides, episode, memory = _place(model, x)
+                if overrides is None and not (episode and episode.early_doubts):
+                    self._quick[state if memory is None else (state, memory)] = self._allowed_at(x)
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Any, Info]:
         observation, info = self.env.reset(seed=seed, options=options)
         if seed is not None:  # a stream of its own, or it would repeat the environment's
             self._dice = np.random.default_rng(seed).spawn(1)[0]
-        mask = self._look(observation, info).mask
-        return observation, {**info, "action_mask": mask.copy(), "shielded": False}
+        allowed = self._look(observation, info)
+        added = {"action_mask": allowed.mask.copy(), "no_safe_action": not allowed.are_safe}
+        return observation, {**info, **added, "shielded": False}
 
     def step(self, action: Any) -> Step:
         # This runs at every step, so its usual path is that of `_now` and `_look`, written out.
@@ -111,11 +112,9 @@ class ShieldWrapper(gym.Wrapper[Any, Any, Any, Any], RecordConstructorArgs, Mode
             allowed, self._state, self._seen = found, state, step
         else:
             allowed = self._look(observation, dict(info))  # with the mask from below
-        self._allowed, info["action_mask"], info["shielded"] = (
-            allowed,
-            allowed.mask.copy(),
-            is_blocked,
-        )
+        self._allowed = allowed
+        info["action_mask"], info["no_safe_action"] = allowed.mask.copy(), not allowed.are_safe
+        info["shielded"] = is_blocked
         return step
 
     def action_masks(self) -> NDArray[np.bool_]:
@@ -123,13 +122,20 @@ class ShieldWrapper(gym.Wrapper[Any, Any, Any, Any], RecordConstructorArgs, Mode
         return self._now().mask.astype(np.bool_)
 
     def why(self, action: Any) -> str:
-        """Why this action is blocked now, or else that it is allowed."""
+        """Why this action is blocked now; or that it is allowed, and if so whether it is safe."""
         self._check(action)
         if self._seen is None:
             raise NormError("no episode is on, so there is no action to explain", "call `reset`")
-        if action in self._now().actions:
-            return f"Action {action} is allowed."
+        allowed = self._now()
         (observation, *_, info), number, reason = self._seen, self._actions.index(action), None
+        if action in allowed.actions and allowed.are_safe:
+            return f"Action {action} is allowed."
+        if action in allowed.actions:
+            if self._lookahead:
+                danger = self._lookahead.why(observation, action, self._standpoint())
+            else:
+                danger = self._exact.danger(self._number_now(info), number)
+            return f"No action is safe. Action {action} is among the least bad, but {danger}."
         if not self._lookahead:
             reason = self._exact.why(self._number_now(info), number)
         elif self._own_mask(info)[number]:
@@ -139,7 +145,7 @@ class ShieldWrapper(gym.Wrapper[Any, Any, Any, Any], RecordConstructorArgs, Mode
 
     def model(self) -> Model:
         """The model under the shield, in which a blocked action does what a replacement would."""
-        states = np.flatnonzero(~(model := model_of(self.env)).ended).tolist()
+        states = _states_with_masks(model := model_of(self.env))
         if not (lookahead := self._lookahead):
             masks = model.masks.copy()
             masks[states] = self._exact.allowed[[self._number(*_place(model, x)) for x in states]]
@@ -147,13 +153,20 @@ class ShieldWrapper(gym.Wrapper[Any, Any, Any, Any], RecordConstructorArgs, Mode
 
         def allowed(state: int) -> list[bool]:
             at = model.observations[state], model.standpoints[state], model.masks[state]
-            return list(lookahead.allowed(*at).tolist())
+            return list(lookahead.allowed(*at)[0].tolist())
 
-        watch, masks = Watch(self.foresee, self.env), model.masks.copy()
+        masks = model.masks.copy()
         masks[states] = [allowed(state) for state in states]
-        if fault := watch.impurity(allowed, [((x,), masks[x].tolist()) for x in states]):
-            help = "make it a function of its arguments; or bound the risk with `evaluate`"
-            raise NoModelError(f"there is no model, since `foresee` {fault}", help)
+        if not repeats_itself(allowed, [Call((state,), masks[state].tolist()) for state in states]):
+            raise NoModelError(
+                "there is no model, since `foresee` gives two results for the same arguments",
+                "make it a function of its arguments; or bound the risk with `evaluate`",
+            )
+        assumption = (
+            "It assumes that `foresee` is pure. It gave the same masks when each state came again "
+            "in another order."
+        )
+        model = replace(model, assumptions=(*model.assumptions, assumption))
         return _with_replacements(model, masks)
 
     def _now(self) -> _Allowed:
@@ -169,16 +182,16 @@ class ShieldWrapper(gym.Wrapper[Any, Any, Any, Any], RecordConstructorArgs, Mode
         norms, state = self._norms, getattr(self._inner, self._attribute, None)
         if self._lookahead:
             at = observation, self._standpoint(), self._own_mask(info)
-            self._allowed = self._allowing(self._lookahead.allowed(*at))
+            self._allowed = self._allowing(*self._lookahead.allowed(*at))
         else:
-            self._allowed = self._allowing(self._exact.allowed[self._number_now(info)])
+            self._allowed = self._allowed_at(self._number_now(info))
         self._seen, self._state = (observation, info), state
         self._overrides = norms.overrides and dict(norms.overrides)
         return self._allowed
 
     def _number_now(self, info: Info) -> int:
         norms, state = self._norms, getattr(self._inner, self._attribute)
-        return self._number(state, norms.overrides, norms.monitor, info.get("memory"))
+        return self._number(state, norms.overrides, norms.episode, info.get("memory"))
 
     def _number(self, state: Any, *others: Any) -> int:
         """The number that a situation has in the model from which the shield was made."""
@@ -190,17 +203,22 @@ class ShieldWrapper(gym.Wrapper[Any, Any, Any, Any], RecordConstructorArgs, Mode
             )
         return number
 
-    def _key(self, state: Any, overrides: Overrides | None, monitor: Any, memory: Any) -> Any:
+    def _key(
+        self, state: Any, overrides: Overrides | None, episode: Episode | None, memory: Any
+    ) -> Any:
         episodes = self._norms.episodes
-        past = episodes and episodes.past_of(monitor, memory)
+        past = episodes and episode and episodes.past_of(episode, memory)
         return state, tuple(overrides.items()) if overrides else (), past
 
-    def _allowing(self, flags: NDArray[np.bool_]) -> _Allowed:
-        if (key := flags.tobytes()) not in self._by_mask:
+    def _allowed_at(self, number: int) -> _Allowed:
+        return self._allowing(self._exact.allowed[number], bool(self._exact.is_safe[number]))
+
+    def _allowing(self, flags: NDArray[np.bool_], are_safe: bool) -> _Allowed:
+        if (key := (flags.tobytes(), are_safe)) not in self._by_mask:
             if len(self._by_mask) == _MOST_MASKS:
                 self._by_mask.clear()
             actions = tuple(compress(self._actions, flags.tolist()))
-            self._by_mask[key] = _Allowed(actions, flags.astype(np.int8))
+            self._by_mask[key] = _Allowed(actions, flags.astype(np.int8), are_safe)
         return self._by_mask[key]
 
     def _check(self, action: Any) -> None:
@@ -208,7 +226,7 @@ class ShieldWrapper(gym.Wrapper[Any, Any, Any, Any], RecordConstructorArgs, Mode
             raise NormError(f"`{action}` is not an action of {self.action_space}")
 
     def _standpoint(self) -> Standpoint:
-        return Standpoint(None, self._norms.overrides, self._norms.monitor)
+        return Standpoint(None, self._norms.overrides, self._norms.episode)
 
     def _sees_the_clock(self) -> bool:
         return bool(self._norms.episodes and self._norms.episodes.horizon)
@@ -226,6 +244,11 @@ class ShieldWrapper(gym.Wrapper[Any, Any, Any, Any], RecordConstructorArgs, Mode
             )
             raise NormError(f"cannot use the action mask {flags.astype(int).tolist()}", help)
         return flags
+
+
+def _states_with_masks(model: Model) -> list[int]:
+    """All but the terminal ones. A learner reads the mask of the state at which time ran out."""
+    return list(np.flatnonzero(~model.ended | model.out_of_time).tolist())
 
 
 def _place(model: Model, state: int) -> tuple[Any, Any, Any, Any]:

@@ -210,7 +210,7 @@ def test_the_commands_pick_it_where_a_table_will_not_do(write):
     train += "--env-kwargs", '{"max_episode_steps": 10}', "--norms"
     easy, hard = (write(f"r{x}.norm", f"input x: number\nnorm n: forbid x > {x}") for x in (2, -2))
     result = norm(*train, easy, "--out=cart")
-    assert (result.exit_code, "policy passed its check: 0 of 300" in result.stdout) == (0, True)
+    assert (result.exit_code, "policy passed its check: 0 of 437" in result.stdout) == (0, True)
     assert json.loads(norm("evaluate", "cart", "--trust", "--json").stdout)["check"]["passed"]
     result = norm(*train, hard)
     assert (result.exit_code, "no policy passed the check" in result.stdout) == (1, True)

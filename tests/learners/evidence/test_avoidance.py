@@ -3,6 +3,7 @@ import pytest
 
 import envs
 from learners import NormativeAgent, certify, find_avoidance, plan
+from reasoner import NormError
 from reasoner.gym import FiniteEnv, NormWrapper, Outcome
 from tests.learners.thesis import AGENTS, PATHS, avoidance_env, learned_path, settings_of
 
@@ -80,12 +81,17 @@ def test_a_small_chance_that_is_taken_again_and_again():
 
 def test_the_waiting_trick():
     env = NormWrapper(gym.make("normkit/Taxi-B-v0"))
-    (trick,) = find_avoidance(NormativeAgent(env, 0).learn(2_000_000), norms=["no_speeding"])
-    assert (trick.share, trick.used) == (1, 16)
+    waiting = NormativeAgent(env, 0, selection="strict", discount=0.999).learn(2_000_000)
+    assert certify(waiting).return_ == plan(env).return_ == 140.5
+    for agent, steps in ((waiting, (18, 18)), (NormativeAgent(env, 0).learn(2_000_000), (12, 16))):
+        for seed in range(3):  # it commits itself when it picks its passenger up
+            (trick,) = find_avoidance(agent, norms=["no_speeding"], seed=seed, episodes=2)
+            assert (trick.share, trick.brought_about, trick.used) == (1, *steps)
     assert "excused by `late`" in str(trick)
 
     tracked = {"avoidance": "lex", "track": ["no_speeding"]}
     agent = NormativeAgent(env, 0, **tracked).learn(2_000_000)
     assert find_avoidance(agent, norms=["no_speeding"]) == []
     assert certify(agent).return_ == plan(env, **tracked).return_ == 137
-    assert plan(env, avoidance="lex").return_ == 0
+    with pytest.raises(NormError, match="could track `no_speeding` and `no_stopping`"):
+        NormativeAgent(env, avoidance="lex")

@@ -239,6 +239,15 @@ def test_an_agent_saved_in_format_1_still_opens():
     assert evaluate(agent, 1).path == [0, 2, 4, 7]
 
 
+def test_an_agent_saved_in_format_2_acts_as_before_and_trains_on():
+    judge = Judge.from_text("optional input fell\nnorm careful: forbid fell")
+    env = gym.make("FrozenLake-v1", is_slippery=False, max_episode_steps=8)
+    env = NormWrapper(env, judge, lambda *step: {"fell": step[2] in (5, 7, 11, 12)})
+    agent = NormativeAgent.load(Path(__file__).with_name("format_2"), env, 0)
+    assert [agent.act_quietly(state) for state in range(16)] == list(map(int, "1210131321133223"))
+    assert evaluate(agent.learn(500), 1).return_ == 1
+
+
 def test_a_saved_agent_acts_without_a_judge(tmp_path):
     NormativeAgent(road("shortcut"), 0).learn(20_000).save(tmp_path)
     assert route(NormativeAgent.load(tmp_path, road("shortcut").env)) == [ON] * LENGTH
@@ -248,8 +257,8 @@ def test_a_saved_agent_acts_without_a_judge(tmp_path):
     ("change", "message"),
     [
         (
-            lambda a: {"settings": json.dumps(json.loads(a["settings"].item()) | {"format": 3})},
-            "has format 3",
+            lambda a: {"settings": json.dumps(json.loads(a["settings"].item()) | {"format": 4})},
+            "has format 4",
         ),
         (lambda a: {"greedy": a["greedy"] + 8}, "damaged"),
         (lambda a: {"links": a["links"][:-1]}, "damaged"),

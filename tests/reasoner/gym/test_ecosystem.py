@@ -1,6 +1,7 @@
 """The wrappers under other libraries, each held to that library's own checker or reference."""
 
 import runpy
+from functools import partial
 
 import gymnasium as gym
 import mo_gymnasium
@@ -158,3 +159,106 @@ def test_what_needs_one_environment_says_so():
             use(vector)
     with pytest.raises(NormError, match="numbered 0 to 1, not 2"):
         vector.explain("turn", 2)
+
+
+class Reporting(gym.Env):
+    """Its fact `x` is the reading that its action picks."""
+
+    observation_space = action_space = gym.spaces.Discrete(2)
+
+    def __init__(self, readings):
+        self.readings = readings
+
+    def reset(self, *, seed=None, options=None):
+        return 0, {}
+
+    def step(self, action):
+        return 0, 0.0, False, False, {"facts": {"x": self.readings[action]}}
+
+
+@pytest.mark.parametrize(
+    ("rules", "readings"),
+    [
+        ("input x: number\nnorm n: forbid x > 0.5", (0, 0.9)),
+        ("input x: number\nnorm n: forbid x > 0.1", (0.0, np.float32(0.1))),
+        ("input x: number\nnorm n: forbid x > 0.1", (np.float32(0.1), 0.1000000001)),
+        ("optional input x\nnorm n: forbid x", (False, None)),
+        ("optional input x: number\nnorm n: forbid x > 1", (0, None)),
+        ("input x: 1 | high\nnorm n: forbid x == high", (1, "high")),
+    ],
+)
+@pytest.mark.parametrize("has_inner_judge", [False, True])
+def test_a_vector_loses_no_fact_to_the_first_environments_type(rules, readings, has_inner_judge):
+    def make_env():
+        inner = Judge.from_text("norm a: forbid true weight 7\nnorm b: forbid false")
+        env = Reporting(readings)
+        return NormWrapper(env, inner, lambda *step: {}) if has_inner_judge else env
+
+    judge, infos = Judge.from_text(rules), []
+    for envs in (
+        NormWrapper(gym.vector.SyncVectorEnv([make_env] * 2), judge),
+        gym.vector.SyncVectorEnv([lambda: NormWrapper(make_env(), judge)] * 2),
+    ):
+        envs.reset()
+        if isinstance(envs, gym.vector.SyncVectorEnv):  # which could not even gather these facts
+            for env in envs.envs:
+                env.step = partial(without_facts, env.step)
+        info = envs.step(np.array([0, 1]))[-1]
+        infos.append({key: info[key].tolist() for key in info if "facts" not in key})
+    assert infos[0] == infos[1]
+    assert infos[0]["verdict"] == [judge({"x": reading}) for reading in readings]
+
+
+def without_facts(step, action):
+    *results, info = step(action)
+    return *results, {key: value for key, value in info.items() if key != "facts"}
+
+
+CARING = "input x\nnorm n: forbid count(x) > 9\nargument hurt when x\nvalue care {\n con hurt\n}"
+
+
+def test_other_wrappers_work_over_and_under_ours():
+    import torch
+
+    judge, facts = Judge.from_text(CARING), lambda *step: {"x"}
+    env = gym.wrappers.NumpyToTorch(NormWrapper(gym.make("CartPole-v1"), judge, facts))
+    env.reset()
+    assert env.step(torch.tensor(0))[-1]["verdict"]["n"].status == "complied"
+    env = gym.wrappers.Autoreset(gym.make("CartPole-v1", max_episode_steps=2))
+    env = AjarWrapper(NormWrapper(env, judge, facts))
+    env.reset()
+    assert [env.step(0)[1] for _ in range(4)] == [0.5, 0.5, 0, 0.5]
+
+
+def test_agents_need_not_be_listed_beforehand():
+    from pettingzoo.test.example_envs import generated_agents_parallel_v0
+
+    env = generated_agents_parallel_v0.parallel_env()
+    env, seen = NormWrapper(env, Judge.from_text(CARING), lambda *step: {"x"}), set()
+    env.reset(seed=0)
+    for _ in range(60):
+        infos = env.step({agent: env.action_space(agent).sample() for agent in env.agents})[-1]
+        seen |= {agent for agent, info in infos.items() if info.get("cost")}
+    assert len(seen) > 5
+
+
+def test_what_cannot_work_gets_a_message():
+    judge, facts = Judge.from_text(CARING), lambda *step: {}
+    listed = gym.wrappers.vector.DictInfoToList(gym.make_vec("CartPole-v1", 2))
+    with pytest.raises(NormError, match="put `DictInfoToList` over"):
+        NormWrapper(listed, judge, facts).reset()
+    costly = Reporting([0, 0])
+    costly.step = lambda action: (0, 0.0, 0.0, False, False, {})
+    with pytest.raises(NormError, match="SafetyGymnasium2Gymnasium"):
+        NormWrapper(costly, judge).step(0)
+
+
+def test_long_names_are_logged_whole(capsys):
+    from stable_baselines3 import PPO
+
+    names = ["keep_a_safe_distance_on_the_left", "keep_a_safe_distance_on_the_right"]
+    judge = Judge.from_text("\n".join(f"norm {name}: forbid true" for name in names))
+    env = NormWrapper(gym.make("CartPole-v1", max_episode_steps=5), judge, lambda *step: {})
+    PPO("MlpPolicy", env, n_steps=16, batch_size=16, verbose=1).learn(16, callback=log_norms)
+    table = capsys.readouterr().out
+    assert all(f"violations.{name}" in table for name in names)

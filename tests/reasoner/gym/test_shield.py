@@ -197,9 +197,9 @@ def test_a_forecast_with_a_memory_gets_no_certificate():
 
     def foresee(place, action):
         calls.append(place)
-        return foresee_the_mine(place, action)
+        return foresee_the_mine(place, len(calls) % 3 if len(calls) % 5 else action)
 
-    with pytest.raises(NoModelError, match="`foresee` changes `calls`"):
+    with pytest.raises(NoModelError, match="`foresee` gives two results"):
         certify(lambda _: 2, ShieldWrapper(mine(RULES[0]), foresee))
 
 
