@@ -30,6 +30,7 @@ norm no_pavement "Keep off the pavement": forbid pavement
 norm no_speeding "Keep to the speed limit": forbid speeding
 norm no_stopping "Do not stop on the road": forbid stop when road
 norm taxi_stop "A taxi may stop, but not in the morning": permit stop when is_taxi and not morning
+taxi_stop attacks no_stopping
 
 priority no_pavement > no_speeding > no_stopping
 """

@@ -2,14 +2,21 @@
 
 import gc
 
+CRASHED = 70  # `EX_SOFTWARE` of sysexits.h
+
 
 def run() -> None:
     """Imports make many objects and no garbage, and nothing need be collected at exit."""
     gc.set_threshold(50_000)
-    from norms_cli.main import main
-
     try:
+        from norms_cli.main import main
+
         main(prog_name="norm")
+    except Exception:  # Python would exit 1, which here means a finding
+        import traceback
+
+        traceback.print_exc()
+        raise SystemExit(CRASHED) from None
     finally:
         gc.freeze()
 

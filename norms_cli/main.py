@@ -49,6 +49,9 @@ class _Commands(click.Group):
         except NormError as error:
             complain(error)
             ctx.exit(NO_ANSWER if isinstance(error, LimitError) else BAD_INPUT)
+        except MemoryError:
+            complain(NormError("there is not enough memory"))
+            ctx.exit(NO_ANSWER)
         except Terminated:  # all is cleaned up, so the signal can now have its usual effect
             atexit.register(signal.raise_signal, signal.SIGTERM)
             ctx.exit(128 + signal.SIGTERM)

@@ -3,10 +3,5 @@ from .diagnostics import (
     NormError as NormError,
     ProgramError as ProgramError,
 )
-from .loading import (
-    format_text as format_text,
-    load_file as load_file,
-    load_sources as load_sources,
-    load_text as load_text,
-)
+from .loading import format_text as format_text, load_file as load_file, load_text as load_text
 from .program import Program as Program

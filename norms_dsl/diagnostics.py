@@ -34,6 +34,7 @@ class Diagnostic:
     help: str | None = None
     severity: Literal["error", "warning"] = "error"
     facts: dict[str, object] | None = field(default=None, compare=False)  # that show it
+    line_to_add: str | None = None  # a statement that would settle it
 
     def __str__(self) -> str:
         lines = [f"{self.span}: {self.severity}: {self.message}", *_excerpt(self.span)]

@@ -1,13 +1,10 @@
 """From a file or a text to a checked program, or to its formatted text."""
 
 import os
-from collections.abc import Iterable
 
 from norms_dsl.checks import check
 from norms_dsl.loader import follow_includes, read_source, text_source
 from norms_dsl.program import Program
-from norms_dsl.source import Source
-from norms_dsl.syntax.parser import parse
 
 
 def load_file(path: str | os.PathLike[str], semantics: str | None = None) -> Program:
@@ -18,11 +15,6 @@ def load_file(path: str | os.PathLike[str], semantics: str | None = None) -> Pro
 def load_text(text: str, semantics: str | None = None, name: str = "<text>") -> Program:
     """Check text as though it were the file `name`, to which its includes are relative."""
     return check(follow_includes(text_source(text, name)), semantics)
-
-
-def load_sources(sources: Iterable[Source], semantics: str) -> Program:
-    """Make a program again from its `sources` and `semantics`, reading no file."""
-    return check({source: parse(source) for source in sources}, semantics)
 
 
 def format_text(text: str) -> str:

@@ -5,12 +5,14 @@ A time counts from the start of 1970 in UTC, and is rounded to a microsecond.
 
 import math
 from datetime import UTC, datetime, timedelta, tzinfo
+from fractions import Fraction
 from functools import cache
 
 from norms_dsl.diagnostics import NormError, suggest
 from norms_dsl.numbers import Exact, as_fraction, show_number, simplest
 
 SECONDS_IN = {"week": 604_800, "day": 86_400, "hour": 3600, "minute": 60, "second": 1}
+UNITS: dict[str, int | Fraction] = {**SECONDS_IN, "millisecond": Fraction(1, 1000)}
 MICROSECONDS = 1_000_000  # in a second
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _LOCAL_EPOCH = datetime(1970, 1, 1)
@@ -56,6 +58,11 @@ def show_time(seconds: Exact, zone: str) -> str:
     """
     text = to_datetime(seconds, zone).replace(tzinfo=None).isoformat(" ")
     return text.rstrip("0") if "." in text else text.removesuffix(":00").removesuffix(" 00:00")
+
+
+def show_epoch(zone: str) -> str:
+    """The start of 1970 in UTC, as a file with this `timezone` writes it."""
+    return "1970-01-01" if zone == "UTC" else "1970-01-01T00:00Z"
 
 
 def show_duration(seconds: Exact) -> str:

@@ -6,9 +6,8 @@ from marshal import dumps
 from operator import itemgetter
 from typing import TYPE_CHECKING, Any, NoReturn, Self
 
-from norms_dsl import NormError, Program, load_file, load_sources, load_text
+from norms_dsl import NormError, Program, load_file, load_text, stored
 from norms_dsl.circuit import Circuit
-from norms_dsl.source import Source
 from norms_dsl.syntax.printer import show, show_rule
 from reasoner.core.engine import Engine
 from reasoner.core.inputs.facts import Facts
@@ -16,7 +15,7 @@ from reasoner.core.overrides import Overrides
 from reasoner.core.trace import Trace
 from reasoner.core.verdict import Verdict
 from reasoner.errors import FactError
-from reasoner.history.settings import LogSettings
+from reasoner.history.settings import Groups, LogSettings, groups_for
 from reasoner.io.files import StrPath
 from reasoner.tables import RowProgress, TableLike
 from reasoner.tables.rows import row_as_facts
@@ -73,7 +72,7 @@ class Judge:
         self._values_of: Any = program.inputs and itemgetter(*program.inputs)
         self._room = _MEMORY if cache_size else 0
         self._entry_bytes = 400 + engine.partition.width + 60 * len(program.norms)
-        self._monitors: dict[bool, type[Monitor]] = {}
+        self._monitors: dict[Groups, type[Monitor]] = {}
         if self.has_history:
             self._read = partial(_refuse_bare_facts, engine.circuit)
 
@@ -161,17 +160,22 @@ class Judge:
         ways = partial(self, overrides=overrides), partial(self.trace, overrides=overrides)
         return advise(Situation(self._engine, shared, *ways), choose, options, overrides)
 
-    def monitor(self, exact_groups: bool = False) -> "Monitor":
+    def monitor(self, exact_groups: bool = False, loose_groups: bool = False) -> "Monitor":
         """A new monitor, which judges the steps of cases one at a time, and remembers them.
 
-        With `exact_groups`, `case` and `per` tell apart texts that differ only in letter case or
-        outer spaces.
+        By default, it refuses a step whose `text` case differs from a known one only in letter
+        case.
+
+        Args:
+            exact_groups: Make `case` and `per` keep apart texts that differ in letter case or
+                outer spaces.
+            loose_groups: Make `case` take such texts to be one.
         """
-        if exact_groups not in self._monitors:
+        if (groups := groups_for(exact_groups, loose_groups)) not in self._monitors:
             from reasoner.history.monitor.monitor import monitor_class
 
-            self._monitors[exact_groups] = monitor_class(self._engine, exact_groups)
-        return self._monitors[exact_groups]()
+            self._monitors[groups] = monitor_class(self._engine, groups)
+        return self._monitors[groups]()
 
     def replay(
         self,
@@ -183,8 +187,8 @@ class Judge:
     ) -> "Replayed":
         """One `row` of an event log, from 1, after the earlier steps of its case.
 
-        `changes` amend that row's facts, and `settings` are `now`, `closed` and `exact_groups`, as
-        for `audit`. The result has the row's `verdict`, and can `explain` it.
+        `changes` amend that row's facts, and `settings` are those of an event log, as for
+        `audit`. The result has the row's `verdict`, and can `explain` it.
         """
         from reasoner.audit.run import survey
         from reasoner.history.log.replay import Replay
@@ -232,6 +236,8 @@ class Judge:
         now: Any = None,
         closed: bool = False,
         exact_groups: bool = False,
+        loose_groups: bool = False,
+        order: str | None = None,
     ) -> "DataFrame":
         """The verdict on each row of `frame`, which is a DataFrame, a file's path or a `Table`.
 
@@ -240,14 +246,14 @@ class Judge:
         as the table is read. A row that cannot be judged is a `TableError`, which names it.
 
         In an event log, each case is moved on to the time `now`, or else to the log's latest, and
-        its last row is charged with the duties missed by then. `closed` says that the cases are
-        complete. `exact_groups` is as for `monitor`.
+        its last row is charged with the duties missed by then. Rows after `now` are left out.
+        `closed` says that the cases are complete. `exact_groups` and `loose_groups` are as for
+        `monitor`. `order` is `"oldest-first"` or `"newest-first"`, for rows with equal times.
         """
         from reasoner.audit.run import to_frame
 
-        findings = self.findings(
-            frame, keep, progress, now=now, closed=closed, exact_groups=exact_groups
-        )
+        settings = LogSettings(now, closed, exact_groups, loose_groups, order)
+        findings = self.findings(frame, keep, progress, **settings._asdict())
         return to_frame(findings, frame, arguments, _names(keep))
 
     def summarise(
@@ -308,8 +314,8 @@ class Judge:
         return self
 
     def __reduce__(self) -> tuple[Any, ...]:
-        sources = [(source.name, source.text) for source in self.program.sources]
-        return _restore, (type(self), sources, self.program.semantics, self._cache_size)
+        sources, semantics = stored.stored_sources(self.program), self.program.semantics
+        return _restore, (type(self), sources, semantics, self._cache_size, stored.FORMAT)
 
     def _repr_html_(self) -> str:
         from reasoner.io import notebook
@@ -324,9 +330,13 @@ class Judge:
 
 
 def _restore(
-    cls: type[Judge], sources: list[tuple[str, str]], semantics: str, cache_size: int
+    cls: type[Judge],
+    sources: stored.StoredSources,
+    semantics: str,
+    cache_size: int,
+    format: int = 1,
 ) -> Judge:
-    return cls(load_sources((Source(*source) for source in sources), semantics), cache_size)
+    return cls(stored.load_stored(sources, semantics, format), cache_size)
 
 
 def _refuse_bare_facts(circuit: Circuit, facts: Facts) -> NoReturn:

@@ -76,12 +76,24 @@ def lifts(permission, norm):
     )
 
 
+def conjuncts(when):
+    if when is None or when == ("true",):
+        return []
+    return [x for part in when[1:] for x in conjuncts(part)] if when[0] == "and" else [when]
+
+
+def is_exception(permission, norm):
+    """Whether a permission attacks a norm unasked."""
+    shared = conjuncts(permission.when)
+    return lifts(permission, norm) and all(part in shared for part in conjuncts(norm.when))
+
+
 def attacks_in_force(model, truth=None):
     attacks = model.attacks | {
         (p, n)
         for p, permission in model.norms.items()
         for n, norm in model.norms.items()
-        if permission.modality == "permit" and lifts(permission, norm)
+        if permission.modality == "permit" and is_exception(permission, norm)
         if (n, p) not in model.attacks
     }
     prefer = model.prefer | {(a, b) for a, b, when in model.prefer_when if truth(when) == TRUE}

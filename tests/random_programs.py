@@ -4,7 +4,7 @@ import itertools
 import math
 import random
 
-from tests.oracle import ARITHMETIC, COMPARISONS, Model, Norm, lifts
+from tests.oracle import ARITHMETIC, COMPARISONS, Model, Norm, is_exception, lifts
 
 CHOICES = ("city", "dirt road", "3")
 NUMBERS = (-2, 0, 0, 0.1, 0.2, 0.3, 1, 2, 2.5, 7, math.inf, -math.inf)
@@ -62,6 +62,10 @@ def random_model(seed, semantics="grounded"):
         else:
             del model.norms["q"]
     _add_edges(rng, model)
+    for (p, permission), (n, norm) in itertools.product(model.norms.items(), repeat=2):
+        is_open = permission.modality == "permit" and lifts(permission, norm)
+        if is_open and not is_exception(permission, norm) and (n, p) not in model.attacks:
+            model.attacks.add((p, n))
 
     _add_conditional_preferences(random.Random(-seed), model)
 

@@ -60,7 +60,7 @@ def test_the_ranking_of_groups():
     rules, table = EXAMPLES / "courier.norm", pd.read_csv(EXAMPLES / "routes.csv")
     expected = printed("rank", rules, EXAMPLES / "routes.csv", "--group", "route")
     assert rank(rules, table, "route").fronts(3) == expected["fronts"]
-    table.loc[0, "route"] = table["route"][0].upper()
+    table.loc[0, "route"] = table["route"][0].replace(" ", "_")
     assert "count as one group" in rank(rules, table, "route").warnings[0]
 
 

@@ -53,7 +53,7 @@ def command(
         )
     for warning in summary.warnings:
         warn(warning)
-    if not summary.rows:
+    if not summary.rows and not summary.later_rows:
         warn(f"`{table}` has no rows")
     if as_json:
         say_json(summary.to_dict())
@@ -67,7 +67,8 @@ def command(
             words = ["norm", "explain", file, name, "--table", table, "--row", str(row)]
             for key, value in (reading._asdict() | log._asdict()).items():
                 flag = "--" + key.replace("_", "-")
-                words += [flag if value is True else f"{flag}={value}"] * bool(value)
+                values = value if isinstance(value, tuple) else filter(None, [value])
+                words += (flag if one is True else f"{flag}={one}" for one in values)
             say(f"For the reasons: {shlex.join(words)}")
     raise SystemExit(exit_status(summary.first_violation, summary.in_doubt))
 
@@ -80,6 +81,8 @@ def _show(summary: "Summary") -> None:
         _say_counts(summary, "duties of", summary.duty_outcomes, duties)
     cases = "" if summary.cases is None else f" in {count(summary.cases, 'case')}"
     say(f"{count(summary.rows, 'row')}{cases}, total cost {show_cost(summary.cost)}")
+    if summary.later_rows:
+        say(f"Left out, as later than the time given as now: {count(summary.later_rows, 'row')}.")
     if summary.newest_first:
         say("The log runs newest first, so rows with equal times are read from the bottom up.")
     if summary.now:

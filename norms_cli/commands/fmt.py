@@ -1,6 +1,5 @@
 """`norm fmt`: the one layout."""
 
-import sys
 from pathlib import Path
 
 import click
@@ -14,7 +13,7 @@ from norms_dsl.loader import MAX_BYTES, read_source
 from norms_dsl.source import Source
 from norms_dsl.syntax.formatter import format_source
 from norms_dsl.text_files import read_stream
-from reasoner.io.files import write_text
+from reasoner.io.files import standard_input, write_text
 
 
 @click.command("fmt")
@@ -27,7 +26,7 @@ def command(files: tuple[str, ...], check: bool, as_json: bool) -> None:
     With - alone, it reads standard input and writes standard output.
     """
     if files == ("-",):
-        source = Source("<stdin>", read_stream(sys.stdin.buffer, "standard input", MAX_BYTES))
+        source = Source("<stdin>", read_stream(standard_input(), "standard input", MAX_BYTES))
         text = format_source(source)
         if not check:
             click.echo(text.encode(), nl=False)

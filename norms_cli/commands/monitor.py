@@ -15,28 +15,40 @@ from norms_dsl.diagnostics import printable
 from reasoner import FactError
 from reasoner.explain.text import show_cost
 from reasoner.history.stream import EventStream, lines_of
+from reasoner.io.files import standard_input
 from reasoner.io.json_text import to_json
 
 
 @click.command("monitor")
 @click.argument("file")
 @common.exact_groups
+@common.loose_groups
+@common.dates
+@common.time_format
 @option("--time-limit S", "Exit 3 after this many seconds.", common.SECONDS)
 @common.semantics
 @option("--json", "Write JSON Lines to a terminal too.", to="as_json")
 def command(
-    file: str, exact_groups: bool, time_limit: float | None, semantics: str | None, as_json: bool
+    file: str,
+    exact_groups: bool,
+    loose_groups: bool,
+    dates: str | None,
+    time_format: tuple[str, ...],
+    time_limit: float | None,
+    semantics: str | None,
+    as_json: bool,
 ) -> None:
     """Judge JSON Lines from standard input, and write each finding as it happens.
 
     A line is one step's facts, or {"@advance": TIME}, or {"@close": CASE}. A bad line is reported
     and skipped. Exits 2 if there was one, else 1 on a violation, and else 3 if a norm was in doubt.
     """
-    monitor = common.open_judge(file, semantics).monitor(exact_groups)
-    stream, is_text = EventStream(monitor, warn), sys.stdout.isatty() and not as_json
+    monitor = common.open_judge(file, semantics).monitor(exact_groups, loose_groups)
+    stream = EventStream(monitor, warn, dates, time_format)
+    is_text = sys.stdout.isatty() and not as_json
     statuses, has_faults = set[str](), False
     with stopping_after(time_limit or math.inf):
-        for number, line in enumerate(lines_of(sys.stdin.buffer), 1):
+        for number, line in enumerate(lines_of(standard_input()), 1):
             try:
                 findings = stream.take(line)
             except FactError as error:

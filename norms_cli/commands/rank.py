@@ -24,6 +24,8 @@ _MOST_LINES, _MOST_NAMES = 10, 4
 @option("--group COLUMN", "Rank the groups of rows that this column names.")
 @option("--combine", "How a group's score is made.", ["sum", "max", "mean"], default="sum")
 @common.exact_groups
+@common.loose_groups
+@common.order
 @option("--fronts N", "Show this many.", click.IntRange(1), default=3)
 @option("--compare A B", "Compare just two rows, or groups.", nargs=2)
 @option("-o --output OUT", "Write each one's front and scores.")

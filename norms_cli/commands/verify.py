@@ -1,7 +1,5 @@
 """`norm verify`: whether any solver's answer to a task is right."""
 
-import sys
-
 import click
 
 from norms_cli.options.declaring import json
@@ -12,6 +10,7 @@ from reasoner.argumentation.formats.reading import MAX_BYTES, parse
 from reasoner.argumentation.framework import Framework
 from reasoner.argumentation.tasks import Task
 from reasoner.argumentation.verification import verify
+from reasoner.io.files import standard_input
 
 
 @click.command("verify")
@@ -25,7 +24,7 @@ def command(query: Query, answer: str, as_json: bool) -> None:
     Exits 1, with the reason, if the answer is wrong.
     """
     if answer == "-":
-        claimed = read_stream(sys.stdin.buffer, "standard input", MAX_BYTES)
+        claimed = read_stream(standard_input(), "standard input", MAX_BYTES)
     else:
         claimed = read_text(answer, MAX_BYTES)
     reason = query.run("verifying", _job, claimed)

@@ -13,7 +13,7 @@ from norms_dsl.syntax import statements as s
 from norms_dsl.syntax.expressions import STATUS_TESTS
 from norms_dsl.syntax.printer import show_choice, show_name
 from norms_dsl.syntax.tokens import OPENING_WORDS, SOFT_OPENING_WORDS
-from norms_dsl.times import SECONDS_IN
+from norms_dsl.times import UNITS
 
 _NAME = r"(?:\w+|`(?:[^`]|``)+`)"
 _QUOTED = r'"(?:[^"\\]|\\.)*"'
@@ -25,7 +25,7 @@ _IN_CONDITIONS = (
     *("within", "before", "eventually", "since", "per"),
     *("when", "by", "weight", "protected", "counts as", "attacks", "supports"),
 )
-_UNITS = tuple(unit + "s" for unit in SECONDS_IN)
+_UNITS = tuple(unit + "s" for unit in UNITS)
 # A pattern for the line so far, the namespaces whose names may follow, and the keywords.
 _CONTEXTS: list[tuple[str, tuple[str, ...], Iterable[str]]] = [
     (
@@ -38,7 +38,7 @@ _CONTEXTS: list[tuple[str, tuple[str, ...], Iterable[str]]] = [
     (r"^\s*prefer\s", ("stakeholder",), ()),
     (r"^\s*semantics\s", (), SEMANTICS),
     (r"^\s*optional\s+$", (), ("input",)),
-    (r"^\s*(optional\s+)?input\s[^:]*:\s*$", (), ("number", "text", "time", "duration")),
+    (r"^\s*(optional\s+)?input\s[^:]*:\s*$", (), ("number", "text", "id", "time", "duration")),
     (r"^\s*case\s", ("fact",), ()),
     (r"^\s*(let\s[^=]*$|timezone\s)", (), ()),
     (r"^\s*((optional\s+)?input\s|(norm|argument|stakeholder|value)\s+$)", (), ()),

@@ -10,7 +10,7 @@ from norms_cli.stopping import stopping_after
 from norms_cli.terminal import warn
 from norms_dsl.program import SEMANTICS
 from reasoner import Judge, Table
-from reasoner.history.settings import LogSettings
+from reasoner.history.settings import ORDERS, LogSettings
 from reasoner.tables.table import DATE_ORDERS
 
 MINUTE, HOUR, DAY = 60, 3600, 86_400
@@ -25,11 +25,18 @@ class Reading(NamedTuple):
     sheet: str | None
     dates: str | None
     no_header: bool
+    time_format: tuple[str, ...]
 
     def table(self, path: str) -> Table:
         mark = self.decimal and {"point": ".", "comma": ","}[self.decimal]
         return Table(
-            path, self.encoding or "utf-8", mark, self.sheet, self.dates, not self.no_header
+            path,
+            self.encoding or "utf-8",
+            mark,
+            self.sheet,
+            self.dates,
+            not self.no_header,
+            self.time_format,
         )
 
 
@@ -43,22 +50,29 @@ facts = option(
     "--facts MODULE:FUNCTION", "From (observation, action, next_observation, info) to facts."
 )
 start = option("--start MODULE:FUNCTION", "From a reset's (observation, info) to its facts.")
+dates = option("--dates", "How to read 01/02/2024, where nothing else shows that.", DATE_ORDERS)
+time_format = option("--time-format FORMAT...", "The form of times or durations, as for strptime.")
 reading = bundle(
     "reading",
     Reading,
     option("--decimal", "The table's decimal mark, if it does not show.", ["point", "comma"]),
     option("--encoding NAME", "The table's encoding, if not UTF-8."),
     option("--sheet NAME", "The sheet of an xlsx workbook."),
-    option("--dates", "How to read 01/02/2024, if no date in its column shows that.", DATE_ORDERS),
+    dates,
+    time_format,
     option("--no-header", "The table has none; its columns are column_1, column_2 and so on."),
 )
 exact_groups = option("--exact-groups", "Keep apart names that differ only in letter case.")
+loose_groups = option("--loose-groups", "Take names that differ only in letter case to be one.")
+order = option("--order", "How to read a case's rows that have equal times.", ORDERS)
 log = bundle(
     "log",
     LogSettings,
-    option("--now TIME", "Check deadlines up to this time, not the log's latest."),
+    option("--now TIME", "Judge the log as of this time, and leave out later rows."),
     option("--closed", "Take each case as complete, so that its open duties are missed."),
     exact_groups,
+    loose_groups,
+    order,
 )
 
 

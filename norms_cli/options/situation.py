@@ -14,10 +14,12 @@ from norms_dsl import Program
 from norms_dsl.diagnostics import reason
 from norms_dsl.loader import MAX_BYTES
 from norms_dsl.numbers import read_number
+from norms_dsl.syntax.kinds import show_kind
 from norms_dsl.text_files import read_text
 from reasoner import FactError, Judge
 from reasoner.core.inputs.facts import find_input
 from reasoner.core.inputs.kinds import FlagInput, typed
+from reasoner.core.inputs.time_formats import TimeFormats
 from reasoner.core.trace import Trace
 from reasoner.history.settings import LogSettings
 
@@ -86,7 +88,20 @@ class Situation(NamedTuple):
         facts: dict[str, Any] = {}
         if self.facts_file is not None:
             facts |= as_facts(read_json(self.facts_file), f"`{self.facts_file}`")
-        return facts | _once([_fact(word, judge.program) for word in self.words])
+        facts |= _once([_fact(word, judge.program) for word in self.words])
+        return self.with_times_read(facts, judge.program)
+
+    def with_times_read(self, facts: dict[str, Any], program: Program) -> dict[str, Any]:
+        """The facts with their times and durations read as `--dates` and `--time-format` say."""
+        if not self.reading.dates and not self.reading.time_format:
+            return facts
+        facts, formats = dict(facts), TimeFormats(self.reading.time_format)
+        for name, value in facts.items():
+            input = find_input(name, program)
+            if input.kind in ("time", "duration") and value is not None:
+                (reader := typed(input)).expect(self.reading.dates, formats)
+                facts[name] = reader.to_python(reader.from_value(value))
+        return facts
 
     def overrides(self) -> dict[str, str]:
         pairs = []
@@ -152,7 +167,7 @@ def _fact(word: str, program: Program) -> tuple[str, Any]:
     if word in program.inputs or "=" not in word:
         input = find_input(word, program)
         if not isinstance(typed(input), FlagInput):
-            raise FactError(f"`{word}` is a {input.kind}", f"give it as `{word}=VALUE`")
+            raise FactError(f"`{word}` is {show_kind(input.kind)}", f"give it as `{word}=VALUE`")
         return input.name, True
     splits = [(word[:at], word[at + 1 :]) for at, char in enumerate(word) if char == "="]
     name, text = next((split for split in splits[::-1] if split[0] in program.inputs), splits[0])

@@ -8,6 +8,7 @@ from norms_dsl.diagnostics import Report
 from norms_dsl.graphs import shortest_path, strong_components
 from norms_dsl.program import Program
 from norms_dsl.syntax import expressions as e
+from norms_dsl.syntax.kinds import show_kind
 from norms_dsl.syntax.statements import Deadline
 
 MAX_PARTS = 10_000  # of one `let`, with those that it uses written out
@@ -28,7 +29,7 @@ def check_conditions(program: Program, report: Report) -> list[e.Expr]:
     for owner, rules in program.rules.items():
         for name, alike in rules.items():
             if (input := program.inputs.get(name)) and input.kind != "flag":
-                message = f"a rule cannot conclude `{name}`, which is a {input.kind}"
+                message = f"a rule cannot conclude `{name}`, which is {show_kind(input.kind)}"
                 report.error(alike[0].span, message, "rules conclude facts that are true or false")
             alike[:] = (_resolved(rule, scopes[owner], "condition", "when") for rule in alike)
     for name, norm in program.norms.items():

@@ -3,10 +3,10 @@
 from collections import defaultdict
 
 from norms_dsl.checks.names import find_node
-from norms_dsl.diagnostics import Report
+from norms_dsl.diagnostics import Diagnostic, Report
 from norms_dsl.program import Edge, Program
 from norms_dsl.syntax.expressions import Expr, Operation, Truth
-from norms_dsl.syntax.printer import show
+from norms_dsl.syntax.printer import show, show_name
 from norms_dsl.syntax.statements import Norm, Relation
 
 
@@ -28,15 +28,20 @@ def connect(program: Program, relations: list[Relation], report: Report) -> None
             for formula in _permissions_against(norm):
                 bans[formula].append(norm.name)
     attacking = {relation.source.text for relation in relations if relation.verb == "attacks"}
-    misread = any(_is_faulty(norm.conduct) for norm in program.norms.values())
+    parts = (part for norm in program.norms.values() for part in (norm.conduct, norm.when))
+    misread = any(map(_is_faulty, filter(None, parts)))
     for permission in program.norms.values():
         if permission.modality != "permit":
             continue
         name, formula = permission.name, show(permission.conduct)
         for ban in bans.get(formula, ()):
-            if (ban, "attacks", name) not in edges:
-                key = (name, "attacks", ban)
-                edges.setdefault(key, Edge(*key, permission.span, implied=True))
+            key = (name, "attacks", ban)
+            if key in edges or (ban, "attacks", name) in edges:
+                continue
+            if _conjuncts(permission.when) >= _conjuncts(program.norms[ban].when):
+                edges[key] = Edge(*key, permission.span, implied=True)
+            elif not misread:
+                report.errors.append(_unsettled(permission, program.norms[ban]))
         if formula not in bans and name not in attacking and not misread:
             report.error(
                 permission.span,
@@ -44,6 +49,36 @@ def connect(program: Program, relations: list[Relation], report: Report) -> None
                 f"permit the very formula that a norm forbids, or add `{name} attacks NORM`",
             )
     program.edges.extend(edge._replace(guard=_limit_of(edge, program)) for edge in edges.values())
+
+
+def _conjuncts(when: Expr | None) -> set[str]:
+    """The conditions that a `when` joins by `and`, as they are written."""
+    found, pending = set[str](), [when] if when else []
+    while pending:
+        part = pending.pop()
+        if isinstance(part, Operation) and part.operator == "and":
+            pending += part.operands
+        else:
+            found.add(show(part))
+    return found - {"true"}
+
+
+def _unsettled(permission: Norm, norm: Norm) -> Diagnostic:
+    """A permission is an exception to a norm only if it is about a part of that norm's cases.
+
+    Otherwise the norm may as well be the exception: a licence to drive does not cover drunk
+    driving.
+    """
+    lacking = min(_conjuncts(norm.when) - _conjuncts(permission.when))
+    names = show_name(permission.name), show_name(norm.name)
+    lifting, overruling = (" attacks ".join(pair) for pair in (names, names[::-1]))
+    return Diagnostic(
+        permission.span,
+        f"`{permission.name}` permits what `{norm.name}` rules out when `{lacking}`, and nothing "
+        "says which prevails",
+        f"add `{overruling}` if the norm does, or `{lifting}` if the permission does",
+        line_to_add=lifting,
+    )
 
 
 def _limit_of(edge: Edge, program: Program) -> Expr | None:

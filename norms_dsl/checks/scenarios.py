@@ -6,7 +6,17 @@ from itertools import pairwise
 from norms_dsl.checks.names import find_choice, find_fact, find_node
 from norms_dsl.diagnostics import Report, listing
 from norms_dsl.program import LABELS, STATUSES, Program
-from norms_dsl.syntax.expressions import Choice, Duration, Instant, Name, Number, Text, Truth
+from norms_dsl.syntax.expressions import (
+    TEXT_KINDS,
+    Choice,
+    Duration,
+    Instant,
+    Name,
+    Number,
+    Text,
+    Truth,
+)
+from norms_dsl.syntax.kinds import show_kind
 from norms_dsl.syntax.statements import Expectation, Given, Input, Step
 
 TRUTH_WORDS = ("false", "true", "unknown")
@@ -16,6 +26,7 @@ _FORMS: dict[str, tuple[tuple[type, ...], str]] = {
     "flag": ((Truth, type(None)), "true"),
     "number": ((Number,), "0"),
     "text": ((Text, Name, Number), '"some text"'),
+    "id": ((Text, Name, Number), '"A-17"'),
     "time": ((Instant,), "2026-10-12T08:30"),
     "duration": ((Duration,), "90 minutes"),
 }
@@ -54,7 +65,7 @@ def given_value(given: Given, input: Input) -> object:
             return given.value.exact
         case Name(text="unknown") if input.kind != "choice":
             return None
-    return given.value.text if input.kind == "text" else input.choice(given.value.text)
+    return given.value.text if input.kind in TEXT_KINDS else input.choice(given.value.text)
 
 
 def _check_step(step: Step, program: Program, report: Report) -> None:
@@ -88,7 +99,7 @@ def _check_given(given: Given, program: Program, report: Report) -> None:
         example = next(iter(input.choices)) if input.choices else _FORMS[input.kind][1]
         report.error(
             (value or name).span,
-            f"`{name.text}` is a {input.kind}",
+            f"`{name.text}` is {show_kind(input.kind)}",
             f"give it as in `{name.text} = {example}`",
         )
 
@@ -102,7 +113,7 @@ def _check_expectation(expectation: Expectation, program: Program, report: Repor
     elif outcome.text in TRUTH_WORDS:
         input = program.inputs.get(name.text)
         if find_fact(name, None, program, report) and input and input.kind != "flag":
-            report.error(name.span, f"`{name.text}` is a {input.kind}, not true or false")
+            report.error(name.span, f"`{name.text}` is {show_kind(input.kind)}, not true or false")
     elif outcome.text not in (*STATUSES, *LABELS):
         words = list(dict.fromkeys([*STATUSES, *LABELS, *TRUTH_WORDS]))
         help = report.suggest(outcome.text, words) or f"write {listing(words, 'or', len(words))}"

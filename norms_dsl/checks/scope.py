@@ -8,9 +8,16 @@ from norms_dsl.checks.names import find_choice, find_fact, find_node, find_norm
 from norms_dsl.diagnostics import Report, listing
 from norms_dsl.program import Program
 from norms_dsl.syntax import expressions as e
-from norms_dsl.syntax.kinds import RESULTS, cause_of_unknown, declaration_of, kind_of_literal
+from norms_dsl.syntax.kinds import (
+    RESULTS,
+    cause_of_unknown,
+    declaration_of,
+    kind_of_literal,
+    show_kind,
+)
 from norms_dsl.syntax.printer import identity
 from norms_dsl.syntax.statements import Input
+from norms_dsl.times import show_epoch
 
 FUNCTIONS = (
     *("abs", "min", "max", "unknown"),
@@ -19,8 +26,8 @@ FUNCTIONS = (
 
 MAX_TERM_DEPTH = 50
 
-_FOUND = {"flag": "true or false", "text": "text"}
-_WANTED = {"flag": "a condition", "text": "text"}
+_FOUND = {"flag": "true or false"}
+_WANTED = {"flag": "a condition"}
 _ADVICE = {
     ("number", "flag"): "compare it with something, as in `x > 0`",
     ("flag", "number"): "test a flag by its name alone, or declare the input with `: number`",
@@ -126,7 +133,7 @@ class Scope:
         is_named = isinstance(value, e.Name) and (value.text in inputs or value.text in self.lets)
         if own and own.kind == "choice":
             return not is_named or value.text in own.choices
-        if own and own.kind == "text":
+        if own and own.kind in e.TEXT_KINDS:
             return isinstance(value, e.Name | e.Number) and not is_named
         is_misspelt = isinstance(subject, e.Name) and not own and subject.text not in self.lets
         return (
@@ -137,11 +144,12 @@ class Scope:
         if subject.kind == "choice" and (input := self._declaration(subject.expr)):
             values = [e.Text(v.span, find_choice(v, input, self.report) or "") for v in expr.values]
             return Typed(replace(expr, subject=subject.expr, values=tuple(values)), "flag")
-        if subject.kind == "text":
+        if subject.kind in e.TEXT_KINDS:
             if bare := next((one for one in expr.values if not isinstance(one, e.Text)), None):
                 message = f"`{bare.text}` is compared with text, so it needs quotes"
                 self.report.error(bare.span, message, f'write `"{bare.text}"`')
-            return Typed(e.TextTest(expr.span, expr.operator, (subject.expr, *expr.values)), "flag")
+            operands, is_exact = (subject.expr, *expr.values), subject.kind == "id"
+            return Typed(e.TextTest(expr.span, expr.operator, operands, is_exact), "flag")
         if subject.kind == "number" and all(isinstance(one, e.Number) for one in expr.values):
             tests = tuple(e.Chain(expr.span, ("==",), (subject.expr, one)) for one in expr.values)
             return Typed(e.Operation(expr.span, "or", tests) if tests[1:] else tests[0], "flag")
@@ -150,9 +158,14 @@ class Scope:
 
     def _comparison(self, expr: e.Chain, operands: list[Typed]) -> Typed:
         kinds = [operand.kind for operand in operands]
-        if expr.operators in (("==",), ("!=",)) and {*kinds} <= {"text", "choice"}:
+        if expr.operators in (("==",), ("!=",)) and {*kinds} <= {*e.TEXT_KINDS, "choice"}:
             sides = sorted(expr.operands, key=lambda side: isinstance(side, e.Text))
-            return Typed(e.TextTest(expr.span, expr.operators[0], tuple(sides)), "flag")
+            is_quoted = any(isinstance(e.without_lets(side), e.Text) for side in sides)
+            if {*kinds} == {*e.TEXT_KINDS} and not is_quoted:
+                message = "an id is compared exactly and text is not, so the two cannot be compared"
+                self.report.error(expr.span, message, "declare both as `id`")
+            test = e.TextTest(expr.span, expr.operators[0], tuple(sides), "id" in kinds)
+            return Typed(test, "flag")
         return Typed(expr, "flag" if self._require_alike(operands) else None)
 
     def _arithmetic(self, expr: e.Chain, operands: list[Typed]) -> Typed:
@@ -260,10 +273,9 @@ class Scope:
             if found is not None and found not in wanted:
                 text = expr.span.text if len(expr.span.text) < 60 else expr.span.text[:57] + "..."
                 kinds = wanted[:1] if wanted[0] == "number" else wanted
-                needed = " or ".join(_WANTED.get(kind, f"a {kind}") for kind in kinds)
-                message = (
-                    f"`{text}` is {_FOUND.get(found, f'a {found}')}, but {needed} is needed here"
-                )
+                needed = " or ".join(_WANTED.get(kind, show_kind(kind)) for kind in kinds)
+                given = _FOUND.get(found, show_kind(found))
+                message = f"`{text}` is {given}, but {needed} is needed here"
                 self.report.error(expr.span, message, self._advice(expr, found, wanted[0]))
                 return False
         return True
@@ -273,7 +285,14 @@ class Scope:
             if len(input.choices) == 1:
                 return "a number is declared with `: number`, and a flag with no type"
             return f"test it with `==`, `!=` or `in` against {listing(input.choices, 'or')}"
-        if found == "text" and (found, wanted) not in _ADVICE:
+        if (found, wanted) == ("number", "time") and not isinstance(expr, e.Number):
+            start = show_epoch(self.program.timeline.zone)
+            line = "clock " if expr is self.program.timeline.clock else ""
+            return (
+                f"for seconds since 1970, write `{line}{start} + {expr.span.text} * 1 second`; "
+                "a time of day is `hour(t)`"
+            )
+        if found in e.TEXT_KINDS and (found, wanted) not in _ADVICE:
             if isinstance(expr, e.Text):
                 return "a name with spaces goes in backticks"
             return "test it with `==`, `!=` or `in` against text in quotes"

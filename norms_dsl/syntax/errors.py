@@ -9,12 +9,12 @@ from lark import Token
 from norms_dsl.diagnostics import Diagnostic, listing, suggest
 from norms_dsl.source import Source, Span
 from norms_dsl.syntax.tokens import OPENING_WORDS, RESERVED, SOFT_OPENING_WORDS
-from norms_dsl.times import SECONDS_IN
+from norms_dsl.times import UNITS
 
 UNCLOSED_BLOCK = "a block is not closed at the end of the file"
 
 _ALL_OPENING_WORDS = (*OPENING_WORDS, *SOFT_OPENING_WORDS)
-_UNITS = tuple(unit + "s" for unit in reversed(SECONDS_IN))
+_UNITS = tuple(unit + "s" for unit in reversed(UNITS))
 _SHORT_UNITS = ("s", "sec", "secs", "ms", "min", "mins", "h", "hr", "hrs", "d", "w", "wk", "wks")
 _WRITE_INSTEAD = {
     **{"&": "and", "∧": "and", "∨": "or", "!": "not", "¬": "not", "→": "implies"},

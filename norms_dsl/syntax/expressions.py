@@ -11,13 +11,14 @@ from typing import Any, Literal, NamedTuple, TypeVar
 
 from norms_dsl.numbers import Exact, as_fraction, nearest_float, read_number, simplest
 from norms_dsl.source import Span
-from norms_dsl.times import SECONDS_IN, to_seconds
+from norms_dsl.times import UNITS, to_seconds
 
 STATUS_TESTS = ("violated", "complied", "defeated", "active", "accepted")
 HISTORY_TERMS = ("previous", "once", "always", "count", "sum", "last")
 CALENDAR_FUNCTIONS = ("hour", "weekday", "day", "week", "month")
 
-Kind = Literal["flag", "number", "choice", "text", "time", "duration"]
+Kind = Literal["flag", "number", "choice", "text", "id", "time", "duration"]
+TEXT_KINDS: tuple[Kind, ...] = ("text", "id")  # an id is text that is compared exactly
 NUMERIC_KINDS: tuple[Kind, ...] = ("number", "time", "duration")
 
 T = TypeVar("T")
@@ -51,7 +52,7 @@ class Number:
 
 @dataclass(frozen=True, eq=False)
 class Duration(Number):
-    """The numeral `text` with a `unit`: one of `SECONDS_IN`, or `step`. Its value is in seconds."""
+    """The numeral `text` with a `unit`: one of `UNITS`, or `step`. Its value is in seconds."""
 
     unit: str
 
@@ -64,7 +65,7 @@ class Duration(Number):
         amount = read_number(self.text)
         if abs(amount) == math.inf:
             return amount
-        return simplest(as_fraction(amount) * SECONDS_IN.get(self.unit, 1))
+        return simplest(as_fraction(amount) * UNITS.get(self.unit, 1))
 
 
 @dataclass(frozen=True, eq=False)
@@ -127,12 +128,13 @@ class Membership:
 class TextTest:
     """The first of the `operands` against the others, by `==`, `!=` or `in`.
 
-    Each is text or a choice. Only the checks make this.
+    Each is text, an id or a choice. Only the checks make this. With an id, it `is_exact`.
     """
 
     span: Span
     operator: str
     operands: tuple["Expr", ...]
+    is_exact: bool = False
 
 
 @dataclass(frozen=True, eq=False)

@@ -46,6 +46,11 @@ def kind_of(expr: e.Expr, inputs: Mapping[str, Input]) -> e.Kind:
     return e.fold(expr, combine)
 
 
+def show_kind(kind: str) -> str:
+    """A kind as a sentence names it: `a number`, `text` or `an id`."""
+    return {"text": "text", "id": "an id"}.get(kind, f"a {kind}")
+
+
 def kind_of_literal(literal: e.Text | e.Number) -> e.Kind:
     if isinstance(literal, e.Text):
         return "text"

@@ -18,7 +18,7 @@ from norms_dsl.syntax.errors import stray_character, stray_token
 from norms_dsl.syntax.tokens import refine
 
 _ESCAPES = {"n": "\n", "t": "\t", '"': '"', "\\": "\\"}
-_NAMED_KINDS = ("number", "text", "time", "duration")
+_NAMED_KINDS = ("number", "text", "id", "time", "duration")
 _MOST_STEPS = 10**15
 
 # What Lark hands a rule's method: tokens, and the results of the rules below.
@@ -196,7 +196,10 @@ class _Builder(Transformer[Token, Any]):
     def input(self, parts: Parts) -> list[s.Input]:
         optional, names, listed = parts
         if len(listed) == 1 and (kind := listed[0].span.text) in _NAMED_KINDS:
-            return [s.Input(name.span, name.text, kind, bool(optional)) for name in names]
+            return [
+                s.Input(name.span, name.text, kind, bool(optional), kind_span=listed[0].span)
+                for name in names
+            ]
         return [
             s.Input(name.span, name.text, "choice" if listed else "flag", bool(optional), listed)
             for name in names

@@ -29,6 +29,7 @@ class Input:
     optional: bool
     listed: tuple[Choice, ...] = ()
     zone: str = "UTC"
+    kind_span: Span | None = None  # where the file names its kind
 
     @property
     def is_required(self) -> bool:

@@ -10,7 +10,7 @@ from lark import Token, UnexpectedCharacters
 from norms_dsl.diagnostics import Diagnostic, NormError, ProgramError
 from norms_dsl.numbers import read_number
 from norms_dsl.source import Source, Span
-from norms_dsl.times import SECONDS_IN
+from norms_dsl.times import UNITS
 
 MAX_NESTING = 100
 
@@ -74,7 +74,7 @@ def _unit_type(word: Token) -> str:
         message = f"a {unit} has no fixed length, so it is not a unit"
         help = "write a number of days, or compare `month(t)` of two times"
         raise ProgramError([Diagnostic(word.value, message, help)])
-    return "UNIT" if unit in SECONDS_IN else "STEPS" if unit == "step" else "NAME"
+    return "UNIT" if unit in UNITS else "STEPS" if unit == "step" else "NAME"
 
 
 def _has_verb(text: str, start: int) -> bool:

@@ -19,6 +19,7 @@ from norms_dsl.syntax.expressions import (
     names_in,
     walk,
 )
+from norms_dsl.syntax.kinds import show_kind
 from norms_dsl.syntax.statements import Input
 from reasoner.advice.judging import Changes, Objections, Situation
 from reasoner.core.inputs.facts import Facts, find_input
@@ -142,7 +143,9 @@ def _domains(names: Sequence[str], program: Program) -> Domains:
     for input in (find_input(name, program) for name in names):
         if input.kind not in ("flag", "choice"):
             help = "list the values to weigh as named options, with `options=` or `--options`"
-            raise FactError(f"`{input.name}` is a {input.kind}, not a flag or a choice", help)
+            raise FactError(
+                f"`{input.name}` is {show_kind(input.kind)}, not a flag or a choice", help
+            )
         if input.name in program.timeline.case:
             raise FactError(f"`{input.name}` names the case, so it cannot be chosen")
         domains[input.name] = [_as_value(one, input) for one in input.listed] or [False, True]

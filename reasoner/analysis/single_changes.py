@@ -12,7 +12,11 @@ from norms_dsl.numbers import as_fraction, simplest
 from norms_dsl.syntax.statements import Input
 
 _DOUBLINGS = 40
-_OTHER_VALUES: dict[str, Iterable[Any]] = {"flag": [False, True], "text": ["another"]}
+_OTHER_VALUES: dict[str, Iterable[Any]] = {
+    "flag": [False, True],
+    "text": ["another"],
+    "id": ["another"],
+}
 
 
 def value_that_works(input: Input, now: Any, works: Callable[[Any], bool]) -> Any:

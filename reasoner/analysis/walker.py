@@ -75,6 +75,7 @@ class Walker:
                 *(x / 2 for x in numbers),
             ],
         }
+        pools["id"] = pools["text"]
         return list(dict.fromkeys(pools.get(input.kind, self._gaps))) + [None] * input.optional
 
     def steps(self, length: int) -> Iterator[dict[str, Any]]:

@@ -33,7 +33,7 @@ class CaseTally:
         chunk, batch, case, duties, _ = findings
         rows = np.flatnonzero(batch.total_cost)
         np.add.at(self.costs, case[rows], batch.total_cost[rows])
-        np.minimum.at(self.first_rows, case[rows], rows + chunk.start + 1)
+        np.minimum.at(self.first_rows, case[rows], chunk.numbers[rows])
         for name, costs in batch.costs.items():
             if len(cases := case[rows[costs[rows] > 0]]):
                 if name not in self.violated:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from norms_dsl import NormError
 from reasoner.audit.run import Findings
 
 COUNTS = ("changed", "newly_violated", "no_longer_violated", "first_row")
@@ -28,7 +29,10 @@ class LogDiff:
 def compare(findings: Iterable[Sequence[Findings]]) -> LogDiff:
     """Count the changes, given the old and the new version's findings on each chunk."""
     result = LogDiff()
-    for (chunk, old, *_), (_, new, *_) in findings:
+    for (chunk, old, *_), (other, new, *_) in findings:
+        if not np.array_equal(chunk.numbers, other.numbers):
+            message = "the two versions' clocks disagree on which rows are later than `now`"
+            raise NormError(message, "leave out `--now`")
         anywhere = np.zeros(chunk.size, bool)
         for name in old.costs | new.costs:
             costs = old.costs.get(name, 0), new.costs.get(name, 0)
@@ -38,7 +42,7 @@ def compare(findings: Iterable[Sequence[Findings]]) -> LogDiff:
             if differs.any():
                 was, is_ = (np.greater(cost, 0) for cost in costs)
                 masks = zip(COUNTS, (differs, is_ & ~was, was & ~is_), strict=False)
-                first = Counter(first_row=chunk.start + int(differs.argmax()) + 1)
+                first = Counter(first_row=chunk.number(differs.argmax()))
                 result.norms.setdefault(name, first).update({k: int(m.sum()) for k, m in masks})
             anywhere |= differs
         result.rows += chunk.size

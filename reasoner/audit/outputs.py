@@ -41,7 +41,7 @@ def summarise(
         path = source.path if isinstance(source, Table) else None
     _check(outputs, engine, path)
     summary, reasons = Summary(), Reasons(keep)
-    spellings = Spellings(engine.program, settings.exact_groups)
+    spellings = Spellings(engine.program, settings)
     if outputs.duties is not None:
         from reasoner.audit.by_case import duty_columns
         from reasoner.history.log.spool import Spool
@@ -60,6 +60,11 @@ def summarise(
     else:
         write_table(outputs.verdicts, (one.columns(arguments, keep) for one in counted()))
     summary.warnings += spellings.warnings()
+    if summary.by_case and (missed := summary.by_case.log.missed_by_one_row):
+        summary.warnings.append(
+            f"only the time of row {summary.now_row} shows that {missed:,} of the other cases' "
+            "duties fell due; check it, or give `--now`"
+        )
     if outputs.duties is not None:
         write_table(outputs.duties, duties)
     if outputs.report is not None:

@@ -106,7 +106,7 @@ class Reasons:
                 kept = {
                     n: findings.chunk.columns[n][row : row + 1].to_list()[0] for n in self._keep
                 }
-                first = findings.chunk.start + int(row) + 1
+                first = findings.chunk.number(row)
                 groups[reason] = Group(int(size), first, findings.batch.facts(int(row)), kept)
 
 

@@ -1,24 +1,25 @@
 """A table, judged a chunk at a time, so that memory does not grow with it."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from copy import copy
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from norms_dsl.circuit import circuit_of
 from norms_dsl.program import LABELS, STATUSES, Program
-from reasoner.core.batch import Batch, Readings
+from reasoner.core.batch import Batch, Readings, first_difference
 from reasoner.core.engine import Engine
 from reasoner.core.inputs.column import Column
+from reasoner.core.inputs.times import unclear_time
 from reasoner.errors import FactError, TableError
 from reasoner.history.settings import LogSettings
 from reasoner.io.arrow import from_numpy, from_texts, to_numpy
 from reasoner.io.time_limit import check_time
 from reasoner.tables import RowProgress, TableLike
-from reasoner.tables.cells import CellReader
+from reasoner.tables.cells import CellReader, plain_flags
 from reasoner.tables.chunk import Chunk
 from reasoner.tables.headers import match_columns
 from reasoner.tables.reading import MOST_ROWS, read_chunks
@@ -66,8 +67,7 @@ class Findings(NamedTuple):
             if name == "row" or name in results:
                 help = "rename that column in the table"
                 raise TableError(f"cannot keep `{name}`: the audit has a column of that name", help)
-        rows = np.arange(chunk.start + 1, chunk.start + chunk.size + 1)
-        columns = {"row": rows, **{name: chunk.columns[name] for name in keep}, **results}
+        columns = {"row": chunk.numbers, **{name: chunk.columns[name] for name in keep}, **results}
         return {name: Column.of(cells) for name, cells in columns.items()}
 
 
@@ -79,6 +79,7 @@ def audit_chunks(
     settings: LogSettings,
 ) -> Iterator[list[Findings]]:
     """Each chunk of the table, read once, with each engine's findings on it."""
+    settings.check()
     with opened(table) as source:
         if any(has_steps(engine.program) for engine in engines):
             logs = survey(engines, source, keep, progress, settings)
@@ -88,17 +89,36 @@ def audit_chunks(
                 ]
                 if progress:
                     done = judged[0].chunk.start + judged[0].chunk.size
-                    progress(_SURVEY + (1 - _SURVEY) * done / max(1, logs[0].rows), done)
+                    progress(_SURVEY + (1 - _SURVEY) * done / max(1, logs[0].size), done)
             return
         if settings.now is not None:
             raise FactError("`now` is a time, but the rules have no `clock`")
         readers = [CellReader(engine.program.inputs.values()) for engine in engines]
         for chunk in _chunks(engines, readers, source, keep):
-            readings = (Readings(x.read(chunk), chunk.size, x.inputs, x.texts) for x in readers)
-            batches = (Batch(e, x, chunk.place) for e, x in zip(engines, readings, strict=True))
-            yield [Findings(chunk, batch) for batch in batches]
+            yield [
+                Findings(chunk, _judged(engine, reader, chunk))
+                for engine, reader in zip(engines, readers, strict=True)
+            ]
             if progress:
                 progress(chunk.progress, chunk.start + chunk.size)
+
+
+def _judged(engine: Engine, reader: CellReader, chunk: Chunk) -> Batch:
+    """The verdicts on some situations. No local time with two readings may decide one."""
+    readings = Readings(reader.read(chunk), chunk.size, reader.inputs, reader.texts)
+    batch = Batch(engine, readings, chunk.place)
+    for place, shifts in reader.shifts.items():
+        columns = copy(readings.columns)
+        columns[place] = columns[place] + shifts
+        try:
+            other = Batch(engine, readings._replace(columns=columns), chunk.place)
+        except (
+            TableError
+        ):  # the rules refuse the other reading, so it is not the one that was meant
+            continue
+        if (row := first_difference(batch, other)) is not None:
+            raise unclear_time(reader.inputs[place], chunk.place(row))
+    return batch
 
 
 def has_steps(program: Program) -> bool:
@@ -115,14 +135,18 @@ def survey(
 ) -> "list[EventLog]":
     """The first pass over an event log, for each engine."""
     from reasoner.history.log.event_log import EventLog
+    from reasoner.history.log.settling import settle
 
+    settings.check()
     readers = [CellReader(engine.program.inputs.values(), remembers=True) for engine in engines]
-    logs = [EventLog(*pair, settings) for pair in zip(engines, readers, strict=True)]
+    logs = [EventLog(*pair, settings, source) for pair in zip(engines, readers, strict=True)]
     for chunk in _chunks(engines, readers, source, keep):
         for log in logs:
             log.add(chunk, keep)
         if progress:
             progress(chunk.progress and chunk.progress * _SURVEY, chunk.start + chunk.size)
+    for log in logs:
+        settle(log)
     return logs
 
 
@@ -131,14 +155,14 @@ def _chunks(
 ) -> Iterator[Chunk]:
     vertices = sum(len(engine.circuit.vertices) for engine in engines)
     wanted = [*(name for engine in engines for name in engine.program.inputs), *keep]
-    chunks = read_chunks(source, wanted, min(MOST_ROWS, _VERTICES_A_CHUNK // (vertices + 1) + 1))
+    flags = plain_flags(input for engine in engines for input in engine.program.inputs.values())
+    most_rows = min(MOST_ROWS, _VERTICES_A_CHUNK // (vertices + 1) + 1)
+    chunks = read_chunks(source, wanted, most_rows, flags)
     for reader in readers:
         chunks = reader.with_dates_settled(chunks)
     for chunk in chunks:
         check_time()
         yield chunk
-    for reader in readers:
-        reader.finish()
 
 
 def to_frame(
@@ -161,6 +185,8 @@ def to_frame(
     marks = [name for name in result if str(name).startswith("unknown.") and name not in keep]
     result = result.astype(dict.fromkeys(marks, bool)) if marks else result
     if isinstance(table, pd.DataFrame):
+        if len(result) < len(table):  # the others are later than `now`
+            table = table.iloc[result["row"].to_numpy() - 1]
         for name, place in match_columns(list(table.columns), keep).items():
             result[name] = table.iloc[:, place].reset_index(drop=True)
         result.index = table.index

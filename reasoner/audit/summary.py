@@ -40,7 +40,8 @@ class Summary:
 
     An event log has a number of `cases`. By norm, it has the number of `violating_cases`, and the
     `duties` with each outcome. Its cases were moved on to `now`, which is the time of `now_row`
-    unless it was given; or they were `closed`.
+    unless it was given; or they were `closed`. `later_rows` counts those that were left out, and
+    are not among its `rows`, for being later than a `now` that was given.
     """
 
     rows: int = 0
@@ -58,6 +59,7 @@ class Summary:
     now: Any = None
     now_row: int | None = None
     newest_first: bool = False
+    later_rows: int = 0
     by_case: "CaseTally | None" = field(default=None, repr=False, compare=False)
     _never_excused: set[str] = field(default_factory=set, repr=False)
 
@@ -83,12 +85,10 @@ class Summary:
                 self.unknown[name] += int(np.count_nonzero(batch.unknown_rows(name)))
                 if (in_doubt := batch.rows_in_doubt(name)).any():
                     self.in_doubt[name] += int(np.count_nonzero(in_doubt))
-                    self.first_doubt.setdefault(name, chunk.start + int(in_doubt.argmax()) + 1)
+                    self.first_doubt.setdefault(name, chunk.number(in_doubt.argmax()))
             if tally["violated"] and name not in self.first_violation:
                 is_violated = batch.statuses(name) == STATUSES.index("violated")
-                self.first_violation[name] = (
-                    chunk.start + int(is_violated[batch.situations].argmax()) + 1
-                )
+                self.first_violation[name] = chunk.number(is_violated[batch.situations].argmax())
         self.excused, self.unknown = +self.excused, +self.unknown
         return findings
 
@@ -96,20 +96,16 @@ class Summary:
         from reasoner.audit.by_case import CaseTally
 
         (until, self.closed), program = log.ending, log.engine.program
-        self.newest_first = log.cases.is_backwards
+        self.newest_first = log.is_backwards
+        self.later_rows = log.rows - log.size
         if (
             until is not None
             and log.cases.latest
             and log.engine.circuit.deadlines
             and not self.closed
         ):
-            (latest, row), self.now = (
-                log.cases.latest,
-                to_datetime(until / MICROSECONDS, program.timeline.zone),
-            )
-            self.now_row = row + 1 if log.settings.now is None else None
-            if until < latest:
-                self.warnings.append(f"row {row + 1} is later than the time that is given as now")
+            self.now = to_datetime(until / MICROSECONDS, program.timeline.zone)
+            self.now_row = log.cases.latest[1] + 1 if log.now is None else None
         return CaseTally(log)
 
     @property
@@ -163,6 +159,7 @@ class Summary:
             "pending": {name: counts["pending"] for name, counts in self.duties.items()},
             "now": self.now and self.now.isoformat(),
             "now_row": self.now_row,
+            "later_rows": self.later_rows,
             "newest_first": self.newest_first,
         }
 

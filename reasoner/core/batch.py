@@ -147,6 +147,17 @@ class Batch:
         return as_facts(columns, inputs, row)
 
 
+def first_difference(one: Batch, other: Batch) -> int | None:
+    """The first row on which two batches differ in a norm's status, cost or doubt, if any."""
+    differs = np.zeros(len(one.situations), bool)
+    for name, costs in one.costs.items():
+        differs |= one.statuses(name)[one.situations] != other.statuses(name)[other.situations]
+        differs |= (costs != other.costs[name]) | (
+            one.rows_in_doubt(name) != other.rows_in_doubt(name)
+        )
+    return int(differs.argmax()) if differs.any() else None
+
+
 def values_of(engine: Engine, vertices: Sequence[int], atoms: Mapping[int, Any], size: int) -> Any:
     """A column of bytes for each of these vertices, given the `atoms` that they depend on."""
     given = {vertex: np.broadcast_to(column, size) for vertex, column in atoms.items()}

@@ -185,13 +185,13 @@ class ConditionWords:
     def _amount(self, expr: e.Expr) -> str:
         program = self._trace.program
         kind, bare = kind_of(expr, program.inputs), e.without_lets(expr)
-        if isinstance(bare, e.Name | e.Text) and kind in ("text", "choice"):
+        if isinstance(bare, e.Name | e.Text) and kind in (*e.TEXT_KINDS, "choice"):
             text = self._facts[bare.text] if isinstance(bare, e.Name) else bare.text
             return (
                 "unknown"
                 if text is None
                 else show_text(text)
-                if kind == "text"
+                if kind in e.TEXT_KINDS
                 else show_choice(text)
             )
         if (number := self._number(expr)) != number:

@@ -131,7 +131,9 @@ class Script:
     def unknown_value(self, expr: e.Expr) -> str:
         """Code for the reading that an expression of this kind has when it is unknown."""
         kind = kind_of(expr, self.engine.program.inputs)
-        return {"choice": str(self.choices(expr)), "text": "no_text"}.get(kind, "nan")
+        if kind == "choice":
+            return str(self.choices(expr))
+        return "no_text" if kind in e.TEXT_KINDS else "nan"
 
     def is_unknown(self, variable: str, expr: e.Expr) -> str:
         unknown = self.unknown_value(expr)

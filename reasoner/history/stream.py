@@ -3,6 +3,7 @@
 import io
 import json
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from datetime import datetime, timedelta
 from functools import lru_cache
 from typing import Any, BinaryIO
@@ -10,9 +11,12 @@ from typing import Any, BinaryIO
 from norms_dsl.diagnostics import NormError, reason, suggest
 from norms_dsl.numbers import read_number
 from norms_dsl.times import show_duration
+from reasoner.core.inputs.kinds import typed
 from reasoner.core.inputs.numerals import Numerals
+from reasoner.core.inputs.time_formats import TimeFormats
+from reasoner.core.inputs.times import TimeInput, unclear_time
 from reasoner.errors import FactError
-from reasoner.history.monitor.monitor import Duty, Monitor
+from reasoner.history.monitor.monitor import Duty, Monitor, clock_input
 from reasoner.tables.headers import find_columns
 
 MAX_LINE = 2**20  # characters
@@ -36,12 +40,24 @@ def lines_of(stream: BinaryIO) -> Iterator[str]:
 
 class EventStream:
     """Gives lines to a `monitor`. Keys are matched as a table's columns are, and `warn` hears of
-    each other key once.
+    each other key once. `dates` and `time_format` are as for a `Table`.
     """
 
-    def __init__(self, monitor: Monitor, warn: Callable[[str], None]) -> None:
-        self._monitor, self._warn = monitor, warn
-        self._inputs = {input.name: input for input in monitor.stepper.engine.reader.inputs}
+    def __init__(
+        self,
+        monitor: Monitor,
+        warn: Callable[[str], None],
+        dates: str | None = None,
+        time_format: Sequence[str] = (),
+    ) -> None:
+        self._monitor, self._warn, program = monitor, warn, monitor.program
+        self._inputs = {name: typed(input) for name, input in program.inputs.items()}
+        self._now = clock_input(program, "now") if program.timeline.clock else None
+        self._has_forms, formats = bool(dates or time_format), TimeFormats(time_format)
+        for input in filter(None, [*self._inputs.values(), self._now]):
+            input.expect(dates, formats)
+        times = (input for input in self._inputs.values() if isinstance(input, TimeInput))
+        self._local_times = list(times) if program.timeline.zone != "UTC" else []
         self._case = monitor.stepper.engine.program.timeline.case
         self._places, self._strays = lru_cache(256)(self._match), set[str]()
 
@@ -59,9 +75,10 @@ class EventStream:
                 or (keys[1:] == () and keys and keys[0][:1] == "@")
             ):
                 return list(map(_missed, self._obey(keys, values)))
-            facts = {
-                name: self._value(name, values[place]) for name, place in self._places(keys).items()
-            }
+            cells = {name: values[place] for name, place in self._places(keys).items()}
+            facts = {name: self._value(name, cell) for name, cell in cells.items()}
+            if self._local_times:
+                facts |= self._unclear_times(cells, facts)
         except NormError as error:
             raise FactError(error.message, error.help) from None
         verdict = self._monitor(facts)
@@ -76,9 +93,35 @@ class EventStream:
                 findings[-1] |= {"opened": _plain(missed[0].opened), "due": _plain(missed[0].due)}
         return findings
 
+    def _unclear_times(self, cells: dict[str, Any], facts: dict[str, Any]) -> dict[str, Any]:
+        """The readings to take for local times that a change of the clocks repeats or skips.
+
+        They are the second, if the case's steps have already passed the first. Otherwise nothing
+        says which is meant, so the step's verdict must be the same for both.
+        """
+        others = {}
+        for input in self._local_times:
+            if isinstance(cell := cells.get(input.name), str):
+                first, second = input.both_readings(cell)
+                if first != second:
+                    others[input.name] = input.to_python(second)
+        if not others:
+            return {}
+        try:
+            verdict = self._monitor.peek(facts)
+        except FactError:
+            return others
+        with suppress(FactError):
+            if self._monitor.peek(facts | others) != verdict:
+                raise unclear_time(self._inputs[next(iter(others))])
+        return {}
+
     def _obey(self, keys: Sequence[str], values: Sequence[Any]) -> list[Duty]:
         if keys == ("@advance",):
-            return self._monitor.advance(values[0])
+            now = values[0]
+            if self._now and self._has_forms:
+                now = self._now.to_python(self._now.from_value(now))
+            return self._monitor.advance(now)
         if keys == ("@close",):
             return self._monitor.close(
                 dict(values[0]) if isinstance(values[0], tuple) else values[0]
@@ -104,6 +147,8 @@ class EventStream:
         """
         input = self._inputs[name]
         kind = input.declaration.kind
+        if self._has_forms and kind in ("time", "duration") and value is not None:
+            return input.to_python(input.from_python(value))
         if (
             value is None
             or kind not in ("flag", "number", "choice")

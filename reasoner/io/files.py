@@ -5,6 +5,7 @@ import sys
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import BinaryIO
 
 from norms_dsl.diagnostics import NormError, listing, reason
 
@@ -57,6 +58,13 @@ def check_file(path: StrPath) -> None:
         raise NormError(f"cannot write `{path}`: `{Path(path).parent}` is not a folder to write in")
 
 
+def standard_input() -> BinaryIO:
+    """The bytes of standard input. Raises `NormError` if the process was started with none."""
+    if sys.stdin is None:
+        raise NormError("cannot read standard input, which is closed")
+    return sys.stdin.buffer
+
+
 def make_folder(path: StrPath) -> Path:
     """Make this folder and those above it, unless they exist."""
     try:
@@ -80,7 +88,7 @@ def refuse_to_overwrite(output: StrPath | None, *inputs: StrPath | None) -> None
     """Raise if `output` is one of the files that are read, under any name or as standard input."""
     for path in filter(None, inputs if output else ()):
         try:
-            read = os.fstat(sys.stdin.fileno()) if path == STANDARD_INPUT else os.stat(path)
+            read = os.fstat(standard_input().fileno()) if path == STANDARD_INPUT else os.stat(path)
             is_same = os.path.samestat(read, os.stat(output or ""))
         except (OSError, ValueError):  # one of them is not there
             continue

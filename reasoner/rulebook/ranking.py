@@ -15,9 +15,11 @@ from norms_dsl.source import NOWHERE
 from norms_dsl.syntax.statements import Input
 from reasoner.audit.summary import Summary
 from reasoner.core.inputs.spelling import loose, one_line
+from reasoner.core.inputs.texts import two_spellings
 from reasoner.core.priorities.comparison import Comparison, compare
 from reasoner.core.priorities.order import Priorities
 from reasoner.errors import RulebookError, TableError
+from reasoner.history.settings import Groups, LogSettings
 from reasoner.io.files import StrPath
 from reasoner.judge import Judge
 from reasoner.rulebook.book import Rulebook
@@ -90,13 +92,20 @@ def rank(
     combine: str = "sum",
     exact_groups: bool = False,
     progress: RowProgress | None = None,
+    *,
+    loose_groups: bool = False,
+    order: str | None = None,
 ) -> Ranking:
     """Score each row of `table`, or each group of rows that the column `group` names.
 
     `rules` is a judge, a `.norm` file, or a ScenicRules `.graph` file, for which the table has a
     column of scores for each rule. A group's score is the `sum`, `max` or `mean` of its rows', as
-    `combine` says. Names that differ only in case or spacing are one group, unless `exact_groups`.
+    `combine` says. Names that differ only in spacing are one group. Those that differ in letter
+    case are an error, unless `exact_groups` makes them two or `loose_groups` one. `order` is for
+    an event log, as in `Judge.audit`.
     """
+    settings = LogSettings(exact_groups=exact_groups, loose_groups=loose_groups, order=order)
+    settings.check()
     if combine not in ("sum", "max", "mean"):
         raise RulebookError(f"cannot combine scores by `{combine}`", "write `sum`, `max` or `mean`")
     if isinstance(rules, Rulebook):
@@ -110,12 +119,12 @@ def rank(
     marked: list[pd.DataFrame] = []
     with opened(table) as source:
         scored = (
-            _judged(rules, book.rules, source, keep, exact_groups, warnings)
+            _judged(rules, book.rules, source, keep, settings, warnings)
             if isinstance(rules, Judge)
             else _listed(read_graph(rules).rules, source, keep)
         )
         for chunk, (columns, marks) in scored:
-            groups = _groups(chunk, group, exact_groups, spellings) if group else None
+            groups = _groups(chunk, group, settings.groups, spellings) if group else None
             frames.append(pd.DataFrame(columns, groups))
             marked.append(pd.DataFrame(marks, frames[-1].index))
             if progress:
@@ -123,7 +132,8 @@ def rank(
         if (scores := pd.concat(frames)).empty:
             raise TableError("there are no rows to rank")
     in_doubt, doubts = bool(warnings), pd.concat(marked)
-    if merged := next((list(some) for some in spellings.values() if len(some) > 1), None):
+    merged = next((list(some) for some in spellings.values() if len(some) > 1), None)
+    if merged and not loose_groups:
         warnings.append(
             f"`{merged[0]}` and `{merged[1]}` count as one group; `--exact-groups` parts them"
         )
@@ -143,11 +153,11 @@ def _judged(
     rules: tuple[str, ...],
     table: Any,
     keep: list[str],
-    exact: bool,
+    settings: LogSettings,
     warnings: list[str],
 ) -> _Scored:
     summary = Summary()
-    for chunk, batch, *_ in map(summary.add, judge.findings(table, keep, exact_groups=exact)):
+    for chunk, batch, *_ in map(summary.add, judge.findings(table, keep, **settings._asdict())):
         yield (
             chunk,
             Scored({x: batch.costs[x] for x in rules}, {x: batch.rows_in_doubt(x) for x in rules}),
@@ -175,19 +185,27 @@ def _listed(ids: list[str], table: Any, keep: list[str]) -> _Scored:
                 help = "a violation is a number that is 0 or more"
                 raise TableError(f"{chunk.place(row)}, column `{id}`: the score is {found}", help)
         yield chunk, Scored(columns)
-    cells.finish()
 
 
-def _groups(chunk: Chunk, column: str, exact: bool, spellings: dict[str, Counter[str]]) -> Any:
+def _letters(name: str) -> list[str]:
+    return list(filter(str.isalpha, name))
+
+
+def _groups(chunk: Chunk, column: str, groups: Groups, spellings: dict[str, Counter[str]]) -> Any:
     """A key for each row's group. `spellings` counts the ways in which each key is written."""
     codes, cells = chunk.columns[column].distinct()
     keys: list[str] = []
     for cell, rows in zip(cells, np.bincount(codes), strict=True):
         name = "" if cell is None else one_line(cell)
         name = name.removesuffix(".0") if isinstance(cell, float) else name
-        if not name:
+        key = name if groups == "exact" else loose(name)
+        first = next(iter(spellings.get(key, ())), name)
+        if not name or (groups == "strict" and _letters(first) != _letters(name)):
             place = f"{chunk.place(int(np.argmax(codes == len(keys))))}, column `{column}`"
-            raise TableError(f"{place}: there is no group", "name each row's group in that row")
-        keys.append(key := name if exact else loose(name))
+            if not name:
+                raise TableError(f"{place}: there is no group", "name each row's group in that row")
+            help = "if they are two, give `--exact-groups`; if they are one, `--loose-groups`"
+            raise TableError(f"{place}: {two_spellings(column, first, name)[0]}", help)
+        keys.append(key)
         spellings.setdefault(key, Counter())[name] += rows
     return pd.Index(np.array(keys, object)[codes], dtype=object)

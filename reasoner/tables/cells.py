@@ -7,13 +7,14 @@ from functools import partial
 from typing import Any
 
 from norms_dsl.syntax.statements import Input
+from reasoner.core.inputs.column import Column
 from reasoner.core.inputs.facts import as_facts
 from reasoner.core.inputs.kinds import NumberInput, typed
 from reasoner.core.inputs.numerals import Numerals
 from reasoner.core.inputs.readings import ExactCells, PreciseReadings
 from reasoner.core.inputs.texts import TextInput, Vocabulary
 from reasoner.core.inputs.time_columns import order_of_dates
-from reasoner.core.inputs.times import TimeInput
+from reasoner.core.inputs.times import DurationInput, TimeInput
 from reasoner.errors import TableError
 from reasoner.tables.chunk import Chunk
 from reasoner.tables.headers import find_columns
@@ -46,10 +47,9 @@ class CellReader:
         for chunk in chunks:
             ahead.append(chunk)
             for input in (input for input in times if input.day_first is None):
-                if chunk.dates:
-                    input.day_first = chunk.dates == "day-first"
+                if chunk.dates or chunk.time_formats.of_times:
                     continue
-                input.day_first, has_such_dates = order_of_dates(chunk.columns[input.name])
+                input.day_first, has_such_dates = order_of_dates(_cells(chunk, input.name))
                 is_open[input.name] = input.day_first is None and (
                     has_such_dates or is_open.get(input.name, False)
                 )
@@ -61,7 +61,7 @@ class CellReader:
         """Take the table's decimal mark from this chunk, unless it is known."""
         self._numerals.mark = chunk.decimal or self._numerals.mark
         if self._numerals.mark is None:
-            numbers = (chunk.columns[i.name] for i in self.inputs if isinstance(i, NumberInput))
+            numbers = (_cells(chunk, i.name) for i in self.inputs if isinstance(i, NumberInput))
             cells = [cell for column in numbers for cell in column.texts_with_marks()]
             self._numerals.learn_mark(cells, chunk.separator)
 
@@ -73,15 +73,15 @@ class CellReader:
         if not self._remembers and len(self.texts.spellings) > _MOST_SPELLINGS:
             self.texts = Vocabulary()
         for place, input in enumerate(self.inputs):
-            column = chunk.columns[input.name]
+            column = _cells(chunk, input.name)
+            input.expect(chunk.dates, chunk.time_formats)
             if isinstance(input, TextInput):
                 input.vocabulary = self.texts
             readings.append(input.from_column(column, self._numerals, chunk.place))
             if isinstance(input, NumberInput) and column.may_be_long:
                 precise[place] = partial(input.exact_cells, column, self._numerals)
-        numbers = [
-            r for i, r in zip(self.inputs, readings, strict=True) if isinstance(i, NumberInput)
-        ]
+        pairs = zip(self.inputs, readings, strict=True)
+        numbers = [own for input, own in pairs if isinstance(input, NumberInput | DurationInput)]
         self._totals.check_numbers(chunk, suspects, numbers)
         return PreciseReadings(readings, precise) if precise else readings
 
@@ -89,9 +89,30 @@ class CellReader:
         names = [input.name for input in self.inputs if not isinstance(input, TextInput)]
         return set(find_columns(chunk.header, names).values())
 
-    def finish(self) -> None:
-        """Say that the table has ended. It raises if the last row is one of totals."""
-        self._totals.finish()
+    @property
+    def shifts(self) -> dict[int, Any]:
+        """By the input's place, the `TimeInput.shifts` of the last chunk, where it had any."""
+        return {
+            place: input.shifts
+            for place, input in enumerate(self.inputs)
+            if isinstance(input, TimeInput) and input.shifts is not None
+        }
+
+
+def _cells(chunk: Chunk, name: str) -> Column:
+    try:
+        return chunk.columns[name].decoded()
+    except UnicodeError:
+        help = "store it as text; write an id that is raw bytes in hexadecimal"
+        raise TableError(f"column `{name}` holds bytes that are not UTF-8 text", help) from None
+
+
+def plain_flags(inputs: Iterable[Input]) -> set[str]:
+    """The names of the inputs that are false where a record leaves them out."""
+    flags, others = set[str](), set[str]()
+    for input in inputs:
+        (flags if input.kind == "flag" and not input.optional else others).add(input.name)
+    return flags - others
 
 
 def read_facts(
@@ -101,7 +122,9 @@ def read_facts(
     cells, rows = CellReader(inputs), 0
     readers = cells.inputs
     with opened(table) as source:
-        for chunk in cells.with_dates_settled(read_chunks(source, [x.name for x in readers])):
+        flags = plain_flags(reader.declaration for reader in readers)
+        chunks = read_chunks(source, [reader.name for reader in readers], flags=flags)
+        for chunk in cells.with_dates_settled(chunks):
             cells.learn_decimal_mark(chunk)
             rows = chunk.start + chunk.size
             if row is None or row <= rows:
@@ -114,7 +137,6 @@ def read_facts(
                 yield from (as_facts(columns, readers, n) for n in range(part.size))
                 if row is not None:
                     return
-        cells.finish()
         if row is not None:
             raise TableError(f"there is no row {row}: the table has {rows}")
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from dataclasses import replace
+from datetime import date
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from norms_dsl.source import NOWHERE
 from norms_dsl.syntax.expressions import Text
 from norms_dsl.syntax.statements import Input
 from reasoner.core.inputs.column import Column
+from reasoner.core.inputs.dates import match_time
 from reasoner.core.inputs.kinds import ChoiceInput, typed
 from reasoner.core.inputs.numerals import Numerals, is_number, is_numeral
 from reasoner.core.inputs.spelling import FLAG_WORDS, UNKNOWN_WORDS, loose, one_line
@@ -28,7 +30,7 @@ _MEND = "mend or empty such cells, or ignore the column, or make it categorical"
 
 
 def infer_input(name: str, column: pd.Series, flag_words: bool = False) -> Input:
-    """Booleans make a flag, numbers and numerals a number, and all else a choice.
+    """Booleans make a flag, numbers and numerals a number, dates a time, and all else a choice.
 
     With `flag_words`, so does a column of `yes` and `no`, or of `1` and `0`, make a flag.
     """
@@ -38,6 +40,8 @@ def infer_input(name: str, column: pd.Series, flag_words: bool = False) -> Input
     known = [cell for cell in cells if cell is not None and loose(str(cell)) not in UNKNOWN_WORDS]
     optional, texts = len(known) < len(cells), list(dict.fromkeys(map(one_line, known)))
     if column.dtype != "category":
+        if _are_times(known):
+            return Input(NOWHERE, name, "time", optional)
         if all(isinstance(cell, bool | np.bool_) for cell in known) and known:
             return Input(NOWHERE, name, "flag", optional)
         if flag_words and are_flags(set(map(loose, texts))):
@@ -55,6 +59,24 @@ def infer_input(name: str, column: pd.Series, flag_words: bool = False) -> Input
     if "NA" in cells and (None in cells or "" in cells):  # then gaps are not written as `NA`
         texts.append("NA")
     return choice_input(name, sorted(texts), optional)
+
+
+def holds_times(column: pd.Series) -> bool:
+    """Whether all the known cells of a column are dates or times."""
+    cells = column.dropna().drop_duplicates()
+    return _are_times(cell for cell in cells if loose(str(cell)) not in UNKNOWN_WORDS)
+
+
+def _are_times(cells: Iterable[object]) -> bool:
+    """Text such as `1.2.10` fits the form of a date, so one needs a year of four digits, or `/`."""
+    found = False
+    for cell in cells:
+        if not isinstance(cell, date):
+            match = isinstance(cell, str) and not is_numeral(cell) and match_time(cell)
+            if not match or (len(match["year"]) == 2 and "/" not in match.string):
+                return False
+        found = True
+    return found
 
 
 def _are_codes(numerals: list[str]) -> bool:
@@ -109,4 +131,5 @@ def widen(input: Input, column: pd.Series) -> Input:
 def read_column(input: Input, column: pd.Series) -> NDArray[Any]:
     """The reading of each cell, as an audit would have it."""
     chunk = Chunk(len(column), {input.name: Column.of(column)})
-    return np.asarray(CellReader([input]).read(chunk)[0])
+    reader = CellReader([input])
+    return np.asarray(reader.read(next(reader.with_dates_settled(iter([chunk]))))[0])

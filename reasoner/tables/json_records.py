@@ -7,23 +7,25 @@ standard library's parser takes the others, since it alone allows a key to chang
 import io
 import json
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import lru_cache
 from itertools import chain
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.json
 
+from norms_dsl.diagnostics import suggest
 from norms_dsl.numbers import SURE_LENGTH, read_number
 from reasoner.core.inputs.column import Column
 from reasoner.errors import TableError
-from reasoner.io.arrow import from_texts
+from reasoner.io.arrow import from_numpy, from_texts
 from reasoner.tables.chunk import Chunk
 from reasoner.tables.headers import find_columns, match_columns
-from reasoner.tables.table import Text, whole_lines
+from reasoner.tables.table import LONGEST_LINE, Text, whole_lines
 
 # Each record's text by its line or its place in the file, and the share that is read by then.
 _Records = tuple[list[int], list[str], float | None]
@@ -31,16 +33,20 @@ _Records = tuple[list[int], list[str], float | None]
 _JSON = json.JSONDecoder(object_pairs_hook=tuple, parse_float=read_number)
 _ARROW_TYPES = {bool: pa.bool_(), int: pa.int64(), float: pa.float64(), str: pa.string()}
 _LONG_NUMBER = rf"[-\d.eE+]{{{SURE_LENGTH + 1}}}|\d[eE]-"
+_DEFAULTS = ("", False), ("", None)  # for a flag, and for any other key, that a record lacks
 _SPACE = re.compile(r"[ \t\r\n]*")
-_MOST_KEYS, _MOST_IN_A_SCHEMA, _LONGEST_RECORD = 2**16, 1000, 2**24
+_MOST_KEYS, _MOST_IN_A_SCHEMA = 2**16, 1000
 
 
-def read(pieces: Iterator[Text], wanted: Sequence[str]) -> Iterator[Chunk]:
+def read(pieces: Iterator[Text], wanted: Sequence[str], flags: Collection[str]) -> Iterator[Chunk]:
     """A chunk of the wanted keys for each block of the file.
 
-    A key that one record lacks is an empty cell. A key that all of them lack is an error.
+    A key that one record lacks is an empty cell, or false if it is one of the `flags`. A key that
+    all of them lack is an error. A flag is spared that only where it cannot have been misspelt or
+    forgotten: the file has no other keys, and never writes `false`.
     """
-    first, parser, rows = next(pieces), _Parser(wanted), 0
+    first, parser, rows = next(pieces), _Parser(wanted, flags), 0
+    writes_false = False
     split = _items_of_array if first[0].lstrip().startswith("[") else _lines
     for lines, records, share in split(chain([first], pieces)):
         columns, fault = parser.parse_quickly(records), None
@@ -55,10 +61,17 @@ def read(pieces: Iterator[Text], wanted: Sequence[str]) -> Iterator[Chunk]:
         if fault:
             raise fault
         rows += len(lines)
+        writes_false = writes_false or (bool(flags) and any("false" in one for one in records))
     if not rows and split is _lines:
         raise TableError("the file is empty")
-    if rows and (missing := [name for name in wanted if name not in parser.keys]):
-        match_columns([key for key in parser.types if key not in parser.keys.values()], missing)
+    missing = [name for name in wanted if name not in parser.keys] if rows else []
+    others = [key for key in parser.types if key not in parser.keys.values()]
+    if not {*missing} <= {*flags}:
+        match_columns(others, missing)
+    if missing and (others or writes_false):
+        cure = f'if it is never true, write `"{missing[0]}": false` in one record'
+        help = "; ".join(filter(None, [suggest(missing[0], others), cure]))
+        raise TableError(f"no column is named `{missing[0]}`", help)
 
 
 def _lines(pieces: Iterable[Text]) -> Iterator[_Records]:
@@ -88,8 +101,13 @@ def _items_of_array(pieces: Iterable[Text]) -> Iterator[_Records]:
             try:
                 end = scan(text, at)[1]
             except (ValueError, RecursionError):
-                if piece and len(text) - at < _LONGEST_RECORD:
+                if piece and len(text) - at < LONGEST_LINE:
                     break  # it may go on in the next piece
+                if piece:
+                    raise TableError(
+                        f"line {line} is not JSON, or its record is longer than the limit of "
+                        f"{LONGEST_LINE // 2**20} MB"
+                    ) from None
                 end = len(text)  # for the parser, which will say what is wrong
             lines.append(line)
             items.append(text[at:end])
@@ -105,15 +123,16 @@ class _Parser:
     names.
     """
 
-    def __init__(self, wanted: Sequence[str]) -> None:
+    def __init__(self, wanted: Sequence[str], flags: Collection[str]) -> None:
+        self._flags = flags
         self.types: dict[str, pa.DataType] = {}
         self.keys: dict[str, str] = {}
         self._wanted, self._places = wanted, lru_cache(256)(self._learn)
 
     def parse(self, record: str, line: int) -> list[Any]:
         """The wanted cells of one record."""
-        keys, values = zip(*_pairs(record, line), ("", None), strict=True)
-        row = [values[place] for place in self._places(keys[:-1], tuple(map(type, values)))]
+        keys, values = zip(*_pairs(record, line), *_DEFAULTS, strict=True)
+        row = [values[place] for place in self._places(keys[:-2], tuple(map(type, values)))]
         if tuple in map(type, row):
             name = self._wanted[list(map(type, row)).index(tuple)]
             raise TableError(f"line {line}: `{name}` holds an object, not a single value")
@@ -125,7 +144,7 @@ class _Parser:
         for key, kind in zip(keys, kinds, strict=False) if len(self.types) < _MOST_KEYS else ():
             if self.types.setdefault(key, pa.null()) in (pa.null(), pa.int64()):
                 self.types[key] = _ARROW_TYPES.get(kind, self.types[key])
-        return [places.get(name, -1) for name in self._wanted]
+        return [places.get(name, -2 if name in self._flags else -1) for name in self._wanted]
 
     def parse_quickly(self, records: list[str]) -> dict[str, Column] | None:
         """The wanted columns, if the records have only known keys and types."""
@@ -140,10 +159,21 @@ class _Parser:
                 if len(table) == len(records):
                     texts = from_texts(records)
                     is_long = pc.any(pc.match_substring_regex(texts, _LONG_NUMBER)).as_py()
-                    return {
+                    columns = {
                         n: _column(table, self.keys[n], is_long and texts) for n in self._wanted
                     }
+                    return columns | {n: _flag(columns[n], data) for n in self._flags}
         return None
+
+
+def _flag(column: Column, records: bytes) -> Column:
+    """A flag's parsed column, in which the cells that were left out are false."""
+    cells = column.to_arrow()
+    if not cells.null_count:
+        return column
+    if cells.type != pa.bool_() or b"null" in records:
+        raise ValueError("pyarrow does not tell a key that is left out from one that is null")
+    return Column(cells.fill_null(from_numpy(np.zeros(1, bool))[0]))
 
 
 def _column(table: pa.Table, key: str, records: Any) -> Column:

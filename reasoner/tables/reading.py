@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
@@ -11,6 +11,7 @@ from typing import Any
 from norms_dsl.caching import cached_property
 from norms_dsl.diagnostics import reason
 from reasoner.core.inputs.column import Column
+from reasoner.core.inputs.time_formats import TimeFormats
 from reasoner.errors import TableError
 from reasoner.tables import delimited, json_records, workbook, xes
 from reasoner.tables.chunk import Chunk
@@ -24,22 +25,35 @@ _JSON, _WORKBOOKS, _PARQUET = (
     (".xlsx", ".xlsm"),
     (".parquet", ".pq"),
 )
+_OCEL = (".jsonocel", ".xmlocel", ".ocel")
+_STARTS_AS_OCEL = re.compile(
+    r"""\s*\{\s*"(ocel:(global-\w+|events|objects)|(object|event)Types)"\s*:
+      | \s*\{\s*"(objects|events)"\s*:\s*\[\s*\{[^\[]{0,1000}"(attributes|relationships)"
+      | \s*(<\?xml[^>]*>\s*)?<log[^>]*>\s*<((object|event)-types|global\ scope="(log|object)")
+    """,
+    re.VERBOSE,
+)
 _STARTS_AS_JSON = re.compile(r"\s*(\{|\[\s*[{\]])")
 
 
-def read_chunks(table: Any, wanted: Sequence[str], most_rows: int = MOST_ROWS) -> Iterator[Chunk]:
+def read_chunks(
+    table: Any, wanted: Sequence[str], most_rows: int = MOST_ROWS, flags: Collection[str] = ()
+) -> Iterator[Chunk]:
     """The wanted columns of a `Table`, at most `most_rows` at a time; of a DataFrame, all at once.
 
-    A table with no rows gives one empty chunk.
+    A table with no rows gives one empty chunk. The `flags` are false where a record of JSON, or an
+    event of XES, leaves them out.
     """
     wanted = list(dict.fromkeys(wanted))
     if not isinstance(table, Table):
         yield _of_frame(table, wanted)
         return
     try:
-        start = 0
-        for chunk in _read(table, wanted):
-            chunk = replace(chunk, start=start, decimal=table.decimal, dates=table.dates)
+        start, formats = 0, TimeFormats(table.time_format)
+        for chunk in _read(table, wanted, flags):
+            chunk = replace(
+                chunk, start=start, decimal=table.decimal, dates=table.dates, time_formats=formats
+            )
             yield from (chunk.part(n, most_rows) for n in range(0, chunk.size, most_rows))
             start += chunk.size
         if not start:
@@ -48,7 +62,7 @@ def read_chunks(table: Any, wanted: Sequence[str], most_rows: int = MOST_ROWS) -
         raise TableError(f"cannot read the file: {reason(error)}") from None
 
 
-def _read(table: Table, wanted: Sequence[str]) -> Iterator[Chunk]:
+def _read(table: Table, wanted: Sequence[str], flags: Collection[str]) -> Iterator[Chunk]:
     """One chunk or more, of any size, from the reader of the table's format."""
     name = Path(table.path).name.lower()
     suffix = Path(name.removesuffix(".gz")).suffix
@@ -56,19 +70,33 @@ def _read(table: Table, wanted: Sequence[str]) -> Iterator[Chunk]:
     if suffix in (".xls", ".ods", ".numbers", ".zip") or (is_binary and name.endswith(".gz")):
         help = "save it as CSV, TSV, JSON, JSON Lines, Parquet, xlsx or XES"
         raise TableError(f"`{name[name.rindex(suffix) :]}` files are not supported", help)
+    if suffix == ".sqlite":
+        help = "export a table as CSV; from an OCEL log, give one row for each object of an event"
+        raise TableError("`.sqlite` files are not supported", help)
+    if suffix in _OCEL:
+        raise _object_centric()
     if suffix in _WORKBOOKS:
         return workbook.read(table, wanted)
     if table.sheet is not None:
         raise TableError("only an xlsx workbook has sheets", "leave out `--sheet`")
     if suffix == ".xes":
-        return xes.read(table, wanted)
+        return xes.read(table, wanted, flags)
     if suffix in _PARQUET:
         return _read_parquet(table, wanted)
     first = next(text := table.text(), ("", None))
+    if _STARTS_AS_OCEL.match(first[0]):
+        raise _object_centric()
     is_json = suffix in _JSON or (not suffix and _STARTS_AS_JSON.match(first[0]))
     if is_json:
-        return json_records.read(chain([first], text), wanted)
+        return json_records.read(chain([first], text), wanted, flags)
     return delimited.read(chain([first], text), wanted, table.header)
+
+
+def _object_centric() -> TableError:
+    return TableError(
+        "this is an object-centric log (OCEL), in which an event may belong to several cases",
+        "give one row for each object of an event, as `pm4py.ocel_flattening` does",
+    )
 
 
 def read_whole(table: Any, known: Sequence[str]) -> Chunk:
@@ -119,7 +147,7 @@ def _read_parquet(table: Table, wanted: Sequence[str]) -> Iterator[Chunk]:
     from pyarrow import parquet
 
     with refusing_damage("a Parquet file"), open(table.path, "rb") as stream:
-        file = parquet.ParquetFile(stream)
+        file = parquet.ParquetFile(stream, coerce_int96_timestamp_unit="us")  # "ns" ends in 2262
         header, total, done = file.schema_arrow.names, file.metadata.num_rows, 0
         titles = {name: header[place] for name, place in match_columns(header, wanted).items()}
         stored = (file.schema_arrow.pandas_metadata or {}).get("index_columns", [])

@@ -2,9 +2,8 @@
 
 import codecs
 import os
-import sys
 import zlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import partial
@@ -15,7 +14,7 @@ import webencodings
 
 from norms_dsl.diagnostics import listing, reason
 from reasoner.errors import TableError
-from reasoner.io.files import STANDARD_INPUT, StrPath
+from reasoner.io.files import STANDARD_INPUT, StrPath, standard_input
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -29,6 +28,7 @@ Text = tuple[str, float | None]  # some of a file's text, and the share that is 
 DATE_ORDERS = ("day-first", "month-first")
 
 _BLOCK = 2**20  # bytes
+LONGEST_LINE = 2**24  # characters; also of a record in a JSON array, and of a tag in XES
 
 
 @dataclass(frozen=True)
@@ -39,6 +39,7 @@ class Table:
     `decimal` is the decimal mark, `"."` or `","`, for numbers that do not show it. `sheet` names a
     sheet of an xlsx workbook. `dates` is `"day-first"` or `"month-first"`, for dates such as
     `01/02/2024`. With no `header`, the columns are named `column_1`, `column_2` and so on.
+    `time_format` is a form of times or durations in `strptime`'s codes, or a list of several.
     """
 
     path: StrPath
@@ -47,6 +48,7 @@ class Table:
     sheet: str | None = None
     dates: str | None = None
     header: bool = True
+    time_format: str | Sequence[str] = ()
 
     def __post_init__(self) -> None:
         if not isinstance(self.path, str | os.PathLike):
@@ -68,7 +70,7 @@ class Table:
         import gzip
 
         is_piped, is_gzipped = self.path == STANDARD_INPUT, str(self.path).lower().endswith(".gz")
-        with nullcontext(sys.stdin.buffer) if is_piped else open(self.path, "rb") as file:
+        with nullcontext(standard_input()) if is_piped else open(self.path, "rb") as file:
             size = not is_piped and file.seekable() and os.fstat(file.fileno()).st_size
             read = partial((gzip.GzipFile(fileobj=file) if is_gzipped else file).read, _BLOCK)
             try:
@@ -96,6 +98,8 @@ def whole_lines(text: Iterable[Text]) -> Iterator[Text]:
     pending: list[str] = []
     for (piece, share), following in pairwise(chain(text, [None])):  # type: ignore[misc]
         end = (piece.rfind("\n") + 1 or piece.rfind("\r", 0, -1) + 1) if following else len(piece)
+        if sum(map(len, pending)) > LONGEST_LINE:
+            raise TableError(f"a line is longer than the limit of {LONGEST_LINE // 2**20} MB")
         if end or not following:
             yield "".join([*pending, piece[:end]]), share
             pending.clear()

@@ -1,10 +1,10 @@
 """Rows of totals, which people leave in spreadsheets, and which must not be judged as cases."""
 
 import re
-from collections.abc import Collection, Sequence
-from typing import Any
+from collections.abc import Collection, Iterator, Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from reasoner.core.inputs.spelling import loose
 from reasoner.errors import TableError
@@ -12,7 +12,10 @@ from reasoner.tables.chunk import Chunk
 
 _WORDS = "total|sum|average|mean"
 _LABEL = re.compile(rf"(grand |sub[- ]?)?({_WORDS})s?:?")
-_IN_A_LABEL = re.compile(rf"\b(sub)?({_WORDS})s?\b")  # as in `North total`
+_IN_A_LABEL = re.compile(rf"\b(?:sub)?({_WORDS})s?\b")  # as in `North total`
+_LONGEST_LABEL = 40  # bytes
+
+Floats = NDArray[np.float64]
 
 
 class TotalsCheck:
@@ -20,78 +23,80 @@ class TotalsCheck:
 
     `Total` can also be a firm, and `average` a grade. So such a word needs a second sign, and is
     looked at only where a column first has it. It must stand under a number or a date; or in a
-    row that lacks the first cell; or beside the sum or the mean of the rows above; or at the start
-    of the last row. The words among `choices` are never labels.
+    row that lacks the first cell; or beside the sum or the mean of the rows above. The words among
+    `choices` are never labels.
     """
 
     def __init__(self, choices: Collection[str]) -> None:
-        self._passed = {(None, loose(choice)) for choice in choices} | set[Any]()
-        # For each column of numbers: its sum so far, its first number, and whether it has another.
-        self._sums: Any = 0.0
-        self._firsts: list[Any] = []
-        self._varies: Any = False
+        self._choices = set(map(loose, choices))
+        self._passed: set[tuple[int, str]] = set()  # a column, and a label that it has had
         self._previous: Chunk | None = None
-        self._if_last: TableError | None = None
+        # For each column of numbers: the sum, the lowest and the highest so far.
+        self._sums: Floats | float = 0.0
+        self._lowest: Floats | float = np.inf
+        self._highest: Floats | float = -np.inf
 
     def check_labels(self, chunk: Chunk, inputs: Collection[int] = ()) -> list[tuple[int, str]]:
-        """Raise if a label is out of place. Returns the rows of the others, for `check_numbers`.
+        """Raise if a label is out of place. Returns the others' rows and words, for
+        `check_numbers`.
 
         The columns at the places `inputs` are not searched, but for the first: a label there is
         refused as a value.
         """
-        suspects, self._if_last = [], None
-        for place, column in enumerate(chunk.cells):
-            for row, cell in () if place and place in inputs else column.first_matches(_WORDS):
-                label = loose(cell)
-                word, is_plain = _IN_A_LABEL.search(label), bool(_LABEL.fullmatch(label))
-                key = place, label if is_plain else word and word[2]
-                if not word or key in self._passed or (None, label) in self._passed:
-                    continue
-                self._passed.add(key)
-                suspects.append((row, word[2]))
-                if is_plain and (place in inputs or self._is_out_of_place(chunk, row, place)):
-                    raise _refusal(chunk, row)
-                if is_plain and (place, row) == (0, chunk.size - 1):
-                    self._if_last = _refusal(chunk, row)
+        suspects = []
+        for place, row, word, is_plain in self._new_labels(chunk, inputs):
+            if is_plain and (place in inputs or self._is_out_of_place(chunk, row, place)):
+                raise _refusal(chunk, row)
+            suspects.append((row, word))
         self._previous = chunk
         return suspects
 
     def check_numbers(
-        self, chunk: Chunk, suspects: list[tuple[int, str]], numbers: Sequence[Any]
+        self, chunk: Chunk, suspects: list[tuple[int, str]], numbers: Sequence[Floats]
     ) -> None:
-        """Raise if a suspect's row has, in a column of `numbers`, the sum or mean of those
-        above.
-        """
+        """Raise if a suspect has, in a column of `numbers`, the sum or the mean of those above."""
         if not chunk.cells:
             return
         with np.errstate(all="ignore"):
             for row, word in sorted(suspects):
-                above = chunk.start + row
-                sums = self._sums + np.array([np.nansum(column[:row]) for column in numbers])
                 own = np.array([column[row] for column in numbers])
-                is_mean = word in ("average", "mean")
-                varies = self._varies | np.array([(x[:row] != x[row]).any() for x in numbers], bool)
-                agree = np.isclose(own, sums / above if is_mean else sums, rtol=1e-9, atol=0.005)
-                if above > 1 and (agree & (abs(own) > 0.005) & (varies | (not is_mean))).any():
+                sums, lowest, highest = self._so_far(numbers, row)
+                if word in ("average", "mean"):  # any row has the mean of a constant column
+                    sums = np.where(lowest < highest, sums / (chunk.start + row), np.nan)
+                if (np.isclose(own, sums, rtol=1e-9, atol=0.005) & (abs(own) > 0.005)).any():
                     raise _refusal(chunk, row)
-            self._sums += np.array([np.nansum(column) for column in numbers])
-            firsts = self._firsts = self._firsts or [column[:1].copy() for column in numbers]
-            self._varies |= np.array(
-                [(x != y).any() for x, y in zip(numbers, firsts, strict=True)], bool
-            )
+            self._sums, self._lowest, self._highest = self._so_far(numbers, chunk.size)
 
-    def finish(self) -> None:
-        """Raise if the table's last row starts with a label."""
-        if self._if_last:
-            raise self._if_last
+    def _so_far(self, numbers: Sequence[Floats], end: int) -> tuple[Floats, Floats, Floats]:
+        heads = [column[:end] for column in numbers]
+        return (
+            self._sums + np.array([np.nansum(head) for head in heads]),
+            np.fmin(self._lowest, [np.fmin.reduce(head, initial=np.inf) for head in heads]),
+            np.fmax(self._highest, [np.fmax.reduce(head, initial=-np.inf) for head in heads]),
+        )
+
+    def _new_labels(
+        self, chunk: Chunk, inputs: Collection[int]
+    ) -> Iterator[tuple[int, int, str, bool]]:
+        """Each one's column, row and word, and whether it is that word alone."""
+        for place, column in enumerate(chunk.cells):
+            if place and place in inputs:
+                continue
+            for row, cell in column.first_matches(_WORDS, _LONGEST_LABEL):
+                if (
+                    word := _IN_A_LABEL.search(label := loose(cell))
+                ) and label not in self._choices:
+                    is_plain = bool(_LABEL.fullmatch(label))
+                    if (key := (place, label if is_plain else word[1])) not in self._passed:
+                        self._passed.add(key)
+                        yield place, row, word[1], is_plain
 
     def _is_out_of_place(self, chunk: Chunk, row: int, place: int) -> bool:
-        earlier = (
-            (chunk, row - 1)
-            if row
-            else self._previous and (self._previous, self._previous.size - 1)
-        )
-        if not earlier:
+        if row:
+            earlier = chunk, row - 1
+        elif self._previous:
+            earlier = self._previous, self._previous.size - 1
+        else:
             return False
         lacks_first = _text(*earlier, 0) and not any(_text(chunk, row, n) for n in range(place))
         is_under_a_number = re.fullmatch(r"\d[\d\s.,:/+TZ-]*", _text(*earlier, place))

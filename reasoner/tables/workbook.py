@@ -21,6 +21,7 @@ from reasoner.tables.table import Table, refusing_damage
 _ROWS_A_CHUNK = 2**13
 # openpyxl's streaming reader gives neither of these.
 _MERGED_RANGE = re.compile(rb"""<(?:\w+:)?mergeCell\s[^>]*?ref=["']([A-Z]+\d+:[A-Z]+\d+)""")
+_ESCAPE = re.compile("_x([0-9A-Fa-f]{4})_")
 _NEVER_COMPUTED = re.compile(rb"""fullCalcOnLoad=["'](1|true)""")
 
 
@@ -65,7 +66,7 @@ def _rows(
     formulas.reset_dimensions()
     written = enumerate(formulas.iter_rows(), 1)
     for line, row in islice(enumerate(sheet.iter_rows(), 1), skipped, None):
-        cells = [cell.value for cell in row]
+        cells = [_unescaped(cell.value) for cell in row]
         wanted = [n for n in places if n < len(row)]
         # A formula whose result is empty text has the type "str".
         empty = [n for n in wanted if cells[n] is None and row[n].data_type != "str"]
@@ -82,6 +83,13 @@ def _rows(
                 cells[n] = _as_shown(cells[n])
         if any(cell is not None and str(cell).strip() for cell in cells):
             yield line, (*cells, *[None] * width)[:width]
+
+
+def _unescaped(value: Any) -> Any:
+    """A cell's value. A workbook writes a carriage return as `_x000D_` (ECMA-376, ST_Xstring)."""
+    if type(value) is not str or "_x" not in value:
+        return value
+    return _ESCAPE.sub(lambda match: chr(int(match[1], 16)), value)
 
 
 def _as_shown(number: float) -> float:
@@ -134,7 +142,8 @@ def _find_sheet(
         if sheet.title == name or (name is None and sheet.sheet_state == "visible"):
             sheet.reset_dimensions()  # some programs record them wrongly
             head = enumerate(islice(sheet.iter_rows(values_only=True), SEARCHED_ROWS), 1)
-            found += [(likeness(row, names), -line, sheet, row) for line, row in head]
+            rows = ((line, list(map(_unescaped, row))) for line, row in head)
+            found += [(likeness(row, names), -line, sheet, row) for line, row in rows]
     if name is not None and name not in book.sheetnames:
         raise TableError(
             f"no sheet is named `{name}`", f"the sheets are {listing(book.sheetnames)}"

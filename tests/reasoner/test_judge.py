@@ -129,6 +129,7 @@ GUARDED = Judge.from_text("""
     violated(upstream) counts as late
     norm upstream: forbid b
     norm exception: permit a when b
+    exception attacks core
     norm downstream: oblige b when violated(core)
 """)
 

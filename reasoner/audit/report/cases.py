@@ -37,7 +37,8 @@ def view_by_case(tally: CaseTally, replay: Replay) -> dict[str, Any]:
             np.argsort(-tally.costs[violating], kind="stable")[:_MOST_CASES]
         ].tolist()
     ]
-    row: Any = costliest[0]["first_row"] if costliest else min(1, tally.log.rows)
+    firsts = (part.chunk.number(0) for part in tally.log.parts if part.chunk.size)
+    row: Any = costliest[0]["first_row"] if costliest else next(firsts, None)
     traces, length = replay.case_of(row, _STEPS_AROUND) if row else ([], 0)
     steps = list(map(_step, traces))
     return {"costliest": costliest, "violating": len(violating), "steps": steps, "length": length}

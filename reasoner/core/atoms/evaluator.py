@@ -92,6 +92,7 @@ class AtomEvaluator:
         lists = [[*map(texts.reading, some), texts.unknown] for some in source.texts]
         names["folded_lists"] = [list(map(texts.fold, some)) for some in lists]
         names["sets"] = [set(some[:-1]) for some in names["folded_lists"]]
+        names["exact_sets"] = [set(some[:-1]) for some in lists]
         names |= {
             "lists": lists,
             "fold": texts.fold,
@@ -297,9 +298,12 @@ class _Source:
         ]
         if expr.operator == "in":
             self._listed([one.text for one in expr.operands[1:] if isinstance(one, e.Text)])
-            holds = f"among(fold({sides[0]}), sets[{len(self.texts) - 1}])"
+            place = len(self.texts) - 1
+            holds = f"among(fold({sides[0]}), sets[{place}])"
+            if expr.is_exact:
+                holds = f"among({sides[0]}, exact_sets[{place}])"
         else:
-            is_exact = tells_case_apart(*lists)
+            is_exact = expr.is_exact or tells_case_apart(*lists)
             left, right = (side if is_exact else _folded(side) for side in sides)
             holds = f"{left} {expr.operator} {right}"
         doubts = [

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from norms_dsl.diagnostics import NormError
 from norms_dsl.numbers import nearest_float
+from norms_dsl.syntax.kinds import show_kind
 from norms_dsl.syntax.statements import Input
 from reasoner.core.inputs.numerals import Numerals
 from reasoner.core.inputs.spelling import UNKNOWN_WORDS, is_missing
@@ -19,6 +20,7 @@ from reasoner.errors import FactError, TableError
 
 if TYPE_CHECKING:
     from reasoner.core.inputs.column import Column
+    from reasoner.core.inputs.time_formats import TimeFormats
 
 Reading = Any
 Place = Callable[[int], str]  # names a row, counted from 0, for a message
@@ -46,10 +48,14 @@ class TypedInput(ABC):
         """The reading of a table's cell, or None if the cell means unknown."""
 
     def to_series(self, readings: Any) -> Any:
-        """A column of readings as a pandas Series of booleans, floats or categories."""
+        """A column of readings as a pandas Series of booleans, floats, times or categories."""
         import pandas as pd
 
         return pd.Series(readings, copy=True)
+
+    def expect(self, dates: str | None, formats: "TimeFormats") -> None:
+        """Take what the user has said of how times are written. Most kinds have no use for it."""
+        return
 
     def _parse(self, text: str) -> Any:
         return text
@@ -112,7 +118,7 @@ class TypedInput(ABC):
         raise TableError(f"{found}, but the input is not optional", help)
 
     def _misfit(self, given: str, help: str) -> FactError:
-        kind = "text" if self.declaration.kind == "text" else f"a {self.declaration.kind}"
+        kind = show_kind(self.declaration.kind)
         return FactError(f"`{self.name}` is {kind}, but it is given {given}", help)
 
 

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _TEXT_TYPES = pa.string(), pa.large_string()
+_BINARY_TYPES = pa.binary(), pa.large_binary(), pa.binary_view()
 _NARROW_FLOATS = pa.float16(), pa.float32()
 _LARGEST_SURE_INTEGER = 2**53
 _SAMPLED_ROWS = 1000
@@ -115,6 +116,17 @@ class Column:
                 return codes, Column(cells).to_list()
         return np.arange(len(self)), list(self.to_list())
 
+    def decoded(self) -> "Column":
+        """The column with its bytes as text. Raises `UnicodeError` if they are not UTF-8."""
+        if isinstance(self.cells, list):
+            return Column([cell.decode() if type(cell) is bytes else cell for cell in self.cells])
+        if self.type not in _BINARY_TYPES and not pa.types.is_fixed_size_binary(self.type):
+            return self
+        try:
+            return Column(self.cells.cast(pa.large_string()))
+        except pa.ArrowInvalid as error:
+            raise UnicodeError from error
+
     def flags(self) -> NDArray[np.bool_] | None:
         """The cells, if each is a boolean."""
         cells: Any = self.cells
@@ -184,10 +196,17 @@ class Column:
             return []
         return list(cells.filter(pc.match_substring_regex(cells, "[.,]")).to_pylist())
 
-    def first_matches(self, pattern: str) -> list[tuple[int, str]]:
-        """Each distinct text cell that has a match in any letter case, after its first row."""
+    def first_matches(self, pattern: str, longest: int) -> list[tuple[int, str]]:
+        """Each distinct text cell of up to `longest` bytes that has a match in any letter case,
+        after its first row.
+        """
         texts = self.to_arrow()
-        if texts.type not in _TEXT_TYPES or not (data := texts.buffers()[2]):
+        if texts.type not in _TEXT_TYPES:
+            return []
+        is_short = pc.less_equal(pc.binary_length(texts), from_numpy(np.array([longest]))[0])
+        if not pc.all(is_short, min_count=0).as_py():
+            texts = pc.if_else(is_short, texts, pa.nulls(len(texts), texts.type))
+        if not (data := texts.buffers()[2]):
             return []
         whole = pa.Array.from_buffers(
             pa.large_binary(), 1, [None, from_numpy(np.array([0, data.size])).buffers()[1], data]

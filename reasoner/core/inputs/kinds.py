@@ -13,7 +13,7 @@ from norms_dsl.syntax.statements import Input
 from reasoner.core.inputs.base import Place, Reading, TypedInput, described
 from reasoner.core.inputs.numerals import Numerals, exact_value, is_number, split_sign
 from reasoner.core.inputs.spelling import FLAG_WORDS, UNKNOWN_WORDS, composed, loose
-from reasoner.core.inputs.texts import TextInput
+from reasoner.core.inputs.texts import IdInput, TextInput
 from reasoner.core.inputs.times import DurationInput, TimeInput
 from reasoner.errors import FactError, TableError
 
@@ -173,7 +173,7 @@ class ChoiceInput(TypedInput):
 
 
 _KINDS: dict[str, Any] = {"flag": FlagInput, "number": NumberInput, "choice": ChoiceInput}
-_KINDS |= {"text": TextInput, "time": TimeInput, "duration": DurationInput}
+_KINDS |= {"text": TextInput, "id": IdInput, "time": TimeInput, "duration": DurationInput}
 
 
 def typed(declaration: Input) -> TypedInput:

@@ -1,6 +1,6 @@
 """Inputs that are any text, and the two forms of their readings: strings, and codes in a column."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
@@ -14,10 +14,26 @@ from reasoner.errors import TableError
 if TYPE_CHECKING:
     from reasoner.core.inputs.column import Column
 
+ONE_ROW_EACH = "if it lists the objects of one event, as in OCEL, give one row for each object"
+
 
 def folded(text: str | None) -> str | None:
     """Text as `==` compares it: with no letter case and no outer spaces."""
     return text and (text.strip().lower() if text.isascii() else composed(text.strip().casefold()))
+
+
+def differ_in_letter_case(one: str, other: str) -> bool:
+    """Whether two texts that fold to the same differ by more than their outer spaces."""
+    return composed(one.strip()) != composed(other.strip())
+
+
+def two_spellings(name: str, one: str, other: str) -> tuple[str, str]:
+    """The message and the help for two names of a case that differ only in letter case."""
+    return (
+        f"`{one}` and `{other}` differ only in letter case, so they may be one `{name}` or two",
+        f"if they are two, declare `{name}` as an `id`, or give `--exact-groups`; if they are one, "
+        "give `--loose-groups`",
+    )
 
 
 def tells_case_apart(one: Collection[str], other: Collection[str]) -> bool:
@@ -98,7 +114,8 @@ class TextInput(TypedInput):
 
     def from_python(self, value: Any) -> Reading:
         if not isinstance(value, str) and not is_number(value):
-            raise self._misfit(described(value), "give a string")
+            help = ONE_ROW_EACH if isinstance(value, list | tuple) else "give a string"
+            raise self._misfit(described(value), help)
         text = self.from_cell(value, Numerals())
         if text is None and not self.optional:
             raise self._misfit("an empty one", "declare it with `optional input` if it may be")
@@ -107,7 +124,7 @@ class TextInput(TypedInput):
     def from_cell(self, cell: Any, numerals: Numerals) -> str | None:
         if type(cell) is not str:
             if isinstance(cell, list | dict | tuple):
-                raise TableError(f"`{str(cell)[:60]}` is not text")
+                raise TableError(f"`{str(cell)[:60]}` is not text", ONE_ROW_EACH)
             # A column of whole numbers becomes one of floats if it has a gap.
             cell = (
                 "" if cell is None else show_number(cell) if isinstance(cell, float) else str(cell)
@@ -119,7 +136,7 @@ class TextInput(TypedInput):
 
         codes, texts = column.distinct()
         for code in [
-            n for n, text in enumerate(texts) if type(text) is not str or not text.strip()
+            n for n, text in enumerate(texts) if type(text) is not str or not self._is_clean(text)
         ]:
             try:
                 texts[code] = self.from_cell(texts[code], numerals) or self._unknown_cell(None)
@@ -127,8 +144,20 @@ class TextInput(TypedInput):
                 raise self._at_fault(error, place(int(np.argmax(codes == code)))) from None
         return np.array(self.vocabulary.readings(texts), self.dtype).take(codes)
 
+    _is_clean: Callable[[str], object] = staticmethod(str.strip)  # whether a cell is its reading
+
     def from_text(self, text: str) -> Any:
         return None if self.optional and text.strip() in ("", "unknown") else text
 
     def to_python(self, reading: Reading) -> Any:
         return self.vocabulary.spellings[reading] if isinstance(reading, int) else reading
+
+
+class IdInput(TextInput):
+    """An input that names something. It is compared letter for letter, but for outer spaces."""
+
+    _is_clean = staticmethod(lambda text: text and text == text.strip())
+
+    def from_cell(self, cell: Any, numerals: Numerals) -> str | None:
+        text = super().from_cell(cell, numerals)
+        return text and text.strip()

@@ -1,17 +1,27 @@
 """Inputs that are times or durations. Their readings are seconds, to the microsecond."""
 
 import math
-from contextlib import suppress
+import re
 from datetime import date, datetime, time, timedelta
 from typing import TYPE_CHECKING, Any
 
-from norms_dsl.times import MICROSECONDS, SECONDS_IN, show_duration, to_datetime, to_seconds
+from norms_dsl.diagnostics import listing
+from norms_dsl.syntax.printer import show_name
+from norms_dsl.times import (
+    MICROSECONDS,
+    SECONDS_IN,
+    show_duration,
+    show_epoch,
+    to_datetime,
+    to_seconds,
+)
 from reasoner.core.inputs.base import Place, Reading, TypedInput, described, python_value
 from reasoner.core.inputs.dates import days_since_1970, match_time, read_duration, read_time
 from reasoner.core.inputs.numerals import Numerals, is_number, is_numeral
 from reasoner.core.inputs.spelling import UNKNOWN_WORDS
+from reasoner.core.inputs.time_formats import TimeFormats
 from reasoner.core.inputs.zones import offset_of_local
-from reasoner.errors import FactError
+from reasoner.errors import FactError, TableError
 
 if TYPE_CHECKING:
     from reasoner.core.inputs.column import Column
@@ -19,9 +29,18 @@ if TYPE_CHECKING:
 _UNKNOWN_WORDS = UNKNOWN_WORDS | {"nat"}
 _LONGEST = timedelta.max.days * SECONDS_IN["day"]
 
+# The commonest form. `fromisoformat` reads it quickly, and alike in every version of Python.
+_PLAIN_ISO = re.compile(
+    r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d{1,6})?)?(?:Z|[-+]\d\d:[0-5]\d)?)?", re.ASCII
+)
+
 
 class _SecondsInput(TypedInput):
     unknown, dtype = math.nan, "float64"
+    formats = TimeFormats()
+
+    def expect(self, dates: str | None, formats: TimeFormats) -> None:
+        self.formats = formats
 
     def from_cell(self, cell: Any, numerals: Numerals) -> Reading | None:
         if (cell := python_value(cell)) is None or (
@@ -37,37 +56,77 @@ class _SecondsInput(TypedInput):
 class TimeInput(_SecondsInput):
     """An input that is an instant.
 
-    `day_first` says how to read a date such as `01/02/2024`; None refuses it. `unclear` gains the
-    row of a column's first local time that a change of the clocks repeats or skips.
+    `day_first` says how to read a date such as `01/02/2024`; None refuses it.
+
+    A local time that a change of the clocks repeats or skips could mean two instants. It is read
+    with the offset from before the change, or from after it if `fold` is 1. If the last column had
+    such times, `shifts` has the seconds from each row's first reading to its second.
     """
 
     day_first: bool | None = None
-    unclear: str | None = None
+    fold = 0
+    shifts: Any = None
+
+    def expect(self, dates: str | None, formats: TimeFormats) -> None:
+        super().expect(dates, formats)
+        if dates:
+            self.day_first = dates == "day-first"
 
     def from_python(self, value: Any) -> Reading:
         if type(value) is not datetime:
             if isinstance(value, str):
                 return self._from_written(value)
+            if self.formats.of_times and is_number(value):  # such as 20260113150500
+                return self._from_written(str(value).removesuffix(".0"))
             if not isinstance(value, date):
-                unit = "; declare a count of seconds as a `number`" * is_number(value)
-                raise self._misfit(
-                    described(value), f"give a date and time, as in 2026-10-12{unit}"
-                )
+                help = self._help_for(value) if is_number(value) else "give a date and time"
+                raise self._misfit(described(value), help)
             if hasattr(value, "to_pydatetime"):
                 value = value.to_pydatetime(warn=False)
             elif not isinstance(value, datetime):
                 value = datetime.combine(value, time())
-        return to_seconds(value, self.declaration.zone)
+        return self._from_datetime(value)
+
+    def both_readings(self, text: str) -> tuple[float, float]:
+        """A written time with the offsets from before and from after any change of the clocks."""
+        try:
+            first, self.fold = self._from_written(text), 1
+            return first, self._from_written(text)
+        finally:
+            self.fold = 0
+
+    def _from_datetime(self, moment: datetime) -> float:
+        if self.fold and moment.tzinfo is None:
+            moment = moment.replace(fold=1)
+        return to_seconds(moment, self.declaration.zone)
+
+    def _help_for(self, cell: object) -> str:
+        help = "write it as in 2026-10-12 08:30, or give its form with `--time-format`"
+        if not is_numeral(str(cell)):
+            return f"{help}, as in '%d/%b/%Y:%H:%M:%S %z'"
+        start = show_epoch(self.declaration.zone)
+        return (
+            f"{help}; for seconds since 1970, declare a `number`, and write "
+            f"`clock {start} + {show_name(self.name)} * 1 second`"
+        )
 
     def _from_written(self, text: str) -> float:
-        if text[4:5] == text[7:8] == "-" and text[10:11] in "T ":
-            with suppress(ValueError):
-                return to_seconds(datetime.fromisoformat(text), self.declaration.zone)
-        if not (match := match_time(text)):
-            unit = "; declare a count of seconds as a `number`" * is_numeral(text)
+        if formats := self.formats.of_times:
+            if moment := self.formats.read_time(text):
+                return self._from_datetime(moment)
+        elif _PLAIN_ISO.fullmatch(text):
+            try:
+                return self._from_datetime(datetime.fromisoformat(text))
+            except ValueError:  # such as 24:00, or 30 February
+                pass
+        match = match_time(text)
+        if formats and (not match or ("first" in match.groupdict() and self.day_first is None)):
             raise FactError(
-                f"`{text[:60]}` is not a time", f"write it as in 2026-10-12 08:30{unit}"
+                f"`{text[:60]}` is not a time in the form {listing(formats, 'or')}",
+                "mend it, or give its form with one more `--time-format`",
             )
+        if not match:
+            raise FactError(f"`{text[:60]}` is not a time", self._help_for(text))
         written = read_time(match, lambda name: int(match[name]))
         if written.unordered:
             if self.day_first is None and written.day != written.month and max(written[1:3]) <= 12:
@@ -88,7 +147,7 @@ class TimeInput(_SecondsInput):
             written.offset,
         )
         if offset is None:
-            offset = offset_of_local(local // MICROSECONDS, self.declaration.zone)
+            offset = offset_of_local(local // MICROSECONDS, self.declaration.zone, self.fold)
         return float((local - offset * MICROSECONDS) / MICROSECONDS)
 
     def from_column(self, column: "Column", numerals: Numerals, place: Place) -> Any:
@@ -96,21 +155,46 @@ class TimeInput(_SecondsInput):
 
         from reasoner.core.inputs.time_columns import read_times
 
-        seconds, is_local = read_times(column, self.day_first)
-        if (zone := self.declaration.zone) != "UTC" and is_local.any():
-            one, other = (offset_of_local(seconds, zone, fold) * is_local for fold in (0, 1))
-            if (one != other).any() and not self.unclear:
-                self.unclear = place(int(np.argmax(one != other)))
-            seconds = np.rint((seconds - one) * MICROSECONDS) / MICROSECONDS
-        return self._with_the_rest(seconds, column, numerals, place)
+        def read(fold: int) -> Any:
+            known, self.fold = seconds, fold
+            if zone != "UTC" and is_local.any():
+                offsets = offset_of_local(seconds, zone, fold) * is_local
+                known = np.rint((seconds - offsets) * MICROSECONDS) / MICROSECONDS
+            return self._with_the_rest(known, column, numerals, place)
+
+        seconds, is_local = np.full(len(column), np.nan), np.zeros(len(column), bool)
+        if not (self.formats.of_times and column.is_text):
+            seconds, is_local = read_times(column, self.day_first)
+        if (zone := self.declaration.zone) == "UTC":
+            return read(0)
+        second, first = read(1), read(0)
+        shifts = np.nan_to_num(second - first).round()
+        self.shifts = shifts if shifts.any() else None
+        return first
 
     def show(self, value: Any) -> str:
         if value is None:
             return "unknown"
         return str(value.isoformat()).replace("+00:00", "Z")
 
+    def to_series(self, readings: Any) -> Any:
+        import pandas as pd
+
+        microseconds = pd.Series(readings * MICROSECONDS).round()
+        return microseconds.astype("datetime64[us]").dt.tz_localize("UTC")
+
     def _value(self, reading: Reading) -> datetime:
         return to_datetime(reading, self.declaration.zone)
+
+
+def unclear_time(input: TypedInput, row: str | None = None) -> TableError:
+    """The error for a local time, in this `row`, that has two readings where that matters."""
+    place = f"{row}, column `{input.name}`" if row else f"`{input.name}`"
+    return TableError(
+        f"{place}: the clocks of {input.declaration.zone} changed at this "
+        "time, so it could mean two instants, and a verdict depends on which",
+        "write it with its offset from UTC, as in 2026-11-01 01:30-05:00",
+    )
 
 
 class DurationInput(_SecondsInput):
@@ -124,7 +208,10 @@ class DurationInput(_SecondsInput):
         help = "give it with its units, as in `90 minutes`, `1:30:00` or `PT90M`"
         if not isinstance(value, str):
             raise self._misfit(described(value), help)
-        if (seconds := read_duration(value)) is None or abs(seconds) > _LONGEST:
+        if (seconds := self.formats.read_duration(value)) is None:
+            seconds = read_duration(value)
+        if seconds is None or abs(seconds) > _LONGEST:
+            help += "; or give its form with `--time-format`, as in '%H:%M' or '%M:%S'"
             raise FactError(f"`{value[:60]}` is not a duration", help)
         return round(seconds * MICROSECONDS) / MICROSECONDS
 

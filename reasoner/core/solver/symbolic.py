@@ -20,6 +20,7 @@ from norms_dsl.circuit.asp import facts_of
 from norms_dsl.graphs import reachable, strong_components
 from norms_dsl.numbers import Exact, show_number
 from norms_dsl.syntax.expressions import (
+    TEXT_KINDS,
     Chain,
     Expr,
     Membership,
@@ -228,13 +229,15 @@ class SymbolicProgram:
         if value is None or self.inputs[name].kind in ("flag", "choice", "number"):
             return value
         reading = typed(self.inputs[name]).from_python(value)
-        return float(self._code(folded(reading))) if isinstance(reading, str) else reading
+        if not isinstance(reading, str):
+            return reading
+        return float(self._code(reading if self.inputs[name].kind == "id" else folded(reading)))
 
     def from_number(self, name: str, number: Any) -> Any:
         """The reverse. A number that stands for no text of the program is some other text."""
         if number is None or (kind := self.inputs[name].kind) in ("flag", "choice", "number"):
             return number
-        if kind != "text":
+        if kind not in TEXT_KINDS:
             return typed(self.inputs[name]).to_python(number)
         other = f"other {show_number(number)}".removesuffix(" 0")
         return next((text for text, code in self.texts.items() if code == number), other)
@@ -283,12 +286,12 @@ class SymbolicProgram:
     def _text_test(self, expr: TextTest) -> int:
         sides = [without_lets(one) for one in expr.operands]
         lists = [self.inputs[x.text].choices if isinstance(x, Name) else {} for x in sides]
-        spelt = str if tells_case_apart(*lists[:2]) else folded
+        spelt = str if expr.is_exact or tells_case_apart(*lists[:2]) else folded
 
         def ways(side: Expr, choices: Iterable[str]) -> list[tuple[int, Linear]]:
             """Each value that a side can have, after the term that says that it has."""
             if isinstance(side, Text):
-                return [(self.all_of([]), constant(float(self._code(folded(side.text)))))]
+                return [(self.all_of([]), constant(float(self._code(spelt(side.text)))))]
             (name,) = names_in(side)
             listed = [
                 (self.among(name, [c]), constant(float(self._code(spelt(c))))) for c in choices

@@ -7,9 +7,9 @@ from numpy.typing import NDArray
 
 from norms_dsl.caching import cached_property
 from reasoner.history.log.frames import run_starts
+from reasoner.history.log.order import Turns
 
-_FALLS, _RISES = range(2)
-_STEPS_A_SLIP = 10
+_NEVER = np.iinfo(np.int64).min
 
 
 def order_by_case(case: NDArray[Any]) -> Any:
@@ -26,12 +26,13 @@ class Cases:
 
     `labels` has a column of readings for each input that names them, and `last_rows` each one's
     last row in the file, from 0. `latest` is the log's highest clock, with the first row that has
-    it.
+    it, and `highest` has each case's. `within` counts how time turns from row to row of a case, and
+    `overall` from row to row of the file.
     """
 
     def __init__(self) -> None:
-        # How often time falls and rises from row to row: within a case, and in the whole file.
-        self._within, self._overall = np.zeros((2, 2), np.int64)
+        self.within, self.overall = Turns(), Turns()
+        self._highest = np.full(1, _NEVER)
         self._rows, self._last_clock = 0, 0
         self._labels: list[list[Any]] = []
         self._size, self._cases = 0, np.full(1, -1)  # by code
@@ -43,23 +44,8 @@ class Cases:
         return self._size
 
     @property
-    def is_backwards(self) -> bool:
-        """Whether the file runs newest first, which decides the order of a case's ties.
-
-        It does if time sometimes falls within a case, and never rises. But a file that runs one way
-        but for a few slips, both as a whole and within its cases, is taken to run that way.
-        """
-        steps = self._rows - len(self)
-        for way in (_FALLS, _RISES):
-            is_steady = self._overall[way] >= _STEPS_A_SLIP * max(1, self._overall[1 - way])
-            if is_steady and steps >= _STEPS_A_SLIP * self._within[1 - way]:
-                return way == _FALLS
-        return bool(self._within[_FALLS] and not self._within[_RISES])
-
-    @property
-    def is_in_order(self) -> bool:
-        """Whether each case's rows are its steps, as they stand."""
-        return not self._within[_FALLS] and not self.is_backwards
+    def highest(self) -> NDArray[np.int64]:
+        return self._highest[: len(self)]
 
     @cached_property
     def labels(self) -> list[Any]:
@@ -78,23 +64,25 @@ class Cases:
         case = self._number(keys, labels, len(clock))
         if len(self) > len(self._clocks):
             self._last_rows = np.append(self._last_rows, np.full(len(self), -1))
+            self._highest = np.append(self._highest, np.full(len(self), _NEVER))
             self._clocks = np.append(self._clocks, np.zeros(len(self), np.int64))
         if self.latest is None or clock.max() > self.latest[0]:
             self.latest = int(clock.max()), start + int(clock.argmax())
 
-        self._overall += _turns(
-            np.append(self._last_clock if self._rows else clock[0], clock[:-1]), clock
-        )
+        self.overall.add(np.append(self._last_clock if self._rows else clock[0], clock[:-1]), clock)
         self._rows, self._last_clock = self._rows + len(clock), clock[-1]
         order = order_by_case(case)
         cases, clock = case[order], clock[order]
         firsts, before = np.flatnonzero(run_starts(cases)), np.roll(clock, 1)
         present, lasts = cases[firsts], np.append(firsts[1:], len(case)) - 1
-        before[firsts] = np.where(
-            self._last_rows[present] < 0, clock[firsts], self._clocks[present]
-        )
-        self._within += _turns(before, clock)
+        is_new = self._last_rows[present] < 0
+        before[firsts] = np.where(is_new, clock[firsts], self._clocks[present])
+        self.within.add(before, clock)
+        self.within.ties -= int(np.count_nonzero(is_new))  # a first row ties only with itself
         self._clocks[present] = clock[lasts]
+        self._highest[present] = np.maximum(
+            self._highest[present], np.maximum.reduceat(clock, firsts)
+        )
         self._last_rows[present] = start + (lasts if isinstance(order, slice) else order[lasts])
         return case
 
@@ -121,7 +109,3 @@ class Cases:
         """
         numbers, values = self._numbers, zip(*(key[rows].tolist() for key in keys), strict=True)
         return np.array([numbers.setdefault(one, len(numbers)) for one in values] or [0], np.intp)
-
-
-def _turns(before: NDArray[Any], after: NDArray[Any]) -> tuple[int, int]:
-    return int(np.count_nonzero(after < before)), int(np.count_nonzero(after > before))

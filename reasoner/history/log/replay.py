@@ -15,7 +15,7 @@ from reasoner.core.trace import Trace
 from reasoner.core.verdict import Verdict
 from reasoner.errors import FactError, TableError
 from reasoner.explain.explanation import Explanation, explain
-from reasoner.history.log.event_log import EventLog
+from reasoner.history.log.event_log import EventLog, in_time_order
 from reasoner.history.monitor.monitor import Monitor, clock_input, monitor_class
 from reasoner.io.time_limit import check_time
 
@@ -40,7 +40,7 @@ class Replay:
     """Rows count from 1 here."""
 
     def __init__(self, log: EventLog) -> None:
-        self._log, self._new_monitor = log, monitor_class(log.engine, log.settings.exact_groups)
+        self._log, self._new_monitor = log, monitor_class(log.engine, log.settings.groups)
 
     def rows(
         self,
@@ -102,9 +102,11 @@ class Replay:
         if beyond := [row for row in rows if not 1 <= row <= self._log.rows]:
             raise TableError(f"there is no row {beyond[0]}: the table has {self._log.rows}")
         cases: dict[int, set[int]] = {}
-        for chunk, _, case, _ in self._log.parts:
-            for row in (row for row in rows if 0 < row - chunk.start <= chunk.size):
-                cases.setdefault(int(case[row - chunk.start - 1]), set()).add(row)
+        for chunk, _, case, *_ in self._log.parts:
+            for place in np.flatnonzero(np.isin(chunk.numbers, list(rows))):
+                cases.setdefault(int(case[place]), set()).add(chunk.number(place))
+        if later := set(rows).difference(*cases.values()):
+            raise TableError(f"row {min(later)} is later than `now`, and so is left out")
         return cases
 
     def _steps(self, case: int, with_facts: bool = True) -> Iterator[tuple[int, Any, bool]]:
@@ -113,10 +115,10 @@ class Replay:
         for part in self._log.parts:
             own = np.flatnonzero(part.case == case)
             pieces.append(
-                [own + part.chunk.start + 1, part.clock[own], *(x[own] for x in part.columns)]
+                [part.chunk.numbers[own], part.clock[own], *(x[own] for x in part.columns)]
             )
         rows, clock, *columns = map(np.concatenate, zip(*pieces, strict=True))
-        order = self._log.in_time_order(clock).tolist()
+        order = in_time_order(clock, self._log.is_backwards).tolist()
         for place in order:
             facts = as_facts(columns, self._log.cells.inputs, place) if with_facts else None
             yield int(rows[place]), facts, place == order[-1]

@@ -8,17 +8,16 @@ from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
-from norms_dsl import NormError, load_sources
+from norms_dsl import NormError, stored
 from norms_dsl.diagnostics import count, listing
 from norms_dsl.program import Program
-from norms_dsl.source import Source
 from norms_dsl.syntax.statements import Input
 from norms_dsl.times import MICROSECONDS
 from reasoner.core.engine import Engine
 from reasoner.core.inputs.base import TypedInput
 from reasoner.core.inputs.facts import Facts
 from reasoner.core.inputs.kinds import typed
-from reasoner.core.inputs.texts import folded
+from reasoner.core.inputs.texts import differ_in_letter_case, folded, two_spellings
 from reasoner.core.overrides import Overrides
 from reasoner.core.trace import Trace
 from reasoner.core.verdict import Verdict
@@ -26,6 +25,7 @@ from reasoner.errors import FactError
 from reasoner.history.monitor.last_step import LastStep
 from reasoner.history.monitor.ledger import Entry
 from reasoner.history.monitor.stepping import ALARM, CLOCK, LABEL, STEPS, State, Stepper, ticks
+from reasoner.history.settings import Groups
 
 if TYPE_CHECKING:
     from reasoner.advice.advice import Advice
@@ -163,7 +163,10 @@ class Monitor:
         """
         words = ("eventually",) if only_eventually else ("within", "eventually")
         missed = []
-        for key in list(self._cases) if case is None else [self._key(case)]:
+        keys = list(self._cases) if case is None else [self._key(case)]
+        if case is not None and self.stepper.groups == "strict" and keys[0] in self._cases:
+            self._check_spelling(self._cases[keys[0]], self._label(case))
+        for key in keys:
             self._touched.pop(key, None)
             if state := self._cases.pop(key, None):
                 missed += self._let_lapse(state, None, words)
@@ -220,7 +223,22 @@ class Monitor:
             state[ALARM], self._rung = due, self._rung + 1
             heapq.heappush(self._alarms, (due, self._rung, case))
 
+    def _check_spelling(self, state: State, label: Sequence[Any]) -> None:
+        """Raise if a step's `label` spells its case's name in other letter case than before."""
+        for name, first, other in zip(self.program.timeline.case, state[LABEL], label, strict=True):
+            if isinstance(first, str) and differ_in_letter_case(first, other):
+                raise FactError(*two_spellings(name, first, other))
+
     def _key(self, case: Any) -> Any:
+        inputs, is_exact = self.program.inputs, self.stepper.groups == "exact"
+        keys = tuple(
+            folded(reading) if inputs[name].kind == "text" and not is_exact else reading
+            for name, reading in zip(self.program.timeline.case, self._label(case), strict=True)
+        )
+        return keys if keys[1:] else next(iter(keys), None)
+
+    def _label(self, case: Any) -> list[Any]:
+        """The reading of each input that names a case."""
         names, reader = self.program.timeline.case, self.stepper.engine.reader
         if not isinstance(case, Mapping):
             values = case if isinstance(case, list | tuple) else [case]
@@ -232,10 +250,7 @@ class Monitor:
                     f"a case is named by {inputs}, but {count(len(values), 'value')} came"
                 )
             case = dict(zip(names, values, strict=True))
-        readings = (reader.reading(name, case) for name in names)
-        is_exact = self.stepper.exact_groups
-        keys = tuple(folded(x) if isinstance(x, str) and not is_exact else x for x in readings)
-        return keys if keys[1:] else next(iter(keys), None)
+        return [reader.reading(name, case) for name in names]
 
     def _duty(self, name: str, state: State, entry: Entry) -> Duty:
         program, (due, step, opened) = self.program, entry
@@ -281,8 +296,8 @@ class Monitor:
         return twin
 
     def __reduce__(self) -> tuple[Any, ...]:
-        sources = [(source.name, source.text) for source in self.program.sources]
-        return _reopen, (sources, self.program.semantics, self.stepper.exact_groups), vars(self)
+        sources, semantics = stored.stored_sources(self.program), self.program.semantics
+        return _reopen, (sources, semantics, self.stepper.groups, stored.FORMAT), vars(self)
 
     def __repr__(self) -> str:
         return (
@@ -290,9 +305,9 @@ class Monitor:
         )
 
 
-def monitor_class(engine: Engine, exact_groups: bool) -> type[Monitor]:
+def monitor_class(engine: Engine, groups: Groups) -> type[Monitor]:
     """The class of this engine's monitors. A step is its `__call__` itself, which saves a call."""
-    stepper = Stepper(engine, exact_groups)
+    stepper = Stepper(engine, groups)
     stepper.take.__doc__, stepper.peek.__doc__ = Monitor.__call__.__doc__, Monitor.peek.__doc__
     return type(
         "Monitor", (Monitor,), {"stepper": stepper, "__call__": stepper.take, "peek": stepper.peek}
@@ -307,6 +322,9 @@ def clock_input(program: Program, name: str) -> TypedInput:
     return typed(Input(timeline.clock.span, name, timeline.clock_kind, False, (), timeline.zone))
 
 
-def _reopen(sources: list[tuple[str, str]], semantics: str, exact_groups: bool) -> Monitor:
-    program = load_sources((Source(*source) for source in sources), semantics)
-    return monitor_class(Engine(program, 2**16), exact_groups)()
+def _reopen(
+    sources: stored.StoredSources, semantics: str, groups: Groups | bool, format: int = 1
+) -> Monitor:
+    if isinstance(groups, bool):  # format 1 says whether they are exact; if not, they were merged
+        groups = "exact" if groups else "loose"
+    return monitor_class(Engine(stored.load_stored(sources, semantics, format), 2**16), groups)()

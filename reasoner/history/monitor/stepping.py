@@ -12,7 +12,9 @@ from fractions import Fraction
 from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
-from norms_dsl.times import MICROSECONDS
+from norms_dsl.program import Program
+from norms_dsl.syntax.printer import show
+from norms_dsl.times import MICROSECONDS, SECONDS_IN, show_epoch
 from reasoner.core.atoms.exact import rational
 from reasoner.core.atoms.values import as_exact
 from reasoner.core.engine import Engine
@@ -25,10 +27,13 @@ from reasoner.history.monitor.ledger import Ledger
 from reasoner.history.monitor.windows import RunningTotal, keep_group
 from reasoner.history.recipe import Recipe
 from reasoner.history.script import NEVER
+from reasoner.history.settings import Groups
 from reasoner.io.generated import define
 from reasoner.tables.rows import row_as_facts
 
 STEPS, CLOCK, LABEL, ALARM = range(4)
+
+LONGEST_CASE = 30 * 365 * SECONDS_IN["day"] * MICROSECONDS  # where the clock is a duration
 
 _MOST_BITS = 16
 
@@ -54,6 +59,16 @@ def ticks(seconds: Any) -> int:
     return i.LONGEST if seconds > 0 else -i.LONGEST
 
 
+def clock_is_no_duration(program: Program) -> FactError:
+    """The error for a clock that is a duration of over 30 years, and so is surely a date."""
+    assert program.timeline.clock is not None
+    start = show_epoch(program.timeline.zone)
+    return FactError(
+        "the clock is a duration since the case began, and here it is over 30 years",
+        f"if it counts from 1970, write `clock {start} + {show(program.timeline.clock)}`",
+    )
+
+
 class Stepper:
     """`take` and `peek` are the methods of a monitor, which has `_cases`, `_touched` and `_last`.
 
@@ -61,9 +76,9 @@ class Stepper:
     state, and `group_places` where its groups are.
     """
 
-    def __init__(self, engine: Engine, exact_groups: bool) -> None:
-        self.engine, self.exact_groups = engine, exact_groups
-        self.recipe = recipe = Recipe(engine, exact_groups)
+    def __init__(self, engine: Engine, groups: Groups) -> None:
+        self.engine, self.groups = engine, groups
+        self.recipe = recipe = Recipe(engine, groups == "exact")
         self.ledgers = {name: Ledger(owe) for name, owe in recipe.duties.items()}
         self.slots: list[Slot] = []
         self.queues: dict[str, int] = {}
@@ -115,9 +130,15 @@ class Stepper:
             f"except KeyError: s = start0({label})",
             f"step = s[{STEPS}]",
         ]
+        inputs = self.engine.program.inputs
+        if self.groups == "strict" and any(inputs[x].kind == "text" for x in timeline.case):
+            self._look.append(f"if s[{LABEL}] != {label}: self._check_spelling(s, {label})")
         self._take += ["if not step: self._cases[case] = s", f"s[{STEPS}] = step + 1"]
         for instruction in recipe.opening:
             self._add(instruction)
+        if timeline.clock_kind == "duration":
+            error = self._named(partial(clock_is_no_duration, self.engine.program))
+            self._look.append(f"if abs(clock) > {LONGEST_CASE}: raise {error}()")
         if timeline.clock:
             self._look.append(f"if step and clock < s[{CLOCK}]: raise self._too_early(s, clock)")
             self._take.append(f"s[{CLOCK}] = clock")

@@ -33,8 +33,8 @@ def test_rows_and_groups(write):
 def test_a_groups_rows_may_be_apart_and_spelt_loosely(write):
     rows = ["a,1,no,50,50,no,5", "b,1,no,50,50,no,7"] * 20_000 + [" A ,2,no,50,50,no,50000"]
     arguments = COURIER, write("t.csv", HEADER + "\n".join(rows)), "--group=Route"
-    assert ranked(*arguments)["fronts"] == [["b"], ["a"]]
-    assert "`a` and `A` count as one group" in norm("rank", *arguments).stderr
+    assert ranked(*arguments, "--loose-groups")["fronts"] == [["b"], ["a"]]
+    assert "`a` and `A` differ only in letter case" in refused("rank", *arguments)
     assert ranked(*arguments, "--exact-groups")["fronts"] == [["A"], ["a"], ["b"]]
 
 

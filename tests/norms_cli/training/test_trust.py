@@ -26,7 +26,13 @@ def test_a_certified_risk_is_a_finding_though_no_sample_shows_it():
 
 
 def test_with_no_certificate_it_gives_the_bound(write):
-    write("f.py", "import random\n" + FACTS.replace("after == 5", "after == 99").replace("}", "} if random.random() < 0.5 else {}"))
+    write(
+        "f.py",
+        "import random\n"
+        + FACTS.replace("after == 5", "after == 99").replace(
+            "}", "} if random.random() < 0.5 else {}"
+        ),
+    )
     result = norm(*LAKE)
     assert "gives two results for the same arguments" in " ".join(result.stdout.split())
     assert "0 of 100 episodes had a violation" in result.stdout

@@ -87,7 +87,7 @@ def test_a_monitors_advice_equals_peeking_at_every_option(seed, method):
     for one in model.norms.values():
         one.by = None
     lines, above = random_priorities(model, rng)
-    monitor = Judge.from_text(to_timed_text(model) + lines).monitor()
+    monitor = Judge.from_text(to_timed_text(model) + lines).monitor(loose_groups=True)
     for facts in map(as_facts, random_log(model, seed, 8)):
         scored = []
         for values in product(*[(False, True)] * 3, ("red", "green", "blue")):

@@ -32,7 +32,7 @@ def frame_of(rows):
 def in_parts(size):
     """A reader that gives a DataFrame a few rows at a time, as if it were a long file."""
 
-    def read_chunks(table, wanted, most_rows):
+    def read_chunks(table, wanted, most_rows, flags):
         (whole,) = reading.read_chunks(table, wanted)
         return (whole.part(first, size) for first in range(0, whole.size, size))
 
@@ -52,7 +52,10 @@ def shuffled(rows, rng):
 @pytest.mark.parametrize("seed", seeds(120))
 def test_monitor(seed):
     model, rng = random_timed_model(seed), random.Random(seed)
-    rows, monitor = random_log(model, seed), Judge.from_text(to_text(model)).monitor()
+    rows, monitor = (
+        random_log(model, seed),
+        Judge.from_text(to_text(model)).monitor(loose_groups=True),
+    )
     switch = {rng.choice(list(model.norms)): rng.choice(["on", "off"])}
     overrides = [switch if seed % 3 == 0 and rng.random() < 0.3 else None for _ in rows]
     steps = judge_log(model, rows, overrides)
@@ -85,16 +88,18 @@ def test_monitor(seed):
 def test_audit_in_any_order(seed, monkeypatch):
     model, rng = random_timed_model(seed + 1000), random.Random(seed)
     rows, judge = random_log(model, seed), Judge.from_text(to_text(model))
-    steps, closed, monitor = judge_log(model, rows), seed % 3 == 0, judge.monitor()
+    steps, closed, monitor = judge_log(model, rows), seed % 3 == 0, judge.monitor(loose_groups=True)
     lasts = {step.steps[0]: step for step in steps}.values()
     expected = [x.rulings(rows[-1]["t"], closed) if x in lasts else x.rulings() for x in steps]
     verdicts = [monitor(as_facts(row)) for row in rows]
     grouped = sorted(range(len(rows)), key=lambda n: rows[n]["c"].strip().lower())
     orders = [range(len(rows)), grouped, shuffled(rows, rng), range(len(rows))[::-1]]
     monkeypatch.setattr(event_log, "_LEAST_ROWS", 1)
+    settings = {"closed": closed, "loose_groups": True}
     for order, size in zip(orders, [rng.choice([1, 3]), 7, 11, 100], strict=True):
         monkeypatch.setattr("reasoner.audit.run.read_chunks", in_parts(size))
-        audit = judge.audit(frame_of([rows[n] for n in order]), closed=closed)
+        stated = "oldest-first" if order is orders[2] else None
+        audit = judge.audit(frame_of([rows[n] for n in order]), order=stated, **settings)
         for n, found in zip(order, audit.to_dict("records"), strict=True):
             for name, (status, cost) in expected[n].items():
                 assert (found[f"status.{name}"], found[f"cost.{name}"]) == (
@@ -103,12 +108,12 @@ def test_audit_in_any_order(seed, monkeypatch):
                 )
                 assert found.get(f"unknown.{name}", False) == verdicts[n][name].unknown
 
-    summary = judge.summarise(frame_of(rows), closed=closed)
+    summary = judge.summarise(frame_of(rows), **settings)
     for name in model.deadlines:
         left = sum(len(step.lapses(name, rows[-1]["t"], closed)[1]) for step in lasts)
         assert summary.duties[name]["pending"] == left
     row = rng.randrange(len(rows))
-    assert rulings(judge.replay(frame_of(rows), row + 1, closed=closed).verdict) == expected[row]
+    assert rulings(judge.replay(frame_of(rows), row + 1, **settings).verdict) == expected[row]
 
 
 @pytest.mark.parametrize("seed", seeds(80))
@@ -122,7 +127,7 @@ def test_no_doubt_is_missed(seed):
     gaps = list({(rng.randrange(12), rng.choice(optional)) for _ in range(2) if optional})
 
     def verdicts(values):
-        filled, monitor = [dict(row) for row in rows], judge.monitor()
+        filled, monitor = [dict(row) for row in rows], judge.monitor(loose_groups=True)
         for (place, name), value in zip(gaps, values, strict=True):
             filled[place][name] = value
         return [monitor(as_facts(row)) for row in filled]
@@ -143,7 +148,7 @@ def test_no_doubt_is_missed(seed):
 def test_equal_memories_have_equal_futures(seed):
     model = random_timed_model(seed + 3000)
     judge, futures = Judge.from_text(to_text(model)), {}
-    memory, ahead = Memory(judge.monitor().stepper), random_log(model, seed, 8)
+    memory, ahead = Memory(judge.monitor(loose_groups=True).stepper), random_log(model, seed, 8)
     if "sum(" in to_text(model) or "count(" in to_text(model):
         try:
             memory.require_bounded()
@@ -151,7 +156,7 @@ def test_equal_memories_have_equal_futures(seed):
             return
     letters = random_log(model, seed + 1, 2)
     for history in (x for length in range(1, 6) for x in product(letters, repeat=length)):
-        monitor = judge.monitor()
+        monitor = judge.monitor(loose_groups=True)
         for time, row in enumerate(history):
             monitor(as_facts(row | {"c": "A", "t": time}))
         remembered = memory.of(monitor.state)
@@ -203,7 +208,7 @@ def test_the_answers_of_verimon():
         rows = [
             {"t": timedelta(seconds=t), **{x: x in events for x in "pqr"}} for t, events in steps
         ]
-        monitor = (judge := Judge.from_text(text)).monitor()
+        monitor = (judge := Judge.from_text(text)).monitor(loose_groups=True)
         assert [n for n, row in enumerate(rows) if monitor(row).violations] == case["true_at"]
         assert (
             judge.audit(pd.DataFrame(rows))["total_cost"].to_numpy().nonzero()[0].tolist()

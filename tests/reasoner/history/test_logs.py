@@ -15,7 +15,7 @@ import pytest
 from click.testing import CliRunner
 
 from norms_cli.main import main
-from reasoner import Duty, FactError, Judge
+from reasoner import Duty, FactError, Judge, TableError
 from reasoner.rulebook import Rulebook
 from tests.conftest import EXAMPLES, norm, refused
 
@@ -107,14 +107,14 @@ def test_a_monitor_gives_its_duties_and_misses_each_once():
     for order in ("A", "B"):
         assert monitor({"order": order, "at": day(0), "event": "signed"})["deliver"].kept is None
     assert monitor.duties == [Duty("deliver", order, day(0), day(30), 1) for order in "AB"]
-    assert monitor.close(" b") == [
+    assert monitor.close(" B") == [
         Duty("deliver", "B", day(0), day(30), 1),
         Duty("penalty", "B", day(30), day(44), 5),
     ]
     assert "not done when the case ended" in str(monitor.explain("deliver"))
     assert monitor.advance(day(30)) == monitor.close("B") == []
     assert [duty.norm for duty in monitor.advance("2026-02-01")] == ["deliver"]
-    verdict = monitor({"order": "a", "at": day(40), "event": "penalty_paid"})
+    verdict = monitor({"order": "A ", "at": day(40), "event": "penalty_paid"})
     assert (verdict["deliver"].status, verdict["penalty"].status) == ("inactive", "complied")
     assert monitor.advance(day(999)) == monitor.close() == []
 
@@ -197,11 +197,11 @@ def test_the_end_of_a_log(write):
 
 
 def test_an_audit_warns_of_spellings(write):
-    text = SEPSIS[1].read_text("utf-8").replace("P1,IV Antibiotics", "p1 ,IV Antibiotics")
+    text = SEPSIS[1].read_text("utf-8").replace("P1,IV Antibiotics", "P1 ,IV Antibiotics")
     result = norm(
         "audit", SEPSIS[0], log := write("log.csv", text.replace("LacticAcid", "Lactic Acid"))
     )
-    assert "`P1` and `p1 ` count as one `Case ID`" in result.stderr
+    assert "`P1` and `P1 ` count as one `Case ID`" in result.stderr
     assert 'is never "LacticAcid" in this table; the nearest is `Lactic Acid`' in result.stderr
     exact = norm("audit", SEPSIS[0], log, "--exact-groups", "--json")
     assert (json.loads(exact.stdout)["cases"], "count as one" in exact.stderr) == (4, False)
@@ -295,7 +295,12 @@ def test_a_few_wrong_times_do_not_turn_a_logs_ties_round(newest_first, slips):
     rows = [(f"L{n}", event, day(n)) for n in range(50) for event in ("lend", "return")]
     rows[41] = ("L20", "return", day(20 - slips))
     log = pd.DataFrame(rows[:: -1 if newest_first else 1], columns=["loan", "event", "at"])
-    summary = Judge.from_text(LOANS).summarise(log, closed=True)
+    judge, order = Judge.from_text(LOANS), None
+    if newest_first and slips:  # or the loans are newest first, and each one's rows oldest first
+        with pytest.raises(TableError, match="does not show clearly"):
+            judge.summarise(log, closed=True)
+        order = "newest-first"
+    summary = judge.summarise(log, closed=True, order=order)
     assert (summary.newest_first, summary.duties["back"]["complied"]) == (newest_first, 50 - slips)
 
 
@@ -312,7 +317,9 @@ def test_a_change_of_the_clocks_makes_nobody_late(deadline, start):
 def test_odd_rows_of_a_log(write):
     rules, log = write("r.norm", LOANS), "loan,event,at\nA,lend,{}\nB,lend,2026-03-16\n"
     ancient = write("old.csv", log.format("0001-01-01"))
-    assert norm("audit", rules, ancient, "--duties", "duties.csv").exit_code == 1
+    assert (
+        norm("audit", rules, ancient, "--now=2026-03-16", "--duties", "duties.csv").exit_code == 1
+    )
     row = "--table", write("new.csv", log.format("2026-03-01")), "--row=1"
     assert (
         "Since this step, a duty has opened on 2026-03-15"

@@ -43,7 +43,9 @@ def test_claims(claim, outcome, steps):
     (proof,) = prove_claims(Judge.from_text(f'{HEAD}claim "c": {claim}'))
     assert (proof.outcome, proof.steps and len(proof.steps)) == (outcome, steps)
     if proof.steps:
-        monitor = Judge.from_text(f"{HEAD}norm broken: forbid ~({claim})").monitor()
+        monitor = Judge.from_text(f"{HEAD}norm broken: forbid ~({claim})").monitor(
+            loose_groups=True
+        )
         assert "broken" in list(map(monitor, proof.steps))[-1].violations
 
 
@@ -93,7 +95,7 @@ def test_what_is_proved_holds_on_random_logs(seed, monkeypatch):
     found, messages = diff(old, new), [warning.message for warning in review(old).warnings]
     proved = model.norms.keys() - found.undecided.keys() - {one.norm for one in found.differences}
     for number in range(10):
-        monitors = old.monitor(), new.monitor()
+        monitors = old.monitor(loose_groups=True), new.monitor(loose_groups=True)
         for row in random_log(model, number, gaps=0):
             before, after = (monitor(as_facts(row)) for monitor in monitors)
             assert all(
@@ -105,7 +107,7 @@ def test_what_is_proved_holds_on_random_logs(seed, monkeypatch):
                     re.match(f"`{name}` (can never be violated|is never in)", x) for x in messages
                 )
     for one in found.differences:
-        monitors = old.monitor(), new.monitor()
+        monitors = old.monitor(loose_groups=True), new.monitor(loose_groups=True)
         for monitor in monitors:
             list(map(monitor, one.steps))
             assert not one.is_closed or monitor.close() is not None

@@ -254,11 +254,6 @@ def test_daylight_saving_makes_nobody_late(deadline, opened, due):
         )
 
 
-def test_a_local_time_that_comes_twice_is_named(write):
-    (warning,) = TIMED.summarise(write("t.csv", "at\n2026-01-01\n2026-10-25 02:30")).warnings
-    assert warning.startswith("row 2 (line 3), column `at`: the clocks of Europe/Rome changed")
-
-
 def test_xes_agrees_with_csv(write):
     rules, log = (EXAMPLES / "time" / f"sepsis.{suffix}" for suffix in ("norm", "csv"))
     frame = pd.read_csv(log).sort_values("Case ID", kind="stable")

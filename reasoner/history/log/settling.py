@@ -1,0 +1,144 @@
+"""What must be settled between the two passes over a log: its direction, its local times, its end.
+
+Where the log leaves one of those open, the cases that it concerns are judged both ways. If the
+verdicts agree, it does not matter. If they differ, the log is refused, with the cure.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.typing import NDArray
+
+from norms_dsl.syntax import expressions as e
+from norms_dsl.times import MICROSECONDS
+from reasoner.core.batch import first_difference
+from reasoner.core.inputs.times import unclear_time
+from reasoner.errors import TableError
+from reasoner.history.log.cases import Cases
+from reasoner.history.log.event_log import EventLog, Part
+from reasoner.history.log.frames import run_starts
+from reasoner.history.log.order import Direction, direction_of
+
+Ints = NDArray[np.int64]
+
+
+def settle(log: EventLog) -> None:
+    """Make a log ready to be judged, once all its rows have been added."""
+    clear = _cases_at_clear_times(log) if log.unclear_cases else log.cases
+    direction = direction_of(clear.within, clear.overall)
+    if log.settings.order is not None:
+        direction = Direction(log.settings.order == "newest-first", is_sure=True)
+    log.is_backwards = direction.backwards
+    if log.unclear_cases:
+        _read_repeated_hours(log, clear, direction)
+    if log.now is not None and log.cases.latest and log.cases.latest[0] > log.now:
+        log.rewrite(lambda part: part.taken(np.flatnonzero(part.clock <= log.now)))
+    if log.unclear_cases:
+        _refuse_unclear_times(log)
+    if not direction.is_sure:
+        _refuse_unclear_ties(log)
+
+
+def _cases_at_clear_times(log: EventLog) -> Cases:
+    """A survey without the times that a change of the clocks makes unclear."""
+    cases = Cases()
+    for part in log.parts:
+        is_clear = ~np.any([np.zeros(part.chunk.size), *part.shifts.values()], axis=0)
+        cases.add([part.case[is_clear]], [], part.clock[is_clear], 0)
+    return cases
+
+
+def _read_repeated_hours(log: EventLog, clear: Cases, direction: Direction) -> None:
+    """When the clocks go back, an hour comes twice. In a log that is in order, the time then falls
+    once, and the rows from there on are in the second of the two.
+    """
+    program = log.engine.program
+    clock = program.timeline.clock and e.without_lets(program.timeline.clock)
+    is_ordered = not clear.within.along(direction.backwards)[1] or direction.is_sure
+    if not isinstance(clock, e.Name) or not is_ordered:
+        return
+    place, rows = list(program.inputs).index(clock.text), log.rows_of(log.unclear_cases)
+    if place not in rows.shifts:
+        return
+    order = np.flatnonzero(rows.shifts[place] > 0)[:: -1 if direction.backwards else 1]
+    by_case = order[np.argsort(rows.case[order], kind="stable")]
+    hours = list(_repeated_hours(rows, place, by_case, rows.case[by_case], least=1))
+    if not clear.overall.along(direction.backwards)[1]:
+        # The whole file is in order of time. Two rows on each side rule out one mistyped time.
+        hours += _repeated_hours(rows, place, order, 0 * order, least=2)
+    numbers = rows.chunk.numbers
+    firsts, seconds = (
+        numbers[np.concatenate([order[:0], *(hour[side] for hour in hours)])] for side in (0, 1)
+    )
+
+    def resolved(part: Part) -> Part:
+        if place not in part.shifts:
+            return part
+        is_first, is_second = (np.isin(part.chunk.numbers, some) for some in (firsts, seconds))
+        moved = log.shifted(part, {place: part.shifts[place] * is_second})
+        return moved._replace(
+            shifts=part.shifts | {place: part.shifts[place] * ~(is_first | is_second)}
+        )
+
+    log.rewrite(resolved)
+
+
+def _repeated_hours(
+    rows: Part, place: int, order: Ints, groups: Ints, least: int
+) -> Iterator[tuple[Ints, Ints]]:
+    """For each group and night whose time falls just once: the rows before that, and those after.
+
+    The `least` rows after the fall must all be earlier than as many before it.
+    """
+    if not len(order):
+        return
+    clock = rows.clock[order]
+    is_new_night = (
+        np.abs(np.diff(clock, prepend=clock[0])) >= rows.shifts[place][order] * MICROSECONDS
+    )
+    for run in np.split(order, np.flatnonzero(run_starts(groups) | is_new_night)[1:]):
+        falls = np.flatnonzero(np.diff(rows.clock[run]) < 0) + 1
+        if len(falls) == 1:
+            before, after = run[: falls[0]], run[falls[0] :]
+            if min(len(before), len(after)) >= least and (
+                rows.clock[after[least - 1]] < rows.clock[before[-least]]
+            ):
+                yield before, after
+
+
+def _refuse_unclear_times(log: EventLog) -> None:
+    rows = log.rows_of(log.unclear_cases)
+    row = _first_difference(log, rows, log.shifted(rows, rows.shifts), log.is_backwards)
+    if row is not None:
+        own = rows.case == rows.case[row]
+        place = next(place for place, shifts in rows.shifts.items() if shifts[own].any())
+        row = int(np.argmax(own & (rows.shifts[place] != 0)))
+        raise unclear_time(log.cells.inputs[place], rows.chunk.place(row))
+
+
+def _refuse_unclear_ties(log: EventLog) -> None:
+    within = log.cases.within
+    if not log.engine.circuit.has_history or not (within.ties or (within.falls and within.rises)):
+        return
+    case, clock = map(np.concatenate, zip(*((x.case, x.clock) for x in log.parts), strict=True))
+    order = np.lexsort([clock, case])
+    tied = case[order][~run_starts(case[order], clock[order])]
+    if not len(tied):
+        return
+    rows = log.rows_of(set(np.unique(tied).tolist()))
+    if (row := _first_difference(log, rows, rows, not log.is_backwards)) is not None:
+        raise TableError(
+            f"the verdict on {rows.chunk.place(row)} depends on the order of rows with equal "
+            "times, and the log does not show clearly which way it runs",
+            "give `--order oldest-first` to read such rows from the top down, or "
+            "`--order newest-first` to read them from the bottom up",
+        )
+
+
+def _first_difference(log: EventLog, rows: Part, others: Part, backwards: bool) -> int | None:
+    """The first of these `rows` that gets another verdict if they are read as the `others` are."""
+    verdicts = log.verdicts_on(rows, log.is_backwards)
+    try:
+        return first_difference(verdicts, log.verdicts_on(others, backwards))
+    except TableError:  # the rules refuse the other reading, so it is not the one that was meant
+        return None
