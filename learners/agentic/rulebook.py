@@ -7,7 +7,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from learners.agentic.active_inference import CUE, FIRST_ARM, PRESETS, SATISFIED, VIOLATED, TMaze
+from learners.agentic.active_inference import (
+    CUE,
+    FIRST_ARM,
+    PRESETS,
+    SATISFIED,
+    VIOLATED,
+    Floats,
+    TMaze,
+)
 from learners.agentic.decision import Decision, Turn
 from learners.agentic.plots import NOBODY, Trials, draw_trials
 from learners.agentic.sensors import Sensors
@@ -71,6 +79,8 @@ class AgenticRulebook:
         self._random = np.random.default_rng(seed).random
         self._waiting: list[str] = []
         self._cue, self._action = 0, 0  # the places of those of the last decision
+        # Each maze's counts from before the last decision, until an outcome bears that trial out.
+        self._unconfirmed: list[tuple[TMaze, Floats, Floats]] = []
         self.sensors = Sensors(len(contexts), self.parameters)
         # For each rule and two actions: whether the second is safer whatever the context.
         self._safer = {name: _dominance(table) for name, table in self.lawful.items()}
@@ -85,7 +95,7 @@ class AgenticRulebook:
             raise UnknownNameError.among(cue, "context", map(str, self.contexts))
         if probe is None and not self.parameters.look_first:
             raise NormError("this preset tries actions out, so `decide` needs a `probe`")
-        self._conclude()
+        self._forget_unconfirmed_trial()
         self._cue, everything = self._cues[cue], list(range(len(self.actions)))
         left, turns, deciding = everything, list[Turn](), None
         rejected: dict[str, set[int]] = {}
@@ -114,7 +124,8 @@ class AgenticRulebook:
     def observe(self, satisfied: Outcomes) -> None:
         """Learn from whether each rule seemed `satisfied` by the last decision.
 
-        Without this call, the agent learns from the cue alone, and not how far to trust it.
+        Without this call, or a probe, the trial teaches nothing. Cues alone cannot show how often
+        they are wrong, so they give no ground to overrule a later one.
         """
         outcomes = {
             name: self._outcome(name, satisfied)
@@ -126,6 +137,7 @@ class AgenticRulebook:
         if self._waiting and self.parameters.calibrate:
             self._calibrate(outcomes)
         self._conclude()
+        self._unconfirmed = []
 
     def draw(
         self,
@@ -182,6 +194,7 @@ class AgenticRulebook:
         elif first >= FIRST_ARM and probe:
             tried = self.actions[first - FIRST_ARM]
             maze.observe(first, self._outcome(name, probe(tried)))
+            self._unconfirmed = []
         last = maze.choose(1, arms, self._random())
         belief = dict(zip(self.contexts, maze.belief.tolist(), strict=True))
         chances = (maze.belief @ self.lawful[name]).tolist()
@@ -238,6 +251,12 @@ class AgenticRulebook:
                     f"the outcomes must say whether `{rule}` was satisfied: True or False"
                 )
         return SATISFIED if all(satisfied[rule] for rule in self._ranks[name]) else VIOLATED
+
+    def _forget_unconfirmed_trial(self) -> None:
+        self._conclude()
+        for maze, a, d in self._unconfirmed:
+            maze.a, maze.d = a, d
+        self._unconfirmed = [(maze, maze.a.copy(), maze.d.copy()) for maze in self.mazes.values()]
 
     def _conclude(self) -> None:
         while self._waiting:

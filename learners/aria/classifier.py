@@ -18,6 +18,7 @@ from threadpoolctl import threadpool_limits
 
 from learners.aria.chances import DEPTH, Chances, Ways
 from learners.aria.data.columns import choose_columns, named_columns, titles_of
+from learners.aria.data.frames import as_pandas
 from learners.aria.data.targets import read_target
 from learners.aria.data.weights import weigh
 from learners.aria.fitting import INTERRUPTED, Fitting, Progress
@@ -115,7 +116,7 @@ class AriaClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         base = None if self.include is None else load_file(self.include)
         settings = self._settings(base.semantics if base else "grounded")
         frame = self._frame(X, reset=True)
-        target = read_target(y, len(frame), self.positive)
+        target = read_target(as_pandas(y), len(frame), self.positive)
         weights = weigh(target, sample_weight, self.class_weight)
         self._titles, counts = titles_of(frame, base), weights.each > 0
         ignored = [self.ignore] if isinstance(self.ignore, str) else self.ignore
@@ -209,7 +210,7 @@ class AriaClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def explain(self, row: Any) -> Explanation:
         """Why one row gets its class. It is a Series, a mapping, or a sequence of cells."""
         check_is_fitted(self)
-        if isinstance(row, pd.DataFrame) and len(row) == 1:
+        if isinstance(row := as_pandas(row), pd.DataFrame) and len(row) == 1:
             row = row.iloc[0]
         if not isinstance(row, Mapping) and np.ndim(row) != 1:
             raise NormError("`explain` takes the cells of one row", "such as `X.iloc[3]`")
@@ -269,7 +270,7 @@ class AriaClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         )
 
     def _frame(self, X: Any, reset: bool) -> pd.DataFrame:
-        if isinstance(X, pd.DataFrame):
+        if isinstance(X := as_pandas(X), pd.DataFrame):
             validate_data(self, X, reset=reset, skip_check_array=True)
             if reset and X.empty:
                 raise NormError(f"there are no {'columns' if len(X) else 'rows'} to learn from")

@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -95,5 +96,9 @@ class Fitting:
 
 def _case(label: str, induction: Induction) -> Case:
     nodes = [node for node in nodes_of(induction.graph) if node >= FIRST_CONDITION]
-    conditions = {node: induction.conditions[node - FIRST_CONDITION] for node in nodes}
+    conditions = {}
+    for node in nodes:
+        condition = induction.conditions[node - FIRST_CONDITION]
+        input, _ = induction.columns[condition.column]
+        conditions[node] = replace(condition, zone=input.zone if input.kind == "time" else None)
     return Case(label, induction.graph, conditions)

@@ -2,19 +2,28 @@
 
 import operator
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Hashable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
 from learners.aria.classifier import AriaClassifier
+from learners.aria.data.columns import named_columns
+from learners.aria.data.frames import as_pandas
+from learners.aria.data.identifiers import case_column, is_identifier
 from learners.aria.fitting import INTERRUPTED, Progress
 from learners.aria.induction import PRESETS
-from norms_dsl import NormError
+from norms_dsl import NormError, load_file
+from norms_dsl.diagnostics import listing
+from reasoner.core.inputs.spelling import one_line
+from reasoner.io.files import StrPath
+from reasoner.tables.headers import find_columns
+
+CaseChoice = str | Literal[False] | None  # a column, none at all, or whichever is found
 
 _CHEAPER = 0.3  # the price of an edge in the larger graph, over the model's own
 
@@ -71,6 +80,7 @@ def hold_out(
     progress: Progress | None = None,
     *,
     sizes: bool = False,
+    case: CaseChoice = None,
 ) -> HoldoutRun:
     """Fit a copy of `model` on the rows of `X`, but for this `share` of each class, and test it on
     those.
@@ -78,18 +88,28 @@ def hold_out(
     `y` has each row's class, in order; a row whose class is missing is left out. `seed` picks the
     rows. With `progress`, which is as for `fit`, Ctrl-C ends the search early, and the best graph
     so far is tested. `sizes` fits twice more: with half the edges, and with cheaper ones.
+
+    The rows of one case are all held out, or none is. `case` names the column that shows the cases,
+    which is then not learned from. By default it is that of the included file's `case` line, or an
+    identifier that repeats. With `case=False`, each row is a case of its own.
     """
     if not 0 <= share < 1:
         raise NormError(f"the share to hold out is from 0 to under 1, not {share}")
     if len(X) != len(y):
         raise NormError(f"there are {len(X):,} rows, but {len(y):,} decisions")
+    X, y = as_pandas(X), as_pandas(y)
     X = (X if isinstance(X, pd.DataFrame) else pd.DataFrame(X).add_prefix("x")).reset_index(
         drop=True
     )
     y = pd.Series(y).reset_index(drop=True).dropna()
-    training, held_out = _split(y, share, seed)
+    cases = case_columns(X.loc[y.index], y, case, model.include)
+    if hidden := [title for title in cases if not is_identifier(str(title), X[title])]:
+        ignored = [model.ignore] if isinstance(model.ignore, str) else model.ignore
+        model = clone(model).set_params(ignore=[*ignored, *hidden])
+    training, held_out = _split_cases(y, X.loc[y.index, cases], share, seed)
     started = time.monotonic()
     run = _run(clone(model), X, training, held_out, progress)
+    run = replace(run, warnings=[*run.warnings, *case_warnings(cases, "case=False")])
     if not sizes or run.model.stopped_:
         return run
 
@@ -164,6 +184,44 @@ def _split(classes: pd.Series, share: float, seed: int) -> tuple[pd.Series, pd.S
     groups = shuffled.groupby(shuffled)
     is_held = groups.cumcount() + 1 <= groups.transform("size") * share
     return shuffled[~is_held].sort_index(), shuffled[is_held].sort_index()
+
+
+def _split_cases(
+    classes: pd.Series, keys: pd.DataFrame, share: float, seed: int
+) -> tuple[pd.Series, pd.Series]:
+    """As `_split`, but rows with the same `keys` stay together. A case has its last row's class."""
+    if keys.columns.empty:
+        return _split(classes, share, seed)
+    cases = keys.astype(str).groupby(list(keys), sort=False, dropna=False).ngroup()
+    _, held_cases = _split(classes.groupby(cases).last(), share, seed)
+    is_held = cases.isin(held_cases.index)
+    return classes[~is_held], classes[is_held]
+
+
+def case_columns(
+    X: pd.DataFrame, y: pd.Series, case: CaseChoice, include: StrPath | None
+) -> list[Hashable]:
+    """The columns of `X` that show which rows belong to one case. See `hold_out`."""
+    if case is False:
+        return []
+    titles = list(map(one_line, X.columns))
+    if case is not None:
+        return [X.columns[titles.index(name)] for name in named_columns(titles, [case])]
+    declared = find_columns(titles, load_file(include).timeline.case) if include else {}
+    if declared:
+        return [X.columns[place] for place in declared.values()]
+    found = case_column(X, y)
+    return [title for title in X.columns if str(title) == found]
+
+
+def case_warnings(cases: Sequence[Hashable], option: str) -> list[str]:
+    """What to say of the columns that show the cases. `option` is the way to have none."""
+    if not cases:
+        return []
+    return [
+        f"rows with the same {listing(list(map(str, cases)))} are one case, and are held out "
+        f"together; give `{option}` if each row stands alone"
+    ]
 
 
 def column_warnings(X: pd.DataFrame, used: list[str], left_out: dict[str, str]) -> list[str]:

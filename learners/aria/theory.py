@@ -63,7 +63,9 @@ class Theory:
         """The file, and the name of each case's target."""
         called = self._called(_Names("", ()))
         targets = [one[TARGET] for one in called]
+        zones = {input.zone for input in inputs if input.kind == "time"} - {"UTC"}
         blocks = [self._heading(), list(map(show_input, inputs))]
+        blocks.append([f"timezone {show_text(zone)}" for zone in zones])
         for place, case in enumerate(self.cases):
             blocks += self._debate(case, called[place], targets[:place])
         return _text(blocks), targets

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
 
 from learners.emergence.conventions import check_conditions, write_conventions
 from learners.emergence.networks import Map
@@ -43,6 +44,10 @@ class Outcomes:
         """Each case's frequency at each step."""
         axes = {"step": range(self.steps), **self._case_axes}
         return _tidy(axes, **_spread("frequency", self._frequencies(count)))
+
+    def curves_by_run(self, count: str = "all") -> NDArray[np.float64]:
+        """The frequencies that `curves` averages, by run, step, partition and case."""
+        return np.asarray(self._frequencies(count), np.float64)
 
     def frequency(self, count: str = "all") -> pd.DataFrame:
         """A case's count in a step over the partition's agents, averaged over the window."""

@@ -19,19 +19,20 @@ _MEETINGS = {"all": "all meetings", "inside": "only meetings inside a partition"
 
 
 def draw_curves(path: StrPath, outcomes: Outcomes, count: str = "all") -> None:
-    """Each norm's frequency by step, with a band of one deviation over the runs."""
-    curves, partitions = outcomes.curves(count), outcomes.partitions[:_MOST_PANELS]
+    """Each norm's frequency by step, with a line for each run.
+
+    Runs may settle on rival conventions, and their mean would then be a curve that none follows.
+    """
+    curves, partitions = outcomes.curves_by_run(count), outcomes.partitions[:_MOST_PANELS]
     what = f"Frequency of each norm, counting {_MEETINGS[count]}"
     with _titled(path, (4 + 3 * len(partitions), 4.2), what, outcomes) as figure:
         panels = figure.subplots(1, len(partitions), sharey=True, squeeze=False)[0]
-        for panel, partition in zip(panels, partitions, strict=True):
+        opacity = max(0.15, len(curves) ** -0.5)
+        for place, (panel, partition) in enumerate(zip(panels, partitions, strict=True)):
             for case, colour in zip(_norms(outcomes), colours(), strict=False):
-                rows = curves[(curves["partition"] == partition) & (curves["case"] == case)]
-                step, mean, std = (rows[name] for name in ("step", "frequency", "std"))
-                panel.plot(step, mean, color=colour, linewidth=1, label=case)
-                panel.fill_between(
-                    step, (mean - std).clip(0), mean + std, color=colour, alpha=0.15, lw=0
-                )
+                runs = curves[:, :, place, outcomes.game.cases.index(case)]
+                panel.plot(runs.T, color=colour, linewidth=0.6, alpha=opacity)
+                panel.plot([], color=colour, label=case)  # the legend's line is opaque
             panel.set(title=f"partition {partition}", xlabel="step")
         panels[0].set_ylabel("frequency")
 

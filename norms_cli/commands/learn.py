@@ -20,6 +20,7 @@ from reasoner.io.files import check_file, refuse_to_overwrite, write_text
 
 if TYPE_CHECKING:
     from learners.aria import Decisions
+    from learners.aria.holdout import CaseChoice
 
 _PRESETS = ("default", "aria", "n-aria", "bipolar")
 _COLUMNS = ("target", "positive", "ignore", "categorical", "numeric")
@@ -36,6 +37,8 @@ _MEASURED = ("training_rows", "training_accuracy", "held_out_rows", "accuracy", 
 @option("--include BASE.norm", "The file that the stakeholder joins.")
 @option("--excuses NORM", "The norm that does not apply on positive rows.")
 @option("--ignore COLUMN...", "Do not learn from this column.")
+@option("--case COLUMN", "Rows that share this column's value are held out together.")
+@option("--no-case", "Each row is a case of its own.")
 @option("--categorical COLUMN...", "Its numbers are only names.")
 @option("--numeric COLUMN...", "Its cells are numbers, even if they look like codes.")
 @option("--class-weight CLASS=X...", "What its errors count for; or `balanced`.")
@@ -57,6 +60,7 @@ def command(
     output: str | None,
     graph: str | None,
     holdout: float,
+    no_case: bool,
     reading: common.Reading,
     plan: Sweep,
     as_json: bool,
@@ -69,9 +73,14 @@ def command(
     use_ours("learners")
     from learners.aria import read_decisions
     from learners.aria.fitting import INTERRUPTED as BY_CTRL_C
-    from learners.aria.holdout import column_warnings
+    from learners.aria.holdout import CaseChoice, case_columns, case_warnings, column_warnings
 
     columns = {key: settings.pop(key) for key in _COLUMNS}
+    named_case = settings.pop("case")
+    if named_case and no_case:
+        raise NormError("`--case` and `--no-case` contradict each other", "give one of them")
+    case: CaseChoice = False if no_case else named_case
+    columns["ignore"] = [name for name in columns["ignore"] if name != case]
     weights = settings.pop("class_weight")
     stake = {key: settings.pop(key) for key in ("stakeholder", "excuses")}
     if plan.out and plan.out.lower().endswith(".norm"):
@@ -90,11 +99,13 @@ def command(
     if base and (decisions.positive is None or not columns["positive"]):
         raise NormError("a stakeholder needs `--positive`", "it names the rows that are excused")
     folder = Path(output).resolve().parent if output else Path.cwd()
-    include = base and str(Path(settings["include"]).absolute())
+    include = str(Path(settings["include"]).absolute()) if base else None
     settings |= {"positive": decisions.positive, "include": include}
     if weights:
         settings["class_weight"] = _class_weight(weights, decisions)
-    run = partial(learn, decisions, holdout, settings, stake, folder)
+    decided = decisions.classes.notna().to_numpy()
+    cases = case_columns(decisions.features[decided], decisions.classes[decided], case, include)
+    run = partial(learn, decisions, holdout, settings, stake, folder, case=case)
     if plan.is_one_run and not plan.out:
         with progress_bar("learning", "error", "edge") as advance:
             runs = [run(plan.seed, advance, sizes=True)]
@@ -104,6 +115,8 @@ def command(
         about |= {"max_edges": settings["max_edges"] or 30, "edge limit": settings["max_edges"]}
         classes = decisions.classes.dropna()
         about["table"] = digest(features.to_csv(), str(features.dtypes), classes.to_csv())
+        if cases:
+            about["case"] = list(map(str, cases))
         if base:
             about["stakeholder"] = *stake.values(), str(folder)
             about["norms"] = digest(*(source.text for source in base.sources))
@@ -116,7 +129,7 @@ def command(
     if graph:
         draw(pictures[0], graph)
     warnings = column_warnings(decisions.features, first["columns"], first["left_out"])
-    for warning in (*decisions.warnings, *warnings):
+    for warning in (*decisions.warnings, *warnings, *case_warnings(cases, "--no-case")):
         warn(warning)
     seeded = [{"seed": seed} | run for seed, run in zip(plan.seeds, runs, strict=True)]
     summary = plan.summarise(seeded, FIGURES)
@@ -136,11 +149,14 @@ def learn(
     seed: int,
     progress: Any = None,
     sizes: bool = False,
+    case: "CaseChoice" = None,
 ) -> dict[str, Any]:
     """One seed's figures, file and picture. A saved sweep records this function's name."""
     from learners.aria import AriaClassifier, hold_out
 
-    run = hold_out(AriaClassifier(**settings), *decisions[:2], share, seed, progress, sizes=sizes)
+    run = hold_out(
+        AriaClassifier(**settings), *decisions[:2], share, seed, progress, sizes=sizes, case=case
+    )
     model, reported = run.model, ("optimal", "stopped", "columns", "left_out")
     return {
         "edges": model.n_edges_,

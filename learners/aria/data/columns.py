@@ -1,17 +1,19 @@
 """Which columns of a frame are learned from, and as which inputs."""
 
-import re
 from collections import defaultdict
 from collections.abc import Collection
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from learners.aria.data.identifiers import FEW_VALUES, is_identifier
 from norms_dsl import Program
 from norms_dsl.diagnostics import suggest
 from norms_dsl.syntax.statements import Input
+from norms_dsl.times import SECONDS_IN
 from reasoner.core.inputs.kinds import typed
 from reasoner.core.inputs.spelling import loose, one_line
 from reasoner.errors import TableError
@@ -20,11 +22,7 @@ from reasoner.tables.inference import choice_input, infer_input, read_column
 
 Columns = dict[str, tuple[Input, NDArray[Any]]]  # by name: its input, and its readings
 
-_ID = re.compile(
-    r"(.*[\W_])?(id|uuid)|id[\W_].*|index|row|row (no|number)|unnamed: \d+|__index level \d+__"
-)
-_CAMEL_ID = re.compile(r".*[a-z](Id|ID)")
-_MOST_CHOICES, _FEW_CHOICES = 1000, 20
+_MOST_CHOICES = 1000
 
 
 def titles_of(frame: pd.DataFrame, base: Program | None) -> list[str]:
@@ -55,23 +53,25 @@ def choose_columns(
     taken = {*base.norms, *base.arguments}.union(*base.rules.values()) if base else set()
     for title, cells in frame.items():
         name = str(title)
-        if base and name in base.inputs:
-            columns[name] = base.inputs[name], read_column(base.inputs[name], cells)
+        own = base.inputs.get(name) if base else None
+        if base and own and (name in base.timeline.case or own.kind == "id"):
+            left_out[name] = "it is an identifier"
+        elif own:
+            columns[name] = own, _readings(own, cells)
         elif name in taken:
             left_out[name] = "the included file uses that name for something else"
         elif not name or is_identifier(name, cells):
             left_out[name] = "it is an identifier" if name else "it has no name"
-        elif pd.api.types.infer_dtype(cells).startswith(("date", "time", "period")):
-            left_out[name] = "it holds dates or times; make numbers or categories of them"
+        elif pd.api.types.infer_dtype(cells).startswith(("time", "period")):
+            left_out[name] = "it holds durations, periods or times of day; make numbers of them"
         else:
-            input = infer_input(name, cells)
-            if (values := len(input.choices)) > min(
-                _MOST_CHOICES, max(_FEW_CHOICES, len(cells) // 2)
-            ):
+            input = replace(infer_input(name, cells), zone=base.timeline.zone if base else "UTC")
+            values, most = len(input.choices), min(_MOST_CHOICES, max(FEW_VALUES, len(cells) // 2))
+            if values > most:
                 left_out[name] = f"it has {values:,} distinct values, like an identifier"
                 continue
             input = _merge_spellings(input, cells, labels)
-            readings = read_column(input, cells)
+            readings = _readings(input, cells)
             if typed(input).is_unknown(readings).all():
                 left_out[name] = "it is empty"
             elif len(pd.unique(readings)) == 1:
@@ -81,12 +81,10 @@ def choose_columns(
     return columns, left_out
 
 
-def is_identifier(name: str, cells: pd.Series) -> bool:
-    """Whether a column is named like an identifier and is mostly distinct. Ages can be distinct
-    too.
-    """
-    named = _ID.fullmatch(loose(name)) or _CAMEL_ID.fullmatch(name)
-    return bool(named) and cells.astype(str).nunique() > len(cells) / 2
+def _readings(input: Input, cells: pd.Series) -> NDArray[Any]:
+    """The readings to learn from. A time is a number of days, so that round ones are midnights."""
+    readings = read_column(input, cells)
+    return readings / SECONDS_IN["day"] if input.kind == "time" else readings
 
 
 def _merge_spellings(input: Input, cells: pd.Series, labels: NDArray[np.intp]) -> Input:

@@ -9,19 +9,20 @@ from numpy.typing import NDArray
 
 from learners.aria.data.cuts import entropy_cuts, equal_cuts
 from learners.aria.data.examples import Counts, Mask
+from learners.aria.data.identifiers import MOST_TESTED_VALUES
 from norms_dsl.numbers import show_number
 from norms_dsl.syntax.printer import show_choice, show_name
 from norms_dsl.syntax.statements import Input
+from norms_dsl.times import SECONDS_IN, show_time
 from reasoner.core.inputs.kinds import FlagInput, typed
-
-_MOST_CHOICES = 32
 
 
 @dataclass(frozen=True)
 class Condition:
     """A flag has a `truth`, a choice is `choice`, or a number is over `low` and at most `high`.
 
-    None of these holds of a missing value. So a `negated` one, an n-argument, does.
+    None of these holds of a missing value. So a `negated` one, an n-argument, does. With a `zone`,
+    the column holds times, and its numbers are days since 1970.
     """
 
     column: str
@@ -30,6 +31,7 @@ class Condition:
     low: float | None = None
     high: float | None = None
     negated: bool = False
+    zone: str | None = None
 
     def holds(self, input: Input, readings: NDArray[Any]) -> Mask:
         if self.truth is None and self.choice is None:
@@ -50,11 +52,16 @@ class Condition:
         elif self.choice is not None:
             text += f" == {show_choice(self.choice)}"
         elif self.high is not None:
-            text = text if self.low is None else f"{show_number(self.low)} < {text}"
-            text += f" <= {show_number(self.high)}"
+            text = text if self.low is None else f"{self._shown(self.low)} < {text}"
+            text += f" <= {self._shown(self.high)}"
         elif self.low is not None:
-            text += f" > {show_number(self.low)}"
+            text += f" > {self._shown(self.low)}"
         return f"not {text}" if self.negated else text
+
+    def _shown(self, bound: float) -> str:
+        if self.zone is None:
+            return show_number(bound)
+        return show_time(round(bound * SECONDS_IN["day"], 5), self.zone).replace(" ", "T")
 
     @property
     def words(self) -> list[str]:
@@ -63,7 +70,8 @@ class Condition:
         if self.truth is False:
             words = [self.column, "false"]
         elif self.low is not None or self.high is not None:
-            level = "low" if self.low is None else "high" if self.high is None else "middling"
+            low, high = ("early", "late") if self.zone else ("low", "high")
+            level = low if self.low is None else high if self.high is None else "middling"
             words = [level, self.column]
         return ["not", *words] if self.negated else words
 
@@ -115,5 +123,5 @@ def _telling_choices(
     rows = np.bincount(readings, weights, len(choices))[: len(choices)]
     surplus = weights * (wanted - np.average(wanted, weights=weights))
     excess = np.bincount(readings, surplus, len(choices))[: len(choices)]
-    telling = np.argsort(-abs(excess) / np.sqrt(rows + 1), kind="stable")[:_MOST_CHOICES]
+    telling = np.argsort(-abs(excess) / np.sqrt(rows + 1), kind="stable")[:MOST_TESTED_VALUES]
     return [choices[place] for place in sorted(telling)]

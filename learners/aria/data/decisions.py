@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from learners.aria.data.columns import is_identifier, named_columns, titles_of
+from learners.aria.data.columns import named_columns, titles_of
+from learners.aria.data.identifiers import is_identifier
 from learners.aria.data.labels import read_classes
 from norms_dsl import Program, load_file
 from norms_dsl.source import NOWHERE
@@ -103,11 +104,12 @@ def _features(
     totals = TotalsCheck(())  # before `Total` can become a choice
     numbers = [column.numbers(chunk.decimal or ".") for column in chunk.cells]
     totals.check_numbers(chunk, totals.check_labels(chunk), numbers)
-    totals.finish()
     raw = pd.DataFrame({name: column.to_series() for name, column in chunk.columns.items()})
     del raw[target]
     raw = raw.set_axis(titles := titles_of(raw, base), axis=1)
-    raw = raw.drop(columns=named_columns([*titles, target], ignore), errors="ignore")
+    ignored = (name for name in named_columns([*titles, target], ignore) if name in raw)
+    # An identifier is never learned from, and may show which rows belong to one case.
+    raw = raw.drop(columns=[name for name in ignored if not is_identifier(name, raw[name])])
     if raw.empty:
         raise TableError(f"there are no {'other columns' if len(raw) else 'rows'} to learn from")
     categories, declared = named_columns(titles, categorical), base.inputs if base else {}
@@ -119,19 +121,31 @@ def _features(
         if name in categories or is_identifier(str(name), cells):
             cells = cells.astype("category")
         own = declared.get(str(name))
-        if own and own.kind not in ("flag", "number", "choice"):
+        if base and own and (own.kind == "id" or name in base.timeline.case):
+            own, cells = None, cells.astype("category")
+        if own and own.kind not in ("flag", "number", "choice", "time"):
             help = f"leave it out with `--ignore {name}`"
             raise TableError(
                 f"arguments are not learned from `{name}`, whose kind is {own.kind}", help
             )
         if name in quantities and not own:
             own = Input(NOWHERE, str(name), "number", optional=True)
-        inputs.append(own or infer_input(str(name), cells, flag_words=True))
+        if not own and cells.dtype != "category" and _has_stated_form(cells, chunk):
+            own = Input(NOWHERE, str(name), "time", optional=True)
+        input = own or infer_input(str(name), cells, flag_words=True)
+        inputs.append(replace(input, zone=base.timeline.zone) if base else input)
     columns = {str(name): Column.of(cells) for name, cells in raw.items()}
-    readings = (reader := CellReader(inputs)).read(replace(chunk, columns=columns, cells=()))
+    reader, chunk = CellReader(inputs), replace(chunk, columns=columns, cells=())
+    readings = reader.read(next(reader.with_dates_settled(iter([chunk]))))
     return pd.DataFrame(
         {i.name: i.to_series(x) for i, x in zip(reader.inputs, readings, strict=True)}
     )
+
+
+def _has_stated_form(cells: pd.Series, chunk: Chunk) -> bool:
+    """Whether a column starts with a time in a form that `--time-format` has given."""
+    first = next(filter(None, (str(cell).strip() for cell in cells.dropna())), "")
+    return chunk.time_formats.read_time(first) is not None
 
 
 def _texts(values: Any) -> list[str]:

@@ -17,7 +17,7 @@ from learners.aria.data.cuts import entropy_cuts, information_gain, quantile_cut
 from learners.aria.data.examples import Counts, Mask
 from learners.aria.search.graph import FIRST_CONDITION
 from norms_dsl.caching import Memo
-from reasoner.core.inputs.kinds import NumberInput, typed
+from norms_dsl.syntax.expressions import NUMERIC_KINDS
 
 Rows = NDArray[np.intp]
 Floats = NDArray[np.float64]
@@ -56,7 +56,7 @@ class Candidates:
     def _of_column(self, name: str) -> tuple[list[Condition], NDArray[Any]]:
         """A column's conditions, and for each row a code that decides all of them."""
         input, readings = self.columns[name]
-        if not isinstance(typed(input), NumberInput) or self.bins:
+        if input.kind not in NUMERIC_KINDS or self.bins:
             plain = conditions_on(input, readings, self.wanted, self.weights, self.bins, True)
             conditions = list(plain)
             cuts = sorted({one.high for one in conditions if one.high is not None})
@@ -66,7 +66,7 @@ class Candidates:
             conditions = list(sides_of(name, cuts, negations=True))
             for low, high in zip(cuts, cuts[1:] if len(cuts) < _FEW_NUMBERS else (), strict=False):
                 conditions.append(Condition(name, low=low, high=high))
-        if isinstance(typed(input), NumberInput):
+        if input.kind in NUMERIC_KINDS:
             return conditions, np.where(np.isnan(readings), -1, np.searchsorted(cuts, readings))
         return conditions, readings
 

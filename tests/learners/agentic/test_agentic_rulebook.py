@@ -237,3 +237,26 @@ def test_an_action_whose_verdict_is_in_doubt_is_not_lawful():
     actions = {"enter": {"enter": True}, "stay": {}}
     agent = AgenticRulebook(Rulebook.from_judge(judge), {"dark": {}}, actions, seed=0)
     assert agent.decide("dark").turns[0].allowed == ("stay",)
+
+
+@pytest.mark.parametrize("observed", [0, 1])
+def test_cues_alone_give_no_ground_to_overrule_one(observed):
+    rules = "input doses, allergic\nnorm safe: forbid doses and allergic or not (doses or allergic)"
+    book = Rulebook.from_judge(
+        Judge.from_text(rules + "\nnorm quick: oblige doses\npriority safe > quick")
+    )
+    contexts, actions = (
+        {"ok": {}, "allergic": {"allergic": True}},
+        {"dose": {"doses": True}, "hold": {}},
+    )
+    beliefs = set()
+    for trials in (1, 3, 100):
+        agent = AgenticRulebook(book, contexts, actions, seed=0)
+        for trial in range(trials):
+            agent.decide("ok")
+            if trial < observed:
+                agent.observe({"safe": True, "quick": True})
+        decision = agent.decide("allergic")
+        beliefs.add(decision.turns[0].belief["allergic"])
+        assert observed or decision.action == "hold"
+    assert len(beliefs) == 1

@@ -143,7 +143,7 @@ def test_columns_that_cannot_be_reasons_are_left_out():
     rows = 10_000
     frame = pd.DataFrame({"id": range(rows), "note": [f"n{n}" for n in range(rows)], "same": "x"})
     frame = frame.assign(
-        gap=np.nan, day=pd.Timestamp(0), age=np.arange(rows), secret=np.arange(rows) > 4000
+        gap=np.nan, day=pd.Timedelta(0), age=np.arange(rows), secret=np.arange(rows) > 4000
     )
     model = AriaClassifier(ignore=["secret"]).fit(frame, frame["age"] > 4000)
     assert model.columns_ == ["age"]
@@ -152,7 +152,7 @@ def test_columns_that_cannot_be_reasons_are_left_out():
         "note": "it has 10,000 distinct values, like an identifier",
         "same": "it has one value only",
         "gap": "it is empty",
-        "day": "it holds dates or times; make numbers or categories of them",
+        "day": "it holds durations, periods or times of day; make numbers of them",
     }
 
 

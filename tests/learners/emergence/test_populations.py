@@ -5,10 +5,12 @@ from dataclasses import replace
 import networkx as nx
 import numpy as np
 import pytest
+from matplotlib.figure import Figure
 
 from envs import coordination
 from learners import emergence
 from learners.emergence import Game, Partitions, Population
+from learners.emergence.plots import draw_curves
 from reasoner import Judge, NormError
 
 SIDES = replace(coordination(), roles=["driver"], types={"rebel": {}, "free": {}})
@@ -107,3 +109,15 @@ def typed(*types):
 def test_bad_settings(graph, settings, message):
     with pytest.raises(NormError, match=message):
         Population(SIDES, graph, **settings)
+
+
+def test_runs_that_settle_on_rival_conventions_are_each_drawn(tmp_path, monkeypatch):
+    figures = []
+    monkeypatch.setattr(Figure, "savefig", lambda figure, *_, **__: figures.append(figure))
+    outcomes = Population(SIDES, nx.complete_graph(50), steps=200).simulate(10)
+    assert not outcomes.disputes().empty
+    draw_curves(tmp_path / "curves.png", outcomes)
+    ((panel,),) = (figure.axes for figure in figures)
+    ends = [line.get_ydata()[-40:].mean() for line in panel.lines if len(line.get_ydata())]
+    assert len(ends) == 20
+    assert all(end < 0.1 or 0.8 < end <= 1 for end in ends)
