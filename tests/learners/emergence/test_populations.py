@@ -114,7 +114,7 @@ def test_bad_settings(graph, settings, message):
 def test_runs_that_settle_on_rival_conventions_are_each_drawn(tmp_path, monkeypatch):
     figures = []
     monkeypatch.setattr(Figure, "savefig", lambda figure, *_, **__: figures.append(figure))
-    outcomes = Population(SIDES, nx.complete_graph(50), steps=200).simulate(10)
+    outcomes = Population(SIDES, nx.complete_graph(50), 0.5, steps=200).simulate(10)
     assert not outcomes.disputes().empty
     draw_curves(tmp_path / "curves.png", outcomes)
     ((panel,),) = (figure.axes for figure in figures)
