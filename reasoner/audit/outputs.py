@@ -58,7 +58,8 @@ def summarise(
     if outputs.verdicts is None:
         deque(counted(), maxlen=0)
     else:
-        write_table(outputs.verdicts, (one.columns(arguments, keep) for one in counted()))
+        tables = (table for one in counted() for table in one.tables(arguments, keep))
+        write_table(outputs.verdicts, tables)
     summary.warnings += spellings.warnings()
     if summary.by_case and (missed := summary.by_case.log.missed_by_one_row):
         summary.warnings.append(

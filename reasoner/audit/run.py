@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from reasoner.history.log.event_log import EventLog
 
 _VERTICES_A_CHUNK = 2**24  # rows times the size of the circuits
+_CELLS_WRITTEN_AT_ONCE = 2**21
 _SURVEY = 0.7  # the share of the work on an event log that its first pass takes
 _STATUSES, _LABELS = from_texts(STATUSES), from_texts(LABELS)
 
@@ -47,27 +48,39 @@ class Findings(NamedTuple):
     duties: Mapping[str, Any] = MappingProxyType({})
     log: "EventLog | None" = None
 
-    def columns(self, arguments: bool, keep: Sequence[str]) -> dict[str, Column]:
+    def tables(self, arguments: bool, keep: Sequence[str]) -> Iterator[dict[str, Column]]:
+        """The `columns`, for so few rows at a time that a file of many norms takes little room."""
+        program = self.batch.program
+        width = 3 * len(program.norms) + arguments * len(program.arguments) + len(keep) + 2
+        rows = _CELLS_WRITTEN_AT_ONCE // width + 1
+        for start in range(0, max(1, self.chunk.size), rows):
+            yield self.columns(arguments, keep, slice(start, start + rows))
+
+    def columns(
+        self, arguments: bool, keep: Sequence[str], rows: slice = slice(None)
+    ) -> dict[str, Column]:
         """The columns of `norm audit -o` for these rows."""
         chunk, batch, *_ = self
+        situations = batch.situations[rows]
         results: dict[str, Any] = {}
         for name, costs in batch.costs.items():
-            statuses = batch.statuses(name).take(batch.situations)
+            statuses = batch.statuses(name).take(situations)
             results[f"status.{name}"] = pc.take(_STATUSES, from_numpy(statuses), boundscheck=False)
-            binds = (~batch.is_moot(name)).take(batch.situations)
-            results[f"kept.{name}"] = from_numpy(batch.is_kept(name).take(batch.situations), binds)
-            results[f"cost.{name}"] = costs
+            binds = (~batch.is_moot(name)).take(situations)
+            results[f"kept.{name}"] = from_numpy(batch.is_kept(name).take(situations), binds)
+            results[f"cost.{name}"] = costs[rows]
             if name in batch.doubtful_norms:
-                results[f"unknown.{name}"] = batch.unknown_rows(name)
-        results["total_cost"] = batch.total_cost
+                results[f"unknown.{name}"] = batch.unknown_rows(name)[rows]
+        results["total_cost"] = batch.total_cost[rows]
         for name in batch.program.arguments if arguments else ():
-            labels = batch.labels(batch.circuit.nodes[name])[batch.situations]
+            labels = batch.labels(batch.circuit.nodes[name])[situations]
             results[f"label.{name}"] = _LABELS.take(from_numpy(labels))
         for name in keep:
             if name == "row" or name in results:
                 help = "rename that column in the table"
                 raise TableError(f"cannot keep `{name}`: the audit has a column of that name", help)
-        columns = {"row": chunk.numbers, **{name: chunk.columns[name] for name in keep}, **results}
+        kept = {name: chunk.columns[name][rows] for name in keep}
+        columns = {"row": chunk.numbers[rows], **kept, **results}
         return {name: Column.of(cells) for name, cells in columns.items()}
 
 
@@ -139,7 +152,10 @@ def survey(
 
     settings.check()
     readers = [CellReader(engine.program.inputs.values(), remembers=True) for engine in engines]
-    logs = [EventLog(*pair, settings, source) for pair in zip(engines, readers, strict=True)]
+    logs = [
+        EventLog(engine, reader, settings, source, _rows_at_once(engines))
+        for engine, reader in zip(engines, readers, strict=True)
+    ]
     for chunk in _chunks(engines, readers, source, keep):
         for log in logs:
             log.add(chunk, keep)
@@ -150,14 +166,18 @@ def survey(
     return logs
 
 
+def _rows_at_once(engines: Sequence[Engine]) -> int:
+    """How many rows are judged together: the larger the rules, the fewer."""
+    vertices = sum(len(engine.circuit.vertices) for engine in engines)
+    return min(MOST_ROWS, _VERTICES_A_CHUNK // (vertices + 1) + 1)
+
+
 def _chunks(
     engines: Sequence[Engine], readers: Sequence[CellReader], source: Any, keep: Sequence[str]
 ) -> Iterator[Chunk]:
-    vertices = sum(len(engine.circuit.vertices) for engine in engines)
     wanted = [*(name for engine in engines for name in engine.program.inputs), *keep]
     flags = plain_flags(input for engine in engines for input in engine.program.inputs.values())
-    most_rows = min(MOST_ROWS, _VERTICES_A_CHUNK // (vertices + 1) + 1)
-    chunks = read_chunks(source, wanted, most_rows, flags)
+    chunks = read_chunks(source, wanted, _rows_at_once(engines), flags)
     for reader in readers:
         chunks = reader.with_dates_settled(chunks)
     for chunk in chunks:

@@ -86,9 +86,8 @@ class Batch:
             costs = engine.costs(
                 {x: violations[x] for x in violations if x not in missed}, degrees, rows
             )
-            costs = {
-                x: missed[x] * engine.weights[x] if x in missed else costs[x] for x in violations
-            }
+            costs |= {x: np.multiply(missed[x], engine.weights[x], dtype=float) for x in missed}
+            costs = {x: costs[x] for x in violations}
             self.total_cost: NDArray[np.float64] = np.zeros(size)
             for cost in costs.values():
                 self.total_cost += cost

@@ -39,14 +39,16 @@ _STARTS_AS_JSON = re.compile(r"\s*(\{|\[\s*[{\]])")
 def read_chunks(
     table: Any, wanted: Sequence[str], most_rows: int = MOST_ROWS, flags: Collection[str] = ()
 ) -> Iterator[Chunk]:
-    """The wanted columns of a `Table`, at most `most_rows` at a time; of a DataFrame, all at once.
+    """The wanted columns of a `Table` or a DataFrame, at most `most_rows` at a time.
 
     A table with no rows gives one empty chunk. The `flags` are false where a record of JSON, or an
-    event of XES, leaves them out.
+    event of XES, leaves them out. A DataFrame is in memory already, so by default it is one chunk.
     """
     wanted = list(dict.fromkeys(wanted))
     if not isinstance(table, Table):
-        yield _of_frame(table, wanted)
+        chunk = _of_frame(table, wanted)
+        step = most_rows if most_rows < MOST_ROWS else chunk.size + 1
+        yield from (chunk.part(first, step) for first in range(0, max(1, chunk.size), step))
         return
     try:
         start, formats = 0, TimeFormats(table.time_format)

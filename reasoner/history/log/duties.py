@@ -105,9 +105,10 @@ class Duties:
         overdue, last_chance = np.zeros((2, size), bool)
         overdue[missed["place"]] = is_on_clock
         last_chance[late[late < heard_until]] = owe.last_chance is not None
+        misses = np.bincount(np.append(missed["place"], lapses["place"]), minlength=size)
         return Outcome(
             *(owed, overdue, last_chance),
-            np.bincount(np.append(missed["place"], lapses["place"]), minlength=size),
+            misses.astype(np.min_scalar_type(misses.max(initial=0))),  # each norm keeps a column
             *(missed, lapses, joined(taken(duties, ~is_open), left)),
         )
 

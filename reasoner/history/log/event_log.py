@@ -33,7 +33,6 @@ from reasoner.tables.cells import CellReader
 from reasoner.tables.chunk import Chunk
 from reasoner.tables.table import Table
 
-_LEAST_ROWS = 2**16  # that are judged together
 _YEAR = 366 * SECONDS_IN["day"] * MICROSECONDS
 
 
@@ -79,8 +78,14 @@ class EventLog:
     """
 
     def __init__(
-        self, engine: Engine, cells: CellReader, settings: LogSettings, source: object
+        self,
+        engine: Engine,
+        cells: CellReader,
+        settings: LogSettings,
+        source: object,
+        least_rows: int,
     ) -> None:
+        self._least_rows = least_rows  # that are judged together
         self.engine, self.cells, self.settings = engine, cells, settings
         self.recipe = Recipe(engine, settings.exact_groups)
         self._labels = LabelCheck(engine.program, settings.groups)
@@ -192,7 +197,9 @@ class EventLog:
             waiting.append(part)
             size += part.chunk.size
             # Each round has some work for every case and carried row, so it waits for enough rows.
-            if is_in_order and size >= max(_LEAST_ROWS, history.carried, len(self.cases) // 16):
+            if is_in_order and size >= max(
+                self._least_rows, history.carried, len(self.cases) // 16
+            ):
                 yield waiting
                 waiting, size = [], 0
         if waiting:

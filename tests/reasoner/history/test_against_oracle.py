@@ -13,7 +13,6 @@ import pandas as pd
 import pytest
 
 from reasoner import FactError, Judge
-from reasoner.history.log import event_log
 from reasoner.history.monitor.memory import Memory
 from reasoner.tables import reading
 from tests.conftest import seeds
@@ -94,7 +93,7 @@ def test_audit_in_any_order(seed, monkeypatch):
     verdicts = [monitor(as_facts(row)) for row in rows]
     grouped = sorted(range(len(rows)), key=lambda n: rows[n]["c"].strip().lower())
     orders = [range(len(rows)), grouped, shuffled(rows, rng), range(len(rows))[::-1]]
-    monkeypatch.setattr(event_log, "_LEAST_ROWS", 1)
+    monkeypatch.setattr("reasoner.audit.run._VERTICES_A_CHUNK", 1)
     settings = {"closed": closed, "loose_groups": True}
     for order, size in zip(orders, [rng.choice([1, 3]), 7, 11, 100], strict=True):
         monkeypatch.setattr("reasoner.audit.run.read_chunks", in_parts(size))
