@@ -1,4 +1,4 @@
-"""Warnings about a table's text: spellings that were merged, and texts that it never has."""
+"""Warnings about a table's text: spellings that were merged or told apart, and missing texts."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -7,12 +7,12 @@ from itertools import islice
 import numpy as np
 
 from norms_dsl import Program
-from norms_dsl.circuit import Atom, circuit_of
+from norms_dsl.circuit import circuit_of
 from norms_dsl.diagnostics import suggest
 from norms_dsl.syntax import expressions as e
 from norms_dsl.syntax.printer import show_text
 from reasoner.core.batch import Readings
-from reasoner.core.inputs.texts import folded
+from reasoner.core.quoted_texts import LookAlikes, comparable, quoted_texts, text_input
 from reasoner.history.settings import LogSettings
 
 _MOST_CANDIDATES = 2000  # of each input's spellings, among which the nearest is sought
@@ -22,19 +22,12 @@ class Spellings:
     """Watches the readings of one table, which is audited under these `settings`."""
 
     def __init__(self, program: Program, settings: LogSettings) -> None:
-        circuit, self._inputs = circuit_of(program), program.inputs
-        self._unseen = defaultdict[str, dict[str | None, str]](dict)
-        for test in (one.expr for one in circuit.vertices if isinstance(one, Atom)):
-            if isinstance(test, e.TextTest) and (name := _text_input(test.operands[0], program)):
-                quoted = (
-                    one.text
-                    for one in map(e.without_lets, test.operands)
-                    if isinstance(one, e.Text)
-                )
-                self._unseen[name].update((self._key(name, text), text) for text in quoted)
+        circuit, self._program = circuit_of(program), program
+        self._unseen, self._look_alikes = quoted_texts(program), LookAlikes(program)
+        self._seen, self._told_apart = defaultdict[str, set[int]](set), list[str]()
         keys = [term.per for term in circuit.terms.values() if not isinstance(term.per, int | None)]
         keys += (e.Name(program.inputs[name].span, name) for name in program.timeline.case)
-        names = (_text_input(key, program) for key in keys if settings.groups == "strict")
+        names = (text_input(key, program) for key in keys if settings.groups == "strict")
         self._groups = {name for name in names if name and program.inputs[name].kind == "text"}
         self._candidates = defaultdict[str, dict[str, None]](dict)
         self._firsts: dict[
@@ -42,22 +35,24 @@ class Spellings:
         ] = {}  # by input, the first code seen for each folded one
         self._merged: dict[str, tuple[str | None, str | None]] = {}
 
-    def _key(self, name: str, text: str) -> str | None:
-        """A text as the input of this name compares it."""
-        return text if self._inputs[name].kind == "id" else folded(text)
-
     def add(self, readings: Readings) -> None:
         for input, column in zip(readings.inputs, readings.columns, strict=False):
             name = input.name
-            if self._unseen.get(name):
-                codes = np.flatnonzero(np.bincount(column)).tolist()
-                texts = list(filter(None, map(readings.texts.spellings.__getitem__, codes)))
-                room = _MOST_CANDIDATES - len(self._candidates[name])
-                self._candidates[name].update(dict.fromkeys(islice(texts, max(room, 0))))
-                for text in texts:
-                    self._unseen[name].pop(self._key(name, text), None)
+            if name in self._unseen:
+                codes = set(np.flatnonzero(np.bincount(column)).tolist()) - self._seen[name]
+                self._seen[name] |= codes
+                spellings = map(readings.texts.spellings.__getitem__, sorted(codes))
+                self._add_texts(name, list(filter(None, spellings)))
             if name in self._groups and name not in self._merged and readings.texts.has_variants:
                 self._look_for_merges(name, column, readings)
+
+    def _add_texts(self, name: str, texts: list[str]) -> None:
+        room = _MOST_CANDIDATES - len(self._candidates[name])
+        self._candidates[name].update(dict.fromkeys(islice(texts, max(room, 0))))
+        for text in texts:
+            self._unseen[name].pop(comparable(self._program, name, text), None)
+            if name in self._look_alikes.names and (told := self._look_alikes.warning(name, text)):
+                self._told_apart.append(told)
 
     def _look_for_merges(self, name: str, codes: np.ndarray, readings: Readings) -> None:
         spellings, keys = readings.texts.spellings, readings.texts.fold(codes)
@@ -72,19 +67,9 @@ class Spellings:
     def warnings(self) -> Iterator[str]:
         for name, (one, other) in self._merged.items():
             yield f"`{one}` and `{other}` count as one `{name}`; `--exact-groups` keeps them apart"
+        yield from self._told_apart
         for name, unseen in self._unseen.items():
             for text in unseen.values() if self._candidates[name] else ():
                 nearest = suggest(text, self._candidates[name], likeness=0)
                 nearest = str(nearest).removeprefix("did you mean ").removesuffix("?")
                 yield f"`{name}` is never {show_text(text)} in this table; the nearest is {nearest}"
-
-
-def _text_input(expr: e.Expr, program: Program) -> str | None:
-    """The text input whose values an expression has, at this step or an earlier one."""
-    while isinstance(expr := e.without_lets(expr), e.Recalled) and expr.term:
-        expr = expr.term.operand
-    is_text = (
-        isinstance(expr, e.Name)
-        and getattr(program.inputs.get(expr.text), "kind", "") in e.TEXT_KINDS
-    )
-    return expr.text if isinstance(expr, e.Name) and is_text else None

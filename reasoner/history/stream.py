@@ -15,6 +15,7 @@ from reasoner.core.inputs.kinds import typed
 from reasoner.core.inputs.numerals import Numerals
 from reasoner.core.inputs.time_formats import TimeFormats
 from reasoner.core.inputs.times import TimeInput, unclear_time
+from reasoner.core.quoted_texts import LookAlikes
 from reasoner.errors import FactError
 from reasoner.history.monitor.monitor import Duty, Monitor, clock_input
 from reasoner.tables.headers import find_columns
@@ -40,7 +41,8 @@ def lines_of(stream: BinaryIO) -> Iterator[str]:
 
 class EventStream:
     """Gives lines to a `monitor`. Keys are matched as a table's columns are, and `warn` hears of
-    each other key once. `dates` and `time_format` are as for a `Table`.
+    each other key once, and of a text that only looks like one that the rules quote. `dates` and
+    `time_format` are as for a `Table`.
     """
 
     def __init__(
@@ -58,6 +60,7 @@ class EventStream:
             input.expect(dates, formats)
         times = (input for input in self._inputs.values() if isinstance(input, TimeInput))
         self._local_times = list(times) if program.timeline.zone != "UTC" else []
+        self._look_alikes = LookAlikes(program)
         self._case = monitor.stepper.engine.program.timeline.case
         self._places, self._strays = lru_cache(256)(self._match), set[str]()
 
@@ -82,6 +85,10 @@ class EventStream:
         except NormError as error:
             raise FactError(error.message, error.help) from None
         verdict = self._monitor(facts)
+        for name in self._look_alikes.names:
+            text = facts.get(name)
+            if isinstance(text, str) and (warning := self._look_alikes.warning(name, text)):
+                self._warn(warning)
         if not (verdict.cost or verdict.in_doubt):
             return []
         case = _plain([facts.get(name, False) for name in self._case])

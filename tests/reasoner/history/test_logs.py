@@ -340,3 +340,15 @@ def test_a_fix_of_the_step_that_a_term_takes_in(rule, fix, write):
     rules = write("r.norm", f"input x: number\ninput late\ninput user: text\nnorm n: forbid {rule}")
     log = write("log.csv", "x,late,user\n60.5,1,ann\n45.5,1,ann\n")
     assert fix in norm("explain", rules, "n", "--table", log, "--row=2", "--fix").stdout
+
+
+@pytest.mark.parametrize("slip", ["pay.", "\uff50\uff41\uff59", "pay\0", "<b>Pay</b>", "p ay"])
+def test_a_text_that_only_looks_like_a_quoted_one_is_named(write, slip):
+    rules = write("a.norm", 'input act: text\nnorm n: forbid act in {"pay", "c", "c++"}')
+    events = [{"act": act} for act in ("pay", " PAY", "c++", "paid", slip, slip)]
+    lines = "\n".join(map(json.dumps, events))
+    audit = norm("audit", rules, write("log.jsonl", lines))
+    live = CliRunner().invoke(main, ["monitor", str(rules)], lines)
+    for result in (audit, live):
+        (warning,) = (line for line in result.stderr.splitlines() if "does not count" in line)
+        assert warning.endswith('which does not count as "pay"')
