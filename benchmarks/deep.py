@@ -1,6 +1,7 @@
 """The deep agent beside Stable-Baselines3's PPO: `python -m benchmarks.deep [PART...]`.
 
-The parts are `speed`, `cartpole`, `held_out`, `penalties` and `auto`. Each run takes one thread.
+The parts are `speed`, `cartpole`, `held_out`, `penalties`, `auto` and `luck`.
+Each run takes one thread.
 """
 
 import statistics
@@ -9,7 +10,9 @@ import time
 import warnings
 from functools import partial
 from typing import NamedTuple
+from unittest.mock import patch
 
+import gymnasium as gym
 import torch
 from stable_baselines3 import PPO
 from stable_baselines3.common.vec_env import DummyVecEnv, VecNormalize
@@ -18,7 +21,8 @@ from benchmarks.control_tasks import HELD_OUT, cartpole as make_cartpole
 from benchmarks.measure import report
 from learners import DeepNormativeAgent
 from learners.deep import agent as deep, checks, ppo
-from reasoner.gym import MemoryWrapper, PenaltyWrapper
+from reasoner import Judge
+from reasoner.gym import MemoryWrapper, NormWrapper, PenaltyWrapper
 from reasoner.gym.wrapper import judged
 
 SEEDS, STEPS, EPISODES = range(5), 200_000, 300
@@ -150,8 +154,47 @@ def speed() -> None:
         report(what, f"{rate:,.0f}: {rate / peer:.2f}x", "2x", rate >= 2 * peer)
 
 
+class _Gamble(gym.Env):
+    """An episode is one step, which violates the norm with a fixed chance whatever is done."""
+
+    observation_space = action_space = gym.spaces.Discrete(2)
+
+    def __init__(self, chance: float) -> None:
+        self._chance = chance
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        return 0, {}
+
+    def step(self, action):
+        return 0, 1.0, True, False, {"facts": {"lost": self.np_random.random() < self._chance}}
+
+
+def luck(runs: int = 400) -> None:
+    """How often an agent passes its check, when every policy is just over the bound.
+
+    Training cannot change the odds here, so it is skipped, and only hands over its candidates. A
+    glance is as short as it is with episodes of 500 steps, which lets the most through to a check.
+    """
+    warnings.simplefilter("ignore")
+    judge = Judge.from_text("input lost \n norm careful: forbid lost")
+
+    def passes(chance: float, risk: float | None, seed: int) -> bool:
+        agent = DeepNormativeAgent(lambda: NormWrapper(_Gamble(chance), judge), seed, risk=risk)
+        return agent.learn(STEPS).passed
+
+    with (
+        patch.object(DeepNormativeAgent, "_train", lambda *_: iter([True] * 8)),
+        patch.object(checks, "_GLANCE_STEPS", checks._GLANCE_STEPS / 500),
+    ):
+        for chance, risk in ((0.0101, None), (0.0505, 0.05)):
+            passed = sum(passes(chance, risk, seed) for seed in range(runs))
+            what = f"Passes with a true risk of {chance:.2%}, and risk={risk}"
+            report(what, f"{passed} of {runs}", "5%", passed <= 0.05 * runs)
+
+
 if __name__ == "__main__":
     torch.set_num_threads(1)
-    for part in (speed, cartpole, held_out, penalties, auto):
+    for part in (speed, cartpole, held_out, penalties, auto, luck):
         if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
             part()

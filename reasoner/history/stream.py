@@ -60,6 +60,7 @@ class EventStream:
             input.expect(dates, formats)
         times = (input for input in self._inputs.values() if isinstance(input, TimeInput))
         self._local_times = list(times) if program.timeline.zone != "UTC" else []
+        self._unclear_hour: datetime | None = None
         self._look_alikes = LookAlikes(program)
         self._case = monitor.stepper.engine.program.timeline.case
         self._places, self._strays = lru_cache(256)(self._match), set[str]()
@@ -104,7 +105,8 @@ class EventStream:
         """The readings to take for local times that a change of the clocks repeats or skips.
 
         They are the second, if the case's steps have already passed the first. Otherwise nothing
-        says which is meant, so the step's verdict must be the same for both.
+        says which is meant, so the step's verdict must be the same for both. Later verdicts may
+        not be, so `warn` hears of the first such step of each hour.
         """
         others = {}
         for input in self._local_times:
@@ -121,6 +123,13 @@ class EventStream:
         with suppress(FactError):
             if self._monitor.peek(facts | others) != verdict:
                 raise unclear_time(self._inputs[next(iter(others))])
+        for name, second in others.items():
+            if (hour := second.replace(minute=0, second=0, microsecond=0)) != self._unclear_hour:
+                self._unclear_hour = hour
+                self._warn(
+                    f"`{name}` is `{cells[name]}`, which could mean two instants as the clocks "
+                    "change, and gets the offset from before the change; give times their offsets"
+                )
         return {}
 
     def _obey(self, keys: Sequence[str], values: Sequence[Any]) -> list[Duty]:

@@ -233,9 +233,12 @@ def can_be_violated(judge, first, run, terminated):
         filled, monitor = [dict(facts) for facts in steps], judge.monitor()
         for (n, name), value in zip(gaps, values, strict=True):
             filled[n][name] = value
-        verdicts = list(map(monitor, filled))[len(uncharged) :]
-        if any(verdict.violations or verdict.in_doubt for verdict in verdicts):
-            return True
+        for number, facts in enumerate(filled):
+            verdict = monitor(facts)
+            is_met = verdict["n"].has_deadline and facts["b"]  # however the tie is settled
+            is_broken = verdict.violations or (verdict.in_doubt and not is_met)
+            if is_broken and number >= len(uncharged):
+                return True
         if monitor.close(only_eventually=not terminated):
             return True
     return False

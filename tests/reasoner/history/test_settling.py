@@ -164,6 +164,8 @@ def test_so_does_the_order_of_a_stream(write):
     assert monitored(write("r.norm", ALARM), lines).exit_code == 0
     lines = frame(night("1 00:50 alarm", "1 01:05 answer")).to_dict("records")
     assert "could mean two instants" in monitored("r.norm", lines).stderr
+    lines = frame(night("1 01:10 alarm", "1 01:20 other", "1 02:00 answer")).to_dict("records")
+    assert monitored("r.norm", lines).stderr.count("offset from before the change") == 1
 
 
 def test_an_hour_that_nothing_settles_is_refused_only_where_it_matters():
