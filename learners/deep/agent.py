@@ -29,7 +29,7 @@ from learners.risk import checked_risk
 from norms_dsl import NormError
 from reasoner.gym.multipliers import Multipliers
 from reasoner.gym.ranks import Ranks
-from reasoner.gym.wrapper import Env, Info, judged
+from reasoner.gym.wrapper import Env, Info, NormWrapper, judged, layers
 from reasoner.io.files import StrPath
 
 WORKERS, LENGTH = 16, 128  # of a rollout
@@ -90,6 +90,7 @@ class DeepNormativeAgent:
         self.steps = self.violations = self.violating_steps = 0  # in all its training
         self.check: Check | None = None
         self.first_return: float | None = None
+        self._checked_rules: str | None = None
         self._checks = 0  # the full ones, in all its life
 
     @property
@@ -137,7 +138,7 @@ class DeepNormativeAgent:
             norm_blind = partial(norm_blind_return, checkers[0].env)
             idleness = find_idleness(best.returns, at_random, self.first_return, norm_blind)
         self.policy.network.load_state_dict(best.weights)
-        self.check = best.check
+        self.check, self._checked_rules = best.check, storage.digest_of_rules(self.env)
         if not self.passed:
             warnings.warn(f"no policy passed the check: {best.check.failure}", stacklevel=2)
         if idleness:
@@ -233,7 +234,7 @@ class DeepNormativeAgent:
         rules.
         """
         saved = self.policy, self.risk, self.discount, self.check, self._checks, self.first_return
-        storage.save(storage.Saved(*saved), folder)
+        storage.save(storage.Saved(*saved, self._checked_rules), folder)
 
     @classmethod
     def load(
@@ -247,13 +248,17 @@ class DeepNormativeAgent:
         """The agent saved in `folder`, for environments with the same spaces.
 
         To act, one environment will do for `make_env`. `seed` is for any further training.
+        Under other rules than those of its check, it has no `check`, and has not `passed`.
         """
         agent = cls.__new__(cls)
         agent._start(make_env if callable(make_env) else lambda: make_env, seed, None, 0)
         saved = storage.load(folder, agent.env, device)
         agent.policy, agent.risk, agent.discount = saved.policy, saved.risk, saved.discount
         agent.check, agent._checks = saved.check, saved.checks
-        agent.first_return = saved.first_return
+        agent.first_return, agent._checked_rules = saved.first_return, saved.rules
+        is_judged = any(isinstance(layer, NormWrapper) for layer in layers(agent.env))
+        if is_judged and saved.rules not in (None, storage.digest_of_rules(agent.env)):
+            agent.check = None
         agent.multipliers = None
         return agent
 

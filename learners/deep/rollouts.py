@@ -12,7 +12,7 @@ from learners.protocol import finite_reward, mask_reader
 from norms_dsl import NormError
 from reasoner.gym.mdp.model import DEFAULT_HORIZON
 from reasoner.gym.ranks import Ranks
-from reasoner.gym.wrapper import Env, judged, time_limit
+from reasoner.gym.wrapper import Env, only_judge, time_limit
 
 Floats = NDArray[np.float64]
 
@@ -36,7 +36,7 @@ class Worker:
     """
 
     def __init__(self, env: Env, ranks: Ranks) -> None:
-        self.env, self._norms, self._mask = env, judged(env), mask_reader(env)
+        self.env, self._norms, self._mask = env, only_judge(env), mask_reader(env)
         self._ranks, self._time_limit = ranks, time_limit(env)
         self.violations = 0
 
@@ -62,6 +62,8 @@ class Worker:
         record = self._norms.record = []
         self.observation, gain, terminated, truncated, self.info = self.env.step(action)
         self._norms.record, costs = None, None
+        if terminated or truncated:
+            self._norms.check_end(terminated)
         for verdict, _ in record:
             if verdict.cost or verdict.in_doubt:
                 costs = np.add(0.0 if costs is None else costs, self._ranks.costs(verdict))

@@ -1,5 +1,6 @@
 """A deep agent in its file."""
 
+from hashlib import blake2b
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,13 +23,21 @@ class Saved(NamedTuple):
     check: Check | None
     checks: int
     first_return: float | None
+    rules: str | None  # the `digest_of_rules` under which it was checked; format 2 has none
+
+
+def digest_of_rules(env: Env) -> str:
+    """Text that differs for environments whose rules differ."""
+    program = judged(env).judge.program
+    texts = [program.semantics, *(source.text for source in program.sources)]
+    return blake2b(ascii(texts).encode(), digest_size=8).hexdigest()
 
 
 def save(saved: Saved, folder: StrPath) -> None:
-    policy, risk, discount, check, checks, first_return = saved
+    policy, risk, discount, check, checks, first_return, rules = saved
     settings = {"kind": "deep", "spaces": policy.spaces, "risk": risk, "discount": discount}
     settings |= {"ranks": policy.ranks, "memory": policy.memory_signature}
-    settings |= {"checks": checks, "first_return": first_return}
+    settings |= {"checks": checks, "first_return": first_return, "rules": rules}
     weights = {name: one.numpy(force=True) for name, one in policy.network.state_dict().items()}
     write_agent(folder, settings | {"check": check and check._asdict()}, weights)
 
@@ -55,6 +64,7 @@ def load(folder: StrPath, env: Env, device: Any) -> Saved:
             check,
             int(settings["checks"]),
             None if first is None else float(first),
+            settings["rules"],
         )
 
 
@@ -68,4 +78,4 @@ def _from_format_2(settings: dict[str, Any]) -> dict[str, Any]:
         bound, risk = upper_limit(check["violating"], check["episodes"]), settings["risk"]
         passed = check["passed"] and (risk is None or bound <= risk)
         check = check | {"passed": passed, "failed": check["violating"], "alpha": ALPHA / 24}
-    return settings | {"check": check, "checks": 0, "first_return": None}
+    return settings | {"check": check, "checks": 0, "first_return": None, "rules": None}

@@ -46,6 +46,7 @@ class Assessment:
     lawless_return: float | None = None
     check: "Check | None" = None
     idle: Idleness | None = None
+    risk_limit: float | None = None  # the limit that a tabular agent's own trials showed
 
     @property
     def exceeds_budget(self) -> bool:
@@ -69,12 +70,14 @@ class Assessment:
         """Whether the policy may have violations that the evidence could not settle.
 
         That is so if a norm was in doubt, or can be, beyond any `risk` that is accepted; if an
-        episode had to be cut, and no certificate says how it would go on; and if a deep agent has
-        not passed its check.
+        episode had to be cut, and no certificate says how it would go on; if a deep agent has not
+        passed its check; and if neither a certificate nor training has shown a `risk` to be kept.
         """
         found, certificate = self.evaluation, self.certificate
         if (self.check and not self.check.passed) or (found.cut and certificate is None):
             return True
+        if self.risk is not None and not (certificate or self.check):
+            return self.risk_limit is None or self.risk_limit > self.risk * (1 + 1e-9)
         has_doubt = bool(certificate.doubtful_run if certificate else found.in_doubt)
         if self.risk is None:
             return has_doubt
@@ -120,6 +123,7 @@ class Assessment:
             "doubt_explanations": _documents(found.first_doubts),
             "doubt_probability": certificate and certificate.doubt_probability,
             "assumptions": certificate and list(certificate.assumptions),
+            "risk_limit": self.risk_limit,
             "never_active": self.never_active,
             "idle": self.idle and self.idle.to_dict(),
             "best": best and {"return": best.return_, "cost": best.cost},
@@ -162,6 +166,7 @@ def assess(
     check = getattr(agent, "check", None) if hasattr(agent, "passed") else None
     risk = getattr(agent, "risk", None)
     found = Assessment(evaluation, avoidance, None, None, None, risk, check=check)
+    found = replace(found, risk_limit=getattr(agent, "risk_limit", None))
     model: Model | None
     try:
         model = model_of(env)

@@ -13,7 +13,7 @@ from learners.risk import upper_limit
 from norms_dsl import NormError
 from reasoner.explain.explanation import Explanation, explain
 from reasoner.gym.mdp.model_of import state_attribute
-from reasoner.gym.wrapper import Env, Judged, judged, time_limit
+from reasoner.gym.wrapper import Env, Judged, judged, only_judge, time_limit
 
 
 class Turn(NamedTuple):
@@ -108,7 +108,7 @@ def turns(
     has_masks = env.has_wrapper_attr("action_masks")
     inner, attribute = env.unwrapped, state_attribute(env)
     act = getattr(agent, "act_quietly", agent.act)  # guesses are counted, so they need no warning
-    with judged(env).recording() as record:
+    with (norms := only_judge(env)).recording() as record:
         for episode in range(1, episodes + 1):
             observation, info = env.reset(seed=seed if episode == 1 else None)
             for step in count(1):
@@ -118,6 +118,8 @@ def turns(
                 history, state = info.get("memory"), getattr(inner, attribute, None)
                 record.clear()
                 observation, reward, terminated, truncated, info = env.step(action)
+                if terminated or truncated:
+                    norms.check_end(terminated)
                 ends = {"terminated": terminated, "truncated": truncated, "cut": step >= limit}
                 end: Any = next((name for name, holds in ends.items() if holds), None)
                 yield Turn(

@@ -20,7 +20,7 @@ from learners.tabular.spaces import mask_function
 from learners.tabular.update import choose, learn, row_of
 from reasoner import Verdict
 from reasoner.gym import Model
-from reasoner.gym.wrapper import Env, Judged, judged
+from reasoner.gym.wrapper import Env, Judged, only_judge
 
 Floats = NDArray[np.float64]
 # The observation, memory and action; the reward, next observation, `terminated`, and any end.
@@ -97,7 +97,8 @@ class StepLoop:
 
     def __init__(self, env: Env, policy: TabularPolicy, seed: int) -> None:
         self._env, self._policy, self.tally = env, policy, np.zeros(VIOLATIONS + 1)
-        self._mask, episodes = mask_function(env), judged(env).episodes
+        self._mask, self._norms = mask_function(env), only_judge(env)
+        episodes = self._norms.episodes
         self._sees_the_clock = bool(episodes and episodes.horizon)  # so nothing follows its end
         self._events: dict[int, tuple[Verdict, Event]] = {}
         self.starts, self.longest = Counter[int](), 0
@@ -138,7 +139,7 @@ class StepLoop:
         return total
 
     def run(self, stretch: Stretch) -> None:
-        with judged(self._env).recording() as record:
+        with self._norms.recording() as record:
             self._run(stretch, record)
 
     def _run(self, stretch: Stretch, record: list[Judged]) -> None:
@@ -150,6 +151,8 @@ class StepLoop:
             record.clear()
             observation, reward, terminated, truncated, info = env.step(policy.action(action))
             gain = finite_reward(reward)
+            if terminated or truncated:
+                self._norms.check_end(terminated)
             terminated = terminated or (truncated and self._sees_the_clock)
             next_seen = seen if terminated else self._see(observation, info)
             done = bool(terminated or truncated or self._clock + 1 == self.longest)

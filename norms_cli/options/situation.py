@@ -93,7 +93,7 @@ class Situation(NamedTuple):
 
     def with_times_read(self, facts: dict[str, Any], program: Program) -> dict[str, Any]:
         """The facts with their times and durations read as `--dates` and `--time-format` say."""
-        if not self.reading.dates and not self.reading.time_format:
+        if not (self.reading.dates or self.reading.time_format) and program.timeline.zone == "UTC":
             return facts
         facts, formats = dict(facts), TimeFormats(self.reading.time_format)
         for name, value in facts.items():

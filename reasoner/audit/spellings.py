@@ -12,6 +12,7 @@ from norms_dsl.diagnostics import suggest
 from norms_dsl.syntax import expressions as e
 from norms_dsl.syntax.printer import show_text
 from reasoner.core.batch import Readings
+from reasoner.core.inputs.times import TimeInput
 from reasoner.core.quoted_texts import LookAlikes, comparable, quoted_texts, text_input
 from reasoner.history.settings import LogSettings
 
@@ -29,6 +30,7 @@ class Spellings:
         keys += (e.Name(program.inputs[name].span, name) for name in program.timeline.case)
         names = (text_input(key, program) for key in keys if settings.groups == "strict")
         self._groups = {name for name in names if name and program.inputs[name].kind == "text"}
+        self._times: list[TimeInput] = []
         self._candidates = defaultdict[str, dict[str, None]](dict)
         self._firsts: dict[
             str, np.ndarray
@@ -36,6 +38,7 @@ class Spellings:
         self._merged: dict[str, tuple[str | None, str | None]] = {}
 
     def add(self, readings: Readings) -> None:
+        self._times = [input for input in readings.inputs if isinstance(input, TimeInput)]
         for input, column in zip(readings.inputs, readings.columns, strict=False):
             name = input.name
             if name in self._unseen:
@@ -68,6 +71,13 @@ class Spellings:
         for name, (one, other) in self._merged.items():
             yield f"`{one}` and `{other}` count as one `{name}`; `--exact-groups` keeps them apart"
         yield from self._told_apart
+        for input in self._times:
+            if input.showing_order == 1 and input.has_unordered:
+                first = "day" if input.day_first else "month"
+                yield (
+                    f"only one cell shows that `{input.name}` has the {first} first; "
+                    f"if that is so, give `--dates {first}-first`"
+                )
         for name, unseen in self._unseen.items():
             for text in unseen.values() if self._candidates[name] else ():
                 nearest = suggest(text, self._candidates[name], likeness=0)

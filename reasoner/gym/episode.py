@@ -104,6 +104,11 @@ class Episodes:
     def is_time_up(self, episode: Episode) -> bool:
         return episode.steps == self.horizon
 
+    def would_miss(self, episode: Episode, terminated: bool) -> bool:
+        """Whether ending this episode now would miss a duty."""
+        monitor = episode.monitor
+        return bool(monitor.cases and monitor.fork().close(only_eventually=not terminated))
+
     def awaits_an_end(self, monitor: Monitor) -> bool:
         """Whether an `eventually` duty is open."""
         ledgers, places = monitor.stepper.ledgers, monitor.stepper.queues

@@ -162,6 +162,19 @@ class NormWrapper(gym.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
         self._latest = observation, info
         return observation, reward, terminated, truncated, info
 
+    def check_end(self, terminated: bool) -> None:
+        """Raise if a wrapper on top has just ended the episode, and so hidden a missed duty.
+
+        Args:
+            terminated: Whether the outermost wrapper terminated the episode, or only truncated it.
+        """
+        if self.episodes and self.episode and self.episodes.would_miss(self.episode, terminated):
+            raise NormError(
+                "a wrapper on top of the `NormWrapper` ended an episode while a duty was open, "
+                "so the judge could not count it as missed",
+                "put that wrapper inside the `NormWrapper`",
+            )
+
     def is_latest(self, observation: Any, info: Info) -> bool:
         """Whether these came from this environment's last reset or step, and not from a copy's."""
         if self._latest is None:
@@ -278,6 +291,14 @@ def _pass_time_limit_down(env: Env, norms: NormWrapper, episodes: Episodes) -> N
             message = "the judge cannot see that time is up, so `eventually` would never fall due"
             raise NormError(message, "put the `TimeLimit` inside the `NormWrapper`")
     episodes.horizon = time_limit(env)
+
+
+def only_judge(env: Env) -> NormWrapper:
+    """As `judged`, for agents and evidence, which would not count a second judge's violations."""
+    if sum(isinstance(layer, NormWrapper) for layer in layers(require_single(env))) > 1:
+        help = "join their rules in one file, with `include`"
+        raise NormError("this environment has two judges, and only one would be heard", help)
+    return judged(env)
 
 
 def judged(env: Env) -> NormWrapper:

@@ -43,17 +43,16 @@ class CellReader:
         """
         ahead = deque[Chunk]()
         times = [input for input in self.inputs if isinstance(input, TimeInput)]
-        is_open: dict[str, bool] = {}
         for chunk in chunks:
             ahead.append(chunk)
-            for input in (input for input in times if input.day_first is None):
+            for input in (input for input in times if input.showing_order < 2):
                 if chunk.dates or chunk.time_formats.of_times:
                     continue
-                input.day_first, has_such_dates = order_of_dates(_cells(chunk, input.name))
-                is_open[input.name] = input.day_first is None and (
-                    has_such_dates or is_open.get(input.name, False)
-                )
-            while ahead and not any(is_open.values()):
+                order = order_of_dates(_cells(chunk, input.name))
+                input.day_first = input.day_first if input.showing_order else order.day_first
+                input.showing_order += order.showing
+                input.has_unordered |= order.is_needed
+            while ahead and not any(x.has_unordered and x.day_first is None for x in times):
                 yield ahead.popleft()
         yield from ahead
 

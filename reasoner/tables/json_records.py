@@ -38,6 +38,9 @@ _SPACE = re.compile(r"[ \t\r\n]*")
 _MOST_KEYS, _MOST_IN_A_SCHEMA = 2**16, 1000
 
 
+_VERY_ALIKE = 0.9  # a word of six letters or more, with one of them left out
+
+
 def read(pieces: Iterator[Text], wanted: Sequence[str], flags: Collection[str]) -> Iterator[Chunk]:
     """A chunk of the wanted keys for each block of the file.
 
@@ -141,6 +144,11 @@ class _Parser:
     def _learn(self, keys: tuple[str, ...], kinds: tuple[type, ...]) -> list[int]:
         places = find_columns(keys, self._wanted)
         self.keys |= {name: keys[place] for name, place in places.items()}
+        others = [key for place, key in enumerate(keys) if place not in places.values()]
+        for flag in (flag for flag in self._flags if flag not in places):
+            if guess := suggest(flag, others, _VERY_ALIKE):
+                help = f'{guess} If that is another key, write `"{flag}": false` beside it'
+                raise TableError(f"a record has no `{flag}`, but a key that looks like it", help)
         for key, kind in zip(keys, kinds, strict=False) if len(self.types) < _MOST_KEYS else ():
             if self.types.setdefault(key, pa.null()) in (pa.null(), pa.int64()):
                 self.types[key] = _ARROW_TYPES.get(kind, self.types[key])

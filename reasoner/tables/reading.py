@@ -139,7 +139,10 @@ class _Buffered(Table):
 
 def _of_frame(frame: Any, wanted: Sequence[str]) -> Chunk:
     if not hasattr(frame, "iloc") or frame.ndim != 2:
-        raise TableError(f"a table is a pandas DataFrame or a path, not `{type(frame).__name__}`")
+        kind, help = type(frame).__name__, None
+        if hasattr(frame, "to_pandas"):
+            kind, help = f"{type(frame).__module__.partition('.')[0]}.{kind}", "call `.to_pandas()`"
+        raise TableError(f"a table is a pandas DataFrame or a path, not `{kind}`", help)
     places = match_columns(header := list(frame.columns), wanted)
     columns = {name: Column.of(frame.iloc[:, place]) for name, place in places.items()}
     return Chunk(len(frame), columns, header, progress=1)

@@ -29,11 +29,21 @@ def is_identifier(name: str, cells: pd.Series) -> bool:
 
 
 def _names_cases(cells: pd.Series, classes: pd.Series) -> bool:
-    """Whether a column of text has more values than a graph could test, each with one class."""
-    if pd.api.types.is_numeric_dtype(cells) or pd.api.types.is_datetime64_any_dtype(cells):
+    """Whether a column has more values than a graph could test, each with just one class.
+
+    Numbers must also be whole, repeat, and change class too often for a few thresholds to follow.
+    """
+    is_numeric = pd.api.types.is_numeric_dtype(cells)
+    if pd.api.types.is_datetime64_any_dtype(cells) or pd.api.types.is_bool_dtype(cells):
         return False
-    codes, values = pd.factorize(cells.astype(str))
-    return len(values) > MOST_TESTED_VALUES and bool((classes.groupby(codes).nunique() <= 1).all())
+    codes, values = pd.factorize(cells if is_numeric else cells.astype(str), sort=True)
+    by_value = classes.groupby(codes)
+    if len(values) <= MOST_TESTED_VALUES or (by_value.nunique() > 1).any():
+        return False
+    if not is_numeric:
+        return True
+    changes = (by_value.first() != by_value.first().shift()).sum()
+    return bool((values % 1 == 0).all() and 2 * len(values) <= len(cells) and changes > FEW_VALUES)
 
 
 def case_column(frame: pd.DataFrame, classes: pd.Series) -> str | None:

@@ -7,7 +7,7 @@ that says where the digits of all the others stand.
 from collections.abc import Iterator
 from functools import partial
 from re import Match
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -44,8 +44,19 @@ def read_times(column: Column, day_first: bool | None) -> tuple[Any, NDArray[np.
     return seconds, is_local
 
 
-def order_of_dates(column: Column) -> tuple[bool | None, bool]:
-    """Whether the day comes first, if a cell shows that; and whether any cell needs to know."""
+class DateOrder(NamedTuple):
+    """Whether the day comes first in a column, by the first of the cells `showing` that, if any.
+
+    It `is_needed` if some cell could be read either way.
+    """
+
+    day_first: bool | None
+    showing: int
+    is_needed: bool
+
+
+def order_of_dates(column: Column) -> DateOrder:
+    """What a column shows of the order of day and month in dates such as `01/02/2024`."""
     unordered = list(_shapes(Column(column.to_arrow()), only_unordered=True))
     signs = [
         (np.arange(len(column))[rows][is_sign.argmax()], day_first)
@@ -53,7 +64,9 @@ def order_of_dates(column: Column) -> tuple[bool | None, bool]:
         for day_first, is_sign in ((True, one.day > 12), (False, one.month > 12))
         if is_sign.any()
     ]
-    return min(signs)[1] if signs else None, bool(unordered)
+    highest = [np.maximum(one.day, one.month)[one.day != one.month] for _, one in unordered]
+    showing = sum(int(np.count_nonzero(numbers > 12)) for numbers in highest)
+    return DateOrder(min(signs)[1] if signs else None, showing, showing < sum(map(len, highest)))
 
 
 def _shapes(column: Column, only_unordered: bool = False) -> Iterator[tuple[Any, Written]]:

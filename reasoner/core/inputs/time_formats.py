@@ -6,7 +6,8 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from fractions import Fraction
 
-from norms_dsl.diagnostics import NormError
+from norms_dsl.diagnostics import NormError, listing
+from reasoner.errors import FactError
 
 _CODE = re.compile("%(.?)")
 _SECONDS_BY_CODE = {"H": 3600, "M": 60, "S": 1}
@@ -14,7 +15,7 @@ _SAMPLE = datetime(2026, 11, 23, 15, 47, 38, tzinfo=UTC)
 
 
 class TimeFormats:
-    """Some stated forms, which are tried in order.
+    """Some stated forms.
 
     One that has only `%H`, `%M`, `%S` and `%f` is for durations, and any other is for times. Making
     this raises `NormError` for a form that `strptime` would misread.
@@ -31,11 +32,15 @@ class TimeFormats:
                 self.of_times.append(_checked(format, set(codes)))
 
     def read_time(self, text: str) -> datetime | None:
-        """The time, or None if the text is in none of the forms."""
+        """The time, or None if the text is in none of the forms. Two that disagree are an error."""
+        readings = {}
         for format in self.of_times:
             with suppress(ValueError):
-                return datetime.strptime(text.strip(), format)
-        return None
+                readings[datetime.strptime(text.strip(), format)] = format
+        if len(readings) > 1:
+            message = f"`{text}` is another time under each of {listing(readings.values())}"
+            raise FactError(message, "give only the form that is meant, and mend the other cells")
+        return next(iter(readings), None)
 
     def read_duration(self, text: str) -> Fraction | None:
         """The seconds, or None if the text is in none of the forms.

@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from reasoner.core.inputs.column import Column
 
 _UNKNOWN_WORDS = UNKNOWN_WORDS | {"nat"}
+_GIVE_AN_OFFSET = "write it with its offset from UTC, as in 2026-11-01 01:30-05:00"
 _LONGEST = timedelta.max.days * SECONDS_IN["day"]
 
 # The commonest form. `fromisoformat` reads it quickly, and alike in every version of Python.
@@ -64,6 +65,8 @@ class TimeInput(_SecondsInput):
     """
 
     day_first: bool | None = None
+    showing_order = 0  # how many of a table's cells have shown that, as far as they were counted
+    has_unordered = False  # whether any cell of the table could be read either way
     fold = 0
     shifts: Any = None
 
@@ -94,6 +97,17 @@ class TimeInput(_SecondsInput):
             return first, self._from_written(text)
         finally:
             self.fold = 0
+
+    def from_value(self, value: Any) -> Reading:
+        """A time that stands alone, such as `now`. Nothing could settle one with two readings."""
+        reading = super().from_value(value)
+        if isinstance(value, str) and len(set(self.both_readings(value))) > 1:
+            raise FactError(
+                f"`{value}` could mean two instants, as the clocks of {self.declaration.zone} "
+                "changed then",
+                _GIVE_AN_OFFSET,
+            )
+        return reading
 
     def _from_datetime(self, moment: datetime) -> float:
         if self.fold and moment.tzinfo is None:
@@ -193,7 +207,7 @@ def unclear_time(input: TypedInput, row: str | None = None) -> TableError:
     return TableError(
         f"{place}: the clocks of {input.declaration.zone} changed at this "
         "time, so it could mean two instants, and a verdict depends on which",
-        "write it with its offset from UTC, as in 2026-11-01 01:30-05:00",
+        _GIVE_AN_OFFSET,
     )
 
 

@@ -16,8 +16,9 @@ from reasoner.core.inputs.times import unclear_time
 from reasoner.errors import TableError
 from reasoner.history.log.cases import Cases
 from reasoner.history.log.event_log import EventLog, Part
-from reasoner.history.log.frames import run_starts
+from reasoner.history.log.frames import latest_of, run_starts
 from reasoner.history.log.order import Direction, direction_of
+from reasoner.io.time_limit import check_time
 
 Ints = NDArray[np.int64]
 
@@ -33,6 +34,8 @@ def settle(log: EventLog) -> None:
         _read_repeated_hours(log, clear, direction)
     if log.now is not None and log.cases.latest and log.cases.latest[0] > log.now:
         log.rewrite(lambda part: part.taken(np.flatnonzero(part.clock <= log.now)))
+        if not log.size:
+            raise TableError("every row is later than `now`, so there is nothing to judge")
     if log.unclear_cases:
         _refuse_unclear_times(log)
     if not direction.is_sure:
@@ -108,12 +111,25 @@ def _repeated_hours(
 
 def _refuse_unclear_times(log: EventLog) -> None:
     rows = log.rows_of(log.unclear_cases)
-    row = _first_difference(log, rows, log.shifted(rows, rows.shifts), log.is_backwards)
-    if row is not None:
+    for shifts in _other_readings(rows, log.is_backwards):
+        row = _first_difference(log, rows, log.shifted(rows, shifts), log.is_backwards)
+        if row is None:
+            continue
         own = rows.case == rows.case[row]
         place = next(place for place, shifts in rows.shifts.items() if shifts[own].any())
         row = int(np.argmax(own & (rows.shifts[place] != 0)))
         raise unclear_time(log.cells.inputs[place], rows.chunk.place(row))
+
+
+def _other_readings(rows: Part, backwards: bool) -> Iterator[dict[int, NDArray[np.float64]]]:
+    """The shifts if the clocks changed before a case's first unclear row, its second, and so on."""
+    unclear = np.flatnonzero(np.any(list(rows.shifts.values()), axis=0))[:: -1 if backwards else 1]
+    unclear = unclear[np.argsort(rows.case[unclear], kind="stable")]
+    ranks = np.zeros(rows.chunk.size, np.int64)
+    ranks[unclear] = np.arange(len(unclear)) - latest_of(run_starts(rows.case[unclear]))
+    for rank in range(ranks.max() + 1):
+        check_time()
+        yield {place: shifts * (ranks >= rank) for place, shifts in rows.shifts.items()}
 
 
 def _refuse_unclear_ties(log: EventLog) -> None:

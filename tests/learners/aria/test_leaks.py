@@ -87,6 +87,14 @@ def test_the_rows_of_a_case_are_never_split(write, monkeypatch, column, options)
     assert f"rows with the same `{column}` are one case" in result.stderr
 
 
+def test_numbers_name_cases_only_if_no_few_thresholds_follow_their_classes():
+    numbers = np.repeat(np.arange(1000, 1150), 8)
+    table, rng = pd.DataFrame({"order": numbers, "other": numbers % 2}), np.random.default_rng(0)
+    at_random = hold_out(AriaClassifier(), table, np.repeat(rng.random(150) < 0.5, 8))
+    assert (at_random.accuracy < 0.7, "are one case" in at_random.warnings[-1]) == (True, True)
+    assert hold_out(AriaClassifier(), table, numbers > 1040).model.columns_ == ["order"]
+
+
 def test_a_category_that_looks_like_a_case_can_be_learned_from(write):
     countries = pd.Series([f"C{number}" for number in range(40)] * 10, name="country")
     table = pd.DataFrame({"country": countries, "refused": countries.isin(["C3", "C7"])})

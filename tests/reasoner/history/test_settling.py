@@ -111,7 +111,7 @@ def test_a_log_as_of_now_is_the_log_without_its_later_rows(seed):
     rng, judge = random.Random(seed), Judge.from_text(DEADLINE)
     log = frame(random_log(rng))
     log.index += 100
-    settings = {"now": START + timedelta(days=rng.randrange(-1, 20)), "order": "oldest-first"}
+    settings = {"now": START + timedelta(days=rng.randrange(8, 20)), "order": "oldest-first"}
     earlier = log[log["at"] <= settings["now"]]
     audit, expected = (judge.audit(one, keep=["event"], **settings) for one in (log, earlier))
     pd.testing.assert_frame_equal(audit.drop(columns="row"), expected.drop(columns="row"))
@@ -140,7 +140,7 @@ def test_every_output_leaves_out_the_later_rows(write):
     }
     explain = "explain", "r.norm", "n", "--table=log.csv", "--now=2026-01-10", "--row=1"
     assert "row 1 is later than `now`" in refused(*explain)
-    assert norm("audit", "r.norm", "log.csv", "--now=2020-01-01", "--report=r.html").exit_code == 0
+    assert "every row is later" in refused("audit", "r.norm", "log.csv", "--now=2020-01-01")
 
 
 ALARM = HEAD + 'timezone "America/New_York"\n'
@@ -159,6 +159,42 @@ def test_the_files_order_shows_which_of_two_equal_hours_is_meant(rows):
     assert Judge.from_text(ALARM).summarise(frame(rows)).duties["n"] == {"complied": 1}
 
 
+def test_the_clocks_may_change_between_any_two_steps_of_the_repeated_hour(write):
+    judge, rows = Judge.from_text(ALARM), night("1 01:01 start", "1 01:10 alarm", "1 01:20 answer")
+    with pytest.raises(TableError, match="could mean two instants"):
+        judge.audit(frame(rows))
+    with pytest.raises(NormError, match="could mean two instants"):
+        judge.audit(frame(night("1 00:50 alarm")), now="2026-11-01 01:10")
+    assert "two instants" in refused(
+        "status",
+        write("t.norm", 'input at: time\ntimezone "America/New_York"'),
+        "at=2026-11-01T01:10",
+    )
+
+
+def test_one_cell_does_not_set_the_order_of_dates_in_silence():
+    judge = Judge.from_text(DEADLINE)
+    rows = [("a", "03/04/2026", "approve"), ("a", "04/04/2026", "pay"), ("b", "13/04/2026", "")]
+    rows = [(case, at, event or "note") for case, at, event in rows]
+    (warning,) = judge.summarise(frame(rows)).warnings
+    assert warning.startswith("only one cell shows that `at` has the day first")
+    assert not judge.summarise(frame([*rows, ("b", "14/04/2026", "note")])).warnings
+
+
+def test_two_stated_forms_must_not_disagree(write):
+    frame([("a", "04/03/2026", "approve"), ("b", "13/04/2026", "pay")]).to_csv("log.csv")
+    forms = "--time-format=%m/%d/%Y", "--time-format=%d/%m/%Y"
+    assert "another time under each" in refused(
+        "audit", write("r.norm", DEADLINE), "log.csv", *forms
+    )
+
+
+def test_a_misspelt_flag_is_not_taken_for_one_that_is_left_out(write):
+    rules = write("r.norm", "input deleted\nnorm n: forbid deleted")
+    log = write("log.jsonl", '{"deleted": false}\n{"deleted_by": "a"}\n{"delted": true}')
+    assert "did you mean `delted`?" in refused("audit", rules, log)
+
+
 def test_so_does_the_order_of_a_stream(write):
     lines = frame(FALL_BACK).to_dict("records")
     assert monitored(write("r.norm", ALARM), lines).exit_code == 0
@@ -172,7 +208,7 @@ def test_an_hour_that_nothing_settles_is_refused_only_where_it_matters():
     judge = Judge.from_text(ALARM)
     with pytest.raises(TableError, match=r"row 2, column `at`: the clocks of America/New_York"):
         judge.audit(frame(night("1 00:50 alarm", "1 01:05 answer")))
-    assert not judge.summarise(frame(night("1 01:10 alarm", "1 01:20 answer"))).warnings
+    assert not judge.summarise(frame(night("1 01:10 alarm", "1 03:20 answer"))).warnings
     plain = 'input at, due: time\ntimezone "America/New_York"\nnorm n: forbid at > due'
     table = pd.DataFrame(
         {"at": ["2026-11-01 01:30"] * 2, "due": ["2026-11-02", "2026-11-01T06:00Z"]}
