@@ -1,12 +1,23 @@
 """A checked program: what a `.norm` file and its includes say, with every name resolved."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from norms_dsl.diagnostics import Diagnostic
+from norms_dsl.graphs import reachable
 from norms_dsl.source import Source, Span
 from norms_dsl.syntax import statements as s
-from norms_dsl.syntax.expressions import Expr, Kind, StatusTest
+from norms_dsl.syntax.expressions import (
+    Expr,
+    Kind,
+    Lookback,
+    Match,
+    Name,
+    StatusTest,
+    all_operands_of,
+)
+from norms_dsl.syntax.printer import identity, show_match
 
 Status = Literal["inactive", "defeated", "undecided", "complied", "violated", "granted", "pending"]
 Label = Literal["out", "in", "undecided", "absent"]
@@ -31,6 +42,8 @@ class Edge(NamedTuple):
 
     An attack with a `guard` counts only in the situations in which that condition is true. One
     with a `rivalry` counts unless `prefer` lines with a `when` drop it. None has both.
+
+    `matches` has the match of each line that states it, or None for a line that has none.
     """
 
     source: str
@@ -40,6 +53,7 @@ class Edge(NamedTuple):
     implied: bool = False
     guard: Expr | None = None
     rivalry: Rivalry | None = None
+    matches: tuple[Match | None, ...] = (None,)
 
 
 class DroppedAttack(NamedTuple):
@@ -116,6 +130,44 @@ class Program:
             primary = self.norms.get(norm.when.name.text)
             return primary.name if primary and primary.deadline else None
         return None
+
+    def parts_behind(self, *exprs: Expr) -> Iterable[Expr]:
+        """Every part of some expressions, of their terms, and of the top-level rules they read."""
+
+        def parts_of(expr: Expr) -> list[Expr]:
+            rules = self.rules[None].get(expr.text, []) if isinstance(expr, Name) else []
+            return [*all_operands_of(expr), *(one for rule in rules for one in rule.conditions)]
+
+        return reachable(exprs, parts_of)
+
+    def expressions(self) -> Iterator[Expr]:
+        """Every expression that a verdict can depend on."""
+        statements: list[Expr | None] = [self.timeline.clock]
+        for rules in self.rules.values():
+            statements += (x for alike in rules.values() for rule in alike for x in rule.conditions)
+        for norm in self.norms.values():
+            statements += norm.conduct, norm.when, norm.by
+            statements.append(norm.deadline.operand if norm.deadline else None)
+        statements += (one.when for alike in self.arguments.values() for one in alike)
+        statements += (assumption.condition for assumption in self.assumptions)
+        statements += (preference.when for preference in self.preferences)
+        matches = [norm.match for norm in self.norms.values()]
+        matches += (match for edge in self.edges for match in edge.matches)
+        statements += (side for match in matches if match for side in match.sides)
+        return filter(None, statements)
+
+    def terms(self) -> Iterator[Lookback]:
+        """Every term that looks back, wherever it is written."""
+        parts = reachable(self.expressions(), all_operands_of)
+        return (part for part in parts if isinstance(part, Lookback))
+
+    def attack_matches(self) -> dict[str, dict[str, Match]]:
+        """By norm: the distinct matches of the attacks on it, each under its `identity`."""
+        found: dict[str, dict[str, Match]] = {}
+        for edge in self.edges:
+            for match in filter(None, edge.matches):
+                found.setdefault(edge.target, {}).setdefault(show_match(match, identity), match)
+        return found
 
     def declarers(self, name: str) -> list[str]:
         """The stakeholders that declare an argument."""

@@ -33,7 +33,7 @@ def load_stored(stored: StoredSources, semantics: str, format: int) -> Program:
 
 
 def _load(sources: Sequence[Source], semantics: str) -> Program:
-    return check({source: parse(source) for source in sources}, semantics)
+    return check({source: parse(source) for source in sources}, semantics, is_stored=True)
 
 
 def _from_format_1(sources: list[Source], semantics: str) -> Program:

@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from reasoner.explain.explanation import Explanation
     from reasoner.history.log.replay import Replayed
     from reasoner.history.monitor.monitor import Monitor
+    from reasoner.history.monitor.network import Wiring
 
 # Facts are remembered by their `marshal` bytes, which tell True from 1 and 1.0 where a dict's keys
 # would not. This version of the format depends on values alone.
@@ -72,7 +73,7 @@ class Judge:
         self._values_of: Any = program.inputs and itemgetter(*program.inputs)
         self._room = _MEMORY if cache_size else 0
         self._entry_bytes = 400 + engine.partition.width + 60 * len(program.norms)
-        self._monitors: dict[Groups, type[Monitor]] = {}
+        self._wirings: dict[Groups, Wiring] = {}
         if self.has_history:
             self._read = partial(_refuse_bare_facts, engine.circuit)
 
@@ -171,11 +172,13 @@ class Judge:
                 outer spaces.
             loose_groups: Make `case` take such texts to be one.
         """
-        if (groups := groups_for(exact_groups, loose_groups)) not in self._monitors:
-            from reasoner.history.monitor.monitor import monitor_class
+        from reasoner.history.monitor.monitor import Monitor
+        from reasoner.history.monitor.network import Wiring
+        from reasoner.history.plan import Plan
 
-            self._monitors[groups] = monitor_class(self._engine, groups)
-        return self._monitors[groups]()
+        if (groups := groups_for(exact_groups, loose_groups)) not in self._wirings:
+            self._wirings[groups] = Wiring(Plan(self._engine, groups))
+        return Monitor(self._wirings[groups])
 
     def replay(
         self,
@@ -196,7 +199,7 @@ class Judge:
 
         with opened(table) as source:
             (log,) = survey([self._engine], source, (), None, LogSettings(**settings))
-            return Replay(log).rows([row], changes, overrides)[row]
+            return Replay(log).row(row, changes, overrides)
 
     def explain(self, name: str, facts: Facts, overrides: Overrides | None = None) -> "Explanation":
         """Why the norm `name` has its status on `facts`, or the argument `name` its label.

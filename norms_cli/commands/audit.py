@@ -88,6 +88,8 @@ def _show(summary: "Summary") -> None:
     if summary.now:
         source = f", the time of row {summary.now_row}" if summary.now_row else ""
         say(f"Deadlines are checked up to {summary.now.isoformat(' ')}{source}.")
+    for name, number in summary.duties_in_doubt.items():
+        say(f"A missing reading puts {number:,} of the duties of `{name}` in doubt.")
     if summary.in_doubt:
         say("in doubt: rows, also counted by status, that turn on an unknown reading or a tie")
 

@@ -67,12 +67,14 @@ def command(
 
 def _sentence(finding: dict[str, Any]) -> str:
     case = "" if finding["case"] is None else f" in case {finding['case']}"
+    case += f" for {finding['key']}" if "key" in finding else ""
     is_violated = finding["status"] == "violated"
     state = (
         f"{paint('violated')}, at a cost of {show_cost(finding['cost'])}"
         if is_violated
         else "in doubt"
     )
+    state += ", in doubt" if is_violated and finding["unknown"] else ""
     times = [f"{key} {finding[key]}" for key in ("opened", "due") if finding.get(key) is not None]
     start = printable(f"line {finding['line']}: {finding['norm']}{case} is ")
     return start + state + f" ({', '.join(times)})" * bool(times)

@@ -22,7 +22,7 @@ _CHOICE = re.compile(rf"({_NAME})\s*(?:[!=]?=|\s+in\s*\{{(?:[^}}]*,)?)\s*$")
 _ABOUT_NORMS = re.compile(r"\b(violated|complied|defeated|active)\(\s*$|^\s*priority\s")
 _IN_CONDITIONS = (
     *("and", "or", "not", "implies", "in", "true", "false", *FUNCTIONS),
-    *("within", "before", "eventually", "since", "per"),
+    *("within", "before", "eventually", "since", "per", "across cases", "after"),
     *("when", "by", "weight", "protected", "counts as", "attacks", "supports"),
 )
 _UNITS = tuple(unit + "s" for unit in UNITS)
@@ -34,6 +34,9 @@ _CONTEXTS: list[tuple[str, tuple[str, ...], Iterable[str]]] = [
         (*OPENING_WORDS, *SOFT_OPENING_WORDS, "given", "expect", "then", "end", "pro", "con"),
     ),
     (rf"\b({'|'.join(STATUS_TESTS)})\(\s*$", ("node",), ()),
+    (r"\bacross\s+$", (), ("cases",)),
+    (rf"^\s*{_NAME}\s+attacks\s.*\bper\s", ("fact",), ("across cases",)),
+    (rf"^\s*{_NAME}\s+attacks\s.*[\w`]\s+$", (), ("per", "across cases")),
     (rf"^\s*({_NAME}\s+(attacks|supports)|priority|pro|con)\s", ("node",), ()),
     (r"^\s*prefer\s", ("stakeholder",), ()),
     (r"^\s*semantics\s", (), SEMANTICS),

@@ -7,9 +7,11 @@ from norms_dsl.checks.conditions import check_conditions
 from norms_dsl.checks.cycles import check_cycles
 from norms_dsl.checks.declarations import declare
 from norms_dsl.checks.edges import check_values, connect
+from norms_dsl.checks.matches import check_matches
 from norms_dsl.checks.rankings import apply_preferences, check_priorities
 from norms_dsl.checks.scenarios import check_scenarios
 from norms_dsl.checks.slips import check_triggers, check_unread_rules
+from norms_dsl.checks.time_slips import slips_about_time
 from norms_dsl.checks.timeline import (
     check_clock,
     check_deadlines,
@@ -24,17 +26,24 @@ from norms_dsl.program import Program
 __all__ = ["check"]
 
 
-def check(files: Files, semantics: str | None = None) -> Program:
-    """The program that the files make up. Raises `ProgramError` with all their errors."""
+def check(files: Files, semantics: str | None = None, is_stored: bool = False) -> Program:
+    """The program that the files make up. Raises `ProgramError` with all their errors.
+
+    A program that `is_stored` in a pickle must go on as it was, so its slips about time are only
+    warnings.
+    """
     report = Report()
     program, relations = declare(files, semantics, report)
     declare_timeline(files, program, report)
-    check_triggers(program, report)
-    unreadable = check_conditions(program, report)
-    check_unread_rules(program, unreadable, report)
+    check_triggers(program, relations, report)
+    unreadable = check_conditions(program, relations, report)
+    check_unread_rules(program, relations, unreadable, report)
     connect(program, relations, report)
     check_clock(program, report)
     check_deadlines(program, report)
+    check_matches(program, report)
+    if not unreadable:
+        (report.warnings if is_stored else report.errors).extend(slips_about_time(program))
     check_first_steps(program, report)
     apply_preferences(program, report)
     check_priorities(program, report)

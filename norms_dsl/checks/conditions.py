@@ -9,13 +9,13 @@ from norms_dsl.graphs import shortest_path, strong_components
 from norms_dsl.program import Program
 from norms_dsl.syntax import expressions as e
 from norms_dsl.syntax.kinds import show_kind
-from norms_dsl.syntax.statements import Deadline
+from norms_dsl.syntax.statements import Deadline, Norm, Relation
 
 MAX_PARTS = 10_000  # of one `let`, with those that it uses written out
 
 
-def check_conditions(program: Program, report: Report) -> list[e.Expr]:
-    """Resolve every expression of the program in place.
+def check_conditions(program: Program, relations: list[Relation], report: Report) -> list[e.Expr]:
+    """Resolve every expression of the program, and of its `relations`, in place.
 
     One with an error gives way to `false`, so that later checks can run; those are returned.
     """
@@ -33,8 +33,13 @@ def check_conditions(program: Program, report: Report) -> list[e.Expr]:
                 report.error(alike[0].span, message, "rules conclude facts that are true or false")
             alike[:] = (_resolved(rule, scopes[owner], "condition", "when") for rule in alike)
     for name, norm in program.norms.items():
-        norm = replace(norm, deadline=norm.deadline and _resolved_deadline(norm.deadline, top))
-        program.norms[name] = _resolved(norm, top, "conduct", "when", "by")
+        deadline = norm.deadline and _resolved_deadline(norm.deadline, top)
+        norm = replace(norm, deadline=deadline, match=norm.match and top.resolve_match(norm.match))
+        program.norms[name] = _resolved(_with_by_resolved(norm, top), top, "conduct", "when")
+    relations[:] = (
+        replace(relation, match=relation.match and top.resolve_match(relation.match))
+        for relation in relations
+    )
     for declarations in program.arguments.values():
         declarations[:] = (_resolved(one, scopes[one.stakeholder], "when") for one in declarations)
     program.assumptions[:] = (_resolved(one, top, "condition") for one in program.assumptions)
@@ -44,13 +49,32 @@ def check_conditions(program: Program, report: Report) -> list[e.Expr]:
 
 
 def _resolved(statement: Any, scope: Scope, *fields: str) -> Any:
-    """The statement with these of its expressions resolved. Only `by` is a number."""
+    """The statement with these of its conditions resolved."""
     exprs = {
-        name: scope.resolve(expr, "number" if name == "by" else "flag").expr
+        name: scope.resolve(expr, "flag").expr
         for name in fields
         if (expr := getattr(statement, name))
     }
     return replace(statement, **exprs)
+
+
+def _with_by_resolved(norm: Norm, scope: Scope) -> Norm:
+    """`by` a reading of the clock's kind is a deadline, and `by` a number is a degree."""
+    if norm.by is None:
+        return norm
+    by, kind = scope.resolve(norm.by, "number", scope.program.timeline.clock_kind or "time")
+    comes_first = norm.when is None or by.span.start < norm.when.span.start
+    if kind == "number" and norm.when and comes_first:
+        scope.report.error(by.span, "a degree comes after the `when`", "move `by ...` there")
+    if kind in (None, "number"):
+        return replace(norm, by=by)
+    if norm.deadline:
+        scope.report.error(by.span, "this norm has a deadline already")
+    elif not comes_first:
+        word = "after" if norm.opens_after else "when"
+        help = f"write `by {by.span.text} {word} ...`"
+        scope.report.error(by.span, f"a deadline comes before the `{word}`", help)
+    return replace(norm, by=None, deadline=norm.deadline or Deadline(by.span, "by", by))
 
 
 def _resolved_deadline(deadline: Deadline, scope: Scope) -> Deadline:

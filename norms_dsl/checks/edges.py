@@ -20,7 +20,8 @@ def connect(program: Program, relations: list[Relation], report: Report) -> None
         for target in relation.targets:
             if find_node(target, program, report) and known:
                 key = (relation.source.text, relation.verb, target.text)
-                edges.setdefault(key, Edge(*key, target.span))
+                edge = edges.get(key, Edge(*key, target.span, matches=()))
+                edges[key] = edge._replace(matches=(*edge.matches, relation.match))
 
     bans = defaultdict(list)
     for norm in program.norms.values():

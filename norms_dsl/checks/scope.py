@@ -10,9 +10,9 @@ from norms_dsl.program import Program
 from norms_dsl.syntax import expressions as e
 from norms_dsl.syntax.kinds import (
     RESULTS,
-    cause_of_unknown,
     declaration_of,
     kind_of_literal,
+    may_be_unknown,
     show_kind,
 )
 from norms_dsl.syntax.printer import identity
@@ -74,6 +74,29 @@ class Scope:
         self.faulty.append(expr)
         return Typed(e.Truth(expr.span, False), None)
 
+    def resolve_match(self, match: e.Match) -> e.Match:
+        """The match of a norm or an attack, with each side of its key resolved."""
+        sides = [self.resolve(side) for side in match.sides]
+        match = match.with_sides([side.expr for side in sides])
+        self._check_match(match, sides)
+        return match
+
+    def _check_match(self, match: e.Match, sides: list[Typed]) -> None:
+        kinds = dict(sides)
+        for earlier, present in match.key:
+            if present is None or not (one := kinds[earlier]) or not (other := kinds[present]):
+                continue
+            is_quoted = any(isinstance(e.without_lets(x), e.Text) for x in (earlier, present))
+            if one != other and not (is_quoted and {one, other} == {*e.TEXT_KINDS}):
+                message = f"the sides of a key have one kind, but these are {show_kind(one)} and "
+                self.report.error(earlier.span.to(present.span), message + show_kind(other))
+        if match.is_across and self.program.timeline.clock_kind == "duration":
+            self.report.error(
+                match.span,
+                "`across cases` needs one order for all cases, but each one's clock is its own",
+                "give the rules a clock that is a time",
+            )
+
     def _operands(self, expr: e.Expr) -> Sequence[e.Expr]:
         if membership := self._as_membership(expr):
             return (membership.subject,)
@@ -100,7 +123,7 @@ class Scope:
             case e.Operation():
                 return self._operation(expr, operands)
             case e.Lookback():
-                return self._lookback(expr, dict(zip(expr.parts, operands, strict=True)))
+                return self._lookback(expr, operands)
         return Typed(expr, "flag")
 
     def _name(self, name: e.Name) -> Typed:
@@ -225,36 +248,40 @@ class Scope:
             self.report.error(expr.span, f"`{function}` is not a function", help)
         return Typed(expr, None)
 
-    def _lookback(self, term: e.Lookback, parts: dict[str, Typed]) -> Typed:
+    def _lookback(self, term: e.Lookback, operands: list[Typed]) -> Typed:
+        parts = dict(zip(term.parts, operands, strict=False))
+        sides = operands[len(parts) :]
         errors, function, operand = len(self.report.errors), term.function, parts["operand"]
         self._require([parts[name] for name in ("when", "since") if name in parts], "flag")
         if function == "sum":
             self._require([operand], "number", "duration")
+        elif function in ("highest", "lowest"):
+            self._require([operand], *e.NUMERIC_KINDS)
         elif function in ("once", "always", "count"):
             self._require([operand], "flag")
         if function == "previous" and (term.ages or len(parts) > 1):
             help = "to look further back, use `last` or `once` with `within 1 to N steps`"
             self.report.error(term.span, "`previous` takes no `when` and no window", help)
-        elif term.when and function not in ("sum", "last"):
+        elif term.when and function in ("once", "always", "count"):
             help = f"join the two conditions with `{'implies' if function == 'always' else 'and'}`"
             self.report.error(term.when.span, f"`{function}` takes no `when`", help)
         if term.ages and not term.ages.in_steps and not self.program.timeline.clock:
             help = "add a line such as `clock at`, or count in `steps`"
             self.report.error(term.ages.most.span, "a window of time needs a `clock`", help)
+        if term.match:
+            self._check_match(term.match, sides)
         if e.fold(term, _depth_of_terms, e.all_operands_of) > MAX_TERM_DEPTH:
             self.report.error(term.span, f"terms look back more than {MAX_TERM_DEPTH} deep here")
         if len(self.report.errors) > errors or operand.kind is None:
             return Typed(term, None)
 
-        kind: e.Kind = "number" if function == "count" else operand.kind
-        optional = function in ("sum", "last") or (function == "previous" and kind != "flag")
-        if term.per:  # on infinite numbers, any arithmetic can be undefined
-            parts_of_key = e.walk(term.per)
-            is_computed = any(
-                isinstance(x, e.Chain) or getattr(x, "optional", 0) for x in parts_of_key
-            )
-            optional |= is_computed or parts["per"].kind == "flag"
-            optional |= cause_of_unknown(term.per, self.program.inputs) is not None
+        kind: e.Kind = "number" if function in ("count", "distinct") else operand.kind
+        optional = function in ("sum", "last", "highest", "lowest")
+        optional |= function == "previous" and kind != "flag"
+        if function == "distinct":  # it is never unknown, but an unknown value puts it in doubt
+            optional |= may_be_unknown(operand.expr, self.program.inputs)
+        for side in sides:
+            optional |= side.kind == "flag" or may_be_unknown(side.expr, self.program.inputs)
         input = self._declaration(operand.expr) if kind == "choice" else None
         listed = input.listed if input else ()
         return Typed(

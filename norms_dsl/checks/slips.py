@@ -6,15 +6,15 @@ from norms_dsl.diagnostics import Report
 from norms_dsl.graphs import reachable
 from norms_dsl.program import Program
 from norms_dsl.syntax.expressions import Expr, Name, all_operands_of, walk
-from norms_dsl.syntax.statements import Rule
+from norms_dsl.syntax.statements import Relation, Rule
 
 _VERY_ALIKE = 0.8
 
 
-def check_triggers(program: Program, report: Report) -> None:
+def check_triggers(program: Program, relations: list[Relation], report: Report) -> None:
     """`argument late`, beside a fact `late`, is present always and not only when late."""
     facts = set(program.inputs).union(*program.rules.values())
-    unread = sorted(facts.difference(*_reads(program).values()))
+    unread = sorted(facts.difference(*_reads(program, relations).values()))
     for name, declarations in program.arguments.items():
         conditional = next((one.when for one in declarations if one.when), None)
         for argument in declarations:
@@ -34,12 +34,14 @@ def check_triggers(program: Program, report: Report) -> None:
                     report.warn(argument.span, always, f"nothing reads a fact like it; {help}")
 
 
-def check_unread_rules(program: Program, faulty: list[Expr], report: Report) -> None:
+def check_unread_rules(
+    program: Program, relations: list[Relation], faulty: list[Expr], report: Report
+) -> None:
     """A conclusion that nothing reads is most often a misspelt one.
 
     A name in a `faulty` expression counts as read, since that error is reported already.
     """
-    reads = _reads(program)
+    reads = _reads(program, relations)
     excused = set(_names(faulty))
     shared = program.rules[None]
     for owner, rules in program.rules.items():
@@ -66,7 +68,7 @@ def _advice(owner: str | None) -> str:
     return "norms and other stakeholders see only the rules at the top level"
 
 
-def _reads(program: Program) -> dict[str | None, set[str]]:
+def _reads(program: Program, relations: list[Relation]) -> dict[str | None, set[str]]:
     """The facts that each stakeholder, and the top level, names in its own statements."""
     reads = {
         owner: {name for alike in rules.values() for name in _premises(alike)}
@@ -75,7 +77,10 @@ def _reads(program: Program) -> dict[str | None, set[str]]:
     for declarations in program.arguments.values():
         for argument in declarations:
             reads[argument.stakeholder].update(_names([argument.when]))
+    matches = [norm.match for norm in program.norms.values()]
+    matches += (relation.match for relation in relations)
     reads[None].update(
+        _names(side for match in matches if match for side in match.sides),
         _names(part for norm in program.norms.values() for part in (norm.conduct, norm.when)),
         _names(norm.by for norm in program.norms.values()),
         _names(norm.deadline.operand for norm in program.norms.values() if norm.deadline),

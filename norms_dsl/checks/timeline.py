@@ -4,7 +4,6 @@ from dataclasses import replace
 
 from norms_dsl.checks.names import find_fact
 from norms_dsl.diagnostics import NormError, Report
-from norms_dsl.graphs import reachable
 from norms_dsl.loader import Files
 from norms_dsl.program import Program
 from norms_dsl.syntax import expressions as e, statements as s
@@ -76,7 +75,13 @@ def check_clock(program: Program, report: Report) -> None:
 def check_deadlines(program: Program, report: Report) -> None:
     for norm in program.norms.values():
         if norm.deadline is None:
+            if norm.opens_after and norm.when:
+                help = "write `when`, or give a deadline such as `within 30 days`"
+                report.error(norm.when.span, "only a norm with a deadline takes `after`", help)
             continue
+        if norm.opens_after and norm.deadline.steps == 0:
+            message = "a duty that opens after its step cannot be met within 0 steps"
+            report.error(norm.deadline.span, message, "write `when`, or allow 1 step")
         if norm.modality != "oblige":
             help = "for a ban that lasts a while, write `forbid a when once(b within ...)`"
             report.error(norm.deadline.span, "only `oblige` takes a deadline", help)
@@ -101,7 +106,7 @@ def _check_duration(name: str, deadline: s.Deadline, program: Program, report: R
     if program.timeline.clock is None:
         help = "add a line such as `clock at`, or count in `steps`"
         report.error(deadline.span, "a deadline in units of time needs a `clock`", help)
-    elif isinstance(duration, e.Duration):
+    elif isinstance(duration, e.Duration) and deadline.word == "within":
         if duration.value < 0:
             report.error(deadline.span, "a deadline cannot be negative")
     elif program.repaired_by(name):
@@ -113,18 +118,13 @@ def _check_duration(name: str, deadline: s.Deadline, program: Program, report: R
 
 def _check_trigger(when: e.Expr, program: Program, report: Report) -> None:
     """A clock deadline passes between two steps, so its breach cannot be combined with facts."""
-
-    def parts_of(expr: e.Expr) -> list[e.Expr]:
-        rules = program.rules[None].get(expr.text, []) if isinstance(expr, e.Name) else []
-        return [*e.all_operands_of(expr), *(one for rule in rules for one in rule.conditions)]
-
-    for part in reachable([when], parts_of):
+    for part in program.parts_behind(when):
         if isinstance(part, e.StatusTest) and part.test == "violated":
             primary = program.norms[part.name.text]
             if primary.deadline and primary.deadline.is_on_clock:
                 report.error(
                     when.span,
-                    f"`{show(part)}` must be the whole `when` of a norm with a deadline",
+                    f"`{show(part)}` must be the whole `when` or `after` of a norm with a deadline",
                     "it comes true between two steps; put other conditions in an argument that "
                     "attacks this norm",
                 )

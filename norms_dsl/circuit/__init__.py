@@ -1,6 +1,17 @@
 """A program as one graph of dependencies: its `graph`, the `wiring` that builds it, and `asp`."""
 
-from norms_dsl.circuit.graph import Atom, Circuit, Duties, Gate, Node, Term, Vertex, readers_of
+from norms_dsl.circuit.graph import (
+    Atom,
+    Circuit,
+    Duties,
+    Gate,
+    Matching,
+    Node,
+    Part,
+    Term,
+    Vertex,
+    readers_of,
+)
 from norms_dsl.circuit.wiring import circuit_of
 
 __all__ = [
@@ -8,7 +19,9 @@ __all__ = [
     "Circuit",
     "Duties",
     "Gate",
+    "Matching",
     "Node",
+    "Part",
     "Term",
     "Vertex",
     "circuit_of",

@@ -29,6 +29,10 @@ def facts_of(number: int, vertex: Vertex, term: Callable[[int], object]) -> Iter
             if duties := vertex.duties:
                 yield f"overdue({this},{term(duties.overdue)})."
                 yield f"last_chance({this},{term(duties.last_chance)})."
-                if duties.opens is not None:
-                    yield f"opens({this},{term(duties.opens)})."
-            yield from (f"supports({term(one)},{this})." for one in vertex.supporters)
+                if duties.opens_after is not None:
+                    yield f"opens_after({this},{term(duties.opens_after)})."
+            for one in vertex.supporters:
+                if duties and duties.reached:
+                    yield f"supports_if({term(one)},{this},{term(duties.reached[0])})."
+                else:
+                    yield f"supports({term(one)},{this})."

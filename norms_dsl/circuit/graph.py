@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from norms_dsl.graphs import reachable
 from norms_dsl.source import Span
-from norms_dsl.syntax.expressions import Ages, Expr, Recalled
+from norms_dsl.syntax.expressions import Ages, Expr, Match, Recalled
 from norms_dsl.syntax.statements import Input, Modality
 
 
@@ -28,36 +28,90 @@ class Atom(NamedTuple):
     recalls: Sequence[int] = ()
 
 
+Part = int | Expr  # a vertex for a condition, and an expression for a value
+
+
+class Matching(NamedTuple):
+    """A match, as the circuit has it: the `earlier` and the `present` side of each part of its key.
+
+    `written` is the match as a file would write it. With no parts and not `is_across`, it takes
+    every step of the case.
+    """
+
+    earlier: tuple[Part, ...] = ()
+    present: tuple[Part, ...] = ()
+    is_across: bool = False
+    written: Match | None = None
+
+    @property
+    def sides(self) -> list[Part]:
+        """Each side of its key, once."""
+        return list(dict.fromkeys([*self.earlier, *self.present]))
+
+
 class Term(NamedTuple):
     """A term that looks back, as one stakeholder or the top level sees it.
 
-    `operand`, `when`, `since` and `per` are its parts: a vertex for a condition, and an expression
-    for a value. `recalls` are the conditions that it reads, itself or through the terms in those
-    values.
+    `recalls` are the conditions that it reads, itself or through the terms in its values.
     """
 
     reading: Recalled
     function: str
     ages: Ages | None
-    operand: int | Expr
+    operand: Part
     when: int | None
     since: int | None
-    per: int | Expr | None
+    match: Matching
     recalls: list[int]
+
+    @property
+    def parts(self) -> list[Part]:
+        """All that it reads at each step."""
+        own = (part for part in (self.operand, self.when, self.since) if part is not None)
+        return [*own, *self.match.sides]
 
 
 class Duties(NamedTuple):
     """The conditions that drive a norm with a deadline.
 
-    `opens` is its `when`, unless its duties open at a case's first step or between steps. `owed`
-    says that a duty is open without that, `overdue` that one was missed before this step, and
-    `last_chance` that one is missed unless it ends now.
+    A step has one debate, so the history names the duty that decides the norm's status, and the
+    atoms here describe that duty.
+
+    Attributes:
+        trigger: The condition of its `when` or `after`, if it has one.
+        opens: The trigger, if that opens a duty which its own step hears.
+        opens_after: The trigger, if that opens a duty at the end of its step.
+        act: The condition that meets a duty.
+        owed: Whether there is a duty to hear, other than one that `opens` here.
+        overdue: Whether one was missed before this step.
+        last_chance: Whether the duty is missed unless it ends now.
+        matches: The norm's own match, and then each distinct one of its attacks. It is empty if
+            neither the norm nor an attack has one.
+        reached: For each of those, whether the attacks that go by it reach the duty.
+        matched: Whether the duty matches this step by the norm's own match.
     """
 
+    trigger: int | None
     opens: int | None
+    opens_after: int | None
+    act: int
     owed: int
     overdue: int
     last_chance: int
+    matches: Sequence[Matching] = ()
+    reached: Sequence[int] = ()
+    matched: int | None = None
+
+    @property
+    def timing(self) -> list[int]:
+        """What the norm's node reads, beside what any node does."""
+        after = [] if self.opens_after is None else [self.opens_after]
+        return [self.overdue, self.last_chance, *after, *self.reached[:1]]
+
+    @property
+    def matching(self) -> list[int]:
+        """The atoms that say how the duty matches this step."""
+        return [] if self.matched is None else [self.matched, *self.reached]
 
 
 class Gate(NamedTuple):
@@ -119,6 +173,40 @@ class Circuit:
         return bool(self.terms or self.deadlines)
 
     @property
+    def goes_across(self) -> bool:
+        """Whether a verdict depends on the steps of other cases."""
+        matches = [term.match for term in self.terms.values()]
+        matches += (match for duties in self.deadlines.values() for match in duties.matches)
+        return any(match.is_across for match in matches)
+
+    @property
+    def moving(self) -> set[str]:
+        """The recalled readings that depend on the present step too, and not only on the past."""
+        terms = self.terms.items()
+        names = {x for x, term in terms if term.function != "previous" or term.match.present}
+        for norm, duties in self.deadlines.items():
+            if duties.matches:
+                names.update(reading.text for reading in self.states_of(norm).values())
+        return names
+
+    def act_of(self, norm: str) -> int:
+        """The condition that a norm forbids, obliges or permits, with no regard to any match."""
+        duties = self.deadlines.get(norm)
+        return duties.act if duties else self.node(self.nodes[norm]).conduct[0]
+
+    def states_of(self, norm: str) -> dict[int, Recalled]:
+        """The atoms that the history of a norm's duties sets, with their readings."""
+        duties = self.deadlines[norm]
+        own = (duties.owed, duties.overdue, duties.last_chance, *duties.matching)
+        return {
+            vertex: atom.expr
+            for vertex in own
+            if isinstance(atom := self.vertices[vertex], Atom)
+            and isinstance(atom.expr, Recalled)
+            and atom.expr.term is None
+        }
+
+    @property
     def recalled(self) -> list[Input]:
         """The readings that come from a case's history, declared as if they were inputs."""
         exprs = [term.reading for term in self.terms.values()]
@@ -133,7 +221,7 @@ class Circuit:
                 return gate.operands
             case Node() as node:
                 sources = node.attackers + node.supporters
-                timing = [node.duties.overdue, node.duties.last_chance] if node.duties else []
+                timing = node.duties.timing if node.duties else []
                 return [*node.triggers, *node.conduct, *sources, *node.guards.values(), *timing]
             case atom:
                 return atom.recalls

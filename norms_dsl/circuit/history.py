@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from norms_dsl.circuit.graph import Atom, Gate
+from norms_dsl.circuit.graph import Atom, Gate, Part
 from norms_dsl.circuit.wiring import circuit_of
 from norms_dsl.graphs import reachable
 from norms_dsl.program import Program
@@ -26,11 +26,13 @@ def what_is_remembered(program: Program) -> Iterator[Any]:
     yield program.timeline.clock and identity(program.timeline.clock)
     for name, term in circuit.terms.items():
         yield name, [places[vertex] for vertex in term.recalls]
-        values = (x for x in (term.operand, term.per) if x is not None and not isinstance(x, int))
-        yield [show_input(program.inputs[x]) for x in names_in(*values) if x in program.inputs]
-    for name in circuit.deadlines:
+        yield _inputs_of(term.parts, program)
+    for name, duties in circuit.deadlines.items():
         deadline = program.norms[name].deadline
         yield deadline and (deadline.word, deadline.operand and identity(deadline.operand))
+        if duties.opens_after is not None:
+            yield "after"
+        yield from (_inputs_of(match.sides, program) for match in duties.matches)
     for vertex in places:
         yield [places[operand] for operand in circuit.operands(vertex)]
         match circuit.vertices[vertex]:
@@ -41,3 +43,9 @@ def what_is_remembered(program: Program) -> Iterator[Any]:
             case node:
                 guarded = [places[attacker] for attacker in node.guards]
                 yield node.modality, len(node.triggers), len(node.attackers), guarded
+
+
+def _inputs_of(parts: list[Part], program: Program) -> list[str]:
+    """The declarations of the inputs that the values among these parts read."""
+    names = names_in(*(part for part in parts if not isinstance(part, int)))
+    return [show_input(program.inputs[name]) for name in names if name in program.inputs]

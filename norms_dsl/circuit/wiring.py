@@ -3,17 +3,18 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import Any
 from weakref import WeakKeyDictionary
 
-from norms_dsl.circuit.graph import Atom, Circuit, Duties, Gate, Node, Term, Vertex
+from norms_dsl.circuit.graph import Atom, Circuit, Duties, Gate, Matching, Node, Part, Term, Vertex
 from norms_dsl.circuit.preferences import PreferenceGates
 from norms_dsl.graphs import reachable
-from norms_dsl.program import Program
+from norms_dsl.program import Edge, Program
+from norms_dsl.source import Span
 from norms_dsl.syntax.expressions import (
     Expr,
     Let,
     Lookback,
+    Match,
     Name,
     Operation,
     Recalled,
@@ -25,8 +26,8 @@ from norms_dsl.syntax.expressions import (
     walk,
     with_operands,
 )
-from norms_dsl.syntax.kinds import kind_of
-from norms_dsl.syntax.printer import show, show_name
+from norms_dsl.syntax.kinds import kind_of, may_be_unknown
+from norms_dsl.syntax.printer import identity, show, show_match, show_name
 from norms_dsl.syntax.statements import Deadline, Norm
 
 _circuits: WeakKeyDictionary[Program, Circuit] = WeakKeyDictionary()
@@ -46,6 +47,7 @@ class _Wiring:
         self.atoms: dict[tuple[str, ...], int] = {}
         self.derived: dict[tuple[str | None, str], int] = {}
         self.unwired: list[Gate] = []
+        self.attack_matches = program.attack_matches()
 
         # A stakeholder needs its own copy of just those facts that its rules can change.
         readers = defaultdict(list)
@@ -68,11 +70,14 @@ class _Wiring:
                 circuit.deadlines[name] = duties = self._duties(norm, norm.deadline)
                 circuit.vertices[circuit.nodes[name]] = node._replace(duties=duties)
                 node.triggers.extend(one for one in (duties.opens, duties.owed) if one is not None)
+                node.conduct.append(self._joined("and", [duties.act, duties.matched], norm.span))
             else:
                 node.triggers.append(self._condition(norm.when or Truth(norm.span, True), None))
-            node.conduct.append(self._condition(norm.conduct, None))
+                node.conduct.append(self._condition(norm.conduct, None))
             if norm.by:
                 self._recalls(norm.by, None)
+        for name in circuit.deadlines:
+            self._remember_for_repair(name)
         for name, declarations in program.arguments.items():
             circuit.node(circuit.nodes[name]).triggers.extend(
                 self._condition(one.when or Truth(one.span, True), one.stakeholder)
@@ -87,6 +92,9 @@ class _Wiring:
                 node.guards[sources[-1]] = self._condition(edge.guard, None)
             elif edge.rivalry:
                 node.guards[sources[-1]] = preferences.guard(edge.rivalry)
+            if edge.verb == "attacks" and node.duties and node.duties.reached:
+                guards = [node.guards.get(sources[-1]), self._reach(edge, node.duties)]
+                node.guards[sources[-1]] = self._joined("and", guards, edge.span)
         circuit.assumptions.extend(
             self._condition(one.condition, None) for one in program.assumptions
         )
@@ -150,34 +158,92 @@ class _Wiring:
         return list(dict.fromkeys(recalls))
 
     def _term(self, reading: Recalled, written: Lookback, stakeholder: str | None) -> Term:
-        parts: dict[str, Any] = dict.fromkeys(("when", "since", "per"))
         recalls: list[int] = []
-        for name, part in written.parts.items():
-            if kind_of(part, self.program.inputs) == "flag":
-                parts[name] = self._condition(part, stakeholder)
-                recalls.append(parts[name])
-            else:
-                parts[name] = self._as_seen_by(stakeholder, part)
-                recalls += self._recalls(parts[name], stakeholder)
-        return Term(reading, written.function, written.ages, **parts, recalls=recalls)
+        operand = self._remembered(written.operand, stakeholder, recalls)
+        when, since = (
+            None if part is None else self._condition(part, stakeholder)
+            for part in (written.when, written.since)
+        )
+        recalls += (vertex for vertex in (when, since) if vertex is not None)
+        match = self._matching(written.match, stakeholder, recalls)
+        return Term(reading, written.function, written.ages, operand, when, since, match, recalls)
+
+    def _remembered(self, expr: Expr, stakeholder: str | None, recalls: list[int]) -> Part:
+        """A condition's vertex, or a value as it is seen. `recalls` gains the conditions read."""
+        if kind_of(expr, self.program.inputs) == "flag":
+            recalls.append(vertex := self._condition(expr, stakeholder))
+            return vertex
+        recalls += self._recalls(seen := self._as_seen_by(stakeholder, expr), stakeholder)
+        return seen
+
+    def _matching(
+        self, match: Match | None, stakeholder: str | None, recalls: list[int]
+    ) -> Matching:
+        if match is None:
+            return Matching()
+        sides = {side: self._remembered(side, stakeholder, recalls) for side in match.sides}
+        earlier = tuple(sides[part.earlier] for part in match.key)
+        present = tuple(sides[part.sides[-1]] for part in match.key)
+        return Matching(earlier, present, match.is_across, match)
 
     def _duties(self, norm: Norm, deadline: Deadline) -> Duties:
-        def state(words: str, recalls: Sequence[int] = ()) -> int:
-            reading = Recalled(deadline.span, f"\na duty of {show_name(norm.name)} is {words}")
-            return self._add(Atom(reading, recalls))
+        def state(words: str, recalls: Sequence[int] = (), optional: bool = False) -> int:
+            text = f"\na duty of {show_name(norm.name)} is {words}"
+            return self._add(Atom(Recalled(deadline.span, text, optional=optional), recalls))
 
-        opens = None if norm.when is None else self._condition(norm.when, None)
+        trigger = None if norm.when is None else self._condition(norm.when, None)
         recalls = self._recalls(deadline.operand, None) if deadline.operand else []
+        opens, opens_after = (None, trigger) if norm.opens_after else (trigger, None)
         primary = self.program.norms.get(self.program.repaired_by(norm.name) or "")
-        if primary and primary.deadline and primary.deadline.is_on_clock and opens is not None:
-            recalls, opens = [opens], None
+        if primary and primary.deadline and primary.deadline.is_on_clock and trigger is not None:
+            recalls, opens, opens_after = [trigger], None, None  # it opens between two steps
         if deadline.steps:
             last_chance = state("due")
         elif deadline.word == "before" and deadline.operand:
             last_chance = self._condition(deadline.operand, None)
         else:
             last_chance = self._condition(Truth(deadline.span, deadline.steps == 0), None)
-        return Duties(opens, state("open", recalls), state("overdue"), last_chance)
+
+        of_attacks = self.attack_matches.get(norm.name, {})
+        written = [norm.match, *of_attacks.values()] if norm.match or of_attacks else []
+        matches = [self._matching(match, None, recalls) for match in written]
+        sides = (side for match in written if match for side in match.sides)
+        may_lack_a_key = any(may_be_unknown(side, self.program.inputs) for side in sides)
+        owed, overdue = state("open", recalls, may_lack_a_key), state("overdue")
+        act = self._condition(norm.conduct, None)
+        duties = Duties(trigger, opens, opens_after, act, owed, overdue, last_chance)
+        if not matches:
+            return duties
+        own = show_match(norm.match, identity) if norm.match else "in its case"
+        reached = [state("reached"), *(state(f"reached {text}") for text in of_attacks)]
+        return duties._replace(matches=matches, reached=reached, matched=state(f"matched {own}"))
+
+    def _remember_for_repair(self, name: str) -> None:
+        """A repair has the origin of the duty that was missed, so that one reads its keys too."""
+        recalls: list[int] = []
+        for side in (
+            side for match in self.circuit.deadlines[name].matches for side in match.earlier
+        ):
+            recalls += [side] if isinstance(side, int) else self._recalls(side, None)
+        primaries = reachable([name], lambda norm: filter(None, [self.program.repaired_by(norm)]))
+        for primary in primaries.keys() - {name} if recalls else ():
+            owed = self.circuit.deadlines[primary].owed
+            atom = self.circuit.vertices[owed]
+            assert isinstance(atom, Atom)
+            self.circuit.vertices[owed] = atom._replace(recalls=[*atom.recalls, *recalls])
+
+    def _reach(self, edge: Edge, duties: Duties) -> int:
+        """The condition that an attack reaches a duty, by any of the lines that state it."""
+        texts = [None, *self.attack_matches.get(edge.target, {})]
+        lines = dict.fromkeys(
+            show_match(match, identity) if match else None for match in edge.matches
+        )
+        return self._joined("or", [duties.reached[texts.index(text)] for text in lines], edge.span)
+
+    def _joined(self, connective: str, parts: Sequence[int | None], span: Span) -> int:
+        """A gate over those of the `parts` that are there; or the only one."""
+        operands = [part for part in parts if part is not None]
+        return self._add(Gate(connective, operands, span)) if operands[1:] else operands[0]
 
     def _fact(self, name: Name, stakeholder: str | None) -> int:
         owner = stakeholder if name.text in self.changed[stakeholder] else None

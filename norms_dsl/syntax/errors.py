@@ -28,7 +28,17 @@ _STRAY_HELP = {
     "[": "a choice is tested with braces: `area in {city, rural}`",
     "\0": "this is not UTF-8 text; save the file as UTF-8",
 }
-_PARTS_OF_A_NORM = ("within", "before", "eventually", "when", "by", "weight")
+_PARTS_OF_A_NORM: tuple[str, ...] = (
+    "per",
+    "across",
+    "within",
+    "before",
+    "eventually",
+    "when",
+    "after",
+    "by",
+)
+_PARTS_OF_A_NORM += ("weight",)
 _KINDS = {"NAME": "a name", "NUMBER": "a number", "STRING": "text in quotes"}
 _KINDS |= {"UNIT": "a unit of time", "STEPS": "`steps`", "_NL": "the end of the line"}
 
@@ -139,7 +149,7 @@ def _slip(line: Sequence[Token], expected: Mapping[str, str]) -> str | None:
     if help := _slip_about_time(line, expected):
         return help
     if first == "norm" and token in _PARTS_OF_A_NORM and "COLON" not in expected:
-        order = "a deadline, `when`, `by`, `weight`, `protected`"
+        order = "`per`, `across cases`, a deadline, `when` or `after`, `by`, `weight`, `protected`"
         return f"the parts of a norm come in this order: {order}"
     if token.type == "NAME":
         return suggest(token, (word for word in expected.values() if word.isalpha()))
@@ -156,11 +166,12 @@ def _slip_about_time(line: Sequence[Token], expected: Mapping[str, str]) -> str 
         if token.lower() in _SHORT_UNITS or token in ("business", "working"):
             return f"the units of time are {listing(_UNITS)}"
         return suggest(token, (*_UNITS, "steps"), likeness=0.75)
-    if token in ("when", "within", "since", "per") and _open_parentheses(line):
-        return (
-            "a term that looks back has its parts in this order: `when`, `within`, `since`, `per`"
-        )
-    if token in ("since", "per"):
+    if token in ("when", "within", "since", "per", "across") and _open_parentheses(line):
+        order = "`when`, `within`, `since`, `per`, `across cases`"
+        return f"a term that looks back has its parts in this order: {order}"
+    if token == "," and line[0] != "norm" and "PER" in (one.type for one in line):
+        return "a key of several parts goes in parentheses, as in `per (user, vendor)`"
+    if token == "since" or (token == "per" and line[0] != "norm"):
         return f"`{token}` goes inside a term that looks back, as in `once(a {token} b)`"
     if token == "within" and line[0] != "norm":
         return "`within` is for a duty's deadline, or goes inside a term: `once(a within 5 steps)`"

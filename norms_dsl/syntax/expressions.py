@@ -7,6 +7,7 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
+from itertools import islice
 from typing import Any, Literal, NamedTuple, TypeVar
 
 from norms_dsl.numbers import Exact, as_fraction, nearest_float, read_number, simplest
@@ -14,7 +15,8 @@ from norms_dsl.source import Span
 from norms_dsl.times import UNITS, to_seconds
 
 STATUS_TESTS = ("violated", "complied", "defeated", "active", "accepted")
-HISTORY_TERMS = ("previous", "once", "always", "count", "sum", "last")
+HISTORY_TERMS: tuple[str, ...] = ("previous", "once", "always", "count", "sum", "last")
+HISTORY_TERMS += ("highest", "lowest", "distinct")
 CALENDAR_FUNCTIONS = ("hour", "weekday", "day", "week", "month")
 
 Kind = Literal["flag", "number", "choice", "text", "id", "time", "duration"]
@@ -184,11 +186,44 @@ class Ages(NamedTuple):
         return self.most.unit == "step"
 
 
+class KeyPart(NamedTuple):
+    """`earlier = present`, or just `earlier` where both sides are the same."""
+
+    earlier: "Expr"
+    present: "Expr | None" = None
+
+    @property
+    def sides(self) -> tuple["Expr", ...]:
+        """The one or two expressions that are written."""
+        return (self.earlier,) if self.present is None else (self.earlier, self.present)
+
+
+@dataclass(frozen=True, eq=False)
+class Match:
+    """`per key across cases`, which says which earlier steps belong with the present one.
+
+    Each part of the `key` must have had there the value that it has now. Unless the match
+    `is_across`, the two steps must also be of one case.
+    """
+
+    span: Span
+    key: tuple[KeyPart, ...]
+    is_across: bool
+
+    @property
+    def sides(self) -> list["Expr"]:
+        """The expressions of its key, as they are written."""
+        return [side for part in self.key for side in part.sides]
+
+    def with_sides(self, sides: Sequence["Expr"]) -> "Match":
+        """A copy with these in place of its `sides`."""
+        given = iter(sides)
+        return replace(self, key=tuple(KeyPart(*islice(given, len(x.sides))) for x in self.key))
+
+
 @dataclass(frozen=True, eq=False)
 class Lookback:
-    """One of the `HISTORY_TERMS`, as written: `function(operand when ... ages since ... per
-    ...)`.
-    """
+    """One of the `HISTORY_TERMS`, as written: `function(operand when ... ages since ... match)`."""
 
     span: Span
     function: str
@@ -196,12 +231,12 @@ class Lookback:
     when: "Expr | None" = None
     ages: Ages | None = None
     since: "Expr | None" = None
-    per: "Expr | None" = None
+    match: Match | None = None
 
     @property
     def parts(self) -> dict[str, "Expr"]:
-        """The expressions that it has, by the names of their fields."""
-        parts = {"operand": self.operand, "when": self.when, "since": self.since, "per": self.per}
+        """The expressions that it has before any match, by the names of their fields."""
+        parts = {"operand": self.operand, "when": self.when, "since": self.since}
         return {name: part for name, part in parts.items() if part is not None}
 
 
@@ -246,7 +281,7 @@ def operands_of(expr: Expr) -> Sequence[Expr]:
         case Membership():
             return (expr.subject,)
         case Lookback():
-            return tuple(expr.parts.values())
+            return (*expr.parts.values(), *(expr.match.sides if expr.match else ()))
     return ()
 
 
@@ -265,8 +300,9 @@ def with_operands(expr: Expr, operands: Sequence[Expr]) -> Expr:
         case Membership():
             return replace(expr, subject=operands[0])
         case Lookback():
-            parts: dict[str, Any] = dict(zip(expr.parts, operands, strict=True))
-            return replace(expr, **parts)
+            parts: dict[str, Any] = dict(zip(expr.parts, operands, strict=False))
+            match = expr.match and expr.match.with_sides(operands[len(parts) :])
+            return replace(expr, match=match, **parts)
     return expr
 
 

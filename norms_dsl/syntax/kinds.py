@@ -67,11 +67,19 @@ def declaration_of(expr: e.Expr, inputs: Mapping[str, Input]) -> Input | None:
     return inputs.get(name.text) if isinstance(name, e.Name) else None
 
 
+def may_be_unknown(key: e.Expr, inputs: Mapping[str, Input]) -> bool:
+    """Whether a side of a key could be unknown. On infinite numbers, any arithmetic can be."""
+    is_computed = any(isinstance(x, e.Chain) or getattr(x, "optional", 0) for x in e.walk(key))
+    return is_computed or cause_of_unknown(key, inputs) is not None
+
+
 def cause_of_unknown(expr: e.Expr, inputs: Mapping[str, Input]) -> e.Expr | None:
     """The first part of a checked expression that could make it unknown, on finite numbers."""
     for part in e.walk(expr, e.all_operands_of):
         match part:
-            case e.Recalled(term=e.Lookback(function="previous" | "last")) if part.kind != "flag":
+            case e.Recalled(term=e.Lookback(function=function)) if (
+                function in ("previous", "last", "highest", "lowest") and part.kind != "flag"
+            ):
                 return part
             case e.Name() if part.text in inputs and inputs[part.text].optional:
                 return part

@@ -103,7 +103,7 @@ class _Builder(Transformer[Token, Any]):
     start = staticmethod(_flatten)
     condition = disjunction = conjunction = staticmethod(_junction)
     comparison = sum = product = staticmethod(_chain)
-    when = by = weight = since = per = staticmethod(_optional)
+    when = weight = since = staticmethod(_optional)
     names = choices = arguments = test_line = staticmethod(tuple)
     protected = staticmethod(bool)
 
@@ -155,12 +155,36 @@ class _Builder(Transformer[Token, Any]):
             raise _refusal(span, "this window is empty", "write the smaller age first")
         return e.Ages(least, most)
 
-    def deadline(self, parts: Parts) -> s.Deadline | None:
+    def pair(self, parts: Parts) -> e.KeyPart:
+        earlier, _, present = parts
+        return e.KeyPart(earlier, present)
+
+    def key(self, parts: Parts) -> tuple[e.KeyPart, ...]:
+        return tuple(part if isinstance(part, e.KeyPart) else e.KeyPart(part) for part in parts)
+
+    def match(self, parts: Parts) -> e.Match | None:
         if not parts:
             return None
+        key: tuple[e.KeyPart, ...] = parts[1] if parts[0].type == "PER" else ()
+        is_across = isinstance(parts[-1], Token)
+        end = parts[-1].value if is_across else key[-1].sides[-1].span
+        return e.Match(parts[0].value.to(end), key, is_across)
+
+    def clauses(self, parts: Parts) -> dict[str, object]:
+        """The fields of a `Norm` that its deadline, its trigger and its `by` give."""
+        return {field: value for clause in parts for field, value in clause.items()}
+
+    def deadline(self, parts: Parts) -> dict[str, object]:
         word, *operand = parts
         span = word.value.to(operand[0].span) if operand else word.value
-        return s.Deadline(span, word.type.lower(), *operand)
+        return {"deadline": s.Deadline(span, word.type.lower(), *operand)}
+
+    def trigger(self, parts: Parts) -> dict[str, object]:
+        word, condition = parts
+        return {"when": condition, "opens_after": word.type == "AFTER"}
+
+    def by(self, parts: Parts) -> dict[str, object]:
+        return {"by": parts[0]}
 
     def truth(self, parts: Parts) -> e.Truth:
         return e.Truth(parts[0].value, parts[0] == "true")
@@ -180,7 +204,7 @@ class _Builder(Transformer[Token, Any]):
         if name in e.HISTORY_TERMS and len(operands) == 1:
             return e.Lookback(span, name, operands[0], *window)
         if any(window) and name not in e.HISTORY_TERMS:
-            message = f"`{name}` takes no `when`, `within`, `since` or `per`"
+            message = f"`{name}` takes no `when`, `within`, `since`, `per` or `across cases`"
             raise _refusal(span, message, f"those are for {listing(e.HISTORY_TERMS[1:])}")
         if name in e.STATUS_TESTS and list(map(type, operands)) == [e.Name]:
             return e.StatusTest(span, name, operands[0])
@@ -227,16 +251,17 @@ class _Builder(Transformer[Token, Any]):
         return s.Rule(name.span, name.text, condition, when)
 
     def norm(self, parts: Parts) -> s.Norm:
-        name, text, modality, *rest = parts
-        return s.Norm(name.span, name.text, text, modality.type.lower(), *rest)
+        name, text, modality, conduct, match, clauses, weight, protected = parts
+        head = name.span, name.text, text, modality.type.lower(), conduct
+        return s.Norm(*head, match=match, stated_weight=weight, protected=protected, **clauses)
 
     def argument(self, parts: Parts) -> s.Argument:
         name, text, when = parts
         return s.Argument(name.span, name.text, text, when)
 
     def relation(self, parts: Parts) -> s.Relation:
-        source, verb, targets = parts
-        return s.Relation(verb.value, source, verb.type.lower(), targets)
+        source, verb, targets, match = parts
+        return s.Relation(verb.value, source, verb.type.lower(), targets, match)
 
     def stakeholder(self, parts: Parts) -> s.Stakeholder:
         name, text, *body = parts

@@ -1,6 +1,7 @@
 """Expressions back to text, in one canonical form: equal text means the same formula."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
+from itertools import islice
 
 from norms_dsl.numbers import read_number, show_number
 from norms_dsl.syntax import expressions as e
@@ -76,9 +77,29 @@ def show_input(input: Input) -> str:
 
 def show_rule(norm: Norm) -> str:
     """What a norm says, without its price."""
-    deadline = f" {show_deadline(norm.deadline)}" if norm.deadline else ""
-    when = f" when {show(norm.when)}" if norm.when else ""
-    return f"{norm.modality} {show(norm.conduct)}{deadline}{when}"
+    words = [norm.modality, show(norm.conduct)]
+    if norm.match:
+        words.append(show_match(norm.match))
+    if norm.deadline:
+        words.append(show_deadline(norm.deadline))
+    if norm.when:
+        words += ["after" if norm.opens_after else "when", show(norm.when)]
+    return " ".join(words)
+
+
+def show_match(match: e.Match, show_side: Callable[[e.Expr], str] = show) -> str:
+    """As in `per (user, vendor = payee) across cases`. `show_side` may be `identity`."""
+    return _print_match(match, map(show_side, match.sides))
+
+
+def _print_match(match: e.Match, sides: Iterator[str]) -> str:
+    parts = [" = ".join(islice(sides, len(part.sides))) for part in match.key]
+    words = []
+    if parts:
+        words.append(f"per ({', '.join(parts)})" if match.sides[1:] else f"per {parts[0]}")
+    if match.is_across:
+        words.append("across cases")
+    return " ".join(words)
 
 
 def show_deadline(deadline: Deadline) -> str:
@@ -142,13 +163,14 @@ def _print(expr: e.Expr, operands: list[_Printed]) -> _Printed:
 
 
 def _print_lookback(term: e.Lookback, operands: list[_Printed]) -> str:
-    texts = {part: text for part, (text, _) in zip(term.parts, operands, strict=True)}
+    printed = (text for text, _ in operands)
+    texts = dict(zip(term.parts, printed, strict=False))
     if term.ages:
         texts["within"] = " to ".join(show(age) for age in term.ages if age)
-    words = (
-        f" {word} {texts[word]}" for word in ("when", "within", "since", "per") if word in texts
-    )
-    return f"{term.function}({texts['operand']}{''.join(words)})"
+    words = [f"{word} {texts[word]}" for word in ("when", "within", "since") if word in texts]
+    if term.match:
+        words.append(_print_match(term.match, printed))
+    return f"{term.function}({' '.join([texts['operand'], *words])})"
 
 
 def _wrap(printed: _Printed, needed: int) -> str:

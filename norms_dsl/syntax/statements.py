@@ -8,7 +8,7 @@ from typing import Literal
 from norms_dsl.caching import cached_property
 from norms_dsl.numbers import Exact, read_number
 from norms_dsl.source import Span
-from norms_dsl.syntax.expressions import Choice, Duration, Expr, Kind, Name, Number, Truth
+from norms_dsl.syntax.expressions import Choice, Duration, Expr, Kind, Match, Name, Number, Truth
 
 Modality = Literal["forbid", "oblige", "permit"]
 
@@ -117,13 +117,13 @@ class Rule:
 
 @dataclass(frozen=True, eq=False)
 class Deadline:
-    """`within` a number of steps or a duration, `before` a condition, or `eventually`.
+    """`within` some steps or a duration, `by` a time, `before` a condition, or `eventually`.
 
-    `operand` is that number, duration or condition.
+    `operand` is that number, duration, time or condition.
     """
 
     span: Span
-    word: Literal["within", "before", "eventually"]
+    word: Literal["within", "by", "before", "eventually"]
     operand: Expr | None = None
 
     @property
@@ -135,23 +135,29 @@ class Deadline:
 
     @property
     def is_on_clock(self) -> bool:
-        return self.word == "within" and self.steps is None
+        return self.word in ("within", "by") and self.steps is None
 
 
 @dataclass(frozen=True, eq=False)
 class Norm:
-    """A regulative norm. `conduct` is what it forbids, obliges or permits."""
+    """A regulative norm. `conduct` is what it forbids, obliges or permits.
+
+    With a deadline, `match` says which steps can meet a duty, and `when` is the trigger that opens
+    one. It `opens_after` that step if the trigger's word is `after`.
+    """
 
     span: Span
     name: str
     text: str | None
     modality: Modality
     conduct: Expr
-    deadline: Deadline | None
-    when: Expr | None
-    by: Expr | None
-    stated_weight: Number | None
-    protected: bool
+    match: Match | None = None
+    deadline: Deadline | None = None
+    when: Expr | None = None
+    opens_after: bool = False
+    by: Expr | None = None
+    stated_weight: Number | None = None
+    protected: bool = False
 
     @property
     def weight(self) -> float:
@@ -175,6 +181,7 @@ class Relation:
     source: Name
     verb: Literal["attacks", "supports"]
     targets: tuple[Name, ...]
+    match: Match | None = None
 
 
 @dataclass(frozen=True, eq=False)

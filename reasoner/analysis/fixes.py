@@ -123,7 +123,7 @@ def _search(
     }
     tests = None if own & opaque else [t for n, t in symbolic.tests.items() if n not in opaque]
     # A term that takes in this step may change with it, in ways that the solver does not know.
-    moving = {x for x, term in trace.circuit.terms.items() if term.function != "previous"}
+    moving = trace.circuit.moving
     read, idealised = (
         symbolic.inputs_under([mended, *given]),
         symbolic.has_arithmetic([mended, *given]),

@@ -17,7 +17,7 @@ def goals_of_unmatched(
     """
     program, circuit = version.program, version.circuit
     joined = {frozenset((edge.source, edge.target)) for edge in program.edges}
-    conducts = {n: version.terms[circuit.node(circuit.nodes[n]).conduct[0]] for n in program.norms}
+    conducts = {n: version.terms[circuit.act_of(n)] for n in program.norms}
     permissions = [name for name, norm in program.norms.items() if norm.modality == "permit"]
     by_inputs = defaultdict(list)
     for name, norm in program.norms.items():

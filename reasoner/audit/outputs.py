@@ -43,15 +43,16 @@ def summarise(
     summary, reasons = Summary(), Reasons(keep)
     spellings = Spellings(engine.program, settings)
     if outputs.duties is not None:
-        from reasoner.audit.by_case import duty_columns
+        from reasoner.audit.duty_table import duty_columns
         from reasoner.history.log.spool import Spool
 
         duties = Spool[object]()
 
     def counted() -> Iterator[Findings]:
-        for (findings,) in audit_chunks([engine], table, keep, progress, settings):
+        wants_duties = outputs.duties is not None
+        for (findings,) in audit_chunks([engine], table, keep, progress, settings, wants_duties):
             spellings.add(summary.add(findings).batch.readings)
-            for columns in duty_columns(findings) if outputs.duties is not None else ():
+            for columns in duty_columns(findings) if wants_duties else ():
                 duties.add(columns)
             yield findings if outputs.report is None else reasons.add(findings)
 
@@ -65,6 +66,11 @@ def summarise(
         summary.warnings.append(
             f"only the time of row {summary.now_row} shows that {missed:,} of the other cases' "
             "duties fell due; check it, or give `--now`"
+        )
+    if summary.by_case and (tied := summary.by_case.log.tied_rows):
+        summary.warnings.append(
+            f"{tied:,} rows have the same time as a row of another case, so verdicts across cases "
+            "may rest on the order of the file"
         )
     if outputs.duties is not None:
         write_table(outputs.duties, duties)

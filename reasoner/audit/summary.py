@@ -121,6 +121,11 @@ class Summary:
     def duties(self) -> dict[str, Counter[str]]:
         return self.by_case.duties if self.by_case else {}
 
+    @property
+    def duties_in_doubt(self) -> Counter[str]:
+        """By norm, how many duties a missing reading could have opened, met or cancelled."""
+        return +self.by_case.duties_in_doubt if self.by_case else Counter()
+
     def outcomes(self, norm: str) -> Counter[str]:
         """The rows by status, with the defeated ones split into `excused` and `kept anyway`."""
         counts = Counter({str(status): rows for status, rows in self.statuses[norm].items()})
@@ -156,6 +161,7 @@ class Summary:
             "cases": self.cases,
             "violating_cases": {name: self.violating_cases[name] for name in self.statuses},
             "duties": {name: dict(counts) for name, counts in self.duties.items()},
+            "duties_in_doubt": dict(self.duties_in_doubt),
             "pending": {name: counts["pending"] for name, counts in self.duties.items()},
             "now": self.now and self.now.isoformat(),
             "now_row": self.now_row,

@@ -34,11 +34,13 @@ class Readings(NamedTuple):
 
 class Recall(NamedTuple):
     """What history says of some rows: the byte of each of their `atoms`; by norm, the number of
-    duties that are `missed`; and by graded norm that looks back, the `doubts` about its degree.
+    duties that are `missed`, and whether it is `marked`; and by graded norm that looks back, the
+    `doubts` about its degree.
     """
 
     atoms: Sequence[Any]
     missed: Mapping[str, Any]
+    marked: Mapping[str, Any]
     doubts: Mapping[str, Any]
 
 
@@ -63,10 +65,8 @@ class Batch:
         self.program, self.circuit = engine.program, engine.circuit
         self.doubtful_norms = engine.doubtful_norms
         self._engine, self.readings, size = engine, readings, readings.size
-        atoms, missed, doubts = recall or (
-            engine.atoms.on_columns(readings.texts)(readings.columns),
-            {},
-            {},
+        atoms, missed, marked, doubts = recall or Recall(
+            engine.atoms.on_columns(readings.texts)(readings.columns), {}, {}, {}
         )
         atoms = [np.broadcast_to(atom, size) for atom in atoms]
         marks = [count > 0 for count in missed.values()]
@@ -81,7 +81,7 @@ class Batch:
         rows = Rows(np.any, np.where, refuse)
         violations = engine.violations(lambda slot: self._states[slot][self.situations], rows)
         degrees = engine.degrees.on_columns(readings.texts)(readings.columns)
-        self._unknown_degrees = engine.unknown_degrees(violations, degrees, doubts, rows)
+        self._marked = engine.unknown_degrees(violations, degrees, doubts, rows) | dict(marked)
         with np.errstate(over="ignore"):
             costs = engine.costs(
                 {x: violations[x] for x in violations if x not in missed}, degrees, rows
@@ -116,7 +116,7 @@ class Batch:
     def unknown_rows(self, norm: str) -> Mask:
         """For each row, whether the norm is marked unknown."""
         marks = self._states[self._engine.layout.norms[norm]] & UNKNOWN_BIT != 0
-        return np.asarray(self._by_row(marks) | self._unknown_degrees.get(norm, False))
+        return np.asarray(self._by_row(marks) | self._marked.get(norm, False))
 
     def rows_in_doubt(self, norm: str) -> Mask:
         """For each row, whether the norm is marked unknown, or is undecided and not kept."""

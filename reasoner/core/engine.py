@@ -230,6 +230,13 @@ class Engine:
             terms = (circuit.terms.get(one) for one in (names_in(norm.by) if norm.by else ()))
             if any(one in unsure for term in terms if term for one in term.recalls):
                 norms.add(name)
+        # A repair that a tie keeps from opening has no duty to end undecided, so it is marked.
+        repairs = filter(self.program.repaired_by, circuit.deadlines)
+        norms.update(name for name in repairs if name in self.tied_norms)
+        for name in circuit.deadlines:
+            chain = reachable([name], lambda norm: filter(None, [self.program.repaired_by(norm)]))
+            if not norms.isdisjoint(chain):
+                norms.add(name)
         return norms - self.layout.permissions
 
     @cached_property

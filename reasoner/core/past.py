@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from types import MappingProxyType
 from typing import NamedTuple
 
 from norms_dsl.program import Status
@@ -11,7 +12,7 @@ class Moment(NamedTuple):
     """A `step` of a case, from 1, with its `time` in seconds and its `row` in a log, if it has
     them.
 
-    A moment between two steps has only a time.
+    A moment between two steps has only a time, and a step of another case has no `step`.
     """
 
     step: int | None
@@ -24,6 +25,10 @@ class DutyStory(NamedTuple):
 
     Of a missed one, `cause` says whether the `deadline` passed, the `clock` was moved past it, or
     the case was `closed`. `done` is a later step at which the act came after all.
+
+    `key` has the value of each part of its norm's key. `case` names its case, if that is not the
+    step's own. A repair has the `origin` of the duty that was missed. It is `in_doubt` if a missing
+    reading could have opened, met or cancelled it.
     """
 
     opened: Moment
@@ -31,15 +36,26 @@ class DutyStory(NamedTuple):
     status: Status
     cause: str = "deadline"
     done: Moment | None = None
+    key: Mapping[str, object] = MappingProxyType({})
+    case: tuple[object, ...] | None = None
+    origin: Moment | None = None
+    in_doubt: bool = False
+
+
+class StepsBehind(NamedTuple):
+    """The number of `steps` that a figure comes from, and the `latest` few of them."""
+
+    steps: int
+    latest: tuple[Moment, ...]
 
 
 @dataclass(frozen=True)
 class Past:
     """The step is `now`. `duties` goes by norm.
 
-    By the name of a term's reading, `witnesses` has the step that settles it, and `doubted` says
-    that a missing reading in its window could change it. `moved_to` is the time to which the case's
-    clock was moved after this step, if it was.
+    By the name of a term's reading, `witnesses` has the step that settles it, `behind` has the
+    steps that it sums up, and `doubted` says that a missing reading in its window could change it.
+    `moved_to` is the time to which the case's clock was moved after this step, if it was.
     """
 
     now: Moment
@@ -47,3 +63,4 @@ class Past:
     witnesses: Mapping[str, Moment] = field(default_factory=dict)
     doubted: frozenset[str] = frozenset()
     moved_to: float | None = None
+    behind: Mapping[str, StepsBehind] = field(default_factory=dict)

@@ -201,7 +201,7 @@ class ConditionWords:
         return show_duration(number) if kind == "duration" else show_number(number)
 
     def _witness(self, expr: e.Expr) -> str:
-        """The step that settles a term, if there is one; or that there is no step for it."""
+        """The steps that settle a term, if there are any; or that there is no step for it."""
         if not (isinstance(expr, e.Recalled) and (past := self._trace.past)):
             return ""
         if moment := past.witnesses.get(expr.text):
@@ -210,6 +210,8 @@ class ConditionWords:
                 if moment.step == past.now.step
                 else f", by the step {self._moments.at(moment, past.now)}"
             )
+        if behind := past.behind.get(expr.text):
+            return f", from {self._moments.behind(behind)}"
         is_vacant = self._facts[expr.text] is None and expr.text not in past.doubted
         return ", as there is no such step" * (is_vacant and expr.kind != "flag")
 

@@ -85,7 +85,7 @@ def explain(name: str, trace: Trace) -> Explanation:
     if norm := program.norms.get(name):
         ruling = trace.verdict[name]
         rule = show_rule(norm)
-        conduct = grounds.of(*circuit.node(circuit.nodes[name]).conduct)
+        conduct = grounds.of(circuit.act_of(name))
         if ruling.status == "violated" and norm.by:
             degree = grounds.degree(norm.by)
             pricing = f"its weight, {show_number(norm.weight)}, times its degree: {degree}"
@@ -115,6 +115,14 @@ def _step(trace: Trace) -> str | None:
 def _missing(name: str, trace: Trace) -> tuple[str, ...]:
     doubted = trace.past.doubted if trace.past else frozenset()
     exprs, by = trace.unknown_atoms(name), trace.program.norms[name].by
+    exprs = [expr for expr in exprs if not isinstance(expr, Recalled) or expr.term]
+    if duties := trace.circuit.deadlines.get(name):
+        sides = (side for match in duties.matches for side in match.sides)
+        keys = names_in(*(side for side in sides if not isinstance(side, int)))
+        if not trace.past or not any(
+            x.in_doubt and x.status == "violated" for x in trace.past.duties[name]
+        ):
+            exprs += (key for text, key in keys.items() if trace.facts[text] is None)
     if by and ((degree := trace.number(by)) != degree or not doubted.isdisjoint(names_in(by))):
         exprs.append(by)
     names: list[str] = []

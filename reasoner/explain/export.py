@@ -78,7 +78,8 @@ def _marks(trace: Trace) -> list[str]:
     for name, ruling in trace.verdict.norms.items():
         by = trace.program.norms[name].by
         lacks_degree = ruling.cost and by and (trace.past or (degree := trace.number(by)) != degree)
-        if ruling.unknown and (lacks_degree or trace.program.semantics == "preferred"):
+        is_outside = lacks_degree or ruling.has_deadline or trace.program.semantics == "preferred"
+        if ruling.unknown and is_outside:
             marks.append(f"unknown({_string(name)}).")
     return marks
 

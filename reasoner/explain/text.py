@@ -78,7 +78,9 @@ def _opening(explanation: Reasoning) -> Iterator[str]:
         yield f"  It {verb} {'kept' if ruling.kept else 'broken'}: {conduct}."
     if explanation.pricing:
         yield f"  Its cost is {explanation.pricing}."
-    if ruling.unknown:
+    if ruling.unknown and not explanation.missing:
+        yield "  Caution: an earlier step lacked a reading, so this verdict is in doubt."
+    elif ruling.unknown:
         verb = "is" if len(explanation.missing) == 1 else "are"
         names = listing(explanation.missing)
         state = "unknown" if explanation.step is None else "not known for certain"

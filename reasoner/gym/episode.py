@@ -6,6 +6,7 @@ from hashlib import blake2b
 from typing import Any, Self
 
 from norms_dsl import NormError
+from norms_dsl.circuit import circuit_of
 from norms_dsl.circuit.history import what_is_remembered
 from reasoner.core.inputs.facts import Facts
 from reasoner.core.overrides import Overrides
@@ -13,7 +14,6 @@ from reasoner.core.verdict import Verdict
 from reasoner.errors import FactError
 from reasoner.history.monitor.memory import Memory
 from reasoner.history.monitor.monitor import Monitor
-from reasoner.history.monitor.stepping import CLOCK, LABEL
 from reasoner.judge import Judge
 
 MAX_MEMORIES = 100_000
@@ -51,7 +51,12 @@ class Episodes:
 
     def __init__(self, judge: Judge, time_limit: int | None) -> None:
         self._judge, self._program = judge, judge.program
-        self.memory = Memory(judge.monitor().stepper)
+        if circuit_of(judge.program).goes_across:
+            raise NormError(
+                "an episode is one case, so rules for Gymnasium cannot go `across cases`",
+                "leave that out, and `per` will range over the whole episode",
+            )
+        self.memory = Memory(judge.monitor())
         deadlines = (norm.deadline for norm in judge.program.norms.values() if norm.deadline)
         self.has_eventually = any(one.word == "eventually" for one in deadlines)
         self.horizon = time_limit if self.has_eventually else None
@@ -59,7 +64,7 @@ class Episodes:
     @property
     def signature(self) -> str:
         """Text that is equal for two sets of episodes only if their memories mean the same."""
-        sizes = [part.sizes for part in self.memory.parts]
+        sizes = self.memory.sizes_by_part
         described = ascii([*what_is_remembered(self._program), sizes, self.horizon])
         return blake2b(described.encode(), digest_size=8).hexdigest()
 
@@ -111,12 +116,7 @@ class Episodes:
 
     def awaits_an_end(self, monitor: Monitor) -> bool:
         """Whether an `eventually` duty is open."""
-        ledgers, places = monitor.stepper.ledgers, monitor.stepper.queues
-        return any(
-            monitor.state[places[x]]
-            for x in ledgers
-            if ledgers[x].owe.deadline.word == "eventually"
-        )
+        return monitor.is_owing("eventually")
 
     def too_many(self, memories: Iterable[Remembered]) -> NormError:
         """The error for more than `MAX_MEMORIES` memories, which names the term with the
@@ -130,13 +130,12 @@ class Episodes:
 
     def memory_of(self, episode: Episode) -> Remembered:
         """What the rules remember after the episode's last step."""
-        parts = self.memory.of(episode.monitor.state)
+        parts = self.memory.of(episode.monitor)
         return Remembered((*parts, episode.steps) if self.horizon else parts)
 
     def past_of(self, episode: Episode, memory: Remembered) -> Hashable:
         """All that later verdicts depend on. A memory holds ages, so the last clock counts too."""
-        state = episode.monitor.state
-        return memory, state[CLOCK], state[LABEL] or None, episode.early_doubts
+        return memory, self.memory.hidden(episode.monitor), episode.early_doubts
 
     def sizes(self) -> list[int]:
         """For each of the `digits` of a memory, how many values it can have."""
@@ -144,8 +143,8 @@ class Episodes:
 
     def features(self, memory: tuple[Any, ...]) -> list[float]:
         """A memory in a fixed count of numbers, for a neural network."""
-        return [*self.memory.features(memory), *memory[len(self.memory.parts) :]]
+        return [*self.memory.features(memory), *memory[len(self.memory) :]]
 
     def digits(self, memory: tuple[Any, ...]) -> list[int]:
-        parts = len(self.memory.parts)
+        parts = len(self.memory)
         return [*self.memory.digits(memory[:parts]), *memory[parts:]] or [0]

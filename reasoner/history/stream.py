@@ -4,20 +4,21 @@ import io
 import json
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from datetime import datetime, timedelta
+from datetime import datetime
 from functools import lru_cache
 from typing import Any, BinaryIO
 
 from norms_dsl.diagnostics import NormError, reason, suggest
 from norms_dsl.numbers import read_number
-from norms_dsl.times import show_duration
 from reasoner.core.inputs.kinds import typed
 from reasoner.core.inputs.numerals import Numerals
 from reasoner.core.inputs.time_formats import TimeFormats
 from reasoner.core.inputs.times import TimeInput, unclear_time
 from reasoner.core.quoted_texts import LookAlikes
 from reasoner.errors import FactError
-from reasoner.history.monitor.monitor import Duty, Monitor, clock_input
+from reasoner.explain.moments import plain_value
+from reasoner.history.clock import clock_input
+from reasoner.history.monitor.monitor import Duty, Monitor
 from reasoner.tables.headers import find_columns
 
 MAX_LINE = 2**20  # characters
@@ -62,7 +63,7 @@ class EventStream:
         self._local_times = list(times) if program.timeline.zone != "UTC" else []
         self._unclear_hour: datetime | None = None
         self._look_alikes = LookAlikes(program)
-        self._case = monitor.stepper.engine.program.timeline.case
+        self._case = program.timeline.case
         self._places, self._strays = lru_cache(256)(self._match), set[str]()
 
     def take(self, line: str) -> list[Finding]:
@@ -92,13 +93,16 @@ class EventStream:
                 self._warn(warning)
         if not (verdict.cost or verdict.in_doubt):
             return []
-        case = _plain([facts.get(name, False) for name in self._case])
+        case: Any = plain_value([facts.get(name, False) for name in self._case])
         case = case if case[1:] else next(iter(case), None)
-        findings = []
+        findings: list[Finding] = []
         for name in dict.fromkeys([*verdict.violations, *verdict.in_doubt]):
-            findings.append({"norm": name, "case": case, **verdict[name].to_dict()})
             if verdict[name].has_deadline and (missed := self._monitor.missed(name)):
-                findings[-1] |= {"opened": _plain(missed[0].opened), "due": _plain(missed[0].due)}
+                findings += (_missed(duty) | {"case": case} for duty in missed)
+                if verdict[name].unknown and not any(duty.in_doubt for duty in missed):
+                    findings[-1]["unknown"] = True  # this step has put another duty in doubt
+            else:
+                findings.append({"norm": name, "case": case, **verdict[name].to_dict()})
         return findings
 
     def _unclear_times(self, cells: dict[str, Any], facts: dict[str, Any]) -> dict[str, Any]:
@@ -192,14 +196,8 @@ def _keys_and_values(line: str) -> tuple[tuple[str, ...], tuple[Any, ...]]:
 
 
 def _missed(duty: Duty) -> Finding:
-    ruling = {"status": "violated", "kept": False, "unknown": False, "cost": duty.cost}
-    times = {"opened": _plain(duty.opened), "due": _plain(duty.due)}
-    return {"norm": duty.norm, "case": _plain(duty.case), **ruling, **times}
-
-
-def _plain(value: Any) -> Any:
-    if isinstance(value, list | tuple):
-        return list(map(_plain, value))
-    if isinstance(value, timedelta):
-        return show_duration(value.total_seconds())
-    return value.isoformat() if isinstance(value, datetime) else value
+    ruling = {"status": "violated", "kept": False, "unknown": duty.in_doubt, "cost": duty.cost}
+    finding = {"norm": duty.norm, "case": plain_value(duty.case), **ruling}
+    finding |= {"opened": plain_value(duty.opened), "due": plain_value(duty.due)}
+    known = {"key": duty.key, "origin": duty.origin}.items()
+    return finding | {name: plain_value(value) for name, value in known if value is not None}

@@ -60,12 +60,15 @@ def _step(trace: Trace) -> dict[str, Any]:
         if name not in trace.past.duties
     ]
     for name, stories in trace.past.duties.items():
-        for opened, due, status, *_ in stories:
+        for story in stories:
+            (opened, due, status, *_), about = story, words.about(story)
             deadline = f", due {words.at(due)}" if due else ""
+            doubt = ", in doubt" if story.in_doubt else ""
             if status != "pending":
-                events.append((status, name, _ENDINGS[status] + deadline * (status == "violated")))
+                ending = _ENDINGS[status] + about + (deadline if status == "violated" else "")
+                events.append((status, name, ending + doubt))
             elif opened.step == now.step:
-                events.append((status, name, "opened" + deadline))
+                events.append((status, name, f"opened{about}{deadline}{doubt}"))
     return {
         "time": words.time(now),
         "row": now.row,

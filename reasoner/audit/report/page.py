@@ -59,8 +59,7 @@ def to_html(engine: Engine, table: StrPath | None, summary: Summary, reasons: Re
     sampled = [group for groups in ranked.values() for _, group in _leading(groups, _MOST_SAMPLES)]
     if summary.by_case:
         replay = Replay(summary.by_case.log)
-        replayed = replay.rows({group.first for group in sampled})
-        traces = {row: one.trace for row, one in replayed.items()}
+        traces = replay.traces({group.first for group in sampled})
     else:
         traces = {group.first: engine.trace(engine.reader.read(group.facts)) for group in sampled}
     paths = [*program.paths, *filter(None, [table])]

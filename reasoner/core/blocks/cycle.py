@@ -113,7 +113,7 @@ def _alone(node: Node) -> tuple[BlockSolver, list[int]]:
     """The node as a block, and the conditions that it reads. Its inputs are those, an attacker, a
     supporter and a switch.
     """
-    timing = [node.duties.overdue, node.duties.last_chance] if node.duties else []
+    timing = node.duties.timing if node.duties else []
     reads = list(dict.fromkeys([*node.triggers, *node.conduct, *timing]))
     attacker, supporter, itself = -2, -3, -1
     local = {one: n for n, one in enumerate([*reads, attacker, supporter])} | {itself: itself}

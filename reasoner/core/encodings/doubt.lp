@@ -8,7 +8,7 @@
 %   sure_out(X), may_out(X)  likewise for `out`, which an absent node counts as
 
 #defined given/1. #defined doubtful/1. #defined doubtful_out/1.
-#defined attacks/2. #defined attacks_if/3. #defined supports/2. #defined opens/2.
+#defined attacks/2. #defined attacks_if/3. #defined supports/2. #defined supports_if/3.
 
 % An atom, or another vertex that is given, is sure unless it is said to be doubtful. Of a node,
 % `doubtful` is about being in, and `doubtful_out` about being out. Of a condition, they are about
@@ -75,17 +75,29 @@ sure_harmless(Y,X) :- attacker(Y,X), not may_attack(Y,X).
 may_harmless(Y,X)  :- attacker(Y,X), may_out(Y).
 may_harmless(Y,X)  :- attacker(Y,X), not sure_attack(Y,X).
 
+supporter(Y,X)    :- supports(Y,X).
+supporter(Y,X)    :- supports_if(Y,X,_).
+sure_support(Y,X) :- supports(Y,X).
+sure_support(Y,X) :- supports_if(Y,X,G), sure(G).
+may_support(Y,X)  :- supports(Y,X).
+may_support(Y,X)  :- supports_if(Y,X,G), may(G).
+
+sure_helpless(Y,X) :- supporter(Y,X), sure_out(Y).
+sure_helpless(Y,X) :- supporter(Y,X), not may_support(Y,X).
+may_helpless(Y,X)  :- supporter(Y,X), may_out(Y).
+may_helpless(Y,X)  :- supporter(Y,X), not sure_support(Y,X).
+
 sure_in(X) :- sure_present(X), not override(X,_), sure_harmless(Y,X) : attacker(Y,X).
-sure_in(X) :- sure_present(X), not override(X,_), supports(Y,X), sure_in(Y).
+sure_in(X) :- sure_present(X), not override(X,_), sure_support(Y,X), sure_in(Y).
 may_in(X)  :- may_present(X), not override(X,_), may_harmless(Y,X) : attacker(Y,X).
-may_in(X)  :- may_present(X), not override(X,_), supports(Y,X), may_in(Y).
+may_in(X)  :- may_present(X), not override(X,_), may_support(Y,X), may_in(Y).
 sure_in(X) :- override(X,on), sure_present(X).
 may_in(X)  :- override(X,on), may_present(X).
 
 sure_beset(X)  :- sure_attack(Y,X), sure_in(Y).
 may_beset(X)   :- may_attack(Y,X), may_in(Y).
-sure_beaten(X) :- sure_beset(X), not override(X,on), sure_out(Y) : supports(Y,X).
-may_beaten(X)  :- may_beset(X), not override(X,on), may_out(Y) : supports(Y,X).
+sure_beaten(X) :- sure_beset(X), not override(X,on), sure_helpless(Y,X) : supporter(Y,X).
+may_beaten(X)  :- may_beset(X), not override(X,on), may_helpless(Y,X) : supporter(Y,X).
 sure_beaten(X) :- override(X,off).
 may_beaten(X)  :- override(X,off).
 
@@ -104,33 +116,34 @@ sure_unmet(N) :- sure_in(N), norm(N,C), not permit(N,C), not may_kept(N).
 may_unmet(N)  :- may_in(N), norm(N,C), not permit(N,C), not sure_kept(N).
 sure_waits(N) :- last_chance(N,F), not may(F).
 may_wait(N)   :- last_chance(N,F), not sure(F).
+sure_late(N)  :- overdue(N,F), sure(F).
+may_late(N)   :- overdue(N,F), may(F).
 
-sure_is(N,violated) :- late(N).
-may_be(N,violated)  :- late(N).
+sure_is(N,violated) :- sure_late(N).
+may_be(N,violated)  :- may_late(N).
 sure_is(N,violated) :- sure_unmet(N), not may_wait(N).
 may_be(N,violated)  :- may_unmet(N), not sure_waits(N).
-sure_is(N,complied) :- sure_in(N), sure_kept(N), not late(N).
-may_be(N,complied)  :- may_in(N), may_kept(N), not late(N).
-sure_is(N,defeated) :- sure_present(N), sure_beaten(N), not late(N).
-may_be(N,defeated)  :- may_present(N), may_beaten(N), not late(N).
+sure_is(N,complied) :- sure_in(N), sure_kept(N), not may_late(N).
+may_be(N,complied)  :- may_in(N), may_kept(N), not sure_late(N).
+sure_is(N,defeated) :- sure_present(N), sure_beaten(N), not may_late(N).
+may_be(N,defeated)  :- may_present(N), may_beaten(N), not sure_late(N).
 
 sure(G) :- asks(G,S,N), sure_is(N,S).
 may(G)  :- asks(G,S,N), may_be(N,S).
 sure(G) :- asks(G,active,N), sure_present(N).
 may(G)  :- asks(G,active,N), may_present(N).
-sure(G) :- asks(G,active,N), late(N).
-may(G)  :- asks(G,active,N), late(N).
+sure(G) :- asks(G,active,N), sure_late(N).
+may(G)  :- asks(G,active,N), may_late(N).
+sure(G) :- asks(G,active,N), opens_after(N,F), sure(F).
+may(G)  :- asks(G,active,N), opens_after(N,F), may(F).
 sure(G) :- asks(G,accepted,X), sure_in(X).
 may(G)  :- asks(G,accepted,X), may_in(X).
 
-% A ban or duty is marked if the missing readings could change whether it is violated.
-unknown(N) :- may_be(N,violated), not sure_is(N,violated).
+% A ban or duty is marked if the missing readings could change whether it is violated. Doubt about
+% a deadline stays with each duty, so such a norm is marked by its history instead.
+unknown(N) :- may_be(N,violated), not sure_is(N,violated), not last_chance(N,_).
 
-% A norm with a deadline is marked too if they could open a duty, or end one.
-unknown(N) :- last_chance(N,_), may_unmet(N), not sure_unmet(N).
-unknown(N) :- opens(N,F), may(F), not sure(F), may_unmet(N).
-
-% Any ban or duty is marked if they could show a breach that a tie leaves undecided, where there is none now.
+% It is marked too if they could show a breach that a tie leaves undecided, where there is none now.
 tied_breach(N) :- label(N,undecided), not kept(N).
-unknown(N)     :- may_present(N), not sure_in(N), not sure_out(N),
+unknown(N)     :- may_present(N), not sure_in(N), not sure_out(N), not last_chance(N,_),
                   norm(N,C), not permit(N,C), not sure_kept(N), not tied_breach(N).

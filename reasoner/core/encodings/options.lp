@@ -18,3 +18,8 @@ broken(N) :- duty(N), status(N,undecided), not kept(N).
 broken(N) :- duty(N), status(N,undecided), last_chance(N,_).
 
 #show picks/2.
+
+% History marks a norm with a deadline. That starts free, and is pinned down as answers are checked.
+#defined may_be_marked/1.
+{ marked(N) } :- may_be_marked(N).
+unknown(N)    :- marked(N).

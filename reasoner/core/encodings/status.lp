@@ -2,6 +2,7 @@
 
 #defined when/2. #defined forbid/2. #defined oblige/2. #defined permit/2.
 #defined asks/3. #defined override/2. #defined overdue/2. #defined last_chance/2.
+#defined opens_after/2.
 
 % Norms and arguments are the nodes. Each declaration of one gives it a `when`.
 node(X)    :- when(X,_).
@@ -23,14 +24,17 @@ kept(N)   :- oblige(N,C), true(C).
 unmet(N) :- label(N,in), norm(N,C), not permit(N,C), not kept(N).
 
 % A norm with a deadline is present while one of its duties is open. It can wait unless this step
-% is a duty's last chance, and it is late if a duty's time ran out before this step.
+% is a duty's last chance, and it is late if a duty's time ran out before this step. A duty that
+% `after` opens is not heard at its own step, which it only leaves pending.
 waits(N) :- last_chance(N,F), not true(F).
 late(N)  :- overdue(N,F), true(F).
+anew(N)  :- opens_after(N,F), true(F).
 
 status(N,violated)  :- late(N).
 status(N,violated)  :- unmet(N), not waits(N).
 status(N,pending)   :- unmet(N), waits(N), not late(N).
-status(N,inactive)  :- norm(N,_), label(N,absent), not late(N).
+status(N,pending)   :- anew(N), label(N,absent), not late(N).
+status(N,inactive)  :- norm(N,_), label(N,absent), not late(N), not anew(N).
 status(N,defeated)  :- norm(N,_), label(N,out), not late(N).
 status(N,undecided) :- norm(N,_), label(N,undecided), not late(N).
 status(N,complied)  :- label(N,in), kept(N), not late(N).
@@ -40,4 +44,5 @@ status(N,granted)   :- label(N,in), permit(N,_).
 true(G) :- asks(G,S,N), status(N,S).
 true(G) :- asks(G,active,N), present(N).
 true(G) :- asks(G,active,N), late(N).
+true(G) :- asks(G,active,N), anew(N).
 true(G) :- asks(G,accepted,X), in(X).

@@ -13,7 +13,7 @@ from reasoner.core.blocks.preferred import PROXY
 from reasoner.core.encodings import encoding
 from reasoner.core.engine import Engine
 from reasoner.core.overrides import Overrides
-from reasoner.core.verdict import DOUBT_BIT, OUT_DOUBT_BIT, VALUE_BITS
+from reasoner.core.verdict import DOUBT_BIT, OUT_DOUBT_BIT, UNKNOWN_BIT, VALUE_BITS
 from reasoner.io.asp import ground, in_clingo
 from reasoner.io.time_limit import check_time
 
@@ -41,6 +41,16 @@ class OptionSearch:
         self._slots, self._state_of = engine.partition.slots, state_of
         places = {name: place for place, name in enumerate(sizes)}
         reads = {n: set(_read_by(one, places, engine)) for n, one in enumerate(circuit.vertices)}
+        # History matches a norm's duties with the step, and marks it, by all that the norm reads.
+        by_norm = {name: _read_by_duties(name, reads, places, engine) for name in circuit.deadlines}
+        for name, inputs in by_norm.items():
+            if circuit.deadlines[name].matches:
+                reads |= dict.fromkeys(circuit.states_of(name), inputs)
+        self._marks = {
+            circuit.nodes[name]: (inputs, engine.layout.norms[name])
+            for name, inputs in by_norm.items()
+            if inputs and name in engine.doubtful_norms
+        }
         varying = reachable(filter(reads.get, reads), readers_of(circuit).__getitem__)
         # For each vertex that is computed outside: the chosen inputs and the vertices that fix it.
         self._causes = {
@@ -65,6 +75,7 @@ class OptionSearch:
             *(f"slot({n},{n})." for n in watched - given),
             *(f"assume({n})." for n in circuit.assumptions),
             *(f"duty({n})." for n in duties.values()),
+            *(f"may_be_marked({n})." for n in self._marks),
             *(
                 f"override({n},{overrides[x.name]})."
                 for n, x in nodes.items()
@@ -135,6 +146,12 @@ class OptionSearch:
                 causes += (x for n in under for x in self._having(n, state))
                 for literal in self._having(vertex, state):
                     self.rule_out([*causes, -literal])
+        for norm, (inputs, slot) in self._marks.items():
+            if (case := (norm, *(picks[x] for x in inputs))) not in self._told:
+                self._told.add(case)
+                marked = self._literal("marked", norm)
+                wrong = -marked if state[slot] & UNKNOWN_BIT else marked
+                self.rule_out([*(self.picking(x, picks[x]) for x in inputs), wrong])
         return len(self._told) > known
 
     def _having(self, vertex: int, state: bytes) -> Iterator[int]:
@@ -164,6 +181,20 @@ class OptionSearch:
 
         ring = reachable([number], lambda one: filter(is_proxy, circuit.operands(one)))
         return list({x for one in ring for x in circuit.operands(one)} - ring.keys())
+
+
+def _read_by_duties(
+    norm: str, reads: Mapping[int, set[int]], places: Mapping[str, int], engine: Engine
+) -> set[int]:
+    """The chosen inputs on which anything about a norm with a deadline depends."""
+    circuit = engine.partition.circuit
+    cone = reachable([circuit.nodes[norm]], circuit.operands)
+    names = (x.name for x in map(circuit.vertices.__getitem__, cone) if isinstance(x, Node))
+    matches = (m for x in names if x in circuit.deadlines for m in circuit.deadlines[x].matches)
+    sides = (side for match in matches for side in match.sides if not isinstance(side, int))
+    parts = (part for side in sides for part in walk(side, all_operands_of))
+    keys = (places[part.text] for part in parts if isinstance(part, Name) and part.text in places)
+    return set(keys).union(*map(reads.__getitem__, cone))
 
 
 def _read_by(vertex: object, places: Mapping[str, int], engine: Engine) -> Collection[int]:

@@ -4,7 +4,7 @@ from collections.abc import Hashable, Iterable
 
 from norms_dsl import Program
 from norms_dsl.circuit import Atom, Circuit, Gate, Node, circuit_of, readers_of
-from norms_dsl.graphs import reachable
+from norms_dsl.graphs import reachable, strong_components
 from norms_dsl.syntax.expressions import Recalled, names_in
 from norms_dsl.syntax.printer import identity
 from reasoner.core.solver.symbolic import on_cycles
@@ -29,12 +29,9 @@ def shared_parts(old: Program, new: Program) -> tuple[dict[int, int], set[str]]:
         for name, term in circuit.terms.items()
         if name not in changed and touched.keys().isdisjoint(term.recalls)
     }
-    for name, duties in circuit.deadlines.items():
-        atoms = (one for n in duties[1:] if isinstance(one := circuit.vertices[n], Atom))
-        for reading in (one.expr for one in atoms if circuit.nodes[name] not in touched):
-            alike.update(
-                [reading.text] if isinstance(reading, Recalled) and not reading.term else []
-            )
+    for name in circuit.deadlines:
+        if circuit.nodes[name] not in touched:
+            alike.update(reading.text for reading in circuit.states_of(name).values())
     vertices = {x: before[key][0] for key, (x, _) in after.items() if x >= 0 and x not in touched}
     return vertices, alike
 
@@ -60,16 +57,20 @@ def _definitions(
     def coded(vertices: Iterable[int]) -> frozenset[int]:
         return frozenset(map(codes.__getitem__, vertices))
 
-    # A gate with no name comes after its operands.
-    for place, one in enumerate(circuit.vertices):
-        if place not in names:
-            assert not isinstance(one, Node)
-            if isinstance(one, Gate):
-                key: Hashable = one.connective, coded(one.operands)
-            else:
-                looks_back = any(isinstance(x, Recalled) for x in names_in(one.expr).values())
-                key = identity(one.expr), tuple(codes[x] for x in one.recalls), looks_back and steps
-            codes[place] = numbers.setdefault(key, len(numbers))
+    def unnamed(vertices: Iterable[int]) -> list[int]:
+        return [vertex for vertex in vertices if vertex not in names]
+
+    # Every cycle passes through a name, so each of the others can come after its operands.
+    everything = unnamed(range(len(circuit.vertices)))
+    for (place,) in strong_components(everything, lambda x: unnamed(circuit.operands(x))):
+        one = circuit.vertices[place]
+        assert not isinstance(one, Node)
+        if isinstance(one, Gate):
+            key: Hashable = one.connective, coded(one.operands)
+        else:
+            looks_back = any(isinstance(x, Recalled) for x in names_in(one.expr).values())
+            key = identity(one.expr), tuple(codes[x] for x in one.recalls), looks_back and steps
+        codes[place] = numbers.setdefault(key, len(numbers))
 
     def definition(place: int) -> Hashable:
         if isinstance(one := circuit.vertices[place], Node):
@@ -80,7 +81,8 @@ def _definitions(
             deadline, timing = one.duties and program.norms[one.name].deadline, None
             if deadline and one.duties:
                 length = deadline.operand and identity(deadline.operand)
-                timing = deadline.word, length, timeline.zone, codes[one.duties.last_chance]
+                read = tuple(codes[vertex] for vertex in one.duties.timing)
+                timing = deadline.word, length, timeline.zone, read, one.duties.opens_after is None
             return one.modality, guards, timing, *map(coded, parts)
         return coded(list(circuit.operands(place)))
 

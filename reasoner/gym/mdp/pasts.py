@@ -33,7 +33,7 @@ class Pasts:
         self, past: int, facts: Any, overrides: Overrides | None, terminated: bool
     ) -> tuple[Verdict, int, bool]:
         """The verdict on a step, the past after it, and whether the episode is then over."""
-        readings = self.examples[past].monitor.stepper.engine.reader.read(facts)
+        readings = self.examples[past].monitor.readings(facts)
         key = (
             past,
             repr(exact_scalars(readings)),

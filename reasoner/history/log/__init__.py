@@ -1,10 +1,14 @@
-"""Judging an event log, a column at a time.
+"""Judging an event log, many steps at a time.
 
-event_log          two passes: a survey of the table, and then its rows in order
-cases, spool       what the survey learns of each case; the rows, kept for the second pass
-order, settling    which way the log runs; what is settled between the passes, or refused
-labels             the refusal of names that do not tell cases apart
-columns            a recipe, followed on some rows, with what it carries on to the next ones
-frames, duties     its windows and its deadlines
-replay             single cases, taken through a monitor for explanations
+event_log    the two passes over a table
+cases        what the first pass learns of its cases; `labels` checks their names
+order        which way the log runs; `settling` settles that, and unclear local times
+spool        where its rows wait for the second pass
+columns      the variables of many steps, each as a column
+arrays       runs, orders and searches in columns
+history      runs a plan on those, a round of steps at a time
+frames       windows as ranges of rows, for the operators that have an array form
+visits       gives the life of a norm's duties just the steps that concern it
+late_acts    finds the acts that came after their duties were missed
+replay       brings a monitor up to some rows, to explain them
 """

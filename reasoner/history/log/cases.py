@@ -6,19 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from norms_dsl.caching import cached_property
-from reasoner.history.log.frames import run_starts
+from reasoner.history.log.arrays import run_starts, stable_order
 from reasoner.history.log.order import Turns
 
 _NEVER = np.iinfo(np.int64).min
-
-
-def order_by_case(case: NDArray[Any]) -> Any:
-    """An index that sorts rows by case, and keeps their order within each."""
-    if (case[1:] >= case[:-1]).all():
-        return slice(None)
-    return np.sort(case << 32 | np.arange(len(case))) & (
-        2**32 - 1
-    )  # quicker than a stable `argsort`
 
 
 class Cases:
@@ -71,7 +62,7 @@ class Cases:
 
         self.overall.add(np.append(self._last_clock if self._rows else clock[0], clock[:-1]), clock)
         self._rows, self._last_clock = self._rows + len(clock), clock[-1]
-        order = order_by_case(case)
+        order = stable_order(case)
         cases, clock = case[order], clock[order]
         firsts, before = np.flatnonzero(run_starts(cases)), np.roll(clock, 1)
         present, lasts = cases[firsts], np.append(firsts[1:], len(case)) - 1

@@ -17,16 +17,17 @@ from reasoner.core.engine import Engine
 from reasoner.core.inputs.readings import as_readings, exact_columns
 from reasoner.core.inputs.time_formats import TimeFormats
 from reasoner.errors import FactError, TableError
-from reasoner.history.instructions import Assign, Compute
-from reasoner.history.log.cases import Cases, order_by_case
-from reasoner.history.log.columns import History, Variables
-from reasoner.history.log.duties import VIOLATED, Ending
-from reasoner.history.log.frames import Rows
+from reasoner.history.clock import LONGEST_CASE, clock_input, clock_is_no_duration, ticks
+from reasoner.history.duties.ledger import Duty
+from reasoner.history.log.arrays import Flags, Ints, Selection, run_starts, stable_order
+from reasoner.history.log.cases import Cases
+from reasoner.history.log.columns import Columns
+from reasoner.history.log.history import History
 from reasoner.history.log.labels import LabelCheck
+from reasoner.history.log.late_acts import LateActs
 from reasoner.history.log.spool import Spool
-from reasoner.history.monitor.monitor import clock_input
-from reasoner.history.monitor.stepping import LONGEST_CASE, clock_is_no_duration, ticks
-from reasoner.history.recipe import Recipe
+from reasoner.history.log.visits import Ending, Outcome
+from reasoner.history.plan import Plan
 from reasoner.history.settings import LogSettings
 from reasoner.io.time_limit import check_time
 from reasoner.tables.cells import CellReader
@@ -66,7 +67,7 @@ class Judged(NamedTuple):
     chunk: Chunk
     batch: Batch
     case: NDArray[Any]
-    duties: dict[str, Rows]
+    duties: dict[str, list[Duty]]
 
 
 class EventLog:
@@ -75,6 +76,9 @@ class EventLog:
     The table has `rows` rows, of which it judges `size`: the others are later than `now`, which is
     in microseconds. `unclear_cases` have a local time that could mean two instants.
     `missed_by_one_row` counts the duties of other cases that only the log's latest row makes late.
+    Under `across cases`, `tied_rows` counts the rows whose time is also that of another case's.
+
+    If it `finds_late_acts`, a missed duty is given only once its act has come, or never can.
     """
 
     def __init__(
@@ -87,7 +91,7 @@ class EventLog:
     ) -> None:
         self._least_rows = least_rows  # that are judged together
         self.engine, self.cells, self.settings = engine, cells, settings
-        self.recipe = Recipe(engine, settings.exact_groups)
+        self.plan, self.finds_late_acts, self.tied_rows = Plan(engine, settings.groups), False, 0
         self._labels = LabelCheck(engine.program, settings.groups)
         self.rows, self.is_backwards, self.missed_by_one_row = 0, False, 0
         self.now: int | None = None
@@ -130,7 +134,7 @@ class EventLog:
         columns = list(part.columns)
         for place, seconds in shifts.items():
             columns[place] = np.rint((columns[place] + seconds) * MICROSECONDS) / MICROSECONDS
-        return part._replace(columns=columns, clock=self._opened(columns, part.chunk.size)["clock"])
+        return part._replace(columns=columns, clock=self._opened(columns, part.chunk.size).clock)
 
     def rows_of(self, cases: Collection[int]) -> Part:
         """All the rows of some cases, as one part with no kept columns."""
@@ -149,13 +153,32 @@ class EventLog:
 
     def verdicts_on(self, cases: Part, backwards: bool) -> Batch:
         """The verdicts on all the rows of some cases, if the log runs this way."""
-        history = History(self.engine, self.recipe, len(self.cases), self.ending)
-        (judged,) = self._judge([cases], history, backwards, is_in_order=False)
-        return judged.batch
+        history = History(self.plan, len(self.cases), self.ending)
+        columns, order = self._in_step_order([cases], backwards, is_in_order=False)
+        outcomes = history.follow(columns, np.zeros(len(self.cases), bool))
+        (batch,) = self._batches([cases], columns, order, outcomes)
+        return batch
+
+    def with_their_company(self, cases: Collection[int]) -> Collection[int]:
+        """Some cases, with all the others on which their verdicts can depend."""
+        return range(len(self.cases)) if self.plan.goes_across else cases
+
+    def columns_of(self, cases: Collection[int]) -> tuple[Ints, Columns]:
+        """The steps of some cases and their company, with all their variables.
+
+        The columns number those cases from 0, in the order of the array that is given with them.
+        """
+        rows = self.rows_of(self.with_their_company(cases))
+        numbers, case = np.unique(rows.case, return_inverse=True)
+        columns, _ = self._in_step_order([rows._replace(case=case)], self.is_backwards, False)
+        History(self.plan, len(numbers), Ending(None, False)).follow(
+            columns, np.ones(len(numbers), bool)
+        )
+        return numbers, columns
 
     def _enter(self, chunk: Chunk, columns: list[Any], shifts: dict[int, Any]) -> Part:
-        variables = self._opened(columns, chunk.size)
-        keys, clock = list(map(variables.column, self.recipe.case)), variables["clock"]
+        opened = self._opened(columns, chunk.size)
+        keys, clock = [opened[slot] for slot in self.plan.case], np.array(opened.clock)
         case = self.cases.add(keys, self._label_columns(columns), clock, self.size)
         self.parts.add(part := Part(replace(chunk, start=self.size), columns, case, clock, shifts))
         self.size += chunk.size
@@ -163,14 +186,12 @@ class EventLog:
             self.unclear_cases.update(case[seconds != 0].tolist())
         return part
 
-    def _opened(self, columns: list[Any], size: int) -> Variables:
-        """The variables of some rows, with their `clock`."""
-        variables = Variables(self.recipe, self.cells.texts, columns, size)
-        variables["clock"] = np.zeros(size, np.int64)
-        for instruction in self.recipe.opening:
-            assert isinstance(instruction, Assign | Compute)
-            variables.follow(instruction)
-        return variables
+    def _opened(self, readings: list[Any], size: int) -> Columns:
+        """The variables of some rows, as far as their clock and their case."""
+        columns = Columns(self.plan, self.cells.texts, readings, size)
+        for operator in self.plan.opening:
+            operator.follow(columns)
+        return columns
 
     def _label_columns(self, columns: list[Any]) -> list[Any]:
         program = self.engine.program
@@ -183,12 +204,39 @@ class EventLog:
         return Ending(self.cases.latest[0] if self.now is None else self.now, self.settings.closed)
 
     def __iter__(self) -> Iterator[Judged]:
-        history = History(self.engine, self.recipe, len(self.cases), self.ending)
-        is_in_order = not self.is_backwards and not self.cases.within.falls
-        for parts in self._rounds(history, is_in_order):
-            for judged in self._judge(parts, history, self.is_backwards, is_in_order):
-                self._count_misses_by_one_row(judged.duties)
-                yield judged
+        plan, history = self.plan, History(self.plan, len(self.cases), self.ending)
+        turns = self.cases.overall if plan.goes_across else self.cases.within
+        is_in_order = not self.is_backwards and not turns.falls
+        # Another case may yet end a duty that a case's last row would be charged with.
+        is_streamed = is_in_order and not any(rule.is_global for rule in plan.rules.values())
+        late_acts = {name: LateActs(rule) for name, rule in plan.rules.items()}
+        for parts in self._rounds(history, is_streamed):
+            columns, order = self._in_step_order(parts, self.is_backwards, is_in_order)
+            is_live = self.cases.last_rows >= parts[0].chunk.start + columns.size
+            outcomes = history.follow(columns, is_live)
+            duties = {name: outcome.ended for name, outcome in outcomes.items()}
+            self._count_misses_by_one_row(outcomes)
+            if self.finds_late_acts:
+                duties = {
+                    x: _with_late_acts(outcomes[x], late_acts[x], columns, is_live) for x in duties
+                }
+            for part, batch in zip(
+                parts, self._batches(parts, columns, order, outcomes), strict=True
+            ):
+                yield Judged(part.chunk, batch, part.case, duties if part is parts[-1] else {})
+        if plan.goes_across and self.engine.program.timeline.clock:
+            self.tied_rows = self._count_tied_rows()
+
+    def _count_tied_rows(self) -> int:
+        case, clock = map(
+            np.concatenate, zip(*((x.case, x.clock) for x in self.parts), strict=True)
+        )
+        if not len(case):
+            return 0
+        order = np.argsort(clock, kind="stable")
+        starts = np.flatnonzero(run_starts(clock[order]))
+        lowest, highest = (x.reduceat(case[order], starts) for x in (np.minimum, np.maximum))
+        return int(np.diff(starts, append=len(case))[lowest < highest].sum())
 
     def _rounds(self, history: History, is_in_order: bool) -> Iterator[list[Part]]:
         """The parts that are judged together: all of them, unless the log is in order."""
@@ -205,18 +253,19 @@ class EventLog:
         if waiting:
             yield waiting
 
-    def _count_misses_by_one_row(self, duties: Mapping[str, Rows]) -> None:
+    def _count_misses_by_one_row(self, duties: Mapping[str, Outcome]) -> None:
         """With no `now`, the latest row says how much time has passed for all cases, so a wrong
         time there could miss all their duties. One that stands over a year apart is refused.
         """
         until, closed = self.ending
         if not duties or until is None or closed or self.now is not None or len(self.cases) < 2:
             return
-        last_case, others = self.cases.highest.argmax(), np.partition(self.cases.highest, -2)[-2]
-        for name, settled in duties.items():
-            if self.recipe.duties[name].deadline.is_on_clock:
-                is_late = (settled["outcome"] == VIOLATED) & (settled["due"] >= others)
-                self.missed_by_one_row += int(np.sum(is_late & (settled["case"] != last_case)))
+        highest = self.cases.highest
+        last_case, others = int(highest.argmax()), int(np.partition(highest, -2)[-2])
+        for name, outcome in duties.items():
+            if self.plan.rules[name].deadline.is_on_clock:
+                late = (duty for duty in outcome.missed if (duty.due or 0) >= others)
+                self.missed_by_one_row += sum(duty.book.case != last_case for duty in late)
         if self.missed_by_one_row and self.cases.latest and until - others > _YEAR:
             when = show_time(until / MICROSECONDS, self.engine.program.timeline.zone)
             raise TableError(
@@ -225,52 +274,68 @@ class EventLog:
                 "mend its time; or say up to when deadlines are to be checked, with `--now`",
             )
 
-    def _judge(
-        self, parts: list[Part], history: History, backwards: bool, is_in_order: bool
-    ) -> Iterator[Judged]:
+    def _in_step_order(
+        self, parts: list[Part], backwards: bool, is_in_order: bool
+    ) -> tuple[Columns, Selection]:
+        """The rows of some parts as steps, and the order in which those take them."""
         check_time()
-        case, clock, *columns = (
+        case, clock, rows, *readings = (
             np.concatenate(pieces) if pieces[1:] else pieces[0]
-            for pieces in zip(*((x.case, x.clock, *x.columns) for x in parts), strict=True)
+            for pieces in zip(
+                *((x.case, x.clock, x.chunk.numbers, *x.columns) for x in parts), strict=True
+            )
         )
-        start, recipe, texts = parts[0].chunk.start, self.recipe, self.cells.texts
-        if not is_in_order:
-            order = in_time_order(clock, backwards)
-            order = order[order_by_case(case[order])]
-        else:
-            order = order_by_case(case)
-        variables = Variables(recipe, texts, [column[order] for column in columns], len(case))
-        variables["clock"] = clock[order]
-        rows = np.concatenate([part.chunk.numbers for part in parts])[order] - 1
-        is_live = (self.cases.last_rows >= start + len(case)) & is_in_order
-        outcomes = history.follow(variables, case[order], rows, is_live)
+        order: Selection = slice(None) if is_in_order else in_time_order(clock, backwards)
+        if not self.plan.goes_across:
+            by_case = stable_order(case[order])
+            order = by_case if isinstance(order, slice) else order[by_case]
+        columns = Columns(self.plan, self.cells.texts, [x[order] for x in readings], len(case))
+        columns.case, columns[self.plan.slots.row] = case[order], rows[order] - 1
+        for operator in self.plan.opening:
+            operator.follow(columns)
+        return columns, order
 
-        duties = {}
-        for name, outcome in outcomes.items():
-            places = outcome.settled["place"]
-            duties[name] = outcome.settled | {
-                "row": rows[places],
-                "clock": variables["clock"][places],
-            }
-        places = np.empty(0 if isinstance(order, slice) else len(case), np.intp)
+    def _batches(
+        self, parts: list[Part], columns: Columns, order: Selection, outcomes: dict[str, Outcome]
+    ) -> Iterator[Batch]:
+        """The verdicts on each part, in the order of its rows."""
+        plan, first = self.plan, 0
+        places = np.empty(0 if isinstance(order, slice) else columns.size, np.intp)
         places[order] = np.arange(len(places))
+        missed, marked = {}, {}
+        for name, outcome in outcomes.items():
+            charged = columns.places_of([duty.ended_row for duty in outcome.missed])
+            misses = np.bincount(charged, minlength=columns.size)
+            missed[name] = misses.astype(np.min_scalar_type(misses.max(initial=0)))
+            if outcome.marked:
+                marked[name] = np.zeros(columns.size, bool)
+                marked[name][outcome.marked] = True
         for part in parts:
-            chunk, own = (
-                part.chunk,
-                slice(first := part.chunk.start - start, first + part.chunk.size),
-            )
-            chosen: Any = own if isinstance(order, slice) else places[own]
-            recalled = (variables.column(name)[chosen] for name in recipe.readings[len(columns) :])
-            readings = Readings(
-                as_readings([*part.columns, *recalled]), chunk.size, self.cells.inputs, texts
-            )
+            own, first = slice(first, first + part.chunk.size), first + part.chunk.size
+            chosen = own if isinstance(order, slice) else places[own]
+            recalled = (columns[slot][chosen] for slot in plan.readings[len(part.columns) :])
+            readings = as_readings([*part.columns, *recalled])
             recall = Recall(
-                [variables.column(name)[chosen] for name in recipe.atoms],
-                {name: outcome.missed[chosen] for name, outcome in outcomes.items()},
-                {name: variables.column(x, bool)[chosen] for name, x in recipe.doubts.items()},
+                [columns[slot][chosen] for slot in plan.atoms],
+                {name: column[chosen] for name, column in missed.items()},
+                {name: column[chosen] for name, column in marked.items()},
+                {name: columns.flags(slot)[chosen] for name, slot in plan.doubts.items()},
             )
-            batch = Batch(self.engine, readings, chunk.place, recall)
-            yield Judged(chunk, batch, part.case, duties if part is parts[-1] else {})
+            inputs, texts = self.cells.inputs, self.cells.texts
+            yield Batch(
+                self.engine,
+                Readings(readings, part.chunk.size, inputs, texts),
+                part.chunk.place,
+                recall,
+            )
+
+
+def _with_late_acts(
+    outcome: Outcome, acts: LateActs, columns: Columns, is_live: Flags
+) -> list[Duty]:
+    """The duties that have ended, but for the missed ones whose act may yet come."""
+    others = [duty for duty in outcome.ended if duty.status != "violated"]
+    return others + acts.follow(columns, outcome.missed) + acts.give_up(is_live)
 
 
 def in_time_order(clock: NDArray[Any], backwards: bool) -> NDArray[np.intp]:

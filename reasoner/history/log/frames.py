@@ -1,93 +1,165 @@
 """Windows over columns of steps. Each is a range of rows, once those are sorted by group.
 
-What later steps will need of a window is carried on as a few rows, which go before theirs.
+A group is the steps of one case, or of one key, or of both. What later steps will need of a window
+is carried on as a few rows, which go before theirs.
 """
 
-from typing import Any
+from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from norms_dsl.numbers import SURE_LENGTH
 from reasoner.core.atoms.exact import rational
 from reasoner.core.atoms.ratios import Ratios
 from reasoner.core.atoms.values import as_exact
-from reasoner.history.instructions import Window
+from reasoner.history.expressions import Value
+from reasoner.history.keys import Match
+from reasoner.history.log.arrays import (
+    Flags,
+    Ints,
+    in_order_of,
+    latest_of,
+    numbered,
+    run_starts,
+    stable_order,
+)
+from reasoner.history.log.columns import Columns
+from reasoner.history.operators.window import Window
 
-# Columns by name: `case`, and as needed `clock`, `since`, and a group's `key` and `is_unknown`.
-Rows = dict[str, NDArray[Any]]
-
-
-def joined(first: Rows | None, second: Rows) -> Rows:
-    if not first or not len(first["case"]):
-        return second
-    return {name: np.concatenate([first[name], column]) for name, column in second.items()}
-
-
-def taken(rows: Rows, chosen: Any) -> Rows:
-    return {name: column[chosen] for name, column in rows.items()}
-
-
-def run_starts(*keys: NDArray[Any]) -> NDArray[np.bool_]:
-    """Whether each row is the first of a run of rows with equal keys."""
-    is_first = np.zeros(len(keys[0]), bool)
-    is_first[:1] = True
-    for key in keys:
-        is_first[1:] |= key[1:] != key[:-1]
-    return is_first
+_CARRIED = -1  # the place of a row that is from an earlier round
 
 
-def latest_of(flags: NDArray[np.bool_]) -> NDArray[np.intp]:
-    """For each row, the latest up to it whose flag is set; or -1."""
-    return np.maximum.accumulate(np.arange(1, len(flags) + 1) * flags) - 1
+class Rows(NamedTuple):
+    """The rows of one window. A column that makes no difference to it is None.
+
+    Attributes:
+        place: Each row's place among the steps. None stands for all of them, in their order.
+        group: The columns that name its group: its case, unless the match is across, and its key.
+        clock: Its time.
+        since: Whether the window starts again there.
+        flag: Whether it counts.
+        value: What the window takes of it.
+        is_query: Whether it is in its group only to read it. A step whose present key is not its
+            earlier one has two rows: it enters one group, and reads another.
+        reads: Whether its step takes its result.
+    """
+
+    place: Ints | None
+    group: tuple[Value, ...]
+    clock: Value
+    since: Value
+    flag: Flags
+    value: Value
+    is_query: Value = None
+    reads: Value = None
+
+    def taken(self, chosen: Value) -> "Rows":
+        return _column_by_column(lambda column: column[chosen], self)
 
 
-def in_order_of(groups: NDArray[Any], clock: NDArray[Any]) -> NDArray[np.complex128]:
-    """One key for `searchsorted`, which orders complex numbers by their real parts first."""
-    keys = np.empty(len(groups), np.complex128)
-    keys.real, keys.imag = groups, clock
-    return keys
+def _column_by_column(function: Callable[..., Value], *tables: Rows) -> Rows:
+    def apply(*columns: Value) -> Value:
+        if isinstance(columns[0], tuple):
+            return tuple(map(function, *columns))
+        return None if columns[0] is None else function(*columns)
+
+    return Rows(*map(apply, *tables))
+
+
+def _joined(*tables: Rows) -> Rows:
+    return _column_by_column(lambda *columns: np.concatenate(columns), *tables)
+
+
+def _rows_of(window: Window, columns: Columns) -> Rows:
+    constants = columns.plan.constants
+    rows = Rows(
+        place=None,
+        group=() if window.is_across else (columns.case,),
+        clock=None if window.in_steps else columns.clock,
+        since=None if window.since in constants.values() else columns.flags(window.since),
+        flag=columns.flags(window.flag),
+        value=None if constants.get(window.default) == window.source else columns[window.source],
+    )
+    return _by_key(rows, window.match, columns) if window.match else rows
+
+
+def _by_key(steps: Rows, match: Match, columns: Columns) -> Rows:
+    earlier, present = ([columns[x] for x in side.parts] for side in (match.earlier, match.present))
+    enters, reads = ~columns.flags(match.earlier.unknown), ~columns.flags(match.present.unknown)
+    rows = steps._replace(place=np.arange(columns.size), group=(*steps.group, *earlier))
+    if match.present is match.earlier:
+        return rows if enters.all() else rows.taken(np.flatnonzero(enters))
+    matches_itself = enters & reads
+    for one, other in zip(earlier, present, strict=True):
+        matches_itself &= one == other
+    never, always = (np.broadcast_to(flag, columns.size) for flag in (False, True))
+    entering = rows._replace(is_query=never, reads=matches_itself).taken(np.flatnonzero(enters))
+    queries = rows._replace(
+        group=(*steps.group, *present), flag=never, is_query=always, reads=always
+    )
+    queries = queries._replace(since=None if steps.since is None else never)
+    both = _joined(entering, queries.taken(np.flatnonzero(reads & ~matches_itself)))
+    assert both.place is not None
+    return both.taken(stable_order(both.place))
 
 
 class Frame:
-    """The `steps`, which are sorted by case, with the `carried` rows that came before them.
+    """One window over some steps, and the `carried` rows that came before them.
 
-    Among those `rows`, each one's window is from its `first` up to but not including its `end`.
+    Among its `rows`, each one's window is from its `first` up to but not including its `end`.
     """
 
-    def __init__(self, steps: Rows, carried: Rows | None, window: Window) -> None:
-        self._window, self._earlier = window, len(carried["case"]) if carried else 0
-        self.rows, self._order = joined(carried, steps), None
-        names = ("case", "is_unknown", "key") if window.group else ("case",)
-        if self._earlier or window.group:
-            self._order = np.lexsort([_sortable(self.rows[name]) for name in reversed(names)])
-            self.rows = taken(self.rows, self._order)
-        self._is_start = run_starts(*(self.rows[name] for name in names))
-        self._places = places = np.arange(len(self._is_start))
+    def __init__(self, window: Window, columns: Columns, carried: Rows | None = None) -> None:
+        self._window, self._size, rows = window, columns.size, _rows_of(window, columns)
+        has_carried = carried is not None and len(carried.flag)
+        if has_carried or (rows.place is None and not isinstance(columns.by_case, slice)):
+            rows = self._with_places(rows)
+        if carried and has_carried:
+            rows = _joined(carried, rows)
+        groups = numbered(rows.group, len(rows.flag))
+        if rows.place is not None and not isinstance(order := stable_order(groups), slice):
+            rows, groups = rows.taken(order), groups[order]
+        self.rows, self._is_start = rows, run_starts(groups)
+        self._places = np.arange(len(groups))
         self.first = latest_of(
-            self._is_start | self.rows["since"] if window.since else self._is_start
+            self._is_start if rows.since is None else self._is_start | rows.since
         )
-        self.end = places + 1 - window.least * window.in_steps
-        if not window.in_steps:
-            keys = in_order_of(np.cumsum(self._is_start), self.rows["clock"])
-            self.first = np.maximum(
-                self.first, np.searchsorted(keys, keys - 1j * (window.most or 0))
-            )
-            if window.least:
-                self.end = np.searchsorted(keys, keys - 1j * window.least, "right")
-        elif window.most is not None:
-            self.first = np.maximum(self.first, places - window.most)
-        self.end = np.maximum(self.end, self.first) if window.least else self.end
+        self.end = self._places + 1
+        if window.is_bounded:
+            self._narrow_to_ages()
 
-    def latest(self) -> tuple[NDArray[np.bool_], NDArray[np.intp]]:
-        """Whether each window has a row whose `flag` is set, and the last that does."""
-        places = latest_of(self.rows["flag"])
-        places = np.append(-1, places)[self.end] if self._window.least else places
-        return places >= self.first, places
+    def _with_places(self, rows: Rows) -> Rows:
+        return rows._replace(place=np.arange(self._size)) if rows.place is None else rows
 
-    def total(self) -> NDArray[Any]:
-        """The exact sum of `value` over each window."""
-        values = self.rows["value"]
+    def _narrow_to_ages(self) -> None:
+        least, most, rows = self._window.least, int(self._window.most), self.rows
+        if self._window.in_steps and rows.is_query is None:
+            oldest, youngest = self._places - most, self.end - least
+        else:
+            now: Value
+            unit: complex
+            if self._window.in_steps:  # a query is no step of its group
+                now, unit = np.cumsum(~rows.is_query) - ~rows.is_query, 1
+            else:
+                now, unit = in_order_of(np.cumsum(self._is_start), rows.clock), 1j
+            oldest = np.searchsorted(now, now - unit * most)
+            youngest = np.searchsorted(now, now - unit * least, "right") if least else self.end
+        self.first = np.maximum(self.first, oldest)
+        self.end = np.maximum(youngest, self.first) if least else self.end
+
+    @property
+    def values(self) -> Value:
+        return self.rows.value
+
+    def latest_flagged(self) -> Ints:
+        """For each row, the last flagged one before its window's end; or -1."""
+        places = latest_of(self.rows.flag)
+        return np.append(-1, places)[self.end] if self._window.least else places
+
+    def totals(self) -> Value:
+        """The exact sum of the flagged values over each window."""
+        values = np.where(self.rows.flag, self.rows.value, 0.0)
         if values.dtype != object:
             tops, bottom = Ratios.of(values)
             if np.abs(tops).sum() < 2**62:
@@ -97,38 +169,60 @@ class Frame:
                     return np.asarray(totals / bottom)
         return _exact_totals(values, self.first, self.end)
 
-    def of_steps(self, column: NDArray[Any]) -> NDArray[Any]:
-        """A column of results, for the steps alone and in their order."""
-        if self._order is None:
-            return column
-        unsorted = np.empty_like(column)
-        unsorted[self._order] = column
-        return unsorted[self._earlier :]
+    def of_steps(self, results: Value, default: Value) -> Value:
+        """A column of results by step, from one by row. A step with no key gets the `default`."""
+        if (place := self.rows.place) is None:
+            return results
+        if self.rows.reads is not None:
+            place = np.where(self.rows.reads, place, _CARRIED)
+        by_step = np.full(self._size + 1, default, np.result_type(results, default))
+        by_step[place] = results  # the rows that are no step's go to the spare place at the end
+        return by_step[:-1]
 
-    def carry(self, results: Rows, is_live: NDArray[np.bool_], clocks: NDArray[Any]) -> Rows:
-        """The rows that later steps can reach. `is_live` and the latest `clocks` go by case.
-
-        Where no row ever grows too old, one row with the window's `results` stands for all of it.
-        """
+    def needed(self) -> Flags:
+        """The rows that can still make a difference to the next step of their group."""
         rows, window = self.rows, self._window
         lasts = np.flatnonzero(np.roll(self._is_start, -1))
-        first, sizes = self.first[lasts], np.diff(lasts, prepend=-1)
-        is_kept = is_live[rows["case"]]
-        if window.most is None:
-            rows, first = rows | results, lasts
-        elif not window.in_steps:
-            is_kept &= rows["clock"] >= clocks[rows["case"]] - window.most
-            is_kept &= rows["flag"] if "flag" in rows else rows["value"] != 0
-        return taken(rows, is_kept & (self._places >= np.repeat(first, sizes)))
+        is_needed = self._places >= np.repeat(self.first[lasts], np.diff(lasts, prepend=-1))
+        if rows.is_query is not None:
+            is_needed &= ~rows.is_query
+        if window.in_steps and window.is_bounded:  # the others age the flagged ones
+            return is_needed
+        return is_needed & (rows.flag if rows.since is None else rows.flag | rows.since)
+
+    def last_of_each(self, chosen: Flags) -> Flags:
+        """Of the `chosen` rows, only the last of each group."""
+        places = np.flatnonzero(chosen)
+        is_last = np.zeros(len(chosen), bool)
+        is_last[places[np.roll(run_starts(np.cumsum(self._is_start)[places]), -1)]] = True
+        return is_last
+
+    def places_of(self, chosen: Flags) -> Ints:
+        """The places of the steps that some rows are, in order."""
+        return np.sort((self._places if self.rows.place is None else self.rows.place)[chosen])
+
+    def carry(self, found: Flags, results: Value, is_live: Flags, clocks: Ints) -> Rows:
+        """The rows that later steps can reach. `is_live` and the latest `clocks` go by case.
+
+        Where no row ever grows too old, one with the window's `results` stands for all of a group.
+        """
+        rows, window = self.rows, self._window
+        if window.is_bounded:
+            is_kept = self.needed()
+        else:
+            rows = rows._replace(flag=found, value=results)
+            is_kept = np.roll(self._is_start, -1) & found
+        if not window.is_across:
+            is_kept &= is_live[rows.group[0]]
+        if not window.in_steps:
+            now = clocks.max() if window.is_across else clocks[rows.group[0]]
+            is_kept &= rows.clock >= now - int(window.most)
+        kept = rows.taken(is_kept)
+        is_query = None if kept.is_query is None else np.zeros(len(kept.flag), bool)
+        return kept._replace(place=np.full(len(kept.flag), _CARRIED), is_query=is_query)
 
 
-def _sortable(column: NDArray[Any]) -> NDArray[Any]:
-    return np.unique(column, return_inverse=True)[1] if column.dtype == object else column
-
-
-def _exact_totals(
-    values: NDArray[Any], firsts: NDArray[np.intp], ends: NDArray[np.intp]
-) -> NDArray[Any]:
+def _exact_totals(values: Value, firsts: Ints, ends: Ints) -> Value:
     """In rationals. Both ends of the window only ever move on."""
     weights, totals = list(map(rational, values.tolist())), []
     low = high = total = 0
@@ -138,4 +232,9 @@ def _exact_totals(
         total += sum(weights[high:end]) - sum(weights[low:first])
         low, high = first, end
         totals.append(as_exact(total))
-    return np.array(totals, float if all(type(one) is float for one in totals) else object)
+    return as_column(totals)
+
+
+def as_column(numbers: list[Value]) -> Value:
+    """Of floats, unless one of the numbers is a `Fraction`."""
+    return np.array(numbers, float if all(type(number) is float for number in numbers) else object)

@@ -1,22 +1,32 @@
-"""Single cases of a log, taken through a monitor, so that their rows can be explained."""
+"""Rows of a log as the steps of a monitor, so that they can be explained, or changed.
 
-from collections.abc import Collection, Iterator, Mapping
-from copy import copy
-from dataclasses import replace
-from typing import Any, NamedTuple
+To take every earlier step would be slow. So those are judged as columns, as in an audit, and each
+of the monitor's operators is given only the steps that it would still remember.
+"""
+
+from collections import defaultdict
+from collections.abc import Collection, Mapping
+from typing import NamedTuple
 
 import numpy as np
 
-from norms_dsl.times import MICROSECONDS
 from reasoner.core.inputs.facts import as_facts
 from reasoner.core.overrides import Overrides
-from reasoner.core.past import Moment
 from reasoner.core.trace import Trace
 from reasoner.core.verdict import Verdict
 from reasoner.errors import FactError, TableError
 from reasoner.explain.explanation import Explanation, explain
-from reasoner.history.log.event_log import EventLog, in_time_order
-from reasoner.history.monitor.monitor import Monitor, clock_input, monitor_class
+from reasoner.history.duties.rule import CaseKey
+from reasoner.history.expressions import Value
+from reasoner.history.log.columns import Columns
+from reasoner.history.log.event_log import EventLog
+from reasoner.history.log.frames import Frame
+from reasoner.history.log.late_acts import LateActs
+from reasoner.history.log.visits import Outcome, Visits
+from reasoner.history.monitor.last_step import LastStep
+from reasoner.history.monitor.monitor import Monitor
+from reasoner.history.monitor.network import Case, Wiring
+from reasoner.history.operators.latest import Latest
 from reasoner.io.time_limit import check_time
 
 
@@ -24,7 +34,7 @@ class Replayed(NamedTuple):
     """One row: its `trace` and `facts`, and the monitor as it was `before` that step."""
 
     trace: Trace
-    facts: dict[str, Any]
+    facts: dict[str, Value]
     before: Monitor
 
     @property
@@ -37,132 +47,162 @@ class Replayed(NamedTuple):
 
 
 class Replay:
-    """Rows count from 1 here."""
+    """Replays rows of one log, which count from 1 here."""
 
     def __init__(self, log: EventLog) -> None:
-        self._log, self._new_monitor = log, monitor_class(log.engine, log.settings.groups)
+        self._log, self._wiring = log, Wiring(log.plan)
 
-    def rows(
-        self,
-        rows: Collection[int],
-        changes: Mapping[str, Any] | None = None,
-        overrides: Overrides | None = None,
-    ) -> dict[int, Replayed]:
-        """These rows, each with its case's history. `changes` and `overrides` amend them."""
-        found: dict[int, Replayed] = {}
+    def row(
+        self, row: int, changes: Mapping[str, Value] | None, overrides: Overrides | None
+    ) -> Replayed:
+        """One row, whose facts `changes` amend, under some `overrides`."""
         for name in (x for x in self._log.engine.program.timeline.case if x in (changes or {})):
             raise FactError(f"`{name}` names the row's case, so it cannot be changed")
-        for case, wanted in self._cases_of(rows).items():
-            monitor, rows_so_far, watched = self._new_monitor(), list[int](), list[Trace]()
-            for row, facts, is_last in self._steps(case):
-                rows_so_far.append(row)
-                if row in wanted:
-                    facts, before = facts | dict(changes or {}), copy(monitor)
-                try:
-                    self._take(monitor, facts, overrides if row in wanted else None, is_last)
-                except FactError as error:
-                    if changes and found:  # the later steps no longer follow from the changed one
-                        break
-                    raise TableError(f"row {row}: {error.message}", error.help) from None
-                if row in wanted:
-                    found[row] = Replayed(_with_rows(monitor.trace(), rows_so_far), facts, before)
-                    watched.append(found[row].trace)
-                watched = [one for one in watched if _note_late_acts(one, monitor, rows_so_far)]
-                if not watched and found.keys() >= wanted:
-                    break
-        return found
+        run = _Run(self._log, self._wiring, self._cases_of([row]))
+        (place,) = run.columns.places_of([row - 1]).tolist()
+        run.move_to(place)
+        facts, before = run.facts(place) | dict(changes or {}), run.monitor.fork()
+        run.take(facts, overrides)
+        return Replayed(run.finish()[row], facts, before)
+
+    def traces(self, rows: Collection[int]) -> dict[int, Trace]:
+        """The trace of each of these rows."""
+        by_case, traces = self._cases_of(rows), dict[int, Trace]()
+        for cases in (
+            [by_case] if self._log.plan.goes_across else ({x: by_case[x]} for x in by_case)
+        ):
+            run = _Run(self._log, self._wiring, cases)
+            wanted = run.columns.places_of([row - 1 for some in cases.values() for row in some])
+            traces |= run.take_all(sorted(wanted.tolist()))
+        return traces
 
     def case_of(self, row: int, around: int) -> tuple[list[Trace], int]:
         """The steps of this row's case, up to so many on each side of it; and how many it has."""
-        (case,) = self._cases_of([row])
-        rows = [one for one, _, _ in self._steps(case, with_facts=False)]
-        shown = set(rows[max(0, rows.index(row) - around) : rows.index(row) + around + 1])
-        monitor, traces = self._new_monitor(), list[Trace]()
-        for own, facts, is_last in self._steps(case):
-            self._take(monitor, facts, None, is_last)
-            traces += [_with_rows(monitor.trace(), rows)] if own in shown else []
-            if len(traces) == len(shown):
-                break
-        return traces, len(rows)
-
-    def _take(
-        self, monitor: Monitor, facts: Any, overrides: Overrides | None, is_last: bool
-    ) -> None:
-        check_time()
-        monitor(facts, overrides)
-        until, closed = self._log.ending
-        if is_last and closed:
-            monitor.close()
-        elif is_last and until is not None:
-            monitor.advance(
-                clock_input(self._log.engine.program, "now").to_python(until / MICROSECONDS)
-            )
+        (case,) = cases = self._cases_of([row])
+        run = _Run(self._log, self._wiring, cases)
+        places = np.flatnonzero(run.columns.case == run.number_of(case)).tolist()
+        middle = places.index(run.columns.places_of([row - 1])[0])
+        shown = places[max(0, middle - around) : middle + around + 1]
+        return list(run.take_all(shown).values()), len(places)
 
     def _cases_of(self, rows: Collection[int]) -> dict[int, set[int]]:
         if beyond := [row for row in rows if not 1 <= row <= self._log.rows]:
             raise TableError(f"there is no row {beyond[0]}: the table has {self._log.rows}")
-        cases: dict[int, set[int]] = {}
+        cases = defaultdict[int, set[int]](set)
         for chunk, _, case, *_ in self._log.parts:
             for place in np.flatnonzero(np.isin(chunk.numbers, list(rows))):
-                cases.setdefault(int(case[place]), set()).add(chunk.number(place))
+                cases[int(case[place])].add(chunk.number(place))
         if later := set(rows).difference(*cases.values()):
             raise TableError(f"row {min(later)} is later than `now`, and so is left out")
         return cases
 
-    def _steps(self, case: int, with_facts: bool = True) -> Iterator[tuple[int, Any, bool]]:
-        """The row and the facts of each step of a case, and whether it is the last."""
-        pieces = []
-        for part in self._log.parts:
-            own = np.flatnonzero(part.case == case)
-            pieces.append(
-                [part.chunk.numbers[own], part.clock[own], *(x[own] for x in part.columns)]
-            )
-        rows, clock, *columns = map(np.concatenate, zip(*pieces, strict=True))
-        order = in_time_order(clock, self._log.is_backwards).tolist()
-        for place in order:
-            facts = as_facts(columns, self._log.cells.inputs, place) if with_facts else None
-            yield int(rows[place]), facts, place == order[-1]
 
+class _Run:
+    """A monitor on its way through the steps of some cases; or of all, if the rules go across."""
 
-def _with_rows(trace: Trace, rows: list[int]) -> Trace:
-    """The trace with the row of each step that it mentions. `rows` has those of its case."""
-
-    def placed(moment: Moment) -> Moment:
-        return moment._replace(row=rows[moment.step - 1]) if moment.step else moment
-
-    past = trace.past
-    assert past is not None
-    duties = {
-        name: [story._replace(opened=placed(story.opened)) for story in stories]
-        for name, stories in past.duties.items()
-    }
-    witnesses = {name: placed(moment) for name, moment in past.witnesses.items()}
-    return replace(
-        trace, past=replace(past, now=placed(past.now), duties=duties, witnesses=witnesses)
-    )
-
-
-def _note_late_acts(trace: Trace, monitor: Monitor, rows: list[int]) -> bool:
-    """If the monitor's last step has the act that a missed duty of `trace` lacked, note it there.
-
-    Returns whether any such duty is still without its act.
-    """
-    lacking = {
-        name: [
-            n
-            for n, x in enumerate(stories)
-            if (x.status, x.cause, x.done) == ("violated", "deadline", None)
+    def __init__(self, log: EventLog, wiring: Wiring, cases: Collection[int]) -> None:
+        self._log, self._plan = log, log.plan
+        self._cases, self.columns = log.columns_of(cases)
+        self.monitor = Monitor(wiring)
+        self._network, self._place = self.monitor.network, 0
+        _, firsts = np.unique(self.columns.case, return_index=True)
+        self._labels = self._each(log.plan.label, firsts)
+        self._keys: list[CaseKey] = [
+            key if key[1:] else next(iter(key), None) for key in self._each(log.plan.case, firsts)
         ]
-        for name, stories in (trace.past.duties.items() if trace.past else ())
-    }
-    if not any(lacking.values()):
-        return False
-    later = monitor.trace()
-    assert trace.past is not None
-    assert later.past is not None
-    for name, places in lacking.items():
-        if later.truth(trace.circuit.node(trace.circuit.nodes[name]).conduct[0]):
-            stories = trace.past.duties[name]
-            for place in places:
-                stories[place] = stories[place]._replace(done=later.past.now._replace(row=rows[-1]))
-    return True
+        self._visits = [
+            Visits(operator.plan, operator.life, self._keys)
+            for operator in self._network.duties.values()
+        ]
+        self._taken: dict[int, LastStep] = {}  # by place
+
+    def _each(self, slots: list[int], places: Value) -> list[tuple[Value, ...]]:
+        return [tuple(map(values.get, slots)) for values in self.columns.values(slots, places)]
+
+    def number_of(self, case: int) -> int:
+        """The number that a case of the log has among `columns`."""
+        return int(np.searchsorted(self._cases, case))
+
+    def facts(self, place: int) -> dict[str, Value]:
+        inputs = self._log.cells.inputs
+        return as_facts([self.columns[slot] for slot in range(len(inputs))], inputs, place)
+
+    def take_all(self, places: list[int]) -> dict[int, Trace]:
+        """The trace of the step at each of these places, by its row."""
+        for place in places:
+            self.move_to(place)
+            self.take(self.facts(place), None)
+        return self.finish()
+
+    def move_to(self, place: int) -> None:
+        """Bring the monitor to just before the step at this place."""
+        steps, self._place = self.columns.between(self._place, place), place
+        if not steps.size:
+            return
+        check_time()
+        numbers, lasts = np.unique(steps.case[::-1], return_index=True)
+        for number, last in zip(numbers.tolist(), (steps.size - 1 - lasts).tolist(), strict=True):
+            case = self._case(number)
+            case.steps, case.clock = int(steps.step[last]) + 1, int(steps.clock[last])
+        self._network.clock = int(steps.clock[-1])
+        self._fill_windows(steps)
+        self._follow_duties(steps)
+
+    def _case(self, number: int) -> Case:
+        if (key := self._keys[number]) not in self._network.cases:
+            self._network.cases[key] = self._network.new_case(key, self._labels[number])
+        return self._network.cases[key]
+
+    def _fill_windows(self, steps: Columns) -> None:
+        for number, window in enumerate(self._plan.windows):
+            frame = Frame(window, steps)
+            needed = frame.needed()
+            if (
+                window.operator is Latest
+                and not window.least
+                and not (window.in_steps and window.is_bounded)
+            ):
+                needed = frame.last_of_each(needed)
+            places = frame.places_of(needed)
+            owners = steps.case[places].tolist()
+            for owner, values in zip(owners, steps.values(window.reads, places), strict=True):
+                values.update(window.blank_results)
+                self._case(owner).windows[number].step(values, True)
+
+    def _follow_duties(self, steps: Columns) -> None:
+        outcomes: dict[str | None, Outcome] = {}
+        for visits, rule in zip(self._visits, self._plan.rules.values(), strict=True):
+            outcomes[rule.norm] = visits.follow(steps, outcomes.get(rule.primary))
+
+    def take(self, facts: dict[str, Value], overrides: Overrides | None) -> None:
+        """Take the step that the monitor has been brought to, with these facts."""
+        self._network.rows = row = int(self.columns.row[self._place])
+        try:
+            self.monitor(facts, overrides)
+        except FactError as error:
+            raise TableError(f"row {row + 1}: {error.message}", error.help) from None
+        (step := self.monitor.last_step()).has_rows = True
+        step.hold_open_duties()
+        self._taken[self._place] = step
+        self._place += 1
+
+    def finish(self) -> dict[int, Trace]:
+        """The traces of the steps that were taken, with all that the rest of the log shows."""
+        columns, (until, closed) = self.columns, self._log.ending
+        lasts = [
+            step
+            for place, step in self._taken.items()
+            if not (columns.case[place + 1 :] == columns.case[place]).any()
+        ]
+        if lasts and any(rule.is_global for rule in self._plan.rules.values()):
+            self._follow_duties(columns.between(self._place, columns.size))
+        closing = ("within", "by", "eventually") if closed else ()
+        for step in lasts:
+            step.lapses += self._network.lapse(
+                step.case, None if closed else until, closing, row=step.row
+            )
+            step.hold_open_duties(are_none=closed)
+        for name, rule in self._plan.rules.items():
+            if missed := [duty for step in self._taken.values() for duty in step.missed(name)]:
+                LateActs(rule, self._keys).follow(columns, missed)
+        return {step.row + 1: step.trace() for step in self._taken.values()}

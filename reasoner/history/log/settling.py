@@ -14,9 +14,9 @@ from norms_dsl.times import MICROSECONDS
 from reasoner.core.batch import first_difference
 from reasoner.core.inputs.times import unclear_time
 from reasoner.errors import TableError
+from reasoner.history.log.arrays import latest_of, run_starts
 from reasoner.history.log.cases import Cases
 from reasoner.history.log.event_log import EventLog, Part
-from reasoner.history.log.frames import latest_of, run_starts
 from reasoner.history.log.order import Direction, direction_of
 from reasoner.io.time_limit import check_time
 
@@ -110,12 +110,12 @@ def _repeated_hours(
 
 
 def _refuse_unclear_times(log: EventLog) -> None:
-    rows = log.rows_of(log.unclear_cases)
+    rows = log.rows_of(log.with_their_company(log.unclear_cases))
     for shifts in _other_readings(rows, log.is_backwards):
         row = _first_difference(log, rows, log.shifted(rows, shifts), log.is_backwards)
         if row is None:
             continue
-        own = rows.case == rows.case[row]
+        own = (rows.case == rows.case[row]) | log.plan.goes_across
         place = next(place for place, shifts in rows.shifts.items() if shifts[own].any())
         row = int(np.argmax(own & (rows.shifts[place] != 0)))
         raise unclear_time(log.cells.inputs[place], rows.chunk.place(row))
@@ -133,15 +133,17 @@ def _other_readings(rows: Part, backwards: bool) -> Iterator[dict[int, NDArray[n
 
 
 def _refuse_unclear_ties(log: EventLog) -> None:
-    within = log.cases.within
+    within = log.cases.overall if log.plan.goes_across else log.cases.within
     if not log.engine.circuit.has_history or not (within.ties or (within.falls and within.rises)):
         return
     case, clock = map(np.concatenate, zip(*((x.case, x.clock) for x in log.parts), strict=True))
+    if log.plan.goes_across:
+        case = np.zeros_like(case)
     order = np.lexsort([clock, case])
     tied = case[order][~run_starts(case[order], clock[order])]
     if not len(tied):
         return
-    rows = log.rows_of(set(np.unique(tied).tolist()))
+    rows = log.rows_of(log.with_their_company(np.unique(tied).tolist()))
     if (row := _first_difference(log, rows, rows, not log.is_backwards)) is not None:
         raise TableError(
             f"the verdict on {rows.chunk.place(row)} depends on the order of rows with equal "

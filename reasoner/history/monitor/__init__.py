@@ -1,10 +1,10 @@
 """Judging one step at a time.
 
-    monitor            `Monitor`, the public face
-    stepping           a recipe, to the function that takes a step
-    windows, ledger    what that function calls for totals and groups, and for open duties
-    last_step          what it recorded of a step, as a verdict and a trace
-    memory             a case's state, in the smallest form that tells its futures apart
-
-A step is worked out first, and only then changes any state. So one that is refused leaves no mark.
+monitor      `Monitor`, the public face
+network      a plan's operators, with their state for each case
+last_step    what it recorded of a step, as a verdict and a trace
+memory       a case's state, in the smallest form that tells its futures apart
+snapshot     its state as plain data, which is what a pickle holds
+format_1     the same, from a pickle of release 0.2.0
+windows      a class that monitors of format 1 were pickled with
 """

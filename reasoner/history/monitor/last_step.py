@@ -1,102 +1,169 @@
 """What a monitor recorded of its last step, as a verdict and as a trace."""
 
-from collections import Counter
-from collections.abc import Iterator
-from dataclasses import replace
-from itertools import islice
-from typing import Any
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from heapq import nsmallest
 
 from norms_dsl.caching import cached_property
-from norms_dsl.program import LABELS, Status
 from norms_dsl.times import MICROSECONDS
-from reasoner.core.inputs.kinds import UNKNOWN
+from reasoner.core.inputs.kinds import UNKNOWN, typed
 from reasoner.core.inputs.readings import as_readings
 from reasoner.core.overrides import SETTINGS
-from reasoner.core.past import DutyStory, Moment, Past
+from reasoner.core.past import DutyStory, Moment, Past, StepsBehind
 from reasoner.core.trace import Trace
-from reasoner.core.verdict import VALUE_BITS, Verdict
-from reasoner.history.instructions import Owe
-from reasoner.history.monitor.ledger import Entry
-from reasoner.history.monitor.stepping import Stepper
+from reasoner.core.verdict import UNKNOWN_BIT, VALUE_BITS, Verdict
+from reasoner.history.duties.ledger import Duty
+from reasoner.history.duties.rule import Rule
+from reasoner.history.duties.shown_keys import shown_key
+from reasoner.history.expressions import Value
+from reasoner.history.monitor.network import Case, Lapse, Network
+from reasoner.history.operators.sliding import Contents
+from reasoner.history.operators.window import Entry
+from reasoner.history.plan import Plan
 
 _MOST_OPEN = 100  # of one norm's duties, in a trace
-_ENDINGS: dict[str, Status] = {"in": "complied", "out": "defeated", "undecided": "undecided"}
 
 
+@dataclass
 class LastStep:
-    """`lapsed` are the duties missed since: each one's norm, and the time that its case
-    moved to.
+    """A step of a `network`: its `values`, the `own_verdict` that it got, and its `case`.
+
+    `lapses` gains what becomes of that case's duties afterwards. With `has_rows`, the steps are the
+    rows of a log, and its moments say which.
     """
 
-    def __init__(
-        self, stepper: Stepper, record: tuple[Any, ...], lapsed: list[tuple[str, Entry, int | None]]
-    ) -> None:
-        self._stepper, self._record, self._lapsed = stepper, record, lapsed
+    network: Network
+    values: list[Value]
+    own_verdict: Verdict
+    case: Case
+    lapses: list[Lapse] = field(default_factory=list)
+    has_rows: bool = False
+    _held: dict[str, list[DutyStory]] | None = None
 
-    @cached_property
-    def _values(self) -> dict[str, Any]:
-        return dict(zip(self._stepper.recorded, self._record, strict=True))
+    @property
+    def row(self) -> int:
+        """Its number among the steps of all cases, from 0."""
+        return int(self.values[self.network.plan.slots.row])
+
+    def missed(self, norm: str) -> list[Duty]:
+        """The duties of a norm that it is charged with."""
+        lapsed = (duty for x in self.lapses if x.rule.norm == norm for duty in x.missed)
+        return [*(duty for duty in self.ended(norm) if duty.status == "violated"), *lapsed]
+
+    def hold_open_duties(self, are_none: bool = False) -> None:
+        """Have its trace give the duties that are open now, whatever later steps do to them."""
+        self._held = None
+        rules = self.network.plan.rules.items()
+        self._held = {name: [] if are_none else self._open_duties(rule) for name, rule in rules}
 
     @property
     def verdict(self) -> Verdict:
-        verdict: Verdict = self._values["verdict"]
-        missed = Counter(name for name, _, _ in self._lapsed)
-        return verdict.with_missed(missed, self._stepper.engine.weights) if missed else verdict
+        """Its verdict, charged with the duties that have been missed since."""
+        verdict, weights = self.own_verdict, self.network.plan.engine.weights
+        for rule, missed, is_marked, _ in self.lapses:
+            if missed:
+                verdict = verdict.with_missed({rule.norm: len(missed)}, weights)
+            if is_marked:
+                verdict = verdict.with_marks([rule.norm])
+        return verdict
 
-    def missed(self, owe: Owe) -> list[Entry]:
-        """The duties that were missed before the step, or at it."""
-        ended = self._values[f"ended{owe.owed}"] if self._values[owe.stays] else ()
-        return [*self._values.get(f"missed{owe.owed}", ()), *ended]
+    def ended(self, norm: str) -> Sequence[Duty]:
+        """The duties of a norm that the step itself ended, or showed to be missed."""
+        return self.values[self.network.plan.rules[norm].ended]  # type: ignore[no-any-return]
 
     def trace(self) -> Trace:
-        engine, recipe, values = self._stepper.engine, self._stepper.recipe, self._values
-        switches = values["memos[0]"]
-        state = engine.decide(tuple(values[atom] for atom in recipe.atoms), switches).state
+        plan, values = self.network.plan, self.values
+        engine, switches = plan.engine, values[plan.slots.switches]
+        state = bytearray(engine.decide([values[atom] for atom in plan.atoms], switches).state)
+        for name in (verdict := self.verdict).unknown:
+            state[engine.layout.norms[name]] |= UNKNOWN_BIT
         readings = [
-            min(values[name] & VALUE_BITS, UNKNOWN)
+            min(values[slot] & VALUE_BITS, UNKNOWN)
             if input.declaration.kind == "flag"
-            else values[name]
-            for name, input in zip(recipe.readings, engine.inputs, strict=True)
+            else values[slot]
+            for slot, input in zip(plan.readings, engine.inputs, strict=True)
         ]
-        overrides = dict(
-            zip(engine.program.norms, map(SETTINGS.__getitem__, switches), strict=True)
+        settings = map(SETTINGS.__getitem__, switches)
+        overrides = dict(zip(engine.program.norms, settings, strict=True))
+        trace = engine.trace_of(as_readings(readings), overrides, bytes(state), verdict)
+        return replace(trace, past=self._past())
+
+    def _past(self) -> Past:
+        plan, values = self.network.plan, self.values
+        witnesses, behind = {}, {}
+        for name, window in plan.shown.items():
+            evidence, is_own_case = values[window.evidence], not window.is_across
+            if isinstance(evidence, Entry):
+                witnesses[name] = self._moment_of(evidence, is_own_case)
+            elif isinstance(evidence, Contents) and evidence.latest:
+                latest = tuple(self._moment_of(entry, is_own_case) for entry in evidence.latest)
+                behind[name] = StepsBehind(evidence.steps, latest)
+        untils = [lapse.until for lapse in self.lapses if lapse.until is not None]
+        return Past(
+            now=self._now,
+            duties={name: list(self._stories(rule)) for name, rule in plan.rules.items()},
+            witnesses=witnesses,
+            doubted=frozenset(name for name, slot in plan.doubted.items() if values[slot]),
+            moved_to=untils[-1] / MICROSECONDS if untils else None,
+            behind=behind,
         )
-        past = Past(
-            _moment(values["step"], values["clock"]),
-            {name: list(self._stories(owe)) for name, owe in recipe.duties.items()},
-            {
-                name: _moment(*values[f"hit{found}"][2:])
-                for name, found in recipe.witnesses.items()
-                if values[found]
-            },
-            frozenset(name for name, doubted in recipe.doubted.items() if values[doubted]),
-            next(
-                (until / MICROSECONDS for *_, until in self._lapsed[::-1] if until is not None),
-                None,
-            ),
+
+    @cached_property
+    def _now(self) -> Moment:
+        slots, values = self.network.plan.slots, self.values
+        return self._moment(values[slots.step], values[slots.clock], values[slots.row])
+
+    def _moment_of(self, entry: Entry, is_own_case: bool) -> Moment:
+        if not is_own_case and entry.row == self.values[self.network.plan.slots.row]:
+            return self._now
+        return self._moment(entry.step if is_own_case else None, entry.clock, entry.row)
+
+    def _moment(self, step: int | None, clock: int | None, row: int | None) -> Moment:
+        """Where steps of several cases are mixed, a row tells them apart, in a log or not."""
+        has_rows = self.has_rows or self.network.plan.goes_across
+        return Moment(
+            None if step is None else step + 1,
+            clock / MICROSECONDS if clock is not None and self.network.wiring.has_clock else None,
+            row + 1 if row is not None and has_rows else None,
         )
-        return replace(
-            engine.trace_of(as_readings(readings), overrides, state, self.verdict), past=past
+
+    def _stories(self, rule: Rule) -> Iterator[DutyStory]:
+        ended = sorted(self.ended(rule.norm), key=lambda duty: duty.status != "violated")
+        yield from (self._story(rule, duty, duty.status) for duty in ended)
+        for lapse in (lapse for lapse in self.lapses if lapse.rule is rule):
+            cause = "closed" if lapse.until is None else "clock"
+            yield from (self._story(rule, duty, "violated", cause) for duty in lapse.missed)
+        yield from self._open_duties(rule)
+
+    def _open_duties(self, rule: Rule) -> list[DutyStory]:
+        if self._held is not None:
+            return self._held[rule.norm]
+        book = self.network.duties[rule.norm].life.ledger.books.get(self.case.key)
+        soonest = nsmallest(_MOST_OPEN, book.open if book else (), lambda x: (x.due or 0, x.serial))
+        return [self._story(rule, duty, "pending") for duty in soonest]
+
+    def _story(self, rule: Rule, duty: Duty, status: Value, cause: str = "deadline") -> DutyStory:
+        plan, is_own_case, due = self.network.plan, duty.book.case == self.case.key, None
+        if duty.due is not None:
+            is_on_clock = rule.deadline.is_on_clock
+            due = self._moment(None, duty.due, None) if is_on_clock else Moment(duty.due + 1)
+        other = None if is_own_case else self.network.cases.get(duty.book.case)
+        origin, done = duty.origin, duty.done
+        return DutyStory(
+            opened=self._moment(duty.step, duty.clock, duty.row),
+            due=due,
+            status=status,
+            cause=cause,
+            done=done and self._moment(done.step, done.clock, done.row),
+            key=shown_key(plan.engine.program, rule, duty),
+            case=label_of(plan, other) if other else None,
+            origin=self._moment(origin.step, origin.clock, origin.row) if origin else None,
+            in_doubt=duty.in_doubt,
         )
 
-    def _stories(self, owe: Owe) -> Iterator[DutyStory]:
-        def story(entry: Entry, status: Status, cause: str = "deadline") -> DutyStory:
-            due, step, clock = entry
-            when = _moment(None, due) if owe.deadline.is_on_clock else _moment(due, None)
-            return DutyStory(_moment(step, clock), None if due is None else when, status, cause)
 
-        values = self._values
-        yield from (story(entry, "violated") for entry in self.missed(owe))
-        for entry in () if values[owe.stays] else values[f"ended{owe.owed}"]:
-            yield story(entry, _ENDINGS[LABELS[values[owe.label] & VALUE_BITS]])
-        for name, entry, until in self._lapsed:
-            if name == owe.norm:
-                yield story(entry, "violated", "closed" if until is None else "clock")
-        queue = values["s"][self._stepper.queues[owe.norm]]
-        yield from (story(entry, "pending") for entry in islice(queue, _MOST_OPEN))
-
-
-def _moment(step: int | None, clock: int | None) -> Moment:
-    return Moment(
-        None if step is None else step + 1, None if clock is None else clock / MICROSECONDS
-    )
+def label_of(plan: Plan, case: Case) -> tuple[Value, ...]:
+    """The value of each input that names a case."""
+    program = plan.engine.program
+    inputs = (typed(program.inputs[name]) for name in program.timeline.case)
+    return tuple(input.to_python(x) for input, x in zip(inputs, case.label, strict=True))

@@ -1,30 +1,31 @@
 """A judge with a memory: it takes the steps of any number of cases, one at a time."""
 
-import heapq
-import pickle
 from collections.abc import Iterable, Mapping, Sequence
-from copy import deepcopy
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from norms_dsl import NormError, stored
 from norms_dsl.diagnostics import count, listing
 from norms_dsl.program import Program
-from norms_dsl.syntax.statements import Input
 from norms_dsl.times import MICROSECONDS
 from reasoner.core.engine import Engine
-from reasoner.core.inputs.base import TypedInput
 from reasoner.core.inputs.facts import Facts
-from reasoner.core.inputs.kinds import typed
-from reasoner.core.inputs.texts import differ_in_letter_case, folded, two_spellings
+from reasoner.core.inputs.texts import folded
 from reasoner.core.overrides import Overrides
 from reasoner.core.trace import Trace
 from reasoner.core.verdict import Verdict
 from reasoner.errors import FactError
-from reasoner.history.monitor.last_step import LastStep
-from reasoner.history.monitor.ledger import Entry
-from reasoner.history.monitor.stepping import ALARM, CLOCK, LABEL, STEPS, State, Stepper, ticks
+from reasoner.history.clock import clock_input, ticks
+from reasoner.history.duties import ledger
+from reasoner.history.duties.rule import CaseKey, Rule
+from reasoner.history.duties.shown_keys import shown_key
+from reasoner.history.expressions import Value
+from reasoner.history.monitor import snapshot
+from reasoner.history.monitor.last_step import LastStep, label_of
+from reasoner.history.monitor.network import Case, Lapse, Network, Wiring
+from reasoner.history.operators.window import Saved
+from reasoner.history.plan import Plan
 from reasoner.history.settings import Groups
 
 if TYPE_CHECKING:
@@ -34,10 +35,18 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Duty:
-    """One duty of a `norm`, in the `case` with this value, or tuple of values.
+    """One duty.
 
-    `opened` is a time, or with no clock the number of a step, from 1. `due` is a time or a step, as
-    the deadline is; None under `before` and `eventually`. `cost` is what missing it costs.
+    Attributes:
+        norm: The norm that imposes it.
+        case: The value of the input that names its case, or a tuple of values for several.
+        opened: A time; or with no clock the number of a step, from 1.
+        due: A time or a step, as the deadline is. It is None under `before` and `eventually`.
+        cost: What missing it costs.
+        key: What it is for: the value of its norm's `per`, or a tuple for a key of several parts.
+            It is None for a norm with no key, and so is a part that is unknown.
+        origin: For a repair, when the duty that it repairs `opened`, or the first of a chain.
+        in_doubt: Whether a missing reading or key could have opened, met or cancelled it.
     """
 
     norm: str
@@ -45,35 +54,42 @@ class Duty:
     opened: Any
     due: Any
     cost: float
+    key: Any = None
+    origin: Any = field(default=None, compare=False)
+    in_doubt: bool = False
 
 
 class Monitor:
-    """Judges each step in the light of its case's earlier ones. `Judge.monitor` makes one.
+    """Judges each step in the light of the earlier ones. `Judge.monitor` makes one.
 
     A copy, or a pickle, goes on from where it was made. Threads must not share one.
     """
 
-    stepper: ClassVar[Stepper]
+    __slots__ = ("__weakref__", "_last", "network")
 
-    def __init__(self) -> None:
-        self._cases: dict[Any, State] = {}
-        self._touched: dict[Any, None] = {}  # the cases with a clock deadline that has no alarm yet
-        self._alarms: list[tuple[int, int, Any]] = []  # a heap: when, a serial number, and the case
-        self._rung = 0
-        self._last: tuple[Any, ...] | None = None
-        self._lapse: tuple[Any, list[tuple[str, Entry, int | None]]] = None, []
+    def __init__(self, wiring: Wiring) -> None:
+        self.network = Network(wiring)
+        self._last: LastStep | None = None
 
     def __call__(self, facts: Facts, overrides: Overrides | None = None) -> Verdict:
         """Take one step of the case that `facts` name, and return the verdict on it.
 
         Raises `FactError`, and stays as it was, if the facts do not fit or are earlier than that
-        case's last step.
+        case's last step. Under `across cases`, they must not be earlier than any case's.
         """
-        raise NotImplementedError  # each program's subclass has its own
+        return self.network.step(facts, overrides, True)
 
     def peek(self, facts: Facts, overrides: Overrides | None = None) -> Verdict:
         """The verdict that this step would get, without taking it."""
-        raise NotImplementedError
+        with self.network.trial():
+            return self.network.step(facts, overrides, False)
+
+    def preview(self, facts: Facts, overrides: Overrides | None = None) -> Trace:
+        """The trace that this step would have, without taking it."""
+        with (network := self.network).trial():
+            network.step(facts, overrides, False)
+            assert network.last is not None
+            return LastStep(network, *network.last).trace()
 
     def advise(
         self,
@@ -86,26 +102,16 @@ class Monitor:
         from reasoner.advice.advice import advise
         from reasoner.advice.judging import Situation
 
-        engine, overrides = self.stepper.engine, dict(overrides or {})
-        shared = self.stepper.as_dict(facts)
+        engine, overrides = self.network.plan.engine, dict(overrides or {})
+        shared = self.network.as_dict(facts)
         named = options.values() if isinstance(options, Mapping) else ()
-        each = [shared | engine.reader.as_dict(one) for one in named] or [shared]
-        now = self._of_cases(one for one in each if one.keys() >= {*self.program.timeline.case})
+        each = [shared | engine.reader.as_dict(option) for option in named] or [shared]
+        names = set(self.program.timeline.case)
+        is_named = all(step.keys() >= names for step in each) and names.isdisjoint(choose or ())
+        # Advice explains itself when it is asked, by which time this monitor may have moved on.
+        now = self.fork(map(self._key, each) if is_named else None)
         ways = partial(now.peek, overrides=overrides), partial(now.preview, overrides=overrides)
         return advise(Situation(engine, shared, *ways), choose, options, overrides)
-
-    def preview(self, facts: Facts, overrides: Overrides | None = None) -> Trace:
-        """The trace that this step would have, without taking it."""
-        (twin := self._of_cases([self.stepper.as_dict(facts)]))(facts, overrides)
-        return twin.trace()
-
-    def _of_cases(self, steps: Iterable[Mapping[str, Any]]) -> Self:
-        """A new monitor, with a copy of just the cases that the facts of these `steps` name."""
-        keys, twin = set(map(self._key, steps)), type(self)()
-        twin._cases = pickle.loads(
-            pickle.dumps({x: self._cases[x] for x in keys if x in self._cases})
-        )
-        return twin
 
     def explain(self, name: str) -> "Explanation":
         """Why a norm or an argument stood as it did at the last step."""
@@ -124,122 +130,101 @@ class Monitor:
 
     @property
     def duties(self) -> list[Duty]:
-        """The duties that are open."""
+        """The duties that are open, by case and then by norm."""
+        network = self.network
         return [
-            self._duty(name, state, entry)
-            for state in self._cases.values()
-            for name, place in self.stepper.queues.items()
-            for entry in state[place]
+            self._duty(operator.life.rule, case, duty)
+            for case in network.cases.values()
+            for operator in network.duties.values()
+            if (book := operator.life.ledger.books.get(case.key))
+            for duty in sorted([*book.missed, *book.open], key=lambda x: (x.due or 0, x.serial))
         ]
+
+    def is_owing(self, word: str) -> bool:
+        """Whether a duty is open whose deadline has this word, such as `eventually`."""
+        lives = (operator.life for operator in self.network.duties.values())
+        books = (x.ledger.books.values() for x in lives if x.rule.deadline.word == word)
+        return any(book.open for some in books for book in some)
 
     def missed(self, norm: str) -> list[Duty]:
         """The duties of this norm that the last step showed to be missed."""
-        entries = self.last_step().missed(self.stepper.recipe.duties[norm])
-        return [self._duty(norm, self.state, entry) for entry in entries]
+        last, rule = self.last_step(), self.network.plan.rules[norm]
+        return [self._duty(rule, last.case, x) for x in last.ended(norm) if x.status == "violated"]
 
     def advance(self, now: Any) -> list[Duty]:
-        """Let time pass until `now` in every case, and return the duties that are missed by
-        then.
-        """
+        """Let time pass until `now` in every case. Returns the duties that are missed by then."""
         until = ticks(clock_input(self.program, "now").from_value(now))
-        for case in self._touched:
-            self._set_alarm(case, self._cases[case])
-        self._touched.clear()
-        missed = []
-        while self._alarms and self._alarms[0][0] < until:
-            due, _, case = heapq.heappop(self._alarms)
-            if (state := self._cases.get(case)) and state[ALARM] == due:
-                missed += self._let_lapse(state, until, ())
-                state[ALARM] = None
-                self._set_alarm(case, state)
+        missed = [duty for pair in self.network.advance(until) for duty in self._note(*pair)]
         return sorted(missed, key=lambda duty: duty.due)
 
     def close(self, case: Any = None, *, only_eventually: bool = False) -> list[Duty]:
-        """End a case, or by default all of them, and return the duties that are missed by that.
+        """End a case, or by default all of them. The monitor forgets it.
 
-        `case` is the value of the input that identifies it, or a sequence or mapping for several.
-        The monitor forgets it. Every open duty is missed, but for those under `before`; or, for a
-        case that was cut short, `only_eventually` those under `eventually`.
+        Every open duty is missed, but for those under `before`. While other cases go on, the terms
+        and the duties that go `across cases` are kept.
+
+        Args:
+            case: The value of the input that names it, or a sequence or a mapping for several.
+            only_eventually: For a case that was cut short, miss only the duties under `eventually`.
+
+        Returns:
+            The duties that are missed by that.
         """
-        words = ("eventually",) if only_eventually else ("within", "eventually")
-        missed = []
-        keys = list(self._cases) if case is None else [self._key(case)]
-        if case is not None and self.stepper.groups == "strict" and keys[0] in self._cases:
-            self._check_spelling(self._cases[keys[0]], self._label(case))
-        for key in keys:
-            self._touched.pop(key, None)
-            if state := self._cases.pop(key, None):
-                missed += self._let_lapse(state, None, words)
+        network = self.network
+        words = ("eventually",) if only_eventually else ("within", "by", "eventually")
+        if case is None:
+            ending = list(network.cases.values())
+        else:
+            ending = list(filter(None, [network.cases.get(self._key(case))]))
+            if ending and network.wiring.checks_spelling:
+                network.check_spelling(ending[0], self._label(case))
+        missed = [
+            duty
+            for own in ending
+            for duty in self._note(own, network.close(own, words, keeps_across=case is not None))
+        ]
+        if case is None:
+            network.forget_shared()
         return missed
 
     @property
     def cases(self) -> int:
         """The number of cases that it remembers."""
-        return len(self._cases)
-
-    @property
-    def state(self) -> State:
-        """What it has of the last step's case, in the form that `stepping` describes."""
-        return self._last[1] if self._last else self.stepper.start()
+        return len(self.network.cases)
 
     @property
     def program(self) -> Program:
         """The checked rules."""
-        return self.stepper.engine.program
+        return self.network.plan.engine.program
+
+    def readings(self, facts: Facts) -> list[Value]:
+        """The engine's reading of each input in a step's facts."""
+        return self.network.wiring.read(facts)
 
     def last_step(self) -> LastStep:
         """What it recorded of the last step, which later steps do not change."""
-        if self._last is None:
+        if (last := self.network.last) is None:
             raise NormError("there is no step to explain yet")
-        return LastStep(
-            self.stepper, self._last, self._lapse[1] if self._lapse[0] is self._last else []
-        )
+        if self._last is None or self._last.values is not last[0]:
+            self._last = LastStep(self.network, *last)
+        return self._last
 
-    def _let_lapse(self, state: State, until: int | None, closed: Sequence[str]) -> list[Duty]:
-        """Miss the duties that are due before `until`, and those whose deadline is `closed`."""
-        missed: dict[str | None, list[Entry]] = {}
-        for name, ledger in self.stepper.ledgers.items():
-            queue = state[place := self.stepper.queues[name]]
-            breaches = missed.get(ledger.owe.primary)
-            breaches = breaches if breaches and state[place + 1] else []
-            if queue or breaches:
-                missed[name] = ledger.lapse(queue, state[STEPS], state[CLOCK], breaches, until)
-                if ledger.owe.deadline.word in closed:
-                    missed[name] += queue
-                    queue.clear()
-        entries = [(str(name), entry, until) for name, some in missed.items() for entry in some]
-        if entries and self._last and self._last[1] is state:
-            self._lapse = (
-                self._last,
-                (self._lapse[1] if self._lapse[0] is self._last else []) + entries,
-            )
-        return [self._duty(name, state, entry) for name, entry, _ in entries]
+    def _note(self, case: Case, lapses: list[Lapse]) -> list[Duty]:
+        """Charge the last step with these, if it is of this case. Returns their missed duties."""
+        if lapses and self.network.last and self.network.last[2] is case:
+            self.last_step().lapses += lapses
+        return [self._duty(lapse.rule, case, duty) for lapse in lapses for duty in lapse.missed]
 
-    def _set_alarm(self, case: Any, state: State) -> None:
-        places = self.stepper.queues
-        queues = (state[places[x]] for x, one in self.stepper.ledgers.items() if one.is_on_clock)
-        due = min((queue[0][0] for queue in queues if queue), default=None)
-        if due is not None and (state[ALARM] is None or due < state[ALARM]):
-            state[ALARM], self._rung = due, self._rung + 1
-            heapq.heappush(self._alarms, (due, self._rung, case))
-
-    def _check_spelling(self, state: State, label: Sequence[Any]) -> None:
-        """Raise if a step's `label` spells its case's name in other letter case than before."""
-        for name, first, other in zip(self.program.timeline.case, state[LABEL], label, strict=True):
-            if isinstance(first, str) and differ_in_letter_case(first, other):
-                raise FactError(*two_spellings(name, first, other))
-
-    def _key(self, case: Any) -> Any:
-        inputs, is_exact = self.program.inputs, self.stepper.groups == "exact"
-        keys = tuple(
+    def _key(self, case: Any) -> Value:
+        inputs, is_exact = self.program.inputs, self.network.plan.groups == "exact"
+        return _one_or_all(
             folded(reading) if inputs[name].kind == "text" and not is_exact else reading
             for name, reading in zip(self.program.timeline.case, self._label(case), strict=True)
         )
-        return keys if keys[1:] else next(iter(keys), None)
 
-    def _label(self, case: Any) -> list[Any]:
+    def _label(self, case: Any) -> list[Value]:
         """The reading of each input that names a case."""
-        names, reader = self.program.timeline.case, self.stepper.engine.reader
+        names, reader = self.program.timeline.case, self.network.plan.engine.reader
         if not isinstance(case, Mapping):
             values = case if isinstance(case, list | tuple) else [case]
             if len(values) != len(names):
@@ -252,74 +237,66 @@ class Monitor:
             case = dict(zip(names, values, strict=True))
         return [reader.reading(name, case) for name in names]
 
-    def _duty(self, name: str, state: State, entry: Entry) -> Duty:
-        program, (due, step, opened) = self.program, entry
-        inputs = (typed(program.inputs[one]) for one in program.timeline.case)
-        values = tuple(input.to_python(x) for input, x in zip(inputs, state[LABEL], strict=True))
-        opened = (
-            (state[STEPS] if step is None else step + 1) if opened is None else self._time(opened)
-        )
-        if due is not None:
-            due = self._time(due) if self.stepper.ledgers[name].is_on_clock else due + 1
-        case = values if values[1:] else next(iter(values), None)
-        return Duty(name, case, opened, due, self.stepper.engine.weights[name])
+    def _duty(self, rule: Rule, case: Case, duty: ledger.Duty) -> Duty:
+        def opening(duty: ledger.Duty) -> Value:
+            if self.network.wiring.has_clock:
+                return self._time(duty.clock)
+            return case.steps if duty.step is None else duty.step + 1
 
-    def _time(self, clock: int) -> Any:
+        plan, due = self.network.plan, duty.due
+        if due is not None:
+            due = self._time(due) if rule.deadline.is_on_clock else due + 1
+        return Duty(
+            norm=rule.norm,
+            case=_one_or_all(label_of(plan, case)),
+            opened=opening(duty),
+            due=due,
+            cost=plan.engine.weights[rule.norm],
+            key=_one_or_all(shown_key(self.program, rule, duty).values()),
+            origin=duty.origin and opening(duty.origin),
+            in_doubt=duty.in_doubt,
+        )
+
+    def _time(self, clock: int) -> Value:
         return clock_input(self.program, "now").to_python(clock / MICROSECONDS)
 
-    def _too_early(self, state: State, clock: int) -> FactError:
-        times = (
-            clock_input(self.program, "now").show(self._time(x)) for x in (clock, state[CLOCK])
-        )
-        return FactError(
-            "this step, at {}, is earlier than its case's last one, at {}".format(*times),
-            "a monitor takes each case's steps in order; an audit takes them in any order",
-        )
-
-    def fork(self) -> Self:
-        """A copy that has the same cases, but no last step. It is several times as quick to
-        make.
-        """
-        twin = type(self)()
-        twin._cases, twin._touched = pickle.loads(pickle.dumps(self._cases)), dict(self._touched)
-        twin._alarms, twin._rung = list(self._alarms), self._rung
+    def fork(self, cases: Iterable[CaseKey] | None = None) -> Self:
+        """A copy with no last step, which is quicker to make. It may have only some `cases`."""
+        twin = type(self)(self.network.wiring)
+        snapshot.load(twin.network, snapshot.save(self.network, None, cases))
         return twin
+
+    def __getstate__(self) -> Saved:
+        return snapshot.save(self.network, self.last_step() if self.network.last else None)
+
+    def __setstate__(self, saved: Saved) -> None:
+        if "format" not in saved:
+            from reasoner.history.monitor.format_1 import from_format_1
+
+            saved = from_format_1(saved, self.network.plan)
+        self._last = snapshot.load(self.network, saved)
 
     def __copy__(self) -> Self:
-        return deepcopy(self)
-
-    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
-        twin = type(self)()
-        if self._last:
-            memo[id(self._last[2])] = self._last[2]  # a verdict never changes
-        vars(twin).update(deepcopy(vars(self), memo))
+        twin = type(self)(self.network.wiring)
+        twin.__setstate__(self.__getstate__())
         return twin
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __deepcopy__(self, memo: dict[int, object]) -> Self:
+        return self.__copy__()
+
+    def __reduce__(self) -> tuple[object, ...]:
         sources, semantics = stored.stored_sources(self.program), self.program.semantics
-        return _reopen, (sources, semantics, self.stepper.groups, stored.FORMAT), vars(self)
+        rules = sources, semantics, self.network.plan.groups, stored.FORMAT
+        return _reopen, rules, self.__getstate__()
 
     def __repr__(self) -> str:
-        return (
-            f"<Monitor of {self.program.sources[-1].name}, with {count(len(self._cases), 'case')}>"
-        )
+        return f"<Monitor of {self.program.sources[-1].name}, with {count(self.cases, 'case')}>"
 
 
-def monitor_class(engine: Engine, groups: Groups) -> type[Monitor]:
-    """The class of this engine's monitors. A step is its `__call__` itself, which saves a call."""
-    stepper = Stepper(engine, groups)
-    stepper.take.__doc__, stepper.peek.__doc__ = Monitor.__call__.__doc__, Monitor.peek.__doc__
-    return type(
-        "Monitor", (Monitor,), {"stepper": stepper, "__call__": stepper.take, "peek": stepper.peek}
-    )
-
-
-def clock_input(program: Program, name: str) -> TypedInput:
-    """An input with this name, of the kind of the program's clock."""
-    timeline = program.timeline
-    if timeline.clock is None or timeline.clock_kind is None:
-        raise FactError(f"`{name}` is a time, but the rules have no `clock`")
-    return typed(Input(timeline.clock.span, name, timeline.clock_kind, False, (), timeline.zone))
+def _one_or_all(values: Iterable[Value]) -> Value:
+    """A tuple of several values; the only one; or None."""
+    found = tuple(values)
+    return found if found[1:] else next(iter(found), None)
 
 
 def _reopen(
@@ -327,4 +304,5 @@ def _reopen(
 ) -> Monitor:
     if isinstance(groups, bool):  # format 1 says whether they are exact; if not, they were merged
         groups = "exact" if groups else "loose"
-    return monitor_class(Engine(stored.load_stored(sources, semantics, format), 2**16), groups)()
+    engine = Engine(stored.load_stored(sources, semantics, format), 2**16)
+    return Monitor(Wiring(Plan(engine, groups)))

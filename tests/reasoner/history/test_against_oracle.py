@@ -17,7 +17,7 @@ from reasoner.history.monitor.memory import Memory
 from reasoner.tables import reading
 from tests.conftest import seeds
 from tests.random_histories import START, VALUES, as_facts, random_log, random_timed_model, to_text
-from tests.time_oracle import judge_log
+from tests.time_oracle import audited, endings, judge_log
 
 
 def rulings(verdict):
@@ -36,6 +36,19 @@ def in_parts(size):
         return (whole.part(first, size) for first in range(0, whole.size, size))
 
     return read_chunks
+
+
+def duties_of(judge, rows, path, **settings):
+    """Each duty as `endings` gives it, but for those under `before` that a closing drops."""
+    judge.summarise(frame_of(rows), duties=path, loose_groups=True, **settings)
+    table = pd.read_csv(path, dtype={"ended_row": "Int64"}).query("status != 'closed'")
+    return (
+        table.assign(ended_row=table["ended_row"].fillna(0), unknown=table.get("unknown", False))[
+            ["norm", "origin_row", "ended_row", "status", "unknown"]
+        ]
+        .to_numpy()
+        .tolist()
+    )
 
 
 def shuffled(rows, rng):
@@ -57,11 +70,13 @@ def test_monitor(seed):
     )
     switch = {rng.choice(list(model.norms)): rng.choice(["on", "off"])}
     overrides = [switch if seed % 3 == 0 and rng.random() < 0.3 else None for _ in rows]
+    if "across" in to_text(model):
+        overrides = [None] * len(rows)
     steps = judge_log(model, rows, overrides)
     for place, (row, step, switched) in enumerate(zip(rows, steps, overrides, strict=True)):
         monitor.peek(as_facts(rng.choice(rows) | {"t": row["t"] + 20}))
         if step.place:
-            with pytest.raises(FactError, match="earlier than its case's last"):
+            with pytest.raises(FactError, match=r"earlier than (its case's|the) last"):
                 monitor(as_facts(row | {"t": -1}))
         if place == 15:
             monitor = pickle.loads(pickle.dumps(monitor)) if seed % 4 else copy(monitor)
@@ -70,29 +85,28 @@ def test_monitor(seed):
         assert peeked == verdict == monitor.verdict
         assert all(str(monitor.explain(name)) for name in model.norms if place % 5 == 0)
 
-    lasts, now = {step.steps[0]: step for step in steps}.values(), rows[-1]["t"] + 3
+    end, now = steps[-1], rows[-1]["t"] + 3
     for missed, closed in (
         (copy(monitor).close(), True),
         (monitor.advance(START + timedelta(seconds=now)), False),
     ):
-        expected = [
-            x for step in lasts for x in model.deadlines for _ in step.lapses(x, now, closed)[0]
-        ]
+        expected = [x for x in model.deadlines for _ in end.missed_at_the_end(x, now, closed)]
         assert sorted(duty.norm for duty in missed) == sorted(expected)
-    left = [x for step in lasts for x in model.deadlines for _ in step.lapses(x, now, False)[1]]
+    left = [x for x in model.deadlines for _ in end.lapses(x, now, False)[1]]
     assert sorted(duty.norm for duty in monitor.duties) == sorted(left)
 
 
 @pytest.mark.parametrize("seed", seeds(120))
-def test_audit_in_any_order(seed, monkeypatch):
+def test_audit_in_any_order(seed, monkeypatch, tmp_path):
     model, rng = random_timed_model(seed + 1000), random.Random(seed)
     rows, judge = random_log(model, seed), Judge.from_text(to_text(model))
     steps, closed, monitor = judge_log(model, rows), seed % 3 == 0, judge.monitor(loose_groups=True)
-    lasts = {step.steps[0]: step for step in steps}.values()
-    expected = [x.rulings(rows[-1]["t"], closed) if x in lasts else x.rulings() for x in steps]
-    verdicts = [monitor(as_facts(row)) for row in rows]
+    expected, verdicts = audited(steps, closed), [monitor(as_facts(row)) for row in rows]
+    lasts = {step.case: step.row for step in steps}.values()
     grouped = sorted(range(len(rows)), key=lambda n: rows[n]["c"].strip().lower())
     orders = [range(len(rows)), grouped, shuffled(rows, rng), range(len(rows))[::-1]]
+    if "across" in to_text(model):  # where ties between cases keep the file's order too
+        orders[1] = orders[0]
     monkeypatch.setattr("reasoner.audit.run._VERTICES_A_CHUNK", 1)
     settings = {"closed": closed, "loose_groups": True}
     for order, size in zip(orders, [rng.choice([1, 3]), 7, 11, 100], strict=True):
@@ -105,61 +119,88 @@ def test_audit_in_any_order(seed, monkeypatch):
                     status,
                     pytest.approx(cost),
                 )
-                assert found.get(f"unknown.{name}", False) == verdicts[n][name].unknown
+                is_marked, was_marked = (
+                    found.get(f"unknown.{name}", False),
+                    verdicts[n][name].unknown,
+                )
+                assert is_marked == was_marked or (is_marked and n in lasts)
 
-    summary = judge.summarise(frame_of(rows), **settings)
-    for name in model.deadlines:
-        left = sum(len(step.lapses(name, rows[-1]["t"], closed)[1]) for step in lasts)
-        assert summary.duties[name]["pending"] == left
-    row = rng.randrange(len(rows))
-    assert rulings(judge.replay(frame_of(rows), row + 1, **settings).verdict) == expected[row]
+    monkeypatch.setattr("reasoner.audit.run.read_chunks", in_parts(rng.choice([2, 100])))
+    if model.deadlines:
+        duties = duties_of(judge, rows, tmp_path / "duties.csv", closed=closed)
+        assert sorted(tuple(duty[:4]) for duty in duties) == endings(steps, closed)
+    for row in [*rng.sample(range(len(rows)), 2), *lasts]:
+        replayed = judge.replay(frame_of(rows), row + 1, **settings)
+        assert rulings(replayed.verdict) == expected[row]
+        assert replayed.before.peek(replayed.facts) == verdicts[row]
+        assert all(str(replayed.explain(name)) for name in model.norms)
 
 
 @pytest.mark.parametrize("seed", seeds(80))
-def test_no_doubt_is_missed(seed):
-    """Filling in the readings changes no cost but at a marked step, or after one with a
-    deadline.
+def test_no_doubt_is_missed(seed, tmp_path):
+    """Filling in the readings changes no unmarked duty's ending, and no unmarked step's cost.
+
+    A duty that may have opened, or may have stayed open, marks that step, and not its miss.
     """
     model, rng = random_timed_model(seed + 2000, asks_unknown=False), random.Random(seed)
+    for name in rng.sample(sorted(model.inputs), 3):
+        model.inputs[name] = model.inputs[name][0], True, model.inputs[name][2]
     optional = [name for name, (_, is_optional, _) in model.inputs.items() if is_optional]
     rows, judge = random_log(model, seed, 12, gaps=0), Judge.from_text(to_text(model))
-    gaps = list({(rng.randrange(12), rng.choice(optional)) for _ in range(2) if optional})
+    gaps = list({(rng.randrange(12), rng.choice(optional)) for _ in range(2)})
 
-    def verdicts(values):
-        filled, monitor = [dict(row) for row in rows], judge.monitor(loose_groups=True)
+    def filled(values):
+        log = [dict(row) for row in rows]
         for (place, name), value in zip(gaps, values, strict=True):
-            filled[place][name] = value
-        return [monitor(as_facts(row)) for row in filled]
+            log[place][name] = value
+        return log
 
-    marked = verdicts([None] * len(gaps))
+    gapped = filled([None] * len(gaps))
+    audit = judge.audit(frame_of(gapped), loose_groups=True).to_dict("records")
+    duties = duties_of(judge, gapped, tmp_path / "duties.csv") if model.deadlines else []
     for values in product(*(VALUES[model.inputs[name][0]] for _, name in gaps)):
-        is_excused = False
-        for before, after in zip(marked, verdicts(values), strict=True):
-            changed = {name for name in model.norms if before[name].cost != after[name].cost}
-            assert is_excused or all(before[name].unknown for name in changed)
-            is_excused |= any(
-                before[name].status != after[name].status or before[name].unknown
-                for name in model.deadlines
+        steps = judge_log(model, filled(values))
+        for name, origin, end, status, is_marked in duties:
+            is_shared = model.deadlines[name].word in ("before", "eventually")  # by later triggers
+            assert is_marked or any(
+                (name, end, status) == (other[0], *other[2:]) and (is_shared or origin == other[1])
+                for other in endings(steps)
             )
+        has_marks = False
+        for found, expected in zip(audit, audited(steps), strict=True):
+            has_marks |= any(found.get(f"unknown.{name}") for name in model.deadlines)
+            for name, (_, cost) in expected.items():
+                is_marked = found.get(f"unknown.{name}") or (has_marks and name in model.deadlines)
+                assert is_marked or found[f"cost.{name}"] == pytest.approx(cost)
 
 
 @pytest.mark.parametrize("seed", seeds(60))
 def test_equal_memories_have_equal_futures(seed):
-    model = random_timed_model(seed + 3000)
+    model = random_timed_model(seed + 3000, across=False)
     judge, futures = Judge.from_text(to_text(model)), {}
-    memory, ahead = Memory(judge.monitor(loose_groups=True).stepper), random_log(model, seed, 8)
+    memory, ahead = Memory(judge.monitor(loose_groups=True)), random_log(model, seed, 8)
     if "sum(" in to_text(model) or "count(" in to_text(model):
         try:
             memory.require_bounded()
         except ValueError:
             return
+
+    def moved(row, time):
+        return row | {"c": "A", "t": time, "due": row["due"] - row["t"] + time}
+
+    spelt, features = {}, len(memory.features(memory.of(judge.monitor(loose_groups=True))))
     letters = random_log(model, seed + 1, 2)
     for history in (x for length in range(1, 6) for x in product(letters, repeat=length)):
         monitor = judge.monitor(loose_groups=True)
         for time, row in enumerate(history):
-            monitor(as_facts(row | {"c": "A", "t": time}))
-        remembered = memory.of(monitor.state)
-        future = [monitor(as_facts(row | {"c": "A", "t": row["t"] + time})) for row in ahead]
+            monitor(as_facts(moved(row, time)))
+        remembered = memory.of(monitor), memory.hidden(monitor)[-1]
+        if None not in memory.sizes_by_part:
+            digits = memory.digits(remembered[0])
+            assert all(0 <= x < size for x, size in zip(digits, memory.sizes(), strict=True))
+            assert spelt.setdefault(tuple(digits), remembered[0]) == remembered[0]
+        assert len(memory.features(remembered[0])) == features
+        future = [monitor(as_facts(moved(row, row["t"] + time))) for row in ahead]
         future.append(sorted(duty.norm for duty in monitor.close()))
         assert futures.setdefault(remembered, future) == future
 

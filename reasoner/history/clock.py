@@ -1,0 +1,40 @@
+"""The clock, which history counts in whole microseconds."""
+
+from norms_dsl.numbers import Exact
+from norms_dsl.program import Program
+from norms_dsl.syntax.printer import show
+from norms_dsl.syntax.statements import Input
+from norms_dsl.times import MICROSECONDS, SECONDS_IN, show_epoch
+from reasoner.core.inputs.base import TypedInput
+from reasoner.core.inputs.kinds import typed
+from reasoner.errors import FactError
+
+LONGEST = 2**61  # longer spans are cut to this, so that a sum of two fits in 64 bits
+LONGEST_CASE = 30 * 365 * SECONDS_IN["day"] * MICROSECONDS  # where the clock is a duration
+
+
+def ticks(seconds: Exact) -> int:
+    """A time or a duration in whole microseconds."""
+    if -1e12 < seconds < 1e12:
+        return round(seconds * MICROSECONDS)
+    if seconds != seconds:
+        raise FactError("the clock or a deadline has no value here, as its arithmetic is undefined")
+    return LONGEST if seconds > 0 else -LONGEST
+
+
+def clock_input(program: Program, name: str) -> TypedInput:
+    """An input with this name, of the kind of the program's clock."""
+    timeline = program.timeline
+    if timeline.clock is None or timeline.clock_kind is None:
+        raise FactError(f"`{name}` is a time, but the rules have no `clock`")
+    return typed(Input(timeline.clock.span, name, timeline.clock_kind, False, (), timeline.zone))
+
+
+def clock_is_no_duration(program: Program) -> FactError:
+    """The error for a clock that is a duration of over 30 years, and so is surely a date."""
+    assert program.timeline.clock is not None
+    start = show_epoch(program.timeline.zone)
+    return FactError(
+        "the clock is a duration since the case began, and here it is over 30 years",
+        f"if it counts from 1970, write `clock {start} + {show(program.timeline.clock)}`",
+    )

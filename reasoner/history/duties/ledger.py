@@ -1,0 +1,246 @@
+"""Where a norm's duties are kept: by case, by key, and by deadline.
+
+Every change goes through the `Ledger`, so that it can undo those of a step that is only tried.
+"""
+
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from heapq import heappop, heappush
+from itertools import count
+from typing import NamedTuple
+
+from reasoner.history.duties.hearing import Hearing
+from reasoner.history.duties.rule import CaseKey, Keys, Rule
+
+Agenda = list[tuple[int, int, "Duty"]]  # a heap of deadlines, in which ended duties may linger
+Duties = dict["Duty", None]  # a set that keeps its order
+
+
+class Act(NamedTuple):
+    """The step at which something was done."""
+
+    step: int
+    clock: int
+    row: int
+
+
+class Duty:
+    """One duty.
+
+    Attributes:
+        book: That of its case.
+        due: The clock or the step at which it is due; None under `before` and `eventually`.
+        step: The step that opened it, from 0. It is None for a repair that opened between two.
+        clock: The time at which it opened.
+        row: The number of that step among all steps.
+        keys: Those of its origin.
+        origin: For a repair, the duty that its origin opened.
+        in_doubt: Whether a missing reading could have opened, met or cancelled it.
+        serial: Its place among the norm's duties, in the order in which they opened.
+        status: How it ended, once it has.
+        ended_row: The step that ended it, or that its miss is charged to.
+        ended_clock: That step's time.
+        done: An act that came after it was missed, if that is looked for.
+    """
+
+    __slots__ = (
+        *("book", "due", "step", "clock", "row", "keys", "origin", "in_doubt", "serial"),
+        *("status", "ended_row", "ended_clock", "done"),
+    )
+    status: str
+    ended_row: int
+    ended_clock: int
+
+    def __init__(
+        self,
+        book: "Book",
+        due: int | None,
+        step: int | None,
+        clock: int,
+        row: int | None,
+        keys: Keys | None,
+    ) -> None:
+        self.book, self.due, self.keys = book, due, keys
+        self.step, self.clock, self.row = step, clock, row
+        self.origin: Duty | None = None
+        self.in_doubt, self.serial = False, 0
+        self.done: Act | None = None
+
+
+@dataclass(slots=True, eq=False)
+class Book:
+    """The duties of one norm in one case.
+
+    Attributes:
+        case: That case.
+        agenda: The deadlines of its duties; and of all others, if time passes for all together.
+        open: Its open duties.
+        certain: Those of them that are not in doubt, if any could be.
+        possible: The duties that may or may not be open. They put tests of the norm's status in
+            doubt until their deadlines, so they are kept only if there are such tests.
+        missed: The duties that have been missed since the case's last step.
+        news: Bits of `report` for the case's next step.
+        steps: The number of the case's steps, where another case's can open its repairs.
+        last: For a repair, the hearing and the keys of the case's last step, if it was contested.
+    """
+
+    case: CaseKey
+    agenda: Agenda
+    open: Duties = field(default_factory=dict)
+    certain: Duties = field(default_factory=dict)
+    possible: Duties = field(default_factory=dict)
+    missed: Sequence[Duty] = ()
+    news: int = 0
+    steps: int = 0
+    last: tuple[Hearing, Keys | None] | None = None
+
+
+class Ledger:
+    """The `books` of one norm, by case. A case with nothing to remember has none.
+
+    Where duties go across cases, `certain` and `possible` are those of all the books.
+    """
+
+    def __init__(self, rule: Rule) -> None:
+        self._rule, self._serials = rule, count()
+        self.books: dict[CaseKey, Book] = {}
+        self.certain: Duties = {}
+        self.possible: Duties = {}
+        self._by_key: dict[Hashable, Duties] = {}
+        is_shared = rule.is_global and rule.deadline.is_on_clock
+        self._agenda: Agenda | None = [] if is_shared else None
+        self._undo: list[Callable[[], object]] | None = None
+
+    def new_book(self, case: CaseKey) -> Book:
+        book = self.books[case] = Book(case, [] if self._agenda is None else self._agenda)
+        if self._undo is not None:
+            self._undo.append(partial(self.books.pop, case))
+        return book
+
+    def tidy(self, book: Book) -> None:
+        """Forget a book with no open duty, unless there is more in it."""
+        if not (book.possible or book.missed or book.news or book.last) and self._undo is None:
+            del self.books[book.case]
+
+    def add(self, duty: Duty) -> None:
+        """Enter a duty as open."""
+        self.schedule(duty)
+        self._file(duty)
+        if self._undo is not None:
+            self._undo.append(partial(self.remove, duty))
+
+    def schedule(self, duty: Duty) -> None:
+        duty.serial = next(self._serials)
+        if duty.due is not None:
+            heappush(duty.book.agenda, (duty.due, duty.serial, duty))
+
+    def _file(self, duty: Duty) -> None:
+        rule = self._rule
+        duty.book.open[duty] = None
+        if rule.can_doubt and not duty.in_doubt:
+            duty.book.certain[duty] = None
+            if rule.is_global:
+                self.certain[duty] = None
+        if rule.matches:
+            for place in self._places_of(duty):
+                self._by_key.setdefault(place, {})[duty] = None
+
+    def remove(self, duty: Duty) -> None:
+        """Take an open duty out."""
+        rule = self._rule
+        del duty.book.open[duty]
+        if rule.can_doubt:
+            duty.book.certain.pop(duty, None)
+            if rule.is_global:
+                self.certain.pop(duty, None)
+        if rule.matches:
+            for place in self._places_of(duty):
+                del (alike := self._by_key[place])[duty]
+                if not alike:
+                    del self._by_key[place]
+        if self._undo is not None:
+            self._undo.append(partial(self._file, duty))
+
+    def _places_of(self, duty: Duty) -> Iterator[Hashable]:
+        assert duty.keys is not None
+        case, earlier = duty.book.case, duty.keys.earlier
+        for number, match in enumerate(self._rule.matches):
+            if (key := earlier[match.place]) is not None:
+                yield number, None if match.is_across else case, key
+        if duty.due is None:
+            yield self._twins_place(case, duty.keys)
+
+    def _twins_place(self, case: CaseKey, keys: Keys) -> Hashable:
+        return None, case, tuple([keys.earlier[match.place] for match in self._rule.matches])
+
+    def matching(self, book: Book, number: int, keys: Keys | None) -> Duties:
+        """The open duties that match a step of this book's case, by the match with this number."""
+        if not self._rule.matches:
+            return book.open
+        assert keys is not None
+        case = None if self._rule.matches[number].is_across else book.case
+        return self._by_key.get((number, case, keys.present[number]), {})
+
+    def twin(self, book: Book, keys: Keys | None) -> Duty | None:
+        """An open duty with no deadline that remembers the same values as these `keys` have."""
+        if keys is None or not self._rule.matches:
+            return next(iter(book.open), None)
+        return next(iter(self._by_key.get(self._twins_place(book.case, keys), ())), None)
+
+    def pop_due(self, agenda: Agenda, before: int) -> Iterator[Duty]:
+        """Take the duties that are due before this clock or step off an agenda."""
+        while agenda and agenda[0][0] < before:
+            entry = heappop(agenda)
+            if self._undo is not None:
+                self._undo.append(partial(heappush, agenda, entry))
+            yield entry[2]
+
+    def put_in_doubt(self, duty: Duty) -> None:
+        """Mark an open duty."""
+        self.change(duty, "in_doubt", True)
+        self._discard(duty, duty.book.certain, self.certain)
+
+    def add_possible(self, duty: Duty) -> None:
+        """Enter a duty that may or may not be open. With no deadline, one stands for all."""
+        if not self._rule.is_asked or duty in duty.book.possible:
+            return
+        if duty.due is not None or not duty.book.possible:
+            for duties in duty.book.possible, self.possible:
+                duties[duty] = None
+                if self._undo is not None:
+                    self._undo.append(partial(duties.pop, duty))
+
+    def remove_possible(self, duty: Duty) -> None:
+        self._discard(duty, duty.book.possible, self.possible)
+
+    def _discard(self, duty: Duty, *sets: Duties) -> None:
+        for duties in sets:
+            if duty in duties:
+                del duties[duty]
+                if self._undo is not None:
+                    self._undo.append(partial(duties.__setitem__, duty, None))
+
+    def change(self, owner: Book | Duty, name: str, value: object) -> None:
+        """Set a field of a book or of a duty."""
+        if self._undo is not None:
+            self._undo.append(partial(setattr, owner, name, getattr(owner, name)))
+        setattr(owner, name, value)
+
+    def add_missed(self, duty: Duty) -> None:
+        """Keep a missed duty for its case's next step."""
+        if not isinstance(duty.book.missed, list):
+            self.change(duty.book, "missed", [])
+        assert isinstance(duty.book.missed, list)
+        duty.book.missed.append(duty)
+        if self._undo is not None:
+            self._undo.append(duty.book.missed.pop)
+
+    def begin_trial(self) -> None:
+        """Note each change from here on, so that `end_trial` can undo it."""
+        self._undo = []
+
+    def end_trial(self) -> None:
+        changes, self._undo = self._undo or [], None
+        for undo in reversed(changes):
+            undo()

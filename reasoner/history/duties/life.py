@@ -1,0 +1,360 @@
+"""A duty's life, from its trigger to its ending. docs/time.md gives the same five stages.
+
+A step that opens, ends and misses nothing changes nothing here. So an audit may leave it out.
+"""
+
+from collections.abc import Collection, Iterable, Sequence
+
+from reasoner.history.duties import report as r
+from reasoner.history.duties.hearing import Hearing
+from reasoner.history.duties.ledger import Agenda, Book, Duty, Ledger
+from reasoner.history.duties.rule import CaseKey, Keys, Rule
+
+_PRECEDENCE = {"complied": 1, "defeated": 2, "undecided": 3}  # for the status of a step
+
+
+class Life:
+    """Takes the duties of one norm through the steps of all cases.
+
+    Attributes:
+        ended: Gains each duty as it ends, or as its miss is charged to a step.
+        breaches: Gains each duty as it is missed, if the norm has repairs.
+    """
+
+    def __init__(self, rule: Rule) -> None:
+        self.rule, self.ledger = rule, Ledger(rule)
+        self.ended: list[Duty] = []
+        self.breaches: list[Duty] = []
+        self._row = self._clock = 0  # of the step that is being taken
+
+    def step(
+        self,
+        case: CaseKey,
+        number: int,
+        clock: int,
+        row: int,
+        hearing: Hearing,
+        due: int | None,
+        keys: Keys | None,
+        breaches: Sequence[Duty],
+    ) -> int:
+        """Take one step, and return the `report` on it.
+
+        Args:
+            case: Its case.
+            number: How many steps of that case came before it.
+            clock: Its time.
+            row: Its number among the steps of all cases.
+            hearing: What its conditions and its debate come to.
+            due: The deadline of a duty that it opens, if it may open one.
+            keys: Its keys, if the norm has any.
+            breaches: For a repair, the duties of its primary norm that have just been missed.
+        """
+        rule, ledger = self.rule, self.ledger
+        book = ledger.books.get(case) or ledger.new_book(case)
+        self._row, self._clock, agenda = row, clock, book.agenda
+        if breaches and rule.opens_between:
+            self._open_repairs(breaches, case, number)
+
+        # 1. Duties whose deadline on the clock is earlier than this step are missed.
+        if agenda and rule.deadline.is_on_clock and agenda[0][0] < clock:
+            self._miss_due(agenda, clock)
+        report = self._charge(book, r.OVERDUE) if book.missed or book.news else 0
+        if book.open or (rule.opens_first and hearing.opens):
+            report |= r.OWED
+
+        # 2. A duty opens if `when T` is true.
+        new: Collection[Duty] = ()
+        if hearing.may_open and not rule.opens_after:
+            new = self._open(book, number, hearing, due, keys, breaches)
+
+        # 3. Each open duty hears the attacks that reach it, and may be met.
+        if hearing.may_end:
+            if rule.can_doubt:
+                report |= self._cast_doubt(book, hearing, keys, new)
+            report |= self._hear(book, hearing, keys, new)
+
+        # 4. A duty at its last chance is missed.
+        if hearing.is_last_chance or hearing.doubts_last_chance:
+            report |= self._miss_before(book, hearing)
+        elif agenda and not rule.deadline.is_on_clock and agenda[0][0] <= number:
+            self._miss_due(agenda, number + 1)
+        if book.missed:
+            report &= ~r.MATCHED & (1 << r.REACH_SHIFT) - 1
+
+        # 5. A duty opens if `after T` is true.
+        if hearing.may_open and rule.opens_after:
+            self._open(book, number, hearing, due, keys, breaches)
+
+        if book.missed or book.news:
+            report |= self._charge(book, r.LAST_CHANCE)
+        if rule.primary and (hearing.is_contested or book.last):
+            ledger.change(book, "last", (hearing, keys) if hearing.is_contested else None)
+        if rule.is_global:
+            ledger.change(book, "steps", number + 1)
+        if book.possible:
+            report |= r.UNSURE | r.STILL_UNSURE
+        if book.open:
+            return report | r.STILL_OWED
+        ledger.tidy(book)
+        return report
+
+    def lapse(
+        self,
+        case: CaseKey,
+        steps: int,
+        clock: int,
+        row: int,
+        until: int | None,
+        closing: Collection[str],
+        breaches: Sequence[Duty],
+    ) -> int:
+        """Go on from a case's last step with no further one, and return a `report` on that.
+
+        Args:
+            case: The case.
+            steps: How many steps it has had.
+            clock: The time of the last one.
+            row: Its number, to which the misses are charged.
+            until: The time to which the clock moves on, if any.
+            closing: The words of the deadlines that the end of the case misses.
+            breaches: For a repair, the duties of its primary norm that this has missed.
+        """
+        self._row, self._clock, deadline = row, clock, self.rule.deadline
+        self._open_repairs(breaches, case, steps)
+        if (book := self.ledger.books.get(case)) is None:
+            return 0
+        if until is not None and deadline.is_on_clock:
+            self._miss_due(book.agenda, until)
+        if deadline.word in closing:
+            for duty in sorted(book.open, key=lambda duty: (duty.due or 0, duty.serial)):
+                self._miss(duty)
+        report = self._charge(book, r.OVERDUE)
+        if not book.open:
+            self.ledger.tidy(book)
+        return report
+
+    def forget(self, case: CaseKey, status: str) -> None:
+        """Give the open duties of a case this last status, and remember nothing more of it."""
+        if book := self.ledger.books.get(case):
+            for duty in list(book.open):
+                self._end(duty, status)
+            for duty in list(book.possible):
+                self.ledger.remove_possible(duty)
+            self.ledger.change(book, "last", None)
+            self.ledger.tidy(book)
+
+    # Opening
+
+    def _open(
+        self,
+        book: Book,
+        number: int,
+        hearing: Hearing,
+        due: int | None,
+        keys: Keys | None,
+        breaches: Sequence[Duty],
+    ) -> Collection[Duty]:
+        """The trigger is true, or may be. Returns the duties that open."""
+        rule = self.rule
+        if hearing.doubts_trigger and not hearing.opens:
+            self._doubt_trigger(book, hearing, due, keys)
+        if not hearing.opens or rule.opens_between:
+            return ()
+        if rule.primary:
+            repairs = (self._repair(book, breach, due, number, self._clock) for breach in breaches)
+            return {repair: None for repair in repairs if self._enter(repair)}
+        duty = Duty(book, due, number, self._clock, self._row, keys)
+        duty.in_doubt = hearing.doubts_trigger
+        return (duty,) if self._enter(duty) else ()
+
+    def _enter(self, duty: Duty) -> bool:
+        """Open a duty, and say so; unless it has no deadline, and one just like it is open."""
+        ledger = self.ledger
+        if duty.in_doubt or (duty.keys and self.rule.doubts_origin(duty.keys)):
+            duty.in_doubt = True
+            self._mark(duty.book)
+            ledger.add_possible(duty)
+        if duty.due is None and ledger.twin(duty.book, duty.keys):
+            return False
+        ledger.add(duty)
+        return True
+
+    def _repair(
+        self, book: Book, breach: Duty, due: int | None, step: int | None, clock: int
+    ) -> Duty:
+        repair = Duty(book, due, step, clock, None if step is None else self._row, breach.keys)
+        repair.origin, repair.in_doubt = breach.origin or breach, breach.in_doubt
+        return repair
+
+    def _open_repairs(self, breaches: Iterable[Duty], case: CaseKey, next_step: int) -> None:
+        """Open a repair for each duty that was missed after its case's last step.
+
+        The attacks of that step decide whether it opens.
+        """
+        ledger, deadline = self.ledger, self.rule.deadline
+        for breach in breaches:
+            own_case = breach.book.case
+            book = ledger.books.get(own_case) or ledger.new_book(own_case)
+            step = next_step if own_case == case else breach.book.steps
+            start = breach.due if self.rule.opens_between else self._clock
+            assert start is not None
+            repair = self._repair(
+                book, breach, deadline.due(step, start, deadline.length), None, start
+            )
+            ledger.change(book, "steps", step)
+            if not book.last:
+                self._enter(repair)
+                continue
+            hearing, keys = book.last
+            reach = self._reach(repair, book, keys)
+            is_unsure = hearing.doubts_debate(reach) or bool(keys and keys.doubted)
+            repair.in_doubt |= is_unsure
+            if hearing.endings[reach] is None:
+                self._enter(repair)
+            elif is_unsure or self.rule.doubts_origin(repair.keys):
+                self._mark(book)
+                ledger.schedule(repair)
+                ledger.add_possible(repair)
+            elif hearing.endings[reach] == "undecided":
+                self._mark(book)
+
+    # Hearing
+
+    def _hear(self, book: Book, hearing: Hearing, keys: Keys | None, new: Collection[Duty]) -> int:
+        """End the duties that this step cancels or meets, and report on the deciding one."""
+        if not self.rule.matches:  # every duty of the case is reached, and so all end alike
+            status = hearing.endings[1] or (hearing.is_done and "complied")
+            return self._end_all(book, status) if status else 0
+        heard = dict.fromkeys(book.open if hearing.endings[0] else new)  # an override ends all
+        for number in hearing.ending:
+            heard |= self.ledger.matching(book, number, keys)
+        report, deciding, precedence = 0, 0, 0
+        for duty in heard:
+            reach = self._reach(duty, book, keys)
+            is_matched = bool(reach & 1)
+            if duty in new:
+                reach |= 1
+            if status := hearing.endings[reach] or (is_matched and hearing.is_done and "complied"):
+                report |= self._end(duty, status)
+                if _PRECEDENCE[status] > precedence:
+                    precedence = _PRECEDENCE[status]
+                    deciding = r.OWED | is_matched * r.MATCHED | reach << r.REACH_SHIFT
+        return report | deciding
+
+    def _reach(self, duty: Duty, book: Book, keys: Keys | None) -> int:
+        """A bit for each match by which the duty's origin matches a step of this book's case."""
+        if not self.rule.matches:
+            return 1
+        assert keys is not None
+        assert duty.keys is not None
+        reach = 0
+        for number, match in enumerate(self.rule.matches):
+            key = duty.keys.earlier[match.place]
+            if (
+                key is not None
+                and key == keys.present[number]
+                and (match.is_across or duty.book is book)
+            ):
+                reach |= 1 << number
+        return reach
+
+    # Ending
+
+    def _end(self, duty: Duty, status: str) -> int:
+        self.ledger.remove(duty)
+        duty.status, duty.ended_row, duty.ended_clock = status, self._row, self._clock
+        self.ended.append(duty)
+        return r.MARKED if duty.in_doubt else 0
+
+    def _end_all(self, book: Book, status: str) -> int:
+        report = 0
+        for duty in list(book.open):
+            report |= self._end(duty, status)
+        return report
+
+    def _miss_due(self, agenda: Agenda, before: int) -> None:
+        for duty in self.ledger.pop_due(agenda, before):
+            book = duty.book
+            if duty in book.possible:
+                self.ledger.remove_possible(duty)
+                self.ledger.change(book, "news", book.news | r.UNSURE | r.UNSURE_DUE)
+            if duty in book.open:
+                self._miss(duty)
+
+    def _miss_before(self, book: Book, hearing: Hearing) -> int:
+        """The condition of a `before` is true, or may be."""
+        report = self._doubt_all(book.open, book.certain) if hearing.doubts_last_chance else 0
+        if hearing.is_last_chance:
+            for duty in list(book.open):
+                self._miss(duty)
+            for duty in () if hearing.doubts_last_chance else list(book.possible):
+                self.ledger.remove_possible(duty)
+                report |= r.UNSURE
+        return report
+
+    def _miss(self, duty: Duty) -> None:
+        self.ledger.remove(duty)
+        self.ledger.add_missed(duty)
+        if self.rule.has_repairs:
+            self.breaches.append(duty)
+
+    def _charge(self, book: Book, cause: int) -> int:
+        """Charge the present step with its case's missed duties, and report those and any news."""
+        report = book.news
+        for duty in book.missed:
+            duty.status, duty.ended_row, duty.ended_clock = "violated", self._row, self._clock
+            self.ended.append(duty)
+            report |= cause | (r.MARKED if duty.in_doubt else 0)
+        self.ledger.change(book, "missed", ())
+        self.ledger.change(book, "news", 0)
+        return report
+
+    # Doubt
+
+    def _mark(self, book: Book) -> None:
+        """Have the case's present step marked, or else its next."""
+        self.ledger.change(book, "news", book.news | r.MARKED)
+
+    def _doubt_trigger(
+        self, book: Book, hearing: Hearing, due: int | None, keys: Keys | None
+    ) -> None:
+        """A duty may have opened here, though none has."""
+        rule = self.rule
+        is_settled = not (rule.opens_after or rule.matches) and hearing.surely_settles
+        if not (is_settled or rule.opens_between):
+            self._mark(book)
+        if rule.is_asked:
+            possible = Duty(book, due, None, self._clock, None, keys)
+            self.ledger.schedule(possible)
+            self.ledger.add_possible(possible)
+
+    def _cast_doubt(
+        self, book: Book, hearing: Hearing, keys: Keys | None, new: Collection[Duty]
+    ) -> int:
+        """Put in doubt each open duty that a missing reading or key could meet or cancel here."""
+        rule, ledger = self.rule, self.ledger
+        report = r.UNSURE if rule.is_global and ledger.possible else 0
+        if not rule.matches:
+            return report | self._doubt_all(book.open, book.certain) if hearing.doubting else report
+        assert keys is not None
+        for number in hearing.mattering:
+            if not keys.doubted >> number & 1:
+                if number in hearing.doubting:
+                    matching = ledger.matching(book, number, keys)
+                    report |= self._doubt_all(matching, matching)
+            elif rule.matches[number].is_across:  # the step may be about any key
+                report |= self._doubt_all(ledger.certain or book.open, ledger.certain)
+            else:
+                report |= self._doubt_all(book.open, book.certain)
+        if 0 in hearing.doubting:
+            report |= self._doubt_all(new, new)
+        return report
+
+    def _doubt_all(self, duties: Collection[Duty], certain: Iterable[Duty]) -> int:
+        """Mark the step if there are any of these `duties`, and put the `certain` ones in doubt."""
+        for duty in list(certain):
+            if not duty.in_doubt:
+                self.ledger.put_in_doubt(duty)
+                self.ledger.add_possible(duty)
+        return r.MARKED | r.UNSURE * self.rule.is_asked if duties else 0

@@ -1,0 +1,51 @@
+"""A norm's duties as plain data."""
+
+from reasoner.history.duties.hearing import Hearing
+from reasoner.history.duties.ledger import Book, Duty, Ledger
+from reasoner.history.duties.rule import Keys
+from reasoner.history.operators.window import Saved
+
+
+def save_book(book: Book) -> Saved:
+    """A case's duties, each with whether it is `open`, `missed` and `possible`."""
+    duties = sorted({*book.open, *book.missed, *book.possible}, key=lambda duty: duty.serial)
+    missed = set(book.missed)
+    return {
+        "duties": [
+            (save_duty(duty), duty in book.open, duty in missed, duty in book.possible)
+            for duty in duties
+        ],
+        "news": book.news,
+        "steps": book.steps,
+        "last": book.last and (book.last[0].said, book.last[1] and tuple(book.last[1])),
+    }
+
+
+def load_book(ledger: Ledger, book: Book, saved: Saved) -> None:
+    """Fill a new book with what `save_book` gave."""
+    for fields, is_open, is_missed, is_possible in saved["duties"]:
+        duty = load_duty(book, fields)
+        if is_open:
+            ledger.add(duty)
+        elif is_missed:
+            ledger.add_missed(duty)
+        else:
+            ledger.schedule(duty)
+        if is_possible:
+            ledger.add_possible(duty)
+    book.news, book.steps = saved["news"], saved["steps"]
+    if saved["last"]:
+        said, keys = saved["last"]
+        book.last = Hearing(said), keys and Keys(*keys)
+
+
+def save_duty(duty: Duty) -> Saved:
+    keys, origin = duty.keys and tuple(duty.keys), duty.origin and save_duty(duty.origin)
+    return duty.due, duty.step, duty.clock, duty.row, keys, origin, duty.in_doubt
+
+
+def load_duty(book: Book, saved: Saved) -> Duty:
+    due, step, clock, row, keys, origin, in_doubt = saved
+    duty = Duty(book, due, step, clock, row, keys and Keys(*keys))
+    duty.origin, duty.in_doubt = origin and load_duty(book, origin), in_doubt
+    return duty

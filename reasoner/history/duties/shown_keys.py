@@ -1,0 +1,40 @@
+"""A duty's key as users see it: by the names of its parts, and as its origin spelt it."""
+
+from collections.abc import Sequence
+
+from norms_dsl.program import Program
+from norms_dsl.syntax.kinds import declaration_of, kind_of
+from norms_dsl.syntax.printer import show
+from norms_dsl.syntax.statements import Input
+from reasoner.core.inputs.kinds import UNKNOWN, typed
+from reasoner.core.verdict import VALUE_BITS
+from reasoner.history.duties.ledger import Duty
+from reasoner.history.duties.rule import Rule
+from reasoner.history.expressions import Value
+
+
+def key_inputs(program: Program, rule: Rule) -> list[Input]:
+    """The parts of a norm's own key, each as if it were an input that is named as it is written."""
+    inputs = []
+    for expression, _ in rule.shown_key:
+        declared = declaration_of(expression, program.inputs)
+        name = declared.name if declared and declared.name in program.inputs else show(expression)
+        kind, listed = kind_of(expression, program.inputs), declared.listed if declared else ()
+        inputs.append(Input(expression.span, name, kind, True, listed, program.timeline.zone))
+    return inputs
+
+
+def shown_keys(program: Program, rule: Rule, duties: Sequence[Duty]) -> dict[str, list[Value]]:
+    """By part of the key, its Python value for each of a norm's duties; None if it is unknown."""
+    parts = {}
+    for input, (_, place) in zip(key_inputs(program, rule), rule.shown_key, strict=True):
+        readings = [duty.keys.spellings[place] for duty in duties if duty.keys]
+        if input.kind == "flag":
+            readings = [min(byte & VALUE_BITS, UNKNOWN) for byte in readings]
+        parts[input.name] = list(map(typed(input).to_python, readings))
+    return parts
+
+
+def shown_key(program: Program, rule: Rule, duty: Duty) -> dict[str, Value]:
+    """The same for one duty."""
+    return {name: value for name, (value,) in shown_keys(program, rule, [duty]).items()}

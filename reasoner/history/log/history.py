@@ -1,0 +1,98 @@
+"""A plan, run on the steps of a log, one round of steps at a time."""
+
+from collections.abc import Hashable
+
+import numpy as np
+
+from reasoner.history.duties.life import Life
+from reasoner.history.duties.operator import DutyPlan
+from reasoner.history.log.arrays import Flags
+from reasoner.history.log.columns import Columns
+from reasoner.history.log.frames import Frame, Rows, as_column
+from reasoner.history.log.visits import Ending, Outcome, Visits
+from reasoner.history.operators.matched import Matched, start
+from reasoner.history.operators.window import Window, WindowOperator
+from reasoner.history.plan import Plan
+
+
+class History:
+    """Remembers what each round leaves for the next. Each case's steps must come in order.
+
+    Args:
+        plan: The plan to run.
+        cases: The number of the log's cases.
+        ending: What follows the last step of each.
+    """
+
+    def __init__(self, plan: Plan, cases: int, ending: Ending) -> None:
+        self._plan, self._ending = plan, ending
+        self._visits = {x.rule.norm: Visits(x, Life(x.rule)) for x in plan.duties}
+        self._carried: dict[int, Rows] = {}  # by the place of the window among the plan's steps
+        self._operators: dict[int, dict[Hashable, WindowOperator | Matched]] = {}  # and by case
+        self._steps, self._clocks = np.zeros(cases, np.int64), np.zeros(cases, np.int64)
+
+    @property
+    def carried(self) -> int:
+        """The most rows or duties that one window or norm carries on."""
+        sizes = [len(rows.flag) for rows in self._carried.values()]
+        sizes += (visits.carried for visits in self._visits.values())
+        return max(sizes, default=0)
+
+    def follow(self, columns: Columns, is_live: Flags) -> dict[str, Outcome]:
+        """Set all the variables of some steps, and return what became of each norm's duties.
+
+        `is_live` says, for each case of the log, whether it has steps in a later round.
+        """
+        self._number_steps(columns)
+        outcomes: dict[str, Outcome] = {}
+        for number, step in enumerate(self._plan.steps):
+            if isinstance(step, DutyPlan):
+                visits, primary = (
+                    self._visits[step.rule.norm],
+                    outcomes.get(step.rule.primary or ""),
+                )
+                outcome = outcomes[step.rule.norm] = visits.follow(columns, primary)
+                visits.finish(columns, outcome, primary, is_live, self._ending)
+            elif not isinstance(step, Window):
+                step.follow(columns)
+            elif hasattr(step.operator, "on_frame"):
+                self._on_frame(number, step, columns, is_live)
+            else:
+                self._step_by_step(number, step, columns, is_live)
+        return outcomes
+
+    def _number_steps(self, columns: Columns) -> None:
+        order = columns.by_case
+        case, sizes = columns.case[order], np.bincount(columns.case, minlength=len(self._steps))
+        ends, step = np.cumsum(sizes), np.empty(columns.size, np.int64)
+        step[order] = np.arange(columns.size) + (self._steps - ends + sizes)[case]
+        columns[self._plan.slots.step] = step
+        self._steps += sizes
+        self._clocks[sizes > 0] = columns.clock[order][ends[sizes > 0] - 1]
+
+    def _on_frame(self, number: int, window: Window, columns: Columns, is_live: Flags) -> None:
+        frame = Frame(window, columns, self._carried.get(number))
+        found, results = window.operator.on_frame(frame)  # type: ignore[attr-defined]
+        columns[window.found] = frame.of_steps(found, False)
+        columns[window.target] = default = columns.evaluate(window.default)
+        if results is not None:
+            default = np.uint8(default) if type(default) is int and default < 2**8 else default
+            columns[window.target] = frame.of_steps(np.where(found, results, default), default)
+        if is_live.any():
+            clocks = columns.clock[-1:] if window.is_across else self._clocks
+            self._carried[number] = frame.carry(found, results, is_live, clocks)
+
+    def _step_by_step(self, number: int, window: Window, columns: Columns, is_live: Flags) -> None:
+        """Run an operator that has no array form just as a monitor does."""
+        operators, results = self._operators.setdefault(number, {}), []
+        owners = [None] * columns.size if window.is_across else columns.case.tolist()
+        steps, blank = columns.values(window.reads, np.arange(columns.size)), window.blank_results
+        for owner, values in zip(owners, steps, strict=True):
+            if owner not in operators:
+                operators[owner] = start(window)
+            values.update(blank)
+            operators[owner].step(values, True)
+            results.append(values[window.target])
+        columns[window.target] = as_column(results)
+        for case in () if window.is_across else np.unique(columns.case[~is_live[columns.case]]):
+            del operators[case]

@@ -1,0 +1,77 @@
+"""Finds, for each missed duty of a log, the act that would have met it had it come in time."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Sequence
+
+import numpy as np
+
+from reasoner.core.verdict import VALUE_BITS
+from reasoner.history.duties.ledger import Act, Duty
+from reasoner.history.duties.rule import CaseKey, Rule
+from reasoner.history.keys import Key
+from reasoner.history.log.arrays import Flags
+from reasoner.history.log.columns import Columns
+
+
+class LateActs:
+    """Sets `done` in the missed duties of one norm, and holds those that are still waiting for it.
+
+    The duties know each case by its number, or else by its place in `case_keys`.
+    """
+
+    def __init__(self, rule: Rule, case_keys: Sequence[CaseKey] = ()) -> None:
+        self._rule, self._case_keys = rule, case_keys
+        self._match = rule.matches[0] if rule.matches else None
+        self._waiting = defaultdict[Hashable, list[Duty]](list)
+
+    def follow(self, columns: Columns, missed: Iterable[Duty]) -> list[Duty]:
+        """Look through some steps, in which these duties were missed. Returns those now done."""
+        missed, match, done = list(missed), self._match, []
+        starts = self._starts(columns, missed)
+        arriving = sorted(zip(starts, missed, strict=True), key=lambda pair: -pair[0])
+        places = np.flatnonzero(columns[self._rule.said[1]] & VALUE_BITS == 1)
+        slots = columns.plan.slots
+        wanted = [slots.row, slots.clock, slots.step, *(match.present.slots if match else ())]
+        acts = zip(
+            places.tolist(),
+            columns.case[places].tolist(),
+            columns.values(wanted, places),
+            strict=True,
+        )
+        for place, case, values in acts:
+            while arriving and arriving[-1][0] <= place:
+                self._wait(arriving.pop()[1])
+            if not (arriving or self._waiting):
+                break
+            key = match.present.of(values) if match else ()
+            own = self._case_keys[case] if self._case_keys else case
+            for duty in () if key is None else self._waiting.pop(self._place(own, key), ()):
+                duty.done = Act(values[slots.step], values[slots.clock], values[slots.row])
+                done.append(duty)
+        for _, duty in arriving:
+            self._wait(duty)
+        return done
+
+    def give_up(self, is_live: Flags) -> list[Duty]:
+        """Return the duties whose cases have no more steps, and so will never be done."""
+        over = [place for place, (duty, *_) in self._waiting.items() if not is_live[duty.book.case]]  # type: ignore[call-overload]
+        return [duty for place in over for duty in self._waiting.pop(place)]
+
+    def _starts(self, columns: Columns, missed: list[Duty]) -> list[int]:
+        """For each duty, the place of the first step at which an act would be late."""
+        charged = columns.places_of([duty.ended_row for duty in missed])
+        if not self._rule.deadline.is_on_clock:
+            return (charged + 1).tolist()  # type: ignore[no-any-return]
+        dues = np.array([duty.due for duty in missed], np.int64)
+        if self._rule.is_global:  # another case may act before its own has the next step
+            opened = np.array([duty.clock for duty in missed], np.int64)
+            return np.searchsorted(columns.clock, np.maximum(dues, opened), "right").tolist()  # type: ignore[no-any-return]
+        is_own = np.array([duty.row == duty.ended_row for duty in missed], bool)
+        return (charged + (is_own | (columns.clock[charged] <= dues))).tolist()  # type: ignore[no-any-return]
+
+    def _wait(self, duty: Duty) -> None:
+        key = duty.keys.earlier[self._match.place] if self._match and duty.keys else ()
+        self._waiting[self._place(duty.book.case, key)].append(duty)
+
+    def _place(self, case: CaseKey, key: Key) -> Hashable:
+        return None if self._match and self._match.is_across else case, key

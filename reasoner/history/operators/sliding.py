@@ -1,0 +1,115 @@
+"""A window that sums up all its flagged steps, as they enter it and leave."""
+
+from abc import abstractmethod
+from collections import deque
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from reasoner.history.expressions import Value, Values
+from reasoner.history.operators.window import Entry, Saved, Window, WindowOperator
+
+MOST_SHOWN = 10  # of the steps behind a figure, in an explanation
+
+
+class Contents(NamedTuple):
+    """The number of flagged `steps` in a window, and the `latest` few of them."""
+
+    steps: int
+    latest: tuple[Entry, ...]
+
+
+_NOTHING = Contents(0, ())
+
+
+class Sliding(WindowOperator):
+    """Flagged steps are `waiting` until they are old enough, and then `inside` until too old.
+
+    If no step is ever too old, neither is kept. A subclass says how steps are summed up.
+    """
+
+    __slots__ = ("_contents", "inside", "waiting")
+
+    def __init__(self, window: Window) -> None:
+        self.window, self._contents = window, _NOTHING
+        self.waiting, self.inside = deque[Entry](), deque[Entry]()
+        self.update(True, (), (), True)
+
+    @abstractmethod
+    def update(
+        self, restarts: bool, leaving: Sequence[Entry], entering: Sequence[Entry], keep: bool
+    ) -> Value:
+        """The result, if the window `restarts` or some steps are `leaving`, and some `entering`."""
+
+    def present(self, values: Values) -> Entry | None:
+        """The present step, which is flagged, as an entry; or None if it makes no difference."""
+        return self.window.entry(values, values[self.window.source])
+
+    def step(self, values: Values, keep: bool) -> None:
+        window, contents = self.window, self._contents
+        now, restarts = values[window.now], values[window.since]
+        oldest, youngest = now - window.most, now - window.least
+        leaving, entering, done_waiting = [], [], 0
+        if restarts:
+            contents = _NOTHING
+        else:
+            for entry in self.inside:
+                if entry.now >= oldest:
+                    break
+                leaving.append(entry)
+            for entry in self.waiting:
+                if entry.now > youngest:
+                    break
+                done_waiting += 1
+                if entry.now >= oldest:
+                    entering.append(entry)
+        present = self.present(values) if values[window.flag] else None
+        if present and not window.least:
+            entering.append(present)
+
+        if leaving or entering:
+            steps = contents.steps - len(leaving) + len(entering)
+            latest = (*contents.latest, *entering)[-min(steps, MOST_SHOWN) :]
+            contents = Contents(steps, latest) if steps else _NOTHING
+        values[window.target] = self.update(restarts, leaving, entering, keep)
+        values[window.evidence] = contents
+        if not keep:
+            return
+        self._contents = contents
+        if restarts:
+            self.inside.clear()
+            self.waiting.clear()
+        for _ in leaving:
+            self.inside.popleft()
+        for _ in range(done_waiting):
+            self.waiting.popleft()
+        if entering and window.is_bounded:
+            self.inside += entering
+        if present and window.least:
+            self.waiting.append(present)
+
+    @property
+    def is_empty(self) -> bool:
+        return not self._contents.steps and not self.waiting
+
+    @abstractmethod
+    def summary(self) -> Sequence[Entry]:
+        """The fewest entries that sum up as all that have entered do."""
+
+    def aged(self, now: int) -> tuple[list[Entry], list[Entry]]:
+        """The steps that will be inside at `now`, and those still waiting, each with its age."""
+        entries = (x._replace(now=now - x.now) for x in (*self.inside, *self.waiting))
+        young = [entry for entry in entries if entry.now <= self.window.most]
+        inside = [entry for entry in young if entry.now >= self.window.least]
+        return inside, young[len(inside) :]
+
+    def save(self) -> Saved:
+        inside = self.inside if self.window.is_bounded else self.summary()
+        lists = inside, self.waiting, self._contents.latest
+        return self._contents.steps, *(list(map(tuple, entries)) for entries in lists)
+
+    def load(self, saved: Saved) -> None:
+        steps, *lists = saved
+        inside, waiting, latest = ([Entry(*entry) for entry in entries] for entries in lists)
+        self.update(True, (), inside, True)
+        self.inside = deque(inside if self.window.is_bounded else ())
+        self.waiting, self._contents = deque(waiting), Contents(steps, tuple(latest))
