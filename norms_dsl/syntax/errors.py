@@ -136,7 +136,7 @@ def _slip(line: Sequence[Token], expected: Mapping[str, str]) -> str | None:
         return "write `when`" if token == "if" else "write `when not`, or an argument that attacks"
     if token == "-" and "AND" not in expected and line[-2:][0].type == "NAME":
         return "a name has no hyphens: use `_`, or put it in backticks"
-    if token == "=" and "EQ" in expected:
+    if token == "=" and ("EQ" in expected or line[0] == "norm"):
         return "compare with `==`"
     if token == "|" and "OR" in expected:
         return "write `or`"

@@ -31,11 +31,13 @@ class Episode:
 
     `steps` counts its actions, and so leaves out the step that a reset may give. If that step left
     duties in doubt, `early_doubts` names their norms until the first action's verdict shows them.
+    `last_memory` is what was remembered just before its case was closed.
     """
 
     monitor: Monitor
     steps: int = 0
     early_doubts: tuple[str, ...] = ()
+    last_memory: tuple[Hashable, ...] | None = None
 
     def fork(self) -> Self:
         """A copy that can go on by itself."""
@@ -95,11 +97,12 @@ class Episodes:
         """The verdict on a step, which is charged with the duties that the episode's end misses."""
         monitor = episode.monitor
         verdict = monitor(facts, overrides)
-        episode.steps += 1
+        episode.steps, episode.last_memory = episode.steps + 1, None
         if monitor.cases > 1:
             case = self._program.timeline.case[0]
             raise FactError(f"an episode is one case, but `{case}` changes within it")
         if terminated or truncated or self.is_time_up(episode):
+            episode.last_memory = self.memory.of(monitor)  # learners bootstrap from it
             monitor.close(only_eventually=not terminated)
             verdict = monitor.verdict
         if episode.early_doubts:
@@ -130,7 +133,7 @@ class Episodes:
 
     def memory_of(self, episode: Episode) -> Remembered:
         """What the rules remember after the episode's last step."""
-        parts = self.memory.of(episode.monitor)
+        parts = episode.last_memory or self.memory.of(episode.monitor)
         return Remembered((*parts, episode.steps) if self.horizon else parts)
 
     def past_of(self, episode: Episode, memory: Remembered) -> Hashable:

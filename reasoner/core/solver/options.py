@@ -5,7 +5,7 @@ from itertools import islice
 
 from clingo import Function, Number
 
-from norms_dsl.circuit import Atom, Gate, Node, readers_of
+from norms_dsl.circuit import Atom, Circuit, Gate, Node, readers_of
 from norms_dsl.circuit.asp import facts_of
 from norms_dsl.graphs import reachable
 from norms_dsl.syntax.expressions import Name, all_operands_of, walk
@@ -51,7 +51,18 @@ class OptionSearch:
             for name, inputs in by_norm.items()
             if inputs and name in engine.doubtful_norms
         }
-        varying = reachable(filter(reads.get, reads), readers_of(circuit).__getitem__)
+        # With no match, it sets the atoms of a norm's duties from a few vertices.
+        self._heard = {
+            atom: _heard_by_duties(name, circuit)
+            for name, duties in circuit.deadlines.items()
+            if not duties.matches
+            for atom in circuit.states_of(name)
+        }
+        readers = readers_of(circuit)
+        for atom, heard in self._heard.items():
+            for vertex in heard:
+                readers[vertex].append(atom)
+        varying = reachable(filter(reads.get, reads), readers.__getitem__)
         # For each vertex that is computed outside: the chosen inputs and the vertices that fix it.
         self._causes = {
             n: (reads[n], [x for x in self._under(n) if x in varying])
@@ -180,7 +191,16 @@ class OptionSearch:
             return getattr(circuit.vertices[one], "connective", None) == PROXY
 
         ring = reachable([number], lambda one: filter(is_proxy, circuit.operands(one)))
-        return list({x for one in ring for x in circuit.operands(one)} - ring.keys())
+        operands = {x for one in ring for x in circuit.operands(one)} - ring.keys()
+        return list(operands.union(self._heard.get(number, ())))
+
+
+def _heard_by_duties(norm: str, circuit: Circuit) -> list[int]:
+    """The conditions and arguments that decide what a step does to the duties of a norm."""
+    duties, node = circuit.deadlines[norm], circuit.node(circuit.nodes[norm])
+    conditions = {duties.trigger, duties.act, duties.last_chance} - circuit.states_of(norm).keys()
+    debate = [*node.attackers, *node.supporters, *node.guards.values()]
+    return [vertex for vertex in (*conditions, *debate) if vertex is not None]
 
 
 def _read_by_duties(

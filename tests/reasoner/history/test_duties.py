@@ -9,11 +9,14 @@ from pathlib import Path
 import gymnasium as gym
 import pandas as pd
 import pytest
+from click.testing import CliRunner
+from gymnasium.wrappers import TimeLimit
 
 from learners import NormativeAgent, certify, plan
+from norms_cli.main import main
 from norms_dsl import NormError, ProgramError
 from reasoner import FactError, Judge
-from reasoner.gym import NormWrapper
+from reasoner.gym import FiniteEnv, MemoryWrapper, NormWrapper, Outcome
 from tests.conftest import EXAMPLES, norm, refused
 
 HEAD = "input tenant, bill, event: text\ninput at: time\ncase tenant\nclock at\n"
@@ -191,19 +194,15 @@ def test_advice_picks_the_bill_that_falls_due():
         bill: monitor.peek({"bill": bill, "billed": False, "paid": True}).cost for bill in "ab"
     }
     assert costs == {"a": 1, "b": 0}
-    assert (
-        "bill=b" in str(monitor.advise({"billed": False, "paid": True}, ["bill"])).splitlines()[0]
-    )
+    assert monitor.advise({"billed": False, "paid": True}, ["bill"]).best == [{"bill": "b"}]
 
 
 def test_the_stream_reports_each_missed_duty_with_its_key(write):
     steps = [step(0, "billed", "1"), step(0, "billed", "2"), step(40, "note")]
-    lines = write("log.jsonl", "".join(json.dumps(x, default=str) + "\n" for x in steps))
-    found = norm("monitor", write("r.norm", HEAD + PAY.format("per bill")), lines).stdout
-    assert [json.loads(line)["key"] for line in found.splitlines()] == [
-        {"bill": "1"},
-        {"bill": "2"},
-    ]
+    lines = "".join(json.dumps(x, default=str) + "\n" for x in steps)
+    rules = write("r.norm", HEAD + PAY.format("per bill"))
+    found = CliRunner().invoke(main, ["monitor", str(rules)], lines).stdout
+    assert [json.loads(line)["key"] for line in found.splitlines()] == ["1", "2"]
 
 
 def test_a_claim_about_a_keyed_duty_is_refuted_by_steps(write):
@@ -225,35 +224,21 @@ def test_the_formatter_spells_matches_and_keeps_their_meaning(write):
     )
 
 
-class Shop(gym.Env):
+class Shop(FiniteEnv):
     """Two orders come in, for `a` and then `b`. An action serves one, or idles for a reward."""
 
     observation_space, action_space = gym.spaces.Discrete(5), gym.spaces.Discrete(3)
-    initial_state_distrib = (1, 0, 0, 0, 0)
 
-    def __init__(self):
-        self.P = {
-            now: {act: [(1.0, min(now + 1, 4), float(act == 2), now >= 3)] for act in range(3)}
-            for now in range(5)
-        }
+    def starts(self):
+        return [(1.0, 0)]
 
-    def reset(self, seed=None, options=None):
-        super().reset(seed=seed)
-        self.s = 0
-        return 0, {}
+    def observe(self, state):
+        return state
 
-    def step(self, action):
-        _, self.s, reward, is_over = self.P[self.s][action][0]
-        return self.s, reward, is_over, False, {}
-
-
-def shop_facts(now, action, after, info):
-    return {
-        "ordering": now < 2,
-        "ordered": "ab"[now % 2],
-        "serving": action < 2,
-        "served": "ab"[action % 2],
-    }
+    def outcomes(self, now, action):
+        facts = {"ordering": now < 2, "ordered": "ab"[now % 2]}
+        facts |= {"serving": action < 2, "served": "ab"[action % 2]}
+        return [Outcome(1.0, min(now + 1, 4), float(action == 2), now >= 3, facts)]
 
 
 SHOP = """
@@ -264,16 +249,36 @@ norm serve: oblige serving per (ordered = served) {} within 2 steps after orderi
 
 
 def test_keys_that_are_choices_keep_a_certificate_exact():
-    env = NormWrapper(Shop(), Judge.from_text(SHOP.format("")), shop_facts)
+    env = NormWrapper(Shop(), Judge.from_text(SHOP.format("")))
     proof = certify(NormativeAgent(env, seed=0).learn(5000))
     assert (proof.return_, proof.safe) == (plan(env).return_, True) == (2, True)
 
 
+def test_the_last_observation_of_a_truncated_episode_has_its_open_duties():
+    def last_memory(limit):
+        env = MemoryWrapper(NormWrapper(TimeLimit(Shop(), limit), Judge.from_text(SHOP.format(""))))
+        env.reset()
+        return env.step(2)[0]["memory"].tolist()
+
+    assert last_memory(1) == last_memory(9)
+    assert any(last_memory(1))
+
+
+def test_advice_on_a_last_chance_does_not_list_the_options():
+    names = [f"x{n}" for n in range(30)]
+    rules = (
+        f"input go, {', '.join(names)}\nnorm n: oblige {' and '.join(names)} within 1 step when go"
+    )
+    monitor = Judge.from_text(rules).monitor()
+    monitor({"go": True, **dict.fromkeys(names, False)})
+    assert monitor.advise({"go": False}, names).required == dict.fromkeys(names, True)
+
+
 def test_across_cases_needs_one_time_for_all_cases(write):
     with pytest.raises(NormError, match="across cases"):
-        NormWrapper(Shop(), Judge.from_text(SHOP.format("across cases")), shop_facts).reset()
+        NormWrapper(Shop(), Judge.from_text(SHOP.format("across cases"))).reset()
     rules = HEAD.replace("time", "duration") + PAY.format("across cases")
-    assert "duration" in refused("check", write("r.norm", rules))
+    assert "a clock that is a time" in refused("check", write("r.norm", rules))
 
 
 def test_a_monitor_of_format_1_goes_on_as_release_0_2_did():
