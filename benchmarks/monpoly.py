@@ -4,6 +4,7 @@
 
 MONPOLY is the path of its binary. It gets each day's events as one time point, which is its fastest
 form. So that both forms of a log mean the same, the events that read the past come last in a day.
+Names are text for both.
 """
 
 import os
@@ -21,6 +22,7 @@ import pandas as pd
 from benchmarks.measure import report, run_norm, run_program
 
 DAYS = 400
+NUMBERS = "amount", "serial"  # the other columns are names
 START = pd.Timestamp("2026-01-01")
 
 Draw = Callable[[int], np.ndarray]  # a whole number below this one, for each event
@@ -137,7 +139,8 @@ def write_theirs(policy: Policy, log: pd.DataFrame, folder: Path) -> list[object
             else values[columns[0]]
         )
         texts[values.index] = f"{kind}(" + joined + ")"
-        signature.append(f"{kind}({','.join(['int'] * len(columns))})")
+        types = ("int" if column in NUMBERS else "string" for column in columns)
+        signature.append(f"{kind}({','.join(types)})")
     days = (f"@{day} {' '.join(events)}\n" for day, events in texts.groupby(log["day"]))
     files = {"sig": "\n".join(signature), "formula": policy.formula, "log": "".join(days)}
     for name, text in files.items():
@@ -150,7 +153,8 @@ def our_violations(policy: Policy, log: pd.DataFrame, command: list[object], fol
     output = folder / "output.csv"
     if "EVENTUALLY" in policy.formula:
         run_norm(*command, "--duties", output)
-        rows = pd.read_csv(output).query("status == 'violated'")["origin_row"]
+        duties = pd.read_csv(output, usecols=["status", "origin_row"])
+        rows = duties.query("status == 'violated'")["origin_row"]
     else:
         run_norm(*command, "-o", output)
         rows = pd.read_csv(output, usecols=["row", "total_cost"]).query("total_cost > 0")["row"]
@@ -160,7 +164,7 @@ def our_violations(policy: Policy, log: pd.DataFrame, command: list[object], fol
 def their_violations(output: str) -> set:
     """From lines such as `@3 (time point 3): (1,2) (5,6)`."""
     return {
-        (int(day), *map(int, values.split(",")))
+        (int(day), *map(int, re.findall(r"\d+", values)))
         for day, found in re.findall(r"^@(\d+)\S* \(time point \d+\): (.*)$", output, re.MULTILINE)
         for values in re.findall(r"\(([^)]*)\)", found)
     }

@@ -19,11 +19,12 @@ from norms_dsl.syntax.expressions import names_in
 from norms_dsl.syntax.printer import show
 from norms_dsl.syntax.statements import Assumption, Norm
 from reasoner.core.atoms.evaluator import AtomEvaluator
-from reasoner.core.blocks.partition import Partition, bytes_at
+from reasoner.core.blocks.partition import Partition
 from reasoner.core.inputs.facts import FactReader, as_facts
 from reasoner.core.inputs.kinds import typed
 from reasoner.core.inputs.readings import exact_scalars
 from reasoner.core.overrides import OverrideCodes, Overrides
+from reasoner.core.picking import picker
 from reasoner.core.trace import Trace
 from reasoner.core.verdict import STATUS_BITS, UNKNOWN_BIT, VALUE_BITS, VIOLATED, Layout, Verdict
 from reasoner.errors import AssumptionError, FactError
@@ -93,7 +94,7 @@ class Engine:
         self.cache_size = most = min(cache_size, _CACHE_BYTES // entry + 1)
         self.decided: dict[bytes, Decision] = {}
         self._ruling_slots = [*self._assumptions, *self.layout.norms.values()]
-        self._rulings, self._priced = bytes_at(self._ruling_slots), Memo(self._price, most)
+        self._rulings, self._priced = picker(self._ruling_slots), Memo(self._price, most)
 
     def decide(self, atoms: Sequence[int], switches: bytes) -> Decision:
         """What follows from these values of the atoms, under the overrides in `switches`."""

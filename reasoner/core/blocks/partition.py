@@ -11,9 +11,8 @@ then each block's outputs. `encodings/block.lp` says what the bytes mean.
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Container, Sequence
+from collections.abc import Callable, Container
 from functools import cache, lru_cache, partial
-from operator import itemgetter
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from norms_dsl.caching import Memo
@@ -23,6 +22,7 @@ from norms_dsl.graphs import strong_components
 from norms_dsl.syntax.expressions import STATUS_TESTS
 from reasoner.core.blocks.block import BlockSolver
 from reasoner.core.blocks.preferred import PreferredBlock, PreferredSolver, split_preferred
+from reasoner.core.picking import picker
 
 if TYPE_CHECKING:
     from reasoner.core.blocks.cycle import Cycle
@@ -97,7 +97,7 @@ class Partition:
             )
             for (inputs, solver), cycle in zip(shapes, cycles, strict=True)
         ]
-        self._steps = [(bytes_at(inputs), answers[solver]) for inputs, solver in shapes]
+        self._steps = [(picker(inputs), answers[solver]) for inputs, solver in shapes]
 
     def solve(self, given: bytes) -> bytes:
         """The whole state, from its start: the atoms and the overrides."""
@@ -156,13 +156,6 @@ class Partition:
         self.slots.update((one, slot) for slot, one in enumerate(block.proxies, self.width))
         self.width += len(block.proxies)
         return inputs, block.solver
-
-
-def bytes_at(slots: Sequence[int]) -> Callable[[Any], tuple[int, ...]]:
-    """A quick function from a state to its bytes in these slots."""
-    if len(slots) > 1:
-        return itemgetter(*slots)
-    return (lambda state: (state[slots[0]],)) if slots else lambda state: ()
 
 
 def _answers(solver: BlockSolver | PreferredSolver, most: int) -> Memo[tuple[int, ...], bytes]:

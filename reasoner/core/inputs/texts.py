@@ -1,7 +1,8 @@
 """Inputs that are any text, and the two forms of their readings: strings, and codes in a column."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from functools import lru_cache
+from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 from norms_dsl.diagnostics import NormError
@@ -65,36 +66,34 @@ class Vocabulary(Texts):
         self.spellings: list[str | None] = [None]
         self._codes: dict[str | None, int] = {None: 0}
         self._firsts: dict[str | None, int] = {None: 0}  # by folded text
-        self._folded = np.zeros(64, np.int32)
+        self._folded, self._folded_up_to = np.zeros(64, np.int32), 1
 
     def reading(self, text: str | None) -> int:
         return self.readings([text])[0]
 
     def readings(self, texts: Sequence[str | None]) -> list[int]:
         """The code of each of these texts. Those that are new get the next ones."""
-        import numpy as np
-
-        codes, start = self._codes, len(self.spellings)
-        found: list[Any] = list(map(codes.get, texts))
-        if None not in found:
-            return found
-        new = list(
-            dict.fromkeys([text for text, code in zip(texts, found, strict=True) if code is None])
-        )
-        numbers = range(start, start + len(new))
-        codes.update(zip(new, numbers, strict=True))
-        self.spellings += new
-        if numbers.stop > len(self._folded):
-            self._folded = np.resize(self._folded, 2 * numbers.stop)
-        self._folded[start : numbers.stop] = list(
-            map(self._firsts.setdefault, map(folded, new), numbers)
-        )
-        return [code or codes[text] for text, code in zip(texts, found, strict=True)]
+        codes, known = self._codes, len(self._codes)
+        found = [codes.setdefault(text, len(codes)) for text in texts]
+        self.spellings += reversed(list(islice(reversed(codes), len(codes) - known)))
+        return found
 
     @property
     def has_variants(self) -> bool:
         """Whether two spellings are the same text to `==`."""
+        self._fold_new_spellings()
         return len(self._firsts) < len(self.spellings)
+
+    def _fold_new_spellings(self) -> None:
+        """This waits until it is needed, which for ids is never."""
+        import numpy as np
+
+        new = range(self._folded_up_to, len(self.spellings))
+        if new.stop > len(self._folded):
+            self._folded = np.resize(self._folded, 2 * new.stop)
+        texts = map(folded, self.spellings[new.start :])
+        self._folded[new.start : new.stop] = list(map(self._firsts.setdefault, texts, new))
+        self._folded_up_to = new.stop
 
     def fold(self, readings: Any) -> Any:
         """The code of the first spelling that `==` takes for the same text."""
@@ -135,16 +134,13 @@ class TextInput(TypedInput):
         import numpy as np
 
         codes, texts = column.distinct()
-        for code in [
-            n for n, text in enumerate(texts) if type(text) is not str or not self._is_clean(text)
-        ]:
+        unclean = (n for n, x in enumerate(texts) if type(x) is not str or not x or x != x.strip())
+        for code in list(unclean):
             try:
                 texts[code] = self.from_cell(texts[code], numerals) or self._unknown_cell(None)
             except NormError as error:
                 raise self._at_fault(error, place(int(np.argmax(codes == code)))) from None
         return np.array(self.vocabulary.readings(texts), self.dtype).take(codes)
-
-    _is_clean: Callable[[str], object] = staticmethod(str.strip)  # whether a cell is its reading
 
     def from_text(self, text: str) -> Any:
         return None if self.optional and text.strip() in ("", "unknown") else text
@@ -155,8 +151,6 @@ class TextInput(TypedInput):
 
 class IdInput(TextInput):
     """An input that names something. It is compared letter for letter, but for outer spaces."""
-
-    _is_clean = staticmethod(lambda text: text and text == text.strip())
 
     def from_cell(self, cell: Any, numerals: Numerals) -> str | None:
         text = super().from_cell(cell, numerals)

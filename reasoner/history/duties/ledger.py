@@ -37,6 +37,7 @@ class Duty:
         keys: Those of its origin.
         origin: For a repair, the duty that its origin opened.
         in_doubt: Whether a missing reading could have opened, met or cancelled it.
+        places: Where the ledger files it, by its keys.
         serial: Its place among the norm's duties, in the order in which they opened.
         status: How it ended, once it has.
         ended_row: The step that ended it, or that its miss is charged to.
@@ -46,8 +47,9 @@ class Duty:
 
     __slots__ = (
         *("book", "due", "step", "clock", "row", "keys", "origin", "in_doubt", "serial"),
-        *("status", "ended_row", "ended_clock", "done"),
+        *("status", "ended_row", "ended_clock", "done", "places"),
     )
+    places: list[Hashable]
     status: str
     ended_row: int
     ended_clock: int
@@ -143,7 +145,8 @@ class Ledger:
             if rule.is_global:
                 self.certain[duty] = None
         if rule.matches:
-            for place in self._places_of(duty):
+            duty.places = self._places_of(duty)
+            for place in duty.places:
                 self._by_key.setdefault(place, {})[duty] = None
 
     def remove(self, duty: Duty) -> None:
@@ -155,21 +158,22 @@ class Ledger:
             if rule.is_global:
                 self.certain.pop(duty, None)
         if rule.matches:
-            for place in self._places_of(duty):
+            for place in duty.places:
                 del (alike := self._by_key[place])[duty]
                 if not alike:
                     del self._by_key[place]
         if self._undo is not None:
             self._undo.append(partial(self._file, duty))
 
-    def _places_of(self, duty: Duty) -> Iterator[Hashable]:
+    def _places_of(self, duty: Duty) -> list[Hashable]:
         assert duty.keys is not None
-        case, earlier = duty.book.case, duty.keys.earlier
+        case, earlier, places = duty.book.case, duty.keys.earlier, list[Hashable]()
         for number, match in enumerate(self._rule.matches):
             if (key := earlier[match.place]) is not None:
-                yield number, None if match.is_across else case, key
+                places.append((number, None if match.is_across else case, key))
         if duty.due is None:
-            yield self._twins_place(case, duty.keys)
+            places.append(self._twins_place(case, duty.keys))
+        return places
 
     def _twins_place(self, case: CaseKey, keys: Keys) -> Hashable:
         return None, case, tuple([keys.earlier[match.place] for match in self._rule.matches])

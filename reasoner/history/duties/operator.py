@@ -41,7 +41,9 @@ class DutyOperator:
         plan = self.plan
         rule, slots = plan.rule, plan.slots
         hearing, case = plan.hearings[plan.said(values)], values[slots.case]
-        if hearing.is_quiet and case not in self._books and not rule.is_global:
+        # Where nothing is owed, a step matters only as the last one before a repair opens.
+        is_idle = hearing.is_quiet if rule.primary else not hearing.may_open
+        if is_idle and case not in self._books and not rule.is_global:
             return
         number, clock, due, keys = values[slots.step], values[slots.clock], None, None
         if hearing.may_open:

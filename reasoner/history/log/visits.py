@@ -20,6 +20,7 @@ from reasoner.history.duties.ledger import Duty
 from reasoner.history.duties.life import Life
 from reasoner.history.duties.operator import DutyPlan
 from reasoner.history.duties.rule import CaseKey, Keys
+from reasoner.history.expressions import Slot
 from reasoner.history.log.arrays import Flags, Ints, in_order_of
 from reasoner.history.log.columns import Columns
 
@@ -64,6 +65,8 @@ class Visits:
         self._plan, self._rule, self._life = plan, plan.rule, life
         self._case_keys = case_keys
         self._numbers = {key: number for number, key in enumerate(case_keys)}
+        self._sees_all_triggers = not life.ledger.books
+        self._owed: dict[Slot, Flags] = {}  # by part of the norm's key, the codes that triggers had
 
     @property
     def carried(self) -> int:
@@ -154,8 +157,9 @@ class Visits:
             is_visited[1:] |= is_contested[:-1]
             return np.flatnonzero(is_visited)
 
+        may_meet = (act != 0) & ~self._has_no_duty(columns)[order]
         is_visited = np.append(
-            (may_open | is_contested | (act != 0) | (before != 0)) & is_owing[case], False
+            (may_open | is_contested | may_meet | (before != 0)) & is_owing[case], False
         )
         is_visited[np.searchsorted(case, carried)] = True
         number, clock, amount = (
@@ -172,6 +176,22 @@ class Visits:
             )
             is_visited[np.clip(places, 0, len(case))] = True
         return np.flatnonzero(is_visited[:-1])
+
+    def _has_no_duty(self, columns: Columns) -> Flags:
+        """The steps whose key has a text or a choice that no trigger up to their last has had."""
+        rule, found = self._rule, np.zeros(columns.size, bool)
+        if not (rule.matches and self._sees_all_triggers):
+            return found
+        may_open, match = columns.flags(rule.said[0]), rule.matches[0]
+        parts = zip(rule.origins.keys[match.place].parts, match.present.parts, strict=True)
+        for slot, present in ((slot, columns[other]) for slot, other in parts):
+            if (earlier := columns[slot]).dtype.kind == present.dtype.kind == "i":
+                owed = self._owed.get(slot, np.zeros(0, bool))
+                size = int(max(earlier.max(initial=0), present.max(initial=0))) + 1
+                owed = self._owed[slot] = np.pad(owed, (0, max(0, size - len(owed))))
+                owed[earlier[may_open]] = True
+                found |= ~owed[present]
+        return found & ~columns.flags(match.present.doubted)
 
     def _places_due(self, columns: Columns, cases: Ints, dues: Ints) -> Ints:
         """The step that would miss a duty of each of these cases. It may be beyond its case."""

@@ -14,6 +14,7 @@ from reasoner.core.inputs.facts import Facts
 from reasoner.core.inputs.readings import as_readings, exact_scalars
 from reasoner.core.inputs.texts import differ_in_letter_case, two_spellings
 from reasoner.core.overrides import Overrides
+from reasoner.core.picking import picker
 from reasoner.core.verdict import Verdict
 from reasoner.errors import FactError
 from reasoner.history.clock import LONGEST_CASE, clock_input, clock_is_no_duration
@@ -78,6 +79,8 @@ class Wiring:
         self.case_key = itemgetter(*plan.case) if plan.case else None
         self.has_clock = program.timeline.clock is not None
         self.has_duration_clock = program.timeline.clock_kind == "duration"
+        self.checks_every_clock = self.has_duration_clock or plan.goes_across
+        self.label = picker(plan.label)
         kinds = [program.inputs[name].kind for name in program.timeline.case]
         self.checks_spelling = plan.groups == "strict" and "text" in kinds
         self.atoms = itemgetter(plan.slots.switches, *plan.atoms or [plan.slots.switches])
@@ -177,10 +180,10 @@ class Network:
 
         key = values[slots.case] = wiring.case_key(values) if wiring.case_key else None
         if (case := self.cases.get(key)) is None:
-            case = self.new_case(key, tuple([values[slot] for slot in self.plan.label]))
-        elif wiring.checks_spelling:
-            self.check_spelling(case, [values[slot] for slot in self.plan.label])
-        if wiring.has_clock:
+            case = self.new_case(key, wiring.label(values))
+        elif wiring.checks_spelling and wiring.label(values) != case.label:
+            self.check_spelling(case, wiring.label(values))
+        if wiring.has_clock and (values[slots.clock] < case.clock or wiring.checks_every_clock):
             self._check_clock(case, values[slots.clock])
         values[slots.step], values[slots.row] = case.steps, self.rows
         for operator in case.operators:
