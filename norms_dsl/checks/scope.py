@@ -32,10 +32,14 @@ _ADVICE = {
     ("number", "flag"): "compare it with something, as in `x > 0`",
     ("flag", "number"): "test a flag by its name alone, or declare the input with `: number`",
     ("number", "duration"): "give it a unit, as in `30 minutes` or `x * 1 minute`",
-    ("duration", "number"): "divide it by a unit, as in `x / 1 hour`",
+    (
+        "duration",
+        "number",
+    ): "divide it by a unit, as in `x / 1 hour`; a deadline is `within 30 days`",
     ("number", "time"): "write a time as in 2026-10-12; a time of day is `hour(t)`",
     ("time", "number"): "subtract another time to get a duration, or use `hour(t)` or `day(t)`",
-    ("time", "duration"): "subtract another time from it",
+    ("time", "duration"): "subtract another time from it; a deadline at a time is `by due`",
+    ("time", "flag"): "compare it with something; a deadline at a time is `by due`",
     ("text", "time"): "write a time with no quotes, as in 2026-10-12T08:30",
     ("text", "duration"): "write a duration with no quotes, as in `90 minutes`",
 }

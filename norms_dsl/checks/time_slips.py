@@ -23,6 +23,7 @@ def slips_about_time(program: Program) -> Iterator[Diagnostic]:
         if norm.deadline and norm.deadline.word == "before" and norm.deadline.operand:
             yield from _before_a_time(norm.deadline.operand, program)
     yield from _per_the_case(program)
+    yield from _compared_keys(program)
 
 
 def _own_ending(
@@ -80,6 +81,23 @@ def _before_a_time(condition: e.Expr, program: Program) -> Iterator[Diagnostic]:
             "so a late act would meet the duty",
             "give the time at which it falls due, as in `by due` or `by at + 30 days`",
         )
+
+
+def _compared_keys(program: Program) -> Iterator[Diagnostic]:
+    """`per (a == b)` has one key for all the steps at which they differ, whatever their values."""
+    matches = [term.match for term in program.terms()]
+    matches += (norm.match for norm in program.norms.values())
+    matches += (match for edge in program.edges for match in edge.matches)
+    for match in filter(None, dict.fromkeys(matches)):
+        for key in (part.earlier for part in match.key if part.present is None):
+            left, _, right = show(key).partition(" == ")
+            if {left.strip("`"), right.strip("`")} <= program.inputs.keys():
+                yield Diagnostic(
+                    match.span,
+                    f"the key `{left} == {right}` is only true or false",
+                    f"to match an earlier `{left}` with the present `{right}`, write "
+                    f"`{left} = {right}`",
+                )
 
 
 def _per_the_case(program: Program) -> Iterator[Diagnostic]:

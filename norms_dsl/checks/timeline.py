@@ -76,7 +76,10 @@ def check_deadlines(program: Program, report: Report) -> None:
     for norm in program.norms.values():
         if norm.deadline is None:
             if norm.opens_after and norm.when:
-                help = "write `when`, or give a deadline such as `within 30 days`"
+                help = (
+                    f"for every step from then on, write `when once({show(norm.when)})`; or give "
+                    "a deadline such as `within 30 days`"
+                )
                 report.error(norm.when.span, "only a norm with a deadline takes `after`", help)
             continue
         if norm.opens_after and norm.deadline.steps == 0:
@@ -112,8 +115,13 @@ def _check_duration(name: str, deadline: s.Deadline, program: Program, report: R
     elif program.repaired_by(name):
         help = "a repair opens between two steps, where nothing is read"
         report.error(deadline.span, "a repair's deadline must be a literal, as `14 days` is", help)
-    elif cause := cause_of_unknown(duration, program.inputs):
-        report.error(deadline.span, f"a deadline cannot be unknown, but `{show(cause)}` can")
+    elif any(isinstance(part, e.Recalled) for part in e.walk(duration)) and (
+        cause := cause_of_unknown(duration, program.inputs)
+    ):
+        message = f"a deadline that looks back cannot be unknown, but `{show(cause)}` can"
+        report.error(
+            deadline.span, message, "read it from an input of the step that opens the duty"
+        )
 
 
 def _check_trigger(when: e.Expr, program: Program, report: Report) -> None:

@@ -136,6 +136,8 @@ def _slip(line: Sequence[Token], expected: Mapping[str, str]) -> str | None:
         return "write `when`" if token == "if" else "write `when not`, or an argument that attacks"
     if token == "-" and "AND" not in expected and line[-2:][0].type == "NAME":
         return "a name has no hyphens: use `_`, or put it in backticks"
+    if token == "=" and "PER" in (one.type for one in line[-3:-2]):
+        return "a key with two sides goes in parentheses, as in `per (a = b)`"
     if token == "=" and ("EQ" in expected or line[0] == "norm"):
         return "compare with `==`"
     if token == "|" and "OR" in expected:
@@ -169,7 +171,7 @@ def _slip_about_time(line: Sequence[Token], expected: Mapping[str, str]) -> str 
     if token in ("when", "within", "since", "per", "across") and _open_parentheses(line):
         order = "`when`, `within`, `since`, `per`, `across cases`"
         return f"a term that looks back has its parts in this order: {order}"
-    if token == "," and line[0] != "norm" and "PER" in (one.type for one in line):
+    if token == "," and "PER" in (one.type for one in line):
         return "a key of several parts goes in parentheses, as in `per (user, vendor)`"
     if token == "since" or (token == "per" and line[0] != "norm"):
         return f"`{token}` goes inside a term that looks back, as in `once(a {token} b)`"

@@ -211,6 +211,32 @@ class Ticks(Expression):
             raise TableError(error.message.replace("here", "in some row")) from None
 
 
+@dataclass(frozen=True, slots=True)
+class KnownDeadline(Expression):
+    """The `seconds` that give a `norm` its deadline. A step that lacks them is refused."""
+
+    seconds: Expression
+    norm: str
+    row: Slot
+
+    def on_step(self, values: Values) -> Value:
+        if (seconds := self.seconds.on_step(values)) != seconds:
+            raise FactError(self._message)
+        return seconds
+
+    def on_columns(self, columns: Columns) -> Value:
+        import numpy as np
+
+        seconds = np.broadcast_to(self.seconds.on_columns(columns), columns.size)
+        if len(rows := columns[self.row][seconds != seconds]):
+            raise TableError(f"row {rows.min() + 1}: {self._message}")
+        return seconds
+
+    @property
+    def _message(self) -> str:
+        return f"this step can open a duty of `{self.norm}`, but its deadline is unknown"
+
+
 def any_of(*flags: Expression) -> Expression:
     return _junction(flags, deciding=ALWAYS, neutral=NEVER)
 

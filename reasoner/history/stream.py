@@ -100,7 +100,8 @@ class EventStream:
             if verdict[name].has_deadline and (missed := self._monitor.missed(name)):
                 findings += (_missed(duty) | {"case": case} for duty in missed)
                 if verdict[name].unknown and not any(duty.in_doubt for duty in missed):
-                    findings[-1]["unknown"] = True  # this step has put another duty in doubt
+                    other = {"status": "pending", "kept": None, "unknown": True, "cost": 0.0}
+                    findings.append({"norm": name, "case": case, **other})  # for another duty
             else:
                 findings.append({"norm": name, "case": case, **verdict[name].to_dict()})
         return findings

@@ -124,6 +124,8 @@ class Ledger:
         """Forget a book with no open duty, unless there is more in it."""
         if not (book.possible or book.missed or book.news or book.last) and self._undo is None:
             del self.books[book.case]
+            if self._agenda is None:  # the duties that linger there refer back to the book
+                book.agenda.clear()
 
     def add(self, duty: Duty) -> None:
         """Enter a duty as open."""

@@ -58,14 +58,15 @@ class Outcome:
 class Visits:
     """Takes the `life` of one norm's duties through the steps of a log.
 
-    The life knows each case by its number, or else by its place in `case_keys`.
+    The life knows each case by its number, or else by its place in `case_keys`. Those are given
+    where the life is a monitor's, which takes some of the steps itself.
     """
 
     def __init__(self, plan: DutyPlan, life: Life, case_keys: Sequence[CaseKey] = ()) -> None:
         self._plan, self._rule, self._life = plan, plan.rule, life
         self._case_keys = case_keys
         self._numbers = {key: number for number, key in enumerate(case_keys)}
-        self._sees_all_triggers = not life.ledger.books
+        self._sees_all_triggers = not case_keys
         self._owed: dict[Slot, Flags] = {}  # by part of the norm's key, the codes that triggers had
 
     @property

@@ -24,6 +24,9 @@ from reasoner.history.plan import Plan
 _MOST_OPEN = 100  # of one norm's duties, in a trace
 
 
+_BY_A_STEP = "complied", "defeated", "undecided"  # the endings that need one
+
+
 @dataclass
 class LastStep:
     """A step of a `network`: its `values`, the `own_verdict` that it got, and its `case`.
@@ -38,7 +41,7 @@ class LastStep:
     case: Case
     lapses: list[Lapse] = field(default_factory=list)
     has_rows: bool = False
-    _held: dict[str, list[DutyStory]] | None = None
+    _held: dict[str, dict[Duty, DutyStory]] = field(default_factory=dict)
 
     @property
     def row(self) -> int:
@@ -51,10 +54,14 @@ class LastStep:
         return [*(duty for duty in self.ended(norm) if duty.status == "violated"), *lapsed]
 
     def hold_open_duties(self, are_none: bool = False) -> None:
-        """Have its trace give the duties that are open now, whatever later steps do to them."""
-        self._held = None
-        rules = self.network.plan.rules.items()
-        self._held = {name: [] if are_none else self._open_duties(rule) for name, rule in rules}
+        """Have its trace give the duties that are open now, whatever later steps do to them.
+
+        Those that it held before stay too, if a later step of another case has ended them.
+        """
+        for name, rule in self.network.plan.rules.items():
+            held = self._held.get(name, {}).items()
+            ended = {x: story for x, story in held if getattr(x, "status", None) in _BY_A_STEP}
+            self._held[name] = ended | ({} if are_none else self._open_duties(rule))
 
     @property
     def verdict(self) -> Verdict:
@@ -133,14 +140,12 @@ class LastStep:
         for lapse in (lapse for lapse in self.lapses if lapse.rule is rule):
             cause = "closed" if lapse.until is None else "clock"
             yield from (self._story(rule, duty, "violated", cause) for duty in lapse.missed)
-        yield from self._open_duties(rule)
+        yield from (self._held[rule.norm] if self._held else self._open_duties(rule)).values()
 
-    def _open_duties(self, rule: Rule) -> list[DutyStory]:
-        if self._held is not None:
-            return self._held[rule.norm]
+    def _open_duties(self, rule: Rule) -> dict[Duty, DutyStory]:
         book = self.network.duties[rule.norm].life.ledger.books.get(self.case.key)
         soonest = nsmallest(_MOST_OPEN, book.open if book else (), lambda x: (x.due or 0, x.serial))
-        return [self._story(rule, duty, "pending") for duty in soonest]
+        return {duty: self._story(rule, duty, "pending") for duty in soonest}
 
     def _story(self, rule: Rule, duty: Duty, status: Value, cause: str = "deadline") -> DutyStory:
         plan, is_own_case, due = self.network.plan, duty.book.case == self.case.key, None

@@ -16,6 +16,7 @@ from reasoner.history.expressions import (
     Compare,
     Constant,
     Expression,
+    KnownDeadline,
     Slot,
     Ticks,
     Variable,
@@ -146,7 +147,8 @@ class DeadlineWriter:
                 amount = Constant(length := math.floor(microseconds(literal)))
             else:
                 known = builder.value(written.operand)
-                amount = Ticks(where(may_open, known.value, _NO_TIME))
+                seconds = where(may_open, known.value, _NO_TIME)
+                amount = Ticks(KnownDeadline(seconds, name, builder.slots.row))
             if written.word == "within":
                 zone, is_in_days = self._local_time_for(written.operand)
         word, steps, is_on_clock = written.word, written.steps, written.is_on_clock

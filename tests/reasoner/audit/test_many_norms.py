@@ -27,13 +27,14 @@ def table(rows):
 @pytest.mark.parametrize("rules", RULES)
 def test_memory_does_not_grow_with_rows_times_norms(rules, monkeypatch):
     monkeypatch.setattr("reasoner.audit.run._VERTICES_A_CHUNK", 2**19)
-    judge, frame = Judge.from_text(RULES[rules]), table(20_000)
-    judge.summarise(frame[:10])
-    tracemalloc.start()
-    judge.summarise(frame)
-    _, peak = tracemalloc.get_traced_memory()
-    tracemalloc.stop()
-    assert peak < 8 * 100 * len(frame) * 0.75  # the costs of all rows alone would take more
+    judge, peaks = Judge.from_text(RULES[rules]), []
+    judge.summarise(table(10))
+    for frame in table(8_000), table(20_000):
+        tracemalloc.start()
+        judge.summarise(frame)
+        peaks.append(tracemalloc.get_traced_memory()[1])
+        tracemalloc.stop()
+    assert peaks[1] - peaks[0] < 100 * 12_000  # under a byte for each norm and further row
 
 
 @pytest.mark.parametrize("rules", RULES)

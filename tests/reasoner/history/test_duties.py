@@ -101,6 +101,29 @@ def test_a_deadline_by_a_time_that_is_read_as_the_duty_opens():
         assert endings(rules, [billed, {**step(paid, "paid"), "due": day(99)}]) == {expected: 1}
 
 
+def test_only_a_step_that_opens_a_duty_needs_its_deadline():
+    rules = (
+        HEAD
+        + 'optional input due: time\nnorm n: oblige event == "paid" by due when event == "billed"'
+    )
+    steps = [{**step(0, "billed"), "due": day(5)}, step(6, "paid")]
+    assert endings(rules, steps) == {"violated": 1}
+    with pytest.raises(NormError, match="row 3: this step can open a duty of `n`"):
+        endings(rules, [*steps, step(7, "billed")])
+    monitor = Judge.from_text(rules).monitor()
+    monitor(steps[0])
+    with pytest.raises(FactError, match="its deadline is unknown"):
+        monitor(step(7, "billed"))
+    assert len(monitor.duties) == 1
+
+
+def test_a_row_is_explained_with_the_duties_that_were_open_then():
+    judge = Judge.from_text(HEAD + PAY.format("per bill across cases"))
+    log = pd.DataFrame([step(0, "billed"), step(1, "paid", tenant="U")])
+    for closed in (False, True):
+        assert "for bill 1 is open" in str(judge.replay(log, 1, closed=closed).explain("pay"))
+
+
 def test_the_table_of_duties_has_the_key_the_origin_and_a_late_act(write):
     rules = write("r.norm", HEAD + PAY.format("per bill"))
     norm("audit", rules, write("log.csv", BILLS + "T,2,2026-03-02,paid\n"), "--duties", "d.csv")
