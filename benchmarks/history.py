@@ -154,7 +154,7 @@ def long_files(folder: Path) -> None:
             folder / "log.csv", index=False
         )
         runs = [
-            run_norm("audit", EXAMPLES / "sepsis.norm", folder / "log.csv")
+            run_norm("audit", EXAMPLES / "sepsis.norm", folder / "log.csv", "--order=oldest-first")
             for _ in range(1 + (size < 10**7))
         ]
         report(
@@ -258,11 +258,23 @@ def public_counts(logs: Path) -> None:
         )
 
 
+def sepsis_steps(logs: Path) -> None:
+    """Real rules, with a case, a clock, text and three deadlines."""
+    case, activity, at = "Case ID", "Activity", "Complete Timestamp"
+    log = pd.read_csv(logs / "sepsis.csv", sep=";", keep_default_na=False, parse_dates=[at])
+    rows = log.sort_values(at, kind="stable")[[case, activity, at]].itertuples(index=False)
+    events = [{case: x, activity: y, at: z.tz_localize("UTC").to_pydatetime()} for x, y, z in rows]
+    judge = Judge.from_file(EXAMPLES / "sepsis.norm")
+    own = min(per_event(judge.monitor(), events) for _ in range(9))
+    report("a monitor's step on the Sepsis log", f"{own:.1f} µs")
+
+
 def main() -> None:
     warnings.simplefilter("ignore")  # the peers have many
     monitors()
     for logs in map(Path, sys.argv[1:]):
         public_counts(logs)
+        sepsis_steps(logs)
         loans(logs / "bpic2012.xes.gz")
     with tempfile.TemporaryDirectory() as folder:
         long_files(Path(folder))

@@ -3,7 +3,7 @@
 Every change goes through the `Ledger`, so that it can undo those of a step that is only tried.
 """
 
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
 from heapq import heappop, heappush
@@ -92,7 +92,7 @@ class Book:
     open: Duties = field(default_factory=dict)
     certain: Duties = field(default_factory=dict)
     possible: Duties = field(default_factory=dict)
-    missed: Sequence[Duty] = ()
+    missed: list[Duty] = field(default_factory=list)
     news: int = 0
     steps: int = 0
     last: tuple[Hearing, Keys | None] | None = None
@@ -235,12 +235,17 @@ class Ledger:
 
     def add_missed(self, duty: Duty) -> None:
         """Keep a missed duty for its case's next step."""
-        if not isinstance(duty.book.missed, list):
-            self.change(duty.book, "missed", [])
-        assert isinstance(duty.book.missed, list)
         duty.book.missed.append(duty)
         if self._undo is not None:
             self._undo.append(duty.book.missed.pop)
+
+    def clear_news(self, book: Book) -> None:
+        """Forget what was kept for a case's next step, which has come."""
+        if self._undo is not None:
+            self._undo.append(partial(setattr, book, "news", book.news))
+            self._undo.append(partial(book.missed.extend, book.missed[:]))
+        book.news = 0
+        book.missed.clear()
 
     def begin_trial(self) -> None:
         """Note each change from here on, so that `end_trial` can undo it."""

@@ -306,8 +306,7 @@ class Life:
             duty.status, duty.ended_row, duty.ended_clock = "violated", self._row, self._clock
             self.ended.append(duty)
             report |= cause | (r.MARKED if duty.in_doubt else 0)
-        self.ledger.change(book, "missed", ())
-        self.ledger.change(book, "news", 0)
+        self.ledger.clear_news(book)
         return report
 
     # Doubt

@@ -21,6 +21,7 @@ from reasoner.history.clock import LONGEST_CASE, clock_input, clock_is_no_durati
 from reasoner.history.duties.ledger import Duty
 from reasoner.history.log.arrays import Flags, Ints, Selection, run_starts, stable_order
 from reasoner.history.log.cases import Cases
+from reasoner.history.log.collector import collector_paused
 from reasoner.history.log.columns import Columns
 from reasoner.history.log.history import History
 from reasoner.history.log.labels import LabelCheck
@@ -213,7 +214,8 @@ class EventLog:
         for parts in self._rounds(history, is_streamed):
             columns, order = self._in_step_order(parts, self.is_backwards, is_in_order)
             is_live = self.cases.last_rows >= parts[0].chunk.start + columns.size
-            outcomes = history.follow(columns, is_live)
+            with collector_paused():
+                outcomes = history.follow(columns, is_live)
             duties = {name: outcome.ended for name, outcome in outcomes.items()}
             self._count_misses_by_one_row(outcomes)
             if self.finds_late_acts:
