@@ -42,17 +42,19 @@ class Duty:
         status: How it ended, once it has.
         ended_row: The step that ended it, or that its miss is charged to.
         ended_clock: That step's time.
+        missed_after: The `steps` of its book when it was missed, from which a repair counts.
         done: An act that came after it was missed, if that is looked for.
     """
 
     __slots__ = (
         *("book", "due", "step", "clock", "row", "keys", "origin", "in_doubt", "serial"),
-        *("status", "ended_row", "ended_clock", "done", "places"),
+        *("status", "ended_row", "ended_clock", "done", "places", "missed_after"),
     )
     places: list[Hashable]
     status: str
     ended_row: int
     ended_clock: int
+    missed_after: int
 
     def __init__(
         self,

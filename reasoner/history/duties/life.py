@@ -196,7 +196,7 @@ class Life:
         for breach in breaches:
             own_case = breach.book.case
             book = ledger.books.get(own_case) or ledger.new_book(own_case)
-            step = next_step if own_case == case else breach.book.steps
+            step = next_step if own_case == case else breach.missed_after
             start = breach.due if self.rule.opens_between else self._clock
             assert start is not None
             repair = self._repair(
@@ -297,6 +297,7 @@ class Life:
         self.ledger.remove(duty)
         self.ledger.add_missed(duty)
         if self.rule.has_repairs:
+            duty.missed_after = duty.book.steps
             self.breaches.append(duty)
 
     def _charge(self, book: Book, cause: int) -> int:

@@ -54,6 +54,11 @@ class Total(Sliding):
         """Whether it can grow for ever, even where the facts take only a few values."""
         return not self.window.is_bounded and self.window.cap is None
 
+    @property
+    def sizes(self) -> Sequence[int] | None:
+        """One that `is_endless` is refused before it is spelt. Saved agents depend on its size."""
+        return None if self.window.is_bounded else [(self.window.cap or 0) + 1]
+
     def memory(self, now: int) -> Memory:
         """The total; or the ages and weights of the steps. A count needs only the youngest few."""
         cap = self.window.cap
@@ -84,7 +89,7 @@ class Count(Total):
     def sizes(self) -> Sequence[int] | None:
         window = self.window
         if not window.is_bounded:
-            return [(window.cap or 0) + 1]
+            return super().sizes
         is_finite = window.in_steps and self._most_remembered <= MAX_DIGITS
         return [int(window.most) + 1] * self._most_remembered if is_finite else None
 

@@ -17,6 +17,7 @@ from norms_cli.main import main
 from norms_dsl import NormError, ProgramError
 from reasoner import FactError, Judge
 from reasoner.gym import FiniteEnv, MemoryWrapper, NormWrapper, Outcome
+from reasoner.gym.episode import Episodes
 from tests.conftest import EXAMPLES, norm, refused
 
 HEAD = "input tenant, bill, event: text\ninput at: time\ncase tenant\nclock at\n"
@@ -122,6 +123,19 @@ def test_a_row_is_explained_with_the_duties_that_were_open_then():
     log = pd.DataFrame([step(0, "billed"), step(1, "paid", tenant="U")])
     for closed in (False, True):
         assert "for bill 1 is open" in str(judge.replay(log, 1, closed=closed).explain("pay"))
+
+
+def test_a_repair_that_another_case_opens_counts_its_own_cases_steps():
+    rules = (
+        HEAD
+        + PAY.format("")
+        + 'norm fee: oblige bill == "0" across cases within 1 step when violated(pay)'
+    )
+    steps = [step(0, "billed"), step(40, "note", tenant="U"), step(41, "note"), step(42, "note")]
+    judge = Judge.from_text(rules)
+    statuses = [verdict["fee"].status for verdict in map(judge.monitor(), steps)]
+    assert judge.audit(pd.DataFrame(steps))["status.fee"].tolist() == statuses
+    assert statuses[2:] == ["pending", "violated"]
 
 
 def test_the_table_of_duties_has_the_key_the_origin_and_a_late_act(write):
@@ -320,3 +334,11 @@ def test_a_monitor_of_format_1_goes_on_as_release_0_2_did():
             *["penalty"] * 3,
             "thank",
         ]
+
+
+def test_a_memory_has_the_signature_that_release_0_2_saved_with_an_agent():
+    judge = Judge.from_text(
+        "input a, b\ninput x: number\nnorm m: forbid sum(x since a) > 3\n"
+        "norm k: forbid count(a within 4 steps per b) > 1\nnorm n: oblige a within 2 steps when b"
+    )
+    assert Episodes(judge, 50).signature == "a5e892e89288a460"
