@@ -5,7 +5,7 @@ from collections import defaultdict
 from norms_dsl.checks.names import find_node
 from norms_dsl.diagnostics import Diagnostic, Report
 from norms_dsl.program import Edge, Program
-from norms_dsl.syntax.expressions import Expr, Operation, Truth
+from norms_dsl.syntax.expressions import Expr, Operation, Truth, joined_by
 from norms_dsl.syntax.printer import show, show_name
 from norms_dsl.syntax.statements import Norm, Relation
 
@@ -54,14 +54,7 @@ def connect(program: Program, relations: list[Relation], report: Report) -> None
 
 def _conjuncts(when: Expr | None) -> set[str]:
     """The conditions that a `when` joins by `and`, as they are written."""
-    found, pending = set[str](), [when] if when else []
-    while pending:
-        part = pending.pop()
-        if isinstance(part, Operation) and part.operator == "and":
-            pending += part.operands
-        else:
-            found.add(show(part))
-    return found - {"true"}
+    return set(map(show, joined_by("and", when))) - {"true"} if when else set()
 
 
 def _unsettled(permission: Norm, norm: Norm) -> Diagnostic:

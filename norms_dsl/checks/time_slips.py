@@ -52,11 +52,7 @@ def _matches_itself(match: e.Match | None) -> bool:
 
 def _alternatives(condition: e.Expr) -> Iterator[str]:
     """The conditions, as written, that one joins by `or` and `in`."""
-
-    def operands(expr: e.Expr) -> tuple[e.Expr, ...]:
-        return expr.operands if isinstance(expr, e.Operation) and expr.operator == "or" else ()
-
-    for part in e.walk(condition, operands):
+    for part in e.joined_by("or", condition):
         match part:
             case e.Membership(operator="in"):
                 yield from (
@@ -65,7 +61,7 @@ def _alternatives(condition: e.Expr) -> Iterator[str]:
                 )
             case e.TextTest(operator="in", operands=(subject, *values)):
                 yield from (show(e.TextTest(part.span, "==", (subject, one))) for one in values)
-            case _ if not operands(part):
+            case _:
                 yield show(part)
 
 

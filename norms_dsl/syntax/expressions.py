@@ -344,3 +344,12 @@ def fold(
         first = len(results) - count
         results[first:] = [combine(part, results[first:])]
     return results[0]
+
+
+def joined_by(connective: str, condition: Expr) -> Iterator[Expr]:
+    """The conditions that this one joins by `and`, or by `or`, however they are bracketed."""
+
+    def operands(expr: Expr) -> tuple[Expr, ...]:
+        return expr.operands if isinstance(expr, Operation) and expr.operator == connective else ()
+
+    return (part for part in walk(condition, operands) if not operands(part))

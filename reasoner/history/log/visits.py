@@ -66,7 +66,6 @@ class Visits:
         self._plan, self._rule, self._life = plan, plan.rule, life
         self._case_keys = case_keys
         self._numbers = {key: number for number, key in enumerate(case_keys)}
-        self._sees_all_triggers = not case_keys
         self._owed: dict[Slot, Flags] = {}  # by part of the norm's key, the codes that triggers had
 
     @property
@@ -181,7 +180,7 @@ class Visits:
     def _has_no_duty(self, columns: Columns) -> Flags:
         """The steps whose key has a text or a choice that no trigger up to their last has had."""
         rule, found = self._rule, np.zeros(columns.size, bool)
-        if not (rule.matches and self._sees_all_triggers):
+        if self._case_keys or not rule.matches:  # a monitor's own steps open duties unseen
             return found
         may_open, match = columns.flags(rule.said[0]), rule.matches[0]
         parts = zip(rule.origins.keys[match.place].parts, match.present.parts, strict=True)

@@ -38,6 +38,7 @@ Step = Stateless | Window | DutyPlan
 
 BYTES = range(16)  # the values of a condition's byte, as in `core/encodings/block.lp`
 NAN = Constant(math.nan)
+VACANT = Constant(3)  # the byte of a condition that is unknown for certain
 
 _MISSING = 2  # the byte of an atom that lacks a reading
 

@@ -25,7 +25,7 @@ from reasoner.history.expressions import (
 )
 from reasoner.history.operators.stateless import Assign, Measure, Question, Solve, Stateless
 from reasoner.history.operators.window import Window
-from reasoner.history.plan.builder import Builder
+from reasoner.history.plan.builder import VACANT, Builder
 from reasoner.history.plan.counts import caps, threshold_of
 from reasoner.history.plan.deadlines import DeadlineWriter
 from reasoner.history.plan.terms import TermWriter
@@ -33,8 +33,6 @@ from reasoner.history.settings import Groups
 
 # A vertex of the circuit, the name of a term's reading, or that of a norm with a deadline.
 _Item = int | str
-
-_VACANT = Constant(3)  # the byte of an atom that is unknown for certain
 
 
 class Plan:
@@ -221,4 +219,4 @@ class _Layers:
             lower = operator.lt if test.operator in ("<", ">=") else operator.le
             upper = operator.lt if test.operator in (">", "<=") else operator.le
             doubted = all_of(doubted, Compare(lower, least, number), Compare(upper, number, most))
-        return self._builder.store(where(vacant, _VACANT, with_doubt(Variable(byte), doubted)))
+        return self._builder.store(where(vacant, VACANT, with_doubt(Variable(byte), doubted)))

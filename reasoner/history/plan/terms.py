@@ -36,9 +36,8 @@ from reasoner.history.operators.previous import Previous
 from reasoner.history.operators.stateless import Assign
 from reasoner.history.operators.total import Count, Total
 from reasoner.history.operators.window import Window, WindowOperator
-from reasoner.history.plan.builder import NAN, Builder, Condition, Known
+from reasoner.history.plan.builder import NAN, VACANT, Builder, Condition, Known
 
-_VACANT = Constant(3)  # the byte of a condition that is unknown for certain
 _ZERO, _NONE_COUNTED = Constant(0), Constant(0.0)
 _INFINITIES = Constant(-math.inf), Constant(math.inf)
 
@@ -137,7 +136,7 @@ class TermWriter:
         if doubted is not NEVER:
             is_settled = self._found(deciding.sure, self._from(since.may))
             doubted = all_of(doubted, unless(is_settled))
-        return _Result(where(is_unknown, _VACANT, value), doubted, matters)
+        return _Result(where(is_unknown, VACANT, value), doubted, matters)
 
     def _count(self) -> _Result:
         def count(flag: Expression, since: Expression) -> Window:
@@ -232,7 +231,7 @@ class TermWriter:
 
     def _unknown(self) -> Constant:
         reading = self._term.reading
-        return _VACANT if reading.kind == "flag" else self._builder.unknown_value(reading)
+        return VACANT if reading.kind == "flag" else self._builder.unknown_value(reading)
 
     def _from(self, since: Expression) -> _Span:
         return self._span._replace(since=since)
