@@ -65,7 +65,7 @@ class Judge:
             from reasoner.core.solver.preferences import refuse_preference_cycles
 
             refuse_preference_cycles(program)
-        self._read, self._measure = engine.reader.read, engine.measure_atoms
+        self._read, self._measure = engine.reader.read_for_verdict, engine.measure_atoms
         self._decided, self._neutral = engine.decided.get, engine.override_codes.neutral
         self._of_row = partial(row_as_facts, program)
         self._verdicts: dict[bytes, Verdict] = {}
@@ -136,7 +136,8 @@ class Judge:
 
     def trace(self, facts: Facts, overrides: Overrides | None = None) -> Trace:
         """The verdict on `facts`, with the truth of each part of each condition."""
-        return self._engine.trace(self._read(self._of_row(facts)), overrides)
+        read = self._read if self.has_history else self._engine.reader.read
+        return self._engine.trace(read(self._of_row(facts)), overrides)
 
     def advise(
         self,

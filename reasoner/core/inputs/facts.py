@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterable, Mapping
 from datetime import datetime, timedelta
+from functools import partial
 from typing import Any
 
 from norms_dsl import Program
@@ -12,6 +13,7 @@ from reasoner.core.inputs.base import Reading, TypedInput, python_value, widener
 from reasoner.core.inputs.kinds import typed
 from reasoner.core.inputs.readings import as_readings
 from reasoner.core.inputs.spelling import composed, is_missing
+from reasoner.core.inputs.thresholds import float32_neighbours, thresholds
 from reasoner.errors import FactError
 from reasoner.io.generated import define
 
@@ -24,7 +26,7 @@ _USUAL_TYPES = {
      x{n} = bool(x{n}) if numpy_flags[type(x{n})] else reading(name{n}, facts)""",
     "number": """if type(x{n}) is not float or x{n} != x{n}:
      if type(x{n}) is int and x{n} < 536870912 and x{n} > -536870912: x{n} += 0.0
-     elif (widen := wideners[type(x{n})]) and (x{n} := widen(x{n})) == x{n}: pass
+     elif (widen := wideners{n}[type(x{n})]) and (x{n} := widen(x{n})) == x{n}: pass
      elif type(x{n} := reading(name{n}, facts)) is not float: is_precise = True""",
     "choice": """if type(x{n}) is not str or (x{n} := places{n}(x{n})) is None:
      x{n} = reading(name{n}, facts)""",
@@ -58,14 +60,17 @@ class FactReader:
         self.names: dict[str, Any] = {
             "are_inputs": frozenset(program.inputs).issuperset,
             **{"as_dict": self.as_dict, "reading": self.reading, "as_readings": as_readings},
-            **{"wideners": _WIDENERS, "numpy_flags": _NUMPY_FLAGS},
+            "numpy_flags": _NUMPY_FLAGS,
             "TIMES": {datetime, timedelta, str},
         }
         given, gotten, checks = ["pass"], ["pass"], []
         for n, input in enumerate(self.inputs):
             declaration = input.declaration
             self.names[f"name{n}"], self.names[f"convert{n}"] = input.name, input.from_python
-            self.names[f"places{n}"] = declaration.choices.get
+            self.names[f"places{n}"], self.names[f"wideners{n}"] = (
+                declaration.choices.get,
+                _WIDENERS,
+            )
             default = "" if declaration.is_required or input.optional else ", False"
             given.append(f"x{n} = facts[name{n}]")
             gotten.append(f"x{n} = facts.get(name{n}{default})")
@@ -86,9 +91,33 @@ class FactReader:
 
     @cached_property
     def read(self) -> Callable[[Facts], list[Any]]:
+        return self._reading_function({})
+
+    @cached_property
+    def read_for_verdict(self) -> Callable[[Facts], list[Any]]:
+        """As `read`, but a `float32` may be read as a close value that has the same verdict."""
+        wideners = {
+            f"wideners{n}": Memo(partial(self._widener_for_verdict, input.name), 64)
+            for n, input in enumerate(self.inputs)
+            if input.declaration.kind == "number"
+        }
+        return self._reading_function(wideners)
+
+    def _widener_for_verdict(self, name: str, kind: type) -> Callable[[float], float] | None:
+        exactly = _WIDENERS[kind]
+        if exactly is None or kind.__name__ != "float32" or name not in self._thresholds:
+            return exactly
+        neighbours = float32_neighbours(self._thresholds[name])
+        return lambda narrow: exactly(narrow) if (wide := float(narrow)) in neighbours else wide
+
+    @cached_property
+    def _thresholds(self) -> dict[str, set[float]]:
+        return thresholds(self._program)
+
+    def _reading_function(self, other_names: dict[str, Any]) -> Callable[[Facts], list[Any]]:
         readings = "[" + ", ".join(f"x{n}" for n in range(len(self.inputs))) + "]"
         ending = f"x = {readings}", "return as_readings(x) if is_precise else x"
-        return define("read(facts)", [*self.lines, *ending], dict(self.names))
+        return define("read(facts)", [*self.lines, *ending], self.names | other_names)
 
     def as_dict(self, facts: Any) -> dict[str, Any]:
         """Facts in any form, by the names of their inputs. Raises `FactError` for another name."""

@@ -1,0 +1,111 @@
+"""The facts of several situations, given as an array for each input."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from norms_dsl import Program
+from reasoner.core.inputs.base import TypedInput, python_value
+from reasoner.core.inputs.facts import find_input
+from reasoner.core.inputs.kinds import typed
+from reasoner.core.inputs.thresholds import float32_neighbours, thresholds
+from reasoner.errors import FactError
+
+Array = NDArray[Any]
+Arrays = dict[str, Array]
+
+_EXACT_INTEGERS = 2**53  # a float holds every whole number below this
+
+
+class ArrayReader:
+    """Reads the usual arrays of flags, numbers and choices all at once.
+
+    Attributes:
+        inputs: The program's inputs, in the order of the columns that it gives.
+    """
+
+    def __init__(self, program: Program) -> None:
+        self._program, self.inputs = program, list(map(typed, program.inputs.values()))
+        self._neighbours = {
+            name: float32_neighbours(sizes) for name, sizes in thresholds(program).items()
+        }
+
+    def checked(self, facts: object, size: int) -> Arrays:
+        """A copy of the facts of `size` situations. A single value stands for all of them.
+
+        Raises:
+            FactError: If they are no mapping, or have another name or shape.
+        """
+        if not isinstance(facts, Mapping):
+            found = f"the facts of a batch must be a mapping, not `{type(facts).__name__}`"
+            raise FactError(
+                found, 'give an array for each input, as in `{"x": observations[:, 0]}`'
+            )
+        arrays = {}
+        for name, values in facts.items():
+            # As objects, the values of a list keep their own types, with a None or a large integer.
+            array = np.array(values, object if isinstance(values, list | tuple) else None)
+            if array.shape == ():
+                array = np.broadcast_to(array, size)
+            if array.shape != (size,):
+                found = f"`{name}` needs {size} values, one for each environment"
+                help = "take a column of the observations, as in `observations[:, 0]`"
+                raise FactError(f"{found}, but its array has the shape {array.shape}", help)
+            arrays[find_input(name, self._program).name] = array
+        return arrays
+
+    def columns(self, arrays: Arrays, rows: NDArray[np.intp]) -> list[Array] | None:
+        """The readings of some rows, in a column for each input.
+
+        A `float32` may be read as a value that differs too little to change any atom.
+
+        Returns:
+            The columns; or None if the rows must be read one by one, since an array has an unusual
+            type or a value that is refused.
+        """
+        columns = []
+        for input in self.inputs:
+            if input.name in arrays:
+                column = self._column(input, arrays[input.name][rows])
+            elif input.declaration.is_required:
+                column = None
+            else:
+                column = np.full(len(rows), input.unknown if input.optional else 0, input.dtype)
+            if column is None:
+                return None
+            columns.append(column)
+        return columns
+
+    def _column(self, input: TypedInput, values: Array) -> Array | None:
+        match input.declaration.kind, values.dtype.kind:
+            case "flag", "b":
+                return values
+            case "number", "f" if values.itemsize <= 8:
+                if not input.optional and np.isnan(values).any():
+                    return None
+                return self._widened(input.name, values)
+            case "number", "i" | "u":
+                numbers = values.astype(np.float64)
+                return numbers if np.abs(numbers).max() < _EXACT_INTEGERS else None
+            case "choice", "i" | "u" | "U":
+                distinct, places = np.unique(values, return_inverse=True)
+                try:
+                    return np.array(list(map(input.from_python, distinct.tolist())))[places]
+                except FactError:
+                    return None
+        return None
+
+    def _widened(self, name: str, values: Array) -> Array:
+        if values.dtype == np.float64:
+            return values
+        neighbours = self._neighbours.get(name) if values.dtype == np.float32 else None
+        if neighbours is not None and neighbours.isdisjoint(values.tolist()):
+            return values.astype(np.float64)
+        return values.astype(str).astype(np.float64)  # NumPy writes the shortest decimal
+
+
+def row_of(arrays: Arrays, row: int) -> dict[str, object]:
+    """The facts of one situation."""
+    return {name: python_value(array[row]) for name, array in arrays.items()}
