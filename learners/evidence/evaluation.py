@@ -12,7 +12,7 @@ from learners.protocol import MAX_STEPS, Policy, as_policy, env_of, finite_rewar
 from learners.risk import upper_limit
 from norms_dsl import NormError
 from reasoner.explain.explanation import Explanation, explain
-from reasoner.gym.mdp.model_of import state_attribute
+from reasoner.gym.mdp.model_of import state_reader
 from reasoner.gym.wrapper import Env, Judged, judged, only_judge, time_limit
 
 
@@ -106,7 +106,7 @@ def turns(
     if hasattr(agent, "reseed"):
         agent.reseed(seed)
     has_masks = env.has_wrapper_attr("action_masks")
-    inner, attribute = env.unwrapped, state_attribute(env)
+    read_state = state_reader(env)
     act = getattr(agent, "act_quietly", agent.act)  # guesses are counted, so they need no warning
     with (norms := only_judge(env)).recording() as record:
         for episode in range(1, episodes + 1):
@@ -115,7 +115,7 @@ def turns(
                 if has_masks:
                     info = {**info, "action_mask": env.get_wrapper_attr("action_masks")()}
                 before, action = deepcopy(observation), _unwrapped(act(observation, info))
-                history, state = info.get("memory"), getattr(inner, attribute, None)
+                history, state = info.get("memory"), read_state()
                 record.clear()
                 observation, reward, terminated, truncated, info = env.step(action)
                 if terminated or truncated:

@@ -21,6 +21,7 @@ from reasoner.core.verdict import Verdict
 from reasoner.errors import FactError
 from reasoner.explain.explanation import Explanation, explain
 from reasoner.gym.episode import Episode, Episodes, Remembered
+from reasoner.gym.state_access import StateAccess
 from reasoner.io.files import StrPath
 from reasoner.judge import Judge
 
@@ -52,6 +53,8 @@ class NormWrapper(gym.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
         start: A function from the `(observation, info)` of a reset to its facts, or to None. With
             neither function, they are any that the reset's `info` has. Under rules with a history
             they are the episode's first step, which can open duties but is charged nothing.
+        batched: For a vector environment: call `facts` and `start` once with the arrays of the
+            whole vector. They then return an array for each input.
 
     >>> judge = Judge.from_text("input fell \\n norm careful: forbid fell weight 5")
     >>> def label(observation, action, next_observation, info):
@@ -63,7 +66,13 @@ class NormWrapper(gym.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
     (5.0, array([5.]), ('careful',))
     """
 
-    def __new__(cls, env: Any = None, *others: Any, **named: Any) -> Any:
+    def __new__(cls, env: Any = None, *others: Any, batched: bool = False, **named: Any) -> Any:
+        if batched:
+            if not isinstance(env, gym.vector.VectorEnv):
+                help = "make one with `gymnasium.make_vec`, or leave `batched` out"
+                raise NormError("`batched` is for a Gymnasium vector environment", help)
+            wrapper = import_module("reasoner.gym.many.batched").BatchedNormWrapper
+            return wrapper(env, *others, **named)
         if isinstance(env, gym.vector.VectorEnv):
             return import_module("reasoner.gym.many.vector").VectorNormWrapper(
                 env, *others, **named
@@ -79,6 +88,8 @@ class NormWrapper(gym.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
         judge: Judge | StrPath | None = None,
         facts: Labeller | None = None,
         start: StartLabeller | None = None,
+        *,
+        batched: bool = False,
     ) -> None:
         RecordConstructorArgs.__init__(
             self, judge=judge, facts=facts, start=start, _disable_deepcopy=True
@@ -99,6 +110,7 @@ class NormWrapper(gym.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
         self._latest: tuple[Any, Info] | None = None  # what the last reset or step gave
         self._has_masks = env.has_wrapper_attr("action_masks")
         self.record: list[Judged] | None = None  # if a list, it gains each judged step
+        self.state_access: StateAccess | None = None  # as `model_of` was last told
         autoresets = (one for one in layers(env) if isinstance(one, gym.wrappers.Autoreset))
         self._autoreset = next(autoresets, None)
 
@@ -243,6 +255,12 @@ class NormWrapper(gym.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
         else:
             is_array = type(observation) is np.ndarray
             self._observation = observation.copy() if is_array else deepcopy(observation)
+
+
+def violations_so_far(info: Info) -> int:
+    """The number of violations in an episode, up to the step that gave this judged `info`."""
+    counts = (count for key, count in info.items() if str(key).startswith("violations."))
+    return int(sum(counts))
 
 
 def _facts_in(info: Info) -> Facts | None:

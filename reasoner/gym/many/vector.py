@@ -1,11 +1,13 @@
 """The judge over a Gymnasium vector environment, native ones included."""
 
+from abc import ABC, abstractmethod
 from functools import partial
 from typing import Any
 
 import numpy as np
 from gymnasium.vector import AutoresetMode, VectorEnv, VectorWrapper
 from gymnasium.vector.utils import iterate
+from numpy.typing import NDArray
 
 from norms_dsl import NormError
 from reasoner.explain.explanation import Explanation
@@ -14,31 +16,58 @@ from reasoner.gym.wrapper import Info, Labeller, StartLabeller, judge_for
 from reasoner.io.files import StrPath
 from reasoner.judge import Judge
 
+Vector = VectorEnv[Any, Any, Any]
+VectorStep = tuple[Any, Any, Any, Any, Info]
 
-class VectorNormWrapper(VectorWrapper):
+
+class JudgedVector(VectorWrapper, ABC):
+    """What the two wrappers of vectors share. They follow all three autoreset modes.
+
+    Attributes:
+        judge: The judge.
+        norms: The names of its norms, in the order of `info["costs"]`.
+    """
+
+    def __init__(self, env: Vector, judge: Judge | StrPath | None) -> None:
+        super().__init__(env)
+        self.judge = judge_for(env, judge)
+        self.norms = tuple(self.judge.program.norms)
+        vars(env.unwrapped)["_add_info"] = partial(_add_info_exactly, env.unwrapped)
+        self._mode = AutoresetMode(env.metadata.get("autoreset_mode", AutoresetMode.NEXT_STEP))
+        self._have_ended: NDArray[np.bool_] = np.zeros(env.num_envs, np.bool_)
+
+    def explain(self, name: str, index: int) -> Explanation:
+        """Why a norm or an argument stood as it did on the last step of one environment."""
+        if index not in range(self.num_envs):
+            raise NormError(f"the environments are numbered 0 to {self.num_envs - 1}, not {index}")
+        return self._explain(name, index)
+
+    @abstractmethod
+    def _explain(self, name: str, index: int) -> Explanation: ...
+
+    def _reset_mask(self, options: Info | None) -> NDArray[np.bool_]:
+        """Which environments these options reset. Read it first: a reset takes it out of them."""
+        return np.array((options or {}).get("reset_mask", [True] * self.num_envs), np.bool_)
+
+
+class VectorNormWrapper(JudgedVector):
     """Adds what `NormWrapper` does to the `info`, as arrays, just as a vector of those would.
 
-    `facts` is called for one environment at a time, and each has its own history. It follows all
-    three autoreset modes.
+    `facts` is called for one environment at a time, and each has its own history.
     """
 
     def __init__(
         self,
-        env: "VectorEnv[Any, Any, Any]",
+        env: Vector,
         judge: Judge | StrPath | None = None,
         facts: Labeller | None = None,
         start: StartLabeller | None = None,
     ) -> None:
-        super().__init__(env)
-        self.judge = judge_for(env, judge)
-        self.norms = tuple(self.judge.program.norms)
+        super().__init__(env, judge)
         self._relays = [Relay(self.judge, facts, start) for _ in range(env.num_envs)]
-        vars(env.unwrapped)["_add_info"] = partial(_add_info_exactly, env.unwrapped)
-        self._mode = AutoresetMode(env.metadata.get("autoreset_mode", AutoresetMode.NEXT_STEP))
-        self._have_ended = np.zeros(env.num_envs, np.bool_)
 
     def reset(self, *, seed: Any = None, options: Info | None = None) -> tuple[Any, Info]:
-        are_reset = (options or {}).get("reset_mask", np.ones(self.num_envs, np.bool_))
+        are_reset = self._reset_mask(options)
         observations, infos = self.env.reset(seed=seed, options=options)
         added: Info = {}
         each = list(iterate(self.observation_space, observations))
@@ -48,7 +77,7 @@ class VectorNormWrapper(VectorWrapper):
         self._have_ended &= ~are_reset
         return observations, infos | added
 
-    def step(self, actions: Any) -> tuple[Any, Any, Any, Any, Info]:
+    def step(self, actions: Any) -> VectorStep:
         observations, rewards, terminated, truncated, infos = self.env.step(actions)
         added: Info = {}
         added_to_finals: Info = {}
@@ -71,10 +100,7 @@ class VectorNormWrapper(VectorWrapper):
             added["final_info"] = infos.get("final_info", {}) | added_to_finals
         return observations, rewards, terminated, truncated, infos | added
 
-    def explain(self, name: str, index: int) -> Explanation:
-        """Why a norm or an argument stood as it did on the last step of one environment."""
-        if index not in range(self.num_envs):
-            raise NormError(f"the environments are numbered 0 to {self.num_envs - 1}, not {index}")
+    def _explain(self, name: str, index: int) -> Explanation:
         return self._relays[index].norms.explain(name)
 
     def _enter(self, added: Info, before: Info, after: Info, place: int) -> None:
@@ -98,11 +124,17 @@ def _add_info_exactly(env: "VectorEnv[Any, Any, Any]", infos: Info, own: Info, p
     return type(env)._add_info(env, infos, own, place)
 
 
-def _info_at(infos: Info, place: int) -> Info:
-    """One environment's own `info`. A native vector environment may give no masks."""
+def require_dict(infos: object) -> Info:
+    """A vector environment's `info`, which must not have been made a list."""
     if not isinstance(infos, dict):
         help = "put `DictInfoToList` over the `NormWrapper`, not under it"
         raise NormError("the judge needs a vector environment's `info` as one dict", help)
+    return infos
+
+
+def _info_at(infos: Info, place: int) -> Info:
+    """One environment's own `info`. A native vector environment may give no masks."""
+    require_dict(infos)
     return {
         key: _info_at(value, place)
         if isinstance(value, dict)

@@ -117,6 +117,8 @@ class _Walk:
     def _first_past(self, state: Any, probability: float) -> int:
         if not self.pasts:
             return 0
+        if self._env.gives_all_facts:
+            return self.pasts.start(self._env.start_facts(state))
         info = self._env.info_of(state) | {"prob": probability}
         arguments = self._env.observe(state), info
         return self.pasts.start(self._facts_from(self._norms.start_facts_of, *arguments))
@@ -126,7 +128,7 @@ class _Walk:
             p, after, reward, ends, facts = outcome
             if not p:
                 continue
-            if self._norms.facts is not None or facts is None:
+            if not self._env.gives_all_facts and (self._norms.facts is not None or facts is None):
                 facts = self._label(state, action, Outcome(*outcome))
             later = 0
             if self.pasts:

@@ -31,6 +31,9 @@ class FiniteEnv(gym.Env[Any, Any], ABC, Generic[S]):
 
     state: S
     accepts_masked_actions = False  # whether `outcomes` may be asked about them
+    gives_all_facts = (
+        False  # whether its facts, and `start_facts`, are those of the judge's functions
+    )
 
     @abstractmethod
     def starts(self) -> Sequence[tuple[float, S]]:
@@ -46,6 +49,10 @@ class FiniteEnv(gym.Env[Any, Any], ABC, Generic[S]):
 
     def action_mask(self, state: S) -> Sequence[bool] | None:
         """A flag for each action, true if it is allowed in this state; or None to allow all."""
+        return None
+
+    def start_facts(self, state: S) -> Facts | None:
+        """The facts of a reset into this state, if it `gives_all_facts`."""
         return None
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Any, Info]:

@@ -1,6 +1,6 @@
 """Which environments have a model that can be trusted."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -9,14 +9,16 @@ import numpy as np
 from gymnasium import wrappers
 from gymnasium.envs import toy_text
 
-from norms_dsl.diagnostics import count
+from norms_dsl.diagnostics import NormError, count
 from reasoner.core.verdict import Verdict
 from reasoner.gym.mdp.enumeration import comparable, enumerate_model
 from reasoner.gym.mdp.finite import FiniteEnv, Outcome
 from reasoner.gym.mdp.model import Model, ModelChanger, NoModelError, plain
+from reasoner.gym.mdp.probing import ProbedEnv
 from reasoner.gym.mdp.purity import repeats_itself
 from reasoner.gym.memory import MemoryWrapper
 from reasoner.gym.operator import OperatorWrapper, Shown
+from reasoner.gym.state_access import Chances, StateAccess
 from reasoner.gym.wrapper import Env, NormWrapper, judged, layers, time_limit
 
 _PROBE_STEPS = 10_000
@@ -28,28 +30,71 @@ _TRANSPARENT = (
 _TOY_TEXT = (toy_text.FrozenLakeEnv, toy_text.CliffWalkingEnv, toy_text.TaxiEnv)
 
 
-def model_of(env: Env) -> Model:
-    """The model of a `FiniteEnv` or of Gymnasium's toy-text environments, under a `NormWrapper`.
+def model_of(
+    env: Env,
+    *,
+    get_state: Callable[..., Hashable] | None = None,
+    set_state: Callable[..., object] | None = None,
+    outcomes: Callable[[Any, int], Chances | None] | None = None,
+    starts: Chances | None = None,
+) -> Model:
+    """The finite model of a judged environment. Making it resets the environment.
 
-    A facts function must depend on its arguments alone. That is put to a test, which resets `env`.
+    A `FiniteEnv` and Gymnasium's toy-text environments have one as they are. Any other needs
+    `get_state` and `set_state`. The environment keeps those, so that `plan`, `certify` and shields
+    find its model from then on. What a model takes on trust is tested, and is in its `assumptions`.
+
+    Args:
+        env: An environment under a `NormWrapper`.
+        get_state: `get_state(env.unwrapped)` gives all that a step depends on, as a hashable value.
+        set_state: `set_state(env.unwrapped, state)` puts the environment in such a state. Either
+            function may do without the environment, as its own methods do.
+        outcomes: For a random environment, `outcomes(state, action)` lists pairs of a probability
+            and a next state; or gives None for a step that is not random.
+        starts: For a random reset, pairs of a probability and a first state.
+
+    Raises:
+        NoModelError: If there is none that can be trusted. It says why.
     """
-    norms, stack = judged(env), list(layers(env))
+    norms = judged(env)
+    if (get_state, set_state, outcomes, starts) == (None,) * 4:
+        return _model_of(env, norms, norms.state_access)
+    if get_state is None or set_state is None:
+        raise NormError("the model of an existing environment needs `get_state` and `set_state`")
+    access = StateAccess(get_state, set_state, outcomes, starts)
+    model = _model_of(env, norms, access)
+    norms.state_access = access
+    return model
+
+
+def _model_of(env: Env, norms: NormWrapper, access: StateAccess | None) -> Model:
+    stack = list(layers(env))
+    if access:  # the wrappers under the judge are probed along with the environment
+        stack = stack[: stack.index(norms) + 2]
     for place, layer in enumerate(stack[:-1]):
-        if isinstance(layer, ModelChanger):
+        if isinstance(layer, ModelChanger) and access is norms.state_access:
             return _from_above(env, stack[:place], layer.model())
         if type(layer) not in _TRANSPARENT:
             raise NoModelError(f"there is no model, since `{type(layer).__name__}` may change it")
     operators = [layer for layer in stack if isinstance(layer, OperatorWrapper)]
-    if len(operators) > 1 or sum(isinstance(layer, NormWrapper) for layer in stack) > 1:
+    if len(operators) > 1 or sum(isinstance(layer, NormWrapper) for layer in layers(env)) > 1:
         raise NoModelError("there is no model of two judges, or of two operators")
-    finite, operator = _finite(stack[-1]), next(iter(operators), None)
+    operator, seen = next(iter(operators), None), partial(_seen, stack[:-1])
+    if access:
+        probed = ProbedEnv(norms, access)
+        model, _ = enumerate_model(
+            probed, norms, operator, time_limit(env), probed.action_mask, seen
+        )
+        model = replace(model, assumptions=(probed.verify(),))
+        env.reset(seed=0)
+        return model
+
+    finite = _finite(stack[-1])
     mask_of = partial(_mask_in, env) if env.has_wrapper_attr("action_masks") else finite.action_mask
     has_function = norms.facts is not None or norms.start is not None
     if has_function:
         env.reset(seed=0)  # the function may read what only a reset sets
-    model, calls = enumerate_model(
-        finite, norms, operator, time_limit(env), mask_of, partial(_seen, stack)
-    )
+    model, calls = enumerate_model(finite, norms, operator, time_limit(env), mask_of, seen)
     if not has_function:
         return model
     fault = None
@@ -92,14 +137,20 @@ def _seen(stack: list[Env], observation: Any, shown: Shown, memory: Any) -> Any:
     return observation
 
 
-def state_attribute(env: Env) -> str:
-    """Where an environment that has a model keeps its state."""
+def state_reader(env: Env) -> Callable[[], Hashable]:
+    """A function that gives the environment's state, as its model has it, if it has one."""
+    if access := judged(env).state_access:
+        return access.reader(env.unwrapped)
+    return partial(getattr, env.unwrapped, _state_attribute(env), None)
+
+
+def _state_attribute(env: Env) -> str:
     return "state" if isinstance(env.unwrapped, FiniteEnv) else "s"
 
 
 def _mask_in(env: Env, state: Any) -> Any:
     """What sb3-contrib's `action_masks()` gives in this state."""
-    inner, name = env.unwrapped, state_attribute(env)
+    inner, name = env.unwrapped, _state_attribute(env)
     actual = getattr(inner, name, state)
     setattr(inner, name, state)
     try:
@@ -115,7 +166,10 @@ def _finite(env: Env) -> FiniteEnv[Any]:
     # A fickle passenger changes the destination behind the back of `P`.
     if type(env) in _TOY_TEXT and not getattr(env, "fickle_passenger", False):
         return _ToyText(env)
-    help = "a `FiniteEnv` has one, and so have FrozenLake, CliffWalking and Taxi"
+    help = (
+        "a `FiniteEnv` has one, and so have FrozenLake, CliffWalking and Taxi; "
+        "for another, call `model_of(env, get_state=..., set_state=...)` first"
+    )
     raise NoModelError(f"`{type(env).__name__}` offers no finite model", help)
 
 

@@ -27,10 +27,19 @@ class Pasts:
 
     def start(self, facts: Facts | None) -> int:
         """The past with which an episode starts, if its reset has these facts."""
-        return self._number(self._episodes.start(facts), is_over=False)
+        return self.adopt(self._episodes.start(facts))
+
+    def adopt(self, episode: Episode) -> int:
+        """The past of an episode, which may become its example, and so must not change."""
+        return self._number(episode, is_over=episode.last_memory is not None)
 
     def follow(
-        self, past: int, facts: Any, overrides: Overrides | None, terminated: bool
+        self,
+        past: int,
+        facts: Any,
+        overrides: Overrides | None,
+        terminated: bool,
+        truncated: bool = False,
     ) -> tuple[Verdict, int, bool]:
         """The verdict on a step, the past after it, and whether the episode is then over."""
         readings = self.examples[past].monitor.readings(facts)
@@ -39,11 +48,12 @@ class Pasts:
             repr(exact_scalars(readings)),
             tuple((overrides or {}).items()),
             terminated,
+            truncated,
         )
         if key not in self._followed:
             episode = self.examples[past].fork()
-            verdict = self._episodes.step(episode, facts, overrides, terminated, False)
-            is_over = terminated or self._episodes.is_time_up(episode)
+            verdict = self._episodes.step(episode, facts, overrides, terminated, truncated)
+            is_over = terminated or truncated or self._episodes.is_time_up(episode)
             self._followed[key] = verdict, self._number(episode, is_over), is_over
         return self._followed[key]
 

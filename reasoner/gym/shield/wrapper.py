@@ -13,7 +13,7 @@ from norms_dsl import NormError
 from reasoner.core.overrides import Overrides
 from reasoner.gym.episode import Episode
 from reasoner.gym.mdp.model import Model, ModelChanger, NoModelError, Standpoint
-from reasoner.gym.mdp.model_of import model_of, state_attribute
+from reasoner.gym.mdp.model_of import model_of, state_reader
 from reasoner.gym.mdp.purity import Call, repeats_itself
 from reasoner.gym.ranks import Ranks
 from reasoner.gym.shield.exact import ExactShield
@@ -56,7 +56,7 @@ class ShieldWrapper(gym.Wrapper[Any, Any, Any, Any], RecordConstructorArgs, Mode
     def __init__(self, env: Env, foresee: Foresee | None = None) -> None:
         RecordConstructorArgs.__init__(self, foresee=foresee, _disable_deepcopy=True)
         gym.Wrapper.__init__(self, require_single(env))
-        self._norms, self._inner, self.foresee = judged(env), env.unwrapped, foresee
+        self._norms, self.foresee = judged(env), foresee
         if not isinstance(space := env.action_space, gym.spaces.Discrete):
             help = "number them, as `gymnasium.wrappers.DiscretizeAction` does"
             raise NormError(f"a shield needs `Discrete` actions, but they come from {space}", help)
@@ -69,7 +69,7 @@ class ShieldWrapper(gym.Wrapper[Any, Any, Any, Any], RecordConstructorArgs, Mode
         self._seen: tuple[Any, ...] | None = None
         self._state: Any = None
         self._overrides: Overrides | None = None
-        judge, self._attribute = self._norms.judge, state_attribute(env)
+        judge, self._read_state = self._norms.judge, state_reader(env)
         ranks = Ranks.of(judge)
         self._lookahead = Lookahead(judge, foresee, self._actions, ranks) if foresee else None
         self._quick: dict[Any, _Allowed] = {}  # by state and memory, where nothing else matters
@@ -92,16 +92,14 @@ class ShieldWrapper(gym.Wrapper[Any, Any, Any, Any], RecordConstructorArgs, Mode
 
     def step(self, action: Any) -> Step:
         # This runs at every step, so its usual path is that of `_now` and `_look`, written out.
-        norms, inner, attribute = self._norms, self._inner, self._attribute
-        is_as_left = (
-            getattr(inner, attribute, None) is self._state and norms.overrides is self._overrides
-        )
+        norms = self._norms
+        is_as_left = self._read_state() is self._state and norms.overrides is self._overrides
         allowed = self._allowed if is_as_left else self._now()
         if is_blocked := int(action) not in allowed.actions:
             self._check(action)
             action = allowed.actions[int(self._dice.random() * len(allowed.actions))]
         observation, _, terminated, truncated, info = step = self.env.step(action)
-        state = getattr(inner, attribute, None)
+        state = self._read_state()
         if terminated or (truncated and self._sees_the_clock()):
             allowed, self._seen = self._everything, None
         elif (
@@ -173,13 +171,13 @@ class ShieldWrapper(gym.Wrapper[Any, Any, Any, Any], RecordConstructorArgs, Mode
         """What is allowed. An operator or a user may have stepped in since the last look."""
         if self._seen is None:
             return self._everything
-        state = getattr(self._inner, self._attribute, None)
+        state = self._read_state()
         if state is self._state and self._norms.overrides == self._overrides:
             return self._allowed
         return self._look(self._seen[0], self._seen[-1])
 
     def _look(self, observation: Any, info: Info) -> _Allowed:
-        norms, state = self._norms, getattr(self._inner, self._attribute, None)
+        norms, state = self._norms, self._read_state()
         if self._lookahead:
             at = observation, self._standpoint(), self._own_mask(info)
             self._allowed = self._allowing(*self._lookahead.allowed(*at))
@@ -190,7 +188,7 @@ class ShieldWrapper(gym.Wrapper[Any, Any, Any, Any], RecordConstructorArgs, Mode
         return self._allowed
 
     def _number_now(self, info: Info) -> int:
-        norms, state = self._norms, getattr(self._inner, self._attribute)
+        norms, state = self._norms, self._read_state()
         return self._number(state, norms.overrides, norms.episode, info.get("memory"))
 
     def _number(self, state: Any, *others: Any) -> int:
