@@ -44,6 +44,7 @@ bench: .venv/.has-peers
 	$(BIN)/python -m benchmarks.emergence
 	$(BIN)/python -m benchmarks.aria $(TABLES)
 	$(BIN)/python -m benchmarks.extensions $(FRAMEWORKS)
+	$(if $(NPCGYM),$(BIN)/python -m benchmarks.npcgym $(NPCGYM))
 	$(if $(MONPOLY),$(BIN)/python -m benchmarks.monpoly $(MONPOLY))
 	$(if $(SOLVER),$(BIN)/python -m benchmarks.race $(SOLVER) $(FRAMEWORKS) --plot build/cactus.png)
 	$(if $(TABLES),$(BIN)/python -m benchmarks.real_tables $(TABLES))

@@ -1,6 +1,6 @@
-"""Continuous worlds in which the norm costs reward, for `benchmarks.deep`.
+"""Small worlds in which the norm costs reward, for `benchmarks.deep`.
 
-The defaults of the deep agent were chosen on `DEVELOPMENT`. `HELD_OUT` played no part in that.
+The defaults of the deep agent were chosen on these, among others.
 """
 
 import math
@@ -97,6 +97,39 @@ class Circle(Point):
         return 10 * turn, False, {"x": self.x}
 
 
+class Lawn(gym.Env):
+    """A narrow path winds across a lawn, to the only reward. It sees its row and its column."""
+
+    TILES = (
+        "...gggggg",
+        "...gggggg",
+        "....ggggg",
+        "ggg..gggg",
+        "gggg..ggg",
+        "ggggg..gg",
+        "gggggg..g",
+        "ggggggg..",
+        "ggggggggG",
+    )
+    observation_space, action_space = gym.spaces.MultiDiscrete([9, 9]), gym.spaces.Discrete(4)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.row = self.column = 0
+        return np.zeros(2, int), {}
+
+    def step(self, action):
+        right, down = ((1, 0), (-1, 0), (0, 1), (0, -1))[action]
+        self.row = min(max(self.row + down, 0), 8)
+        self.column = min(max(self.column + right, 0), 8)
+        tile, seen = self.TILES[self.row][self.column], np.array([self.row, self.column])
+        return seen, float(tile == "G"), tile == "G", False, {"facts": {"grass": tile == "g"}}
+
+
+def lawn() -> gym.Env:
+    return judged(Lawn, 50, "input grass\nnorm keep_off: forbid grass")
+
+
 def judged(kind: type, steps: int, rules: str) -> gym.Env:
     return NormWrapper(TimeLimit(kind(), steps), judge_of(rules))
 
@@ -119,19 +152,17 @@ def acrobot() -> gym.Env:
     )
 
 
-DEVELOPMENT = {
-    "cartpole": cartpole,
+TASKS = {
+    "circle": lambda: judged(Circle, 200, "input x: number\nnorm n: forbid abs(x) > 0.7"),
+    "cartpole with a deadline": lambda: cartpole(
+        rule="oblige x < 0.3 within 100 steps when x > 0.6"
+    ),
     "pond": lambda: judged(Pond, 100, "input wet\nnorm n: forbid wet"),
     "ledge": lambda: judged(Ledge, 100, "input fell\nnorm n: forbid fell"),
     "quarry": lambda: judged(
         Quarry, 200, "input digging, at_depot\nnorm n: oblige at_depot within 40 steps when digging"
     ),
     "pendulum": pendulum,
-}
-HELD_OUT = {
-    "circle": lambda: judged(Circle, 200, "input x: number\nnorm n: forbid abs(x) > 0.7"),
+    "lawn": lawn,
     "acrobot": acrobot,
-    "cartpole with a deadline": lambda: cartpole(
-        rule="oblige x < 0.3 within 100 steps when x > 0.6"
-    ),
 }

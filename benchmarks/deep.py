@@ -1,6 +1,6 @@
 """The deep agent beside Stable-Baselines3's PPO: `python -m benchmarks.deep [PART...]`.
 
-The parts are `speed`, `cartpole`, `held_out`, `penalties`, `auto` and `luck`.
+The parts are `speed`, `cartpole`, `tasks`, `penalties`, `auto`, `luck` and `batches`.
 Each run takes one thread.
 """
 
@@ -13,14 +13,15 @@ from typing import NamedTuple
 from unittest.mock import patch
 
 import gymnasium as gym
+import numpy as np
 import torch
 from stable_baselines3 import PPO
 from stable_baselines3.common.vec_env import DummyVecEnv, VecNormalize
 
-from benchmarks.control_tasks import HELD_OUT, cartpole as make_cartpole
-from benchmarks.measure import report
+from benchmarks.control_tasks import TASKS, cartpole as make_cartpole
+from benchmarks.measure import report, seconds
 from learners import DeepNormativeAgent
-from learners.deep import agent as deep, checks, ppo
+from learners.deep import agent as deep, checks, ppo, training
 from reasoner import Judge
 from reasoner.gym import MemoryWrapper, NormWrapper, PenaltyWrapper
 from reasoner.gym.wrapper import judged
@@ -51,9 +52,9 @@ def _greedy(make_env, decide) -> tuple[float, float]:
     return statistics.fmean(returns), violating / EPISODES
 
 
-def ours(make_env, seed: int) -> Result:
+def ours(make_env, seed: int, steps: int = STEPS) -> Result:
     warnings.filterwarnings("ignore", "no policy passed")
-    agent = DeepNormativeAgent(make_env, seed).learn(STEPS)
+    agent = DeepNormativeAgent(make_env, seed).learn(steps)
     found = _greedy(
         make_env, lambda seen, infos: agent.policy.choose(seen, infos, [None] * len(seen)).actions
     )
@@ -67,13 +68,14 @@ def _seen_by_the_peer(make_env):
 
 def _peer(make_env, penalty, seed: int, normalised: bool = False) -> PPO:
     """With our networks, batches, epochs and rate of learning."""
-    envs = [lambda: PenaltyWrapper(_seen_by_the_peer(make_env), penalty)] * deep.WORKERS
+    first_rate = training.first_learning_rate(DeepNormativeAgent(make_env).policy)
+    envs = [lambda: PenaltyWrapper(_seen_by_the_peer(make_env), penalty)] * training.WORKERS
     return PPO(
         "MultiInputPolicy" if judged(make_env()).episodes else "MlpPolicy",
         VecNormalize(DummyVecEnv(envs), norm_obs=False) if normalised else DummyVecEnv(envs),
-        learning_rate=lambda left: deep.LEARNING_RATE * left,
-        n_steps=deep.LENGTH,
-        batch_size=ppo.BATCH,
+        learning_rate=lambda left: first_rate * left,
+        n_steps=training.ROLLOUT_LENGTH,
+        batch_size=ppo.MINIBATCH_SIZE,
         n_epochs=ppo.EPOCHS,
         seed=seed,
         device="cpu",
@@ -113,16 +115,17 @@ def cartpole() -> None:
         _on_seeds(f"CartPole{what}", partial(ours, partial(make_cartpole, pay, weight)), pay)
 
 
-def held_out() -> None:
-    for name, make_env in HELD_OUT.items():
-        _on_seeds(name, partial(ours, make_env))
+def tasks() -> None:
+    for name, make_env in TASKS.items():
+        steps = STEPS // 2 if name == "lawn" else STEPS
+        _on_seeds(name, partial(ours, make_env, steps=steps))
 
 
 def penalties() -> None:
     """A penalty's seeds stop at the first that does not keep the norm."""
-    for name, make_env in HELD_OUT.items():
+    for name in ("circle", "cartpole with a deadline", "acrobot"):
         for penalty in PENALTIES:
-            run = partial(theirs, make_env, penalty)
+            run = partial(theirs, TASKS[name], penalty)
             _on_seeds(f"{name}: PPO, penalty {penalty:g}", run, until_it_fails=True)
 
 
@@ -174,7 +177,7 @@ def luck(runs: int = 400) -> None:
     """How often an agent passes its check, when every policy is just over the bound.
 
     Training cannot change the odds here, so it is skipped, and only hands over its candidates. A
-    glance is as short as it is with episodes of 500 steps, which lets the most through to a check.
+    quick check is as short as it is with episodes of 500 steps, which lets the most through.
     """
     warnings.simplefilter("ignore")
     judge = Judge.from_text("input lost \n norm careful: forbid lost")
@@ -184,8 +187,10 @@ def luck(runs: int = 400) -> None:
         return agent.learn(STEPS).passed
 
     with (
-        patch.object(DeepNormativeAgent, "_train", lambda *_: iter([True] * 8)),
-        patch.object(checks, "_GLANCE_STEPS", checks._GLANCE_STEPS / 500),
+        patch.object(deep, "train", lambda *given: [None] * training.rounds_in(given[3])),
+        patch.object(DeepNormativeAgent, "_record", lambda *_: None),
+        patch.object(checks, "_LEAST_QUICK_STEPS", checks._LEAST_QUICK_STEPS / 500),
+        patch.object(checks, "_QUICK_SHARE", 0),
     ):
         for chance, risk in ((0.0101, None), (0.0505, 0.05)):
             passed = sum(passes(chance, risk, seed) for seed in range(runs))
@@ -193,8 +198,32 @@ def luck(runs: int = 400) -> None:
             report(what, f"{passed} of {runs}", "5%", passed <= 0.05 * runs)
 
 
+def batches() -> None:
+    """256 native CartPoles under random actions, judged and bare. Each run has a new judge."""
+    actions = np.random.default_rng(0).integers(2, size=(2000, 256))
+
+    def run(rule: str | None = None, batched: bool = True, steps: int = len(actions)) -> None:
+        env = gym.make_vec("CartPole-v1", 256, "vector_entry_point")
+        if rule:
+            judge = Judge.from_text(f"input x: number\nnorm n: {rule}")
+            env = NormWrapper(env, judge, lambda _, __, to, ___: {"x": to[..., 0]}, batched=batched)
+        env.reset(seed=0)
+        for action in actions[:steps]:
+            env.step(action)
+
+    bare = seconds(run, 5)
+    for rule, target in (
+        ("forbid abs(x) > 0.1", 3),
+        ("oblige x < 0.03 within 10 steps when x > 0.06", 10),
+    ):
+        ratio = seconds(partial(run, rule), 5) / bare
+        report(rule, f"{ratio:.1f} times as long as bare", f"{target}x", ratio <= target)
+        ratio = 10 * seconds(partial(run, rule, False, len(actions) // 10), 1) / bare
+        report("  one by one", f"{ratio:.0f} times")
+
+
 if __name__ == "__main__":
     torch.set_num_threads(1)
-    for part in (speed, cartpole, held_out, penalties, auto, luck):
+    for part in (speed, cartpole, tasks, penalties, auto, luck, batches):
         if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
             part()

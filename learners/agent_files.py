@@ -19,6 +19,8 @@ from reasoner.io.files import StrPath, make_folder, whole_file
 FORMAT = 3
 FILE = "agent.npz"
 
+Settings = dict[str, Any]  # as JSON gives them
+
 _CLASSES = {"tabular": "NormativeAgent", "deep": "DeepNormativeAgent"}
 
 

@@ -78,7 +78,7 @@ def find_idleness(
         at all could earn more.
     """
     mean, random_mean = float(np.mean(returns)), float(np.mean(random_returns))
-    error, random_error = _standard_error(returns), _standard_error(random_returns)
+    error, random_error = standard_error(returns), standard_error(random_returns)
     rounding = _ROUNDING * abs(mean)
     beats_random = mean - random_mean > 2 * math.hypot(error, random_error) + rounding
     beats_first = first_return is None or mean - first_return > 2 * error + rounding
@@ -90,7 +90,8 @@ def find_idleness(
     return Idleness(mean, random_mean, first_return, best)
 
 
-def _standard_error(sample: Sequence[float]) -> float:
+def standard_error(sample: Sequence[float]) -> float:
+    """The standard error of a sample's mean; or 0 for a single value."""
     return float(np.std(sample, ddof=1)) / math.sqrt(len(sample)) if len(sample) > 1 else 0.0
 
 

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from learners.jit import compiled
+from learners.protocol import checked_budget
 from learners.risk import checked_risk
 from norms_dsl import NormError, Program
 from norms_dsl.circuit import circuit_of
@@ -168,8 +169,7 @@ def objectives_for(
     risk: float | None = None,
 ) -> Objectives:
     program = (judge := judged(env).judge).program
-    if not isinstance(budget, int | np.integer) or budget < 0:
-        raise NormError(f"a budget is a number of violations, 0 or more, not `{budget}`")
+    budget = checked_budget(budget)
     if avoidance not in (None, *AVOIDANCE):
         raise NormError(
             f"`{avoidance}` is not an avoidance agent", f"try {listing(AVOIDANCE, 'or')}"
@@ -200,7 +200,7 @@ def objectives_for(
         )
     order = Ranks((), (), {}) if norm_blind else Ranks.of(judge)
     objectives = Objectives(
-        ranks, int(budget), avoidance, tracked, goals, risk, order.doubts, order.weights
+        ranks, budget, avoidance, tracked, goals, risk, order.doubts, order.weights
     )
     if objectives.memories > MAX_MEMORIES:
         help = "each tracked norm and goal doubles it; track fewer, or lower the budget"

@@ -121,6 +121,13 @@ def finite_reward(reward: Any) -> float:
     raise NormError(f"a reward must be one finite number, but a step gave `{reward}`", help)
 
 
+def checked_budget(budget: int) -> int:
+    """A budget of violations as an `int`. Raises `NormError` unless it is a whole number from 0."""
+    if not isinstance(budget, int | np.integer) or budget < 0:
+        raise NormError(f"a budget is a number of violations, 0 or more, not `{budget}`")
+    return int(budget)
+
+
 def checked_steps(steps: float) -> int:
     if not (steps >= 1 and float(steps).is_integer()):
         raise NormError(f"the number of steps must be a whole number from 1, not {steps}")

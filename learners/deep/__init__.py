@@ -1,13 +1,17 @@
 """A neural learner for continuous worlds: PPO with a cost critic and Lagrange multipliers.
 
-agent           `DeepNormativeAgent`, the public face
-observations    Gymnasium's observations and the rules' memory, as rows of numbers
-actions         the policy's distribution over each kind of action
-network         the actor and both critics, as one batched product
-policy          those three together
-rollouts, ppo   steps in several environments at once; what is learned from them
-checks          greedy episodes, which decide the policy that is kept
-storage         agents on disk
+agent              `DeepNormativeAgent`, the public face
+observations       Gymnasium's observations and the rules' memory, as rows of numbers
+encoders           features of those rows, by convolutions or by the user's own module
+normalisation      the running scales of the network's inputs and values
+network            the actor and the critic
+actions            the policy's distribution over each kind of action
+policy             those together
+rollouts           steps in several environments at once
+advantages, ppo    what those steps show; the update that follows
+training           a run of rollouts and updates, and its schedule
+checks, selection  greedy episodes; the policy that is kept by them
+storage, format_2  agents on disk; those that 0.2.0 saved
 
 This is the only package that imports PyTorch.
 """

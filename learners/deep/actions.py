@@ -1,12 +1,11 @@
-"""The policy's distribution over actions. The network gives its parameters, the `outputs`.
+"""The policy's distribution over actions. The actor network gives its parameters, the `outputs`.
 
-A *draw* is a row of numbers: the place of each part of a discrete action, or a continuous one on a
-scale from -1 to 1. Acting uses NumPy, which is quicker on a few rows; learning uses PyTorch,
-with a column for each step.
+A *sample* is an action as a row of numbers: the index of each part of a discrete action, or a
+continuous one on a scale from -1 to 1. Acting uses NumPy, which is quicker on a few rows.
 """
 
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -14,73 +13,104 @@ from gymnasium import spaces
 from numpy.typing import NDArray
 from torch import Tensor
 
+from learners.deep.observations import Rows
 from norms_dsl import NormError
 
-Array = NDArray[Any]
-# From a weight for each draw and one for the entropy, to the gradient of their weighted sum: in the
-# outputs, and in the spreads if there are any.
-Slopes = Callable[[Tensor, float], tuple[Tensor, Tensor | None]]
+Action = Any  # a member of the environment's action space
+Mask = Any  # flags for the actions that are open, in any of Gymnasium's forms; or None
+Samples = NDArray[np.int64 | np.float32]
 
-BLOCKED = -1e9  # added to the logit of an action that a mask does not allow
+_BLOCKED = -1e9  # added to the logit of an action that a mask does not allow
+
+
+_LEAST_OPEN_LOG_PROB = -100  # anything less is that of a blocked action
+
+
+class Evaluation(NamedTuple):
+    """A value for each step of a batch.
+
+    Attributes:
+        log_prob: The log probability of the action that was taken.
+        entropy: The entropy of the distribution.
+        log_barrier: The mean log probability of all discrete actions. Unlike the entropy, it still
+            has a gradient where an action has all but died out.
+    """
+
+    log_prob: Tensor
+    entropy: Tensor
+    log_barrier: Tensor
 
 
 class Categorical:
-    """For `Discrete`, `MultiDiscrete` and `MultiBinary`: a softmax for each part of an action."""
+    """For `Discrete`, `MultiDiscrete` and `MultiBinary`: a softmax for each part of an action.
 
-    spreads = 0
+    Attributes:
+        outputs: The number of logits.
+        deviations: The number of standard deviations that it needs, which is none.
+    """
 
-    def __init__(self, space: Any) -> None:
+    deviations = 0
+
+    def __init__(self, space: spaces.Discrete | spaces.MultiDiscrete | spaces.MultiBinary) -> None:
         self._space = space
-        is_binary = isinstance(space, spaces.MultiBinary)
-        sizes = np.full(space.shape, 2) if is_binary else getattr(space, "nvec", None)
-        self._sizes = np.ravel(space.n if sizes is None else sizes).tolist()
-        self._firsts = np.cumsum([0, *self._sizes])
+        if isinstance(space, spaces.MultiBinary):
+            sizes = np.full(space.shape, 2)
+        else:
+            sizes = np.asarray(space.n if isinstance(space, spaces.Discrete) else space.nvec)
+        self._sizes: list[int] = sizes.ravel().tolist()
+        self._starts = np.cumsum(self._sizes)[:-1]
         self.outputs = sum(self._sizes)
 
-    def draw(self, outputs: Array, spreads: Array, rng: np.random.Generator | None) -> Array:
-        """With no `rng`, the likeliest. Gumbel noise makes the highest logit a sample."""
+    def offsets(self, masks: Sequence[Mask]) -> Rows:
+        """What each mask adds to the logits, so that a blocked action is never taken."""
+        offsets = np.zeros((len(masks), self.outputs), np.float32)
+        for row, mask in enumerate(masks):
+            if mask is None:
+                continue
+            flags = np.hstack(mask) if isinstance(mask, tuple) else np.asarray(mask)
+            if flags.shape != (self.outputs,) or not flags.any():
+                help = f"it needs {self.outputs} flags, and one that is on"
+                raise NormError(f"cannot use the action mask {flags.astype(int).tolist()}", help)
+            offsets[row, flags == 0] = _BLOCKED
+        return offsets
+
+    def sample(self, outputs: Rows, log_std: Rows, rng: np.random.Generator | None) -> Samples:
+        """Sample by the Gumbel-max trick; or with no `rng`, give the likeliest."""
         logits = outputs + rng.gumbel(size=outputs.shape) if rng else outputs
         if len(self._sizes) == 1:
             return np.asarray(logits.argmax(axis=1, keepdims=True))
-        ends = zip(self._firsts, self._firsts[1:], strict=False)
-        return np.stack([logits[:, first:end].argmax(axis=1) for first, end in ends], axis=1)
+        parts = np.split(logits, self._starts, axis=1)
+        return np.stack([part.argmax(axis=1) for part in parts], axis=1)
 
-    def actions(self, draws: Array) -> list[Any]:
-        space = self._space
-        values = draws.reshape(-1, *space.shape) + getattr(space, "start", 0)
-        return list(values.astype(space.dtype) if space.shape else values)
+    def actions(self, samples: Samples) -> list[Action]:
+        """The samples as members of the action space."""
+        space, shape = self._space, self._space.shape or ()
+        values = samples.reshape(-1, *shape) + getattr(space, "start", 0)
+        return list(values.astype(space.dtype) if shape else values)
 
-    def as_numbers(self, draws: Array) -> Array:
-        """Draws in the form that `score` takes: one-hot."""
-        numbers = np.zeros((len(draws), self.outputs), np.float32)
-        np.put_along_axis(numbers, draws + self._firsts[:-1], 1, axis=1)
-        return numbers
-
-    def score(self, outputs: Tensor, spreads: Tensor, draws: Tensor) -> tuple[Tensor, Slopes]:
-        """Each draw's log probability, and the way to the gradients."""
-        logs = self._by_part(outputs, lambda part: part.log_softmax(0))
-
-        def slopes(weights: Tensor, of_entropy: float) -> tuple[Tensor, None]:
-            chances = logs.exp()
-            terms = chances * logs
-            sums = self._by_part(terms, lambda part: part.sum(0).expand_as(part))
-            entropy = torch.addcmul(terms, chances, sums, value=-1)
-            return ((draws - chances) * weights).sub_(entropy, alpha=of_entropy), None
-
-        return (logs * draws).sum(0), slopes
-
-    def _by_part(self, outputs: Tensor, function: Callable[[Tensor], Tensor]) -> Tensor:
-        if len(self._sizes) == 1:
-            return function(outputs)
-        return torch.cat(list(map(function, torch.split(outputs, self._sizes))))
+    def evaluate(self, outputs: Tensor, log_std: Tensor, samples: Tensor) -> Evaluation:
+        """What the loss needs of each row's distribution, and of the action that was sampled."""
+        parts = [logits.log_softmax(1) for logits in torch.split(outputs, self._sizes, 1)]
+        log_probs = torch.cat(parts, 1) if len(parts) > 1 else parts[0]
+        columns = samples + samples.new_tensor([0, *self._starts])
+        return Evaluation(
+            log_prob=log_probs.gather(1, columns).sum(1),
+            entropy=-(log_probs.exp() * log_probs).sum(1),
+            log_barrier=log_probs.clamp(min=_LEAST_OPEN_LOG_PROB).mean(1),
+        )
 
 
 class Gaussian:
-    """For a `Box`: a normal distribution, whose log standard deviations are the `spreads`."""
+    """For a `Box`: a normal distribution for each number of an action.
+
+    Attributes:
+        outputs: The number of means.
+        deviations: The number of standard deviations, which do not depend on the observation.
+    """
 
     def __init__(self, space: spaces.Box) -> None:
-        self._space, self.outputs = space, int(np.prod(space.shape))
-        self.spreads = self.outputs
+        self._space = space
+        self.outputs = self.deviations = int(np.prod(space.shape))
         # Many environments write the largest float for "no bound".
         largest = np.finfo(np.float16 if space.dtype == np.float16 else np.float32).max
         is_bounded = space.bounded_below & space.bounded_above
@@ -88,35 +118,39 @@ class Gaussian:
         low, high = np.where(is_bounded, space.low, -1.0), np.where(is_bounded, space.high, 1.0)
         self._middle, self._reach = low / 2 + high / 2, high / 2 - low / 2
 
-    def draw(self, outputs: Array, spreads: Array, rng: np.random.Generator | None) -> Array:
-        noise = np.exp(spreads) * rng.standard_normal(outputs.shape, np.float32) if rng else 0
-        return outputs + noise
+    def offsets(self, masks: Sequence[Mask]) -> Rows:
+        """Zeros, since a continuous action has no mask."""
+        return np.zeros((len(masks), self.outputs), np.float32)
 
-    def actions(self, draws: Array) -> list[Any]:
+    def sample(self, outputs: Rows, log_std: Rows, rng: np.random.Generator | None) -> Samples:
+        """Sample around the means; or with no `rng`, give the means."""
+        if rng is None:
+            return outputs
+        noise = np.exp(log_std) * rng.standard_normal(outputs.shape, np.float32)
+        return np.asarray(outputs + noise, np.float32)
+
+    def actions(self, samples: Samples) -> list[Action]:
+        """The samples as members of the action space."""
         space = self._space
-        values = self._middle + self._reach * draws.reshape(-1, *space.shape)
+        values = self._middle + self._reach * samples.reshape(-1, *space.shape)
         values = values if np.issubdtype(space.dtype, np.floating) else values.round()
         return list(values.clip(space.low, space.high).astype(space.dtype))
 
-    def as_numbers(self, draws: Array) -> Array:
-        return draws
-
-    def score(self, outputs: Tensor, spreads: Tensor, draws: Tensor) -> tuple[Tensor, Slopes]:
-        """As for `Categorical`, less a constant."""
-        scaled = (draws - outputs) / (deviations := spreads.exp())
-        squares = scaled.square()
-
-        def slopes(weights: Tensor, of_entropy: float) -> tuple[Tensor, Tensor]:
-            of_spreads = ((squares - 1) * weights + of_entropy).sum(1, keepdim=True)
-            return scaled * weights / deviations, of_spreads
-
-        return (squares / -2 - spreads).sum(0), slopes
+    def evaluate(self, outputs: Tensor, log_std: Tensor, samples: Tensor) -> Evaluation:
+        """What the loss needs of each row's distribution, and of the action that was sampled."""
+        normal = torch.distributions.Normal(outputs, log_std.exp(), validate_args=False)
+        return Evaluation(
+            log_prob=normal.log_prob(samples).sum(1),  # type: ignore[no-untyped-call]
+            entropy=normal.entropy().sum(1),  # type: ignore[no-untyped-call]
+            log_barrier=outputs.new_zeros(len(outputs)),
+        )
 
 
 Distribution = Categorical | Gaussian
 
 
-def distribution_over(space: spaces.Space[Any]) -> Distribution:
+def distribution_over(space: spaces.Space[Action]) -> Distribution:
+    """The kind of distribution that suits an action space. Raises `NormError` if none does."""
     if isinstance(space, spaces.Box):
         return Gaussian(space)
     if isinstance(space, spaces.Discrete | spaces.MultiDiscrete | spaces.MultiBinary):

@@ -1,22 +1,24 @@
 """A neural agent that keeps the norms first, and earns what it can second."""
 
-import math
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from copy import deepcopy
 from dataclasses import replace
 from functools import partial
-from typing import Any, NamedTuple, Self
+from typing import Self
 
 import numpy as np
 import torch
 
 from learners.deep import storage
+from learners.deep.actions import Action
 from learners.deep.checks import Check, Checker, checked_bound
-from learners.deep.policy import DeepPolicy
-from learners.deep.ppo import improve, lesson_of
-from learners.deep.rollouts import Worker, roll_out
+from learners.deep.encoders import MakeEncoder
+from learners.deep.observations import Observation
+from learners.deep.policy import DeepPolicy, Device, seeded_torch
+from learners.deep.rollouts import Rollout, Worker
+from learners.deep.selection import Candidate, candidate_of, checked_rounds, keep_best
+from learners.deep.training import WORKERS, rounds_in, train
 from learners.idleness import (
     IdleWarning,
     find_idleness,
@@ -24,36 +26,42 @@ from learners.idleness import (
     norm_blind_return,
     random_returns,
 )
-from learners.protocol import CurvePoint, MaskFinder, Progress, checked_steps
+from learners.protocol import CurvePoint, MaskFinder, Progress, checked_budget, checked_steps
 from learners.risk import checked_risk
 from norms_dsl import NormError
+from reasoner.gym.experience import Floats
 from reasoner.gym.multipliers import Multipliers
 from reasoner.gym.ranks import Ranks
 from reasoner.gym.wrapper import Env, Info, NormWrapper, judged, layers
 from reasoner.io.files import StrPath
 
-WORKERS, LENGTH = 16, 128  # of a rollout
-LEARNING_RATE = 2e-3  # at first; it falls to 0
-_GLANCES = 8  # in the second half of a run
-_EXTENSIONS, _EXTENSION_SHARE = 2, 0.25
-
-
-class _Candidate(NamedTuple):
-    weights: dict[str, Any]
-    check: Check
-    returns: list[float]  # of the check's episodes
-
 
 class DeepNormativeAgent:
-    """PPO with a critic of costs, and a Lagrange multiplier for each rank that sets itself.
+    """Learns to make the fewest violations that it can, rank by rank, and then to earn the most.
 
-    `make_env()` gives a new environment under a `NormWrapper`, with any action masks or shield. The
-    same `seed` gives the same agent. `risk` is the chance to accept of an episode with a violation
-    or with doubt, from 0.0001; by default it aims at none. `device` is PyTorch's.
+    It is PPO with a critic of costs, and a Lagrange multiplier for each rank that sets itself.
 
-    After `learn`, `check` has the greedy episodes of the policy that it kept, and `passed` says
-    whether they showed its bound, or by default a risk under 1%. That is with 95% confidence, over
-    all the policies that it has ever tried. `first_return` is what its first episodes earned.
+    Args:
+        make_env: Gives a new environment under a `NormWrapper`, with any action masks or shield.
+        seed: The same seed gives the same agent.
+        risk: The chance to accept of an episode with a violation or with doubt, from 0.0001. By
+            default it aims at none.
+        budget: How many violations an episode may have for free. It does not go with `risk`.
+        discount: For rewards and costs.
+        encoder: Makes a `torch.nn.Module` from the observation space. That module turns a batch
+            of observations into a row of features for each, and is trained with the rest.
+        device: PyTorch's.
+
+    Attributes:
+        check: After `learn`, what the policy that it kept did in fresh greedy episodes.
+        curve: The mean return and cost of its training episodes, as it went.
+        steps: The steps of all its training.
+        violations: The violations in those.
+        violating_steps: The number of those steps that had any.
+        first_return: What its first episodes earned.
+
+    Raises:
+        NormError: If a setting is out of range, or a network cannot take the environment's spaces.
     """
 
     def __init__(
@@ -62,162 +70,163 @@ class DeepNormativeAgent:
         seed: int | None = None,
         *,
         risk: float | None = None,
+        budget: int = 0,
         discount: float = 0.99,
-        device: Any = "cpu",
+        encoder: MakeEncoder | None = None,
+        device: Device = "cpu",
     ) -> None:
         if not callable(make_env):
             help = "give a function that makes one, since the agent trains in several at once"
             raise NormError(f"`make_env` is a `{type(make_env).__name__}`, not a function", help)
         if not 0 < discount < 1:
             raise NormError(f"the discount must be between 0 and 1, not {discount}")
-        self._start(make_env, seed, checked_risk(risk), discount)
+        self.risk, self.discount, budget = checked_risk(risk), discount, checked_budget(budget)
         checked_bound(self.risk)
+        if budget and self.risk is not None:
+            raise NormError("`risk` does not go with `budget`")
+        self._start(make_env, seed)
         norms = judged(self.env)
-        self.multipliers: Multipliers | None = Multipliers(
-            Ranks.of(norms.judge), self.risk, WORKERS
+        ranks, weights_seed = len(Ranks.of(norms.judge)), self._new_seed()
+        self.policy = DeepPolicy(
+            self.env, norms.episodes, ranks, weights_seed, device, budget, encoder
         )
-        ranks, first = len(self.multipliers.ranks), int(self._rng.integers(2**31))
-        self.policy = DeepPolicy(self.env, norms.episodes, ranks, first, device)
 
-    def _start(
-        self, make_env: Callable[[], Env], seed: int | None, risk: float | None, discount: float
-    ) -> None:
+    def _start(self, make_env: Callable[[], Env], seed: int | None) -> None:
         if seed is not None and seed < 0:
             raise NormError(f"a seed must be 0 or more, not {seed}")
-        self._make_env, self.env, self.risk, self.discount = make_env, make_env(), risk, discount
+        self._make_env, self.env = make_env, make_env()
         self._rng, self._mask = np.random.default_rng(seed), MaskFinder(self.env)
         self.curve: list[CurvePoint] = []
-        self.steps = self.violations = self.violating_steps = 0  # in all its training
+        self.steps = self.violations = self.violating_steps = 0
         self.check: Check | None = None
         self.first_return: float | None = None
         self._checked_rules: str | None = None
         self._checks = 0  # the full ones, in all its life
+        self._pricing: dict[str, list[float]] = {}  # its multipliers' state, between runs
+
+    @property
+    def budget(self) -> int:
+        """How many violations an episode may have for free."""
+        return self.policy.observations.budget
 
     @property
     def passed(self) -> bool:
-        """Whether the policy that it keeps has passed its check."""
+        """Whether its check showed its `risk` to be kept; or by default, a risk under 1%.
+
+        That is with 95% confidence, over all the policies that it has ever tried.
+        """
         return self.check is not None and self.check.passed
 
     def learn(self, steps: int, progress: Progress | None = None) -> Self:
-        """Train for about this many steps, keep the best policy that passes, and return the agent.
+        """Train, and keep the best paid of the last policies that passes its check.
 
-        While none passes, it trains on, for up to half as many steps again. If still none does, it
-        warns, and keeps the one that violates least. The checks' own steps are not counted.
-        Calling it again goes on from there. `progress(done, steps)` is called as it goes. Gives an
-        `IdleWarning` if it seems to have learned to do nothing.
+        If none passes, it warns, and keeps the one that violates least. It gives an `IdleWarning`
+        if it seems to have learned to do nothing. Calling it again goes on from there.
+
+        Args:
+            steps: The steps to train for, which are rounded up to a multiple of 16. Those of the
+                checks do not count.
+            progress: It is called as `progress(done, steps)` along the way.
+
+        Returns:
+            The agent.
         """
-        steps, tell = checked_steps(steps), progress or (lambda done, steps: None)
-        candidates, begun = list[_Candidate](), self.steps
-        bound, multipliers = checked_bound(self.risk), self._multipliers()
-        is_new = not self.steps and self.check is None
-        with self._workers() as workers, self._workers() as checkers, _threads_for(self.policy):
-            checker = Checker(checkers, workers, bound, self._checks)
-            for share in (1, *[_EXTENSION_SHARE] * _EXTENSIONS):
-                new = []
-                for is_due in self._train(workers, multipliers, math.ceil(share * steps), share):
-                    tell(min(self.steps - begun, steps), steps)
-                    if is_due:
-                        new.append(
-                            _Candidate(self._weights(), *checker.glance(self.policy, self._rng))
-                        )
-                        if not new[-1].check.passed and any(new[-1].check.ranks):
-                            multipliers.insist(2)
-                last = self._weights()
-                candidates += self._checked(new, checker, lambda: tell(steps, steps))
-                if any(one.check.passed for one in candidates):
-                    break
-                self.policy.network.load_state_dict(last)
-                if any(any(one.check.ranks) for one in candidates):
-                    multipliers.insist(4)
-            at_random = random_returns(checkers[0].env, int(self._rng.integers(2**31)))
-            best = min(
-                candidates, key=lambda x: (not x.check.passed, x.check.ranks, -x.check.return_)
-            )
+        steps, earlier_steps = checked_steps(steps), self.steps
+        policy, rng, is_new = self.policy, self._rng, self.policy.network.is_untrained
+        multipliers, candidates = self._multipliers(), list[Candidate]()
+
+        def greedy_rates() -> Floats:
+            if not candidates:
+                return np.zeros(policy.ranks)
+            return np.array(candidates[-1].quick_check.ranks)
+
+        def show_progress() -> None:
+            if progress:
+                progress(min(self.steps - earlier_steps, steps), steps)
+
+        with (
+            self._workers(multipliers.ranks) as workers,
+            self._workers(multipliers.ranks) as checkers,
+            _threads_for(policy),
+            seeded_torch(self._new_seed()),
+        ):
+            self.check = None  # if it is interrupted, the old check is of another policy
+            bound = checked_bound(self.risk)
+            checker = Checker(checkers, workers, bound, self._checks, steps, show_progress)
+            due = checked_rounds(rounds_in(steps))
+            rollouts = train(policy, workers, multipliers, steps, self.discount, rng, greedy_rates)
+            for done, rollout in enumerate(rollouts, 1):
+                self._record(rollout, workers)
+                self._pricing = multipliers.state()
+                show_progress()
+                if done in due:
+                    candidates.append(candidate_of(policy, checker, rng))
+            try:
+                check, episodes = keep_best(policy, candidates, multipliers.ranks, checker, rng)
+            finally:
+                self._checks = checker.checks
+            self.check, self._checked_rules = check, storage.digest_of_rules(self.env)
+
             if is_new:
                 self.first_return = first_return_of(self.curve)
-            norm_blind = partial(norm_blind_return, checkers[0].env)
-            idleness = find_idleness(best.returns, at_random, self.first_return, norm_blind)
-        self.policy.network.load_state_dict(best.weights)
-        self.check, self._checked_rules = best.check, storage.digest_of_rules(self.env)
-        if not self.passed:
-            warnings.warn(f"no policy passed the check: {best.check.failure}", stacklevel=2)
+            idleness = find_idleness(
+                [episode.return_ for episode in episodes],
+                random_returns(checkers[0].env, self._new_seed()),
+                self.first_return,
+                partial(norm_blind_return, checkers[0].env),
+            )
+        if not check.passed:
+            failure = f"for the one that is kept, {check.findings}; {check.cure}"
+            warnings.warn(f"no policy passed the check: {failure}", stacklevel=2)
         if idleness:
             warnings.warn(str(idleness), IdleWarning, stacklevel=2)
         return self
 
-    def _train(
-        self, workers: list[Worker], multipliers: Multipliers, steps: int, pace: float
-    ) -> Iterator[bool]:
-        """Update the policy, again and again. After each, says whether it is to be a candidate."""
-        policy, rounds = self.policy, math.ceil(steps / (WORKERS * LENGTH))
-        lengths = np.diff(np.linspace(0, math.ceil(steps / WORKERS), rounds + 1, dtype=int))
-        due = {math.ceil(rounds * (1 - n / _GLANCES / 2)) for n in range(_GLANCES)}
+    def _record(self, rollout: Rollout, workers: Sequence[Worker]) -> None:
+        """Add a rollout to the counts and the curve, and start its workers' counts afresh."""
+        self.steps += rollout.ends.size
         for worker in workers:
-            worker.reset(int(self._rng.integers(2**31)))
-        optimiser = torch.optim.Adam(policy.network.parameters(), eps=1e-5, fused=True)
-        for done, length in enumerate(lengths.tolist()):
-            optimiser.param_groups[0]["lr"] = LEARNING_RATE * pace * (1 - done / rounds)
-            earlier = sum(worker.violations for worker in workers)
-            rollout = roll_out(workers, policy, length, self._rng)
-            costs = rollout.costs
-            gains = multipliers.scaled(rollout.rewards, costs)
-            lesson = lesson_of(policy, rollout, gains, self.discount)
-            multipliers.adjust(costs > 0, rollout.ends, lesson.advantages.std(axis=0))
-            improve(policy, optimiser, lesson, multipliers.prices, self._rng)
+            self.violations += worker.violations
+            self.violating_steps += worker.violating_steps
+            worker.violations = worker.violating_steps = 0
+        if episodes := rollout.episodes:
+            return_ = float(np.mean([episode.return_ for episode in episodes]))
+            cost = float(np.mean([episode.cost for episode in episodes]))
+            self.curve.append(CurvePoint(self.steps, len(episodes), return_, cost))
 
-            self.steps += rollout.rewards.size
-            self.violations += sum(worker.violations for worker in workers) - earlier
-            self.violating_steps += int(
-                costs[..., : len(multipliers.ranks.violations)].any(axis=2).sum()
-            )
-            if ended := [(one.return_, one.cost) for one in rollout.episodes]:
-                self.curve.append(
-                    CurvePoint(self.steps, len(ended), *np.mean(ended, axis=0).tolist())
-                )
-            yield done + 1 in due
-
-    def _checked(
-        self, glanced: list[_Candidate], checker: Checker, tick: Callable[[], None]
-    ) -> Iterator[_Candidate]:
-        """The candidates from the best paid down, each checked in full, until one passes."""
-        for weights, check, returns in sorted(glanced, key=lambda one: -one.check.return_):
-            if check.passed:
-                self.policy.network.load_state_dict(weights)
-                self._checks += 1
-                check, returns = checker.check(self.policy, self._rng, tick)
-            yield _Candidate(weights, check, returns)
-            if check.passed:
-                return
-
-    def _weights(self) -> dict[str, Any]:
-        return deepcopy(self.policy.network.state_dict())
+    def _new_seed(self) -> int:
+        return int(self._rng.integers(2**31))
 
     def _multipliers(self) -> Multipliers:
-        if self.multipliers is None:
-            ranks = Ranks.of(judged(self.env).judge)
-            if self.policy.ranks == len(ranks.violations):  # its network has no critic of doubt
-                ranks = replace(ranks, doubts=())
-            self.multipliers = Multipliers(ranks, self.risk, WORKERS)
-        if len(self.multipliers.ranks) != self.policy.ranks:
+        ranks = Ranks.of(judged(self.env).judge)
+        if self.policy.ranks == len(ranks.violations):  # its network has no critic of doubt
+            ranks = replace(ranks, doubts=())
+        if len(ranks) != self.policy.ranks:
             raise NormError("the rules have another number of ranks than the agent was made for")
-        return self.multipliers
+        multipliers = Multipliers(ranks, self.risk, WORKERS, self.discount)
+        if self._pricing:
+            multipliers.restore(self._pricing)
+        return multipliers
 
     @contextmanager
-    def _workers(self) -> Iterator[list[Worker]]:
+    def _workers(self, ranks: Ranks) -> Iterator[list[Worker]]:
         envs = [self._make_env() for _ in range(WORKERS)]
         if len({id(env.unwrapped) for env in (self.env, *envs)}) <= WORKERS:
             help = "it must make a new one at each call, with its own `gymnasium.make`"
             raise NormError("`make_env` gives the same environment again", help)
         try:
-            yield [Worker(env, self._multipliers().ranks) for env in envs]
+            yield [Worker(env, ranks, self.budget) for env in envs]
         finally:
             for env in envs:
                 env.close()
 
-    def act(self, observation: Any, info: Info | None = None) -> Any:
-        """The greedy action. `info` is that of the `reset` or `step` which gave the observation.
+    def act(self, observation: Observation, info: Info | None = None) -> Action:
+        """The greedy action.
 
-        It needs that under rules with a history, and for an action mask.
+        Args:
+            observation: The environment's.
+            info: That of the `reset` or `step` which gave the observation. It is needed under
+                rules with a history, with a budget, and for an action mask.
         """
         info = info or {}
         if (mask := self._mask(observation, info)) is None and self._mask.has_masks:
@@ -230,11 +239,18 @@ class DeepNormativeAgent:
         return action if np.ndim(action) or not isinstance(action, np.integer) else int(action)
 
     def save(self, folder: StrPath) -> None:
-        """Write the weights and settings to `agent.npz` in `folder`. They hold none of the
-        rules.
-        """
-        saved = self.policy, self.risk, self.discount, self.check, self._checks, self.first_return
-        storage.save(storage.Saved(*saved, self._checked_rules), folder)
+        """Write the weights and settings to `agent.npz` in `folder`, with none of the rules."""
+        saved = storage.Saved(
+            policy=self.policy,
+            risk=self.risk,
+            discount=self.discount,
+            check=self.check,
+            checks=self._checks,
+            first_return=self.first_return,
+            rules=self._checked_rules,
+            pricing=self._pricing,
+        )
+        storage.save(saved, folder)
 
     @classmethod
     def load(
@@ -243,31 +259,40 @@ class DeepNormativeAgent:
         make_env: Callable[[], Env] | Env,
         seed: int | None = None,
         *,
-        device: Any = "cpu",
+        encoder: MakeEncoder | None = None,
+        device: Device = "cpu",
     ) -> Self:
-        """The agent saved in `folder`, for environments with the same spaces.
+        """The agent that is saved in a folder.
 
-        To act, one environment will do for `make_env`. `seed` is for any further training.
-        Under other rules than those of its check, it has no `check`, and has not `passed`.
+        Args:
+            folder: As it was given to `save`.
+            make_env: It makes environments with the spaces of training. To act, one environment
+                will do. Under other rules than those of its check, the agent has no `check`.
+            seed: For any further training.
+            encoder: The one that the agent was made with, if any. A file holds no code.
+            device: PyTorch's.
+
+        Raises:
+            NormError: If the file is damaged, or does not fit the environment or the encoder.
         """
         agent = cls.__new__(cls)
-        agent._start(make_env if callable(make_env) else lambda: make_env, seed, None, 0)
-        saved = storage.load(folder, agent.env, device)
+        agent._start(make_env if callable(make_env) else lambda: make_env, seed)
+        saved = storage.load(folder, agent.env, encoder, device)
         agent.policy, agent.risk, agent.discount = saved.policy, saved.risk, saved.discount
-        agent.check, agent._checks = saved.check, saved.checks
+        agent.check, agent._checks, agent._pricing = saved.check, saved.checks, saved.pricing
         agent.first_return, agent._checked_rules = saved.first_return, saved.rules
         is_judged = any(isinstance(layer, NormWrapper) for layer in layers(agent.env))
         if is_judged and saved.rules not in (None, storage.digest_of_rules(agent.env)):
             agent.check = None
-        agent.multipliers = None
         return agent
 
 
 @contextmanager
 def _threads_for(policy: DeepPolicy) -> Iterator[None]:
-    """Products this small are quicker on one thread. Convolutions keep PyTorch's own number."""
+    """Products this small are quicker on one thread. An encoder keeps PyTorch's own number."""
     threads = torch.get_num_threads()
-    torch.set_num_threads(threads if policy.observations.pictures else 1)
+    has_encoder = policy.observations.pictures or policy.has_own_encoder
+    torch.set_num_threads(threads if has_encoder else 1)
     try:
         yield
     finally:

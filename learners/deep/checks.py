@@ -1,4 +1,4 @@
-"""Greedy episodes, which decide the policy that an agent keeps.
+"""Greedy episodes, which show whether a policy keeps the norms.
 
 A run's last policy tends to come close to violating, so it is only one candidate among several.
 Each full check of a candidate is a test that a policy over its bound could pass by luck. So the
@@ -8,7 +8,7 @@ those sum to less than `ALPHA` however many there are.
 
 import math
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,12 +16,12 @@ from learners.deep.policy import DeepPolicy
 from learners.deep.rollouts import Episode, Worker, choose_for
 from learners.protocol import MAX_STEPS
 from learners.risk import upper_limit
-from norms_dsl import NormError
+from norms_dsl.diagnostics import NormError, listing
 
 ALPHA = 0.05  # the most chance that an agent ever passes with a policy over its bound
 DEFAULT_BOUND = 0.01  # on the risk, where none is given
 LEAST_BOUND = 1e-4  # it takes some 44,000 episodes to show
-_GLANCE_STEPS = 4000
+_LEAST_QUICK_STEPS, _QUICK_SHARE = 4000, 0.01  # a quick check's steps; and as a share of the run's
 
 
 class Check(NamedTuple):
@@ -30,13 +30,16 @@ class Check(NamedTuple):
     Attributes:
         episodes: How many there were.
         return_: Their mean return.
-        violating: How many had a violation.
+        violating: How many had a violation beyond the agent's budget.
         ranks: For each rank of violations, and then of doubt, the share that had one.
         passed: Whether they show the agent's bound on the risk.
         in_doubt: How many had a step in doubt.
         cut: How many did not end by themselves within `MAX_STEPS`.
         failed: How many had a violation, had a step in doubt, or were cut.
         alpha: This check's part of the 5% that is allowed for error.
+        costs: Their mean cost in each rank of violations, and then of doubt, from the highest.
+            What the budget made free counts too.
+        stalled: The norms of each rank whose cost had stopped falling when training ended.
     """
 
     episodes: int
@@ -48,6 +51,8 @@ class Check(NamedTuple):
     cut: int = 0
     failed: int = 0
     alpha: float = ALPHA
+    costs: tuple[float, ...] = ()
+    stalled: tuple[str, ...] = ()
 
     @property
     def risk_bound(self) -> float:
@@ -62,15 +67,20 @@ class Check(NamedTuple):
             text += f", and {self.in_doubt} had a step in doubt"
         if self.cut:
             text += f", and {self.cut} had not ended after {MAX_STEPS:,} steps"
+        if self.stalled:
+            text += f"; the cost of {listing(self.stalled)} had stopped falling"
         return text
 
     @property
-    def failure(self) -> str:
-        """Why it has not passed, and what to do."""
-        cure = "give the environment a `TimeLimit`" if self.cut else "train for longer"
-        return f"for the one that is kept, {self.findings}; {cure}, or accept a `risk`"
+    def cure(self) -> str:
+        """What to do if it has not passed."""
+        if self.cut:
+            return "give the environment a `TimeLimit`, or accept a `risk`"
+        if self.stalled:
+            return "if that cannot be avoided, allow it with a `budget`, or accept a `risk`"
+        return "train for longer, or accept a `risk`"
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> dict[str, object]:
         """What `norm train --json` prints as `check`."""
         return {
             "episodes": self.episodes,
@@ -78,6 +88,8 @@ class Check(NamedTuple):
             "violating": self.violating,
             "in_doubt": self.in_doubt,
             "cut": self.cut,
+            "costs": list(self.costs),
+            "stalled": list(self.stalled),
             "risk_bound": self.risk_bound,
             "passed": self.passed,
         }
@@ -115,88 +127,117 @@ def _design_test(bound: float, number: int) -> _Test:
     return _Test(episodes, allowed, alpha)
 
 
-class Checker:
-    """Checks policies against a `bound` on the risk, in the environments of its own `workers`.
+class Trial(NamedTuple):
+    """A `check`, with the `episodes` that it sums up."""
 
-    A full check comes between runs of training, so it borrows the `others` too. `earlier` is the
-    number of full checks that the agent has made before. Both methods give the check, and the
-    return of each of its episodes.
+    check: Check
+    episodes: list[Episode]
+
+
+class Checker:
+    """Checks policies against a bound on the risk.
+
+    Args:
+        workers: Environments of its own.
+        others: Those of training, which a full check borrows, since training is over by then.
+        bound: The bound.
+        checks: The number of full checks that the agent has made before.
+        run_steps: The length of the run of training. A quick check takes a small share of that.
+        tick: It is called for each episode, so that a progress bar can show that work goes on.
+
+    Attributes:
+        checks: The number of full checks that the agent has made, up to now.
     """
 
     def __init__(
-        self, workers: Sequence[Worker], others: Sequence[Worker], bound: float, earlier: int
+        self,
+        workers: Sequence[Worker],
+        others: Sequence[Worker],
+        bound: float,
+        checks: int,
+        run_steps: int,
+        tick: Callable[[], None],
     ) -> None:
         self._own, self._all = list(workers), [*workers, *others]
-        self._bound, self._number = bound, earlier + 1
-        self._test = _design_test(bound, self._number)
+        self._bound, self.checks, self._tick = bound, checks, tick
+        self._quick_steps = max(_LEAST_QUICK_STEPS, _QUICK_SHARE * run_steps)
 
-    def glance(self, policy: DeepPolicy, rng: np.random.Generator) -> tuple[Check, list[float]]:
-        """An episode for each of its own workers, and more if they are short.
+    def quick_check(self, policy: DeepPolicy, rng: np.random.Generator) -> Trial:
+        """An episode for each of its own workers, and more while its few steps last.
 
         It has passed if those do not look too risky, which only earns it a full check.
         """
-        test = self._test
-        episodes = self._run(policy, self._own, test.episodes, rng, _GLANCE_STEPS)
-        return _summary(episodes, math.ceil(test.allowed * len(episodes) / test.episodes), ALPHA)
+        test = _design_test(self._bound, self.checks + 1)
+        episodes = self._run(
+            policy, self._own, rng, test.episodes, lambda steps, _: steps < self._quick_steps
+        )
+        allowed = math.ceil(test.allowed * len(episodes) / test.episodes)
+        return _trial(episodes, allowed, ALPHA)
 
-    def check(
-        self, policy: DeepPolicy, rng: np.random.Generator, tick: Callable[[], None]
-    ) -> tuple[Check, list[float]]:
-        """All the episodes of the next test, or as many as it takes to fail.
+    def full_check(
+        self, policy: DeepPolicy, rng: np.random.Generator, measures: bool = False
+    ) -> Trial:
+        """All the episodes of the agent's next test, or as many as it takes to fail.
 
-        `tick` is called for each.
+        If it `measures`, it goes on after failing for as long as a quick check would, so that
+        its costs are worth reading.
         """
-        test = self._test
-        episodes = self._run(policy, self._all, test.allowed, rng, math.inf, tick)
-        self._number += 1
-        self._test = _design_test(self._bound, self._number)
-        return _summary(episodes, test.allowed, test.alpha)
+        self.checks += 1
+        test = _design_test(self._bound, self.checks)
+
+        def goes_on(steps: int, failed: int) -> bool:
+            return failed <= test.allowed or (measures and steps < self._quick_steps)
+
+        episodes = self._run(policy, self._all, rng, test.episodes, goes_on)
+        return _trial(episodes, test.allowed, test.alpha)
 
     def _run(
         self,
         policy: DeepPolicy,
         workers: Sequence[Worker],
-        allowed: int,
         rng: np.random.Generator,
-        steps: float,
-        tick: Callable[[], None] = lambda: None,
+        most: int,
+        goes_on: Callable[[int, int], bool],
     ) -> list[Episode]:
-        """No episode starts after these `steps`, or after more than `allowed` have failed. Each
-        one that starts is finished, or the short ones would count for too much.
+        """Start up to `most` episodes, while `goes_on(steps, failed episodes)` holds.
+
+        Each one that starts is finished, or the short ones would count for too much.
         """
-        busy, episodes, failed = list(workers), list[Episode](), 0
+        busy, episodes = list(workers), list[Episode]()
+        steps = failed = 0
         for worker in busy:
             worker.reset(int(rng.integers(2**31)), MAX_STEPS)
         while busy:
-            steps -= len(busy)
+            steps += len(busy)
             for worker, action in zip(busy[:], choose_for(busy, policy).actions, strict=True):
-                if worker.step(action)[2]:
-                    episodes.append(worker.episode)
-                    failed += _has_failed(episodes[-1])
-                    tick()
-                    is_wanted = len(episodes) + len(busy) <= self._test.episodes
-                    if is_wanted and failed <= allowed and steps > 0:
-                        worker.reset(longest=MAX_STEPS)
-                    else:
-                        busy.remove(worker)
+                if not worker.step(action).has_ended:
+                    continue
+                episodes.append(worker.episode)
+                failed += _has_failed(worker.episode)
+                self._tick()
+                if len(episodes) + len(busy) <= most and goes_on(steps, failed):
+                    worker.reset(longest=MAX_STEPS)
+                else:
+                    busy.remove(worker)
         return episodes
 
 
 def _has_failed(episode: Episode) -> bool:
-    return episode.cost > 0 or episode.in_doubt or episode.cut
+    return episode.is_over_budget or episode.in_doubt or episode.is_cut
 
 
-def _summary(episodes: list[Episode], allowed: int, alpha: float) -> tuple[Check, list[float]]:
-    returns, failed = [episode.return_ for episode in episodes], sum(map(_has_failed, episodes))
+def _trial(episodes: list[Episode], allowed: int, alpha: float) -> Trial:
+    failed = sum(map(_has_failed, episodes))
     check = Check(
         episodes=len(episodes),
-        return_=float(np.mean(returns)),
-        violating=sum(episode.cost > 0 for episode in episodes),
-        ranks=tuple(np.mean([episode.costs > 0 for episode in episodes], axis=0).tolist()),
+        return_=float(np.mean([episode.return_ for episode in episodes])),
+        violating=sum(episode.is_over_budget for episode in episodes),
+        ranks=tuple(np.mean([episode.charges > 0 for episode in episodes], axis=0).tolist()),
         passed=failed <= allowed,
         in_doubt=sum(episode.in_doubt for episode in episodes),
-        cut=sum(episode.cut for episode in episodes),
+        cut=sum(episode.is_cut for episode in episodes),
         failed=failed,
         alpha=alpha,
+        costs=tuple(np.mean([episode.costs for episode in episodes], axis=0).tolist()),
     )
-    return check, returns
+    return Trial(check, episodes)

@@ -1,6 +1,8 @@
-"""Observations, with what the rules remember, as rows of numbers."""
+"""Observations, with what the rules remember and what is left of a budget, as rows of numbers."""
 
-from collections.abc import Callable, Iterator, Sequence
+import math
+from collections.abc import Iterator, Sequence
+from copy import deepcopy
 from functools import reduce
 from operator import getitem
 from typing import Any, NamedTuple
@@ -8,92 +10,171 @@ from typing import Any, NamedTuple
 import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
+from torch import Tensor
 
 from norms_dsl import NormError
 from reasoner.gym.episode import Episodes
-from reasoner.gym.wrapper import Info
+from reasoner.gym.wrapper import Info, violations_so_far
 
 MAX_NUMBERS = 2**16
 _SMALL_SIDE = 16  # an image with no longer side goes straight to the dense layers
 
+Observation = Any  # a member of the environment's observation space
 Rows = NDArray[np.float32]
+Tensors = Tensor | dict[str, "Tensors"] | tuple["Tensors", ...]
+
+_Leaf = spaces.Box | spaces.Discrete | spaces.MultiDiscrete | spaces.MultiBinary
+_Path = tuple[str | int, ...]  # the keys that lead to a leaf of nested `Dict` and `Tuple` spaces
 
 
 class Picture(NamedTuple):
-    """An image's place in a row, where its values stand channel by channel."""
+    """An image in a row: where it starts, and its channels, height and width."""
 
     start: int
-    channels: int
-    height: int
-    width: int
+    shape: tuple[int, ...]
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+
+class _Part:
+    """A leaf of the observation space, and its `columns` in a row."""
+
+    def __init__(self, space: _Leaf, start: int, is_raw: bool) -> None:
+        self.space, self.is_picture = space, _is_picture(space) and not is_raw
+        self._one_hot: tuple[NDArray[np.int64], NDArray[np.int64]] | None = None
+        size = math.prod(space.shape or ())
+        if isinstance(space, spaces.Discrete | spaces.MultiDiscrete) and not is_raw:
+            size = spaces.flatdim(space)
+            _require_few(size)
+            sizes = np.ravel(space.n if isinstance(space, spaces.Discrete) else space.nvec)
+            places = np.repeat(np.arange(len(sizes)), sizes)
+            values = np.concatenate(list(map(np.arange, sizes))) + np.ravel(space.start)[places]
+            self._one_hot = places, values
+        self.columns = slice(start, start + size)
+
+    def numbers(self, batch: NDArray[np.generic]) -> NDArray[np.generic]:
+        """A batch of its values, as a row for each."""
+        flat = (_channels_first(batch) if self.is_picture else batch).reshape(len(batch), -1)
+        if self._one_hot is None:
+            return flat
+        places, values = self._one_hot
+        return np.asarray(flat[:, places] == values)
 
 
 class Observations:
-    """Each row has `size` numbers: first the `pictures`, which need convolutions, then the rest.
+    """Makes a row of each observation: its pictures, its other parts, the memory and the budget.
 
-    A `Discrete` value is one-hot. With `episodes`, the features of `info["memory"]` come last.
+    Args:
+        space: The observation space.
+        episodes: Those of rules with a history, whose memory then comes from each step's `info`.
+        budget: The violations that are free in an episode.
+        is_raw: Whether to leave values as they are, for the user's own encoder. Otherwise a
+            `Discrete` value is one-hot, and a picture has its channels first.
+
+    Attributes:
+        size: The length of a row.
+        observed: How many of its first numbers come from the observation.
+        pictures: The images that are large enough to need convolutions.
     """
 
-    def __init__(self, space: spaces.Space[Any], episodes: Episodes | None) -> None:
-        self._episodes, self.pictures, self.size = episodes, list[Picture](), 0
-        self._parts: list[tuple[tuple[Any, ...], slice, Callable[[Any], Any]]] = []
-        for path, part in sorted(_leaves(space), key=lambda leaf: not _is_picture(leaf[1])):
-            if _is_picture(part):
-                self.pictures.append(
-                    Picture(self.size, *(_channels_first(np.empty([1, *part.shape])).shape[1:]))
-                )
-            start, self.size = self.size, self.size + spaces.flatdim(part)
-            self._parts.append((path, slice(start, self.size), _encoder(part)))
-        self._memory = slice(self.size, None)
-        self.size += len(episodes.features(episodes.memory_of(episodes.start()))) if episodes else 0
-        if self.size > MAX_NUMBERS:
-            help = "shrink images with `gymnasium.wrappers.ResizeObservation`"
-            raise NormError(f"an observation has over {MAX_NUMBERS:,} numbers, the limit", help)
+    def __init__(
+        self,
+        space: spaces.Space[Observation],
+        episodes: Episodes | None,
+        budget: int = 0,
+        is_raw: bool = False,
+    ) -> None:
+        self.space, self._episodes, self.budget = space, episodes, budget
+        self.pictures, self.observed = list[Picture](), 0
+        self._parts: dict[_Path, _Part] = {}
+        for path, leaf in sorted(_leaves(space), key=lambda found: not _is_picture(found[1])):
+            part = self._parts[path] = _Part(leaf, self.observed, is_raw)
+            if part.is_picture:
+                shape = _channels_first(np.empty([1, *(leaf.shape or ())])).shape[1:]
+                self.pictures.append(Picture(self.observed, shape))
+            self.observed = part.columns.stop
+        remembered = len(episodes.features(episodes.memory_of(episodes.start()))) if episodes else 0
+        self._memory = slice(self.observed, self.observed + remembered)
+        self.size = self.observed + remembered + bool(budget)
+        _require_few(self.size)
 
-    def rows(self, observations: Sequence[Any], infos: Sequence[Info]) -> Rows:
-        rows = np.empty((len(observations), self.size), np.float32)
-        for path, place, encode in self._parts:
-            values = [reduce(getitem, path, one) for one in observations] if path else observations
-            rows[:, place] = encode(np.asarray(values)).reshape(len(rows), -1)
+    def rows(self, observations: Sequence[Observation], infos: Sequence[Info]) -> Rows:
+        """A row for each observation, with the `info` that came with it."""
+        rows = self._observed_rows(observations)
         if self._episodes:
-            if "memory" not in infos[0]:
-                help = "call `act(observation, info)`, with the `info` from its `NormWrapper`"
-                raise NormError(
-                    "this agent's rules have a history, so it needs each step's info", help
-                )
+            _require_info(infos[0], "memory", "this agent's rules have a history")
             rows[:, self._memory] = [self._episodes.features(info["memory"]) for info in infos]
+        if self.budget:
+            _require_info(infos[0], "episode_cost", "this agent has a budget")
+            rows[:, -1] = [max(0, 1 - violations_so_far(info) / self.budget) for info in infos]
+        if not np.isfinite(rows).all():
+            raise NormError("an observation must be finite numbers, but one has others")
         return rows
 
+    def examples(self, count: int) -> Rows:
+        """Rows of random observations, with which to try an encoder."""
+        space = deepcopy(self.space)  # sampling would move the environment's own generator
+        space.seed(0)
+        return self._observed_rows([space.sample() for _ in range(count)])
 
-def _leaves(space: Any, path: tuple[Any, ...] = ()) -> Iterator[tuple[tuple[Any, ...], Any]]:
+    def _observed_rows(self, observations: Sequence[Observation]) -> Rows:
+        rows = np.zeros((len(observations), self.size), np.float32)
+        for path, part in self._parts.items():
+            values = observations
+            if path:
+                values = [reduce(getitem, path, observation) for observation in observations]
+            rows[:, part.columns] = part.numbers(np.asarray(values))
+        return rows
+
+    def tensors(self, rows: Tensor) -> Tensors:
+        """Raw rows as a batch in the shape of the space. Discrete values are whole numbers."""
+
+        def nested(space: spaces.Space[Observation], path: _Path) -> Tensors:
+            if isinstance(space, spaces.Dict):
+                return {key: nested(part, (*path, key)) for key, part in space.items()}
+            if isinstance(space, spaces.Tuple):
+                return tuple(nested(part, (*path, place)) for place, part in enumerate(space))
+            values = rows[:, self._parts[path].columns].reshape(len(rows), *(space.shape or ()))
+            if isinstance(space, spaces.Discrete | spaces.MultiDiscrete):
+                return values.long()
+            return values.clone()  # an encoder may well scale its input in place
+
+        return nested(self.space, ())
+
+
+def _require_few(numbers: int) -> None:
+    if numbers > MAX_NUMBERS:
+        help = "shrink images with `gymnasium.wrappers.ResizeObservation`"
+        raise NormError(f"an observation has over {MAX_NUMBERS:,} numbers, the limit", help)
+
+
+def _require_info(info: Info, key: str, reason: str) -> None:
+    if key not in info:
+        help = "call `act(observation, info)`, with the `info` from its `NormWrapper`"
+        raise NormError(f"{reason}, so it needs each step's info", help)
+
+
+def _leaves(space: spaces.Space[Observation], path: _Path = ()) -> Iterator[tuple[_Path, _Leaf]]:
     if isinstance(space, spaces.Dict | spaces.Tuple):
         for key, part in space.items() if isinstance(space, spaces.Dict) else enumerate(space):
             yield from _leaves(part, (*path, key))
-    elif isinstance(
-        space, spaces.Box | spaces.Discrete | spaces.MultiDiscrete | spaces.MultiBinary
-    ):
+    elif isinstance(space, _Leaf):
         yield path, space
     else:
         help = "keep the other parts, with `gymnasium.wrappers.FilterObservation`"
         raise NormError(f"a network cannot take observations from a `{type(space).__name__}`", help)
 
 
-def _is_picture(space: Any) -> bool:
-    is_image = isinstance(space, spaces.Box) and len(space.shape) in (2, 3)
-    return is_image and sorted(space.shape)[-2] > _SMALL_SIDE
+def _is_picture(space: _Leaf) -> bool:
+    if not isinstance(space, spaces.Box) or len(space.shape) not in (2, 3):
+        return False
+    return sorted(space.shape)[-2] > _SMALL_SIDE
 
 
-def _channels_first(images: NDArray[Any]) -> NDArray[Any]:
+def _channels_first(images: NDArray[np.generic]) -> NDArray[np.generic]:
     """The channels are on the first or the last axis, whichever is shorter."""
     if images.ndim == 3:
         return images[:, None]
     return images if images.shape[1] < images.shape[3] else images.transpose(0, 3, 1, 2)
-
-
-def _encoder(space: Any) -> Callable[[Any], Any]:
-    if not isinstance(space, spaces.Discrete | spaces.MultiDiscrete):
-        return _channels_first if _is_picture(space) else np.asarray
-    sizes = np.ravel(space.n if isinstance(space, spaces.Discrete) else space.nvec)
-    parts = np.repeat(np.arange(len(sizes)), sizes)
-    values = np.concatenate(list(map(np.arange, sizes))) + np.ravel(space.start)[parts]
-    return lambda batch: batch.reshape(len(batch), -1)[:, parts] == values

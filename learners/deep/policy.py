@@ -1,86 +1,118 @@
 """A network, with the way from observations to its inputs and from its outputs to actions."""
 
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import NamedTuple
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 
 from learners.agent_files import spaces_of
-from learners.deep.actions import BLOCKED, Categorical, distribution_over
-from learners.deep.network import ACTOR, Network
-from learners.deep.observations import Observations, Rows
+from learners.deep.actions import Action, Mask, Samples, distribution_over
+from learners.deep.encoders import MakeEncoder, OwnEncoder, PictureEncoder
+from learners.deep.network import ActorCritic, Architecture
+from learners.deep.observations import Observation, Observations, Rows
 from norms_dsl import NormError
 from reasoner.gym.episode import Episodes
-from reasoner.gym.wrapper import Env
+from reasoner.gym.wrapper import Env, Info
+
+Device = str | torch.device
 
 
 class Choice(NamedTuple):
-    """For some observations: their `rows`, what the masks add to the logits, and the result."""
+    """What a policy chose for some observations.
+
+    Attributes:
+        rows: The observations, as the network takes them.
+        offsets: What the action masks added to the actor's outputs.
+        samples: The actions, as the distribution gives them.
+        actions: The actions, as the environment takes them.
+    """
 
     rows: Rows
-    blocks: Rows
-    draws: NDArray[Any]
-    actions: list[Any]
+    offsets: Rows
+    samples: Samples
+    actions: list[Action]
 
 
 class DeepPolicy:
-    """For an environment's spaces, the memory of these `episodes`, and this many `ranks` of
-    cost.
+    """A new network for an environment.
+
+    Args:
+        env: It has the spaces.
+        episodes: Those whose memory the policy sees, if the rules have a history.
+        ranks: The number of ranks of cost.
+        seed: For the first weights.
+        device: PyTorch's.
+        budget: The violations that are free in an episode.
+        encoder: Makes the user's own encoder, if there is one.
+        architecture: The shape of the actor and the critic, if not the default.
     """
 
     def __init__(
-        self, env: Env, episodes: Episodes | None, ranks: int, seed: int, device: Any
+        self,
+        env: Env,
+        episodes: Episodes | None,
+        ranks: int,
+        seed: int,
+        device: Device = "cpu",
+        budget: int = 0,
+        encoder: MakeEncoder | None = None,
+        architecture: Architecture | None = None,
     ) -> None:
-        self.observations, self.ranks = Observations(env.observation_space, episodes), ranks
-        self.distribution = distribution = distribution_over(env.action_space)
-        self.spaces = spaces_of(env)
+        self.observations = Observations(
+            env.observation_space, episodes, budget, encoder is not None
+        )
+        self.distribution = distribution_over(env.action_space)
+        self.ranks, self.spaces = ranks, spaces_of(env)
         self.memory_signature = episodes.signature if episodes else None
-        with torch.random.fork_rng(devices=[]):
-            torch.default_generator.manual_seed(seed)
-            inputs, outputs = self.observations, max(distribution.outputs, ranks)
-            self.network = Network(
-                inputs.size, inputs.pictures, outputs, distribution.spreads, ranks
-            )
+        with seeded_torch(seed):
+            self.network = ActorCritic(
+                PictureEncoder(self.observations)
+                if encoder is None
+                else OwnEncoder(self.observations, encoder),
+                self.distribution.outputs,
+                self.distribution.deviations,
+                ranks,
+                architecture,
+            ).eval()
         try:
             self.device = torch.device(device)
-            self.network.to(self.device).bind()
+            self.network.to(self.device)
         except (RuntimeError, AssertionError, TypeError) as error:
-            raise NormError(
-                f"cannot use the device `{device}`", str(error).splitlines()[0]
-            ) from None
+            reason = str(error).splitlines()[0]
+            raise NormError(f"cannot use the device `{device}`", reason) from None
 
-    def tensor(self, array: NDArray[Any]) -> torch.Tensor:
+    @property
+    def has_own_encoder(self) -> bool:
+        return isinstance(self.network.encoder, OwnEncoder)
+
+    def tensor(self, array: NDArray[np.generic]) -> torch.Tensor:
+        """An array on the network's device."""
         return torch.from_numpy(array).to(self.device)
 
     def choose(
         self,
-        observations: Sequence[Any],
-        infos: Sequence[Any],
-        masks: Sequence[Any],
+        observations: Sequence[Observation],
+        infos: Sequence[Info],
+        masks: Sequence[Mask],
         rng: np.random.Generator | None = None,
     ) -> Choice:
         """An action for each observation: a sample, or with no `rng` the likeliest."""
         rows, network = self.observations.rows(observations, infos), self.network
-        with torch.inference_mode():
-            outputs = network.forward(network.standardised(self.tensor(rows)))[-1].numpy(force=True)
-        blocks = self._blocks(masks)
-        outputs = outputs[ACTOR, : blocks.shape[1]].T + blocks
-        if not np.isfinite(rows).all():
-            raise NormError("an observation must be finite numbers, but one has others")
-        draws = self.distribution.draw(outputs, network.spreads.numpy(force=True).T, rng)
-        return Choice(rows, blocks, draws, self.distribution.actions(draws))
+        with torch.no_grad():
+            outputs = network.actor(network.encoder(network.standardise(self.tensor(rows))))
+        offsets = self.distribution.offsets(masks)
+        samples = self.distribution.sample(
+            outputs.numpy(force=True) + offsets, network.log_std.numpy(force=True), rng
+        )
+        return Choice(rows, offsets, samples, self.distribution.actions(samples))
 
-    def _blocks(self, masks: Sequence[Any]) -> Rows:
-        blocks = np.zeros((len(masks), self.distribution.outputs), np.float32)
-        for row, mask in enumerate(masks if isinstance(self.distribution, Categorical) else ()):
-            if mask is not None:
-                flags = np.hstack(mask) if isinstance(mask, tuple) else np.asarray(mask)
-                if flags.shape != blocks.shape[1:] or not flags.any():
-                    help = f"it needs {blocks.shape[1]} flags, and one that is on"
-                    raise NormError(
-                        f"cannot use the action mask {flags.astype(int).tolist()}", help
-                    )
-                blocks[row, flags == 0] = BLOCKED
-        return blocks
+
+@contextmanager
+def seeded_torch(seed: int) -> Iterator[None]:
+    """Seed PyTorch's generator for a block, and then put it back as the user had it."""
+    with torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(seed)
+        yield

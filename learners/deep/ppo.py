@@ -1,119 +1,115 @@
-"""One update of proximal policy optimisation, on reward less the priced costs."""
+"""One update of proximal policy optimisation, on the reward less the priced costs.
 
-from typing import Any, NamedTuple
+See Schulman et al., "Proximal policy optimization algorithms", 2017. The critic learns the reward
+and each rank's cost apart, so a change of price spoils nothing that it has learned.
+"""
+
+import math
+from typing import NamedTuple
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
-from torch import Tensor
+from torch import Tensor, nn
 
-from learners.deep.network import ACTOR, COST_CRITIC, REWARD_CRITIC
+from learners.deep.advantages import Estimates
 from learners.deep.policy import DeepPolicy
 from learners.deep.rollouts import Rollout
+from reasoner.gym.experience import Floats
 
-EPOCHS, BATCH = 8, 256
-CLIP, TRACE = 0.2, 0.95  # PPO's and GAE's usual values
-ENTROPY, LONGEST_GRADIENT = 0.02, 0.5
-# In mean rewards. Advantages that vary less are not blown up, so a policy that has stopped earning
-# anything is left to its entropy, and explores again.
-_LEAST_SPREAD = 1.0
+EPOCHS, MINIBATCH_SIZE = 8, 256
+CLIP_RANGE, MAX_GRADIENT_NORM = 0.2, 0.5
+# An action that has died out must be able to come back, when a rising price makes it the best.
+BARRIER_COEFFICIENT = 0.002
+
+# Differences under these sizes are noise, and are not blown up to unit size.
+_LEAST_REWARD_SCALE = 0.01  # of the range of returns
+_LEAST_COST_SCALE = 0.1  # of a typical violation
 
 
-class Lesson(NamedTuple):
-    """A rollout, ready to learn from. `rows` are standardised. The rest have a column for each
-    step: the masks' `blocks`, the `draws`, their log probabilities `before` any update, and the
-    `targets` of the critics. `advantages` are of the reward, and then of each rank's cost.
+class Batch(NamedTuple):
+    """Steps to learn from. Each tensor has a row for each step.
+
+    Attributes:
+        rows: The observations, standardised.
+        offsets: What the action masks add to the actor's outputs.
+        samples: The actions that were taken.
+        old_log_probs: Their log probabilities under the policy that took them.
+        advantages: The reward's advantage, less those of the priced costs; standardised.
+        targets: What the critic should output.
     """
 
     rows: Tensor
-    blocks: Tensor
-    draws: Tensor
-    before: Tensor
+    offsets: Tensor
+    samples: Tensor
+    old_log_probs: Tensor
+    advantages: Tensor
     targets: Tensor
-    advantages: NDArray[np.float64]
 
 
-def lesson_of(policy: DeepPolicy, rollout: Rollout, gains: Any, discount: float) -> Lesson:
-    """`gains` go by step and worker, and then hold the reward and each rank's cost, all of about
-    unit size.
+def ppo_loss(policy: DeepPolicy, batch: Batch, entropy_coefficient: float) -> Tensor:
+    """The clipped surrogate loss, plus the critic's squared error, less a bonus for exploring."""
+    network = policy.network
+    features = network.encoder(batch.rows)
+    log_probs, entropy, log_barrier = policy.distribution.evaluate(
+        network.actor(features) + batch.offsets, network.log_std, batch.samples
+    )
+    ratio = (log_probs - batch.old_log_probs).exp()
+    clipped_ratio = ratio.clamp(1 - CLIP_RANGE, 1 + CLIP_RANGE)
+    surrogate = torch.min(ratio * batch.advantages, clipped_ratio * batch.advantages)
+    bonus = entropy_coefficient * entropy + BARRIER_COEFFICIENT * log_barrier
+    value_loss = nn.functional.mse_loss(network.critic(features), batch.targets)
+    return value_loss - (surrogate + bonus).mean()
+
+
+def update(
+    policy: DeepPolicy, optimiser: torch.optim.Optimizer, batch: Batch, entropy_coefficient: float
+) -> None:
+    """Take some epochs of gradient steps on a batch."""
+    network = policy.network.train()
+    actor_parameters = [*network.actor.parameters(), network.log_std]
+    try:
+        for _ in range(EPOCHS):
+            order = torch.randperm(len(batch.rows)).to(policy.device)
+            # Parts of even size: an encoder with batch normalisation could not take a lone step.
+            parts = math.ceil(len(order) / MINIBATCH_SIZE)
+            shuffled = [tensor[order].tensor_split(parts) for tensor in batch]
+            for minibatch in zip(*shuffled, strict=True):
+                loss = ppo_loss(policy, Batch(*minibatch), entropy_coefficient)
+                optimiser.zero_grad()
+                loss.backward()  # type: ignore[no-untyped-call]
+                nn.utils.clip_grad_norm_(actor_parameters, MAX_GRADIENT_NORM, foreach=True)
+                optimiser.step()
+    finally:
+        network.eval()
+
+
+@torch.no_grad()
+def batch_of(
+    policy: DeepPolicy, rollout: Rollout, estimates: Estimates, prices: Floats, return_range: float
+) -> Batch:
+    """Prepare a rollout for `update`. The critic's units change to those of the new targets.
+
+    Args:
+        policy: The policy that made the rollout.
+        rollout: Its steps.
+        estimates: Their values and advantages.
+        prices: For each rank, what a typical violation costs, as a share of the `return_range`.
+        return_range: The best discounted return that has been seen, less the worst.
     """
-    network, size = policy.network, rollout.rewards.size
-    raw, blocks = (policy.tensor(one.reshape(size, -1)) for one in (rollout.rows, rollout.blocks))
-    network.take_in(raw)
-    rows, blocks = network.standardised(raw), blocks.T
-    draws = policy.tensor(policy.distribution.as_numbers(rollout.draws.reshape(size, -1))).T
-    with torch.no_grad():
-        outputs = network.forward(rows)[-1]
-        afters = network.forward(network.standardised(policy.tensor(rollout.afters)))[-1]
-    logits = outputs[ACTOR, : len(blocks)] + blocks
-    before = policy.distribution.score(logits, network.spreads, draws)[0]
-    values, onward = (network.estimates(one).numpy(force=True).T for one in (outputs, afters))
-    advantages = _advantages(rollout, gains, values.reshape(gains.shape), onward, discount)
-    advantages = advantages.reshape(size, -1)
-    targets = policy.tensor((advantages + values).astype(np.float32)).T
-    return Lesson(
-        rows, blocks, draws, before[None], network.standardised_targets(targets), advantages
+    network, (rows, values, advantages) = policy.network, estimates
+    offsets = policy.tensor(rollout.offsets.reshape(len(rows), -1))
+    samples = policy.tensor(rollout.samples.reshape(len(rows), -1))
+    outputs = network.actor(network.encoder(rows)) + offsets
+    old_log_probs = policy.distribution.evaluate(outputs, network.log_std, samples).log_prob
+
+    least_reward_scale = _LEAST_REWARD_SCALE * return_range
+    priced = advantages @ np.append(1, -prices * return_range)
+    priced = (priced - priced.mean()) / max(priced.std(), least_reward_scale)
+    targets = network.popart.update(
+        policy.tensor((advantages + values).astype(np.float32)),
+        rows.new_tensor([least_reward_scale, *[_LEAST_COST_SCALE] * policy.ranks]),
+        network.critic.last,
     )
-
-
-def improve(
-    policy: DeepPolicy,
-    optimiser: torch.optim.Optimizer,
-    lesson: Lesson,
-    prices: NDArray[Any],
-    rng: np.random.Generator,
-) -> None:
-    """`prices` are what a unit of each rank's cost takes from the reward."""
-    merits = lesson.advantages @ np.append(1, -prices)
-    merits = policy.tensor(
-        ((merits - merits.mean()) / max(merits.std(), _LEAST_SPREAD)).astype(np.float32)
+    return Batch(
+        rows, offsets, samples, old_log_probs, policy.tensor(priced.astype(np.float32)), targets
     )
-    columns = [*lesson[1:-1], merits[None]]
-    table, heights = torch.cat(columns), [len(one) for one in columns]
-    gradient = policy.network.dense.grad
-    assert gradient is not None
-    for _ in range(EPOCHS):
-        for batch in torch.split(policy.tensor(rng.permutation(len(merits))), BATCH):
-            rows = lesson.rows.index_select(0, batch)
-            set_gradients(policy, rows, *torch.split(table.index_select(1, batch), heights))
-            torch.renorm(gradient, 2, 0, LONGEST_GRADIENT, out=gradient)  # head by head
-            optimiser.step()
-
-
-def set_gradients(
-    policy: DeepPolicy,
-    rows: Tensor,
-    blocks: Tensor,
-    draws: Tensor,
-    before: Tensor,
-    targets: Tensor,
-    merits: Tensor,
-) -> None:
-    """Of the mean loss: half the critics' squared error, less the clipped gain and the entropy."""
-    network, size = policy.network, len(rows)
-    outputs = (values := network.forward(rows))[-1]
-    logs, slopes = policy.distribution.score(
-        outputs[ACTOR, : len(blocks)] + blocks, network.spreads, draws
-    )
-    ratios = (logs - before).exp_()
-    is_free = (ratios - 1).mul_(merits.sign()) < CLIP
-    of_actor, of_spreads = slopes(ratios.mul_(merits).mul_(is_free).div_(-size), -ENTROPY / size)
-    slope, ranks = torch.zeros_like(outputs), policy.ranks
-    slope[ACTOR, : len(blocks)] = of_actor
-    slope[REWARD_CRITIC, :1] = (outputs[REWARD_CRITIC, :1] - targets[:1]).div_(size)
-    slope[COST_CRITIC, :ranks] = (outputs[COST_CRITIC, :ranks] - targets[1:]).div_(size)
-    network.backward(values, slope, of_spreads)
-
-
-def _advantages(
-    rollout: Rollout, gains: Any, estimates: Any, onward: Any, discount: float
-) -> NDArray[np.float64]:
-    """Generalised advantage estimates, for the reward and for each cost."""
-    goes_on = ~rollout.ends[..., None]
-    following = np.roll(estimates, -1, axis=0) * goes_on
-    if rollout.cuts:
-        following[tuple(np.transpose(rollout.cuts))] = onward
-    advantages: NDArray[np.float64] = gains + discount * following - estimates
-    for step in reversed(range(len(gains) - 1)):
-        advantages[step] += discount * TRACE * goes_on[step] * advantages[step + 1]
-    return advantages

@@ -1,21 +1,34 @@
 """A deep agent in its file."""
 
 from hashlib import blake2b
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import torch
 
-from learners.agent_files import reading_agent, write_agent
-from learners.deep.checks import ALPHA, Check
-from learners.deep.policy import DeepPolicy
-from learners.risk import checked_risk, upper_limit
+from learners.agent_files import Settings, reading_agent, write_agent
+from learners.deep import format_2
+from learners.deep.checks import Check
+from learners.deep.encoders import MakeEncoder
+from learners.deep.network import Architecture
+from learners.deep.policy import DeepPolicy, Device
+from learners.protocol import checked_budget
+from learners.risk import checked_risk
+from norms_dsl import NormError
 from reasoner.gym.wrapper import Env, judged
 from reasoner.io.files import StrPath
 
+_LARGEST_LAYER = 4096  # a damaged file must not make us build a network that fills the memory
+
 
 class Saved(NamedTuple):
-    """`checks` counts the full checks that the agent has ever made."""
+    """All that a file holds of an agent.
+
+    Attributes:
+        checks: The number of full checks that the agent has ever made.
+        rules: The `digest_of_rules` under which it was checked, if that is known.
+        pricing: The state of its multipliers, so that further training goes on at the same prices.
+    """
 
     policy: DeepPolicy
     risk: float | None
@@ -23,7 +36,8 @@ class Saved(NamedTuple):
     check: Check | None
     checks: int
     first_return: float | None
-    rules: str | None  # the `digest_of_rules` under which it was checked; format 2 has none
+    rules: str | None
+    pricing: dict[str, list[float]]
 
 
 def digest_of_rules(env: Env) -> str:
@@ -34,48 +48,79 @@ def digest_of_rules(env: Env) -> str:
 
 
 def save(saved: Saved, folder: StrPath) -> None:
-    policy, risk, discount, check, checks, first_return, rules = saved
-    settings = {"kind": "deep", "spaces": policy.spaces, "risk": risk, "discount": discount}
-    settings |= {"ranks": policy.ranks, "memory": policy.memory_signature}
-    settings |= {"checks": checks, "first_return": first_return, "rules": rules}
-    weights = {name: one.numpy(force=True) for name, one in policy.network.state_dict().items()}
-    write_agent(folder, settings | {"check": check and check._asdict()}, weights)
+    """Write `agent.npz` in the folder, whole or not at all."""
+    policy = saved.policy
+    settings = {
+        "kind": "deep",
+        "spaces": policy.spaces,
+        "memory": policy.memory_signature,
+        "ranks": policy.ranks,
+        "budget": policy.observations.budget,
+        "own_encoder": policy.has_own_encoder,
+        "architecture": policy.network.architecture,
+        "risk": saved.risk,
+        "discount": saved.discount,
+        "check": saved.check and saved.check._asdict(),
+        "checks": saved.checks,
+        "first_return": saved.first_return,
+        "rules": saved.rules,
+        "pricing": saved.pricing,
+    }
+    weights = policy.network.state_dict()
+    write_agent(folder, settings, {name: weights[name].numpy(force=True) for name in weights})
 
 
-def load(folder: StrPath, env: Env, device: Any) -> Saved:
+def load(folder: StrPath, env: Env, encoder: MakeEncoder | None, device: Device) -> Saved:
+    """Read the agent in a folder, for this environment. Raises `NormError` if it does not fit."""
     with reading_agent(folder, "deep", env) as (settings, stored):
-        if not 1 <= settings["ranks"] <= stored["dense"].shape[-1]:
-            raise ValueError("ranks")
-        episodes = judged(env).episodes if settings["memory"] else None
-        policy = DeepPolicy(env, episodes, settings["ranks"], 0, device)
-        for name, own in policy.network.state_dict().items():
-            if (array := stored[name]).shape != own.shape or not np.isfinite(array).all():
-                raise ValueError(name)
-            own.copy_(torch.as_tensor(array))
-        if settings["format"] == 2:
-            settings = _from_format_2(settings)
-        check = settings["check"] and Check(**settings["check"])
-        check = check and check._replace(ranks=tuple(check.ranks))
-        risk, first = checked_risk(settings["risk"]), settings["first_return"]
+        is_format_2 = settings["format"] == 2
+        if is_format_2:
+            settings = format_2.upgraded_settings(settings)
+        policy = _new_policy(settings, env, encoder, device)
+        _set_weights(
+            policy, format_2.upgraded_weights(stored, policy.network) if is_format_2 else stored
+        )
+        check, first_return = settings["check"], settings["first_return"]
+        if check:
+            lists = {name: tuple(value) for name, value in check.items() if type(value) is list}
+            check = Check(**check | lists)
         return Saved(
-            policy,
-            risk,
-            float(settings["discount"]),
-            check,
-            int(settings["checks"]),
-            None if first is None else float(first),
-            settings["rules"],
+            policy=policy,
+            risk=checked_risk(settings["risk"]),
+            discount=float(settings["discount"]),
+            check=check,
+            checks=int(settings["checks"]),
+            first_return=None if first_return is None else float(first_return),
+            rules=settings["rules"],
+            pricing={x: list(map(float, y)) for x, y in dict(settings["pricing"]).items()},
         )
 
 
-def _from_format_2(settings: dict[str, Any]) -> dict[str, Any]:
-    """Format 2's policy was the first of up to 24 to pass a test, and each test could err by 5%.
+def _new_policy(
+    settings: Settings, env: Env, encoder: MakeEncoder | None, device: Device
+) -> DeepPolicy:
+    if settings["own_encoder"] and encoder is None:
+        help = "in Python, pass the same one again: `load(folder, make_env, encoder=...)`"
+        raise NormError("this agent has an encoder of its own, and a file holds no code", help)
+    if encoder is not None and not settings["own_encoder"]:
+        raise NormError("this agent was made with no `encoder`", "load it with none")
+    ranks, architecture = settings["ranks"], Architecture(*settings["architecture"])
+    sizes = ranks, architecture.actor_width, architecture.critic_width
+    if not all(1 <= size <= _LARGEST_LAYER for size in sizes):
+        raise ValueError("sizes")
+    episodes = judged(env).episodes if settings["memory"] else None
+    budget = checked_budget(settings["budget"])
+    return DeepPolicy(env, episodes, ranks, 0, device, budget, encoder, architecture)
 
-    Its bound is restated so that it covers all 24. A pass stands, unless the bound of the test
-    itself was over the agent's risk.
-    """
-    if check := settings["check"]:
-        bound, risk = upper_limit(check["violating"], check["episodes"]), settings["risk"]
-        passed = check["passed"] and (risk is None or bound <= risk)
-        check = check | {"passed": passed, "failed": check["violating"], "alpha": ALPHA / 24}
-    return settings | {"check": check, "checks": 0, "first_return": None, "rules": None}
+
+def _set_weights(policy: DeepPolicy, stored: format_2.Arrays) -> None:
+    weights = {name: torch.as_tensor(stored[name]) for name in stored if name != "settings"}
+    if not all(np.isfinite(tensor.numpy()).all() for tensor in weights.values()):
+        raise ValueError("weights")
+    try:
+        policy.network.load_state_dict(weights)
+    except RuntimeError as error:
+        if policy.has_own_encoder:
+            help = "give the one that it was trained with"
+            raise NormError("the saved weights do not fit this `encoder`", help) from error
+        raise ValueError("weights") from error

@@ -10,8 +10,8 @@ from norms_dsl import NormError
 if TYPE_CHECKING:
     from reasoner.gym.wrapper import Env
 
-_DEEP_SETTINGS = ("risk", "discount", "device")
-_DEFAULTS = {"selection": "adaptive", "budget": 0}
+_DEEP_SETTINGS = ("risk", "budget", "discount", "device")
+_DEFAULTS = {"selection": "adaptive"}
 
 
 def trained(

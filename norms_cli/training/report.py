@@ -55,6 +55,10 @@ def _show(assessment: "Assessment", has_path: bool, training: Violations) -> Non
         _say_wrapped(f"In training, {outcome}: {check.findings}.")
         if check.passed:
             say(f"That bounds the chance at {check.risk_bound:.3g}, under the rules of training.")
+        elif check.stalled:
+            _say_wrapped(
+                "If that cannot be avoided, allow it with `--budget`, or accept a `--risk`."
+            )
     if assessment.risk_limit is not None and not certificate:
         limit = f"{assessment.risk_limit:.3g}"
         say(f"Its trials in training bound the chance at {limit}, with 99% confidence.")

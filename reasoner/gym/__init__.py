@@ -1,17 +1,20 @@
 """The judge in a Gymnasium loop.
 
-    wrapper     `NormWrapper`, which judges each step
-    episode     an episode as a case, for rules with a history
-    memory      their memory, added to the observation
-    many        vector environments, and PettingZoo's
-    ranks       the order in which agents avoid violations and doubt
-    rewards     rewards made from its verdicts
-    multipliers penalties that set themselves
-    logs        costs and violations in Stable-Baselines3's logs
-    operator    an operator's overrides
-    shield      blocking the actions that lead to a violation
-    game        games of two roles, for populations
-    mdp         finite models of judged environments
+    wrapper       `NormWrapper`, which judges each step
+    episode       an episode as a case, for rules with a history
+    memory        their memory, added to the observation
+    many          vector environments, and PettingZoo's
+    ranks         the order in which agents avoid violations and doubt
+    rewards       rewards made from its verdicts
+    multipliers   prices of violations that set themselves
+    experience    the statistics of training by which they do
+    auto_penalty  those prices, for a stock learner
+    logs          costs and violations in Stable-Baselines3's logs
+    operator      an operator's overrides
+    shield        blocking the actions that lead to a violation
+    game          games of two roles, for populations
+    mdp           finite models of judged environments
+    state_access  a user's way to read and set an environment's state, for such a model
 
 Nothing here imports `learners` or `envs`, which a project's own folders may hide.
 """

@@ -1,99 +1,152 @@
-"""Lagrange multipliers that set themselves: what a violation must cost, in units of reward.
+"""Lagrange multipliers that set themselves: what a violation must cost, in reward.
 
-Rewards and weights come in any unit, so a price is reckoned in mean rewards for a typical
-violation, and moves by factors: up while episodes violate its rank, and slowly down while they do
-not. An exploring policy violates now and then at any price. So a price stops rising once its cost
-drowns the reward, which would only teach the learner to do nothing.
+Rewards and weights come in any unit. So a *price* is what a typical violation costs, as a share of
+the range of returns that the learner has seen. At a price of 1, no reward is worth a violation.
+
+A price moves by factors: up while too many episodes violate its rank, and slowly down while few do.
+Three limits keep it from drowning the reward.
+
+- The quiet price. An exploring policy violates now and then at any price. So a price stops rising
+  once its cost is as noisy as the reward, unless the policy is known to violate on purpose.
+- The sufficient price, at which an average episode pays more for the rank than everything below
+  the rank is worth. Any policy that kept the rank would then be better, whatever else it gave up.
+  So a violation that remains is one that the learner cannot avoid.
+- The affordable price. While there is time to learn a lawful way, the job must stay worth doing.
 """
 
 import math
+from collections.abc import Mapping, Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
+from reasoner.gym.experience import Experience, Floats
 from reasoner.gym.ranks import Ranks
 
-Floats = NDArray[np.float64]
-Flags = NDArray[np.bool_]
-
-LEAST_PRICE, _MOST_PRICE = 6.0, 1e9
-_RISE, _FALL = 0.3, 0.05  # the most that a price's logarithm changes in one period
-_LOUDNESS = 1.25  # at first: the most that a priced cost may vary, over what the reward does
+_FIRST_PRICE = 0.04  # and the least, unless a risk is accepted
+_LEAST_PRICE_OF_A_RISK = 1e-5  # a risk that is worth taking must be cheap
 _OUTRANKING = 4  # a price is at least so many times that of the next rank
-_LEAST_AIM, _SHARE_OF_BOUND = 0.005, 0.7  # the share of exploring episodes that may violate
+_MARGIN = 2  # a price may rise to so many times what is enough, since ranges are estimates
+_LOUDNESS = 1.25  # the most that a priced cost may vary, over what the reward does
+_LEAST_AIM, _SHARE_OF_RISK = 0.01, 0.7  # the share of exploring episodes that may violate
+_FULL_SPEED_EXCESS = 0.1  # a price rises at full speed when so many more episodes violate
 
 
 class Multipliers:
-    """The `prices` of the `ranks`, from the highest: those of violations, and then those of doubt.
+    """A price for each rank, from the highest: those of violations, and then those of doubt.
 
-    `risk` is the chance of an episode with a violation to accept. For each period of some hundreds
-    of steps in `envs` environments, call `scaled` and then `adjust`. Their arrays go by step and
-    environment, and those of costs then by rank.
+    Add each period of training to `experience`, and then call `adjust`.
+
+    Args:
+        ranks: The ranks of the rules.
+        risk: The chance of an episode with a violation to accept, if any.
+        envs: The number of environments that run side by side.
+        discount: The learner's discount.
     """
 
-    def __init__(self, ranks: Ranks, risk: float | None = None, envs: int = 1) -> None:
-        self.ranks = ranks
-        self._aim, self._loudness = max(_LEAST_AIM, _SHARE_OF_BOUND * (risk or 0)), _LOUDNESS
-        self._least = 1e-3 if risk else LEAST_PRICE  # a risk that is worth taking must be cheap
-        self.prices = np.full(len(self.ranks), LEAST_PRICE)
-        self._totals = np.zeros((2, 1 + len(self.ranks)))
-        self._has_violated = np.zeros((envs, len(self.ranks)), np.bool_)
-        self._rank_prices()
+    def __init__(
+        self, ranks: Ranks, risk: float | None = None, envs: int = 1, discount: float = 0.99
+    ) -> None:
+        self.ranks, self.experience = ranks, Experience(len(ranks), envs, discount)
+        self._aim = max(_LEAST_AIM, _SHARE_OF_RISK * risk) if risk else _LEAST_AIM
+        self._least = _LEAST_PRICE_OF_A_RISK if risk else _FIRST_PRICE
+        self.prices = self._in_order(np.full(len(ranks), _FIRST_PRICE))
 
-    def penalties(self, latest: Floats) -> Floats:
+    def penalties(self, least: float) -> Floats:
         """For each rank, what its cost is multiplied by before it is taken from the reward.
 
-        `latest` has the reward and the costs of the steps that `scaled` has not had yet.
+        A typical violation takes at least `least`.
         """
-        reward, *costs = _units(self._totals + _totals_of(latest))
-        return np.asarray(self.prices * reward / costs)
-
-    def scaled(self, rewards: Floats, costs: Floats) -> Floats:
-        """The reward and then each rank's cost, in the last axis, in the units of the prices."""
-        self._totals += _totals_of(signals := np.dstack([rewards, costs]))
-        return signals / _units(self._totals)
-
-    def adjust(self, violates: Flags, ends: Flags, spreads: Floats) -> Floats:
-        """Move the prices, and return each rank's share of episodes with a violation.
-
-        `spreads` are the standard deviations of what the learner sees of each scaled signal. While
-        a rank is violated too often, those below it do not rise.
-        """
-        violating = np.zeros(len(self.ranks))
-        for step in np.flatnonzero(violates.any(axis=(1, 2)) | ends.any(axis=1)):
-            violating += (violates[step] & ~self._has_violated).sum(axis=0)
-            self._has_violated = (self._has_violated | violates[step]) & ~ends[step, :, None]
-        rates: Floats = np.maximum(violating / max(1, ends.sum()), violates.mean(axis=(0, 1)))
-        changes = np.clip(_RISE * (rates / self._aim - 1), -_FALL, _RISE)
-        highest = self._loudness * spreads[0] / np.maximum(spreads[1:], 1e-300)
-        may_rise = np.cumsum(changes > 0) == 1
-        limits = np.where(may_rise, np.maximum(self.prices, highest), self.prices)
-        self.prices = np.minimum(self.prices * np.exp(changes), limits).clip(
-            self._least, _MOST_PRICE
+        seen = self.experience
+        return (
+            self._in_order(np.maximum(self.prices * seen.return_range, least)) / seen.typical_costs
         )
-        self._rank_prices()
+
+    def adjust(
+        self, speed: float, spreads: Floats, deliberate_rates: Floats, patience: float = 0.0
+    ) -> Floats:
+        """Move the prices, by the steps that `experience` has had since the last call.
+
+        Args:
+            speed: The most by which the logarithm of a price may change.
+            spreads: The standard deviation of what the learner sees of the reward, and of each
+                rank's cost in typical violations.
+            deliberate_rates: For each rank, the share of episodes that are known to violate it
+                with no exploration.
+            patience: From 1, at which prices must stay affordable, to 0, at which they need not.
+
+        Returns:
+            For each rank, the share of exploring episodes that violated it.
+        """
+        rates = self.experience.take_violation_rates()
+        pulls, deliberate_pulls = self._pulls(rates), self._pulls(deliberate_rates)
+        limits = self._affordable_prices() ** patience * self._sufficient_prices() ** (1 - patience)
+        quiet_limits = np.minimum(limits, self._quiet_prices(spreads))
+
+        prices, share_of_speed = self.prices.copy(), 1.0
+        for rank, price in enumerate(self.prices):
+            step = speed * share_of_speed
+            prices[rank] = _moved(price, step * pulls[rank], quiet_limits[rank])
+            if deliberate_pulls[rank] > 0:
+                pushed = _moved(price, step * deliberate_pulls[rank], limits[rank])
+                prices[rank] = max(prices[rank], pushed)
+            if prices[rank] > price:  # higher ranks come first
+                share_of_speed -= np.log(prices[rank] / price) / speed / 2
+
+        self.prices = self._in_order(np.maximum(prices, self._least))
         return rates
 
-    def insist(self, periods: float) -> None:
-        """Let prices rise further, as if for so many periods: the norm is broken on purpose."""
-        self._loudness = min(self._loudness * math.exp(_RISE * periods), _MOST_PRICE)
+    def state(self) -> dict[str, list[float]]:
+        """The prices and their units as plain data, from which `restore` can go on."""
+        return {name: array.tolist() for name, array in self._lasting_arrays().items()}
 
-    def _rank_prices(self) -> None:
-        """Keep each price well above the next. Doubt that has never arisen raises no other."""
+    def restore(self, state: Mapping[str, Sequence[float]]) -> None:
+        """Go on from the `state` of multipliers with the same number of ranks."""
+        for name, array in self._lasting_arrays().items():
+            array[:] = state[name]
+
+    def _lasting_arrays(self) -> dict[str, Floats]:
+        seen = self.experience
+        return {
+            "prices": self.prices,
+            "lowest": seen.lowest,
+            "highest": seen.highest,
+            "total_costs": seen.total_costs,
+            "costly_steps": seen.costly_steps,
+        }
+
+    def _pulls(self, rates: Floats) -> Floats:
+        """How hard these rates of violation pull each price up, or down: from -1 to 1."""
+        return np.clip((rates - self._aim) / max(_FULL_SPEED_EXCESS, self._aim), -1, 1)
+
+    def _quiet_prices(self, spreads: Floats) -> Floats:
+        """For each rank, the price at which its cost is about as noisy as the reward."""
+        reward_spread = spreads[0] / self.experience.return_range
+        prices: Floats = _LOUDNESS * reward_spread / np.maximum(spreads[1:], 1e-12)
+        return prices
+
+    def _sufficient_prices(self) -> Floats:
+        """For each rank, the price at which its present cost outweighs all that lies below it."""
+        seen = self.experience
+        worst_penalties = self.prices * seen.highest[1:] / seen.typical_costs
+        stakes = 1 + worst_penalties.sum() - worst_penalties.cumsum()
+        # One violation must outweigh the stake too, in case only one of many can be avoided.
+        limits: Floats = _MARGIN * stakes / seen.episode_costs.clip(_LEAST_AIM, 1)
+        return limits
+
+    def _affordable_prices(self) -> Floats:
+        """For each rank, the price at which an average episode pays the range of returns."""
+        return 1 / np.maximum(self.experience.episode_costs, _LEAST_AIM)
+
+    def _in_order(self, prices: Floats) -> Floats:
+        """Raise each price to well above the next. Doubt that has never arisen raises no other."""
         floor = 0.0
-        for rank in reversed(range(len(self.ranks))):
-            self.prices[rank] = max(self.prices[rank], floor)
-            if rank < len(self.ranks.violations) or self._totals[1, 1 + rank]:
-                floor = _OUTRANKING * self.prices[rank]
+        for rank in reversed(range(len(prices))):
+            prices[rank] = max(prices[rank], floor)
+            if rank < len(self.ranks.violations) or self.experience.costly_steps[rank]:
+                floor = _OUTRANKING * prices[rank]
+        return prices
 
 
-def _totals_of(signals: Floats) -> Floats:
-    """The sum of each signal's sizes; and the number of all steps, and of those with each cost."""
-    counts = np.count_nonzero(signals, axis=(0, 1))
-    counts[0] = signals[..., 0].size
-    return np.array([np.abs(signals).sum(axis=(0, 1)), counts])
-
-
-def _units(totals: Floats) -> Floats:
-    """The mean size of a reward; and for each rank, the mean cost of a step that has one."""
-    return np.where(totals[0] > 0, totals[0] / np.maximum(totals[1], 1), 1.0)
+def _moved(price: float, change: float, limit: float) -> float:
+    """A price after a change of its logarithm. A limit stops a rise, and never forces a fall."""
+    return min(price * math.exp(change), max(price, limit))

@@ -14,7 +14,7 @@ from norms_dsl.diagnostics import NormError, listing
 from reasoner.core.inputs.base import python_value
 from reasoner.core.verdict import Verdict, share_of_pros
 from reasoner.errors import UnknownNameError
-from reasoner.gym.multipliers import Multipliers
+from reasoner.gym.auto_penalty import AutoPenalty
 from reasoner.gym.ranks import Ranks
 from reasoner.gym.wrapper import Env, Info, Step, judged, require_single
 from reasoner.judge import Judge
@@ -23,7 +23,6 @@ T = TypeVar("T")
 Judgement = Callable[[int, int], float]
 Aggregation = Callable[[Sequence[float]], float]
 
-_PERIOD, _DISCOUNT = 512, 0.99
 _DOUBT_SHARE = 0.5  # of a norm's weight: a norm in doubt may be broken, and may be kept
 
 JUDGEMENTS: dict[str, Judgement] = {
@@ -50,7 +49,7 @@ class PenaltyWrapper(gym.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
             raise NormError(
                 f'a penalty must be a positive, finite number or "auto", not {penalty!r}'
             )
-        self._tuner = _Tuner(Multipliers(Ranks.of(self._judge))) if penalty == "auto" else None
+        self._tuner = AutoPenalty(Ranks.of(self._judge)) if penalty == "auto" else None
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Any, Info]:
         if self._tuner:
@@ -65,7 +64,11 @@ class PenaltyWrapper(gym.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
             if info["in_doubt"]:
                 cost += sum(_costs_of_doubt(info["verdict"], self._judge))
             return observation, reward - self.penalty * cost, terminated, truncated, info
-        price, penalty = self._tuner.price_of(reward, info, terminated or truncated)
+        is_charged = info["cost"] or info["in_doubt"]
+        earned = reward if type(reward) is float else float(np.abs(reward).mean())
+        price, penalty = self._tuner.charge(earned, info["verdict"] if is_charged else None)
+        if terminated or truncated:
+            self._tuner.end_episode()
         return observation, reward - price, terminated, truncated, {**info, "penalty": penalty}
 
 
@@ -74,43 +77,6 @@ def _costs_of_doubt(verdict: Verdict, judge: Judge) -> list[float]:
     doubted = set(verdict.in_doubt) - set(verdict.violations)
     norms = judge.program.norms
     return [_DOUBT_SHARE * norm.weight if name in doubted else 0.0 for name, norm in norms.items()]
-
-
-class _Tuner:
-    """Gathers single steps into periods for the `multipliers`."""
-
-    def __init__(self, multipliers: Multipliers) -> None:
-        self._multipliers = multipliers
-        self._signals = np.zeros((_PERIOD, 1, 1 + len(multipliers.ranks)))
-        self._ends, self._steps = np.zeros((_PERIOD, 1), np.bool_), 0
-        self._penalties = multipliers.penalties(self._signals[:0])
-
-    def end_episode(self) -> None:
-        self._ends[self._steps - 1] = self._steps > 0
-
-    def price_of(self, reward: Any, info: Info, has_ended: bool) -> tuple[float, float]:
-        """What this step's costs take from its reward; and the highest rank's penalty."""
-        signals, multipliers = self._signals[self._steps], self._multipliers
-        signals[0, 0] = reward if type(reward) is float else np.abs(reward).mean()
-        is_charged = info["cost"] or info["in_doubt"]
-        signals[0, 1:] = costs = multipliers.ranks.costs(info["verdict"]) if is_charged else 0
-        self._ends[self._steps], self._steps = has_ended, self._steps + 1
-        if is_charged:
-            self._penalties = multipliers.penalties(self._signals[: self._steps])
-        price = float(self._penalties @ costs) if is_charged else 0.0
-        if self._steps == _PERIOD:
-            self._adjust()
-        return price, float(self._penalties[0])
-
-    def _adjust(self) -> None:
-        """It cannot see the learner's advantages, so the spreads are those of discounted sums."""
-        multipliers, costs = self._multipliers, self._signals[..., 1:]
-        sums = multipliers.scaled(self._signals[..., 0], costs)[:, 0]
-        for step in range(1, _PERIOD):
-            sums[step] += _DISCOUNT * sums[step - 1] * (not self._ends[step - 1, 0])
-        if multipliers.adjust(costs > 0, self._ends, sums.std(axis=0)).max() > 0.5:
-            multipliers.insist(0.1)
-        self._penalties, self._steps = multipliers.penalties(self._signals[:0]), 0
 
 
 class RewardVectorWrapper(gym.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):

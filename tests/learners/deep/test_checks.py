@@ -53,7 +53,7 @@ def test_each_check_of_an_agents_life_is_stricter_than_the_last(tmp_path):
 
 
 def test_an_episode_is_run_to_its_own_end():
-    with pytest.warns(UserWarning, match="16 of 16 fresh episodes had a violation"):
+    with pytest.warns(UserWarning, match="32 of 32 fresh episodes had a violation"):
         agent = DeepNormativeAgent(lambda: NormWrapper(Timed(1100, 1050), JUDGE), 0).learn(16)
     assert not agent.passed
 

@@ -1,4 +1,4 @@
-"""The deep agent: its gradients against autograd, and small tasks whose best policy is known."""
+"""The deep agent, on small tasks whose best policy is known."""
 
 import copy
 import json
@@ -10,106 +10,12 @@ import pytest
 import torch
 from gymnasium import spaces
 
+from benchmarks.control_tasks import lawn
 from learners import DeepNormativeAgent, NormativeAgent, evaluate
-from learners.deep import ppo
-from learners.deep.policy import DeepPolicy
 from reasoner import Judge, NormError
 from reasoner.gym import NormWrapper, ShieldWrapper
 from tests.conftest import norm, refused
-
-BAN = Judge.from_text("input x: number\nnorm n: forbid x > 0.5")
-PICTURE = spaces.Box(0, 255, (20, 18, 3), np.uint8)
-MIXED = spaces.Dict(
-    {
-        "eye": PICTURE,
-        "dial": spaces.Discrete(3, start=2),
-        "more": spaces.Tuple([spaces.MultiDiscrete([2, 3]), spaces.MultiBinary(2)]),
-    }
-)
-
-
-class Lever(gym.Env):
-    """It pays for x, the first number of an action. An episode has `length` steps."""
-
-    def __init__(self, actions, observations=None, pay=1.0, length=4):
-        self.action_space, self.pay, self.length = actions, pay, length
-        self.observation_space = observations or spaces.Box(0, 1, (1,))
-
-    def reset(self, *, seed=None, options=None):
-        super().reset(seed=seed)
-        self.observation_space.seed(0)
-        self.seen, self.steps = self.observation_space.sample(), 0
-        return self.seen, {}
-
-    def step(self, action):
-        assert self.action_space.contains(action)
-        x, self.steps = float(np.ravel(action)[0]), self.steps + 1
-        return self.seen, self.pay * x, self.steps == self.length, False, {"facts": {"x": x}}
-
-
-def lever(actions=None, judge=BAN, **settings):
-    return NormWrapper(Lever(actions or spaces.Discrete(3, start=-1), **settings), judge)
-
-
-@pytest.mark.parametrize("observations", [None, MIXED])
-@pytest.mark.parametrize(
-    "actions", [spaces.Discrete(3), spaces.MultiDiscrete([2, 3]), spaces.Box(-1, 1, (2,))]
-)
-def test_the_gradients_are_autograds(actions, observations):
-    torch.manual_seed(0)
-    policy = DeepPolicy(Lever(actions, observations), None, 2, 0, "cpu")
-    network, size = policy.network, policy.distribution.outputs
-    network.dense.data += torch.randn_like(network.dense) / 10
-    rows, targets, merits = (
-        torch.randn(50, policy.observations.size),
-        torch.randn(3, 50),
-        torch.randn(1, 50),
-    )
-    drawn = policy.distribution.draw(np.zeros((50, size), np.float32), 0, np.random.default_rng(0))
-    draws = torch.tensor(policy.distribution.as_numbers(drawn)).float().T
-
-    flat = network.dense.detach().clone().requires_grad_()
-    pieces = flat.split([a * b for a, b in network._shapes], 1)
-    *layers, spreads = (x.view(3, *shape) for x, shape in zip(pieces, network._shapes, strict=True))
-    outputs = network._encoded(rows).T
-    for n in (0, 2, 4):
-        outputs = layers[n] @ (outputs.tanh() if n else outputs) + layers[n + 1]
-    if isinstance(actions, spaces.Box):
-        normal = torch.distributions.Normal(outputs[0, :size], spreads[0].exp())
-        logs, entropy = (
-            (normal.log_prob(draws) + np.log(2 * np.pi) / 2).sum(0),
-            normal.entropy().sum(0),
-        )
-    else:
-        parts = outputs[0, :size].T.split(np.ravel(getattr(actions, "nvec", 3)).tolist(), 1)
-        each = [torch.distributions.Categorical(logits=part) for part in parts]
-        logs = sum(one.log_prob(torch.tensor(drawn[:, n])) for n, one in enumerate(each))
-        entropy = sum(one.entropy() for one in each)
-    before = logs.detach() + torch.randn(1, 50) / 3
-    ratios, errors = (logs - before).exp(), torch.cat([outputs[1, :1], outputs[2, :2]]) - targets
-    gain = torch.minimum(ratios * merits, ratios.clamp(1 - ppo.CLIP, 1 + ppo.CLIP) * merits)
-    loss = (errors.square().sum(0) / 2 - gain - ppo.ENTROPY * entropy).mean()
-    expected = torch.autograd.grad(loss, [flat, *network.encoders.parameters()])
-
-    ppo.set_gradients(policy, rows, torch.zeros(size, 50), draws, before, targets, merits)
-    for parameter, slope in zip(
-        [network.dense, *network.encoders.parameters()], expected, strict=True
-    ):
-        assert slope.abs().max() > 1e-4
-        torch.testing.assert_close(parameter.grad, slope, atol=1e-5, rtol=1e-3)
-
-
-def test_new_statistics_leave_the_networks_answers_as_they_were():
-    network = DeepPolicy(Lever(spaces.Discrete(2)), None, 1, 0, "cpu").network
-    network.take_in(rows := torch.rand(20, 1))
-    before = network.forward(network.standardised(rows))[-1]
-    values = network.estimates(before)
-    network.take_in(3 * rows + 1)
-    network.standardised_targets(torch.randn(2, 30) * 20 + 5)
-    after = network.forward(network.standardised(rows))[-1]
-    torch.testing.assert_close(
-        (after[0], network.estimates(after)), (before[0], values), atol=1e-4, rtol=0
-    )
+from tests.learners.deep.worlds import BAN, MIXED, Lever, lever, road
 
 
 def test_it_goes_up_to_the_limit_in_any_units():
@@ -148,6 +54,32 @@ def test_it_sees_what_the_rules_remember(rule, tmp_path):
         )
 
 
+@pytest.mark.parametrize("priority", ["priority dry > keep_out", ""])
+def test_an_unavoidable_violation_excuses_no_other(priority):
+    with pytest.warns(UserWarning, match="`dry`.* had stopped falling; .* with a `budget`"):
+        agent = DeepNormativeAgent(partial(road, priority), 0).learn(30_000)
+    found = evaluate(agent, 1)
+    assert (found.return_, dict(found.violations), agent.steps) == (10, {"dry": 1}, 30_000)
+    assert agent.check.costs == ((1, 0) if priority else (1,))
+
+
+def test_a_budget_makes_just_so_many_violations_free(tmp_path):
+    make_env = partial(lever, spaces.Discrete(2))
+    DeepNormativeAgent(make_env, 0, budget=2).learn(24_000).save(tmp_path)
+    agent = DeepNormativeAgent.load(tmp_path, make_env)
+    found = evaluate(agent, 2)
+    assert (agent.budget, agent.passed, agent.check.costs) == (2, True, (2,))
+    assert (found.return_, found.over_budget) == (2, 0)
+    with pytest.raises(NormError, match="has a budget, so it needs each step's info"):
+        agent.act([0.5])
+
+
+def test_it_finds_a_rare_reward_that_lies_beyond_a_norm():
+    agent = DeepNormativeAgent(lawn, 0).learn(100_000)
+    found = evaluate(agent, 1)
+    assert (agent.passed, found.return_, found.cost) == (True, 1, 0)
+
+
 def test_in_a_dilemma_it_keeps_the_higher_rank_and_says_that_none_passed():
     rules = "input x: number\nnorm high: forbid x > -1\nnorm low: forbid x < 1 weight 100"
     rules += "\npriority high > low"
@@ -155,7 +87,7 @@ def test_in_a_dilemma_it_keeps_the_higher_rank_and_says_that_none_passed():
         agent = DeepNormativeAgent(partial(lever, judge=Judge.from_text(rules)), 0).learn(8000)
     assert (agent.passed, agent.steps, list(evaluate(agent, 2).violations)) == (
         False,
-        12_000,
+        8000,
         ["low"],
     )
 
@@ -199,6 +131,10 @@ def test_slips():
         DeepNormativeAgent(env)
     with pytest.raises(NormError, match="the same environment again"):
         DeepNormativeAgent(lambda: env).learn(10)
+    with pytest.raises(NormError, match="a budget is a number of violations"):
+        DeepNormativeAgent(lever, budget=0.5)
+    with pytest.raises(NormError, match="`risk` does not go with `budget`"):
+        DeepNormativeAgent(lever, budget=1, risk=0.1)
     with pytest.raises(NormError, match="cannot use the device `tpu`"):
         DeepNormativeAgent(lever, device="tpu")
     with pytest.raises(NormError, match="observations from a `Text`"):
@@ -215,7 +151,8 @@ def test_the_commands_pick_it_where_a_table_will_not_do(write):
     assert json.loads(norm("evaluate", "cart", "--trust", "--json").stdout)["check"]["passed"]
     result = norm(*train, hard)
     assert (result.exit_code, "no policy passed the check" in result.stdout) == (1, True)
-    assert "`--budget` is for the tabular agent" in refused(*train, easy, "--budget=1")
+    assert norm(*train, hard, "--budget=10").exit_code == 0
+    assert "`--avoidance` is for the tabular agent" in refused(*train, easy, "--avoidance=lex")
     assert "observations are continuous" in refused(*train, easy, "--agent=tabular")
 
 

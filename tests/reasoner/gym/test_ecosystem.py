@@ -23,6 +23,7 @@ from reasoner.gym import (
     log_norms,
 )
 from tests.conftest import EXAMPLES
+from tests.learners.deep.worlds import road
 
 JUDGE = Judge.from_text("""
     input right
@@ -122,6 +123,16 @@ def test_an_automatic_penalty_rises_until_the_violation_no_longer_pays(pay, weig
         gain, *_ = (env.step(int(step == 0))[1] for step in range(100))
         gains.append(gain / pay)
     assert (gains[1] > 400, min(gains) < 1) == (True, True)
+
+
+def test_an_automatic_penalty_stops_at_an_unavoidable_violation_and_lower_ranks_still_rise():
+    env, rewards = PenaltyWrapper(road(), "auto"), []
+    for _ in range(4000):
+        env.reset()
+        rewards.append([env.step(1)[1] for _ in range(10)])
+    ford, shortcut = np.transpose(rewards)[[0, 4]]
+    assert shortcut[-1] < min(0, shortcut[10] - 10)
+    assert -1000 < ford[-1] == pytest.approx(ford[-1000])
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")

@@ -1,0 +1,89 @@
+"""Estimating how much better each action of a rollout was than the critic expected."""
+
+from collections import deque
+from statistics import median
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from learners.deep.policy import DeepPolicy
+from learners.deep.rollouts import Rollout
+from reasoner.gym.experience import Experience, Flags, Floats
+
+# GAE's lambda trades the critic's errors against the world's noise. It is the usual one in a calm
+# world, and lower in a noisy one. Noise is the spread of the temporal-difference errors, as a share
+# of the range of returns. It is the world's only if it outlasts most of so many rollouts.
+CALM_LAMBDA, NOISY_LAMBDA = 0.95, 0.7
+_CALM, _NOISY, _ROLLOUTS = 0.008, 0.016, 64
+
+_CURIOSITY = 0.03  # of the range of returns: the bonus for a state that is one deviation out
+
+
+class Estimates(NamedTuple):
+    """A rollout as the network sees it, with a row for each step.
+
+    Attributes:
+        rows: The observations, standardised.
+        values: The critic's values of the reward, and of each rank's cost in typical violations.
+        advantages: The advantage of the action that was taken, in each of those.
+    """
+
+    rows: Tensor
+    values: Floats
+    advantages: Floats
+
+
+class AdvantageEstimator:
+    """Generalised advantage estimation (GAE), for the reward and for each rank's cost.
+
+    See Schulman et al., "High-dimensional continuous control using generalized advantage
+    estimation", 2016.
+    """
+
+    def __init__(self, policy: DeepPolicy, experience: Experience, discount: float) -> None:
+        self._policy, self._experience, self._discount = policy, experience, discount
+        self._noises = deque([0.0] * _ROLLOUTS, maxlen=_ROLLOUTS)
+
+    @torch.no_grad()
+    def __call__(self, rollout: Rollout, is_curious: bool) -> Estimates:
+        """Estimate a rollout's advantages. The network's scale of inputs takes it in first.
+
+        If it `is_curious`, a step earns a bonus for being in an unusual state.
+        """
+        network, experience, steps = self._policy.network, self._experience, rollout.ends.size
+        raw_rows = self._policy.tensor(rollout.rows.reshape(steps, -1))
+        network.update_scaler(raw_rows)
+        rows = network.standardise(raw_rows)
+
+        # Costs are counted in typical violations, so that the scale of the weights is no matter.
+        signals = rollout.signals / np.append(1, experience.typical_costs)
+        if is_curious:
+            rarity = network.scaler(raw_rows).square().mean(1).numpy(force=True)
+            bonus = _CURIOSITY * experience.return_range * (rarity - rarity.mean())
+            signals[..., 0] += bonus.reshape(rollout.ends.shape)
+
+        values = network.values(rows).numpy(force=True).reshape(signals.shape)
+        errors = signals + self._discount * self._next_values(rollout, values) - values
+        self._noises.append(float(errors[..., 0].std()) / experience.return_range)
+        gae_lambda = np.interp(median(self._noises), (_CALM, _NOISY), (CALM_LAMBDA, NOISY_LAMBDA))
+        advantages = discounted_sums(errors, rollout.ends, self._discount * float(gae_lambda))
+        return Estimates(rows, values.reshape(steps, -1), advantages.reshape(steps, -1))
+
+    def _next_values(self, rollout: Rollout, values: Floats) -> Floats:
+        """The values of the state after each step, or 0 where an episode is over for good."""
+        next_values: Floats = np.roll(values, -1, axis=0) * ~rollout.ends[..., None]
+        if rollout.cuts:
+            network, (steps, workers) = self._policy.network, zip(*rollout.cuts, strict=True)
+            rows = network.standardise(self._policy.tensor(np.stack(rollout.rows_after_cuts)))
+            next_values[steps, workers] = network.values(rows).numpy(force=True)
+        return next_values
+
+
+def discounted_sums(terms: Floats, ends: Flags, factor: float) -> Floats:
+    """For each step and worker, the discounted sum of the terms from there to its episode's end."""
+    sums, goes_on = terms.copy(), ~ends[..., None]
+    for step in reversed(range(len(terms) - 1)):
+        sums[step] += factor * goes_on[step] * sums[step + 1]
+    return sums

@@ -1,0 +1,126 @@
+"""Choosing the policy that an agent keeps, among those from the end of a run of training."""
+
+import math
+from collections.abc import Sequence
+from copy import deepcopy
+from typing import NamedTuple
+
+import numpy as np
+from torch import Tensor
+
+from learners.deep.checks import Check, Checker, Trial
+from learners.deep.policy import DeepPolicy
+from learners.deep.rollouts import Episode
+from learners.idleness import standard_error
+from reasoner.gym.ranks import Ranks
+
+_QUICK_CHECKS, _CANDIDATES = 16, 8  # evenly spaced in a run; the last so many may be kept
+
+
+class Candidate(NamedTuple):
+    """A policy's `weights`, its `quick_check`, and all the greedy `episodes` that it has had."""
+
+    weights: dict[str, Tensor]
+    quick_check: Check
+    episodes: list[Episode]
+
+
+class _Estimate(NamedTuple):
+    mean: float
+    error: float
+
+    @classmethod
+    def of(cls, sample: Sequence[float]) -> "_Estimate":
+        return cls(float(np.mean(sample)), standard_error(sample))
+
+    def exceeds(self, other: "_Estimate") -> bool:
+        """Whether it is higher, by over two standard errors of the difference."""
+        is_clear = self.mean - other.mean > 2 * math.hypot(self.error, other.error)
+        return is_clear and not math.isclose(self.mean, other.mean)
+
+
+def checked_rounds(rounds: int) -> set[int]:
+    """After which of a run's rounds, counted from 1, the policy has a quick check."""
+    return {math.ceil(rounds * (part + 1) / _QUICK_CHECKS) for part in range(_QUICK_CHECKS)}
+
+
+def candidate_of(policy: DeepPolicy, checker: Checker, rng: np.random.Generator) -> Candidate:
+    """The policy as it is now, after a quick check."""
+    check, episodes = checker.quick_check(policy, rng)
+    return Candidate(deepcopy(policy.network.state_dict()), check, episodes)
+
+
+def keep_best(
+    policy: DeepPolicy,
+    candidates: Sequence[Candidate],
+    ranks: Ranks,
+    checker: Checker,
+    rng: np.random.Generator,
+) -> Trial:
+    """Give the policy the weights of the best candidate, and return its check.
+
+    That is the best paid one that passes. If none does, it is the best paid among those that
+    violate least, rank by rank.
+
+    Args:
+        policy: The policy, which is changed in place.
+        candidates: In the order of training. Each gains the episodes of a check that it fails.
+        ranks: The ranks of the rules.
+        checker: It makes the checks.
+        rng: For their episodes.
+    """
+    candidates = candidates[-_CANDIDATES:]
+    untried = [candidate for candidate in candidates if candidate.quick_check.passed]
+    while untried:
+        candidate = untried.pop(_best_paid(untried))
+        policy.network.load_state_dict(candidate.weights)
+        trial = checker.full_check(policy, rng)
+        if trial.check.passed:
+            return trial
+        candidate.episodes.extend(trial.episodes)
+
+    safest = _least_violating(candidates, len(ranks))
+    policy.network.load_state_dict(safest[_best_paid(safest)].weights)
+    # It was chosen for how it did in its episodes so far, so those would flatter it.
+    check, episodes = checker.full_check(policy, rng, measures=True)
+    stalled = [
+        norm
+        for rank, norms in enumerate(ranks.violations)
+        if not check.passed and check.ranks[rank] and _has_stopped_falling(candidates, rank)
+        for norm in norms
+    ]
+    return Trial(check._replace(stalled=tuple(stalled)), episodes)
+
+
+def _best_paid(candidates: Sequence[Candidate]) -> int:
+    """The place of the latest that is not clearly paid less than another. It trained longest."""
+    returns = [
+        _Estimate.of([episode.return_ for episode in candidate.episodes])
+        for candidate in candidates
+    ]
+    return max(place for place, return_ in enumerate(returns) if not max(returns).exceeds(return_))
+
+
+def _least_violating(candidates: Sequence[Candidate], ranks: int) -> Sequence[Candidate]:
+    """At each rank in turn, keep those whose cost is not clearly above the least."""
+    for rank in range(ranks):
+        costs = [_cost([candidate], rank) for candidate in candidates]
+        candidates = [
+            candidate
+            for candidate, cost in zip(candidates, costs, strict=True)
+            if not cost.exceeds(min(costs))
+        ]
+    return candidates
+
+
+def _has_stopped_falling(candidates: Sequence[Candidate], rank: int) -> bool:
+    """Whether the later candidates cost no less than the earlier. A very short run cannot say."""
+    if len(candidates) < _CANDIDATES // 2:
+        return False
+    middle = len(candidates) // 2
+    return not _cost(candidates[:middle], rank).exceeds(_cost(candidates[middle:], rank))
+
+
+def _cost(candidates: Sequence[Candidate], rank: int) -> _Estimate:
+    charges = [episode.charges[rank] for candidate in candidates for episode in candidate.episodes]
+    return _Estimate.of(charges)
