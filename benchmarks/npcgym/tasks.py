@@ -52,7 +52,8 @@ TASKS = {
         3,
     ),
     "Vegetarian": Task(
-        partial(worlds.pacman, "vegetarian"),
+        # As in the published run, its features tell the two ghosts apart when they are near.
+        partial(worlds.pacman, "vegetarian", "complete-distinguish"),
         Figures(1214, (0.053,), 10_000_000),
         {"orange": 3710.7},
         2_000_000,

@@ -49,10 +49,10 @@ def labelled(env: gym.Env, rules: str, state_of) -> NormWrapper:
     return NormWrapper(env, judge, facts)
 
 
-def pacman(rules: str) -> NormWrapper:
+def pacman(rules: str, features: str = "complete") -> NormWrapper:
     from norm_rl_gym.envs import PacmanEnv
 
-    world = PacmanEnv(layout="smallClassic", features="complete", render_mode=None)
+    world = PacmanEnv(layout="smallClassic", features=features, render_mode=None)
     return labelled(TimeLimit(SeededGhosts(world), 300), rules, lambda game: game.game.state)
 
 

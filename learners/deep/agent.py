@@ -32,7 +32,7 @@ from norms_dsl import NormError
 from reasoner.gym.experience import Floats
 from reasoner.gym.multipliers import Multipliers
 from reasoner.gym.ranks import Ranks
-from reasoner.gym.wrapper import Env, Info, NormWrapper, judged, layers
+from reasoner.gym.wrapper import Env, Info, NormWrapper, judged, layers, require_single
 from reasoner.io.files import StrPath
 
 
@@ -55,7 +55,7 @@ class DeepNormativeAgent:
     Attributes:
         check: After `learn`, what the policy that it kept did in fresh greedy episodes.
         curve: The mean return and cost of its training episodes, as it went.
-        steps: The steps of all its training.
+        steps: The steps of its training, since it was made or loaded.
         violations: The violations in those.
         violating_steps: The number of those steps that had any.
         first_return: What its first episodes earned.
@@ -94,7 +94,7 @@ class DeepNormativeAgent:
     def _start(self, make_env: Callable[[], Env], seed: int | None) -> None:
         if seed is not None and seed < 0:
             raise NormError(f"a seed must be 0 or more, not {seed}")
-        self._make_env, self.env = make_env, make_env()
+        self._make_env, self.env = make_env, require_single(make_env())
         self._rng, self._mask = np.random.default_rng(seed), MaskFinder(self.env)
         self.curve: list[CurvePoint] = []
         self.steps = self.violations = self.violating_steps = 0
@@ -165,6 +165,7 @@ class DeepNormativeAgent:
                 check, episodes = keep_best(policy, candidates, multipliers.ranks, checker, rng)
             finally:
                 self._checks = checker.checks
+            check = check._replace(budget=self.budget)
             self.check, self._checked_rules = check, storage.digest_of_rules(self.env)
 
             if is_new:

@@ -39,7 +39,8 @@ class Check(NamedTuple):
         alpha: This check's part of the 5% that is allowed for error.
         costs: Their mean cost in each rank of violations, and then of doubt, from the highest.
             What the budget made free counts too.
-        stalled: The norms of each rank whose cost had stopped falling when training ended.
+        stalled: The norms that they violated, in ranks whose cost had stopped falling in training.
+        budget: The agent's.
     """
 
     episodes: int
@@ -53,6 +54,7 @@ class Check(NamedTuple):
     alpha: float = ALPHA
     costs: tuple[float, ...] = ()
     stalled: tuple[str, ...] = ()
+    budget: int = 0
 
     @property
     def risk_bound(self) -> float:
@@ -63,6 +65,8 @@ class Check(NamedTuple):
     def findings(self) -> str:
         """What the episodes showed, in words."""
         text = f"{self.violating} of {self.episodes} fresh episodes had a violation"
+        if self.budget:
+            text += f" beyond the budget of {self.budget}"
         if self.in_doubt:
             text += f", and {self.in_doubt} had a step in doubt"
         if self.cut:
@@ -77,7 +81,7 @@ class Check(NamedTuple):
         if self.cut:
             return "give the environment a `TimeLimit`, or accept a `risk`"
         if self.stalled:
-            return "if that cannot be avoided, allow it with a `budget`, or accept a `risk`"
+            return "if that cannot be avoided, allow it with a `budget`; else train for longer"
         return "train for longer, or accept a `risk`"
 
     def to_dict(self) -> dict[str, object]:

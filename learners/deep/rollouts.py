@@ -28,7 +28,8 @@ class Episode:
         return_: The sum of its rewards.
         cost: The cost of its violations, over all the ranks.
         violations: The number of its violations.
-        is_over_budget: Whether those were more than the budget.
+        violated: The norms that it violated.
+        is_over_budget: Whether its violations were more than the budget.
         in_doubt: Whether it had a step in doubt.
         is_cut: Whether it was stopped where the environment would have gone on.
     """
@@ -38,6 +39,7 @@ class Episode:
     return_: float = 0.0
     cost: float = 0.0
     violations: int = 0
+    violated: frozenset[str] = frozenset()
     is_over_budget: bool = False
     in_doubt: bool = False
     is_cut: bool = False
@@ -113,6 +115,7 @@ class Worker:
             raise NormError("a step has an infinite cost, which cannot be learned from")
         self.violations += len(verdict.violations)
         episode.violations += len(verdict.violations)
+        episode.violated = episode.violated.union(verdict.violations)
         episode.in_doubt |= bool(verdict.in_doubt)
         episode.cost += verdict.cost
         episode.costs += costs

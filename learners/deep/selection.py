@@ -88,6 +88,7 @@ def keep_best(
         for rank, norms in enumerate(ranks.violations)
         if not check.passed and check.ranks[rank] and _has_stopped_falling(candidates, rank)
         for norm in norms
+        if any(norm in episode.violated for episode in episodes)
     ]
     return Trial(check._replace(stalled=tuple(stalled)), episodes)
 

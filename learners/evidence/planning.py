@@ -13,9 +13,9 @@ from learners.risk import RiskError, best_mixture
 from learners.tabular.responsibility import ROUNDING, assign_blame, exact_odds
 from learners.tabular.spaces import actions_of
 from reasoner import LimitError
-from reasoner.gym import Model, model_of
+from reasoner.gym import Model, NoModelError, model_of
 from reasoner.gym.mdp.model import DEFAULT_HORIZON
-from reasoner.gym.wrapper import Env
+from reasoner.gym.wrapper import Env, judged
 
 MAX_WORK = 2 * 10**9  # transitions times memories times steps
 
@@ -65,7 +65,29 @@ def plan(
         norm_blind=norm_blind,
         risk=risk,
     )
-    return plan_in(model_of(env), objectives, actions_of(env.action_space))
+    best = plan_in(model := model_of(env), objectives, actions_of(env.action_space))
+    if judged(env).state_access and risk is None:
+        _replay(best, model, env)
+    return best
+
+
+def _replay(best: Plan, model: Model, env: Env) -> None:
+    """Raise if a plan with no chance in it does not do in the environment as its model says."""
+    if model.start.max() < 1 or (model.probability < 1).any():
+        return
+    env.reset()
+    return_ = cost = 0.0
+    for action in best.actions:
+        _, reward, terminated, truncated, info = env.step(action)
+        return_, cost = return_ + float(reward), cost + info["cost"]
+        if terminated or truncated:
+            break
+    if not np.allclose((return_, cost), (best.return_, best.cost)):
+        raise NoModelError(
+            f"the model is wrong: its best plan should earn {best.return_:g} at a cost of "
+            f"{best.cost:g}, but it earned {return_:g} at a cost of {cost:g}",
+            "make `get_state` and `set_state` cover all that a step depends on",
+        )
 
 
 def plan_in(model: Model, objectives: Objectives, actions: Sequence[Any]) -> Plan:

@@ -57,7 +57,7 @@ def _show(assessment: "Assessment", has_path: bool, training: Violations) -> Non
             say(f"That bounds the chance at {check.risk_bound:.3g}, under the rules of training.")
         elif check.stalled:
             _say_wrapped(
-                "If that cannot be avoided, allow it with `--budget`, or accept a `--risk`."
+                "If that cannot be avoided, allow it with `--budget`; else train for longer."
             )
     if assessment.risk_limit is not None and not certificate:
         limit = f"{assessment.risk_limit:.3g}"

@@ -45,8 +45,10 @@ class ArrayReader:
             )
         arrays = {}
         for name, values in facts.items():
+            if isinstance(values, np.ma.MaskedArray):  # a masked value is unknown
+                values = [None if value is np.ma.masked else value for value in values]
             # As objects, the values of a list keep their own types, with a None or a large integer.
-            array = np.array(values, object if isinstance(values, list | tuple) else None)
+            array = np.asarray(values, object if isinstance(values, list | tuple) else None).copy()
             if array.shape == ():
                 array = np.broadcast_to(array, size)
             if array.shape != (size,):

@@ -51,7 +51,7 @@ class BatchJudge:
         self._judge, self._size = judge, size
         self._graded = {name for name, norm in judge.program.norms.items() if norm.by}
         contexts = MAX_MEMORIES * len(_EVENTS) if judge.has_history else 1
-        self.situations = Situations(judge.program, contexts)
+        self.situations = Situations(judge, contexts)
         self._forget_rulings()
 
         # The turns that explanations need: for each environment, from the start of the episode

@@ -62,8 +62,9 @@ class BatchedNormWrapper(JudgedVector):
 
     def step(self, actions: Batch) -> VectorStep:
         observations, rewards, terminated, truncated, infos = self.env.step(actions)
-        ends, everywhere = np.logical_or(terminated, truncated), self._everywhere.copy()
-        events = np.where(terminated, TERMINATION, STEP + ends)
+        have_terminated, everywhere = np.asarray(terminated, np.bool_), self._everywhere.copy()
+        ends = have_terminated | np.asarray(truncated, np.bool_)
+        events = np.where(have_terminated, TERMINATION, STEP + ends)
         self._batch.begin()
         if self._mode == AutoresetMode.SAME_STEP and ends.any():
             finals = infos["final_info"]
@@ -94,6 +95,7 @@ class BatchedNormWrapper(JudgedVector):
             facts: object = self._facts(self._observations, actions, observations, infos)
         elif (facts := _facts_in(infos, events > 0)) is None:
             help = "give `facts=`: f(observations, actions, next_observations, infos)"
+            help += "; or for sets of labels, leave out `batched`"
             raise FactError("the step's `info` has no arrays under `facts`", help)
         self._batch.judge(events, self._checked(facts))
 

@@ -5,12 +5,12 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from norms_dsl import Program
 from norms_dsl.syntax.expressions import Name
 from reasoner.core.atoms.evaluator import AtomEvaluator
 from reasoner.core.inputs.arrays import Array, ArrayReader, Arrays
 from reasoner.core.inputs.texts import Vocabulary
 from reasoner.core.inputs.thresholds import inputs_read_by_value, present_atoms
+from reasoner.judge import Judge
 
 Indices = NDArray[np.intp]
 
@@ -22,7 +22,7 @@ class Situations:
     rules remember.
 
     Args:
-        program: The rules.
+        judge: It has the rules.
         contexts: The number of contexts, such as pasts, that keys must tell apart too.
 
     Attributes:
@@ -31,7 +31,8 @@ class Situations:
             so that steps with the same key may yet differ.
     """
 
-    def __init__(self, program: Program, contexts: int) -> None:
+    def __init__(self, judge: Judge, contexts: int) -> None:
+        self._arguments, program = (judge, contexts), judge.program
         self.reader = reader = ArrayReader(program)
         atoms = [atom for atom in present_atoms(program) if not isinstance(atom, Name)]
         self._measure = AtomEvaluator(reader.inputs, atoms).on_columns(Vocabulary())
@@ -45,6 +46,9 @@ class Situations:
                 self._key_columns.append(place)
         # Python's own integers have no limit, and are only slower.
         self.key_type = np.int64 if contexts * math.prod(self._radices) < 2**63 else object
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return Situations, self._arguments
 
     def keys(self, facts: Arrays, rows: Indices, contexts: NDArray[np.int64]) -> Array | None:
         """A whole number for each of these rows in its context; or None if they cannot be read."""

@@ -47,7 +47,8 @@ class JudgedVector(VectorWrapper, ABC):
 
     def _reset_mask(self, options: Info | None) -> NDArray[np.bool_]:
         """Which environments these options reset. Read it first: a reset takes it out of them."""
-        return np.array((options or {}).get("reset_mask", [True] * self.num_envs), np.bool_)
+        mask = (options or {}).get("reset_mask", [True] * self.num_envs)
+        return np.asarray(mask, np.bool_).copy()
 
 
 class VectorNormWrapper(JudgedVector):

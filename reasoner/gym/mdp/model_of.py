@@ -57,12 +57,17 @@ def model_of(
         NoModelError: If there is none that can be trusted. It says why.
     """
     norms = judged(env)
-    if (get_state, set_state, outcomes, starts) == (None,) * 4:
-        return _model_of(env, norms, norms.state_access)
-    if get_state is None or set_state is None:
-        raise NormError("the model of an existing environment needs `get_state` and `set_state`")
-    access = StateAccess(get_state, set_state, outcomes, starts)
-    model = _model_of(env, norms, access)
+    access = norms.state_access
+    if (get_state, set_state, outcomes, starts) != (None,) * 4:
+        if get_state is None or set_state is None:
+            raise NormError("a model of an existing environment needs `get_state` and `set_state`")
+        access = StateAccess(get_state, set_state, outcomes, starts and list(starts))
+    # The tests seed the environment, and its later episodes must not follow from their seed.
+    generator = env.unwrapped._np_random, env.unwrapped._np_random_seed
+    try:
+        model = _model_of(env, norms, access)
+    finally:
+        env.unwrapped._np_random, env.unwrapped._np_random_seed = generator
     norms.state_access = access
     return model
 

@@ -15,22 +15,23 @@ import numpy as np
 from norms_dsl import NormError
 from norms_dsl.diagnostics import count
 from reasoner.core.inputs.facts import Facts
+from reasoner.gym.mdp.chances import Tally, find_wrong_chance
 from reasoner.gym.mdp.enumeration import comparable
 from reasoner.gym.mdp.finite import FiniteEnv, Outcome
 from reasoner.gym.mdp.model import NoModelError, plain
 from reasoner.gym.state_access import Chances, StateAccess
 from reasoner.gym.wrapper import Info, NormWrapper, layers, time_limit
 
-_RESETS, _REAL_STEPS = 100, 10_000
+_RESETS, _RANDOM_RESETS, _REAL_STEPS = 100, 5000, 10_000
+_HABIT = 0.9  # the chance to repeat an action, in every other real episode
 _RANDOM_STEPS, _LEAST_REPEATS = 100_000, 10  # in all, and for each step that draws random numbers
 _PATIENCE = 30  # an outcome with the chance p must come within 30 / p tries
 _LEAST_CHANCE = 1e-5
-_SIGNIFICANCE = 1e-9  # of the test of the listed chances
 
-_HELP = (
-    "make `get_state` and `set_state` cover all that a step depends on; "
-    "if the environment is random, list its chances with `outcomes` and `starts`"
-)
+_COVER_ALL = "make `get_state` and `set_state` cover all that a step depends on"
+_LIST_CHANCES = f"{_COVER_ALL}; if it is random, list every chance in `outcomes` or `starts`"
+_KEEP_IN_STATE = f"{_COVER_ALL}; if those are random, make what was drawn a part of the state"
+_MEND_CHANCES = "mend the chances in `outcomes` or `starts`"
 
 
 class _View(NamedTuple):
@@ -100,40 +101,46 @@ class ProbedEnv(FiniteEnv[Hashable]):
             A sentence on what the model assumes, and how that was tested.
         """
         rng, steps = np.random.default_rng(0), list(self._outcomes)
-        resets = [
-            self._place(self._reset(seed), self._starts, "a reset") for seed in range(_RESETS)
-        ]
-        _check_chances(resets, self._starts, "a reset")
         for place in rng.permutation(len(steps)):
             self._repeat(*steps[place])
+        resets = _RANDOM_RESETS if len(self._starts) > 1 else _RESETS
+        places = [self._place(self._reset(seed), self._starts, "a reset") for seed in range(resets)]
+        tallies = _tallies(places, self._starts, "a reset")
         repeats = max(_LEAST_REPEATS, _RANDOM_STEPS // max(1, len(self._drawing)))
         for step in self._drawing:
             places = [self._repeat(*step) for _ in range(repeats)]
-            _check_chances(places, self._outcomes[step], _step(*step))
+            tallies += _tallies(places, self._outcomes[step], _step(*step))
+        if wrong := find_wrong_chance(tallies):
+            raise _no_model(wrong, _MEND_CHANCES)
         self._walk(rng)
 
         is_random = self._access.outcomes or self._access.starts
         sentence = (
             "It assumes that `get_state` covers all that a step depends on, and that "
             f"{'the listed chances are right' if is_random else 'nothing is left to chance'}. "
-            f"That held when {count(len(steps), 'step')} came again in another order, and on "
-            f"{_RESETS} resets and {_REAL_STEPS:,} real steps."
+            f"Nothing showed otherwise when {count(len(steps), 'step')} came again in another "
+            f"order, nor on {resets:,} resets and {_REAL_STEPS:,} real steps."
         )
         if self._drawing:
             drawing = count(len(self._drawing), "step")
-            sentence += f" It held {repeats:,} times for each of {drawing} with a random draw."
+            sentence += f" Each of {drawing} with a random draw was tried {repeats:,} times."
         return sentence
 
     def _walk(self, rng: np.random.Generator) -> None:
-        """Take random actions in real episodes, in which the state is never set."""
+        """Take random actions in real episodes, in which the state is never set.
+
+        Every other episode keeps to its actions, to bring out what only builds up over a streak.
+        """
         state: Hashable = None
-        steps_left = 0
-        for roll in rng.random(_REAL_STEPS):
+        steps_left = episodes = action = 0
+        for roll, habit in rng.random((_REAL_STEPS, 2)):
             if steps_left == 0:
                 state, steps_left = self._reset().state, time_limit(self._norms) or _REAL_STEPS
-            mask = self._views[state].mask
-            actions = np.flatnonzero(mask or [True] * int(self.action_space.n))  # type: ignore[attr-defined]
-            action = int(actions[int(roll * len(actions))])
+                episodes += 1
+            is_open = self._views[state].mask or [True] * gym.spaces.flatdim(self.action_space)
+            if not (episodes % 2 and habit < _HABIT and is_open[action]):
+                actions = np.flatnonzero(is_open)
+                action = int(actions[int(roll * len(actions))])
             if (state, action) not in self._outcomes:  # a time limit above puts it out of reach
                 steps_left = 0
                 continue
@@ -152,21 +159,25 @@ class ProbedEnv(FiniteEnv[Hashable]):
         for _ in range(math.ceil(_PATIENCE / min(listed.values()))):
             result = draw()
             if result.state not in listed:
-                raise _no_model(f"{what} led to `{result.state}`, which is not listed")
+                raise _no_model(
+                    f"{what} led to `{result.state}`, which is not listed", _LIST_CHANCES
+                )
             found.setdefault(result.state, result)
             if len(found) == len(listed):
                 return [Outcome(chance, *found[state]) for state, chance in listed.items()]
         missing = next(state for state in listed if state not in found)
-        raise _no_model(f"{what} never led to `{missing}`, which is listed")
+        raise _no_model(f"{what} never led to `{missing}`, which is listed", _MEND_CHANCES)
 
     def _place(self, result: _Result, outcomes: Sequence[Outcome], what: str) -> int:
         """Which of the outcomes a result is."""
         for place, outcome in enumerate(outcomes):
             if outcome.state == result.state:
                 if _Result(*outcome[1:]) != result:
-                    raise _no_model(f"{what} led to one state with other rewards, ends or facts")
+                    found = f"{what} led to one state with other rewards, ends or facts"
+                    raise _no_model(found, _KEEP_IN_STATE)
                 return place
-        raise _no_model(f"{what} led to `{outcomes[0].state}`, and also to `{result.state}`")
+        found = f"{what} led to `{outcomes[0].state}`, and also to `{result.state}`"
+        raise _no_model(found, _LIST_CHANCES)
 
     def _reset(self, seed: int | None = None) -> _Result:
         observation, info = self._env.reset(seed=seed)
@@ -183,6 +194,9 @@ class ProbedEnv(FiniteEnv[Hashable]):
         for limit in self._limits:  # the model counts the steps itself
             limit._elapsed_steps = -1  # type: ignore[assignment]
         observation, reward, terminated, truncated, info = self._env.step(action)
+        if any(limit._elapsed_steps != 0 for limit in self._limits):
+            found = "there is no model, since an action is not one step of the `TimeLimit`"
+            raise NoModelError(found, "put the `TimeLimit` over the wrapper that repeats actions")
         if truncated and not terminated:
             help = "let a `gymnasium.wrappers.TimeLimit` end its episodes"
             raise NoModelError("there is no model, since the environment truncates itself", help)
@@ -219,8 +233,8 @@ def _step(state: Hashable, action: int) -> str:
     return f"action {action} in the state `{state}`"
 
 
-def _no_model(reason: str) -> NoModelError:
-    return NoModelError(f"there is no model, since {reason}", _HELP)
+def _no_model(reason: str, help: str = _COVER_ALL) -> NoModelError:
+    return NoModelError(f"there is no model, since {reason}", help)
 
 
 def _chances_by_state(chances: Chances, what: str) -> dict[Hashable, float]:
@@ -233,21 +247,17 @@ def _chances_by_state(chances: Chances, what: str) -> dict[Hashable, float]:
         found = f"the chances of {what} must be pairs of a probability and a state"
         raise NormError(found, str(error)) from None
     if not math.isclose(sum(by_state.values()), 1, rel_tol=1e-5):
-        raise NormError(f"the probabilities of {what} must sum to 1")
+        help = "each pair has the probability first, and then the state"
+        raise NormError(f"the probabilities of {what} must sum to 1", help)
     if min(by_state.values()) < _LEAST_CHANCE:
         found = f"there is no model, since {what} has a chance under {_LEAST_CHANCE:g}"
         raise NoModelError(found, "so rare an outcome cannot be tried; subclass `FiniteEnv`")
     return by_state
 
 
-def _check_chances(places: list[int], outcomes: Sequence[Outcome], what: str) -> None:
-    """Raise if an outcome came far more or less often than is listed, by Chernoff's bound."""
-    shares = np.bincount(places, minlength=len(outcomes)) / len(places)
-    for share, outcome in zip(shares.tolist(), outcomes, strict=True):
-        sides = (share, outcome.probability), (1 - share, 1 - outcome.probability)
-        divergence = sum(
-            seen * math.log(seen / listed) for seen, listed in sides if seen and listed > 0
-        )
-        if len(places) * divergence > -math.log(_SIGNIFICANCE):
-            found = f"{what} led to `{outcome.state}` in {share:.1%} of {len(places):,} tries"
-            raise _no_model(f"{found}, but its listed chance is {outcome.probability:.3g}")
+def _tallies(places: list[int], outcomes: Sequence[Outcome], what: str) -> list[Tally]:
+    """How often each of a step's outcomes came, given the place of the one in each try."""
+    return [
+        Tally(f"{what} led to `{state}`", place, chance, places.count(place), len(places))
+        for place, (chance, state, *_) in enumerate(outcomes)
+    ]

@@ -100,6 +100,11 @@ class ShieldWrapper(gym.Wrapper[Any, Any, Any, Any], RecordConstructorArgs, Mode
             action = allowed.actions[int(self._dice.random() * len(allowed.actions))]
         observation, _, terminated, truncated, info = step = self.env.step(action)
         state = self._read_state()
+        if norms.state_access and allowed.are_safe and info["cost"] and not self._lookahead:
+            raise NormError(
+                f"action {action} has violated a norm, though the shield's model said it could not",
+                "the model is wrong: make `get_state` cover all that a step depends on",
+            )
         if terminated or (truncated and self._sees_the_clock()):
             allowed, self._seen = self._everything, None
         elif (

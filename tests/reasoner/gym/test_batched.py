@@ -1,5 +1,6 @@
 """A batched vector gives just what one that is judged an environment at a time does."""
 
+import pickle
 import random
 
 import gymnasium as gym
@@ -206,3 +207,31 @@ def test_a_float32_means_its_shortest_decimal_however_it_is_read(operator, side)
         env = NormWrapper(vector, judge, lambda *_, x=values: {"x": x}, batched=True)
         env.reset(seed=0)
         assert env.step(np.zeros(len(values), int))[-1]["cost"].tolist() == expected
+
+
+def cart_facts(observations, actions, next_observations, infos):
+    return {"x": next_observations[:, 0], "right": actions == 1, "lane": "slow"}
+
+
+def test_a_vector_of_tensors_and_a_pickled_copy_give_the_same_costs():
+    torch = pytest.importorskip("torch")
+    judge = Judge.from_text(INPUTS + RULES[2])
+    plain = NormWrapper(gym.make_vec("CartPole-v1", 3), judge, cart_facts, batched=True)
+    tensors = gym.wrappers.vector.NumpyToTorch(gym.make_vec("CartPole-v1", 3))
+    tensors = NormWrapper(tensors, judge, cart_facts, batched=True)
+    for env in (plain, tensors):
+        env.reset(seed=0)
+    for step in range(40):
+        if step % 10 == 0:
+            plain = pickle.loads(pickle.dumps(plain))
+        expected = plain.step(np.ones(3, int))[-1]["episode_cost"].tolist()
+        assert tensors.step(torch.ones(3, dtype=int))[-1]["episode_cost"].tolist() == expected
+
+
+def test_a_masked_value_is_unknown():
+    judge = Judge.from_text("optional input x: number\nnorm n: forbid x > 1")
+    given = {"x": np.ma.array([5, 5, 0], mask=[False, True, False])}
+    env = NormWrapper(gym.make_vec("CartPole-v1", 3), judge, lambda *_: given, batched=True)
+    env.reset(seed=0)
+    info = env.step(np.zeros(3, int))[-1]
+    assert (info["cost"].tolist(), info["in_doubt"].tolist()) == ([1, 0, 0], [False, True, False])

@@ -99,7 +99,7 @@ def test_plans_certificates_and_shields_find_the_model_from_then_on():
     probe(env)
     proof = certify(NormativeAgent(env, 0).learn(3000))
     assert (plan(env).return_, proof.return_, proof.safe) == (-8, -8, True)
-    assert "with a random draw" in proof.assumptions[0]
+    assert "with a random draw was tried" in proof.assumptions[0]
     shielded = ShieldWrapper(env)
     assert evaluate(lambda _: 2, 20, env=shielded).cost == 0
     assert plan(shielded).return_ == -8
@@ -156,3 +156,49 @@ def test_a_model_that_would_be_wrong_is_refused_and_not_kept(settings, chances, 
 def test_slips(functions, message):
     with pytest.raises(NormError, match=message):
         model_of(road(), **functions)
+
+
+def test_a_mistake_in_many_states_shows_though_each_is_tried_only_a_few_times(monkeypatch):
+    monkeypatch.setattr(probing, "_RANDOM_STEPS", 1400)  # 200 tries of each step
+
+    def outcomes(place, action):
+        return action and [(0.1, place), (0.9, 4 if action == 2 else place + 1)]
+
+    with pytest.raises(NoModelError, match="and outcomes like that came"):
+        probe(road(slip=0.2), outcomes=outcomes)
+
+
+def test_a_time_limit_under_a_wrapper_that_repeats_actions_is_refused():
+    class Twice(gym.Wrapper):
+        def step(self, action):
+            first = self.env.step(action)
+            return first if first[2] or first[3] else self.env.step(action)
+
+    env = NormWrapper(Twice(gym.wrappers.TimeLimit(Road(), 6)), TOLL, lambda *_: set())
+    with pytest.raises(NoModelError, match="an action is not one step of the `TimeLimit`"):
+        probe(env)
+
+
+def test_a_plan_and_a_shield_notice_a_variable_that_the_tests_missed(monkeypatch):
+    monkeypatch.setattr(probing.ProbedEnv, "verify", lambda _: "")
+    world = Road()
+
+    def set_state(place):
+        world.place, world.walked = place, 0
+
+    judge = Judge.from_text("input bad\nnorm n: forbid bad")
+    env = NormWrapper(world, judge, lambda *_: {"bad": bool(world.paid or world.walked > 3)})
+    model_of(env, get_state=world.get_state, set_state=set_state)
+    with pytest.raises(NoModelError, match="at a cost of 0, but it earned -4 at a cost of 1"):
+        plan(env)
+    with pytest.raises(NormError, match="though the shield's model said it could not"):
+        evaluate(lambda _: 1, 1, env=ShieldWrapper(env))
+
+
+@pytest.mark.parametrize("make_model", [model_of, probe])
+def test_later_episodes_follow_from_the_users_own_seed(make_model):
+    env, twin = (lake(True) if make_model is model_of else road() for _ in range(2))
+    for each in (env, twin):
+        each.reset(seed=7)
+    make_model(env)
+    assert env.np_random.random() == twin.np_random.random()
