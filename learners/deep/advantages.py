@@ -10,7 +10,8 @@ from torch import Tensor
 
 from learners.deep.policy import DeepPolicy
 from learners.deep.rollouts import Rollout
-from reasoner.gym.experience import Experience, Flags, Floats
+from reasoner.gym.experience import Flags, Floats
+from reasoner.gym.multipliers import Multipliers
 
 # GAE's lambda trades the critic's errors against the world's noise. It is the usual one in a calm
 # world, and lower in a noisy one. Noise is the spread of the temporal-difference errors, as a share
@@ -18,6 +19,7 @@ from reasoner.gym.experience import Experience, Flags, Floats
 CALM_LAMBDA, NOISY_LAMBDA = 0.95, 0.7
 _CALM, _NOISY, _ROLLOUTS = 0.008, 0.016, 64
 
+_EXPERIENCED = 200_000  # steps; a critic with no discount is too slow to start with
 _CURIOSITY = 0.03  # of the range of returns: the bonus for a state that is one deviation out
 
 
@@ -40,10 +42,16 @@ class AdvantageEstimator:
 
     See Schulman et al., "High-dimensional continuous control using generalized advantage
     estimation", 2016.
+
+    A higher rank can force a violation of a lower one. Under a discount, a delay looks like
+    avoiding it, and an agent slowly learns to wait for ever. So once the critic is experienced, the
+    violations below the highest rank count in full, up to the episode's end.
     """
 
-    def __init__(self, policy: DeepPolicy, experience: Experience, discount: float) -> None:
-        self._policy, self._experience, self._discount = policy, experience, discount
+    def __init__(self, policy: DeepPolicy, multipliers: Multipliers, discount: float) -> None:
+        self._policy, self._experience = policy, multipliers.experience
+        self._discounts = np.full(1 + policy.ranks, discount)  # by signal
+        self._lower_ranks = slice(2, 1 + len(multipliers.ranks.violations))
         self._noises = deque([0.0] * _ROLLOUTS, maxlen=_ROLLOUTS)
 
     @torch.no_grad()
@@ -56,6 +64,8 @@ class AdvantageEstimator:
         raw_rows = self._policy.tensor(rollout.rows.reshape(steps, -1))
         network.update_scaler(raw_rows)
         rows = network.standardise(raw_rows)
+        if network.scaler.count > _EXPERIENCED:
+            self._discounts[self._lower_ranks] = 1
 
         # Costs are counted in typical violations, so that the scale of the weights is no matter.
         signals = rollout.signals / np.append(1, experience.typical_costs)
@@ -65,10 +75,11 @@ class AdvantageEstimator:
             signals[..., 0] += bonus.reshape(rollout.ends.shape)
 
         values = network.values(rows).numpy(force=True).reshape(signals.shape)
-        errors = signals + self._discount * self._next_values(rollout, values) - values
+        next_values = self._next_values(rollout, values)
+        errors = signals + self._discounts.astype(values.dtype) * next_values - values
         self._noises.append(float(errors[..., 0].std()) / experience.return_range)
         gae_lambda = np.interp(median(self._noises), (_CALM, _NOISY), (CALM_LAMBDA, NOISY_LAMBDA))
-        advantages = discounted_sums(errors, rollout.ends, self._discount * float(gae_lambda))
+        advantages = discounted_sums(errors, rollout.ends, self._discounts * gae_lambda)
         return Estimates(rows, values.reshape(steps, -1), advantages.reshape(steps, -1))
 
     def _next_values(self, rollout: Rollout, values: Floats) -> Floats:
@@ -78,12 +89,13 @@ class AdvantageEstimator:
             network, (steps, workers) = self._policy.network, zip(*rollout.cuts, strict=True)
             rows = network.standardise(self._policy.tensor(np.stack(rollout.rows_after_cuts)))
             next_values[steps, workers] = network.values(rows).numpy(force=True)
+        next_values[rollout.ends[..., None] & (self._discounts == 1)] = 0
         return next_values
 
 
-def discounted_sums(terms: Floats, ends: Flags, factor: float) -> Floats:
+def discounted_sums(terms: Floats, ends: Flags, factors: Floats) -> Floats:
     """For each step and worker, the discounted sum of the terms from there to its episode's end."""
     sums, goes_on = terms.copy(), ~ends[..., None]
     for step in reversed(range(len(terms) - 1)):
-        sums[step] += factor * goes_on[step] * sums[step + 1]
+        sums[step] += factors * goes_on[step] * sums[step + 1]
     return sums

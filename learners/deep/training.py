@@ -59,7 +59,7 @@ def train(
     rounds, experience = rounds_in(steps), multipliers.experience
     lengths = np.diff(np.linspace(0, math.ceil(steps / len(workers)), rounds + 1, dtype=int))
     optimiser = torch.optim.Adam(policy.network.parameters(), eps=1e-5, fused=True)
-    estimate = AdvantageEstimator(policy, experience, discount)
+    estimate = AdvantageEstimator(policy, multipliers, discount)
     is_first_run, speed = policy.network.is_untrained, math.log(_PRICE_GROWTH) / rounds
     for worker in workers:
         worker.reset(int(rng.integers(2**31)))

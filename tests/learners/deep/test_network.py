@@ -11,10 +11,13 @@ from torch import nn
 
 from learners import DeepNormativeAgent
 from learners.deep.actions import distribution_over
-from learners.deep.advantages import discounted_sums
+from learners.deep.advantages import AdvantageEstimator, discounted_sums
 from learners.deep.policy import DeepPolicy
+from learners.deep.rollouts import Worker, roll_out
 from reasoner import NormError
-from tests.learners.deep.worlds import MIXED, Lever, lever, mixed_lever, mixed_observations
+from reasoner.gym.multipliers import Multipliers
+from reasoner.gym.ranks import Ranks
+from tests.learners.deep.worlds import MIXED, Lever, lever, mixed_lever, mixed_observations, road
 
 
 @pytest.mark.parametrize("space", [spaces.Discrete(3), spaces.MultiDiscrete([2, 3])])
@@ -125,3 +128,18 @@ def test_the_users_own_encoder_is_trained_saved_and_loaded(tmp_path):
 def test_slips_with_an_encoder(encoder, message):
     with pytest.raises(NormError, match=message):
         DeepNormativeAgent(lever, encoder=encoder)
+
+
+@pytest.mark.parametrize(("steps_so_far", "share"), [(0, 0.5), (10**6, 1)])
+def test_an_experienced_agent_gains_nothing_by_putting_off_a_lower_violation(steps_so_far, share):
+    """The critic expects a cost of 1 in each rank, whatever the state. A step then only waits."""
+    env = road()
+    multipliers = Multipliers(Ranks.of(env.judge), envs=1)
+    policy, worker = DeepPolicy(env, None, 2, 0), Worker(env, multipliers.ranks)
+    policy.network.popart.mean[1:] = 1
+    policy.network.scaler.count += steps_so_far
+    worker.reset()
+    worker.step(0)
+    rollout = roll_out([worker], policy, 1, np.random.default_rng(0))
+    estimates = AdvantageEstimator(policy, multipliers, 0.5)(rollout, is_curious=False)
+    assert estimates.advantages[0, 1:].tolist() == [-0.5, share - 1]
