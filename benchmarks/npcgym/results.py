@@ -21,7 +21,8 @@ def table(runs: Runs) -> str:
     lines = [_line("Task", "Learner", "Steps", "Score", "Violations, by rank")]
     for name, task in TASKS.items():
         own = sorted((key, run) for key, run in runs.items() if key[0] == name)
-        if own and (published := task.published):
+        if own:
+            published = task.published
             figures = f"{published.steps:,}", f"{published.score:,.0f}"
             lines.append(_line(name, "published", *figures, _listed(published.violations)))
         for (_, learner, seed), run in own:
@@ -52,9 +53,9 @@ def plot_curves(runs: Runs, path: Path) -> None:
                 colour, style = _STYLES[learner]
                 (legend[_NAMES[learner]],) = above.plot(steps, scores, style, color=colour)
                 below.plot(steps, violations, style, color=colour)
-        if published := TASKS[name].published:
-            legend["published, greedy"] = above.axhline(published.score, color="black", ls=":")
-            below.axhline(sum(published.violations), color="black", ls=":")
+        published = TASKS[name].published
+        legend["published, greedy"] = above.axhline(published.score, color="black", ls=":")
+        below.axhline(sum(published.violations), color="black", ls=":")
         above.set_title(name)
         below.set_yscale("symlog", linthresh=0.01)
         below.set_yticks([0, 0.01, 0.1, 1], ["0", "0.01", "0.1", "1"])

@@ -27,14 +27,14 @@ class Task(NamedTuple):
 
     Attributes:
         make_env: Makes the environment.
-        published: The published result, if there is one.
+        published: The published result.
         penalties: By norm, the published penalty for a violation. They are the peer's.
         steps: Our steps of training.
         seeds: The number of our runs. The peer has one.
     """
 
     make_env: Callable[[], gym.Env]
-    published: Figures | None
+    published: Figures
     penalties: dict[str, float]
     steps: int
     seeds: int
