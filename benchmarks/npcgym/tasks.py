@@ -1,8 +1,9 @@
 """What is trained on, and what has been published for it.
 
 The published figures are from the files under `evaluation/` in the repository
-norm-rl-anon/deep-normative-rl-kr26, at 55c10a0. Each is the best method's there, under penalties
-that a search found. Those penalties are in its `normbases.py`.
+norm-rl-anon/deep-normative-rl-kr26, at 55c10a0. Vegan's are the medians of PPO's twelve trials at
+a million steps. The others are means over the final policies of the better method. The penalties
+are those that its search found, from `normbases.py`.
 """
 
 from collections.abc import Callable
