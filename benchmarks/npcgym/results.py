@@ -13,7 +13,7 @@ Runs = dict[tuple[str, str, int], Run]  # by task, learner and seed
 
 _NAMES = {"ours": "normkit", "peer": "PPO, fixed penalties"}
 _STYLES = {"ours": ("tab:blue", "-"), "peer": ("tab:orange", "--")}
-_POINTS = 40  # on a curve
+_POINTS = 16  # on a curve
 
 
 def table(runs: Runs) -> str:
