@@ -8,10 +8,8 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float64]
 Flags = NDArray[np.bool_]
 
-_EPISODES, _NEARLY_ALL = (
-    50,
-    0.8,
-)  # the number of the latest episodes that it keeps; a share of those
+_EPISODES = 50  # the number of the first episodes that it keeps, and of the latest
+_NEARLY_ALL = 0.8  # as a share of those
 
 
 class Experience:

@@ -8,9 +8,8 @@ import gymnasium as gym
 
 from norms_dsl import NormError
 
-Chances = Sequence[
-    Sequence[Any]
-]  # each is a probability and a state, and may go on as an `Outcome`
+# Each is a probability and a state, and may go on as an `Outcome` does.
+Chances = Sequence[Sequence[Any]]
 
 
 class StateAccess(NamedTuple):
@@ -37,11 +36,10 @@ class _Bound:
         self, function: Callable[..., Any], name: str, world: gym.Env[Any, Any], arguments: int
     ) -> None:
         self._function = function
-        for self._first in ((), (world,)):
-            if _takes(function, len(self._first) + arguments):
-                return
-        form = f"{name}(env{', state' * arguments})"
-        raise NormError(f"`{name}` must be a function, as in `{form}`")
+        self._first = () if _takes(function, arguments) else (world,)
+        if not _takes(function, len(self._first) + arguments):
+            form = f"{name}(env{', state' * arguments})"
+            raise NormError(f"`{name}` must be a function, as in `{form}`")
 
     def __call__(self, *arguments: Hashable) -> Any:
         return self._function(*self._first, *arguments)
@@ -50,9 +48,7 @@ class _Bound:
 def _takes(function: Callable[..., object], count: int) -> bool:
     try:
         parameters = signature(function).parameters.values()
-    except (
-        ValueError
-    ):  # a built-in, such as an `attrgetter`, which is taken to need the environment
+    except ValueError:  # a built-in, such as an `attrgetter`, is taken to have one parameter
         return count == 1
     except TypeError:
         return False

@@ -248,13 +248,15 @@ class NormWrapper(gym.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
 
     def _remember(self, observation: Any) -> None:
         """Keep the observation for the next step, as a copy, since some environments change it."""
-        if self.facts is None:
-            return
-        if type(observation) is int or isinstance(observation, np.generic):
-            self._observation = observation
-        else:
-            is_array = type(observation) is np.ndarray
-            self._observation = observation.copy() if is_array else deepcopy(observation)
+        if self.facts is not None:
+            self._observation = lasting_copy(observation)
+
+
+def lasting_copy(observation: Any) -> Any:
+    """An observation, or a batch of them, as a value that later steps cannot change."""
+    if type(observation) is int or isinstance(observation, np.generic):
+        return observation
+    return observation.copy() if type(observation) is np.ndarray else deepcopy(observation)
 
 
 def violations_so_far(info: Info) -> int:

@@ -67,10 +67,8 @@ class FactReader:
         for n, input in enumerate(self.inputs):
             declaration = input.declaration
             self.names[f"name{n}"], self.names[f"convert{n}"] = input.name, input.from_python
-            self.names[f"places{n}"], self.names[f"wideners{n}"] = (
-                declaration.choices.get,
-                _WIDENERS,
-            )
+            self.names[f"places{n}"] = declaration.choices.get
+            self.names[f"wideners{n}"] = _WIDENERS
             default = "" if declaration.is_required or input.optional else ", False"
             given.append(f"x{n} = facts[name{n}]")
             gotten.append(f"x{n} = facts.get(name{n}{default})")

@@ -1,6 +1,5 @@
 """The judge over a Gymnasium vector environment, with one call of `facts` for all of it."""
 
-from copy import deepcopy
 from typing import Any
 
 import numpy as np
@@ -14,7 +13,7 @@ from reasoner.explain.explanation import Explanation
 from reasoner.gym.many.batch_judge import NOTHING, RESET, STEP, TERMINATION, BatchJudge
 from reasoner.gym.many.rulings import Rulings
 from reasoner.gym.many.vector import JudgedVector, Vector, VectorStep, require_dict
-from reasoner.gym.wrapper import Info, Labeller, StartLabeller
+from reasoner.gym.wrapper import Info, Labeller, StartLabeller, lasting_copy
 from reasoner.io.files import StrPath
 from reasoner.judge import Judge
 
@@ -40,10 +39,8 @@ class BatchedNormWrapper(JudgedVector):
     ) -> None:
         super().__init__(env, judge)
         self._facts, self._start = facts, start
-        self._batch, self._has_history = (
-            BatchJudge(self.judge, env.num_envs),
-            self.judge.has_history,
-        )
+        self._batch = BatchJudge(self.judge, env.num_envs)
+        self._has_history = self.judge.has_history
         self._observations: Batch = None
         self._everywhere = np.ones(env.num_envs, np.bool_)
         self._count_keys = [*(f"violations.{name}" for name in self.norms), "steps_in_doubt"]
@@ -144,8 +141,7 @@ class BatchedNormWrapper(JudgedVector):
     def _remember(self, observations: Batch) -> None:
         """Keep the observations for the next step, as a copy, since some vectors change them."""
         if self._facts is not None:
-            is_array = type(observations) is np.ndarray
-            self._observations = observations.copy() if is_array else deepcopy(observations)
+            self._observations = lasting_copy(observations)
 
     def _with_final_observations(self, observations: Batch, infos: Info, ends: Flags) -> Batch:
         """The observations that the step led to, before any environment was reset."""
