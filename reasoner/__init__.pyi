@@ -11,6 +11,7 @@ from .errors import (
     TimeLimitError as TimeLimitError,
 )
 from .history.monitor.monitor import Duty as Duty, Monitor as Monitor
+from .history.stream.event_stream import EventStream as EventStream
 from .io.time_limit import time_limit as time_limit
 from .judge import Judge as Judge
 from .tables.table import Table as Table

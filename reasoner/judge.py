@@ -1,6 +1,7 @@
 """The judge: facts in, a verdict out."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from datetime import timedelta
 from functools import partial
 from marshal import dumps
 from operator import itemgetter
@@ -9,7 +10,7 @@ from typing import TYPE_CHECKING, Any, NoReturn, Self
 from norms_dsl import NormError, Program, load_file, load_text, stored
 from norms_dsl.circuit import Circuit
 from norms_dsl.syntax.printer import show, show_rule
-from reasoner.core.engine import Engine
+from reasoner.core.engine import CACHE_SIZE, Engine
 from reasoner.core.inputs.facts import Facts
 from reasoner.core.overrides import Overrides
 from reasoner.core.trace import Trace
@@ -31,7 +32,8 @@ if TYPE_CHECKING:
     from reasoner.explain.explanation import Explanation
     from reasoner.history.log.replay import Replayed
     from reasoner.history.monitor.monitor import Monitor
-    from reasoner.history.monitor.network import Wiring
+    from reasoner.history.monitor.wiring import Wiring
+    from reasoner.history.stream.event_stream import EventStream
 
 # Facts are remembered by their `marshal` bytes, which tell True from 1 and 1.0 where a dict's keys
 # would not. This version of the format depends on values alone.
@@ -56,7 +58,7 @@ class Judge:
     `cache_size` situations, and as many for each debate; fewer if they would take much memory.
     """
 
-    def __init__(self, program: Program, cache_size: int = 2**16) -> None:
+    def __init__(self, program: Program, cache_size: int = CACHE_SIZE) -> None:
         if not isinstance(program, Program):
             raise TypeError("make a judge with `Judge.from_file(path)` or `Judge.from_text(text)`")
         self.program, self._cache_size = program, cache_size
@@ -162,8 +164,15 @@ class Judge:
         ways = partial(self, overrides=overrides), partial(self.trace, overrides=overrides)
         return advise(Situation(self._engine, shared, *ways), choose, options, overrides)
 
-    def monitor(self, exact_groups: bool = False, loose_groups: bool = False) -> "Monitor":
-        """A new monitor, which judges the steps of cases one at a time, and remembers them.
+    def monitor(
+        self,
+        exact_groups: bool = False,
+        loose_groups: bool = False,
+        *,
+        resume: StrPath | None = None,
+        drop: Sequence[str] = (),
+    ) -> "Monitor":
+        """A monitor, which judges the steps of cases one at a time, and remembers them.
 
         By default, it refuses a step whose `text` case differs from a known one only in letter
         case.
@@ -172,14 +181,87 @@ class Judge:
             exact_groups: Make `case` and `per` keep apart texts that differ in letter case or
                 outer spaces.
             loose_groups: Make `case` take such texts to be one.
+            resume: A file that `Monitor.save` wrote, to go on from. If the rules have been edited
+                since, the monitor's `upgrade` says what it kept, began and dropped.
+            drop: The norms whose open duties in that file are to be given up.
+
+        Raises:
+            NormError: If that file is damaged, or has open duties that cannot go on under these
+                rules and are not to be dropped.
         """
         from reasoner.history.monitor.monitor import Monitor
-        from reasoner.history.monitor.network import Wiring
+
+        groups = groups_for(exact_groups, loose_groups)
+        if resume is not None:
+            from reasoner.history.monitor.resuming import resume_file
+
+            return resume_file(resume, self.program, groups, _names(drop))
+        if drop:
+            raise NormError("`drop` goes only with `resume`")
+        return Monitor(self._wiring(groups))
+
+    def stream(
+        self,
+        state: StrPath | None = None,
+        *,
+        id: str | None = None,
+        lateness: timedelta | str | None = None,
+        drop: Sequence[str] = (),
+        exact_groups: bool = False,
+        loose_groups: bool = False,
+        dates: str | None = None,
+        time_format: Sequence[str] = (),
+        warn: Callable[[str], None] | None = None,
+        refuse: Callable[[FactError], None] | None = None,
+    ) -> "EventStream":
+        """A monitor for a stream of events, which does all that `norm monitor` does.
+
+        Args:
+            state: A file in which it keeps all that it knows, and from which it goes on.
+            id: The field that identifies an event. One that it has had is ignored.
+            lateness: How long to hold events back, to put them in order; as in `"5m"`.
+            drop: The norms whose open duties in the state are to be given up.
+            exact_groups: As for `monitor`.
+            loose_groups: As for `monitor`.
+            dates: As for a `Table`.
+            time_format: As for a `Table`.
+            warn: It is called with each warning. By default, that is one of Python's.
+            refuse: It is called with the error for each event that cannot be taken. By default,
+                that is a warning too.
+
+        Raises:
+            NormError: If the state is in use or damaged, or has open duties that cannot go on
+                under these rules and are not to be dropped.
+        """
+        from reasoner.history.stream.event_stream import EventStream
+
+        return EventStream(
+            self.program,
+            state,
+            id=id,
+            lateness=lateness,
+            drop=_names(drop),
+            exact_groups=exact_groups,
+            loose_groups=loose_groups,
+            dates=dates,
+            time_format=_names(time_format),
+            warn=warn,
+            refuse=refuse,
+        )
+
+    def simulated_monitor(self) -> "Monitor":
+        """A new monitor for steps that are made up, whose clock may leap years ahead."""
+        from reasoner.history.monitor.monitor import Monitor
+
+        return Monitor(self._wiring("strict"), is_simulated=True)
+
+    def _wiring(self, groups: Groups) -> "Wiring":
+        from reasoner.history.monitor.wiring import Wiring
         from reasoner.history.plan import Plan
 
-        if (groups := groups_for(exact_groups, loose_groups)) not in self._wirings:
+        if groups not in self._wirings:
             self._wirings[groups] = Wiring(Plan(self._engine, groups))
-        return Monitor(self._wirings[groups])
+        return self._wirings[groups]
 
     def replay(
         self,

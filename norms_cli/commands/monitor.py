@@ -1,8 +1,9 @@
 """`norm monitor`: a stream of events, judged as they come."""
 
+import io
 import math
 import sys
-from typing import Any
+from typing import Any, cast
 
 import click
 
@@ -10,17 +11,22 @@ from norms_cli.options import common
 from norms_cli.options.declaring import option
 from norms_cli.stopping import stopping_after
 from norms_cli.terminal import BAD_INPUT, complain, exit_status, paint, warn
-from norms_dsl import NormError
 from norms_dsl.diagnostics import printable
-from reasoner import FactError
 from reasoner.explain.text import show_cost
-from reasoner.history.stream import EventStream, lines_of
+from reasoner.history.stream.event_stream import EventStream
+from reasoner.history.stream.findings import Finding
+from reasoner.history.stream.lines import batches_of
 from reasoner.io.files import standard_input
 from reasoner.io.json_text import to_json
 
 
 @click.command("monitor")
 @click.argument("file")
+@option("--state PATH", "Keep all that it knows in this file, and go on from there.")
+@option("--id FIELD", "Ignore an event whose FIELD it has had before.")
+@option("--lateness DURATION", "Hold events back this long, as in 5m, to put them in order.")
+@option("--flush", "With --state, take the events that are held back when the input ends.")
+@option("--drop NORM...", "Give up this norm's open duties in the state.")
 @common.exact_groups
 @common.loose_groups
 @common.dates
@@ -30,39 +36,57 @@ from reasoner.io.json_text import to_json
 @option("--json", "Write JSON Lines to a terminal too.", to="as_json")
 def command(
     file: str,
-    exact_groups: bool,
-    loose_groups: bool,
-    dates: str | None,
-    time_format: tuple[str, ...],
+    state: str | None,
+    flush: bool,
     time_limit: float | None,
     semantics: str | None,
     as_json: bool,
+    **settings: Any,
 ) -> None:
     """Judge JSON Lines from standard input, and write each finding as it happens.
 
-    A line is one step's facts, or {"@advance": TIME}, or {"@close": CASE}. A bad line is reported
-    and skipped. Exits 2 if there was one, else 1 on a violation, and else 3 if a norm was in doubt.
+    A line is one step's facts, or {"@advance": TIME}, or {"@close": CASE}. A bad line is reported,
+    and leaves its case's open duties in doubt. Exits 2 if there was one, else 1 on a violation, and
+    else 3 if a norm was in doubt.
     """
-    monitor = common.open_judge(file, semantics).monitor(exact_groups, loose_groups)
-    stream = EventStream(monitor, warn, dates, time_format)
-    is_text = sys.stdout.isatty() and not as_json
-    statuses, has_faults = set[str](), False
-    with stopping_after(time_limit or math.inf):
-        for number, line in enumerate(lines_of(standard_input()), 1):
-            try:
-                findings = stream.take(line)
-            except FactError as error:
-                complain(NormError(f"line {number}: {error.message}", error.help))
-                has_faults, findings = True, []
-            for finding in findings:
-                statuses.add(finding["status"])
-                finding = {"line": number, **finding}
-                click.echo(_sentence(finding)) if is_text else print(to_json(finding, None))
-            if findings:
-                sys.stdout.flush()
-    if pending := len(monitor.duties):
-        click.echo(f"Duties still open at the end of the input: {pending:,}", err=True)
-    raise SystemExit(BAD_INPUT if has_faults else exit_status("violated" in statuses, statuses))
+    judge, source = common.open_judge(file, semantics), cast(io.BufferedIOBase, standard_input())
+    is_text, statuses = sys.stdout.isatty() and not as_json, set[object]()
+
+    def write(findings: list[Finding]) -> None:
+        if findings:
+            statuses.update(finding["status"] for finding in findings)
+            lines = (_sentence(x) if is_text else to_json(x, None) for x in findings)
+            click.echo("\n".join(lines))
+            stream.confirm()
+
+    with (
+        stopping_after(time_limit or math.inf),
+        judge.stream(state, **settings, warn=warn, refuse=complain) as stream,
+    ):
+        if stream.monitor.upgrade:
+            _note(str(stream.monitor.upgrade))
+        write(stream.take())  # what an earlier run found, and may not have written
+        for lines, unfinished in batches_of(source):
+            write(stream.take(lines))
+            if unfinished:
+                write(stream.take_last(unfinished))
+        if stream.held and (flush or state is None):
+            write(stream.flush())
+    _say_what_is_left(stream)
+    raise SystemExit(BAD_INPUT if stream.refused else exit_status("violated" in statuses, statuses))
+
+
+def _note(text: str) -> None:
+    click.echo(printable(text), err=True)
+
+
+def _say_what_is_left(stream: EventStream) -> None:
+    if stream.repeated:
+        _note(f"Lines ignored, as they had been taken before: {stream.repeated:,}")
+    if stream.held:
+        _note(f"Lines held back for the next run, or for --flush: {stream.held:,}")
+    if pending := stream.monitor.network.open_duties:
+        _note(f"Duties still open at the end of the input: {pending:,}")
 
 
 def _sentence(finding: dict[str, Any]) -> str:

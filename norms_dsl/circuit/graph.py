@@ -8,13 +8,13 @@ conditions are vertices too, and the atom depends on them.
 """
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from norms_dsl.graphs import reachable
 from norms_dsl.source import Span
-from norms_dsl.syntax.expressions import Ages, Expr, Match, Recalled
+from norms_dsl.syntax.expressions import Ages, Expr, Match, Recalled, names_in
 from norms_dsl.syntax.statements import Input, Modality
 
 
@@ -244,6 +244,23 @@ class Circuit:
                 return [*node.triggers, *node.conduct, *sources, *node.guards.values(), *timing]
             case atom:
                 return atom.recalls
+
+    def behind(self, parts: Iterable[Part]) -> list[Part]:
+        """Some conditions and values, with all that they read, at this step or an earlier one."""
+
+        def read_by(part: Part) -> Iterable[Part]:
+            if not isinstance(part, int):
+                terms = (self.terms[name] for name in names_in(part) if name in self.terms)
+                return [own for term in terms for own in term.parts]
+            vertex = self.vertices[part]
+            return [*self.operands(part), *([vertex.expr] if isinstance(vertex, Atom) else [])]
+
+        return list(reachable(parts, read_by))
+
+    def terms_behind(self, parts: Iterable[Part]) -> set[str]:
+        """The names of the terms on which some conditions and values depend."""
+        values = (part for part in self.behind(parts) if not isinstance(part, int))
+        return self.terms.keys() & names_in(*values).keys()
 
     def debate_of(self, name: str) -> list[str]:
         """This node, and each one from which attacks and supports lead to it."""

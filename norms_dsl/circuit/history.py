@@ -1,9 +1,9 @@
 """The part of a program that decides what is remembered of a case."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
-from norms_dsl.circuit.graph import Atom, Gate, Part
+from norms_dsl.circuit.graph import Atom, Circuit, Gate, Node, Part
 from norms_dsl.circuit.wiring import circuit_of
 from norms_dsl.graphs import reachable
 from norms_dsl.program import Program
@@ -41,6 +41,35 @@ def what_is_remembered(program: Program) -> Iterator[Any]:
             written = duties.pause_match and duties.pause_match.written
             yield places[duties.pause], written and show_match(written, identity)
         yield from (_inputs_of(match.sides, program) for match in duties.all_matches)
+    yield from _structure(circuit, places)
+
+
+def definition_of(parts: Sequence[Part], program: Program) -> str:
+    """Text that is equal in two programs only if these conditions and values read alike in both.
+
+    It spells out the derived facts, the arguments and the terms behind them.
+    """
+    circuit = circuit_of(program)
+    behind = circuit.behind(parts)
+    vertices = [part for part in behind if isinstance(part, int)]
+    places = {vertex: place for place, vertex in enumerate(vertices)}
+    values = [part for part in behind if not isinstance(part, int)]
+    inputs = [program.inputs[name] for name in names_in(*values) if name in program.inputs]
+    terms = [circuit.terms[name] for name in sorted(circuit.terms_behind(parts))]
+    remembered = [*parts, *(part for term in terms for part in term.parts)]
+    return repr(
+        [
+            [places[part] if isinstance(part, int) else identity(part) for part in remembered],
+            list(_structure(circuit, places)),
+            [(input.name, input.kind, input.optional) for input in inputs],
+            _inputs_of(remembered, program),  # a choice is remembered by its place in the list
+            any(isinstance(circuit.vertices[x], Node) for x in vertices) and program.semantics,
+        ]
+    )
+
+
+def _structure(circuit: Circuit, places: dict[int, int]) -> Iterator[object]:
+    """How some vertices are made of one another, with each one named by its place."""
     for vertex in places:
         yield [places[operand] for operand in circuit.operands(vertex)]
         match circuit.vertices[vertex]:

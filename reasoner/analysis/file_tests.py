@@ -47,7 +47,7 @@ def unexercised(judge: Judge, results: Iterable[ScenarioResult]) -> list[str]:
 
 
 def _run(scenario: Scenario, judge: Judge) -> ScenarioResult:
-    inputs, monitor = judge.program.inputs, judge.monitor()
+    inputs, monitor = judge.program.inputs, judge.simulated_monitor()
     facts: dict[str, Any] = {}
     unmet, exercised = list[tuple[Expectation, str]](), set[str]()
     for step in scenario.steps:

@@ -79,7 +79,7 @@ class Witnesses:
         )
 
     def _first_hit(self, steps: Iterator[Facts], test: Test) -> Witness | None:
-        monitors, taken = [judge.monitor() for judge in self._judges], list[Facts]()
+        monitors, taken = [judge.simulated_monitor() for judge in self._judges], list[Facts]()
         for facts in steps:
             outcomes = list(map(_outcome, monitors, self._own(facts)))
             if test(outcomes):
@@ -105,7 +105,9 @@ class Witnesses:
         return Witness(steps, found.is_closed, self._judge(steps, found.is_closed))
 
     def _judge(self, steps: list[Facts], is_closed: bool) -> Outcomes:
-        takers: list[Any] = [x.monitor() if self.have_history else x for x in self._judges]
+        takers: list[Any] = [
+            x.simulated_monitor() if self.have_history else x for x in self._judges
+        ]
         for facts in steps[:-1]:
             if any(isinstance(x, FactError) for x in map(_outcome, takers, self._own(facts))):
                 return [FactError("an earlier step is refused")] * len(takers)

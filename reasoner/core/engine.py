@@ -30,6 +30,7 @@ from reasoner.core.verdict import STATUS_BITS, UNKNOWN_BIT, VALUE_BITS, VIOLATED
 from reasoner.errors import AssumptionError, FactError
 
 LEAST_DEGREE = 1e-9
+CACHE_SIZE = 2**16  # situations, by default
 
 _CACHE_BYTES = 2**25
 _NONE: Mapping[str, Any] = {}
@@ -70,10 +71,15 @@ class Engine:
     Facts go through `reader` to readings, through `atoms` to truth values, and through `partition`
     to the state, which has a byte for each vertex of the circuit. `inputs` are the reader's, and
     then the readings that come from a case's history.
+
+    `doubted` names the terms, and the norms with deadlines, that may be in doubt although no
+    reading is missing. That is so where a monitor has not seen every step.
     """
 
-    def __init__(self, program: Program, cache_size: int) -> None:
-        self.program = program
+    def __init__(
+        self, program: Program, cache_size: int, doubted: frozenset[str] = frozenset()
+    ) -> None:
+        self.program, self.doubted = program, doubted
         self.circuit = circuit = circuit_of(program)
         self.reader = FactReader(program)
         self.override_codes = OverrideCodes(program)
@@ -218,7 +224,12 @@ class Engine:
                 if getattr(self.circuit.vertices[reader], "connective", None) != "unknown":
                     yield reader
 
-        atoms = compress(self.partition.atoms, self.atoms.may_be_unknown)
+        atoms = list(compress(self.partition.atoms, self.atoms.may_be_unknown))
+        if self.doubted:
+            exprs = self.partition.atoms.items()
+            atoms += (atom for atom, expr in exprs if not self.doubted.isdisjoint(names_in(expr)))
+            for norm in self.doubted.intersection(self.circuit.deadlines):
+                atoms += self.circuit.states_of(norm)
         return reachable(atoms, carriers).keys()
 
     @cached_property
@@ -230,6 +241,8 @@ class Engine:
         for name, norm in self.program.norms.items():
             terms = (circuit.terms.get(one) for one in (names_in(norm.by) if norm.by else ()))
             if any(one in unsure for term in terms if term for one in term.recalls):
+                norms.add(name)
+            if norm.by and not self.doubted.isdisjoint(names_in(norm.by)):
                 norms.add(name)
         # A repair that a tie keeps from opening has no duty to end undecided, so it is marked.
         repairs = filter(self.program.repaired_by, circuit.deadlines)

@@ -58,7 +58,7 @@ class Episodes:
                 "an episode is one case, so rules for Gymnasium cannot go `across cases`",
                 "leave that out, and `per` will range over the whole episode",
             )
-        self.memory = Memory(judge.monitor())
+        self.memory = Memory(judge.simulated_monitor())
         deadlines = (norm.deadline for norm in judge.program.norms.values() if norm.deadline)
         self.has_eventually = any(one.word == "eventually" for one in deadlines)
         self.horizon = time_limit if self.has_eventually else None
@@ -75,7 +75,7 @@ class Episodes:
 
     def start(self, facts: Facts | None = None) -> Episode:
         """A new episode. Any `facts` are its first step, which is charged nothing."""
-        episode = Episode(self._judge.monitor())
+        episode = Episode(self._judge.simulated_monitor())
         if facts is not None:
             try:
                 verdict = episode.monitor(facts)

@@ -10,6 +10,7 @@ from reasoner.core.inputs.kinds import typed
 from reasoner.errors import FactError
 
 LONGEST = 2**61  # longer spans are cut to this, so that a sum of two fits in 64 bits
+YEAR = 366 * SECONDS_IN["day"] * MICROSECONDS
 LONGEST_CASE = 30 * 365 * SECONDS_IN["day"] * MICROSECONDS  # where the clock is a duration
 
 

@@ -15,8 +15,11 @@ STANDARD_INPUT = "-"  # as a path
 
 
 @contextmanager
-def whole_file(path: StrPath) -> Iterator[Path]:
-    """The path of a draft to write to, which replaces `path` unless the block raises."""
+def whole_file(path: StrPath, is_durable: bool = False) -> Iterator[Path]:
+    """The path of a draft to write to, which replaces `path` unless the block raises.
+
+    If it `is_durable`, it is on the disk when the block ends, and so outlasts a loss of power.
+    """
     target = Path(os.path.realpath(path))
     draft = target.parent / f".{os.urandom(6).hex()}.partial{target.suffix}"
     try:
@@ -26,12 +29,24 @@ def whole_file(path: StrPath) -> Iterator[Path]:
         if target.exists():
             draft.chmod(target.stat().st_mode | 0o200)
         yield draft
+        if is_durable:
+            _sync(draft, os.O_RDWR)
         draft.replace(target)
+        if is_durable and os.name == "posix":  # where the folder holds the new name
+            _sync(target.parent, os.O_RDONLY)
     except OSError as error:
         raise NormError(f"cannot write `{path}`: {reason(error)}") from None
     finally:
         with suppress(OSError):
             draft.unlink()
+
+
+def _sync(path: Path, flags: int) -> None:
+    descriptor = os.open(path, flags)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
 
 
 def write_text(path: StrPath, text: str, newline: str | None = None) -> None:

@@ -82,7 +82,7 @@ def by_judge(judge: Judge, rules: Sequence[str]) -> Scorer:
             return of_rows(realisation, closed=True).sum(axis=2)
         is_list = isinstance(realisation, list | tuple) and realisation
         steps = realisation if is_list and not isinstance(realisation[0], str) else [realisation]
-        take = judge.monitor() if judge.has_history else judge
+        take = judge.simulated_monitor() if judge.has_history else judge
         verdicts = list(map(take, steps))
         costs, doubts = [x.costs for x in verdicts], {n for x in verdicts for n in x.in_doubt}
         if isinstance(take, Monitor):  # a trajectory is complete

@@ -129,7 +129,7 @@ class Book:
 class Ledger:
     """The `books` of one norm, by case. A case with nothing to remember has none.
 
-    Where duties go across cases, `certain` and `possible` are those of all the books.
+    `certain` and `possible` are those of all the books.
     `rescheduled` gains each case in which a duty goes on after a pause.
     """
 
@@ -145,6 +145,11 @@ class Ledger:
         is_shared = rule.is_global and rule.deadline.is_on_clock
         self._agenda: Agenda | None = [] if is_shared else None
         self._undo: list[Callable[[], object]] | None = None
+
+    @property
+    def owed(self) -> int:
+        """The number of duties that are open, or missed and not yet charged to a step."""
+        return sum(len(book.open) + len(book.missed) for book in self.books.values())
 
     def new_book(self, case: CaseKey) -> Book:
         book = self.books[case] = Book(case, [] if self._agenda is None else self._agenda)
@@ -188,9 +193,7 @@ class Ledger:
         rule = self._rule
         duty.book.open[duty] = None
         if rule.can_doubt and not duty.in_doubt:
-            duty.book.certain[duty] = None
-            if rule.is_global:
-                self.certain[duty] = None
+            duty.book.certain[duty] = self.certain[duty] = None
         if self._is_indexed:
             duty.places = self._places_of(duty)
             for place in duty.places:
@@ -202,8 +205,7 @@ class Ledger:
         del duty.book.open[duty]
         if rule.can_doubt:
             duty.book.certain.pop(duty, None)
-            if rule.is_global:
-                self.certain.pop(duty, None)
+            self.certain.pop(duty, None)
         if self._is_indexed:
             for place in duty.places:
                 del (alike := self._by_key[place])[duty]

@@ -321,6 +321,18 @@ class Life:
 
     # Doubt
 
+    def lose_step(self, cases: Iterable[CaseKey] | None) -> None:
+        """Put in doubt each open duty that a step could have met or cancelled, had it been taken.
+
+        The step was of one of these `cases`, or of any if that is None. The rule must `can_doubt`.
+        """
+        ledger = self.ledger
+        if cases is None or any(match.is_across for match in self.rule.all_matches):
+            self._doubt_all((), ledger.certain)
+            return
+        for book in filter(None, map(ledger.books.get, cases)):
+            self._doubt_all((), book.certain)
+
     def _mark(self, book: Book) -> None:
         """Have the case's present step marked, or else its next."""
         self.ledger.change(book, "news", book.news | r.MARKED)

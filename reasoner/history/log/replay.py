@@ -27,7 +27,8 @@ from reasoner.history.log.outcome import Outcome
 from reasoner.history.log.visits import Visits
 from reasoner.history.monitor.last_step import LastStep
 from reasoner.history.monitor.monitor import Monitor
-from reasoner.history.monitor.network import Case, Wiring
+from reasoner.history.monitor.network import Case
+from reasoner.history.monitor.wiring import Wiring
 from reasoner.history.operators.latest import Latest
 from reasoner.io.time_limit import check_time
 
@@ -105,7 +106,7 @@ class _Run:
     def __init__(self, log: EventLog, wiring: Wiring, cases: Collection[int]) -> None:
         self._log, self._plan = log, log.plan
         self._cases, self.columns = log.columns_of(cases)
-        self.monitor = Monitor(wiring)
+        self.monitor = Monitor(wiring, is_simulated=True)
         self._network, self._place = self.monitor.network, 0
         _, firsts = np.unique(self.columns.case, return_index=True)
         self._labels = self._each(log.plan.label, firsts)

@@ -169,6 +169,15 @@ class LastStep:
         )
 
 
+def last_step_of(network: Network, case: Case) -> LastStep:
+    """A case's last step, from what the case has kept of it. It must have its `verdict`."""
+    assert case.verdict is not None
+    values = list(network.plan.blank)
+    for slot, value in zip(network.wiring.explaining, case.explaining, strict=True):
+        values[slot] = value
+    return LastStep(network, values, case.verdict, case, list(case.lapses))
+
+
 def label_of(plan: Plan, case: Case) -> tuple[Value, ...]:
     """The value of each input that names a case."""
     program = plan.engine.program

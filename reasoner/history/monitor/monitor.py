@@ -1,36 +1,38 @@
 """A judge with a memory: it takes the steps of any number of cases, one at a time."""
 
+import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import partial
 from typing import TYPE_CHECKING, Any, Self
 
 from norms_dsl import NormError, stored
 from norms_dsl.diagnostics import count, listing
 from norms_dsl.program import Program
-from norms_dsl.times import MICROSECONDS
-from reasoner.core.engine import Engine
+from reasoner.core.engine import CACHE_SIZE, Engine
 from reasoner.core.inputs.facts import Facts
 from reasoner.core.inputs.texts import folded
 from reasoner.core.overrides import Overrides
 from reasoner.core.trace import Trace
 from reasoner.core.verdict import Verdict
 from reasoner.errors import FactError
-from reasoner.history.clock import clock_input, ticks
+from reasoner.history.clock import ticks
 from reasoner.history.duties import ledger
 from reasoner.history.duties.rule import CaseKey, Rule
 from reasoner.history.duties.shown_keys import shown_key
 from reasoner.history.expressions import Value
 from reasoner.history.monitor import snapshot
-from reasoner.history.monitor.last_step import LastStep, label_of
-from reasoner.history.monitor.network import Case, Lapse, Network, Wiring
+from reasoner.history.monitor.last_step import LastStep, label_of, last_step_of
+from reasoner.history.monitor.network import Case, Lapse, Network
+from reasoner.history.monitor.wiring import Wiring
 from reasoner.history.operators.window import Saved
 from reasoner.history.plan import Plan
 from reasoner.history.settings import Groups
+from reasoner.io.files import StrPath, refuse_to_overwrite
 
 if TYPE_CHECKING:
     from reasoner.advice.advice import Advice
     from reasoner.explain.explanation import Explanation
+    from reasoner.history.monitor.upgrade import Upgrade
 
 
 @dataclass(frozen=True)
@@ -66,19 +68,31 @@ class Monitor:
     """Judges each step in the light of the earlier ones. `Judge.monitor` makes one.
 
     A copy, or a pickle, goes on from where it was made. Threads must not share one.
+
+    Args:
+        wiring: Its rules.
+        is_simulated: Whether its clock has nothing to do with the real time, and so may leap ahead.
+
+    Attributes:
+        upgrade: If it was resumed under edited rules, what it kept, began and dropped.
     """
 
-    __slots__ = ("__weakref__", "_last", "network")
+    __slots__ = ("__weakref__", "_ended", "_last", "network", "upgrade")
 
-    def __init__(self, wiring: Wiring) -> None:
+    def __init__(self, wiring: Wiring, is_simulated: bool = False) -> None:
         self.network = Network(wiring)
+        if is_simulated:
+            self.network.machine_clock = None
+        self.upgrade: Upgrade | None = None
         self._last: LastStep | None = None
+        self._ended: dict[CaseKey, Case] = {}  # that missed a duty at the latest advance or close
 
     def __call__(self, facts: Facts, overrides: Overrides | None = None) -> Verdict:
         """Take one step of the case that `facts` name, and return the verdict on it.
 
         Raises `FactError`, and stays as it was, if the facts do not fit or are earlier than that
-        case's last step. Under `across cases`, they must not be earlier than any case's.
+        case's last step. Under `across cases`, they must not be earlier than any case's. Nor may
+        they be over a year after both the latest step and the real time.
         """
         return self.network.step(facts, overrides, True)
 
@@ -104,6 +118,7 @@ class Monitor:
         """`Judge.advise` for a case's next step, which is not taken."""
         from reasoner.advice.advice import advise
         from reasoner.advice.judging import Situation
+        from reasoner.history.monitor.held import Held
 
         engine, overrides = self.network.plan.engine, dict(overrides or {})
         shared = self.network.as_dict(facts)
@@ -111,16 +126,37 @@ class Monitor:
         each = [shared | engine.reader.as_dict(option) for option in named] or [shared]
         names = set(self.program.timeline.case)
         is_named = all(step.keys() >= names for step in each) and names.isdisjoint(choose or ())
-        # Advice explains itself when it is asked, by which time this monitor may have moved on.
-        now = self.fork(map(self._key, each) if is_named else None)
-        ways = partial(now.peek, overrides=overrides), partial(now.preview, overrides=overrides)
-        return advise(Situation(engine, shared, *ways), choose, options, overrides)
+        held = Held(self, overrides)
+        situation = Situation(engine, shared, held.peek, held.preview)
+        advice = advise(situation, choose, options, overrides)
+        keys = list(map(self.key_of, each)) if is_named else None
+        held.let_go(keys, has_seen_all=advice.ruled_out is not None)
+        return advice
 
-    def explain(self, name: str) -> "Explanation":
-        """Why a norm or an argument stood as it did at the last step."""
+    def explain(self, name: str, case: object = None) -> "Explanation":
+        """Why a norm or an argument stood as it did at the last step.
+
+        Args:
+            name: That norm or argument.
+            case: A case, named as for `close`, if the step is to be that case's last. The
+                explanation has the duties that the case has missed since, as by `advance`.
+
+        Raises:
+            NormError: If it has no such step.
+        """
         from reasoner.explain.explanation import explain
 
-        return explain(name, self.trace())
+        if case is None:
+            return explain(name, self.trace())
+        key = self.key_of(case)
+        own = self.network.cases.get(key)
+        if own is None or own.is_closed:
+            own = self._ended.get(key)
+        if own is None:
+            raise NormError(f"no open case is named `{case}`")
+        if own.verdict is None:
+            raise NormError(f"the case `{case}` has had no step under these rules")
+        return explain(name, last_step_of(self.network, own).trace())
 
     def trace(self) -> Trace:
         """The last step in full, with any duties of its case that have been missed since."""
@@ -156,7 +192,11 @@ class Monitor:
 
     def advance(self, now: Any) -> list[Duty]:
         """Let time pass until `now` in every case. Returns the duties that are missed by then."""
-        until = ticks(clock_input(self.program, "now").from_value(now))
+        return self.advance_to(ticks(self.network.wiring.clock_input.from_value(now)))
+
+    def advance_to(self, until: int) -> list[Duty]:
+        """`advance`, to a time in microseconds."""
+        self._ended = {}
         missed = [duty for pair in self.network.advance(until) for duty in self._note(*pair)]
         return sorted(missed, key=lambda duty: duty.due)
 
@@ -171,15 +211,18 @@ class Monitor:
             only_eventually: For a case that was cut short, miss only the duties under `eventually`.
 
         Returns:
-            The duties that are missed by that.
+            The duties that are missed by that. For a case that is not open, it warns.
         """
+        self._ended = {}
         network = self.network
         words = ("eventually",) if only_eventually else ("within", "by", "eventually")
         if case is None:
             ending = list(network.cases.values())
         else:
-            ending = list(filter(None, [network.cases.get(self._key(case))]))
-            if ending and network.wiring.checks_spelling:
+            ending = list(filter(None, [network.cases.get(self.key_of(case))]))
+            if not ending:
+                warnings.warn(nothing_to_close(case), stacklevel=2)
+            elif network.wiring.checks_spelling:
                 network.check_spelling(ending[0], self._label(case))
         if network.wiring.counts_work:
             network.try_lapses(ending, None, words)
@@ -191,6 +234,19 @@ class Monitor:
         if case is None:
             network.forget_shared()
         return missed
+
+    def save(self, path: StrPath) -> None:
+        """Write all that it remembers to a file, from which `Judge.monitor(resume=path)` goes on.
+
+        The file is written whole or not at all, and is on the disk when this returns.
+
+        Raises:
+            NormError: If it cannot be written. An earlier file of that name is then as it was.
+        """
+        from reasoner.history.monitor import snapshot_file
+
+        refuse_to_overwrite(path, *self.program.paths)
+        snapshot_file.write(path, snapshot_file.with_rules(self.network.plan, self.__getstate__()))
 
     @property
     def cases(self) -> int:
@@ -215,12 +271,16 @@ class Monitor:
         return self._last
 
     def _note(self, case: Case, lapses: list[Lapse]) -> list[Duty]:
-        """Charge the last step with these, if it is of this case. Returns their missed duties."""
-        if lapses and self.network.last and self.network.last[2] is case:
-            self.last_step().lapses += lapses
+        """Charge a case's last step with these. Returns their missed duties."""
+        if lapses:
+            case.lapses += tuple(lapses)
+            self._ended[case.key] = case
+            if self.network.last and self.network.last[2] is case:
+                self.last_step().lapses += lapses
         return [self._duty(lapse.rule, case, duty) for lapse in lapses for duty in lapse.missed]
 
-    def _key(self, case: Any) -> Value:
+    def key_of(self, case: object) -> Value:
+        """The key under which it remembers a case, which is named as for `close`."""
         inputs, is_exact = self.program.inputs, self.network.plan.groups == "exact"
         return _one_or_all(
             folded(reading) if inputs[name].kind == "text" and not is_exact else reading
@@ -264,7 +324,7 @@ class Monitor:
         )
 
     def _time(self, clock: int) -> Value:
-        return clock_input(self.program, "now").to_python(clock / MICROSECONDS)
+        return self.network.wiring.time_of(clock)
 
     def fork(self, cases: Iterable[CaseKey] | None = None) -> Self:
         """A copy with no last step, which is quicker to make. It may have only some `cases`."""
@@ -292,11 +352,17 @@ class Monitor:
 
     def __reduce__(self) -> tuple[object, ...]:
         sources, semantics = stored.stored_sources(self.program), self.program.semantics
-        rules = sources, semantics, self.network.plan.groups, stored.FORMAT
+        plan = self.network.plan
+        rules = sources, semantics, plan.groups, stored.FORMAT, plan.engine.doubted
         return _reopen, rules, self.__getstate__()
 
     def __repr__(self) -> str:
         return f"<Monitor of {self.program.sources[-1].name}, with {count(self.cases, 'case')}>"
+
+
+def nothing_to_close(case: object) -> str:
+    """The warning for closing a case that is not open."""
+    return f"no open case is named `{case}`, so nothing is closed"
 
 
 def _one_or_all(values: Iterable[Value]) -> Value:
@@ -306,9 +372,13 @@ def _one_or_all(values: Iterable[Value]) -> Value:
 
 
 def _reopen(
-    sources: stored.StoredSources, semantics: str, groups: Groups | bool, format: int = 1
+    sources: stored.StoredSources,
+    semantics: str,
+    groups: Groups | bool,
+    format: int = 1,
+    doubted: frozenset[str] = frozenset(),
 ) -> Monitor:
     if isinstance(groups, bool):  # format 1 says whether they are exact; if not, they were merged
         groups = "exact" if groups else "loose"
-    engine = Engine(stored.load_stored(sources, semantics, format), 2**16)
+    engine = Engine(stored.load_stored(sources, semantics, format), CACHE_SIZE, doubted)
     return Monitor(Wiring(Plan(engine, groups)))

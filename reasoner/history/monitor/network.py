@@ -1,42 +1,31 @@
 """A plan's operators, with their state for each case. This is what a monitor runs."""
 
-import heapq
+import time
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from operator import itemgetter
 from typing import NamedTuple
 
-from norms_dsl.caching import Memo
 from norms_dsl.times import DAY, MICROSECONDS
 from reasoner.core.calendar.days import wall_time
-from reasoner.core.engine import Decision
 from reasoner.core.inputs.dates import is_bare_date
 from reasoner.core.inputs.facts import Facts
-from reasoner.core.inputs.readings import as_readings, exact_scalars
+from reasoner.core.inputs.readings import exact_scalars
 from reasoner.core.inputs.texts import differ_in_letter_case, two_spellings
 from reasoner.core.overrides import Overrides
-from reasoner.core.picking import picker
 from reasoner.core.verdict import Verdict
 from reasoner.errors import FactError
-from reasoner.history.clock import (
-    LONGEST_CASE,
-    clock_input,
-    clock_is_no_duration,
-    help_for_a_due_date,
-)
+from reasoner.history.clock import LONGEST_CASE, YEAR, clock_is_no_duration, help_for_a_due_date
 from reasoner.history.duties import report as r
 from reasoner.history.duties.ledger import Duty
 from reasoner.history.duties.operator import DutyOperator, DutyPlan
 from reasoner.history.duties.rule import CaseKey, Rule
 from reasoner.history.expressions import Value
-from reasoner.history.monitor.horizon import Horizon
+from reasoner.history.monitor.alarms import Alarms
+from reasoner.history.monitor.wiring import Operator, Wiring
 from reasoner.history.operators.matched import Matched, start
 from reasoner.history.operators.window import Window, WindowOperator
-from reasoner.history.plan import Plan
 from reasoner.tables.rows import row_as_facts
-
-Operator = Callable[[list[Value], bool], None]
 
 
 @dataclass(slots=True, eq=False)
@@ -47,21 +36,23 @@ class Case:
         key: What tells it from the others.
         label: The reading of each input that names it, as its first step gave them.
         windows: The state of each of the plan's windows. Those across cases are shared.
-        operators: The `step` of each of the plan's operators.
         steps: How many steps it has had.
         clock: The time of the last one.
-        alarm: The earliest deadline for which an alarm is set.
         is_closed: Whether it is kept only for its duties that go across cases.
+        verdict: That of its last step, if the step can still be explained.
+        explaining: The variables that explain that step. See `Wiring.explaining`.
+        lapses: What has become of its duties since.
     """
 
     key: CaseKey
     label: tuple[Value, ...]
     windows: Sequence[WindowOperator | Matched]
-    operators: Sequence[Operator]
     steps: int = 0
     clock: int = 0
-    alarm: int | None = None
     is_closed: bool = False
+    verdict: Verdict | None = None
+    explaining: tuple[Value, ...] = ()
+    lapses: "tuple[Lapse, ...]" = ()
 
 
 class Lapse(NamedTuple):
@@ -76,52 +67,6 @@ class Lapse(NamedTuple):
     until: int | None
 
 
-class Wiring:
-    """What all the networks of one `plan` share."""
-
-    def __init__(self, plan: Plan) -> None:
-        engine, program = plan.engine, plan.engine.program
-        self.plan, self.read = plan, engine.reader.read
-        self.blank = plan.blank[len(program.inputs) :]
-        self.opening: list[Operator] = [step.step for step in plan.opening]
-        self.case_key = itemgetter(*plan.case) if plan.case else None
-        self.has_clock = program.timeline.clock is not None
-        self.has_duration_clock = program.timeline.clock_kind == "duration"
-        self.checks_every_clock = self.has_duration_clock or plan.goes_across
-        self.label = picker(plan.label)
-        kinds = [program.inputs[name].kind for name in program.timeline.case]
-        self.checks_spelling = plan.groups == "strict" and "text" in kinds
-        self.atoms = itemgetter(plan.slots.switches, *plan.atoms or [plan.slots.switches])
-        self.decisions = Memo(self._decide, engine.cache_size)
-        # These can refuse a step once the operators have seen it, so it must be tried first.
-        has_degrees = any(norm.by for norm in program.norms.values())
-        computes = any(
-            x.deadline.amount not in plan.constants.values() for x in plan.rules.values()
-        )
-        self.can_refuse = bool(program.assumptions) or has_degrees or computes
-        self.horizon = Horizon(plan)
-        self.counts_work = self.horizon.counts_work
-        self.due_inputs = [name for name, x in program.inputs.items() if x.uses.is_deadline]
-
-    def _decide(self, given: tuple[Value, ...]) -> Decision:
-        return self.plan.engine.decide(given[1 : 1 + len(self.plan.atoms)], given[0])
-
-    def graded(self, decision: Decision, values: list[Value]) -> Verdict:
-        """The verdict on a step with a violation that has a degree."""
-        readings = as_readings([values[slot] for slot in self.plan.readings])
-        doubts = {name: values[slot] for name, slot in self.plan.doubts.items()}
-        return self.plan.engine.verdict(decision, readings, doubts)
-
-    def amended(self, verdict: Verdict, values: list[Value]) -> Verdict:
-        """The verdict with its marks, and with the cost of each of a norm's further misses."""
-        for rule, report in values[self.plan.slots.amendments]:
-            if (missed := sum(duty.status == "violated" for duty in values[rule.ended])) > 1:
-                verdict = verdict.with_missed({rule.norm: missed - 1}, self.plan.engine.weights)
-            if report & r.MARKED:
-                verdict = verdict.with_marks([rule.norm])
-        return verdict
-
-
 class Network:
     """Takes the steps of any number of cases.
 
@@ -131,6 +76,8 @@ class Network:
         shared: By its place among the plan's windows, the state of each that goes across cases.
         rows: The number of steps so far.
         clock: The time of the last step, where all cases have one order.
+        latest: The latest time that a step has had, or to which time has been advanced.
+        machine_clock: It gives the real time in seconds. It is None where time is simulated.
         last: The variables, the verdict and the case of the last step.
     """
 
@@ -144,28 +91,34 @@ class Network:
         self.forget_shared()
         self.rows = 0
         self.last: tuple[list[Value], Verdict, Case] | None = None
-        self._alarms: list[tuple[int, int, CaseKey]] = []  # a heap: when, a serial number, the case
-        self._alarms_set = 0
+        self.latest: int | None = None
+        self.machine_clock: Callable[[], float] | None = time.time
+        self.alarms = Alarms()
         self._ledgers = [operator.life.ledger for operator in self.duties.values()]
-        self._without_windows = None if self.plan.windows else self._operators(())
+        self._operators = list(self._list_operators())
+
+    def _list_operators(self) -> Iterator[Operator | int]:
+        """Each of the plan's operators. A window is given by its place among a case's own."""
+        places = iter(range(len(self.plan.windows)))
+        for step in self.plan.steps:
+            if isinstance(step, Window):
+                yield next(places)
+            elif isinstance(step, DutyPlan):
+                yield self.duties[step.rule.norm].step
+            else:
+                yield step.step
+
+    @property
+    def open_duties(self) -> int:
+        """The number of duties that are open, or missed and not yet reported."""
+        return sum(ledger.owed for ledger in self._ledgers)
 
     def new_case(self, key: CaseKey, label: tuple[Value, ...]) -> Case:
         """A case that has had no step, and is not remembered yet."""
-        if self._without_windows is not None:
-            return Case(key, label, (), self._without_windows)
+        if not self.plan.windows:
+            return Case(key, label, ())
         windows = [self.shared.get(n) or start(x) for n, x in enumerate(self.plan.windows)]
-        return Case(key, label, windows, self._operators(windows))
-
-    def _operators(self, windows: Sequence[WindowOperator | Matched]) -> list[Operator]:
-        states, operators = iter(windows), list[Operator]()
-        for step in self.plan.steps:
-            if isinstance(step, Window):
-                operators.append(next(states).step)
-            elif isinstance(step, DutyPlan):
-                operators.append(self.duties[step.rule.norm].step)
-            else:
-                operators.append(step.step)
-        return operators
+        return Case(key, label, tuple(windows))
 
     def as_dict(self, facts: Facts) -> dict[str, Value]:
         """A step's facts in any form, a DataFrame's row included, by the names of their inputs."""
@@ -197,13 +150,19 @@ class Network:
             case = self.new_case(key, wiring.label(values))
         elif wiring.checks_spelling and wiring.label(values) != case.label:
             self.check_spelling(case, wiring.label(values))
-        if wiring.has_clock and (values[slots.clock] < case.clock or wiring.checks_every_clock):
-            self._check_clock(case, values[slots.clock])
+        clock, latest = values[slots.clock], self.latest
+        if wiring.has_clock and (clock < case.clock or wiring.checks_every_clock):
+            self._check_clock(case, clock)
+        if latest is not None and clock - latest > YEAR:
+            self.check_leap(clock, latest)
         if wiring.due_inputs:
-            self._check_due_dates(self.as_dict(facts), values[slots.clock])
+            self._check_due_dates(self.as_dict(facts), clock)
         values[slots.step], values[slots.row] = case.steps, self.rows
-        for operator in case.operators:
-            operator(values, keep)
+        for step in self._operators:
+            if type(step) is int:
+                case.windows[step].step(values, keep)
+            else:
+                step(values, keep)  # type: ignore[operator]
 
         decision = wiring.decisions[wiring.atoms(values)]
         if (verdict := decision.verdict) is None:
@@ -214,10 +173,20 @@ class Network:
             if not case.steps or case.is_closed:
                 self.cases[key], case.is_closed = case, False
             case.steps += 1
-            case.clock = self.clock = values[slots.clock]
+            case.clock = self.clock = clock
+            case.verdict, case.explaining, case.lapses = verdict, wiring.pick_explaining(values), ()
             self.rows += 1
+            if latest is None or clock > latest:
+                self.latest = clock
         self.last = values, verdict, case
         return verdict
+
+    def clock_of(self, facts: dict[str, Value]) -> int:
+        """The time of a step. Raises `FactError` if its facts do not fit the inputs."""
+        values = exact_scalars(self.wiring.read(facts)) + self.wiring.blank
+        for operator in self.wiring.opening:
+            operator(values, False)
+        return int(values[self._slots.clock])
 
     @contextmanager
     def trial(self) -> Iterator[None]:
@@ -251,6 +220,24 @@ class Network:
             help = "a monitor takes each case's steps in order"
             raise self._too_early(clock, case.clock, "its case's last one", help)
 
+    def note_time(self, time: int) -> None:
+        """Take it that this time has come, so that a step there is no leap."""
+        self.latest = time if self.latest is None else max(self.latest, time)
+
+    def check_leap(self, clock: int, latest: int) -> None:
+        """Raise if a time is over a year after both the `latest` one and the real time.
+
+        Such a step would miss its case's duties, and every right one after it would be too early.
+        """
+        if self.machine_clock is None or not self.wiring.has_dates:
+            return
+        if clock - max(latest, self.machine_clock() * MICROSECONDS) > YEAR:
+            raise FactError(
+                f"this step, at {self._shown(clock)}, is over a year after both the latest one, at "
+                f"{self._shown(latest)}, and this machine's clock",
+                "mend its time; or if it is right, first advance the monitor to it",
+            )
+
     def _check_due_dates(self, facts: dict[str, Value], clock: int) -> None:
         """A time with only a date is that day's start, so an act later that day would be late."""
         for name in self.wiring.due_inputs:
@@ -262,35 +249,29 @@ class Network:
                 )
 
     def _too_early(self, clock: int, last: int, which: str, help: str) -> FactError:
-        input = clock_input(self.plan.engine.program, "now")
-        now, then = (input.show(input.to_python(time / MICROSECONDS)) for time in (clock, last))
-        message = f"this step, at {now}, is earlier than {which}, at {then}"
-        return FactError(message, f"{help}; an audit takes them in any order")
+        now, then = self._shown(clock), self._shown(last)
+        return FactError(
+            f"this step, at {now}, is earlier than {which}, at {then}",
+            f"{help}; `--lateness` holds a stream's events back to put them in order, and an "
+            "audit takes them in any order",
+        )
+
+    def _shown(self, clock: int) -> str:
+        return self.wiring.clock_input.show(self.wiring.time_of(clock))
 
     def advance(self, until: int) -> Iterator[tuple[Case, list[Lapse]]]:
         """Let time pass in every case. Gives each one that has a deadline before then."""
         for key in self.touched:
-            self._set_alarm(self.cases[key])
+            self._set_alarm(key)
         self.touched.clear()
         if self.wiring.counts_work:
-            self.try_lapses(self._cases_due(until), until, ())
-        while self._alarms and self._alarms[0][0] < until:
-            due, _, key = heapq.heappop(self._alarms)
-            if (case := self.cases.get(key)) and case.alarm == due:
-                yield case, self.lapse(case, until, ())
-                case.alarm = None
-                self._set_alarm(case)
-                if case.is_closed and not any(key in ledger.books for ledger in self._ledgers):
-                    del self.cases[key]
-
-    def _cases_due(self, until: int) -> list[Case]:
-        """The cases that have an alarm before a time."""
-        alarms = []
-        while self._alarms and self._alarms[0][0] < until:
-            alarms.append(heapq.heappop(self._alarms))
-        for alarm in alarms:
-            heapq.heappush(self._alarms, alarm)
-        return [self.cases[key] for _, _, key in alarms if key in self.cases]
+            self.try_lapses(map(self.cases.__getitem__, self.alarms.due(until)), until, ())
+        self.note_time(until)
+        for key, _ in self.alarms.ring(until):
+            yield (case := self.cases[key]), self.lapse(case, until, ())
+            self._set_alarm(key)
+            if case.is_closed and not any(key in ledger.books for ledger in self._ledgers):
+                del self.cases[key]
 
     def try_lapses(
         self, cases: Iterable[Case], until: int | None, closing: Collection[str]
@@ -300,20 +281,18 @@ class Network:
             for case in cases:
                 self.lapse(case, until, closing)
 
-    def _set_alarm(self, case: Case) -> None:
+    def _set_alarm(self, key: CaseKey) -> None:
         dues = []
         for operator in self.duties.values():
-            book, rule = operator.life.ledger.books.get(case.key), operator.plan.rule
+            book, rule = operator.life.ledger.books.get(key), operator.plan.rule
             if book and rule.deadline.is_on_clock:
                 if rule.is_global:  # its agenda is that of all cases
                     possible = () if rule.deadline.is_loose else book.possible
                     dues += [duty.due for duty in (*book.open, *book.missed, *possible)]
                 elif book.agenda:
                     dues.append(book.agenda[0][0])
-        due = min((due for due in dues if due is not None), default=None)
-        if due is not None and (case.alarm is None or due < case.alarm):
-            case.alarm, self._alarms_set = due, self._alarms_set + 1
-            heapq.heappush(self._alarms, (due, self._alarms_set, case.key))
+        if (due := min((due for due in dues if due is not None), default=None)) is not None:
+            self.alarms.set(key, due)
 
     def close(self, case: Case, closing: Collection[str], keeps_across: bool) -> list[Lapse]:
         """End a case, which misses the duties whose deadlines have one of the `closing` words.
@@ -332,11 +311,27 @@ class Network:
                 operator.life.ended.clear()
         del self.cases[case.key]
         self.touched.pop(case.key, None)
+        self.alarms.cancel(case.key)
         if any(case.key in ledger.books for ledger in self._ledgers):
             rest = self.cases[case.key] = self.new_case(case.key, case.label)
             rest.steps, rest.clock, rest.is_closed = case.steps, case.clock, True
             self.touched[case.key] = None
         return lapses
+
+    def note_unseen_steps(self, terms: Collection[str]) -> None:
+        """Tell some terms, which begin now, of the last step that each case has had."""
+        for gap in (gap for name, gap in self.plan.gaps.items() if name in terms):
+            place = self.plan.windows.index(gap)
+            if not gap.is_across:
+                cases = (case for case in self.cases.values() if not case.is_closed)
+                lasts = [(case.windows[place], case.steps - 1, case.clock) for case in cases]
+            else:
+                lasts = [] if self.clock is None else [(self.shared[place], 0, self.clock)]
+            for window, step, clock in lasts:
+                values = list(self.plan.blank)
+                values[self._slots.step], values[self._slots.clock] = step, clock
+                values[gap.flag] = True
+                window.step(values, True)
 
     def forget_shared(self) -> None:
         """Start the windows that go across cases anew. No case may be left."""

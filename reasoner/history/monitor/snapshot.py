@@ -5,15 +5,13 @@ duties under its name. So the format does not depend on how a plan numbers its v
 """
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
-from norms_dsl.syntax.printer import identity
 from reasoner.core.verdict import Verdict
 from reasoner.history.duties.ledger import Book, Duty
 from reasoner.history.duties.rule import CaseKey
 from reasoner.history.duties.saving import load_book, load_duty, save_book, save_duty
-from reasoner.history.expressions import Slot
-from reasoner.history.monitor.last_step import LastStep
+from reasoner.history.monitor.last_step import LastStep, last_step_of
 from reasoner.history.monitor.network import Case, Lapse, Network
 from reasoner.history.operators.sliding import Contents
 from reasoner.history.operators.window import Entry, Saved
@@ -32,7 +30,7 @@ def window_names(plan: Plan) -> list[tuple[str, int]]:
 
 
 def save(network: Network, last: LastStep | None, keys: Iterable[CaseKey] | None = None) -> Saved:
-    """What a network remembers, and its `last` step if that is to be saved too.
+    """What a network remembers. With its `last` step, that of each other case is saved too.
 
     With the `keys` of some cases, it leaves out all that their next steps cannot depend on.
     """
@@ -40,8 +38,11 @@ def save(network: Network, last: LastStep | None, keys: Iterable[CaseKey] | None
     if keys is not None and not any(rule.is_global for rule in network.plan.rules.values()):
         cases = {key: cases[key] for key in keys if key in cases}
     books = {norm: operator.life.ledger.books for norm, operator in network.duties.items()}
+    others = (case for case in cases.values() if last and case.verdict and case is not last.case)
     return {
         "format": FORMAT,
+        "latest": network.latest,
+        "is simulated": network.machine_clock is None,
         "rows": network.rows,
         "clock": network.clock,
         "shared": {names[place]: window.save() for place, window in network.shared.items()},
@@ -51,6 +52,7 @@ def save(network: Network, last: LastStep | None, keys: Iterable[CaseKey] | None
             for norm, own in books.items()
         },
         "last": last and _save_last(last, names),
+        "other last steps": [_save_last(last_step_of(network, case), names) for case in others],
     }
 
 
@@ -58,8 +60,12 @@ def load(network: Network, saved: Saved) -> LastStep | None:
     """Fill a new network with what `save` gave, and return its last step, if it has one."""
     names = window_names(network.plan)
     network.rows, network.clock = saved["rows"], saved["clock"]
+    network.latest = saved["latest"]
+    if saved["is simulated"]:
+        network.machine_clock = None
     for place, window in network.shared.items():
-        window.load(saved["shared"][names[place]])
+        if names[place] in saved["shared"]:
+            window.load(saved["shared"][names[place]])
     for fields in saved["cases"]:
         case = _load_case(fields, names, network)
         network.cases[case.key] = case
@@ -68,6 +74,8 @@ def load(network: Network, saved: Saved) -> LastStep | None:
         for key, book in books.items():
             load_book(ledger, ledger.new_book(key), book)
             network.touched[key] = None
+    for step in saved["other last steps"]:
+        _load_last(step, names, network)
     return _load_last(saved["last"], names, network) if saved["last"] else None
 
 
@@ -87,19 +95,6 @@ def _load_case(saved: Saved, names: list[tuple[str, int]], network: Network) -> 
     return case
 
 
-def named_slots(plan: Plan) -> Iterator[tuple[tuple[str, str], Slot]]:
-    """The variables that explain a step, each under a name that depends only on the rules."""
-    engine, slots = plan.engine, plan.slots
-    for name in ("step", "clock", "row", "switches"):
-        yield ("step", name), getattr(slots, name)
-    for input, slot in zip(engine.inputs, plan.readings, strict=True):
-        yield ("reading", input.name), slot
-    for expr, slot in zip(engine.partition.atoms.values(), plan.atoms, strict=True):
-        yield ("atom", identity(expr)), slot
-    for name, slot in plan.doubted.items():
-        yield ("doubted", name), slot
-
-
 def _save_last(last: LastStep, names: list[tuple[str, int]]) -> Saved:
     network, values, verdict = last.network, last.values, last.own_verdict
     plan, is_remembered = network.plan, network.cases.get(last.case.key) is last.case
@@ -107,7 +102,7 @@ def _save_last(last: LastStep, names: list[tuple[str, int]]) -> Saved:
     return {
         "key": last.case.key,
         "closed case": None if is_remembered else _save_case(last.case, names, network),
-        "values": {name: values[slot] for name, slot in named_slots(plan)},
+        "values": {name: values[slot] for name, slot in network.wiring.named_slots},
         "witnesses": {name: x.saved() for name, x in evidence.items() if isinstance(x, Entry)},
         "contents": {
             name: (x.steps, list(map(Entry.saved, x.latest)))
@@ -128,7 +123,7 @@ def _load_last(saved: Saved, names: list[tuple[str, int]], network: Network) -> 
     plan, values = network.plan, list(network.plan.blank)
     closed = saved["closed case"]
     case = _load_case(closed, names, network) if closed else network.cases[saved["key"]]
-    for name, slot in named_slots(plan):
+    for name, slot in network.wiring.named_slots:
         values[slot] = saved["values"][name]
     for name, entry in saved["witnesses"].items():
         values[plan.shown[name].evidence] = Entry(*entry)
@@ -144,7 +139,8 @@ def _load_last(saved: Saved, names: list[tuple[str, int]], network: Network) -> 
         Lapse(plan.rules[norm], list(map(_load_ended, missed)), is_marked, until)
         for norm, missed, is_marked, until in saved["lapses"]
     ]
-    network.last = values, verdict, case
+    case.verdict, case.explaining = verdict, network.wiring.pick_explaining(values)
+    case.lapses, network.last = tuple(lapses), (values, verdict, case)
     return LastStep(network, values, verdict, case, lapses)
 
 

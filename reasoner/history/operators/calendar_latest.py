@@ -1,12 +1,11 @@
 """The latest flagged step of a window whose ages a calendar counts."""
 
-from collections import deque
 from collections.abc import Sequence
 from itertools import takewhile
 
 from reasoner.history.expressions import Values
 from reasoner.history.operators.latest import Latest, features_of_latest
-from reasoner.history.operators.sliding import ENTERS, enqueue
+from reasoner.history.operators.queues import ENTERS, Queue, inserted, queue_of, without_first
 from reasoner.history.operators.window import Entry, Memory, Saved, Window, WindowOperator, plain
 
 
@@ -22,13 +21,14 @@ class CalendarLatest(WindowOperator):
     on_frame = staticmethod(Latest.on_frame)
 
     def __init__(self, window: Window) -> None:
-        self.window, self._inside, self._waiting = window, list[Entry](), deque[Entry]()
+        self.window, self._inside = window, list[Entry]()
+        self._waiting: Queue = ()
 
     def step(self, values: Values, keep: bool) -> None:
         window, now = self.window, values[self.window.now]
         inside, waiting = self._inside, self._waiting
         if values[window.since]:
-            inside, waiting = [], deque()
+            inside, waiting = [], ()
         old_enough = list(takewhile(lambda entry: entry.enters <= now, waiting))
         present = None
         if values[window.flag]:
@@ -38,10 +38,9 @@ class CalendarLatest(WindowOperator):
             values[window.found], values[window.evidence] = True, inside[-1]
             values[window.target] = inside[-1].value
         if keep:
-            for _ in old_enough:
-                waiting.popleft()
+            waiting = without_first(waiting, len(old_enough))
             if present and window.least:
-                enqueue(waiting, present, ENTERS)
+                waiting = inserted(waiting, present, ENTERS)
             self._inside, self._waiting = inside, waiting
 
     @property
@@ -53,7 +52,7 @@ class CalendarLatest(WindowOperator):
 
     def load(self, saved: Saved) -> None:
         inside, waiting = ([self.window.holds(Entry(*x)) for x in some] for some in saved)
-        self._inside, self._waiting = inside, deque(sorted(waiting, key=ENTERS))
+        self._inside, self._waiting = inside, queue_of(sorted(waiting, key=ENTERS))
 
     def memory(self, now: int) -> Memory:
         """The age and the value of each step that it holds."""

@@ -2,11 +2,11 @@
 
 import math
 import operator
-from collections import deque
 from collections.abc import Callable, Sequence
 from typing import ClassVar
 
 from reasoner.history.expressions import Value
+from reasoner.history.operators.queues import Queue, appended, without_first, without_last
 from reasoner.history.operators.sliding import Sliding
 from reasoner.history.operators.window import Entry, Memory, as_numbers, plain
 
@@ -17,13 +17,13 @@ class Extreme(Sliding):
     """
 
     __slots__ = ("_leaders",)
-    _leaders: deque[Entry]
+    _leaders: Queue
     beats: ClassVar[Callable[[Value, Value], bool]]
 
     def update(
         self, restarts: bool, leaving: Sequence[Entry], entering: Sequence[Entry], keep: bool
     ) -> Value:
-        leaders = deque[Entry]() if restarts else self._leaders
+        leaders = () if restarts else self._leaders
         gone = leaving[-1].leaves if leaving else -math.inf
         best = next((leader for leader in leaders if leader.leaves > gone), None)
         for entry in entering:
@@ -31,23 +31,24 @@ class Extreme(Sliding):
                 best = entry
         if keep:
             while leaders and leaders[0].leaves <= gone:
-                leaders.popleft()
-            self._leaders = self._with(leaders, entering)
-            while not self.window.is_bounded and len(leaders) > 1:
-                leaders.pop()
+                leaders = without_first(leaders, 1)
+            leaders = self._with(leaders, entering)
+            self._leaders = leaders if self.window.is_bounded else tuple(leaders)[:1]
         return math.nan if best is None else best.value
 
-    def _with(self, leaders: deque[Entry], entering: Sequence[Entry]) -> deque[Entry]:
+    def _with(self, leaders: Queue, entering: Sequence[Entry]) -> Queue:
         beats = type(self).beats
         for entry in entering:
-            staying_longer = []  # of which there are some only on a calendar
+            staying = []  # those that leave later, of which there are some only on a calendar
             while leaders and leaders[-1].leaves > entry.leaves:
-                staying_longer.append(leaders.pop())
-            if not staying_longer or beats(entry.value, staying_longer[-1].value):
+                staying.append(leaders[-1])
+                leaders = without_last(leaders)
+            if not staying or beats(entry.value, staying[-1].value):
                 while leaders and not beats(leaders[-1].value, entry.value):
-                    leaders.pop()
-                leaders.append(entry)
-            leaders += reversed(staying_longer)
+                    leaders = without_last(leaders)
+                staying.append(entry)
+            for leader in reversed(staying):
+                leaders = appended(leaders, leader)
         return leaders
 
     def summary(self) -> Sequence[Entry]:
@@ -58,7 +59,7 @@ class Extreme(Sliding):
         if not self.window.is_bounded:
             return tuple((0, plain(leader.value)) for leader in self._leaders)
         inside, waiting = self.aged(now)
-        return tuple((x.now, plain(x.value)) for x in (*self._with(deque(), inside), *waiting))
+        return tuple((x.now, plain(x.value)) for x in (*self._with((), inside), *waiting))
 
     def features(self, memory: Memory) -> Sequence[float]:
         """The age and the value of the first leader, and the number of steps."""

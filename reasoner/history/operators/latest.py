@@ -1,9 +1,9 @@
 """The latest flagged step of a window, from which `once`, `always` and `last` are made."""
 
-from collections import deque
 from collections.abc import Iterable, Sequence
 
 from reasoner.history.expressions import Value, Values
+from reasoner.history.operators.queues import Queue, appended, queue_of, without_first
 from reasoner.history.operators.window import (
     MAX_DIGITS,
     Entry,
@@ -25,12 +25,12 @@ class Latest(WindowOperator):
     def __init__(self, window: Window) -> None:
         self.window = window
         self._latest: Entry | None = None
-        self._waiting: deque[Entry] | None = deque() if window.least else None
+        self._waiting: Queue = ()
 
     def step(self, values: Values, keep: bool) -> None:
         window = self.window
-        if self._waiting is not None:
-            latest = self._latest_old_enough(self._waiting, values, keep)
+        if window.least:
+            latest = self._latest_old_enough(values, keep)
         elif values[window.flag]:
             latest = window.entry(values, values[window.source])
         else:
@@ -44,8 +44,8 @@ class Latest(WindowOperator):
         if keep:
             self._latest = latest
 
-    def _latest_old_enough(self, waiting: deque[Entry], values: Values, keep: bool) -> Entry | None:
-        window, latest, done_waiting = self.window, self._latest, 0
+    def _latest_old_enough(self, values: Values, keep: bool) -> Entry | None:
+        window, latest, waiting, done_waiting = self.window, self._latest, self._waiting, 0
         if values[window.since]:
             latest, done_waiting = None, len(waiting)
         else:
@@ -55,11 +55,10 @@ class Latest(WindowOperator):
                     break
                 latest, done_waiting = entry, done_waiting + 1
         if keep:
-            while done_waiting:
-                waiting.popleft()
-                done_waiting -= 1
+            if done_waiting:
+                self._waiting = without_first(waiting, done_waiting)
             if values[window.flag]:
-                waiting.append(window.entry(values, values[window.source]))
+                self._waiting = appended(self._waiting, window.entry(values, values[window.source]))
         return latest
 
     @staticmethod
@@ -73,17 +72,16 @@ class Latest(WindowOperator):
         return self._latest is None and not self._waiting
 
     def save(self) -> Saved:
-        return self._latest and self._latest.saved(), list(map(Entry.saved, self._waiting or ()))
+        return self._latest and self._latest.saved(), list(map(Entry.saved, self._waiting))
 
     def load(self, saved: Saved) -> None:
         latest, waiting = saved
         self._latest = latest and Entry(*latest)
-        if self._waiting is not None:
-            self._waiting = deque(Entry(*entry) for entry in waiting)
+        self._waiting = queue_of([Entry(*entry) for entry in waiting])
 
     def memory(self, now: int) -> Memory:
         """The age and the value of the latest step that is old enough, and of each younger one."""
-        window, entries = self.window, filter(None, [self._latest, *(self._waiting or ())])
+        window, entries = self.window, filter(None, [self._latest, *self._waiting])
         aged = [(now - x.now if window.is_bounded else 0, plain(x.value)) for x in entries]
         old_enough = [step for step in aged if step[0] >= window.least][-1:]
         too_young = (step for step in aged if step[0] < window.least)

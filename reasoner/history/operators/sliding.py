@@ -1,13 +1,18 @@
 """A window that sums up all its flagged steps, as they enter it and leave."""
 
 from abc import abstractmethod
-from bisect import insort
-from collections import deque
-from collections.abc import Callable, Sequence
-from operator import attrgetter
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from reasoner.history.expressions import Value, Values
+from reasoner.history.operators.queues import (
+    ENTERS,
+    LEAVES,
+    Queue,
+    inserted,
+    queue_of,
+    without_first,
+)
 from reasoner.history.operators.window import Entry, Saved, Window, WindowOperator
 
 MOST_SHOWN = 10  # of the steps behind a figure, in an explanation
@@ -22,16 +27,6 @@ class Contents(NamedTuple):
 
 _NOTHING = Contents(0, ())
 
-ENTERS, LEAVES = attrgetter("enters"), attrgetter("leaves")
-
-
-def enqueue(queue: deque[Entry], entry: Entry, key: Callable[[Entry], float]) -> None:
-    """Put a step in a queue that is in order of a `key`. Its place is nearly always the last."""
-    if queue and key(queue[-1]) > key(entry):
-        insort(queue, entry, key=key)
-    else:
-        queue.append(entry)
-
 
 class Sliding(WindowOperator):
     """Flagged steps are `waiting` until they are old enough, and then `inside` until too old.
@@ -44,7 +39,8 @@ class Sliding(WindowOperator):
 
     def __init__(self, window: Window) -> None:
         self.window, self._contents = window, _NOTHING
-        self.waiting, self.inside = deque[Entry](), deque[Entry]()
+        self.waiting: Queue = ()
+        self.inside: Queue = ()
         self.update(True, (), (), True)
 
     @abstractmethod
@@ -92,16 +88,15 @@ class Sliding(WindowOperator):
             return
         self._contents = contents
         if restarts:
-            self.inside.clear()
-            self.waiting.clear()
-        for _ in leaving:
-            self.inside.popleft()
-        for _ in range(done_waiting):
-            self.waiting.popleft()
+            self.inside = self.waiting = ()
+        if leaving:
+            self.inside = without_first(self.inside, len(leaving))
+        if done_waiting:
+            self.waiting = without_first(self.waiting, done_waiting)
         for entry in entering if window.is_bounded else ():
-            enqueue(self.inside, entry, LEAVES)
+            self.inside = inserted(self.inside, entry, LEAVES)
         if present and window.least:
-            enqueue(self.waiting, present, ENTERS)
+            self.waiting = inserted(self.waiting, present, ENTERS)
 
     @property
     def is_empty(self) -> bool:
@@ -129,5 +124,5 @@ class Sliding(WindowOperator):
         inside.sort(key=LEAVES)
         waiting.sort(key=ENTERS)
         self.update(True, (), inside, True)
-        self.inside = deque(inside if self.window.is_bounded else ())
-        self.waiting, self._contents = deque(waiting), Contents(steps, tuple(latest))
+        self.inside = queue_of(inside if self.window.is_bounded else ())
+        self.waiting, self._contents = queue_of(waiting), Contents(steps, tuple(latest))

@@ -81,6 +81,7 @@ class Builder:
         conditions: That of each vertex that is worked out so far.
         recalled: What is known of each term that is a value.
         bounds: The least and the most that a count could be.
+        unseen: For each term that began late, whether steps that it never saw could change it.
         constants: The variables that never change.
         texts: Those that hold text; and for each, whether it is folded.
     """
@@ -93,6 +94,7 @@ class Builder:
         self.conditions: dict[int, Slot] = {}
         self.recalled: dict[str, Known] = {}
         self.bounds: dict[str, tuple[Expression, Expression]] = {}
+        self.unseen: dict[str, Expression] = {}
         self.constants: dict[Constant, Slot] = {}
         kinds = (input.declaration.kind for input in engine.inputs)
         self.texts = {slot: False for slot, kind in enumerate(kinds) if kind in e.TEXT_KINDS}

@@ -20,6 +20,7 @@ from reasoner.history.expressions import (
     Ticks,
     Variable,
     all_of,
+    any_of,
     where,
     with_doubt,
 )
@@ -54,6 +55,7 @@ class Plan:
         doubts: By graded norm that looks back, the variable which says that its degree is doubted.
         doubted: The same for each term that is a value.
         shown: By term, the window whose steps an explanation gives.
+        gaps: By term that began late, the window for the last step that it never saw.
         windows: All the windows.
         rules: By norm, the rule of its duties. Each comes after that of a norm that it repairs.
         duties: Those rules, as steps.
@@ -72,7 +74,7 @@ class Plan:
         builder.steps.clear()
 
         layers = _Layers(builder)
-        self.shown, self.rules = layers.shown, layers.deadlines.rules
+        self.shown, self.gaps, self.rules = layers.shown, layers.gaps, layers.deadlines.rules
         self.readings = list(builder.readings.values())
         self.atoms = [builder.conditions[vertex] for vertex in engine.partition.atoms]
         self.doubts = {
@@ -94,6 +96,7 @@ class _Layers:
     def __init__(self, builder: Builder) -> None:
         self._builder, self._engine, self._circuit = builder, builder.engine, builder.engine.circuit
         self.deadlines, self.shown = DeadlineWriter(builder), dict[str, Window]()
+        self.gaps: dict[str, Window] = {}
         circuit, limits = self._circuit, caps(builder.engine)
         self._keepers = {x: name for name in circuit.deadlines for x in circuit.states_of(name)}
         self._matching = {x for duties in circuit.deadlines.values() for x in duties.matching}
@@ -105,6 +108,7 @@ class _Layers:
                 else:
                     (writer := TermWriter(builder, circuit.terms[name], limits.get(name))).write()
                     self.shown |= {name: writer.shown} if writer.shown else {}
+                    self.gaps |= {name: writer.gap} if writer.gap else {}
             self._measure([atom for atom in atoms if atom not in self._keepers])
 
     def _layers(self) -> Iterator[tuple[list[int], list[str]]]:
@@ -207,8 +211,11 @@ class _Layers:
             )
         )
         for (vertex, expr), slot in zip(exprs.items(), targets, strict=True):
-            is_sure = isinstance(expr, e.Missing)
-            builder.conditions[vertex] = slot if is_sure else self._with_doubt(slot, expr)
+            if isinstance(expr, e.Missing):  # no missing reading puts that in doubt
+                unseen = any_of(*filter(None, map(builder.unseen.get, e.names_in(expr))))
+                builder.conditions[vertex] = builder.store(with_doubt(Variable(slot), unseen))
+            else:
+                builder.conditions[vertex] = self._with_doubt(slot, expr)
 
     def _with_doubt(self, byte: Slot, expr: e.Expr) -> Slot:
         """An atom's byte, with the doubt of the terms that it reads."""

@@ -70,12 +70,14 @@ class _Result(NamedTuple):
 class TermWriter:
     """Adds the operators for one `term` to a `builder`. A count need not pass its `cap`.
 
-    `shown` is then the window whose steps an explanation gives, if there is one.
+    `shown` is then the window whose steps an explanation gives, if there is one. If the term began
+    after some cases did, its `gap` is a window that holds the last step which it never saw.
     """
 
     def __init__(self, builder: Builder, term: Term, cap: int | None) -> None:
         self._builder, self._term, self._cap = builder, term, cap
         self.shown: Window | None = None
+        self.gap: Window | None = None
         self._span = _span_of(term, builder.engine.program)
         self._earlier, self._present = Known(NEVER), Known(NEVER)
         if term.match.written:
@@ -99,6 +101,8 @@ class TermWriter:
             value = where(lacks_key, self._unknown(), value)
             if any_of(self._earlier.doubted, self._present.doubted) is not NEVER:
                 builder.bounds.pop(name, None)
+        if name in builder.engine.doubted:
+            doubted = self._with_unseen_steps(value, doubted)
 
         doubted = builder.stored(doubted)
         if term.reading.kind == "flag":
@@ -236,6 +240,43 @@ class TermWriter:
             span = span._replace(match=self._builder.match(Matching(is_across=True))[0])
         earlier = self._found(all_of(self._earlier.doubted, matters), span)
         return any_of(self._present.doubted, all_of(earlier, unless(self._present.vacant)))
+
+    def _with_unseen_steps(self, value: Expression, doubted: Expression) -> Expression:
+        """The doubt of a term that began late: its own, and that of the steps before it began."""
+        builder, term, name = self._builder, self._term, self._term.reading.text
+        unseen = all_of(self._reaches_unseen_steps(), unless(self._present.vacant))
+        if self.shown and term.function in ("once", "always", "last"):  # a later step decides
+            unseen = all_of(unseen, unless(Variable(self.shown.found)))
+        unseen = builder.stored(unseen)
+        if term.function == "count" and (name in builder.bounds or doubted is NEVER):
+            least, most = builder.bounds.get(name, (value, value))
+            builder.bounds[name] = least, where(unseen, Constant(math.inf), most)
+        reads_late_term = not builder.unseen.keys().isdisjoint(
+            builder.engine.circuit.terms_behind(term.parts)
+        )
+        builder.unseen[name] = any_of(unseen, doubted) if reads_late_term else unseen
+        return any_of(doubted, unseen)
+
+    def _reaches_unseen_steps(self) -> Expression:
+        """Whether the window is not yet full of steps that it has seen."""
+        builder, span = self._builder, self._span.widened()
+        if self._term.function == "previous":
+            span = span._replace(most=1)
+        never_set = Variable(builder.new_slot())  # but for the one step that a monitor puts in
+        if span.match is None:
+            self.gap = self._add(Latest, never_set, span._replace(since=self._since.sure))
+            return Variable(self.gap.found)
+
+        # The unseen steps may have had any key, and each key has its own ages in steps.
+        any_key = builder.match(Matching(is_across=True))[0] if span.match.is_across else None
+        outer = _Span() if span.in_steps else span
+        self.gap = self._add(Latest, never_set, outer._replace(match=any_key))
+        has_gap, own_key = Variable(self.gap.found), _Span(span.match)
+        is_full = self._found(all_of(has_gap, self._since.sure), own_key)
+        if span.in_steps and span.most < math.inf:
+            seen = Variable(self._add(Count, has_gap, own_key, has_gap, _NONE_COUNTED).target)
+            is_full = any_of(is_full, Compare(operator.gt, seen, Constant(span.most)))
+        return all_of(has_gap, unless(is_full))
 
     def _unknown(self) -> Constant:
         reading = self._term.reading

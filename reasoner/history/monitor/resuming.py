@@ -1,0 +1,65 @@
+"""A monitor that goes on from a saved one, under the same rules or edited ones."""
+
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+
+from norms_dsl import NormError, Program, ProgramError
+from norms_dsl.diagnostics import reason
+from reasoner.history.monitor import snapshot_file
+from reasoner.history.monitor.monitor import Monitor
+from reasoner.history.monitor.upgrade import is_same, upgraded
+from reasoner.history.monitor.wiring import Wiring
+from reasoner.history.operators.window import Saved
+from reasoner.history.settings import Groups
+from reasoner.io.files import StrPath
+
+
+def resume_file(path: StrPath, program: Program, groups: Groups, drop: Collection[str]) -> Monitor:
+    """The work of `Judge.monitor(resume=path)`."""
+    with blaming_damage_on(path):
+        old = restored(snapshot_file.read(path))
+    return under_rules(old, program, groups, drop)
+
+
+def restored(saved: Saved) -> Monitor:
+    """The monitor that `snapshot_file.with_rules` saved, under the rules that it had."""
+    monitor = Monitor(Wiring(snapshot_file.plan_of(saved)))
+    monitor.__setstate__(saved["state"])
+    return monitor
+
+
+def under_rules(
+    old: Monitor, program: Program, groups: Groups, drop: Collection[str], is_lossy: bool = False
+) -> Monitor:
+    """A monitor that goes on from an `old` one. That is itself, if nothing has changed.
+
+    Args:
+        old: The monitor as it was saved.
+        program: The rules from now on.
+        groups: What becomes of texts that differ in letter case. The default keeps the old way.
+        drop: The norms whose open duties are to be given up.
+        is_lossy: Whether it may lose steps, which can put any duty in doubt.
+    """
+    plan = old.network.plan
+    if groups == "strict":
+        groups = plan.groups
+    if is_same(plan, program) and groups == plan.groups and not drop:
+        return old
+    wiring, state, upgrade = upgraded(old.network, program, groups, drop, is_lossy)
+    monitor = Monitor(wiring)
+    monitor.__setstate__(state)
+    monitor.network.note_unseen_steps(upgrade.late_terms)
+    monitor.upgrade = upgrade
+    return monitor
+
+
+@contextmanager
+def blaming_damage_on(path: StrPath) -> Iterator[None]:
+    """Any error in the block, other than one of ours, means that this file is damaged."""
+    try:
+        yield
+    except Exception as error:
+        if isinstance(error, NormError) and not isinstance(error, ProgramError):
+            raise
+        message = f"`{path}` is damaged: {reason(error)}"
+        raise NormError(message, "put back a copy, or start anew from the log") from error

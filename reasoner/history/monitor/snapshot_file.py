@@ -1,0 +1,62 @@
+"""The file that `Monitor.save` writes.
+
+It starts with a line that gives its format. The rest is packed data: the text of the rules, and
+the monitor's state under them.
+"""
+
+import re
+from pathlib import Path
+
+from norms_dsl import NormError, stored
+from norms_dsl.diagnostics import reason
+from reasoner.core.engine import CACHE_SIZE, Engine
+from reasoner.history.operators.window import Saved
+from reasoner.history.plan import Plan
+from reasoner.io.files import StrPath, whole_file
+from reasoner.io.packing import pack, unpack
+
+FORMAT = 1
+
+_FIRST_LINE = b"normkit monitor, format %d\n"
+_ANY_FIRST_LINE = re.compile(rb"normkit monitor, format (\d{1,9})\n")
+
+
+def with_rules(plan: Plan, state: Saved) -> Saved:
+    """A monitor's `state`, with all that is needed to make its plan again."""
+    program = plan.engine.program
+    return {
+        "rules": (stored.stored_sources(program), program.semantics, stored.FORMAT),
+        "groups": plan.groups,
+        "doubted": sorted(plan.engine.doubted),
+        "state": state,
+    }
+
+
+def plan_of(saved: Saved) -> Plan:
+    """The plan under which `with_rules` saved a state."""
+    program = stored.load_stored(*saved["rules"])
+    return Plan(Engine(program, CACHE_SIZE, frozenset(saved["doubted"])), saved["groups"])
+
+
+def write(path: StrPath, saved: Saved) -> None:
+    """Write what `with_rules` gave."""
+    with whole_file(path, is_durable=True) as draft:
+        draft.write_bytes(_FIRST_LINE % FORMAT + pack(saved))
+
+
+def read(path: StrPath) -> Saved:
+    """What `write` wrote. Raises `NormError` for another file, and `ValueError` for damage."""
+    try:
+        with Path(path).open("rb") as file:
+            if not (first := _ANY_FIRST_LINE.fullmatch(file.readline(100))):
+                raise NormError(f"`{path}` is not a file that `monitor.save` wrote")
+            if int(first[1]) != FORMAT:
+                raise later_format(path, int(first[1]))
+            return unpack(file.read())
+    except OSError as error:
+        raise NormError(f"cannot read `{path}`: {reason(error)}") from None
+
+
+def later_format(path: StrPath, format: int) -> NormError:
+    """The error for a file that a later release wrote."""
+    return NormError(f"`{path}` has format {format}, from a later normkit", "upgrade normkit")

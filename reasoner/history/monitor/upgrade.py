@@ -1,0 +1,214 @@
+"""A monitor's state, carried over to edited rules.
+
+A term goes on if it reads just what it did. Any other *begins late*: it has not seen the steps so
+far, so it is in doubt while its window reaches back to them. A duty goes on under the norm of the
+same name, with the deadline that it was given.
+"""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, field
+
+from norms_dsl import NormError, Program
+from norms_dsl.circuit import Gate, circuit_of
+from norms_dsl.circuit.history import definition_of
+from norms_dsl.diagnostics import listing
+from norms_dsl.syntax.printer import show
+from reasoner.core.engine import CACHE_SIZE, Engine
+from reasoner.errors import UnknownNameError
+from reasoner.history.monitor import snapshot
+from reasoner.history.monitor.carrying import Carrier, keys_are_lost
+from reasoner.history.monitor.network import Network
+from reasoner.history.monitor.wiring import Wiring
+from reasoner.history.operators.window import Saved
+from reasoner.history.plan import Plan
+from reasoner.history.settings import Groups
+
+
+@dataclass(frozen=True)
+class Upgrade:
+    """What became of a monitor's memory under edited rules. `str` gives it in a few lines.
+
+    Attributes:
+        kept: The terms that go on, as the file writes them; and the norms whose duties do.
+        began: The terms, and the norms with deadlines, that start now.
+        dropped: Those that are forgotten.
+        duties: By norm that is kept or dropped, the number of its open duties.
+    """
+
+    kept: list[str]
+    began: list[str]
+    dropped: list[str]
+    duties: dict[str, int]
+    late_terms: frozenset[str] = field(repr=False)
+
+    def __str__(self) -> str:
+        lines = ["The rules have changed."]
+        for word, names in ("Kept", self.kept), ("Began", self.began), ("Dropped", self.dropped):
+            for name in names:
+                duties = self.duties.get(name) if word != "Began" else None
+                owed = f", with {_open_duties(duties)}" if duties else ""
+                lines.append(f"  {word} `{name}`{owed}")
+        return "\n".join(lines)
+
+
+def is_same(plan: Plan, program: Program) -> bool:
+    """Whether a plan is that of these very rules."""
+    old = plan.engine.program
+    texts = [[source.text for source in rules.sources] for rules in (old, program)]
+    return texts[0] == texts[1] and old.semantics == program.semantics
+
+
+def upgraded(
+    network: Network, program: Program, groups: Groups, drop: Collection[str], is_lossy: bool
+) -> tuple[Wiring, Saved, Upgrade]:
+    """The wiring for edited rules, the state to load under it, and what became of the old state.
+
+    The arguments are those of `resuming.under_rules`.
+    """
+    old, state = network.plan, snapshot.save(network, None)
+    for name in drop:
+        if name not in old.rules and name not in program.norms:
+            raise UnknownNameError.among(name, "norm with a deadline", old.rules)
+    if network.rows:
+        _check_timeline(old, program, groups)
+    new, kept_terms = _plan_after(old, program, groups, is_lossy, has_past=bool(network.rows))
+    late_terms = frozenset(new.engine.circuit.terms.keys() - kept_terms)
+    _refuse_tests_of_unknown(new, late_terms & new.engine.doubted)
+
+    owed = {name: operator.life.ledger.owed for name, operator in network.duties.items()}
+    steps, duties = {key: case.steps for key, case in network.cases.items()}, {}
+    for name, books in state["duties"].items():
+        if name in drop:
+            continue
+        carrier = Carrier(old, new, name)
+        if not (obstacle := carrier.obstacle(books)):
+            duties[name] = {key: carrier.book(book, steps[key]) for key, book in books.items()}
+        elif owed[name]:
+            raise NormError(
+                f"`{name}` has {_open_duties(owed[name])}, but {obstacle}",
+                "keep the norm as it was until they end, and give its new form another name; or "
+                "give them up, with `--drop` or `drop=`",
+            )
+
+    owing = {key for books in duties.values() for key in books}
+    state |= {
+        "clock": max((case.clock for case in network.cases.values()), default=state["clock"]),
+        "shared": _of_terms(state["shared"], kept_terms),
+        "cases": [
+            (key, label, steps, clock, is_closed, _of_terms(windows, kept_terms))
+            for key, label, steps, clock, is_closed, windows in state["cases"]
+            if key in owing or not is_closed
+        ],
+        "duties": duties,
+    }
+    if old.goes_across:
+        state["clock"] = network.clock
+    upgrade = Upgrade(
+        kept=[*_titles(new, kept_terms), *duties],
+        began=[*_titles(new, late_terms), *(name for name in new.rules if name not in duties)],
+        dropped=[
+            *_titles(old, old.engine.circuit.terms.keys() - kept_terms),
+            *(name for name in old.rules if name not in duties),
+        ],
+        duties=owed,
+        late_terms=late_terms,
+    )
+    return Wiring(new), state, upgrade
+
+
+def _check_timeline(old: Plan, program: Program, groups: Groups) -> None:
+    """Raise unless the cases have the same names, and the clock the same kind."""
+    before, help = old.engine.program, "put that back, or start a new monitor from the log"
+    names = program.timeline.case
+    if before.timeline.case != names or not all(
+        before.inputs[name].kind == program.inputs[name].kind
+        and before.inputs[name].choices.items() <= program.inputs[name].choices.items()
+        for name in names
+    ):
+        were = listing(before.timeline.case) if before.timeline.case else "nothing"
+        raise NormError(f"the saved cases are named by {were}, and that has changed", help)
+    if before.timeline.clock_kind != program.timeline.clock_kind:
+        raise NormError("the rules have another kind of clock than the saved monitor had", help)
+    if (old.groups == "exact") != (groups == "exact"):
+        had = "had" if old.groups == "exact" else "did not have"
+        raise NormError(f"the saved monitor {had} `--exact-groups`", help)
+
+
+def _plan_after(
+    old: Plan, program: Program, groups: Groups, is_lossy: bool, has_past: bool
+) -> tuple[Plan, set[str]]:
+    """The plan for edited rules, and the terms that go on in it."""
+    circuit, before = circuit_of(program), old.engine
+    kept = {
+        name
+        for name, term in circuit.terms.items()
+        if name in before.circuit.terms
+        and definition_of(term.parts, program)
+        == definition_of(before.circuit.terms[name].parts, before.program)
+    }
+    # A term that was sure may no longer be. It then has other windows, so it cannot go on.
+    doubted = set(circuit.deadlines if is_lossy else before.doubted & circuit.deadlines.keys())
+    while True:
+        late = circuit.terms.keys() - kept if has_past else set()
+        doubted |= late | (before.doubted & kept)
+        plan = Plan(Engine(program, CACHE_SIZE, frozenset(doubted)), groups)
+        unsure = set(_unsure_norms(old, plan)) - doubted
+        old_shapes, shapes = _shapes(old), _shapes(plan)
+        reshaped = {name for name in kept if shapes[name] != old_shapes[name]}
+        if not unsure and not reshaped:
+            return plan, kept
+        doubted |= unsure
+        kept -= reshaped
+
+
+def _unsure_norms(old: Plan, new: Plan) -> Iterable[str]:
+    """The norms whose duties may be in doubt for a reason that the new rules do not show."""
+    circuit, program = new.engine.circuit, new.engine.program
+    for name, rule in new.rules.items():
+        if rule.can_doubt:
+            continue
+        chain, deadline = program.repair_chain(name), program.norms[name].deadline
+        values = [x for norm in chain for x in circuit.deadlines[norm].key_values]
+        values += filter(None, [deadline.operand] if deadline and deadline.is_on_clock else [])
+        carried = [norm for norm in chain if norm in old.rules]
+        if circuit.terms_behind(values) & new.engine.doubted or any(
+            old.rules[norm].can_doubt or keys_are_lost(old, new, norm) for norm in carried
+        ):
+            yield name
+
+
+def _shapes(plan: Plan) -> dict[str, list[object]]:
+    """By term, the kind of each of its windows."""
+    shapes = defaultdict[str, list[object]](list)
+    for window in plan.windows:
+        shapes[window.term].append((window.operator, bool(window.match), window.least, window.most))
+    return shapes
+
+
+def _refuse_tests_of_unknown(plan: Plan, late_terms: Collection[str]) -> None:
+    """`unknown` of a condition is never in doubt, so it would be sure of what nobody saw."""
+    circuit = plan.engine.circuit
+    for gate in circuit.vertices if late_terms else ():
+        if isinstance(gate, Gate) and gate.connective == "unknown":
+            for title in _titles(
+                plan, circuit.terms_behind(gate.operands).intersection(late_terms)
+            ):
+                raise NormError(
+                    f"`{gate.span.text}` cannot be judged for the saved cases, since `{title}` has "
+                    "not seen their earlier steps",
+                    "ask `unknown` of the term itself, or start a new monitor from the log",
+                )
+
+
+def _of_terms(windows: Saved, terms: Collection[str]) -> Saved:
+    return {name: window for name, window in windows.items() if name[0] in terms}
+
+
+def _titles(plan: Plan, names: Collection[str]) -> list[str]:
+    terms = plan.engine.circuit.terms
+    return list(dict.fromkeys(show(term.reading) for name, term in terms.items() if name in names))
+
+
+def _open_duties(number: int) -> str:
+    return "1 open duty" if number == 1 else f"{number:,} open duties"

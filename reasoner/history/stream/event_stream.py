@@ -1,0 +1,313 @@
+"""A monitor that can be deployed: it outlasts restarts, and takes repeated and late events."""
+
+import time
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from datetime import timedelta
+from types import TracebackType
+from typing import Self
+
+from norms_dsl import NormError, Program
+from norms_dsl.circuit import circuit_of
+from norms_dsl.diagnostics import listing
+from reasoner.core.engine import CACHE_SIZE, Engine
+from reasoner.core.inputs.base import python_value
+from reasoner.core.inputs.dates import read_duration
+from reasoner.errors import FactError
+from reasoner.history.clock import ticks
+from reasoner.history.monitor import snapshot, snapshot_file
+from reasoner.history.monitor.monitor import Monitor
+from reasoner.history.monitor.resuming import blaming_damage_on, restored, under_rules
+from reasoner.history.monitor.wiring import Wiring
+from reasoner.history.operators.window import Saved
+from reasoner.history.plan import Plan
+from reasoner.history.settings import groups_for
+from reasoner.history.stream.events import pairs_of
+from reasoner.history.stream.findings import Finding
+from reasoner.history.stream.intake import Intake, Options
+from reasoner.history.stream.repeats import SeenIds, SeenLines
+from reasoner.history.stream.store import Store
+from reasoner.io.files import StrPath, refuse_to_overwrite
+from reasoner.io.json_text import to_json
+from reasoner.tables.table import DATE_ORDERS
+
+Event = Mapping[str, object] | str
+
+# A new snapshot is due when the journal would take this long to take again, and so many times as
+# long as a snapshot takes to write. So snapshots of any size take a small share of the time.
+_LEAST_JOURNAL_SECONDS, _JOURNAL_OVER_SNAPSHOT = 1.0, 10
+
+
+class EventStream:
+    """Judges events as `norm monitor` does. `Judge.stream` makes one, and explains the arguments.
+
+    Use it in a `with` block, or call `close`. It belongs to the thread that made it.
+
+    Attributes:
+        refused: How many of the events since it was opened could not be taken.
+        repeated: How many were ignored, since they had been taken before.
+    """
+
+    def __init__(
+        self,
+        program: Program,
+        state: StrPath | None = None,
+        *,
+        id: str | None = None,
+        lateness: timedelta | str | None = None,
+        drop: Sequence[str] = (),
+        exact_groups: bool = False,
+        loose_groups: bool = False,
+        dates: str | None = None,
+        time_format: Sequence[str] = (),
+        warn: Callable[[str], None] | None = None,
+        refuse: Callable[[FactError], None] | None = None,
+    ) -> None:
+        if dates not in (None, *DATE_ORDERS):
+            help = f"write {listing(DATE_ORDERS, 'or')}"
+            raise NormError(f"`{dates}` is not an order of dates", help)
+        if drop and state is None:
+            raise NormError("`--drop` goes only with `--state`")
+        refuse_to_overwrite(state, *program.paths)
+        options = Options(id, _microseconds(lateness, program), dates, tuple(time_format))
+        groups = groups_for(exact_groups, loose_groups)
+        self._state, self._warn = state, warn or _warn
+        self._refuse = refuse or (lambda error: _warn(str(error)))
+        self.refused = self.repeated = self._lines = 0
+        self._unfinished = ""  # the start of a line, with which an earlier input ended
+        self._journal_seconds = self._snapshot_seconds = 0.0
+        self._undelivered: list[Finding] = []
+        self._has_outbox = self._is_closed = False
+        self._seen_lines: SeenLines | None = None
+
+        lossy = Engine(program, CACHE_SIZE, frozenset(circuit_of(program).deadlines))
+        self._intake = Intake(Monitor(Wiring(Plan(lossy, groups))), options)
+        self._store = Store(state) if state is not None or id else None
+        with self._transaction():
+            if self._store:
+                self._intake.ids = SeenIds(self._store.database, id) if id else None
+            if self._store and state is not None:
+                self._recover(self._store, state, drop)
+                # With neither a clock nor ids, two events can be written alike.
+                if id or program.timeline.clock:
+                    self._seen_lines = SeenLines(self._store.database)
+
+    @property
+    def monitor(self) -> Monitor:
+        """Its monitor, to ask for `duties`, `explain` or `upgrade`. Give that no step yourself."""
+        return self._intake.monitor
+
+    @property
+    def held(self) -> int:
+        """The number of events that are held back for their `lateness`."""
+        return self._intake.held
+
+    def take(self, events: Event | Iterable[Event] = ()) -> list[Finding]:
+        """Take an event or a batch of them, and return what is found.
+
+        With a state, the batch is on the disk when this returns. Its findings count as delivered
+        at the next call, at `confirm`, or at `close`. If the process dies before then, the next
+        stream's first call gives them again, with the same ids.
+
+        Args:
+            events: Each is a mapping, or a line of JSON: a step's facts, `{"@advance": TIME}` or
+                `{"@close": CASE}`. One that cannot be taken is reported to `refuse`.
+
+        Returns:
+            A dict for each violation and each norm in doubt, as `norm monitor` prints it.
+
+        Raises:
+            NormError: If the state cannot be written. The stream is then closed, and the state is
+                as it was before this call.
+        """
+        batch = [events] if isinstance(events, str | Mapping) else events
+        lines = [event if type(event) is str else _line_of(event) for event in batch]
+        first, self._lines = self._lines + 1, self._lines + len(lines)
+        with self._transaction():
+            started = time.perf_counter()
+            if self._seen_lines:
+                blanks, lines = lines.count(""), self._seen_lines.without_old(lines)
+                self.repeated += lines.count("") - blanks
+            if any(lines):
+                self._take_lines(lines, first)
+            self._journal_seconds += time.perf_counter() - started if any(lines) else 0
+            due = max(_LEAST_JOURNAL_SECONDS, _JOURNAL_OVER_SNAPSHOT * self._snapshot_seconds)
+            if self._journal_seconds > due:
+                self._save()
+        return self._deliver()
+
+    def _take_lines(self, lines: list[str], first: int) -> None:
+        if self._unfinished:
+            if not next(filter(None, lines)).startswith(self._unfinished):
+                self._intake.lose_unfinished(self._unfinished)
+            self._unfinished = ""
+            self._save()
+        now = time.time()
+        self.monitor.network.machine_clock = lambda: now
+        for place in self._intake.take(lines, first):
+            self.repeated, lines[place] = self.repeated + 1, ""
+        if self._store and self._state is not None:
+            self._store.append("journal", (first, now, lines))
+
+    def take_last(self, line: str) -> list[Finding]:
+        """Take an input's last line, which has no end and so may have been cut off.
+
+        If it is not whole, it is refused. With a state, it puts no duty in doubt unless the next
+        input goes on without it.
+        """
+        try:
+            pairs_of(line)
+        except FactError as error:
+            if self._state is not None and line.strip():
+                with self._transaction():
+                    self._unfinished = self._unfinished or line
+                    self._save()
+                message = f"line {self._lines + 1}: the input ends in the middle of it"
+                self._intake.refusals.append(FactError(f"{message}; {error.message}"))
+                return self._deliver()
+        return self.take([line] if line else [])
+
+    def flush(self) -> list[Finding]:
+        """Take the events that are held back, as no earlier one is to come. It is like `take`."""
+        with self._transaction():
+            self._intake.flush()
+            self._save()
+        return self._deliver()
+
+    def confirm(self) -> None:
+        """Say that the findings so far have arrived, so that no restart gives them again."""
+        if self._has_outbox:
+            with self._transaction():
+                pass
+
+    def close(self) -> None:
+        """Write a snapshot, and let go of the state. Events that are held back stay in it."""
+        if not self._is_closed:
+            with self._transaction():
+                if self._journal_seconds:
+                    self._save()
+            self._abandon()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(
+        self,
+        kind: type[BaseException] | None,
+        error: BaseException | None,
+        traceback: TracebackType | None,
+    ) -> None:
+        """After an error, the latest findings may not have arrived, so they stay in the state."""
+        if error is not None:
+            self._has_outbox = False
+        if error is None or isinstance(error, KeyboardInterrupt):
+            self.close()
+        self._abandon()
+
+    def _abandon(self) -> None:
+        self._is_closed = True
+        if self._store:
+            self._store.close()
+
+    @contextmanager
+    def _transaction(self) -> Iterator[None]:
+        """Keep what the block does, with its findings. An error leaves the monitor unsound."""
+        if self._is_closed:
+            raise NormError("the stream is closed", "open it again")
+        try:
+            if self._store is None:
+                yield
+                return
+            with self._store.transaction():
+                if self._has_outbox:
+                    self._store.clear("outbox")
+                    self._has_outbox = False
+                yield
+                if self._intake.findings and self._state is not None:
+                    self._store.append("outbox", self._intake.findings)
+            self._undelivered += self._intake.findings
+            self._intake.findings.clear()
+        except BaseException:
+            self._abandon()
+            raise
+
+    def _deliver(self) -> list[Finding]:
+        intake = self._intake
+        findings, self._undelivered = [*self._undelivered, *intake.findings], []
+        messages, refusals = intake.warnings.copy(), intake.refusals.copy()
+        for pending in intake.findings, intake.warnings, intake.refusals:
+            pending.clear()
+        self.refused += len(refusals)
+        try:
+            for message in messages:
+                self._warn(message)
+            for refusal in refusals:
+                self._refuse(refusal)
+        except BaseException:  # the next call gives them
+            self._undelivered = findings
+            raise
+        self._has_outbox = bool(findings) and self._state is not None
+        return findings
+
+    def _save(self) -> None:
+        if self._store is None or self._state is None:
+            return
+        started, network = time.perf_counter(), self.monitor.network
+        saved = snapshot_file.with_rules(network.plan, snapshot.save(network, None))
+        own = {"options": self._intake.options, "unfinished": self._unfinished}
+        self._store.set_snapshot(saved | own | {"intake": self._intake.save()})
+        self._journal_seconds, self._snapshot_seconds = 0.0, time.perf_counter() - started
+
+    def _recover(self, store: Store, path: StrPath, drop: Sequence[str]) -> None:
+        """Go on from the snapshot and the journal, under the rules and options that they had."""
+        fresh = self._intake
+        with blaming_damage_on(path):
+            if (saved := store.snapshot()) is None:
+                self._save()
+                return
+            old = Intake(restored(saved), Options(*saved["options"]))
+            old.load(saved["intake"])
+            self._unfinished, has_journal = saved["unfinished"], False
+            for first, now, lines in store.entries("journal"):
+                old.monitor.network.machine_clock = now.__float__
+                old.take(lines, first)
+                old.findings.clear()
+                has_journal = True
+            self._undelivered = [_with_lists(x) for some in store.entries("outbox") for x in some]
+        groups = fresh.monitor.network.plan.groups
+        monitor = under_rules(old.monitor, fresh.monitor.program, groups, drop, is_lossy=True)
+        self._intake = Intake(monitor, fresh.options)
+        self._intake.ids = fresh.ids
+        self._intake.load(old.save())
+        if has_journal or monitor is not old.monitor or fresh.options != old.options:
+            self._save()
+
+
+def _warn(message: str) -> None:
+    warnings.warn(message, stacklevel=4)
+
+
+def _line_of(event: object) -> str:
+    if not isinstance(event, Mapping):
+        raise FactError(f"an event is a mapping or a line of JSON, not `{type(event).__name__}`")
+    return to_json({key: python_value(value) for key, value in event.items()}, indent=None)
+
+
+def _with_lists(finding: Saved) -> Finding:
+    """A finding as it was before it was packed."""
+    return {key: list(value) if type(value) is tuple else value for key, value in finding.items()}
+
+
+def _microseconds(lateness: timedelta | str | None, program: Program) -> int | None:
+    if lateness is None:
+        return None
+    if program.timeline.clock_kind not in ("time", "date"):
+        raise NormError("`--lateness` needs a `clock` of times or dates, which all cases share")
+    is_span = isinstance(lateness, timedelta)
+    seconds = lateness.total_seconds() if is_span else read_duration(str(lateness))  # type: ignore[union-attr]
+    if seconds is None or seconds < 0:
+        raise NormError(
+            f"`{lateness}` is not a lateness", "give a duration, as in `5m` or `2 days`"
+        )
+    return ticks(seconds)

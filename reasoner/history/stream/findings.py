@@ -1,0 +1,60 @@
+"""What a stream reports: each violation, each missed duty, and each norm in doubt."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from hashlib import blake2b
+
+from reasoner.core.verdict import Verdict
+from reasoner.explain.moments import plain_value
+from reasoner.history.monitor.monitor import Duty, Monitor
+
+Finding = dict[str, object]
+
+_PENDING_IN_DOUBT = {"status": "pending", "kept": None, "unknown": True, "cost": 0.0}
+
+
+def of_step(monitor: Monitor, facts: Mapping[str, object], verdict: Verdict) -> list[Finding]:
+    """The findings of the step that a monitor has just taken."""
+    label = [plain_value(facts.get(name, False)) for name in monitor.program.timeline.case]
+    case = label if label[1:] else next(iter(label), None)
+    findings: list[Finding] = []
+    for name in dict.fromkeys([*verdict.violations, *verdict.in_doubt]):
+        ruling = verdict[name]
+        if ruling.has_deadline and (missed := monitor.missed(name)):
+            findings += (of_missed(duty) | {"case": case} for duty in missed)
+            if ruling.unknown and not any(duty.in_doubt for duty in missed):  # but another duty is
+                findings.append({"norm": name, "case": case, **_PENDING_IN_DOUBT})
+        else:
+            findings.append({"norm": name, "case": case, **ruling.to_dict()})
+    return findings
+
+
+def of_missed(duty: Duty) -> Finding:
+    finding: Finding = {
+        "norm": duty.norm,
+        "case": plain_value(duty.case),
+        "status": "violated",
+        "kept": False,
+        "unknown": duty.in_doubt,
+        "cost": duty.cost,
+        "opened": plain_value(duty.opened),
+        "due": plain_value(duty.due),
+    }
+    if duty.key is not None:
+        finding["key"] = plain_value(duty.key)
+    if duty.origin is not None:
+        finding["origin"] = plain_value(duty.origin)
+    return finding
+
+
+def with_ids(findings: Iterable[Finding], line: int, turn: int) -> Iterable[Finding]:
+    """The findings of one `line`, each with that number and an id.
+
+    An id is a digest of what was found, and of the `turn`: how many steps and commands the monitor
+    had taken. So the same events give the same ids, however often it is restarted on the way.
+    """
+    times = Counter[str]()
+    for finding in findings:
+        times[text := ascii(finding)] += 1
+        digest = blake2b(f"{turn} {times[text]} {text}".encode(), digest_size=12)
+        yield {"line": line, **finding, "id": digest.hexdigest()}

@@ -1,0 +1,101 @@
+"""What a stream has had before: an event with the same id, or an input that is fed again."""
+
+import sqlite3
+import zlib
+from collections.abc import Iterator
+from hashlib import blake2b
+
+from norms_dsl.numbers import show_number
+from reasoner.core.inputs.numerals import is_number
+from reasoner.errors import FactError
+from reasoner.history.stream.events import CLOSE, Layout, Record
+from reasoner.io.packing import pack, unpack
+
+
+class SeenIds:
+    """The ids of the events that have been taken, in a table of a `database`.
+
+    An id is the value of the `field`, as text. A command need not have one.
+    """
+
+    def __init__(self, database: sqlite3.Connection, field: str) -> None:
+        database.execute("CREATE TABLE IF NOT EXISTS ids (id BLOB PRIMARY KEY) WITHOUT ROWID")
+        self._cursor, self._field = database.cursor(), field
+
+    def add(self, record: Record, layout: Layout) -> bool:
+        """Add a line's id, and say whether it is new. Raises `FactError` if an event has none."""
+        if (id := _id_of(record, layout)) is None:
+            if layout.command:
+                return True
+            help = "with `--id`, each event needs a text or a number there"
+            raise FactError(f"it has no `{self._field}`", help)
+        return bool(self._cursor.execute("INSERT OR IGNORE INTO ids VALUES (?)", (id,)).rowcount)
+
+    def remove(self, record: Record, layout: Layout) -> None:
+        self._cursor.execute("DELETE FROM ids WHERE id = ?", (_id_of(record, layout),))
+
+
+def _id_of(record: Record, layout: Layout) -> bytes | None:
+    value = record[layout.id] if layout.id else None
+    if type(value) is str or type(value) is int:
+        return _bytes_of(str(value).strip()) or None
+    return show_number(value).encode() if is_number(value) else None  # type: ignore[arg-type]
+
+
+class SeenLines:
+    """Recognises an input that is fed again from its start, so that only its rest is taken.
+
+    That covers what has no id: commands, and lines that were refused. The `database` has a checksum
+    of each line that was ever taken, in order; and a digest of each line with which an input began
+    to be new. From such a line on, the lines are skipped for as long as they are the same.
+    """
+
+    def __init__(self, database: sqlite3.Connection) -> None:
+        self._database = database
+        database.execute("CREATE TABLE IF NOT EXISTS lines (end INTEGER PRIMARY KEY, sums BLOB)")
+        database.execute("CREATE TABLE IF NOT EXISTS starts (digest BLOB PRIMARY KEY, place INT)")
+        (self._end,) = database.execute("SELECT coalesce(max(end), 0) FROM lines").fetchone()
+        self._expected: Iterator[int] = iter(())
+        self._is_new = False  # whether this input has come to its new lines
+
+    def without_old(self, lines: list[str]) -> list[str]:
+        """An input's next lines, with a blank for each one that has been taken before."""
+        if self._is_new:
+            self._remember(lines)
+            return lines
+        lines = lines.copy()
+        for place, line in enumerate(lines):
+            if next(self._expected, None) == zlib.crc32(data := _bytes_of(line)):
+                lines[place] = ""
+                continue
+            self._expected = iter(())
+            if not line.strip() or CLOSE in line:  # the same case can be closed again and again
+                self._remember([line])
+                continue
+            digest = blake2b(data, digest_size=16).digest()
+            query = "SELECT place FROM starts WHERE digest = ?"
+            if start := self._database.execute(query, (digest,)).fetchone():
+                self._expected, lines[place] = self._checksums_from(start[0] + 1), ""
+                continue
+            self._database.execute("INSERT INTO starts VALUES (?, ?)", (digest, self._end))
+            self._remember(lines[place:])
+            self._is_new = True
+            break
+        return lines
+
+    def _remember(self, lines: list[str]) -> None:
+        if lines:
+            self._end += len(lines)
+            sums = pack([zlib.crc32(_bytes_of(line)) for line in lines])
+            self._database.execute("INSERT INTO lines VALUES (?, ?)", (self._end, sums))
+
+    def _checksums_from(self, place: int) -> Iterator[int]:
+        query = "SELECT end, sums FROM lines WHERE end > ? ORDER BY end LIMIT 1"
+        while row := self._database.execute(query, (place,)).fetchone():
+            end, sums = row
+            yield from unpack(sums)[place - end :]
+            place = end
+
+
+def _bytes_of(text: str) -> bytes:
+    return text.encode("utf-8", "surrogatepass")
