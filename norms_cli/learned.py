@@ -2,6 +2,7 @@
 
 import shlex
 import sys
+from collections.abc import Sequence
 from contextlib import redirect_stdout
 from typing import Any
 
@@ -12,7 +13,7 @@ from norms_dsl.diagnostics import count
 FIGURES = {"accuracy": ".1%", "baseline": ".1%", "training_accuracy": ".1%", "edges": ".3g"}
 
 
-def show_learned(summary: dict[str, Any], output: str | None, table: str) -> None:
+def show_learned(summary: dict[str, Any], output: str | None, table: Sequence[str]) -> None:
     """With no `output`, the file is the result, and the figures are messages."""
     first = summary["runs"][0]
     with redirect_stdout(sys.stdout if output else sys.stderr):
@@ -24,7 +25,7 @@ def show_learned(summary: dict[str, Any], output: str | None, table: str) -> Non
         _say_sizes(first)
         say()
     if output:
-        audit = ["norm", "audit", output, table, "--arguments", "-o", "labels.csv"]
+        audit = ["norm", "audit", output, *table, "--arguments", "-o", "labels.csv"]
         say(f"Wrote {output}. For each row: {shlex.join(audit)}")
     else:
         say(first["norm"].rstrip())

@@ -23,9 +23,12 @@ def read_number(text: str) -> Exact:
     >>> read_number("0.10"), read_number("9007199254740993"), read_number("1e999")
     (0.1, Fraction(9007199254740993, 1), inf)
     """
-    rounded, lower = float(text), text.lower()
-    if (len(text) <= SURE_LENGTH and "e-" not in lower) or repr(rounded) == text:
+    rounded = float(text)
+    if len(text) <= SURE_LENGTH and "e-" not in text and "E-" not in text:
         return rounded
+    if repr(rounded) == text:
+        return rounded
+    lower = text.lower()
     if math.isnan(rounded) or (math.isinf(rounded) and ("e" in lower or "i" in lower)):
         return rounded
     digits, _, exponent = lower.partition("e")

@@ -70,7 +70,7 @@ def to_seconds(moment: datetime, zone: str) -> float:
     """The time of `moment`, which is local to `zone` if it has no offset of its own."""
     if moment.tzinfo is not None:
         return (moment - EPOCH).total_seconds()
-    offset = zone_named(zone).utcoffset(moment)
+    offset = None if zone == "UTC" else zone_named(zone).utcoffset(moment)
     return (moment - _LOCAL_EPOCH - offset if offset else moment - _LOCAL_EPOCH).total_seconds()
 
 

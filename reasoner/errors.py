@@ -21,6 +21,18 @@ class TableError(NormError):
     """A table cannot be read, or does not fit the program."""
 
 
+class FileError(TableError):
+    """One of a table's several files cannot be read. The message names it."""
+
+
+class RowError(TableError):
+    """A `row`, from 1, cannot be judged. Whoever knows its file is to say where it is."""
+
+    def __init__(self, message: str, row: int) -> None:
+        super().__init__(message)
+        self.row = row
+
+
 class FrameworkError(NormError):
     """An argumentation framework, its file or a task on it is malformed."""
 

@@ -1,6 +1,7 @@
 """The judge: facts in, a verdict out."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import closing
 from datetime import timedelta
 from functools import partial
 from marshal import dumps
@@ -276,13 +277,16 @@ class Judge:
         `changes` amend that row's facts, and `settings` are those of an event log, as for
         `audit`. The result has the row's `verdict`, and can `explain` it.
         """
-        from reasoner.audit.run import survey
+        from reasoner.audit.auditor import Auditor
         from reasoner.history.log.replay import Replay
+        from reasoner.io.workers import Workers
+        from reasoner.tables.runs import Scratch
         from reasoner.tables.table import opened
 
-        with opened(table) as source:
-            (log,) = survey([self._engine], source, (), None, LogSettings(**settings))
-            return Replay(log).row(row, changes, overrides)
+        with opened(table) as source, closing(Scratch()) as scratch:
+            log = LogSettings(**settings)
+            auditor = Auditor(self._engine, source, log, scratch, Workers(), None)
+            return Replay(auditor.log_of([row])).row(row, changes, overrides)
 
     def explain(self, name: str, facts: Facts, overrides: Overrides | None = None) -> "Explanation":
         """Why the norm `name` has its status on `facts`, or the argument `name` its label.
@@ -325,7 +329,7 @@ class Judge:
         loose_groups: bool = False,
         order: str | None = None,
     ) -> "DataFrame":
-        """The verdict on each row of `frame`, which is a DataFrame, a file's path or a `Table`.
+        """The verdict on each row of `frame`, which is a DataFrame, a `Table`, or its `path`.
 
         The result has the columns of `norm audit -o`, and a DataFrame's own index. `arguments` adds
         each argument's label, and `keep` names columns to copy. `progress(share, rows)` is called
@@ -352,18 +356,28 @@ class Judge:
         arguments: bool = False,
         keep: Sequence[str] = (),
         progress: RowProgress | None = None,
+        jobs: int = 1,
+        scheduler: str | None = None,
+        scratch: StrPath | None = None,
         **settings: Any,
     ) -> "Summary":
         """Audit a table a part at a time, and return the counts by norm.
 
         It also writes what `audit` would return to the table file `output`, an HTML page with
         reasons and samples to `report`, and a row for each duty to `duties`, if those are given.
+
+        `jobs` processes share the work, or -1 for one on every core; or else the Dask cluster whose
+        `scheduler` has this address. The result is the same. A long log is sorted on disk, within
+        the folder `scratch`, which a cluster's workers must share.
+
         The rest, and the `settings` of an event log, are as for `audit`.
         """
         from reasoner.audit.outputs import Outputs, summarise
+        from reasoner.io.workers import Workers
 
-        outputs, log = Outputs(output, report, duties), LogSettings(**settings)
-        return summarise(self._engine, table, outputs, arguments, _names(keep), progress, log)
+        outputs = Outputs(output, report, duties, arguments, _names(keep))
+        log, workers = LogSettings(**settings), Workers(jobs, scheduler)
+        return summarise(self._engine, table, outputs, log, workers, scratch, progress)
 
     def compare(
         self, new: "Judge", table: TableLike, progress: RowProgress | None = None, **settings: Any

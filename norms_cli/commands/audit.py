@@ -19,12 +19,15 @@ if TYPE_CHECKING:
 
 @click.command("audit")
 @click.argument("file")
-@click.argument("table")
+@click.argument("table", nargs=-1, required=True)
 @option("-o --output OUT", "Write each row's verdict: .csv, .tsv, .jsonl, .parquet or .xlsx.")
 @option("--report OUT.html", "Write a page with the reasons and samples.")
 @option("--duties OUT", "Write a row for each duty of a norm with a deadline.")
 @option("--arguments", "Add each argument's label to OUT.")
 @option("--keep COLUMN...", "Copy a column to OUT, and to samples.")
+@common.jobs
+@common.scheduler
+@option("--scratch DIR", "Sort a long log in this folder, which a cluster must share.")
 @common.reading
 @common.log
 @common.time_limit(common.HOUR)
@@ -32,7 +35,8 @@ if TYPE_CHECKING:
 @common.json
 def command(
     file: str,
-    table: str,
+    table: tuple[str, ...],
+    jobs: int | None,
     reading: common.Reading,
     log: LogSettings,
     semantics: str | None,
@@ -41,20 +45,19 @@ def command(
 ) -> None:
     """Judge every row of a table, and count by norm and status.
 
-    TABLE is CSV, TSV, JSON Lines, Parquet, xlsx or XES, with a column for each input.
-    Exits 1 if a row violates a norm, and else 3 if a norm is in doubt.
+    TABLE is CSV, TSV, JSON Lines, Parquet, xlsx or XES, with a column for each input; or a folder
+    of those, or several. Exits 1 if a row violates a norm, and else 3 if a norm is in doubt.
     """
     judge, output = common.open_judge(file, semantics), outputs["output"]
     if output is None and (outputs["arguments"] or (outputs["keep"] and not outputs["report"])):
         warn("--arguments and --keep change only the file that -o writes")
+    source, jobs = reading.table(table), common.jobs_beside(jobs, outputs["scheduler"])
     with progress_bar("auditing", "row") as progress:
-        summary = judge.summarise(
-            reading.table(table), **outputs, progress=progress, **log._asdict()
-        )
+        summary = judge.summarise(source, **outputs, jobs=jobs, progress=progress, **log._asdict())
     for warning in summary.warnings:
         warn(warning)
     if not summary.rows and not summary.later_rows:
-        warn(f"`{table}` has no rows")
+        warn(f"`{source.name}` has no rows")
     if as_json:
         say_json(summary.to_dict())
     elif not judge.program.norms:
@@ -64,7 +67,8 @@ def command(
     else:
         _show(summary)
         for name, row in list((summary.first_violation or summary.first_doubt).items())[:1]:
-            words = ["norm", "explain", file, name, "--table", table, "--row", str(row)]
+            tables = (word for path in table for word in ("--table", path))
+            words = ["norm", "explain", file, name, *tables, "--row", str(row)]
             for key, value in (reading._asdict() | log._asdict()).items():
                 flag = "--" + key.replace("_", "-")
                 values = value if isinstance(value, tuple) else filter(None, [value])
@@ -86,7 +90,7 @@ def _show(summary: "Summary") -> None:
     if summary.newest_first:
         say("The log runs newest first, so rows with equal times are read from the bottom up.")
     if summary.now:
-        source = f", the time of row {summary.now_row}" if summary.now_row else ""
+        source = f", the time of {summary.place(summary.now_row)}" if summary.now_row else ""
         say(f"Deadlines are checked up to {summary.now}{source}.")
     for name, number in summary.duties_in_doubt.items():
         say(f"A missing reading puts {number:,} of the duties of `{name}` in doubt.")
@@ -103,6 +107,8 @@ def _say_counts(
     rows = [[title, *headings.values(), *extras, "cost", "first violation"]]
     for name, own in counts.items():
         numbers = [*(own[outcome] for outcome in headings), *(one[name] for one in extras.values())]
-        first = f"row {summary.first_violation[name]}" if name in summary.first_violation else ""
+        first = (
+            summary.place(summary.first_violation[name]) if name in summary.first_violation else ""
+        )
         rows.append([name, *map("{:,}".format, numbers), show_cost(summary.costs[name]), first])
     say_table(rows, numeric=range(1, len(rows[0]) - 1))

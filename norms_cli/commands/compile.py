@@ -39,7 +39,7 @@ def command(
     A FACT is `flag` or `name=value`.
     """
     judge = common.open_judge(file, semantics)
-    refuse_to_overwrite(output, *judge.program.paths, situation.table, situation.facts_file)
+    refuse_to_overwrite(output, *judge.program.paths, *situation.table, situation.facts_file)
     needs_facts = judge.has_history or any(x.is_required for x in judge.program.inputs.values())
     if target == "dot" and needs_facts and not situation.is_stated:
         text = judge.to_dot()

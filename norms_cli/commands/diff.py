@@ -21,8 +21,8 @@ from reasoner.history.settings import LogSettings
 @click.command("diff")
 @click.argument("old")
 @click.argument("new")
-@click.argument("third", metavar="[LOG]", required=False)
-@option("--table LOG", "The log, if it is not the third argument.")
+@click.argument("third", metavar="[LOG]...", nargs=-1)
+@option("--table LOG...", "The log, if it is not the third argument.")
 @common.proof_time(60)
 @common.reading
 @common.log
@@ -31,8 +31,8 @@ from reasoner.history.settings import LogSettings
 def command(
     old: str,
     new: str,
-    third: str | None,
-    table: str | None,
+    third: tuple[str, ...],
+    table: tuple[str, ...],
     time_limit: float,
     semantics: str | None,
     as_json: bool,
@@ -67,7 +67,8 @@ def command(
         if rows:
             from reasoner.audit.compare import COUNTS
 
-            say(f"In {path}, {rows.changed:,} of {count(rows.rows, 'row')} would change.")
+            name = reading.table(path).name
+            say(f"In {name}, {rows.changed:,} of {count(rows.rows, 'row')} would change.")
             lines = [
                 [name, *(f"{one[key]:,}" for key in COUNTS)] for name, one in rows.norms.items()
             ]

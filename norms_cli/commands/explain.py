@@ -38,7 +38,7 @@ def command(
     doubt.
     """
     judge = common.open_judge(file, semantics)
-    refuse_to_overwrite(graph, *judge.program.paths, situation.table, situation.facts_file)
+    refuse_to_overwrite(graph, *judge.program.paths, *situation.table, situation.facts_file)
     with stopping_after(time_limit):
         trace, monitor = situation.decide(judge)
         explanation = explain(name, trace)

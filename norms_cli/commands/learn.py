@@ -28,7 +28,7 @@ _MEASURED = ("training_rows", "training_accuracy", "held_out_rows", "accuracy", 
 
 
 @click.command("learn")
-@click.argument("table")
+@click.argument("table", nargs=-1, required=True)
 @option("--target COLUMN", "The column of decisions.", required=True)
 @option("--positive VALUE...", "A decision to learn, against the rest.")
 @option("-o --output OUT.norm", "Write the file here, not to the screen.")
@@ -56,7 +56,7 @@ _MEASURED = ("training_rows", "training_accuracy", "held_out_rows", "accuracy", 
 @common.reading
 @common.json
 def command(
-    table: str,
+    table: tuple[str, ...],
     output: str | None,
     graph: str | None,
     holdout: float,
@@ -87,11 +87,11 @@ def command(
         raise NormError("`--out` is a folder for the runs", "name the learned file with `-o`")
     base = _base(settings["include"], **stake)
     for path in filter(None, (output, graph)):
-        refuse_to_overwrite(path, table, *(base.paths if base else ()))
+        refuse_to_overwrite(path, *table, *(base.paths if base else ()))
         check_file(path)
     if output and graph and Path(output).resolve() == Path(graph).resolve():
         raise NormError("`-o` and `--graph` name the same file")
-    plan.claim(["results.csv"], table, *(base.paths if base else ()))
+    plan.claim(["results.csv"], *table, *(base.paths if base else ()))
     if graph:
         check_picture(graph)
 
@@ -136,7 +136,7 @@ def command(
     if as_json:
         say_json(first if plan.runs == 1 else first | summary)
     else:
-        show_learned(summary, output, "LOG" if base else table)
+        show_learned(summary, output, ["LOG"] if base else table)
     raise SystemExit(INTERRUPTED if first["stopped"] == BY_CTRL_C else FINE)
 
 

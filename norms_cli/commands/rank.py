@@ -20,7 +20,7 @@ _MOST_LINES, _MOST_NAMES = 10, 4
 
 @click.command("rank")
 @click.argument("file")
-@click.argument("table", required=False)
+@click.argument("table", nargs=-1)
 @option("--group COLUMN", "Rank the groups of rows that this column names.")
 @option("--combine", "How a group's score is made.", ["sum", "max", "mean"], default="sum")
 @common.exact_groups
@@ -36,7 +36,7 @@ _MOST_LINES, _MOST_NAMES = 10, 4
 @common.json
 def command(
     file: str,
-    table: str | None,
+    table: tuple[str, ...],
     fronts: int,
     compare: tuple[str, str] | None,
     output: str | None,
@@ -57,12 +57,12 @@ def command(
     judge = None if Path(file).suffix.lower() == ".graph" else Judge.from_file(file, semantics)
     book = Rulebook.from_judge(judge) if judge else Rulebook.from_graph(file)
     for path in (output, graph):
-        refuse_to_overwrite(path, *(judge.program.paths if judge else [file]), table)
-    if table is None and (graph is None or output or compare or as_json):
+        refuse_to_overwrite(path, *(judge.program.paths if judge else [file]), *table)
+    if not table and (graph is None or output or compare or as_json):
         raise click.UsageError("Missing argument 'TABLE'.")
     if graph:
         book.draw(graph)
-    if table is None:
+    if not table:
         return
 
     with progress_bar("scoring", "row") as progress:

@@ -1,5 +1,6 @@
 """The options that several commands share, and what they stand for."""
 
+from collections.abc import Sequence
 from functools import wraps
 from typing import Any, NamedTuple
 
@@ -8,6 +9,7 @@ import click
 from norms_cli.options.declaring import Decorator, bundle, json as json, option
 from norms_cli.stopping import stopping_after
 from norms_cli.terminal import warn
+from norms_dsl import NormError
 from norms_dsl.program import SEMANTICS
 from reasoner import Judge, Table
 from reasoner.history.settings import ORDERS, LogSettings
@@ -27,7 +29,7 @@ class Reading(NamedTuple):
     no_header: bool
     time_format: tuple[str, ...]
 
-    def table(self, path: str) -> Table:
+    def table(self, path: str | Sequence[str]) -> Table:
         mark = self.decimal and {"point": ".", "comma": ","}[self.decimal]
         return Table(
             path,
@@ -74,6 +76,17 @@ log = bundle(
     loose_groups,
     order,
 )
+
+
+jobs = option("--jobs N", "Use this many cores; -1 for all.", int)
+scheduler = option("--scheduler ADDRESS", "Use this Dask cluster.")
+
+
+def jobs_beside(jobs: int | None, scheduler: str | None) -> int:
+    """The number of jobs that those two options ask for."""
+    if jobs is not None and scheduler:
+        raise NormError("`--jobs` and `--scheduler` do not go together", "choose one")
+    return 1 if jobs is None else jobs
 
 
 def time_limit(default: float) -> Decorator:

@@ -34,7 +34,7 @@ class Situation(NamedTuple):
 
     words: Sequence[str]
     facts_file: str | None
-    table: str | None
+    table: Sequence[str]
     row: int | None
     override_words: Sequence[str]
     reading: common.Reading
@@ -72,16 +72,16 @@ class Situation(NamedTuple):
         from reasoner.tables.cells import read_facts
 
         wanted = [one for name, one in judge.program.inputs.items() if name not in open_inputs]
-        (own,) = read_facts(self.reading.table(self.table or ""), wanted, self.row)
+        (own,) = read_facts(self.reading.table(self.table), wanted, self.row)
         return own | facts, judge
 
     def _has_row(self) -> bool:
-        if (self.table is None) != (self.row is None):
+        if bool(self.table) != bool(self.row):
             raise click.UsageError("--table and --row go together")
-        return self.table is not None
+        return bool(self.table)
 
     def _replayed(self, judge: Judge, facts: Any, overrides: Any) -> "Replayed":
-        table = self.reading.table(self.table or "")
+        table = self.reading.table(self.table)
         with progress_bar("replaying"):
             return judge.replay(table, self.row or 1, facts, overrides, **self.log._asdict())
 
@@ -121,7 +121,7 @@ _stated = bundle(
     Situation,
     click.argument("words", metavar="[FACT]...", nargs=-1),
     option("--facts FILE.json", "Read facts from a file.", to="facts_file"),
-    option("--table TABLE", "Read facts from a table, with --row."),
+    option("--table TABLE...", "Read facts from a table's files or folder, with --row."),
     option("--row N", "The row, from 1.", click.IntRange(1)),
     option(
         "--override NORM=on|off...", "Switch a norm on or off, as an operator.", to="override_words"

@@ -11,7 +11,7 @@ from norms_cli.options import common
 from norms_cli.options.declaring import Decorator, bundle, option
 from norms_cli.terminal import progress_bar, say_table
 from norms_cli.user_imports import use_ours
-from norms_dsl.diagnostics import NormError, count
+from norms_dsl.diagnostics import count
 from reasoner.io.files import refuse_to_overwrite, refuse_to_replace
 
 _RUNS = click.IntRange(1, 10**6)
@@ -62,8 +62,7 @@ class Sweep(NamedTuple):
         settings: Sequence[Mapping[str, Any]],
         about: Mapping[str, Any] | None = None,
     ) -> list[list[dict[str, Any]]]:
-        if self.jobs is not None and self.scheduler:
-            raise NormError("`--jobs` and `--scheduler` do not go together", "choose one")
+        jobs = common.jobs_beside(self.jobs, self.scheduler)
         use_ours("learners")
         from learners.sweep import sweep
 
@@ -81,7 +80,7 @@ class Sweep(NamedTuple):
                     function,
                     settings,
                     self.seeds,
-                    jobs=1 if self.jobs is None else self.jobs,
+                    jobs=jobs,
                     scheduler=self.scheduler,
                     folder=self.out,
                     about=about,
@@ -98,10 +97,8 @@ class Sweep(NamedTuple):
 def sweep_options(runs: int) -> Decorator:
     """Passes the command a `plan`, which has this many `runs` by default."""
     number = option("--runs N", "Run this many seeds, from --seed.", _RUNS, default=runs)
-    jobs = option("--jobs N", "Use this many cores; -1 for all.", int)
-    scheduler = option("--scheduler ADDRESS", "Use this Dask cluster.")
     out = option("--out DIR", "Save results here, and resume from them.")
-    return bundle("plan", Sweep, number, common.seed, jobs, scheduler, out)
+    return bundle("plan", Sweep, number, common.seed, common.jobs, common.scheduler, out)
 
 
 def say_runs(summary: dict[str, Any], formats: Mapping[str, str]) -> None:

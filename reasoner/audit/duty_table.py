@@ -13,21 +13,24 @@ from reasoner.history.duties.ledger import Duty
 from reasoner.history.duties.shown_keys import key_inputs, shown_keys
 from reasoner.history.log.event_log import EventLog
 from reasoner.io.arrow import from_numpy, from_texts
+from reasoner.tables.runs import Keys
 
+_MOST_ROWS = 2**44
 _OWN_COLUMNS = (
     *("norm", "status", "unknown", "origin_row", "opened_row", "ended_row", "done_row"),
     *("opened", "due", "ended", "done", "cost"),
 )
 
 
-def duty_columns(findings: Findings) -> Iterator[dict[str, Column]]:
-    """The rows for the duties that are settled with these findings, a norm at a time."""
-    for name, settled in findings.duties.items():
+def duty_columns(findings: Findings) -> Iterator[tuple[Keys, dict[str, Column]]]:
+    """The rows for the duties that are settled with these findings, a norm at a time.
+
+    They come with keys, which sort them by norm and then by origin.
+    """
+    for place, (name, settled) in enumerate(findings.duties.items()):
         assert findings.log is not None
-        in_order = sorted(
-            settled.listed, key=lambda duty: (duty.book.case, duty.ended_row, duty.serial)
-        )
-        yield _columns(findings.log, name, in_order)
+        origins = np.array([(duty.origin or duty).row for duty in settled.listed], np.int64)
+        yield place * _MOST_ROWS + origins, _columns(findings.log, name, settled.listed)
 
 
 def _columns(log: EventLog, norm: str, duties: list[Duty]) -> dict[str, Column]:

@@ -1,93 +1,103 @@
 """One audit of a table, for its summary and the files that are asked for."""
 
 import os
-from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from contextlib import closing
+from functools import partial
 from typing import NamedTuple
 
 from norms_dsl import NormError
-from reasoner.audit.reasons import Reasons
-from reasoner.audit.run import Findings, audit_chunks
-from reasoner.audit.spellings import Spellings
+from reasoner.audit.auditor import Auditor
+from reasoner.audit.sorted_output import write_sorted
+from reasoner.audit.spellings import warnings_about
 from reasoner.audit.summary import Summary
+from reasoner.audit.tally import Tally, Wanted
 from reasoner.core.engine import Engine
 from reasoner.errors import import_extra
 from reasoner.history.settings import LogSettings
 from reasoner.io.files import StrPath, check_file, format_of, refuse_to_overwrite, write_text
+from reasoner.io.workers import Workers
 from reasoner.tables import RowProgress, Table, TableLike
+from reasoner.tables.runs import Scratch
 from reasoner.tables.table import opened
 from reasoner.tables.writing import check_table_file, write_table
 
 
 class Outputs(NamedTuple):
-    """The files to write: each row's verdict, an HTML report, and each duty."""
+    """The files to write: each row's verdict, an HTML report, and each duty.
+
+    The verdicts may have the labels of the `arguments`, and they and the report some columns that
+    are to `keep`.
+    """
 
     verdicts: StrPath | None
     report: StrPath | None
     duties: StrPath | None
+    arguments: bool
+    keep: Sequence[str]
 
 
 def summarise(
     engine: Engine,
     table: TableLike,
     outputs: Outputs,
-    arguments: bool,
-    keep: Sequence[str],
-    progress: RowProgress | None,
     settings: LogSettings,
+    workers: Workers,
+    scratch: StrPath | None,
+    progress: RowProgress | None,
 ) -> Summary:
     """The work of `Judge.summarise`, which explains the parameters."""
-    with opened(table) as source:
-        path = source.path if isinstance(source, Table) else None
-    _check(outputs, engine, path)
-    summary, reasons = Summary(), Reasons(keep)
-    spellings = Spellings(engine.program, settings)
-    if outputs.duties is not None:
-        from reasoner.audit.duty_table import duty_columns
-        from reasoner.history.log.spool import Spool
+    wanted = Wanted(
+        verdicts=outputs.verdicts is not None,
+        duties=outputs.duties is not None,
+        reasons=outputs.report is not None,
+        arguments=outputs.arguments,
+        keep=tuple(outputs.keep),
+    )
+    with opened(table) as source, closing(Scratch(scratch)) as folder:
+        file = source if isinstance(source, Table) else None
+        _check(outputs, engine, file.paths if file else ())
+        auditor = Auditor(engine, source, settings, folder, workers, progress)
+        write = None if outputs.verdicts is None else partial(write_table, outputs.verdicts)
+        tally = auditor.tally(wanted, write)
+        tally.summary.finish()
+        tally.summary.warnings += [*auditor.warnings, *_warnings(tally)]
+        for path, runs in (outputs.verdicts, tally.verdicts), (outputs.duties, tally.duties):
+            if path is not None and runs:
+                write_sorted(path, runs, auditor.rounds)
+        if outputs.report is not None:
+            from reasoner.audit.report.page import to_html
 
-        duties = Spool[object]()
+            page = to_html(engine, file, tally.summary, tally.reasons, auditor.log_of)
+            write_text(outputs.report, page)
+    return tally.summary
 
-    def counted() -> Iterator[Findings]:
-        wants_duties = outputs.duties is not None
-        for (findings,) in audit_chunks([engine], table, keep, progress, settings, wants_duties):
-            spellings.add(summary.add(findings).batch.readings)
-            for columns in duty_columns(findings) if wants_duties else ():
-                duties.add(columns)
-            yield findings if outputs.report is None else reasons.add(findings)
 
-    if outputs.verdicts is None:
-        deque(counted(), maxlen=0)
-    else:
-        tables = (table for one in counted() for table in one.tables(arguments, keep))
-        write_table(outputs.verdicts, tables)
-    summary.warnings += spellings.warnings()
-    if summary.by_case and (missed := summary.by_case.log.missed_by_one_row):
-        summary.warnings.append(
-            f"only the time of row {summary.now_row} shows that {missed:,} of the other cases' "
-            "duties fell due; check it, or give `--now`"
+def _warnings(tally: Tally) -> list[str]:
+    warnings, summary = list(warnings_about(tally.sightings)), tally.summary
+    if tally.missed_by_one_row and summary.now_row:
+        warnings.append(
+            f"only the time of {summary.place(summary.now_row)} shows that "
+            f"{tally.missed_by_one_row:,} of the other cases' duties fell due; check it, or give "
+            "`--now`"
         )
-    if summary.by_case and (tied := summary.by_case.log.tied_rows):
-        summary.warnings.append(
-            f"{tied:,} rows have the same time as a row of another case, so verdicts across cases "
-            "may rest on the order of the file"
+    if tally.tied_rows:
+        warnings.append(
+            f"{tally.tied_rows:,} rows have the same time as a row of another case, so verdicts "
+            "across cases may rest on the order of the file"
         )
-    if outputs.duties is not None:
-        write_table(outputs.duties, duties)
-    if outputs.report is not None:
-        from reasoner.audit.report.page import to_html
-
-        write_text(outputs.report, to_html(engine, path, summary, reasons))
-    return summary
+    return warnings
 
 
-def _check(outputs: Outputs, engine: Engine, table: StrPath | None) -> None:
+def _check(outputs: Outputs, engine: Engine, table: Sequence[StrPath]) -> None:
     """Raise, before the long work, if a file could not be written."""
-    paths = [path for path in outputs if path is not None]
+    paths = [x for x in (outputs.verdicts, outputs.report, outputs.duties) if x is not None]
     if len(set(map(os.path.realpath, paths))) < len(paths):
         raise NormError("two outputs have the same name, so one would be lost")
     for path in paths:
-        refuse_to_overwrite(path, *engine.program.paths, table)
+        refuse_to_overwrite(path, *engine.program.paths, *table)
+    if outputs.verdicts is not None:
+        check_table_file(outputs.verdicts)
     if outputs.report is not None:
         format_of(outputs.report, (".html", ".htm"))
         check_file(outputs.report)

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -78,6 +78,19 @@ class Reasons:
                 if among.any():
                     self._count(findings, node, outcome, among, sizes[among], firsts[among])
         return findings
+
+    def merge(self, other: "Reasons") -> None:
+        """Count in the reasons of other rows of the same table."""
+        self.deciders.update(other.deciders)
+        self.stakeholders.update(other.stakeholders)
+        for name, groups in other.groups.items():
+            own = self.groups[name]
+            for reason, group in groups.items():
+                if reason in own:
+                    earlier = min(own[reason], group, key=lambda group: group.first)
+                    own[reason] = replace(earlier, rows=own[reason].rows + group.rows)
+                elif len(own) < _MOST_REASONS:
+                    own[reason] = group
 
     def _count(self, findings: Findings, node: Node, status: str, among: Mask, *rows: Any) -> None:
         states, (sizes, firsts) = _Situations(findings.batch, among), rows

@@ -1,10 +1,11 @@
 """A table, judged a chunk at a time, so that memory does not grow with it."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from copy import copy
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -21,8 +22,10 @@ from reasoner.io.time_limit import check_time
 from reasoner.tables import RowProgress, TableLike
 from reasoner.tables.cells import CellReader, plain_flags
 from reasoner.tables.chunk import Chunk
+from reasoner.tables.folders import Section
 from reasoner.tables.headers import match_columns
-from reasoner.tables.reading import MOST_ROWS, read_chunks
+from reasoner.tables.reading import MOST_ROWS, read_chunks, read_sections
+from reasoner.tables.runs import Scratch
 from reasoner.tables.table import opened
 
 if TYPE_CHECKING:
@@ -76,12 +79,17 @@ class Findings(NamedTuple):
         for name in batch.program.arguments if arguments else ():
             labels = batch.labels(batch.circuit.nodes[name])[situations]
             results[f"label.{name}"] = _LABELS.take(from_numpy(labels))
+        rows_are = {"row": chunk.numbers[rows]}
+        if chunk.files:
+            files = np.searchsorted(chunk.files.starts, rows_are["row"] - 1, "right") - 1
+            rows_are["file"] = from_texts(chunk.files.names).take(from_numpy(files))
+            rows_are["file_row"] = rows_are["row"] - np.array(chunk.files.starts)[files]
         for name in keep:
-            if name == "row" or name in results:
+            if name in rows_are or name in results:
                 help = "rename that column in the table"
                 raise TableError(f"cannot keep `{name}`: the audit has a column of that name", help)
         kept = {name: chunk.columns[name][rows] for name in keep}
-        columns = {"row": chunk.numbers[rows], **kept, **results}
+        columns = rows_are | kept | results
         return {name: Column.of(cells) for name, cells in columns.items()}
 
 
@@ -92,44 +100,54 @@ def audit_chunks(
     progress: RowProgress | None,
     settings: LogSettings,
     lists_duties: bool = False,
+    scratch: Scratch | None = None,
+    watch: "Callable[[EventLog], None] | None" = None,
 ) -> Iterator[list[Findings]]:
     """Each chunk of the table, read once, with each engine's findings on it.
 
-    `lists_duties` is as in `EventLog`.
+    `lists_duties` is as in `EventLog`, and `scratch` and `watch` are as for `survey`.
     """
     settings.check()
     with opened(table) as source:
         if any(has_steps(engine.program) for engine in engines):
-            logs = survey(engines, source, keep, progress, settings)
+            logs = survey(engines, source, keep, progress, settings, scratch or Scratch(), watch)
             for log in logs:
                 log.lists_duties = lists_duties
-            for judged in zip(*logs, strict=True):
-                yield [
-                    Findings(*one)._replace(log=log) for one, log in zip(judged, logs, strict=True)
-                ]
+            for findings in zip(*map(findings_of, logs), strict=True):
+                yield list(findings)
                 if progress:
-                    done = judged[0].chunk.start + judged[0].chunk.size
+                    done = findings[0].chunk.start + findings[0].chunk.size
                     progress(_SURVEY + (1 - _SURVEY) * done / max(1, logs[0].size), done)
             return
         if settings.now is not None:
             raise FactError("`now` is a time, but the rules have no `clock`")
         readers = [CellReader(engine.program.inputs.values()) for engine in engines]
-        for chunk in _chunks(engines, readers, source, keep):
+        for chunk in chunks_for(engines, readers, source, keep):
             yield [
-                Findings(chunk, _judged(engine, reader, chunk))
+                Findings(chunk, judged(engine, reader, chunk, reader.read(chunk), reader.shifts))
                 for engine, reader in zip(engines, readers, strict=True)
             ]
             if progress:
                 progress(chunk.progress, chunk.start + chunk.size)
 
 
-def _judged(engine: Engine, reader: CellReader, chunk: Chunk) -> Batch:
-    """The verdicts on some situations. No local time with two readings may decide one."""
-    readings = Readings(reader.read(chunk), chunk.size, reader.inputs, reader.texts)
+def findings_of(log: "EventLog") -> Iterator[Findings]:
+    """The findings on each part of an event log that has been settled."""
+    return (Findings(*judged, log) for judged in log)
+
+
+def judged(
+    engine: Engine, reader: CellReader, chunk: Chunk, cells: list[Any], shifts: Mapping[int, Any]
+) -> Batch:
+    """The verdicts on some situations, from the `cells` and the `shifts` that a reader gave.
+
+    No local time with two readings may decide one.
+    """
+    readings = Readings(cells, chunk.size, reader.inputs, reader.texts)
     batch = Batch(engine, readings, chunk.place)
-    for place, shifts in reader.shifts.items():
+    for place, seconds in shifts.items():
         columns = copy(readings.columns)
-        columns[place] = columns[place] + shifts
+        columns[place] = columns[place] + seconds
         try:
             other = Batch(engine, readings._replace(columns=columns), chunk.place)
         except (
@@ -152,20 +170,27 @@ def survey(
     keep: Sequence[str],
     progress: RowProgress | None,
     settings: LogSettings,
+    scratch: Scratch,
+    watch: "Callable[[EventLog], None] | None",
 ) -> "list[EventLog]":
-    """The first pass over an event log, for each engine."""
+    """The first pass over an event log, for each engine.
+
+    Its rows wait in `scratch`, and `watch` is shown each log as it grows.
+    """
     from reasoner.history.log.event_log import EventLog
     from reasoner.history.log.settling import settle
 
     settings.check()
     readers = [CellReader(engine.program.inputs.values(), remembers=True) for engine in engines]
     logs = [
-        EventLog(engine, reader, settings, source, _rows_at_once(engines))
+        EventLog(engine, reader, settings, source, rows_at_once(engines), scratch)
         for engine, reader in zip(engines, readers, strict=True)
     ]
-    for chunk in _chunks(engines, readers, source, keep):
+    for chunk in chunks_for(engines, readers, source, keep):
         for log in logs:
             log.add(chunk, keep)
+            if watch:
+                watch(log)
         if progress:
             progress(chunk.progress and chunk.progress * _SURVEY, chunk.start + chunk.size)
     for log in logs:
@@ -173,18 +198,27 @@ def survey(
     return logs
 
 
-def _rows_at_once(engines: Sequence[Engine]) -> int:
+def rows_at_once(engines: Sequence[Engine]) -> int:
     """How many rows are judged together: the larger the rules, the fewer."""
     vertices = sum(len(engine.circuit.vertices) for engine in engines)
     return min(MOST_ROWS, _VERTICES_A_CHUNK // (vertices + 1) + 1)
 
 
-def _chunks(
-    engines: Sequence[Engine], readers: Sequence[CellReader], source: Any, keep: Sequence[str]
+def chunks_for(
+    engines: Sequence[Engine],
+    readers: Sequence[CellReader],
+    source: Any,
+    keep: Sequence[str],
+    sections: Sequence[Section] | None = None,
+    start: int = 0,
 ) -> Iterator[Chunk]:
+    """The chunks that some engines' readers need. The last two are as for `read_sections`."""
     wanted = [*(name for engine in engines for name in engine.program.inputs), *keep]
     flags = plain_flags(input for engine in engines for input in engine.program.inputs.values())
-    chunks = read_chunks(source, wanted, _rows_at_once(engines), flags)
+    if sections is None:
+        chunks = read_chunks(source, wanted, rows_at_once(engines), flags)
+    else:
+        chunks = read_sections(source, sections, wanted, rows_at_once(engines), flags, start)
     for reader in readers:
         chunks = reader.with_dates_settled(chunks)
     for chunk in chunks:

@@ -1,7 +1,8 @@
 """Warnings about a table's text: spellings that were merged or told apart, and missing texts."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
 from itertools import islice
 
 import numpy as np
@@ -19,29 +20,57 @@ from reasoner.history.settings import LogSettings
 _MOST_CANDIDATES = 2000  # of each input's spellings, among which the nearest is sought
 
 
+@dataclass
+class Sightings:
+    """What some rows have shown of a table's texts.
+
+    Attributes:
+        unseen: By input, the texts that the rules quote and that have not come.
+        candidates: By input, some that have.
+        merged: By input that names a case or a key, two spellings that count as one.
+        remarks: The other warnings.
+    """
+
+    unseen: dict[str, dict[str | None, str]]
+    candidates: dict[str, dict[str, None]] = field(default_factory=lambda: defaultdict(dict))
+    merged: dict[str, tuple[str | None, str | None]] = field(default_factory=dict)
+    remarks: dict[str, None] = field(default_factory=dict)
+
+    def merge(self, other: "Sightings") -> None:
+        """Take in those of other rows."""
+        for name, texts in self.unseen.items():
+            self.unseen[name] = {x: text for x, text in texts.items() if x in other.unseen[name]}
+            self.add_candidates(name, other.candidates[name])
+        self.merged = other.merged | self.merged
+        self.remarks |= other.remarks
+
+    def add_candidates(self, name: str, texts: Iterable[str]) -> None:
+        room = _MOST_CANDIDATES - len(self.candidates[name])
+        self.candidates[name].update(dict.fromkeys(islice(texts, max(room, 0))))
+
+
 class Spellings:
     """Watches the readings of one table, which is audited under these `settings`."""
 
     def __init__(self, program: Program, settings: LogSettings) -> None:
         circuit, self._program = circuit_of(program), program
-        self._unseen, self._look_alikes = quoted_texts(program), LookAlikes(program)
-        self._seen, self._told_apart = defaultdict[str, set[int]](set), list[str]()
+        self.sightings, self._look_alikes = Sightings(quoted_texts(program)), LookAlikes(program)
+        self._unseen, self._merged = self.sightings.unseen, self.sightings.merged
+        self._seen = defaultdict[str, set[int]](set)
         keys = [key for term in circuit.terms.values() for key in term.match.key_values]
         keys += (key for duties in circuit.deadlines.values() for key in duties.key_values)
         keys += (e.Name(program.inputs[name].span, name) for name in program.timeline.case)
         names = (text_input(key, program) for key in keys if settings.groups == "strict")
         self._groups = {name for name in names if name and program.inputs[name].kind == "text"}
-        self._times: list[TimeInput] = []
-        self._candidates = defaultdict[str, dict[str, None]](dict)
-        self._firsts: dict[
-            str, np.ndarray
-        ] = {}  # by input, the first code seen for each folded one
-        self._merged: dict[str, tuple[str | None, str | None]] = {}
+        # By input, the first code seen for each folded one.
+        self._firsts: dict[str, np.ndarray] = {}
+        self._lone_dates: dict[str, str] = {}
 
     def add(self, readings: Readings) -> None:
-        self._times = [input for input in readings.inputs if isinstance(input, TimeInput)]
         for input, column in zip(readings.inputs, readings.columns, strict=False):
             name = input.name
+            if isinstance(input, TimeInput):
+                self._note_order_of_dates(input)
             if name in self._unseen:
                 codes = set(np.flatnonzero(np.bincount(column)).tolist()) - self._seen[name]
                 self._seen[name] |= codes
@@ -51,12 +80,23 @@ class Spellings:
                 self._look_for_merges(name, column, readings)
 
     def _add_texts(self, name: str, texts: list[str]) -> None:
-        room = _MOST_CANDIDATES - len(self._candidates[name])
-        self._candidates[name].update(dict.fromkeys(islice(texts, max(room, 0))))
+        self.sightings.add_candidates(name, texts)
         for text in texts:
             self._unseen[name].pop(comparable(self._program, name, text), None)
             if name in self._look_alikes.names and (told := self._look_alikes.warning(name, text)):
-                self._told_apart.append(told)
+                self.sightings.remarks[told] = None
+
+    def _note_order_of_dates(self, input: TimeInput) -> None:
+        """A later cell may show it again, which takes the remark back."""
+        if input.name in self._lone_dates:
+            del self.sightings.remarks[self._lone_dates.pop(input.name)]
+        if input.showing_order == 1 and input.has_unordered:
+            first = "day" if input.day_first else "month"
+            remark = self._lone_dates[input.name] = (
+                f"only one cell shows that `{input.name}` has the {first} first; "
+                f"if that is so, give `--dates {first}-first`"
+            )
+            self.sightings.remarks[remark] = None
 
     def _look_for_merges(self, name: str, codes: np.ndarray, readings: Readings) -> None:
         spellings, keys = readings.texts.spellings, readings.texts.fold(codes)
@@ -68,19 +108,14 @@ class Spellings:
             row = differs.argmax()
             self._merged[name] = spellings[firsts[keys[row]]], spellings[codes[row]]
 
-    def warnings(self) -> Iterator[str]:
-        for name, (one, other) in self._merged.items():
-            yield f"`{one}` and `{other}` count as one `{name}`; `--exact-groups` keeps them apart"
-        yield from self._told_apart
-        for input in self._times:
-            if input.showing_order == 1 and input.has_unordered:
-                first = "day" if input.day_first else "month"
-                yield (
-                    f"only one cell shows that `{input.name}` has the {first} first; "
-                    f"if that is so, give `--dates {first}-first`"
-                )
-        for name, unseen in self._unseen.items():
-            for text in unseen.values() if self._candidates[name] else ():
-                nearest = suggest(text, self._candidates[name], likeness=0)
-                nearest = str(nearest).removeprefix("did you mean ").removesuffix("?")
-                yield f"`{name}` is never {show_text(text)} in this table; the nearest is {nearest}"
+
+def warnings_about(sightings: Sightings) -> Iterator[str]:
+    """The warnings about a whole table's texts."""
+    for name, (one, other) in sightings.merged.items():
+        yield f"`{one}` and `{other}` count as one `{name}`; `--exact-groups` keeps them apart"
+    yield from sightings.remarks
+    for name, unseen in sightings.unseen.items():
+        for text in unseen.values() if sightings.candidates[name] else ():
+            nearest = suggest(text, sightings.candidates[name], likeness=0)
+            nearest = str(nearest).removeprefix("did you mean ").removesuffix("?")
+            yield f"`{name}` is never {show_text(text)} in this table; the nearest is {nearest}"

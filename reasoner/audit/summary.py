@@ -1,18 +1,21 @@
 """Counts over a whole table, by norm."""
 
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from norms_dsl.program import STATUSES, Status
-from norms_dsl.times import MICROSECONDS
+from reasoner.audit.exact_sum import ExactSum
 from reasoner.audit.run import Findings
+from reasoner.tables.folders import RowFiles, show_row
 
-if TYPE_CHECKING:
-    from reasoner.audit.by_case import CaseTally
-    from reasoner.history.log.event_log import EventLog
+K = TypeVar("K")
+V = TypeVar("V")
+
+MOST_CASES = 20  # of the costliest, that are listed
 
 _DUTY_WORDS = {"violated": "missed", "complied": "met", "defeated": "cancelled"}
 _DUTY_WORDS |= {word: word for word in ("undecided", "closed", "pending")}
@@ -29,6 +32,15 @@ _ORDER = (
 )
 
 
+class CostlyCase(NamedTuple):
+    """A case by its `name`: the `norms` that it violates, at what `cost`, and from which row."""
+
+    name: str
+    norms: list[str]
+    cost: float
+    first_row: int
+
+
 @dataclass
 class Summary:
     """What an audit found in a whole table.
@@ -41,7 +53,11 @@ class Summary:
     An event log has a number of `cases`. By norm, it has the number of `violating_cases`, and the
     `duties` with each outcome. Its cases were moved on to `now`, which is the time of `now_row`
     unless it was given; or they were `closed`. `later_rows` counts those that were left out, and
-    are not among its `rows`, for being later than a `now` that was given.
+    are not among its `rows`, for being later than a `now` that was given. `duties_in_doubt` counts
+    by norm those that a missing reading could have opened, met or cancelled. Of all cases, some
+    are `cases_with_violations`, and the `costliest` few of those are listed.
+
+    If the table is several `files`, `place` says which one a row is in.
     """
 
     rows: int = 0
@@ -60,7 +76,18 @@ class Summary:
     now_row: int | None = None
     newest_first: bool = False
     later_rows: int = 0
-    by_case: "CaseTally | None" = field(default=None, repr=False, compare=False)
+    cases: int | None = None
+    violating_cases: Counter[str] = field(default_factory=Counter)
+    duties: dict[str, Counter[str]] = field(default_factory=dict)
+    duties_in_doubt: Counter[str] = field(default_factory=Counter)
+    cases_with_violations: int = 0
+    costliest: list[CostlyCase] = field(default_factory=list, repr=False)
+    first_row: int | None = field(default=None, repr=False)
+    files: RowFiles | None = field(default=None, repr=False)
+    # By norm; and under None, the total.
+    _sums: dict[str | None, ExactSum] = field(
+        default_factory=lambda: defaultdict(ExactSum), repr=False
+    )
     _never_excused: set[str] = field(default_factory=set, repr=False)
 
     def add(self, findings: Findings) -> Findings:
@@ -68,18 +95,19 @@ class Summary:
         chunk, batch, *_ = findings
         norms = batch.program.norms.items()
         self._never_excused = {n for n, one in norms if one.modality == "permit" or one.deadline}
-        if findings.log:
-            self.by_case = self.by_case or self._begin(findings.log)
-            self.by_case.add(findings)
+        if chunk.size and self.first_row is None:
+            self.first_row = chunk.number(0)
+        self.files = chunk.files
         self.rows += chunk.size
         self.violating += int(np.count_nonzero(batch.total_cost))
-        self.cost += float(batch.total_cost.sum())
+        self._sums[None].add(batch.total_cost)
         rows_alike = np.bincount(batch.situations)
         for name, costs in batch.costs.items():
             counts = np.bincount(batch.statuses(name), rows_alike, len(STATUSES))
             tally = self.statuses.setdefault(name, Counter())
             tally.update({s: int(n) for s, n in zip(STATUSES, counts, strict=True) if n})
-            self.costs[name] = self.costs.get(name, 0.0) + float(costs.sum())
+            if tally["violated"]:
+                self._sums[name].add(costs)
             self.excused[name] += int(rows_alike[batch.is_excused(name)].sum())
             if name in batch.doubtful_norms or tally["undecided"]:
                 self.unknown[name] += int(np.count_nonzero(batch.unknown_rows(name)))
@@ -92,35 +120,61 @@ class Summary:
         self.excused, self.unknown = +self.excused, +self.unknown
         return findings
 
-    def _begin(self, log: "EventLog") -> "CaseTally":
-        from reasoner.audit.by_case import CaseTally
-        from reasoner.history.clock import clock_input
+    def merge(self, other: "Summary", has_other_cases: bool) -> None:
+        """Count in other rows of the same table, which are of other cases or of its only one."""
+        self.rows += other.rows
+        self.violating += other.violating
+        self.later_rows += other.later_rows
+        self.first_row = min(filter(None, [self.first_row, other.first_row]), default=None)
+        for name, statuses in other.statuses.items():
+            self.statuses.setdefault(name, Counter()).update(statuses)
+        for name, outcomes in other.duties.items():
+            self.duties.setdefault(name, Counter()).update(outcomes)
+        for norm, total in other._sums.items():
+            self._sums[norm].merge(total)
+        self.unknown += other.unknown
+        self.excused += other.excused
+        self.in_doubt += other.in_doubt
+        self.duties_in_doubt += other.duties_in_doubt
+        self.first_violation = _earliest(self.first_violation, other.first_violation)
+        self.first_doubt = _earliest(self.first_doubt, other.first_doubt)
+        if self.cases is not None and other.cases is not None:
+            self._merge_cases(other, other.cases, has_other_cases)
 
-        (until, self.closed), program = log.ending, log.engine.program
-        self.newest_first = log.is_backwards
-        self.later_rows = log.rows - log.size
-        if until is not None and log.cases.latest and log.engine.circuit.deadlines:
-            self.now = clock_input(program, "now").to_python(until / MICROSECONDS)
-            self.now_row = log.cases.latest[1] + 1 if log.now is None else None
-        return CaseTally(log)
+    def _merge_cases(self, other: "Summary", cases: int, are_others: bool) -> None:
+        assert self.cases is not None
+        both = self.costliest + other.costliest
+        if are_others:
+            self.cases += cases
+            self.violating_cases += other.violating_cases
+            self.cases_with_violations += other.cases_with_violations
+            self.costliest = sorted(both, key=lambda x: (-x.cost, x.first_row))[:MOST_CASES]
+            return
+        self.cases = max(self.cases, cases)
+        self.violating_cases |= other.violating_cases
+        if both:
+            norms = [name for name in self.statuses if self.violating_cases[name]]
+            first_row = min(case.first_row for case in both)
+            self.cases_with_violations = 1
+            self.costliest = [both[0]._replace(norms=norms, first_row=first_row)]
 
-    @property
-    def cases(self) -> int | None:
-        return len(self.by_case.costs) if self.by_case else None
+    def finish(self) -> None:
+        """Round its costs, and put its counts in an order that does not depend on the rows'."""
+        norms = list(self.statuses)
+        self.cost = float(self._sums[None])
+        if self.cases == 1:
+            self.costliest = [case._replace(cost=self.cost) for case in self.costliest]
+        self.costs = {name: float(self._sums[name]) for name in norms}
+        self.statuses = {x: Counter(_in_order(self.statuses[x], STATUSES)) for x in norms}
+        self.duties = {x: Counter(_in_order(own, _DUTY_WORDS)) for x, own in self.duties.items()}
+        for name in ("unknown", "excused", "in_doubt", "violating_cases", "duties_in_doubt"):
+            setattr(self, name, +Counter(_in_order(getattr(self, name), norms)))
+        self.first_violation = _in_order(self.first_violation, norms)
+        self.first_doubt = _in_order(self.first_doubt, norms)
 
-    @property
-    def violating_cases(self) -> Counter[str]:
-        violated = self.by_case.violated if self.by_case else {}
-        return Counter({name: int(np.count_nonzero(cases)) for name, cases in violated.items()})
-
-    @property
-    def duties(self) -> dict[str, Counter[str]]:
-        return self.by_case.duties if self.by_case else {}
-
-    @property
-    def duties_in_doubt(self) -> Counter[str]:
-        """By norm, how many duties a missing reading could have opened, met or cancelled."""
-        return +self.by_case.duties_in_doubt if self.by_case else Counter()
+    def place(self, row: int) -> str:
+        """A row, from 1, as a message gives it: with its file, if the table is several."""
+        return show_row(row, self.files)
 
     def outcomes(self, norm: str) -> Counter[str]:
         """The rows by status, with the defeated ones split into `excused` and `kept anyway`."""
@@ -151,7 +205,10 @@ class Summary:
             "first_violation": self.first_violation,
             "first_doubt": self.first_doubt,
         }
-        if self.by_case is None:
+        if self.files:
+            firsts = (start + 1 for start in self.files.starts)
+            document["files"] = dict(zip(self.files.names, firsts, strict=True))
+        if self.cases is None:
             return document
         return document | {
             "cases": self.cases,
@@ -170,3 +227,11 @@ class Summary:
         """The outcomes of duties that are worth a column, each with its heading."""
         found = {"violated", "complied", "pending"}.union(*self.duties.values())
         return {outcome: word for outcome, word in _DUTY_WORDS.items() if outcome in found}
+
+
+def _earliest(rows: Mapping[str, int], others: Mapping[str, int]) -> dict[str, int]:
+    return {**rows, **{name: min(row, rows.get(name, row)) for name, row in others.items()}}
+
+
+def _in_order(values: Mapping[K, V], keys: Iterable[K]) -> dict[K, V]:
+    return {key: values[key] for key in keys if key in values}

@@ -15,7 +15,7 @@ from norms_dsl.times import MICROSECONDS
 from reasoner.core.inputs.readings import as_readings
 from reasoner.core.inputs.texts import Texts, Vocabulary
 from reasoner.core.verdict import DOUBT_BIT, OUT_DOUBT_BIT
-from reasoner.errors import FactError, TableError
+from reasoner.errors import FactError, RowError, TableError
 from reasoner.history.clock import ticks
 
 Slot = int  # the number of a variable
@@ -229,7 +229,7 @@ class KnownDeadline(Expression):
 
         seconds = np.broadcast_to(self.seconds.on_columns(columns), columns.size)
         if len(rows := columns[self.row][seconds != seconds]):
-            raise TableError(f"row {rows.min() + 1}: {self._message}")
+            raise RowError(self._message, int(rows.min()) + 1)
         return seconds
 
     @property

@@ -100,8 +100,16 @@ def check_folder(path: StrPath) -> Path:
 
 
 def refuse_to_overwrite(output: StrPath | None, *inputs: StrPath | None) -> None:
-    """Raise if `output` is one of the files that are read, under any name or as standard input."""
+    """Raise if `output` is one of the files that are read, under any name or as standard input.
+
+    Nor may it be in a folder that is read, where it would be taken for one of the table's files.
+    """
     for path in filter(None, inputs if output else ()):
+        target, folder = Path(os.path.realpath(output or "")), Path(os.path.realpath(path))
+        if folder in target.parents:
+            raise NormError(
+                f"`{output}` is in the folder `{path}`, which is read", "choose another"
+            )
         try:
             read = os.fstat(standard_input().fileno()) if path == STANDARD_INPUT else os.stat(path)
             is_same = os.path.samestat(read, os.stat(output or ""))

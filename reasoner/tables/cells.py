@@ -1,8 +1,8 @@
 """A chunk's cells, to a column of readings for each input."""
 
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -25,6 +25,35 @@ from reasoner.tables.totals import TotalsCheck
 _MOST_SPELLINGS = 2**17  # that are kept from one chunk to the next, if no history needs them
 
 
+@dataclass
+class Habits:
+    """What a table's cells have shown of how it is written, so that its pieces are read alike.
+
+    Attributes:
+        shown: By what it is and the name of its input: the decimal mark, whether a column has the
+            day first, the sign of its amounts, and its first offset from UTC.
+        showing_order: By column, how many cells have shown its order of day and month.
+        unordered: The columns with a date that could be read either way.
+    """
+
+    shown: dict[tuple[str, str], Any] = field(default_factory=dict)
+    showing_order: Counter[str] = field(default_factory=Counter)
+    unordered: frozenset[str] = frozenset()
+
+    def with_those_of(self, later: "Habits") -> "Habits":
+        """These, with what some later rows add."""
+        showing_order = self.showing_order + later.showing_order
+        return Habits(later.shown | self.shown, showing_order, self.unordered | later.unordered)
+
+    def agree_with(self, whole: "Habits") -> bool:
+        return self.shown.items() <= whole.shown.items()
+
+    @property
+    def lacks_order_of_dates(self) -> bool:
+        """Whether some dates cannot be read until a later cell shows their order."""
+        return any(("day first", name) not in self.shown for name in self.unordered)
+
+
 class CellReader:
     """Reads the columns of some inputs from the chunks of one table, which must come in order.
 
@@ -33,8 +62,40 @@ class CellReader:
 
     def __init__(self, inputs: Iterable[Input], remembers: bool = False) -> None:
         self.inputs, self._numerals = list(map(typed, inputs)), Numerals()
-        self._totals = TotalsCheck([x for input in self.inputs for x in input.declaration.choices])
+        self._choices = [x for input in self.inputs for x in input.declaration.choices]
+        self._totals = TotalsCheck(self._choices)
         self._remembers, self.texts = remembers, Vocabulary()
+        for input in self.inputs:
+            if isinstance(input, TextInput):
+                input.vocabulary = self.texts
+
+    @property
+    def habits(self) -> Habits:
+        """What the chunks so far have shown."""
+        marks, times = self._numerals, [x for x in self.inputs if isinstance(x, TimeInput)]
+        shown: dict[tuple[str, str], Any] = {}
+        shown["decimal mark", ""] = marks.mark and (marks.mark, marks.is_unusual)
+        shown |= {("sign", x.name): x.sign or None for x in self.inputs if type(x) is NumberInput}
+        shown |= {("day first", input.name): input.day_first for input in times}
+        shown |= {("offset", input.name): input.finder.first_offset for input in times}
+        return Habits(
+            {what: habit for what, habit in shown.items() if habit is not None},
+            Counter({input.name: input.showing_order for input in times}),
+            frozenset(input.name for input in times if input.has_unordered),
+        )
+
+    def adopt(self, habits: Habits) -> None:
+        """Read as if it had seen the chunks that showed these habits."""
+        shown, marks = habits.shown, self._numerals
+        marks.mark, marks.is_unusual = shown.get(("decimal mark", ""), (None, False))
+        for input in self.inputs:
+            if isinstance(input, NumberInput):
+                input.sign = shown.get(("sign", input.name), "")
+            elif isinstance(input, TimeInput):
+                input.day_first = shown.get(("day first", input.name))
+                input.finder.first_offset = shown.get(("offset", input.name))
+                input.showing_order = habits.showing_order[input.name]
+                input.has_unordered = input.name in habits.unordered
 
     def with_dates_settled(self, chunks: Iterator[Chunk]) -> Iterator[Chunk]:
         """The same chunks, each once it is known whether its dates have the day or the month first.
@@ -68,11 +129,16 @@ class CellReader:
             cells = [cell for column in numbers for cell in column.texts_with_marks()]
             self._numerals.learn_mark(cells, chunk.separator)
 
-    def read(self, chunk: Chunk) -> list[Any]:
-        """A NumPy array of readings for each input. A `TableError` names the cell at fault."""
+    def read(self, chunk: Chunk, as_texts: bool = False) -> list[Any]:
+        """A NumPy array of readings for each input. A `TableError` names the cell at fault.
+
+        With `as_texts`, an input that is a text or an id gets a `Column` of those, and no codes.
+        """
+        if chunk.files and not chunk.rows_before_in_file:  # each file may have its own totals
+            self._totals = TotalsCheck(self._choices)
         self.learn_decimal_mark(chunk)
         suspects = self._totals.check_labels(chunk, self._places(chunk))
-        readings, precise = [], dict[int, ExactCells]()
+        readings, precise = list[Any](), dict[int, ExactCells]()
         if not self._remembers and len(self.texts.spellings) > _MOST_SPELLINGS:
             self.texts = Vocabulary()
         for place, input in enumerate(self.inputs):
@@ -80,7 +146,10 @@ class CellReader:
             input.expect(chunk.dates, chunk.time_formats)
             if isinstance(input, TextInput):
                 input.vocabulary = self.texts
-            readings.append(input.from_column(column, self._numerals, chunk.place))
+            read = (
+                input.texts_of if as_texts and isinstance(input, TextInput) else input.from_column
+            )
+            readings.append(read(column, self._numerals, chunk.place))
             if isinstance(input, NumberInput) and column.may_be_long:
                 precise[place] = partial(input.exact_cells, column, self._numerals)
         pairs = zip(self.inputs, readings, strict=True)

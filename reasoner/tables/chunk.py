@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from reasoner.core.inputs.column import Column
 from reasoner.core.inputs.time_formats import TimeFormats
+from reasoner.tables.folders import RowFiles, show_row
 
 Row = tuple[int, Sequence[Any]]  # a row's line in the file, and its cells
 
@@ -23,7 +24,7 @@ class Chunk:
     `decimal`, `dates` and `time_formats` are as the user gave them. `cells` has every column of a
     CSV file or a sheet, among which a row of totals may have its label. `index` has the titles
     under which pandas stored its index. If some of the table's rows have been left out,
-    `own_numbers` are those of the rest.
+    `own_numbers` are those of the rest. `files` says which file a row is in, if there are several.
     """
 
     size: int
@@ -39,6 +40,7 @@ class Chunk:
     index: Sequence[str] = ()
     time_formats: TimeFormats = field(default_factory=TimeFormats)
     own_numbers: NDArray[np.int64] | None = None
+    files: RowFiles | None = None
 
     @property
     def numbers(self) -> NDArray[np.int64]:
@@ -67,5 +69,9 @@ class Chunk:
 
     def place(self, row: int) -> str:
         """Where its `row`, from 0, stands in the table. Messages count rows from 1."""
-        line = f" (line {self.line_of(row)})" if self.line_of else ""
-        return f"row {self.number(row)}{line}"
+        return show_row(self.number(row), self.files, self.line_of(row) if self.line_of else None)
+
+    @property
+    def rows_before_in_file(self) -> int:
+        """The number of rows that come before it in its own file."""
+        return self.files.find(self.start + 1)[1] - 1 if self.files else self.start

@@ -8,18 +8,18 @@ from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain, pairwise
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, TypeAlias, TypeGuard, cast
 
 import webencodings
 
 from norms_dsl.diagnostics import listing, reason
-from reasoner.errors import TableError
+from reasoner.errors import FileError, TableError
 from reasoner.io.files import STANDARD_INPUT, StrPath, standard_input
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-TableLike: TypeAlias = "Table | StrPath | DataFrame"
+TableLike: TypeAlias = "Table | StrPath | Sequence[StrPath] | DataFrame"
 # Takes the share of the table that is read, or None if that is not known, and the rows so far.
 RowProgress = Callable[[float | None, int], None]
 
@@ -35,6 +35,8 @@ LONGEST_LINE = 2**24  # characters; also of a record in a JSON array, and of a t
 class Table:
     """The table in the file at `path`. Wherever one is taken, the path alone will do too.
 
+    It may be a folder, or a list of files and folders, whose rows then follow one another.
+
     The path `-` is standard input. `encoding` is that of a text file with no byte-order mark.
     `decimal` is the decimal mark, `"."` or `","`, for numbers that do not show it. `sheet` names a
     sheet of an xlsx workbook. `dates` is `"day-first"` or `"month-first"`, for dates such as
@@ -42,7 +44,7 @@ class Table:
     `time_format` is a form of times or durations in `strptime`'s codes, or a list of several.
     """
 
-    path: StrPath
+    path: StrPath | Sequence[StrPath]
     encoding: str = "utf-8"
     decimal: str | None = None
     sheet: str | None = None
@@ -51,8 +53,11 @@ class Table:
     time_format: str | Sequence[str] = ()
 
     def __post_init__(self) -> None:
-        if not isinstance(self.path, str | os.PathLike):
-            raise TableError(f"a `Table` takes a file's path, not `{type(self.path).__name__}`")
+        for path in self.paths:
+            if not isinstance(path, str | os.PathLike):
+                raise TableError(f"a `Table` takes a file's path, not `{type(path).__name__}`")
+        if not self.paths:
+            raise TableError("the list of a table's files is empty")
         if self.decimal not in (None, ".", ","):
             raise TableError(f"`{self.decimal}` is not a decimal mark", "write `.` or `,`")
         if self.dates not in (None, *DATE_ORDERS):
@@ -63,14 +68,37 @@ class Table:
     @property
     def name(self) -> str:
         """What a message calls it."""
-        return "standard input" if self.path == STANDARD_INPUT else str(self.path)
+        first, *others = self.paths
+        name = "standard input" if first == STANDARD_INPUT else str(first)
+        return f"{name} and {len(others):,} more" if others else name
+
+    @property
+    def paths(self) -> list[StrPath]:
+        """Its `path`, as a list."""
+        return list(self.path) if isinstance(self.path, list | tuple) else [self.path]  # type: ignore[list-item]
+
+    @property
+    def file(self) -> StrPath:
+        """Its `path`, for a table that is one file."""
+        return self.paths[0]
+
+    @property
+    def is_several(self) -> bool:
+        """Whether it is a folder, or more than one file."""
+        return len(self.paths) > 1 or (self.file != STANDARD_INPUT and os.path.isdir(self.file))
+
+    @property
+    def is_piped(self) -> bool:
+        """Whether some of it can be read only once."""
+        others = (x for x in self.paths if not os.path.isfile(x) and not os.path.isdir(x))
+        return STANDARD_INPUT in self.paths or any(map(os.path.exists, others))
 
     def text(self) -> Iterator[Text]:
         """The file's text, a piece at a time."""
         import gzip
 
-        is_piped, is_gzipped = self.path == STANDARD_INPUT, str(self.path).lower().endswith(".gz")
-        with nullcontext(standard_input()) if is_piped else open(self.path, "rb") as file:
+        is_piped, is_gzipped = self.file == STANDARD_INPUT, str(self.file).lower().endswith(".gz")
+        with nullcontext(standard_input()) if is_piped else open(self.file, "rb") as file:
             size = not is_piped and file.seekable() and os.fstat(file.fileno()).st_size
             read = partial((gzip.GzipFile(fileobj=file) if is_gzipped else file).read, _BLOCK)
             try:
@@ -109,12 +137,20 @@ def whole_lines(text: Iterable[Text]) -> Iterator[Text]:
 @contextmanager
 def opened(table: TableLike) -> Iterator["Table | DataFrame"]:
     """The table as a `Table` or a DataFrame. A `TableError` in the block gains its file's name."""
-    source = Table(table) if isinstance(table, str | os.PathLike) else table
+    source = cast("Table | DataFrame", Table(table) if _is_path(table) else table)
     try:
         yield source
+    except FileError:
+        raise
     except TableError as error:
         name = f"{source.name}: " if isinstance(source, Table) else ""
         raise TableError(name + error.message.removeprefix(name), error.help) from None
+
+
+def _is_path(table: object) -> TypeGuard[StrPath | Sequence[StrPath]]:
+    """Whether it is a path, or a list of them."""
+    paths = table if isinstance(table, list | tuple) else [table]
+    return all(isinstance(path, str | os.PathLike) for path in paths)
 
 
 @contextmanager

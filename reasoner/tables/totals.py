@@ -62,7 +62,9 @@ class TotalsCheck:
                 own = np.array([column[row] for column in numbers])
                 sums, lowest, highest = self._so_far(numbers, row)
                 if word in ("average", "mean"):  # any row has the mean of a constant column
-                    sums = np.where(lowest < highest, sums / (chunk.start + row), np.nan)
+                    sums = np.where(
+                        lowest < highest, sums / (chunk.rows_before_in_file + row), np.nan
+                    )
                 if (np.isclose(own, sums, rtol=1e-9, atol=0.005) & (abs(own) > 0.005)).any():
                     raise _refusal(chunk, row)
             self._sums, self._lowest, self._highest = self._so_far(numbers, chunk.size)

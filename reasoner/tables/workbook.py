@@ -31,7 +31,7 @@ def read(table: Table, wanted: Sequence[str]) -> Iterator[Chunk]:
     with refusing_damage("an xlsx workbook"), ExitStack() as stack:
         stack.enter_context(warnings.catch_warnings())
         warnings.filterwarnings("ignore", module="openpyxl")  # of styles that it does not keep
-        files = {only: stack.enter_context(open(table.path, "rb")) for only in (True, False)}
+        files = {only: stack.enter_context(open(table.file, "rb")) for only in (True, False)}
         values, formulas = (openpyxl.load_workbook(f, True, data_only=v) for v, f in files.items())
         sheet, skipped, header = _find_sheet(values, table.sheet, wanted, table.header)
         if not table.header:
@@ -100,7 +100,7 @@ def _is_uncomputed(table: Table) -> bool:
     """Whether the program that wrote the workbook left its formulas for a spreadsheet to
     compute.
     """
-    with zipfile.ZipFile(table.path) as archive:
+    with zipfile.ZipFile(table.file) as archive:
         books = [name for name in archive.namelist() if re.search(r"workbook\d*\.xml$", name)]
         return any(_NEVER_COMPUTED.search(archive.read(name)) for name in books)
 

@@ -23,6 +23,11 @@ from reasoner.io.json_text import to_json
 _FORMULA = re.compile(r"(?![+-][\d.,]+(?:[eE][+-]?\d+)?\Z)(?:\s*[=+\-@]|[\t\r])")
 _SHEET_ROWS, _SHEET_COLUMNS, _CELL_LENGTH = 2**20, 2**14, 2**15 - 1
 
+_ROWS_A_GROUP, _CELLS_A_GROUP = 2**17, 2**21  # in a Parquet file
+_SEPARATORS = {".csv": ",", ".tsv": "\t"}
+
+TEXT_FORMATS = (*_SEPARATORS, ".jsonl")
+
 _Parts = Iterator[dict[str, Column]]
 
 
@@ -53,7 +58,21 @@ def _lines(columns: Iterable[Column], show: Callable[[Any], str], joints: Sequen
     return bytes(lines.buffers()[2] or b"")[: pc.sum(pc.binary_length(lines), min_count=0).as_py()]
 
 
-def _write_delimited(path: Path, parts: _Parts, separator: str = ",") -> None:
+def header_line(suffix: str, names: Sequence[str]) -> bytes:
+    """What comes before the rows of a table in one of the `TEXT_FORMATS`."""
+    return text_lines(suffix, {x: Column([x]) for x in names}) if suffix in _SEPARATORS else b""
+
+
+def text_lines(suffix: str, part: dict[str, Column]) -> bytes:
+    """Some rows of a table in one of the `TEXT_FORMATS`."""
+    if suffix in _SEPARATORS:
+        return _delimited_lines(part, _SEPARATORS[suffix])
+    show = partial(to_json, indent=None)
+    keys = (f"{', ' if n else '{'}{show(name)}: " for n, name in enumerate(part))
+    return _lines(part.values(), show, [*keys, "}\n"])
+
+
+def _delimited_lines(part: dict[str, Column], separator: str) -> bytes:
     """pyarrow's own CSV writer would quote every word, and drop the point from `1.0`."""
 
     def show(cell: Any) -> str:
@@ -61,19 +80,16 @@ def _write_delimited(path: Path, parts: _Parts, separator: str = ",") -> None:
         text = f"'{text}" if isinstance(cell, str) and _FORMULA.match(text) else text
         return '"' + text.replace('"', '""') + '"' if needs_quotes(text) else text
 
-    needs_quotes, first = re.compile(f'["\r\n{separator}]').search, next(parts)
-    joints = ["", *[separator] * (len(first) - 1), "\r\n"]
-    with path.open("wb") as file:
-        for part in chain([{name: Column([name]) for name in first}, first], parts):
-            file.write(_lines(part.values(), show, joints))
+    needs_quotes = re.compile(f'["\r\n{separator}]').search
+    return _lines(part.values(), show, ["", *[separator] * (len(part) - 1), "\r\n"])
 
 
-def _write_json_lines(path: Path, parts: _Parts) -> None:
-    show = partial(to_json, indent=None)
+def _write_text(suffix: str, path: Path, parts: _Parts) -> None:
+    first = next(parts)
     with path.open("wb") as file:
-        for part in parts:
-            keys = (f"{', ' if n else '{'}{show(name)}: " for n, name in enumerate(part))
-            file.write(_lines(part.values(), show, [*keys, "}\n"]))
+        file.write(header_line(suffix, list(first)))
+        for part in chain([first], parts):
+            file.write(text_lines(suffix, part))
 
 
 def _write_parquet(path: Path, parts: _Parts) -> None:
@@ -81,17 +97,27 @@ def _write_parquet(path: Path, parts: _Parts) -> None:
 
 
 def _write_arrow_tables(path: Path, tables: Iterator[pa.Table]) -> None:
-    """If a column's type changes on the way, what is written so far is rewritten in a wider one."""
+    """If a column's type changes on the way, what is written so far is rewritten in a wider one.
+
+    Row groups have a fixed size, so that the file is the same however its rows came.
+    """
     from pyarrow import parquet
 
     first = next(tables)
+    size = min(_ROWS_A_GROUP, _CELLS_A_GROUP // first.num_columns + 1)
     with parquet.ParquetWriter(path, schema := first.schema) as writer:
+        waiting = first[:0]
         for table in chain([first], tables):
             if (wider := pa.schema(map(_wider, schema, table.schema))) != schema:
                 break
-            writer.write_table(table.cast(schema))
-        else:
-            return
+            waiting = pa.concat_tables([waiting, table.cast(schema)])
+            while len(waiting) >= size:
+                writer.write_table(waiting[:size].combine_chunks())
+                waiting = waiting[size:]
+        if len(waiting):
+            writer.write_table(waiting.combine_chunks())
+    if wider == schema:
+        return
     with whole_file(path) as draft, parquet.ParquetFile(path) as file:
         written = (pa.table(batch).cast(wider) for batch in file.iter_batches())
         _write_arrow_tables(draft, chain(written, [table.cast(wider)], tables))
@@ -140,9 +166,7 @@ def _write_workbook(path: Path, parts: _Parts) -> None:
 
 
 _WRITERS: dict[str, Callable[[Path, _Parts], None]] = {
-    ".csv": _write_delimited,
-    ".tsv": partial(_write_delimited, separator="\t"),
-    ".jsonl": _write_json_lines,
+    **{suffix: partial(_write_text, suffix) for suffix in TEXT_FORMATS},
     ".parquet": _write_parquet,
     ".xlsx": _write_workbook,
 }

@@ -65,8 +65,8 @@ def _blocks(table: Table) -> Iterator[tuple[bytes | str, float | None]]:
     if table.encoding != "utf-8":
         yield from table.text()
         return
-    with open(table.path, "rb") as file:
-        size, is_gzipped = os.fstat(file.fileno()).st_size, str(table.path).lower().endswith(".gz")
+    with open(table.file, "rb") as file:
+        size, is_gzipped = os.fstat(file.fileno()).st_size, str(table.file).lower().endswith(".gz")
         stream = gzip.GzipFile(fileobj=file) if is_gzipped else file
         for block in iter(partial(stream.read, _BLOCK), b""):
             yield block, file.tell() / size if size else None

@@ -2,16 +2,14 @@
 
 from typing import Any
 
-import numpy as np
-
 from norms_dsl.syntax.expressions import names_in
-from reasoner.audit.by_case import CaseTally, case_values
+from reasoner.audit.summary import Summary
 from reasoner.core.inputs.kinds import typed
 from reasoner.core.trace import Trace
 from reasoner.explain.moments import MomentWords
 from reasoner.history.log.replay import Replay
 
-_MOST_CASES, _STEPS_AROUND, _MOST_CELLS = 20, 12, 6
+_STEPS_AROUND, _MOST_CELLS = 12, 6
 
 _ENDINGS = {
     "violated": "missed",
@@ -21,27 +19,21 @@ _ENDINGS = {
 }
 
 
-def view_by_case(tally: CaseTally, replay: Replay) -> dict[str, Any]:
+def row_to_show(summary: Summary) -> int | None:
+    """The row around which a case's steps are shown, if there is any."""
+    return summary.costliest[0].first_row if summary.costliest else summary.first_row
+
+
+def view_by_case(summary: Summary, replay: Replay) -> dict[str, Any]:
     """The `costliest` cases, how many are `violating`, and the `steps` of the first of those."""
-    inputs, violating = tally.log.engine.program.inputs, np.flatnonzero(tally.costs)
-    costliest = [
-        {
-            "name": ", ".join(
-                typed(inputs[x]).show(one) for x, one in case_values(tally.log, case).items()
-            ),
-            "norms": [name for name, cases in tally.violated.items() if cases[case]],
-            "cost": float(tally.costs[case]),
-            "first_row": int(tally.first_rows[case]),
-        }
-        for case in violating[
-            np.argsort(-tally.costs[violating], kind="stable")[:_MOST_CASES]
-        ].tolist()
-    ]
-    firsts = (part.chunk.number(0) for part in tally.log.parts if part.chunk.size)
-    row: Any = costliest[0]["first_row"] if costliest else next(firsts, None)
+    row = row_to_show(summary)
     traces, length = replay.case_of(row, _STEPS_AROUND) if row else ([], 0)
-    steps = list(map(_step, traces))
-    return {"costliest": costliest, "violating": len(violating), "steps": steps, "length": length}
+    return {
+        "costliest": summary.costliest,
+        "violating": summary.cases_with_violations,
+        "steps": list(map(_step, traces)),
+        "length": length,
+    }
 
 
 def _step(trace: Trace) -> dict[str, Any]:

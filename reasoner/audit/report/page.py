@@ -4,7 +4,7 @@ import base64
 import hashlib
 import os
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 from datetime import datetime
 from importlib.metadata import version
@@ -20,7 +20,7 @@ from norms_dsl.graphs import reachable
 from norms_dsl.syntax.expressions import Name, all_operands_of, walk
 from norms_dsl.syntax.printer import show_rule
 from reasoner.audit.reasons import Group, Reason, Reasons
-from reasoner.audit.report.cases import view_by_case
+from reasoner.audit.report.cases import row_to_show, view_by_case
 from reasoner.audit.summary import Summary
 from reasoner.core.engine import Engine
 from reasoner.core.inputs.kinds import typed
@@ -28,10 +28,12 @@ from reasoner.core.trace import Trace
 from reasoner.explain.drawing import debate_to_dot
 from reasoner.explain.explanation import explain
 from reasoner.explain.text import show_cost
+from reasoner.history.log.event_log import EventLog
 from reasoner.history.log.replay import Replay
 from reasoner.io.dot import render
 from reasoner.io.files import StrPath
 from reasoner.tables import Table
+from reasoner.tables.folders import sections_of
 
 _MOST_NORMS, _MOST_REASONS, _MOST_SAMPLES, _MOST_CELLS = 50, 8, 4, 40
 
@@ -48,23 +50,33 @@ _TEMPLATES = Environment(
 _TEMPLATES.filters.update(counted=count, cost=show_cost, rule=show_rule, number="{:,}".format)
 
 
-def to_html(engine: Engine, table: StrPath | None, summary: Summary, reasons: Reasons) -> str:
-    """The page for the table at this path, if it has one. It needs no other file, and may
-    load none.
+def to_html(
+    engine: Engine,
+    table: Table | None,
+    summary: Summary,
+    reasons: Reasons,
+    log_of: Callable[[Collection[int]], EventLog],
+) -> str:
+    """The page for a `table`, or a DataFrame. It needs no other file, and may load none.
+
+    For an event log, `log_of` gives one in which some rows can be replayed.
     """
-    program = engine.program
+    program, cases = engine.program, None
     norms = sorted(summary.statuses, key=lambda name: -summary.statuses[name]["violated"])
     detailed = [name for name in norms if program.norms[name].modality != "permit"]
     ranked = {name: _ranked(reasons.groups[name]) for name in detailed[:_MOST_NORMS]}
     sampled = [group for groups in ranked.values() for _, group in _leading(groups, _MOST_SAMPLES)]
-    if summary.by_case:
-        replay = Replay(summary.by_case.log)
-        traces = replay.traces({group.first for group in sampled})
+    if summary.cases is not None:
+        rows = {group.first for group in sampled}
+        replay = Replay(log_of({*rows, *filter(None, [row_to_show(summary)])}))
+        traces, cases = replay.traces(rows), view_by_case(summary, replay)
     else:
         traces = {group.first: engine.trace(engine.reader.read(group.facts)) for group in sampled}
-    paths = [*program.paths, *filter(None, [table])]
+    files = [(Path(path).name, path) for path in program.paths]
+    for section in sections_of(table.paths) if table else ():
+        files.append((section.name if summary.files else Path(section.name).name, section.path))
     return _TEMPLATES.get_template("report.html.jinja").render(
-        log=Path(Table(table).name).name if table else "a table",
+        log=Path(table.name).name or table.name if table else "a table",
         rules=Path(program.paths[-1]).name,
         program=program,
         summary=summary,
@@ -72,10 +84,10 @@ def to_html(engine: Engine, table: StrPath | None, summary: Summary, reasons: Re
         deciders=list(_deciders(program, reasons)),
         sections={name: _section(engine, name, groups, traces) for name, groups in ranked.items()},
         is_cut=len(detailed) > _MOST_NORMS,
-        cases=summary.by_case and view_by_case(summary.by_case, replay),
+        cases=cases,
         made=datetime.now().astimezone().isoformat(" ", "minutes"),
         version=version("normkit"),
-        digests=[(Path(path).name, _digest(path)) for path in paths if os.path.isfile(path)],
+        digests=[(name, _digest(path)) for name, path in files if os.path.isfile(path)],
     )
 
 
@@ -98,7 +110,7 @@ def _deciders(program: Program, reasons: Reasons) -> Iterator[tuple[Any, ...]]:
 
 
 def _ranked(groups: dict[Reason, Group]) -> _Ranked:
-    ranked = sorted(groups.items(), key=lambda one: -one[1].rows)
+    ranked = sorted(groups.items(), key=lambda one: (-one[1].rows, one[1].first))
     return sorted(
         ranked, key=lambda one: (one[0].status != "violated", one[0].status == "kept anyway")
     )

@@ -68,6 +68,13 @@ class Column:
             return cls(pa.concat_arrays([part.cells for part in parts]))
         return cls.of([cell for part in parts for cell in part.to_list()])
 
+    @classmethod
+    def of_texts(cls, texts: list[str | None]) -> "Column":
+        """The column of some texts, with None for a missing one."""
+        known = from_texts(text or "" for text in texts)
+        is_known = from_numpy(np.array([text is not None for text in texts], bool))
+        return cls(pc.if_else(is_known, known, pa.nulls(len(known), known.type)))
+
     def __len__(self) -> int:
         return len(self.cells)
 
@@ -99,9 +106,17 @@ class Column:
         if all(type(cell) in (int, float, type(None)) for cell in self.cells):
             with suppress(pa.ArrowInvalid, OverflowError):  # an integer that a float cannot hold
                 return pa.array(self.cells)
-        texts = from_texts(show_number(x) if type(x) is Fraction else str(x) for x in self.cells)
-        is_known = from_numpy(np.array([cell is not None for cell in self.cells], bool))
-        return pc.if_else(is_known, texts, pa.nulls(len(texts), texts.type))
+        shown = (show_number(x) if type(x) is Fraction else x for x in self.cells)
+        return Column.of_texts([None if cell is None else str(cell) for cell in shown]).cells
+
+    def clean_texts(self) -> "Column | None":
+        """Its texts or whole numbers as texts, if none is missing, empty or has outer spaces."""
+        if not (self.is_text or pa.types.is_integer(self.type)):
+            return None
+        texts = self.to_arrow().cast(pa.large_string())
+        is_filled = pc.binary_length(texts).cast(pa.bool_())
+        is_clean = pc.and_(is_filled, pc.equal(texts, pc.utf8_trim_whitespace(texts)))
+        return Column(texts) if pc.all(is_clean, skip_nulls=False, min_count=0).as_py() else None
 
     def to_series(self) -> "pd.Series":
         import pandas as pd

@@ -67,7 +67,7 @@ class NumberInput(TypedInput):
     """An input that is a number."""
 
     unknown, dtype = math.nan, "float64"
-    _sign = ""
+    sign = ""  # the currency or percent sign of its column
 
     def from_python(self, value: Any) -> Reading:
         if not is_number(value):
@@ -90,9 +90,9 @@ class NumberInput(TypedInput):
         has one.
         """
         numeral, sign = split_sign(cell)
-        self._sign = self._sign or sign
-        if sign and sign != self._sign:
-            message = f"`{cell[:60]}` is in `{sign}`, but an earlier cell is in `{self._sign}`"
+        self.sign = self.sign or sign
+        if sign and sign != self.sign:
+            message = f"`{cell[:60]}` is in `{sign}`, but an earlier cell is in `{self.sign}`"
             raise TableError(message, "convert the column to one unit")
         return numeral
 

@@ -31,7 +31,7 @@ class Numerals:
 
     def __init__(self, mark: str | None = None) -> None:
         self.mark = mark
-        self._unusual = False
+        self.is_unusual = False
 
     def learn_mark(self, cells: Sequence[str], separator: str | None) -> None:
         """Take the decimal mark from the first of these cells that shows it.
@@ -42,7 +42,7 @@ class Numerals:
         for cell in cells:
             marks = [mark for mark in _NAMES if _read(split_sign(cell)[0], mark) is not None]
             if len(marks) == 1:
-                self.mark, self._unusual = marks[0], marks[0] != usual
+                self.mark, self.is_unusual = marks[0], marks[0] != usual
                 return
         # Only forms such as 1.234 are left.
         if cells and usual == "." and not any("," in cell for cell in cells):
@@ -60,7 +60,9 @@ class Numerals:
         by_point, by_comma = _read(text, "."), _read(text, ",")
         number = {".": by_point, ",": by_comma}.get(self.mark or "")
         # One stray `1,5` in a comma-separated file must not make thousands of every `2.125`.
-        in_doubt = self._unusual and str(self.mark) not in text and None not in (by_point, by_comma)
+        in_doubt = (
+            self.is_unusual and str(self.mark) not in text and None not in (by_point, by_comma)
+        )
         if number is not None and not in_doubt:
             return number
         if by_point is None and by_comma is None:

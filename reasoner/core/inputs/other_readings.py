@@ -22,7 +22,7 @@ class OtherReadings:
 
     def __init__(self, uses: TimeUses) -> None:
         self._uses = uses
-        self._first_offset: int | None = None
+        self.first_offset: int | None = None
 
     def of(
         self, is_bare: NDArray[np.bool_], offsets: NDArray[np.int32]
@@ -37,8 +37,8 @@ class OtherReadings:
         if is_bare.any() and (uses.is_deadline or (uses.is_clock and not is_bare.all())):
             found["bare date"] = np.where(is_bare, SECONDS_IN["day"] - 1 / MICROSECONDS, 0.0)
         if uses.lacks_zone and len(offsets):
-            if self._first_offset is None:
-                self._first_offset = int(offsets[0])
-            if (offsets != self._first_offset).any():
-                found["offset"] = (offsets - self._first_offset).astype(float)
+            if self.first_offset is None:
+                self.first_offset = int(offsets[0])
+            if (offsets != self.first_offset).any():
+                found["offset"] = (offsets - self.first_offset).astype(float)
         return found

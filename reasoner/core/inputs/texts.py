@@ -142,6 +142,13 @@ class TextInput(TypedInput):
                 raise self._at_fault(error, place(int(np.argmax(codes == code)))) from None
         return np.array(self.vocabulary.readings(texts), self.dtype).take(codes)
 
+    def texts_of(self, column: "Column", numerals: Numerals, place: Place) -> "Column":
+        """The texts that `from_column` would give codes for. Clean ones stay as Arrow has them."""
+        if (clean := column.clean_texts()) is not None:
+            return clean
+        codes, spellings = self.from_column(column, numerals, place), self.vocabulary.spellings
+        return column.of_texts([spellings[code] for code in codes.tolist()])
+
     def from_text(self, text: str) -> Any:
         return None if self.optional and text.strip() in ("", "unknown") else text
 

@@ -94,6 +94,8 @@ class TimeInput(_SecondsInput):
     def from_python(self, value: Any) -> Reading:
         if type(value) is datetime:
             return self._from_datetime(value)
+        if type(value) is str:
+            return self._from_written(value)
         return self._from_other_type(value)
 
     def from_cell(self, cell: Any, numerals: Numerals) -> Reading | None:
@@ -237,11 +239,11 @@ class TimeInput(_SecondsInput):
         if uses.is_deadline or uses.is_clock:
             codes, cells = column[rest := np.flatnonzero(np.isnan(seconds))].distinct()
             is_bare[rest] = np.array(list(map(self.is_bare, cells)), bool)[codes]
-            self.other_readings = self._finder.of(is_bare, offsets)  # type: ignore[assignment]
+            self.other_readings = self.finder.of(is_bare, offsets)  # type: ignore[assignment]
         return first
 
     @cached_property
-    def _finder(self) -> "OtherReadings":
+    def finder(self) -> "OtherReadings":
         from reasoner.core.inputs.other_readings import OtherReadings
 
         return OtherReadings(self.declaration.uses)

@@ -3,7 +3,8 @@
 event_log    the two passes over a table
 cases        what the first pass learns of its cases; `labels` checks their names
 order        which way the log runs; `settling` settles that, and unclear local times
-spool        where its rows wait for the second pass
+parts        its rows, as they wait for the second pass
+whole_log    what a shard of a log is told of the other shards
 columns      the variables of many steps, each as a column
 arrays       runs, orders and searches in columns
 history      runs a plan on those, a round of steps at a time

@@ -16,9 +16,8 @@ class Cases:
     """Numbers the cases from 0, and notes which way time runs in the file.
 
     `labels` has a column of readings for each input that names them, and `last_rows` each one's
-    last row in the file, from 0. `latest` is the log's highest clock, with the first row that has
-    it, and `highest` has each case's. `within` counts how time turns from row to row of a case, and
-    `overall` from row to row of the file.
+    last row in the file, from 0. `highest` has each one's highest clock. `within` counts how time
+    turns from row to row of a case, and `overall` from row to row of the file.
     """
 
     def __init__(self) -> None:
@@ -27,7 +26,6 @@ class Cases:
         self._rows, self._last_clock = 0, 0
         self._labels: list[list[Any]] = []
         self._size, self._cases = 0, np.full(1, -1)  # by code
-        self.latest: tuple[int, int] | None = None
         self._numbers: dict[Any, int] = {}
         self._last_rows, self._clocks = np.full(1, -1), np.zeros(1, np.int64)
 
@@ -57,8 +55,6 @@ class Cases:
             self._last_rows = np.append(self._last_rows, np.full(len(self), -1))
             self._highest = np.append(self._highest, np.full(len(self), _NEVER))
             self._clocks = np.append(self._clocks, np.zeros(len(self), np.int64))
-        if self.latest is None or clock.max() > self.latest[0]:
-            self.latest = int(clock.max()), start + int(clock.argmax())
 
         self.overall.add(np.append(self._last_clock if self._rows else clock[0], clock[:-1]), clock)
         self._rows, self._last_clock = self._rows + len(clock), clock[-1]

@@ -74,15 +74,16 @@ class Columns:
 
     def places_of(self, rows: Sequence[int]) -> Ints:
         """The places among these steps of some rows of the file."""
-        first, places = self._places_by_row
-        return places[np.array(rows, np.int64) - first]
+        if not len(rows):
+            return np.zeros(0, np.int64)
+        order, in_order = self._by_row
+        return order[np.searchsorted(in_order, np.array(rows, np.int64))]
 
     @cached_property
-    def _places_by_row(self) -> tuple[int, Ints]:
-        first = int(self.row.min(initial=2**62))
-        places = np.zeros(int(self.row.max(initial=first)) - first + 1, np.int64)
-        places[self.row - first] = np.arange(self.size)
-        return first, places
+    def _by_row(self) -> tuple[Ints, Ints]:
+        """An order that sorts the steps by their rows, and the rows in that order."""
+        order = np.argsort(self.row)
+        return order, self.row[order]
 
     def between(self, start: int, end: int) -> Self:
         """The steps from one place up to another."""
@@ -106,3 +107,11 @@ class Columns:
             some = places[start : start + _ROWS_CONVERTED_AT_ONCE]
             for row in zip(some, *(self.scalars(slot, some) for slot in slots), strict=True):
                 yield dict(zip(slots, row[1:], strict=True))
+
+
+def opened_columns(plan: Plan, texts: Vocabulary, readings: Sequence[Value], size: int) -> Columns:
+    """The variables of some rows, as far as their clock and their case."""
+    columns = Columns(plan, texts, readings, size)
+    for operator in plan.opening:
+        operator.follow(columns)
+    return columns

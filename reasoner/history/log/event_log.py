@@ -5,69 +5,42 @@ judges the rows. If each case's rows are in order, it holds only a few at a time
 """
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from norms_dsl.times import MICROSECONDS, SECONDS_IN, show_time
+from norms_dsl.caching import cached_property
+from norms_dsl.times import MICROSECONDS, show_time
 from reasoner.core.batch import Batch, Readings, Recall
 from reasoner.core.engine import Engine
 from reasoner.core.inputs.readings import as_readings, exact_columns
 from reasoner.core.inputs.time_formats import TimeFormats
-from reasoner.errors import FactError, TableError
-from reasoner.history.clock import LONGEST_CASE, clock_input, clock_is_no_duration, ticks
+from reasoner.errors import FactError, RowError, TableError
+from reasoner.history.clock import LONGEST_CASE, YEAR, clock_input, clock_is_no_duration, ticks
 from reasoner.history.duties.ledger import Duty
-from reasoner.history.log.arrays import Flags, Ints, Selection, run_starts, stable_order
+from reasoner.history.log.arrays import Flags, Ints, Selection, stable_order
 from reasoner.history.log.cases import Cases
 from reasoner.history.log.collector import collector_paused
-from reasoner.history.log.columns import Columns
+from reasoner.history.log.columns import Columns, opened_columns
 from reasoner.history.log.history import History
 from reasoner.history.log.labels import LabelCheck
 from reasoner.history.log.late_acts import LateActs
 from reasoner.history.log.outcome import Ending, Outcome, Settled
-from reasoner.history.log.spool import Spool
+from reasoner.history.log.parts import OtherReadings, Part, Parts, Shifts, joined
+from reasoner.history.log.whole_log import Latest, WholeLog
 from reasoner.history.plan import Plan
 from reasoner.history.settings import LogSettings
 from reasoner.io.time_limit import check_time
 from reasoner.tables.cells import CellReader
 from reasoner.tables.chunk import Chunk
+from reasoner.tables.folders import RowFiles, show_row
+from reasoner.tables.runs import Scratch
 from reasoner.tables.table import Table
 
-_YEAR = 366 * SECONDS_IN["day"] * MICROSECONDS
-
-
-Shifts = dict[int, NDArray[np.float64]]  # by the place of an input, the seconds to add in each row
-OtherReadings = dict[tuple[int, str], NDArray[np.float64]]  # the same, by that place and a cause
-
-K = TypeVar("K")
-
-
-class Part(NamedTuple):
-    """Some rows: a `chunk` with the kept columns, and their readings, cases and clocks.
-
-    `shifts` and `other_readings` are those of `CellReader`, for times that have two meanings.
-    """
-
-    chunk: Chunk
-    columns: list[Any]
-    case: NDArray[Any]
-    clock: NDArray[Any]
-    shifts: Shifts
-    other_readings: OtherReadings
-
-    def taken(self, rows: NDArray[np.intp]) -> "Part":
-        """Just these of its rows, which keep their numbers."""
-        kept = {name: column[rows] for name, column in self.chunk.columns.items()}
-        return Part(
-            Chunk(len(rows), kept, own_numbers=self.chunk.numbers[rows]),
-            [column[rows] for column in self.columns],
-            self.case[rows],
-            self.clock[rows],
-            {place: shifts[rows] for place, shifts in self.shifts.items()},
-            {place: shifts[rows] for place, shifts in self.other_readings.items()},
-        )
+NOTHING_TO_JUDGE = "every row is later than `now`, so there is nothing to judge"
 
 
 class Judged(NamedTuple):
@@ -86,9 +59,10 @@ class EventLog:
     in microseconds. `unclear_cases` have a local time that could mean two instants, and
     the `ambiguous_inputs` have other readings.
     `missed_by_one_row` counts the duties of other cases that only the log's latest row makes late.
-    Under `across cases`, `tied_rows` counts the rows whose time is also that of another case's.
 
     If it `lists_duties`, a missed one is listed only once its late act has come, or never can.
+
+    Its rows wait in `scratch`, or with none in memory. It may be just a shard of a `whole` log.
     """
 
     def __init__(
@@ -98,10 +72,14 @@ class EventLog:
         settings: LogSettings,
         source: object,
         least_rows: int,
+        scratch: Scratch | None,
+        whole: WholeLog | None = None,
     ) -> None:
+        self._scratch, self.whole = scratch, whole
+        self._files: RowFiles | None = None
         self._least_rows = least_rows  # that are judged together
         self.engine, self.cells, self.settings = engine, cells, settings
-        self.plan, self.lists_duties, self.tied_rows = Plan(engine, settings.groups), False, 0
+        self.plan, self.lists_duties = Plan(engine, settings.groups), False
         self._labels = LabelCheck(engine.program, settings.groups)
         self.rows, self.is_backwards, self.missed_by_one_row = 0, False, 0
         self.now: int | None = None
@@ -115,14 +93,23 @@ class EventLog:
         self._clear()
 
     def _clear(self) -> None:
-        self.cases, self.parts, self.size = Cases(), Spool[Part](), 0
+        self.cases, self.parts, self.size = Cases(), Parts(self._scratch), 0
+        self.own_latest: Latest | None = None
         self.unclear_cases: set[int] = set()
         self.ambiguous_inputs: set[tuple[int, str]] = set()
 
     def add(self, chunk: Chunk, keep: Sequence[str]) -> None:
         columns = exact_columns(self.cells.read(chunk))
-        kept = Chunk(chunk.size, {name: chunk.columns[name] for name in keep})
-        part = self._enter(kept, columns, self.cells.shifts, self.cells.other_readings)
+        kept = replace(chunk, columns={name: chunk.columns[name] for name in keep})
+        self.add_readings(kept, columns, self.cells.shifts, self.cells.other_readings)
+
+    def add_readings(
+        self, chunk: Chunk, columns: list[Any], shifts: Shifts, others: OtherReadings
+    ) -> None:
+        """Add a chunk that has been read already, and has just the kept columns."""
+        self._files = chunk.files
+        bare = Chunk(chunk.size, chunk.columns, own_numbers=chunk.own_numbers, files=chunk.files)
+        part = self._enter(bare, columns, shifts, others)
         self._labels.check(self._label_columns(columns), part.case, self.cells.texts, chunk.place)
         if self.engine.program.timeline.clock_kind == "duration":
             too_long = np.abs(part.clock) > LONGEST_CASE
@@ -151,20 +138,26 @@ class EventLog:
         """All the rows of some cases, as one part with no kept columns."""
         is_wanted = np.zeros(len(self.cases), bool)
         is_wanted[list(cases)] = True
-        parts = [part.taken(np.flatnonzero(is_wanted[part.case])) for part in self.parts]
-        numbers, case, clock, *columns = map(
-            np.concatenate,
-            zip(*((x.chunk.numbers, x.case, x.clock, *x.columns) for x in parts), strict=True),
-        )
-        shifts = _joined_shifts(parts, [part.shifts for part in parts])
-        others = _joined_shifts(parts, [part.other_readings for part in parts])
-        return Part(Chunk(len(case), {}, own_numbers=numbers), columns, case, clock, shifts, others)
+        bare = (part._replace(chunk=replace(part.chunk, columns={})) for part in self.parts)
+        return joined([part.taken(np.flatnonzero(is_wanted[part.case])) for part in bare])
+
+    def place(self, row: int) -> str:
+        """A row, from 1, as a message gives it."""
+        return show_row(row, self._files)
+
+    @contextmanager
+    def _naming_rows(self) -> Iterator[None]:
+        try:
+            yield
+        except RowError as error:
+            raise TableError(f"{self.place(error.row)}: {error.message}", error.help) from None
 
     def verdicts_on(self, cases: Part, backwards: bool) -> Batch:
         """The verdicts on all the rows of some cases, if the log runs this way."""
         history = History(self.plan, len(self.cases), self.ending)
         columns, order = self._in_step_order([cases], backwards, is_in_order=False)
-        outcomes = history.follow(columns, np.zeros(len(self.cases), bool))
+        with self._naming_rows():
+            outcomes = history.follow(columns, np.zeros(len(self.cases), bool))
         for outcome in outcomes.values():
             outcome.unlist(columns)
         (batch,) = self._batches([cases], columns, order, outcomes)
@@ -182,9 +175,9 @@ class EventLog:
         rows = self.rows_of(self.with_their_company(cases))
         numbers, case = np.unique(rows.case, return_inverse=True)
         columns, _ = self._in_step_order([rows._replace(case=case)], self.is_backwards, False)
-        History(self.plan, len(numbers), Ending(None, False)).follow(
-            columns, np.ones(len(numbers), bool)
-        )
+        history = History(self.plan, len(numbers), Ending(None, False))
+        with self._naming_rows():
+            history.follow(columns, np.ones(len(numbers), bool))
         return numbers, columns
 
     def _enter(
@@ -195,6 +188,8 @@ class EventLog:
         case = self.cases.add(keys, self._label_columns(columns), clock, self.size)
         part = Part(replace(chunk, start=self.size), columns, case, clock, shifts, others)
         self.parts.add(part)
+        if chunk.size and (self.own_latest is None or clock.max() > self.own_latest.clock):
+            self.own_latest = Latest(int(clock.max()), part.chunk.number(clock.argmax()))
         self.ambiguous_inputs.update(others)
         self.size += chunk.size
         for seconds in shifts.values():
@@ -202,37 +197,45 @@ class EventLog:
         return part
 
     def _opened(self, readings: list[Any], size: int) -> Columns:
-        """The variables of some rows, as far as their clock and their case."""
-        columns = Columns(self.plan, self.cells.texts, readings, size)
-        for operator in self.plan.opening:
-            operator.follow(columns)
-        return columns
+        return opened_columns(self.plan, self.cells.texts, readings, size)
 
     def _label_columns(self, columns: list[Any]) -> list[Any]:
         program = self.engine.program
         return [columns[list(program.inputs).index(name)] for name in program.timeline.case]
 
     @property
+    def latest(self) -> Latest | None:
+        """The latest row of the whole log, if it has any."""
+        return self.whole.latest if self.whole else self.own_latest
+
+    @property
+    def _is_in_order(self) -> bool:
+        turns = self.cases.overall if self.plan.goes_across else self.cases.within
+        return not self.is_backwards and not turns.falls
+
+    @property
+    def can_stream(self) -> bool:
+        """Whether its rows so far can be judged a few at a time, and need not all be in memory."""
+        # Another case may yet end a duty that a case's last row would be charged with.
+        return self._is_in_order and not any(rule.is_global for rule in self.plan.rules.values())
+
+    @property
     def ending(self) -> Ending:
-        closed, latest = self.settings.closed, self.cases.latest
+        closed, latest = self.settings.closed, self.latest
         is_dated = self.engine.program.timeline.clock_kind in ("time", "date")
         if closed or not is_dated or latest is None:
             return Ending(None, closed)
-        return Ending(latest[0] if self.now is None else self.now, closed)
+        return Ending(latest.clock if self.now is None else self.now, closed)
 
     def __iter__(self) -> Iterator[Judged]:
         plan = self.plan
         history = History(plan, len(self.cases), self.ending, self.lists_duties)
-        turns = self.cases.overall if plan.goes_across else self.cases.within
-        is_in_order = not self.is_backwards and not turns.falls
-        # Another case may yet end a duty that a case's last row would be charged with.
-        is_streamed = is_in_order and not any(rule.is_global for rule in plan.rules.values())
         late_acts = {name: LateActs(rule) for name, rule in plan.rules.items()}
-        for parts in self._rounds(history, is_streamed):
-            columns, order = self._in_step_order(parts, self.is_backwards, is_in_order)
+        for parts in self._rounds(history, self.can_stream):
+            columns, order = self._in_step_order(parts, self.is_backwards, self._is_in_order)
             is_live = self.cases.last_rows >= parts[0].chunk.start + columns.size
             duties = {}
-            with collector_paused():
+            with collector_paused(), self._naming_rows():
                 outcomes = history.follow(columns, is_live)
                 for name, outcome in outcomes.items():
                     acts = late_acts[name] if self.lists_duties else None
@@ -244,19 +247,6 @@ class EventLog:
                 parts, self._batches(parts, columns, order, outcomes), strict=True
             ):
                 yield Judged(part.chunk, batch, part.case, duties if part is parts[-1] else {})
-        if plan.goes_across and self.engine.program.timeline.clock:
-            self.tied_rows = self._count_tied_rows()
-
-    def _count_tied_rows(self) -> int:
-        case, clock = map(
-            np.concatenate, zip(*((x.case, x.clock) for x in self.parts), strict=True)
-        )
-        if not len(case):
-            return 0
-        order = np.argsort(clock, kind="stable")
-        starts = np.flatnonzero(run_starts(clock[order]))
-        lowest, highest = (x.reduceat(case[order], starts) for x in (np.minimum, np.maximum))
-        return int(np.diff(starts, append=len(case))[lowest < highest].sum())
 
     def _rounds(self, history: History, is_in_order: bool) -> Iterator[list[Part]]:
         """The parts that are judged together: all of them, unless the log is in order."""
@@ -284,20 +274,27 @@ class EventLog:
         time there could miss all their duties. One that stands over a year apart is refused.
         """
         until, is_on_clock = self.ending.until, self.plan.rules[norm].deadline.is_on_clock
-        if not is_on_clock or until is None or self.now is not None or len(self.cases) < 2:
+        if not is_on_clock or until is None or self.now is not None:
             return
-        highest = self.cases.highest
-        last_case, others = int(highest.argmax()), int(np.partition(highest, -2)[-2])
+        if (others := self._runner_up) is None:
+            return
         places, dues = outcome.misses()
-        is_another_case = columns.case[places] != last_case
+        is_another_case = self.cases.highest[columns.case[places]] <= others
         self.missed_by_one_row += int(np.sum((dues >= others) & is_another_case))
-        if self.missed_by_one_row and self.cases.latest and until - others > _YEAR:
+        if self.missed_by_one_row and self.latest and until - others > YEAR:
             when = show_time(until / MICROSECONDS, self.engine.program.timeline.clock_calendar.zone)
             raise TableError(
-                f"row {self.cases.latest[1] + 1}, at {when}, is over a year after the rows of all "
+                f"{self.place(self.latest.row)}, at {when}, is over a year after the rows of all "
                 "other cases, and it alone would make their duties late",
                 "mend its time; or say up to when deadlines are to be checked, with `--now`",
             )
+
+    @cached_property
+    def _runner_up(self) -> int | None:
+        """The highest clock in all cases but the latest, if there are others."""
+        if self.whole:
+            return self.whole.runner_up
+        return int(np.partition(self.cases.highest, -2)[-2]) if len(self.cases) > 1 else None
 
     def _in_step_order(
         self, parts: list[Part], backwards: bool, is_in_order: bool
@@ -352,17 +349,6 @@ class EventLog:
                 part.chunk.place,
                 recall,
             )
-
-
-def _joined_shifts(
-    parts: list[Part], shifts: list[dict[K, NDArray[np.float64]]]
-) -> dict[K, NDArray[np.float64]]:
-    """The `shifts` of each of some parts, as those of all their rows."""
-    pairs = list(zip(shifts, parts, strict=True))
-    return {
-        place: np.concatenate([own.get(place, np.zeros(part.chunk.size)) for own, part in pairs])
-        for place in set[K]().union(*shifts)
-    }
 
 
 def _with_late_acts(

@@ -23,6 +23,9 @@ class Turns:
         self.rises += rises
         self.ties += len(after) - falls - rises
 
+    def __add__(self, other: "Turns") -> "Turns":
+        return Turns(self.falls + other.falls, self.rises + other.rises, self.ties + other.ties)
+
     def along(self, backwards: bool) -> tuple[int, int]:
         """The steps that agree with a direction, and those that go against it."""
         return (self.falls, self.rises) if backwards else (self.rises, self.falls)

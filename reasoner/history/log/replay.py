@@ -96,7 +96,9 @@ class Replay:
             for place in np.flatnonzero(np.isin(chunk.numbers, list(rows))):
                 cases[int(case[place])].add(chunk.number(place))
         if later := set(rows).difference(*cases.values()):
-            raise TableError(f"row {min(later)} is later than `now`, and so is left out")
+            raise TableError(
+                f"{self._log.place(min(later))} is later than `now`, and so is left out"
+            )
         return cases
 
 
@@ -183,7 +185,7 @@ class _Run:
         try:
             self.monitor(facts, overrides)
         except FactError as error:
-            raise TableError(f"row {row + 1}: {error.message}", error.help) from None
+            raise TableError(f"{self._log.place(row + 1)}: {error.message}", error.help) from None
         (step := self.monitor.last_step()).has_rows = True
         step.hold_open_duties()
         self._taken[self._place] = step

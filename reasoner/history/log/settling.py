@@ -18,8 +18,9 @@ from reasoner.errors import TableError
 from reasoner.history.clock import help_for_a_due_date
 from reasoner.history.log.arrays import latest_of, run_starts
 from reasoner.history.log.cases import Cases
-from reasoner.history.log.event_log import EventLog, Part
+from reasoner.history.log.event_log import NOTHING_TO_JUDGE, EventLog
 from reasoner.history.log.order import Direction, direction_of
+from reasoner.history.log.parts import Part
 from reasoner.io.time_limit import check_time
 
 Ints = NDArray[np.int64]
@@ -27,17 +28,13 @@ Ints = NDArray[np.int64]
 
 def settle(log: EventLog) -> None:
     """Make a log ready to be judged, once all its rows have been added."""
-    clear = _cases_at_clear_times(log) if log.unclear_cases else log.cases
-    direction = direction_of(clear.within, clear.overall)
-    if log.settings.order is not None:
-        direction = Direction(log.settings.order == "newest-first", is_sure=True)
-    log.is_backwards = direction.backwards
-    if log.unclear_cases:
-        _read_repeated_hours(log, clear, direction)
-    if log.now is not None and log.cases.latest and log.cases.latest[0] > log.now:
-        log.rewrite(lambda part: part.taken(np.flatnonzero(part.clock <= log.now)))
-        if not log.size:
-            raise TableError("every row is later than `now`, so there is nothing to judge")
+    direction = settle_times(log)
+    if (now := log.now) is not None and log.own_latest and log.own_latest.clock > now:
+        log.rewrite(lambda part: part.taken(np.flatnonzero(part.clock <= now)))
+        if not log.size and not log.whole:
+            raise TableError(NOTHING_TO_JUDGE)
+    if not log.size:
+        return
     if log.unclear_cases:
         _refuse_unclear_times(log)
     if not direction.is_sure:
@@ -49,11 +46,25 @@ def settle(log: EventLog) -> None:
             _refuse_bare_dates(log, place)
 
 
-def _cases_at_clear_times(log: EventLog) -> Cases:
+def settle_times(log: EventLog) -> Direction:
+    """Find which way a log runs, and from that what it means by a local hour that comes twice."""
+    clear = cases_at_clear_times(log)
+    direction = log.whole.direction if log.whole else direction_of(clear.within, clear.overall)
+    if log.settings.order is not None:
+        direction = Direction(log.settings.order == "newest-first", is_sure=True)
+    log.is_backwards = direction.backwards
+    if log.unclear_cases:
+        _read_repeated_hours(log, clear, direction)
+    return direction
+
+
+def cases_at_clear_times(log: EventLog) -> Cases:
     """A survey without the times that a change of the clocks makes unclear."""
+    if not log.unclear_cases:
+        return log.cases
     cases = Cases()
     for part in log.parts:
-        is_clear = ~np.any([np.zeros(part.chunk.size), *part.shifts.values()], axis=0)
+        is_clear = part.is_clear
         cases.add([part.case[is_clear]], [], part.clock[is_clear], 0)
     return cases
 
@@ -73,7 +84,7 @@ def _read_repeated_hours(log: EventLog, clear: Cases, direction: Direction) -> N
     order = np.flatnonzero(rows.shifts[place] > 0)[:: -1 if direction.backwards else 1]
     by_case = order[np.argsort(rows.case[order], kind="stable")]
     hours = list(_repeated_hours(rows, place, by_case, rows.case[by_case], least=1))
-    if not clear.overall.along(direction.backwards)[1]:
+    if not (log.whole or clear).overall.along(direction.backwards)[1]:
         # The whole file is in order of time. Two rows on each side rule out one mistyped time.
         hours += _repeated_hours(rows, place, order, 0 * order, least=2)
     numbers = rows.chunk.numbers
@@ -186,7 +197,8 @@ def _refuse_changing_offsets(log: EventLog, place: int) -> None:
 def _refuse_bare_dates(log: EventLog, place: int) -> None:
     """As a time, a bare date is the start of its day. Among times of day, it may be later."""
     input, cause = log.cells.inputs[place], (place, "bare date")
-    zone, cases, has_times = log.engine.program.timeline.zone, set[int](), False
+    zone, cases = log.engine.program.timeline.zone, set[int]()
+    has_times = bool(log.whole and log.whole.has_times)
     for part in log.parts:
         has_times = has_times or bool((wall_time(part.clock, zone) % DAY).any())
         if cause in part.other_readings:

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from datetime import datetime
@@ -83,8 +84,9 @@ class EventReader:
             if input.kind in own_types
         ]
         times = [input for input in self._inputs.values() if type(input) is TimeInput]
-        # By the name of a clock that is counted in days of no zone, the offsets that it has had.
-        self._offsets = {x.name: set[str]() for x in times if x.declaration.uses.lacks_zone}
+        # For a clock that is counted in days of no zone: the ends of its times that are checked.
+        self._offsets = [(x.name, set[str]()) for x in times if x.declaration.uses.lacks_zone]
+        self._seen_offsets = defaultdict[str, set[str]](set)
         self._local_times = times if program.timeline.zone != "UTC" else []
         self._timed = [
             x
@@ -93,7 +95,7 @@ class EventReader:
         ]
         self._unclear_hour: datetime | None = None
         self._look_alikes = LookAlikes(program)
-        self._texts = {name: set[object]() for name in self._look_alikes.names}  # that are checked
+        self._texts = [(name, set[str]()) for name in self._look_alikes.names]  # that are checked
         self._layouts, self._strays = Memo(self._layout_of, _MOST_REMEMBERED), set[str]()
 
     def parse(self, line: str) -> tuple[Record, Layout]:
@@ -114,12 +116,12 @@ class EventReader:
                 facts[name] = self._value(name, cell)
         for input in self._timed:
             input.check_time_of_day(cells.get(input.name))
-        for name, offsets in self._offsets.items():
-            if len(offsets) < 2 and type(text := cells.get(name)) is str:
-                self._note_offset(name, text)
-        for name, texts in self._texts.items():
+        for name, ends in self._offsets:
+            if type(text := cells.get(name)) is str and text[-6:] not in ends:
+                self._note_offset(name, text, ends)
+        for name, texts in self._texts:
             if type(text := cells.get(name)) is str and text not in texts:
-                self._note_text(name, text)
+                self._note_text(name, text, texts)
         if self._local_times and is_taken:
             return facts | self._unclear_times(cells, facts)
         return facts
@@ -162,14 +164,16 @@ class EventReader:
         reading = input.from_cell(cell, Numerals("."))
         return None if reading is None else input.to_python(reading)
 
-    def _note_text(self, name: str, text: str) -> None:
-        if len(checked := self._texts[name]) < _MOST_REMEMBERED:
+    def _note_text(self, name: str, text: str, checked: set[str]) -> None:
+        if len(checked) < _MOST_REMEMBERED:
             checked.add(text)
         if warning := self._look_alikes.warning(name, text):
             self._warn(warning)
 
-    def _note_offset(self, name: str, text: str) -> None:
-        offsets, offset = self._offsets[name], _OFFSET.search(text, len(text) - 6)
+    def _note_offset(self, name: str, text: str, checked: set[str]) -> None:
+        if len(checked) < _MOST_REMEMBERED:
+            checked.add(text[-6:])
+        offsets, offset = self._seen_offsets[name], _OFFSET.search(text[-6:])
         if offset and len(offsets) < 2 and offset[0] not in offsets:
             offsets.add(offset[0])
             if len(offsets) == 2:

@@ -112,7 +112,8 @@ def test_a_monitor_gives_its_duties_and_misses_each_once():
         Duty("penalty", "B", day(30), day(44), 5),
     ]
     assert "not done when the case ended" in str(monitor.explain("deliver"))
-    assert monitor.advance(day(30)) == monitor.close("B") == []
+    with pytest.warns(UserWarning, match="no open case is named `B`"):
+        assert monitor.advance(day(30)) == monitor.close("B") == []
     assert [duty.norm for duty in monitor.advance("2026-02-01")] == ["deliver"]
     verdict = monitor({"order": "A ", "at": day(40), "event": "penalty_paid"})
     assert (verdict["deliver"].status, verdict["penalty"].status) == ("inactive", "complied")
@@ -263,8 +264,9 @@ def test_the_monitor_command():
     stream = "\n".join([*map(json.dumps, lines), "", "{oops"])
     result = CliRunner().invoke(main, ["monitor", str(SALE[0])], stream, catch_exceptions=False)
     findings = list(map(json.loads, result.stdout.splitlines()))
-    assert [(x["line"], x["norm"], x["case"], x["due"][:10]) for x in findings] == [
+    assert [(x["line"], x["norm"], x["case"], x.get("due", "")[:10]) for x in findings] == [
         (4, "deliver", "A", "2026-01-31"),
+        (4, "penalty", "A", ""),  # it opens in doubt, since line 3 was lost
         (5, "deliver", "B", "2026-02-01"),
         (6, "penalty", "A", "2026-02-14"),
     ]
