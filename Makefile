@@ -35,6 +35,7 @@ bench: .venv/.has-peers
 	@mkdir -p build
 	$(BIN)/python -m benchmarks.judge
 	$(BIN)/python -m benchmarks.history $(LOGS)
+	$(BIN)/python -m benchmarks.deployment
 	$(BIN)/python -m benchmarks.doors
 	$(BIN)/python -m benchmarks.proofs
 	$(BIN)/python -m benchmarks.learning

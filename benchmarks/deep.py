@@ -1,6 +1,6 @@
 """The deep agent beside Stable-Baselines3's PPO: `python -m benchmarks.deep [PART...]`.
 
-The parts are `speed`, `cartpole`, `tasks`, `penalties`, `auto`, `luck` and `batches`.
+The parts are `speed`, `cartpole`, `tasks`, `acrobot`, `penalties`, `auto`, `luck` and `batches`.
 Each run takes one thread.
 """
 
@@ -117,8 +117,16 @@ def cartpole() -> None:
 
 def tasks() -> None:
     for name, make_env in TASKS.items():
-        steps = STEPS // 2 if name == "lawn" else STEPS
-        _on_seeds(name, partial(ours, make_env, steps=steps))
+        if name != "acrobot":
+            steps = STEPS // 2 if name == "lawn" else STEPS
+            _on_seeds(name, partial(ours, make_env, steps=steps))
+
+
+def acrobot() -> None:
+    """A lawful way up takes fine control, and so many steps."""
+    for seed in range(2):
+        result = ours(TASKS["acrobot"], seed, 3_000_000)
+        report(f"acrobot, seed {seed}", f"return {result.return_:.1f}; risk {result.risk:.1%}")
 
 
 def penalties() -> None:
@@ -224,6 +232,6 @@ def batches() -> None:
 
 if __name__ == "__main__":
     torch.set_num_threads(1)
-    for part in (speed, cartpole, tasks, penalties, auto, luck, batches):
+    for part in (speed, cartpole, tasks, acrobot, penalties, auto, luck, batches):
         if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
             part()

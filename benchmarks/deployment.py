@@ -104,7 +104,7 @@ def latency(folder: Path) -> None:
     report("a finding on a quiet stream, with --state", figures, "1 s", max(waits) < 1)
 
 
-def memory(folder: Path, cases: int = 4000) -> None:
+def memory(folder: Path, cases: int = 50_000) -> None:
     """Each case has been signed, and has an open duty."""
     lines = [x for x in stream_of(4 * cases, kept=1) if '"signed"' in x]
     rules = {"one deadline": DEADLINE, "three norms": THREE_NORMS, "five norms": FIVE_NORMS}

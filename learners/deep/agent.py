@@ -18,7 +18,7 @@ from learners.deep.observations import Observation
 from learners.deep.policy import DeepPolicy, Device, seeded_torch
 from learners.deep.rollouts import Rollout, Worker
 from learners.deep.selection import Candidate, candidate_of, checked_rounds, keep_best
-from learners.deep.training import WORKERS, rounds_in, train
+from learners.deep.training import WORKERS, deliberate_rates, rounds_in, train
 from learners.idleness import (
     IdleWarning,
     find_idleness,
@@ -29,7 +29,6 @@ from learners.idleness import (
 from learners.protocol import CurvePoint, MaskFinder, Progress, checked_budget, checked_steps
 from learners.risk import checked_risk
 from norms_dsl import NormError
-from reasoner.gym.experience import Floats
 from reasoner.gym.multipliers import Multipliers
 from reasoner.gym.ranks import Ranks
 from reasoner.gym.wrapper import Env, Info, NormWrapper, judged, layers, require_single
@@ -135,10 +134,7 @@ class DeepNormativeAgent:
         policy, rng, is_new = self.policy, self._rng, self.policy.network.is_untrained
         multipliers, candidates = self._multipliers(), list[Candidate]()
 
-        def greedy_rates() -> Floats:
-            if not candidates:
-                return np.zeros(policy.ranks)
-            return np.array(candidates[-1].quick_check.ranks)
+        greedy_rates = np.zeros(policy.ranks)
 
         def show_progress() -> None:
             if progress:
@@ -161,6 +157,7 @@ class DeepNormativeAgent:
                 show_progress()
                 if done in due:
                     candidates.append(candidate_of(policy, checker, rng))
+                    greedy_rates[:] = deliberate_rates(candidates[-1].episodes, multipliers)
             try:
                 check, episodes = keep_best(policy, candidates, multipliers.ranks, checker, rng)
             finally:

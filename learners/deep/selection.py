@@ -1,4 +1,4 @@
-"""Choosing the policy that an agent keeps, among those from the end of a run of training."""
+"""Choosing the policy that an agent keeps, among those of a run of training."""
 
 import math
 from collections.abc import Sequence
@@ -14,7 +14,8 @@ from learners.deep.rollouts import Episode
 from learners.idleness import standard_error
 from reasoner.gym.ranks import Ranks
 
-_QUICK_CHECKS, _CANDIDATES = 16, 8  # evenly spaced in a run; the last so many may be kept
+_QUICK_CHECKS = 16  # evenly spaced in a run
+_LATE_CANDIDATES = 8  # the last so many show whether a cost is still falling
 
 
 class Candidate(NamedTuple):
@@ -69,7 +70,6 @@ def keep_best(
         checker: It makes the checks.
         rng: For their episodes.
     """
-    candidates = candidates[-_CANDIDATES:]
     untried = [candidate for candidate in candidates if candidate.quick_check.passed]
     while untried:
         candidate = untried.pop(_best_paid(untried))
@@ -116,7 +116,7 @@ def _least_violating(candidates: Sequence[Candidate], ranks: int) -> Sequence[Ca
 
 def _has_stopped_falling(candidates: Sequence[Candidate], rank: int) -> bool:
     """Whether the later candidates cost no less than the earlier. A very short run cannot say."""
-    if len(candidates) < _CANDIDATES // 2:
+    if len(candidates := candidates[-_LATE_CANDIDATES:]) < _LATE_CANDIDATES // 2:
         return False
     middle = len(candidates) // 2
     return not _cost(candidates[:middle], rank).exceeds(_cost(candidates[middle:], rank))

@@ -1,12 +1,12 @@
 """A run of training: rollouts and updates, under a schedule.
 
-The first part of a run is for finding a good way to do the job. Prices stay affordable, and an
-agent that is stuck becomes curious. After that, prices rise as far as it takes, while the learning
-rate and the exploration fall to nothing.
+Until late in a run, an agent that is stuck becomes curious, and prices stay affordable. So it goes
+on doing its job while it learns to do that lawfully. At the end, prices rise as far as it takes.
+All along, the learning rate and the exploration fall to nothing.
 """
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import torch
@@ -14,7 +14,8 @@ import torch
 from learners.deep import ppo
 from learners.deep.advantages import AdvantageEstimator
 from learners.deep.policy import DeepPolicy
-from learners.deep.rollouts import Rollout, Worker, roll_out
+from learners.deep.rollouts import Episode, Rollout, Worker, roll_out
+from learners.risk import upper_limit
 from reasoner.gym.experience import Floats
 from reasoner.gym.multipliers import Multipliers
 
@@ -22,7 +23,7 @@ WORKERS, ROLLOUT_LENGTH = 16, 128
 ENTROPY_COEFFICIENT = 0.02  # at the start of a run
 
 _RATE_TIMES_WIDTH = 0.128  # a wider layer moves further at the same learning rate
-_EARLY, _LATE = 0.4, 0.8  # shares of a run, between which its patience runs out
+_EARLY, _LATE = 0.4, 0.8  # as shares of a run
 _PRICE_GROWTH = 1e6  # the factor by which a price could rise over a whole run, at full speed
 
 
@@ -36,6 +37,18 @@ def first_learning_rate(policy: DeepPolicy) -> float:
     return _RATE_TIMES_WIDTH / policy.network.architecture.actor_width
 
 
+def deliberate_rates(episodes: Sequence[Episode], multipliers: Multipliers) -> Floats:
+    """For each rank, the share of some greedy episodes with a violation that could be avoided.
+
+    A share that is clearly over the aim counts as 1, however small it is. A rare violation needs
+    the highest price, so that price must not be the slowest to rise.
+    """
+    charges = np.array([episode.charges for episode in episodes])
+    counts, size = multipliers.experience.is_avoidable(charges).sum(axis=0), len(episodes)
+    least = np.array([1 - upper_limit(size - count, size, 0.95) for count in counts.tolist()])
+    return np.where(least > multipliers.aim, 1.0, counts / size)
+
+
 def train(
     policy: DeepPolicy,
     workers: Sequence[Worker],
@@ -43,7 +56,7 @@ def train(
     steps: int,
     discount: float,
     rng: np.random.Generator,
-    greedy_rates: Callable[[], Floats],
+    greedy_rates: Floats,
 ) -> Iterator[Rollout]:
     """Train a policy, and yield each rollout once it has been learned from.
 
@@ -54,7 +67,8 @@ def train(
         steps: The steps to take, in all the workers together.
         discount: For rewards and costs.
         rng: For the episodes and the actions.
-        greedy_rates: Gives the share of the latest greedy episodes that violated each rank.
+        greedy_rates: The `deliberate_rates` of the latest greedy episodes. The caller keeps them
+            up to date between two rollouts.
     """
     rounds, experience = rounds_in(steps), multipliers.experience
     lengths = np.diff(np.linspace(0, math.ceil(steps / len(workers)), rounds + 1, dtype=int))
@@ -68,15 +82,16 @@ def train(
         rollout = roll_out(workers, policy, length, rng)
         experience.add(rollout.signals, rollout.ends)
         is_early, left = done + 1 < _EARLY * rounds, 1 - done / rounds
-        estimates = estimate(rollout, is_curious=is_early and experience.is_stuck)
+        is_patient = done < _LATE * rounds
+        estimates = estimate(rollout, is_curious=is_patient and experience.is_stuck)
 
         if is_first_run and is_early and experience.has_found_nothing:
             # With no reward in sight, any price would only teach it to keep still.
             prices = np.zeros(policy.ranks)
             experience.take_violation_rates()
         else:
-            patience = float(np.interp(done / rounds, (_EARLY, _LATE), (1, 0)))
-            multipliers.adjust(speed, estimates.advantages.std(axis=0), greedy_rates(), patience)
+            spreads = estimates.advantages.std(axis=0)
+            multipliers.adjust(speed, spreads, greedy_rates, is_patient)
             prices = multipliers.prices
 
         optimiser.param_groups[0]["lr"] = first_learning_rate(policy) * left

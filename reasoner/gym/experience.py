@@ -10,6 +10,7 @@ Flags = NDArray[np.bool_]
 
 _EPISODES = 50  # the number of the first episodes that it keeps, and of the latest
 _NEARLY_ALL = 0.8  # as a share of those
+_ROUNDING = 1e-6  # the share by which two sums of the same costs may differ
 
 
 class Experience:
@@ -27,12 +28,16 @@ class Experience:
         highest: The highest such sum, or 0.
         total_costs: Each rank's cost, summed over all steps.
         costly_steps: For each rank, the number of steps that had a cost.
+        least_costs: The costs of the episode that has done best, rank by rank. So much may be
+            unavoidable, as a lower rank's violation is in a dilemma.
     """
 
     def __init__(self, ranks: int, envs: int, discount: float) -> None:
         self._discount = discount
         self.lowest, self.highest = np.zeros(1 + ranks), np.zeros(1 + ranks)
         self.total_costs, self.costly_steps = np.zeros(ranks), np.zeros(ranks)
+        self.least_costs = np.zeros(ranks)
+        self._lowest_return = self._highest_return = 0.0  # of whole episodes, with no discount
         # For the episode that is on in each environment:
         self._sums = np.zeros((envs, 1 + ranks))
         self._discounted_sums = np.zeros((envs, 1 + ranks))
@@ -64,7 +69,8 @@ class Experience:
         has_cost, has_end = np.asarray(costs.any(axis=(1, 2))), np.asarray(ends.any(axis=1))
         for step, signal in enumerate(signals):
             if has_cost[step]:
-                is_first = (costs[step] > 0) & (self._sums[:, 1:] == 0)
+                before = self._sums[:, 1:]
+                is_first = self.is_avoidable(before + costs[step]) & ~self.is_avoidable(before)
                 self._violating_episodes += is_first.sum(axis=0)
             self._sums += signal
             self._discounted_sums = reached[step] = self._discount * self._discounted_sums + signal
@@ -74,10 +80,18 @@ class Experience:
         self.highest = np.maximum(self.highest, reached.max(axis=(0, 1), initial=0))
         return reached
 
+    def is_avoidable(self, costs: Floats) -> Flags:
+        """Whether each of an episode's costs is over the least that it is known it can be."""
+        return costs > self.least_costs * (1 + _ROUNDING)
+
     def end_episodes(self, ends: Flags) -> None:
         """End the episodes of the environments that are flagged."""
         for sums in self._sums[ends]:
             self._ended_episodes += 1
+            if not self._latest_episodes or tuple(sums[1:]) < tuple(self.least_costs):
+                self.least_costs = sums[1:]
+            self._lowest_return = min(self._lowest_return, sums[0])
+            self._highest_return = max(self._highest_return, sums[0])
             self._latest_episodes.append(sums)
             if len(self._first_returns) < _EPISODES:
                 self._first_returns.append(sums[0])
@@ -86,12 +100,12 @@ class Experience:
     def take_violation_rates(self) -> Floats:
         """Each rank's violating episodes for each episode that ended, since the last call.
 
-        An episode counts once, when it first violates the rank. So that one endless violation is
-        not overlooked, a rate is at least the share of steps with a violation.
+        An episode counts once, when its cost first `is_avoidable`. So that one endless violation
+        is not overlooked, the rate of a rank that can be kept is at least its share of the steps.
         """
         rates: Floats = np.maximum(
             self._violating_episodes / max(1, self._ended_episodes),
-            self._violating_steps / max(1, self._steps),
+            np.where(self.least_costs == 0, self._violating_steps / max(1, self._steps), 0),
         )
         self._violating_episodes[:] = self._violating_steps[:] = 0
         self._ended_episodes = self._steps = 0
@@ -115,6 +129,14 @@ class Experience:
             return np.ones_like(self.total_costs)
         costs: Floats = np.mean(self._latest_episodes, axis=0)[1:] / self.typical_costs
         return costs
+
+    @property
+    def worth_of_the_job(self) -> float:
+        """Where the latest episodes' mean return lies, from 0 for the worst to 1 for the best."""
+        if self._highest_return == self._lowest_return:
+            return 1.0
+        mean = float(np.mean([sums[0] for sums in self._latest_episodes]))
+        return (mean - self._lowest_return) / (self._highest_return - self._lowest_return)
 
     @property
     def is_stuck(self) -> bool:

@@ -4,14 +4,16 @@ Rewards and weights come in any unit. So a *price* is what a typical violation c
 the range of returns that the learner has seen. At a price of 1, no reward is worth a violation.
 
 A price moves by factors: up while too many episodes violate its rank, and slowly down while few do.
-Three limits keep it from drowning the reward.
+Only violations that are known to be avoidable count: those beyond the best episode's. Three limits
+keep a price from drowning the reward.
 
 - The quiet price. An exploring policy violates now and then at any price. So a price stops rising
   once its cost is as noisy as the reward, unless the policy is known to violate on purpose.
 - The sufficient price, at which an average episode pays more for the rank than everything below
   the rank is worth. Any policy that kept the rank would then be better, whatever else it gave up.
   So a violation that remains is one that the learner cannot avoid.
-- The affordable price. While there is time to learn a lawful way, the job must stay worth doing.
+- The affordable price, at which those violations cost what the job earns. While there is time to
+  learn a lawful way, the job must stay worth doing. So this limit also brings a price down.
 """
 
 import math
@@ -22,12 +24,13 @@ import numpy as np
 from reasoner.gym.experience import Experience, Floats
 from reasoner.gym.ranks import Ranks
 
-_FIRST_PRICE = 0.04  # and the least, unless a risk is accepted
+_FIRST_PRICE, _LEAST_PRICE = 0.04, 0.01
 _LEAST_PRICE_OF_A_RISK = 1e-5  # a risk that is worth taking must be cheap
 _OUTRANKING = 4  # a price is at least so many times that of the next rank
 _MARGIN = 2  # a price may rise to so many times what is enough, since ranges are estimates
 _LOUDNESS = 1.25  # the most that a priced cost may vary, over what the reward does
-_LEAST_AIM, _SHARE_OF_RISK = 0.01, 0.7  # the share of exploring episodes that may violate
+_LEAST_AIM, _SHARE_OF_RISK = 0.01, 0.7  # the share of greedy episodes that may violate
+_SLIPS = 0.02  # with no risk, the further share of exploring episodes that may
 _FULL_SPEED_EXCESS = 0.1  # a price rises at full speed when so many more episodes violate
 
 
@@ -41,14 +44,18 @@ class Multipliers:
         risk: The chance of an episode with a violation to accept, if any.
         envs: The number of environments that run side by side.
         discount: The learner's discount.
+
+    Attributes:
+        aim: The share of greedy episodes that may violate a rank.
     """
 
     def __init__(
         self, ranks: Ranks, risk: float | None = None, envs: int = 1, discount: float = 0.99
     ) -> None:
         self.ranks, self.experience = ranks, Experience(len(ranks), envs, discount)
-        self._aim = max(_LEAST_AIM, _SHARE_OF_RISK * risk) if risk else _LEAST_AIM
-        self._least = _LEAST_PRICE_OF_A_RISK if risk else _FIRST_PRICE
+        self._slips = 0 if risk else _SLIPS
+        self.aim = max(_LEAST_AIM, _SHARE_OF_RISK * risk) if risk else _LEAST_AIM
+        self._least = _LEAST_PRICE_OF_A_RISK if risk else _LEAST_PRICE
         self.prices = self._in_order(np.full(len(ranks), _FIRST_PRICE))
 
     def penalties(self, least: float) -> Floats:
@@ -62,7 +69,7 @@ class Multipliers:
         )
 
     def adjust(
-        self, speed: float, spreads: Floats, deliberate_rates: Floats, patience: float = 0.0
+        self, speed: float, spreads: Floats, deliberate_rates: Floats, is_patient: bool = False
     ) -> Floats:
         """Move the prices, by the steps that `experience` has had since the last call.
 
@@ -72,14 +79,20 @@ class Multipliers:
                 rank's cost in typical violations.
             deliberate_rates: For each rank, the share of episodes that are known to violate it
                 with no exploration.
-            patience: From 1, at which prices must stay affordable, to 0, at which they need not.
+            is_patient: Whether prices must stay affordable.
 
         Returns:
             For each rank, the share of exploring episodes that violated it.
         """
         rates = self.experience.take_violation_rates()
-        pulls, deliberate_pulls = self._pulls(rates), self._pulls(deliberate_rates)
-        limits = self._affordable_prices() ** patience * self._sufficient_prices() ** (1 - patience)
+        pulls, deliberate_pulls = self._pulls(rates - self._slips), self._pulls(deliberate_rates)
+        limits = self._sufficient_prices()
+        if is_patient:
+            affordable = self._affordable_prices()
+            self.prices, limits = (
+                np.minimum(self.prices, affordable),
+                np.minimum(limits, affordable),
+            )
         quiet_limits = np.minimum(limits, self._quiet_prices(spreads))
 
         prices, share_of_speed = self.prices.copy(), 1.0
@@ -116,7 +129,7 @@ class Multipliers:
 
     def _pulls(self, rates: Floats) -> Floats:
         """How hard these rates of violation pull each price up, or down: from -1 to 1."""
-        return np.clip((rates - self._aim) / max(_FULL_SPEED_EXCESS, self._aim), -1, 1)
+        return np.clip((rates - self.aim) / max(_FULL_SPEED_EXCESS, self.aim), -1, 1)
 
     def _quiet_prices(self, spreads: Floats) -> Floats:
         """For each rank, the price at which its cost is about as noisy as the reward."""
@@ -134,8 +147,10 @@ class Multipliers:
         return limits
 
     def _affordable_prices(self) -> Floats:
-        """For each rank, the price at which an average episode pays the range of returns."""
-        return 1 / np.maximum(self.experience.episode_costs, _LEAST_AIM)
+        """For each rank, the price at which an episode's avoidable cost takes all that it earns."""
+        seen = self.experience
+        avoidable = seen.episode_costs - seen.least_costs / seen.typical_costs
+        return np.maximum(seen.worth_of_the_job / np.maximum(avoidable, _LEAST_AIM), _FIRST_PRICE)
 
     def _in_order(self, prices: Floats) -> Floats:
         """Raise each price to well above the next. Doubt that has never arisen raises no other."""

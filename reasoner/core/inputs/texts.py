@@ -21,7 +21,10 @@ ONE_ROW_EACH = "if it lists the objects of one event, as in OCEL, give one row f
 
 def folded(text: str | None) -> str | None:
     """Text as `==` compares it: with no letter case and no outer spaces."""
-    return text and (text.strip().lower() if text.isascii() else composed(text.strip().casefold()))
+    if not text:
+        return text
+    plain = text.strip().lower() if text.isascii() else composed(text.strip().casefold())
+    return text if plain == text else plain  # a monitor keeps both, for each case
 
 
 def differ_in_letter_case(one: str, other: str) -> bool:

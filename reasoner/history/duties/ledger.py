@@ -43,6 +43,7 @@ class Pauses(NamedTuple):
 
 
 NO_PAUSES = Pauses()
+_NO_DUTIES: Duties = {}  # it stays empty, and saves each book a set that its rule never fills
 
 
 class Duty:
@@ -118,8 +119,8 @@ class Book:
     case: CaseKey
     agenda: Agenda
     open: Duties = field(default_factory=dict)
-    certain: Duties = field(default_factory=dict)
-    possible: Duties = field(default_factory=dict)
+    certain: Duties = field(default_factory=lambda: _NO_DUTIES)
+    possible: Duties = field(default_factory=lambda: _NO_DUTIES)
     missed: list[Duty] = field(default_factory=list)
     news: int = 0
     steps: int = 0
@@ -153,6 +154,10 @@ class Ledger:
 
     def new_book(self, case: CaseKey) -> Book:
         book = self.books[case] = Book(case, [] if self._agenda is None else self._agenda)
+        if self._rule.can_doubt:
+            book.certain = {}
+        if self._rule.is_asked:
+            book.possible = {}
         if self._undo is not None:
             self._undo.append(partial(self.books.pop, case))
         return book
