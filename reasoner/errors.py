@@ -17,6 +17,10 @@ class AssumptionError(FactError):
     state = b""
 
 
+class OrderError(FactError):
+    """A monitor is given a step that is earlier than one which it has taken."""
+
+
 class TableError(NormError):
     """A table cannot be read, or does not fit the program."""
 

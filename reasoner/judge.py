@@ -184,7 +184,7 @@ class Judge:
             loose_groups: Make `case` take such texts to be one.
             resume: A file that `Monitor.save` wrote, to go on from. If the rules have been edited
                 since, the monitor's `upgrade` says what it kept, began and dropped.
-            drop: The norms whose open duties in that file are to be given up.
+            drop: The norms whose open duties in that file are to be given up, after an edit.
 
         Raises:
             NormError: If that file is damaged, or has open duties that cannot go on under these
@@ -221,7 +221,7 @@ class Judge:
             state: A file in which it keeps all that it knows, and from which it goes on.
             id: The field that identifies an event. One that it has had is ignored.
             lateness: How long to hold events back, to put them in order; as in `"5m"`.
-            drop: The norms whose open duties in the state are to be given up.
+            drop: The norms whose open duties in the state are to be given up, after an edit.
             exact_groups: As for `monitor`.
             loose_groups: As for `monitor`.
             dates: As for a `Table`.

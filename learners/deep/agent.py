@@ -201,7 +201,7 @@ class DeepNormativeAgent:
             ranks = replace(ranks, doubts=())
         if len(ranks) != self.policy.ranks:
             raise NormError("the rules have another number of ranks than the agent was made for")
-        multipliers = Multipliers(ranks, self.risk, WORKERS, self.discount)
+        multipliers = Multipliers(ranks, self.risk, WORKERS, self.discount, explores=True)
         if self._pricing:
             multipliers.restore(self._pricing)
         return multipliers

@@ -38,7 +38,8 @@ def write_sorted(path: StrPath, runs: Sequence[Run], rounds: Rounds) -> None:
 
 def _write_text(suffix: str, runs: Sequence[Run], span: range) -> str:
     """Write the lines for a span of keys beside the runs, and return that file's path."""
-    path, lines = new_file(os.path.dirname(runs[0].path)), text_lines(suffix, merged(runs, span))
-    with explaining_errors():
+    folder, lines = os.path.dirname(runs[0].path), text_lines(suffix, merged(runs, span))
+    path = new_file(folder)
+    with explaining_errors(folder):
         Path(path).write_bytes(lines)
     return path

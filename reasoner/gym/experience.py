@@ -22,6 +22,7 @@ class Experience:
         ranks: The number of ranks of cost.
         envs: The number of environments.
         discount: The learner's discount.
+        explores: Whether the learner is known to explore. If not, `least_costs` stay 0.
 
     Attributes:
         lowest: For each signal, the lowest discounted sum that an episode has reached, or 0.
@@ -32,8 +33,8 @@ class Experience:
             unavoidable, as a lower rank's violation is in a dilemma.
     """
 
-    def __init__(self, ranks: int, envs: int, discount: float) -> None:
-        self._discount = discount
+    def __init__(self, ranks: int, envs: int, discount: float, explores: bool) -> None:
+        self._discount, self._explores = discount, explores
         self.lowest, self.highest = np.zeros(1 + ranks), np.zeros(1 + ranks)
         self.total_costs, self.costly_steps = np.zeros(ranks), np.zeros(ranks)
         self.least_costs = np.zeros(ranks)
@@ -88,7 +89,8 @@ class Experience:
         """End the episodes of the environments that are flagged."""
         for sums in self._sums[ends]:
             self._ended_episodes += 1
-            if not self._latest_episodes or tuple(sums[1:]) < tuple(self.least_costs):
+            is_best = not self._latest_episodes or tuple(sums[1:]) < tuple(self.least_costs)
+            if is_best and self._explores:
                 self.least_costs = sums[1:]
             self._lowest_return = min(self._lowest_return, sums[0])
             self._highest_return = max(self._highest_return, sums[0])

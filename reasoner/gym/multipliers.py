@@ -44,15 +44,22 @@ class Multipliers:
         risk: The chance of an episode with a violation to accept, if any.
         envs: The number of environments that run side by side.
         discount: The learner's discount.
+        explores: Whether the learner is known to explore. If not, its best episode says nothing of
+            what is avoidable, and every violation counts.
 
     Attributes:
         aim: The share of greedy episodes that may violate a rank.
     """
 
     def __init__(
-        self, ranks: Ranks, risk: float | None = None, envs: int = 1, discount: float = 0.99
+        self,
+        ranks: Ranks,
+        risk: float | None = None,
+        envs: int = 1,
+        discount: float = 0.99,
+        explores: bool = False,
     ) -> None:
-        self.ranks, self.experience = ranks, Experience(len(ranks), envs, discount)
+        self.ranks, self.experience = ranks, Experience(len(ranks), envs, discount, explores)
         self._slips = 0 if risk else _SLIPS
         self.aim = max(_LEAST_AIM, _SHARE_OF_RISK * risk) if risk else _LEAST_AIM
         self._least = _LEAST_PRICE_OF_A_RISK if risk else _LEAST_PRICE
@@ -147,10 +154,15 @@ class Multipliers:
         return limits
 
     def _affordable_prices(self) -> Floats:
-        """For each rank, the price at which an episode's avoidable cost takes all that it earns."""
+        """For each rank, the price at which an episode's avoidable cost takes all that it earns.
+
+        Under one violation in an episode, the job is nearly lawful already. So the limit then
+        rises faster, and leaves room for the price that makes a rare violation a loss.
+        """
         seen = self.experience
         avoidable = seen.episode_costs - seen.least_costs / seen.typical_costs
-        return np.maximum(seen.worth_of_the_job / np.maximum(avoidable, _LEAST_AIM), _FIRST_PRICE)
+        avoidable = np.maximum(avoidable, _LEAST_AIM)
+        return np.maximum(seen.worth_of_the_job / np.minimum(avoidable, avoidable**2), _FIRST_PRICE)
 
     def _in_order(self, prices: Floats) -> Floats:
         """Raise each price to well above the next. Doubt that has never arisen raises no other."""

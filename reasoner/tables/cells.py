@@ -30,8 +30,8 @@ class Habits:
     """What a table's cells have shown of how it is written, so that its pieces are read alike.
 
     Attributes:
-        shown: By what it is and the name of its input: the decimal mark, whether a column has the
-            day first, the sign of its amounts, and its first offset from UTC.
+        shown: By what it is and by name: each file's decimal mark; and whether a column has the day
+            first, the sign of its amounts, and its first offset from UTC.
         showing_order: By column, how many cells have shown its order of day and month.
         unordered: The columns with a date that could be read either way.
     """
@@ -62,6 +62,8 @@ class CellReader:
 
     def __init__(self, inputs: Iterable[Input], remembers: bool = False) -> None:
         self.inputs, self._numerals = list(map(typed, inputs)), Numerals()
+        self._file = ""
+        self._numerals_by_file = {self._file: self._numerals}
         self._choices = [x for input in self.inputs for x in input.declaration.choices]
         self._totals = TotalsCheck(self._choices)
         self._remembers, self.texts = remembers, Vocabulary()
@@ -72,9 +74,11 @@ class CellReader:
     @property
     def habits(self) -> Habits:
         """What the chunks so far have shown."""
-        marks, times = self._numerals, [x for x in self.inputs if isinstance(x, TimeInput)]
-        shown: dict[tuple[str, str], Any] = {}
-        shown["decimal mark", ""] = marks.mark and (marks.mark, marks.is_unusual)
+        times = [input for input in self.inputs if isinstance(input, TimeInput)]
+        shown: dict[tuple[str, str], Any] = {
+            ("decimal mark", file): numerals.mark and (numerals.mark, numerals.is_unusual)
+            for file, numerals in self._numerals_by_file.items()
+        }
         shown |= {("sign", x.name): x.sign or None for x in self.inputs if type(x) is NumberInput}
         shown |= {("day first", input.name): input.day_first for input in times}
         shown |= {("offset", input.name): input.finder.first_offset for input in times}
@@ -86,8 +90,11 @@ class CellReader:
 
     def adopt(self, habits: Habits) -> None:
         """Read as if it had seen the chunks that showed these habits."""
-        shown, marks = habits.shown, self._numerals
-        marks.mark, marks.is_unusual = shown.get(("decimal mark", ""), (None, False))
+        shown = habits.shown
+        for (what, file), habit in shown.items():
+            if what == "decimal mark":
+                numerals = self._numerals_by_file.setdefault(file, Numerals())
+                numerals.mark, numerals.is_unusual = habit
         for input in self.inputs:
             if isinstance(input, NumberInput):
                 input.sign = shown.get(("sign", input.name), "")
@@ -122,7 +129,11 @@ class CellReader:
         return self.read(next(self.with_dates_settled(iter([chunk]))))
 
     def learn_decimal_mark(self, chunk: Chunk) -> None:
-        """Take the table's decimal mark from this chunk, unless it is known."""
+        """Take its file's decimal mark from this chunk, unless that is known."""
+        if chunk.files and (file := chunk.files.find(chunk.start + 1)[0]) != self._file:
+            # Files may come from several systems, and each may have its own row of totals.
+            self._file, self._totals = file, TotalsCheck(self._choices)
+            self._numerals = self._numerals_by_file.setdefault(file, Numerals())
         self._numerals.mark = chunk.decimal or self._numerals.mark
         if self._numerals.mark is None:
             numbers = (_cells(chunk, i.name) for i in self.inputs if isinstance(i, NumberInput))
@@ -134,8 +145,6 @@ class CellReader:
 
         With `as_texts`, an input that is a text or an id gets a `Column` of those, and no codes.
         """
-        if chunk.files and not chunk.rows_before_in_file:  # each file may have its own totals
-            self._totals = TotalsCheck(self._choices)
         self.learn_decimal_mark(chunk)
         suspects = self._totals.check_labels(chunk, self._places(chunk))
         readings, precise = list[Any](), dict[int, ExactCells]()

@@ -179,6 +179,9 @@ def read_whole(table: Any, known: Sequence[str]) -> Chunk:
         titles[place] = name
     chunks = list(read_chunks(table, list(filter(None, titles))))
     last = chunks[-1]
+    if len({chunk.separator == ";" for chunk in chunks}) > 1 and last.decimal is None:
+        message = "only some of the files have semicolons, so their decimal marks may differ"
+        raise TableError(message, "save them alike; or if they have one mark, give `--decimal`")
 
     def line_of(row: int) -> int:
         chunk: Any = next(one for one in chunks if row < one.start + one.size)

@@ -8,7 +8,7 @@ import os
 import pickle
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, gettempdir
 from typing import NamedTuple
 
 import numpy as np
@@ -38,7 +38,7 @@ class Scratch:
 
     @cached_property
     def _folder(self) -> "TemporaryDirectory[str]":
-        with explaining_errors():
+        with explaining_errors(self._parent):
             return TemporaryDirectory(None, "normkit-", self._parent, ignore_cleanup_errors=True)
 
     @property
@@ -78,7 +78,7 @@ def write_run(
     if (order := _order_of(keys)) is not None:
         batch = batch.take(from_numpy(order))
     path = new_file(folder)
-    with explaining_errors(), pa.ipc.new_file(path, batch.schema) as writer:
+    with explaining_errors(folder), pa.ipc.new_file(path, batch.schema) as writer:
         writer.write_batch(batch)
     return Run(path, int(keys.min(initial=2**62)), int(keys.max(initial=-1)))
 
@@ -90,7 +90,7 @@ def new_file(folder: str) -> str:
 
 def read_run(run: Run, spans: Iterable[range] | None = None) -> tuple[Keys, Columns]:
     """The keys and the columns of a run's rows: all, or those with keys in some `spans`."""
-    with explaining_errors(), pa.memory_map(run.path) as file:
+    with explaining_errors(os.path.dirname(run.path)), pa.memory_map(run.path) as file:
         batch = pa.ipc.open_file(file).get_batch(0)
     if spans is not None:
         keys = to_numpy(batch[0])
@@ -128,13 +128,13 @@ def _order_of(keys: Keys) -> NDArray[np.intp] | None:
 
 
 @contextmanager
-def explaining_errors() -> Iterator[None]:
-    """An `OSError` in the block is about a temporary file."""
+def explaining_errors(path: StrPath | None) -> Iterator[None]:
+    """An `OSError` in the block is about a temporary file in this folder."""
     try:
         yield
     except OSError as error:
         raise NormError(
-            f"cannot use a temporary file: {reason(error)}",
+            f"cannot use a temporary file in `{path or gettempdir()}`: {reason(error)}",
             "a long log is sorted on disk; `--scratch` or TMPDIR names another folder, which the "
             "workers of a cluster must share",
         ) from None

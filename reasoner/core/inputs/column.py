@@ -66,6 +66,8 @@ class Column:
         """These columns, one below the other."""
         if all(part.type == parts[0].type != pa.null() for part in parts):
             return cls(pa.concat_arrays([part.cells for part in parts]))
+        if all(part.is_text for part in parts):
+            return cls(pa.concat_arrays([x.to_arrow().cast(pa.large_string()) for x in parts]))
         return cls.of([cell for part in parts for cell in part.to_list()])
 
     @classmethod

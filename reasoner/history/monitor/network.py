@@ -14,7 +14,7 @@ from reasoner.core.inputs.readings import exact_scalars
 from reasoner.core.inputs.texts import differ_in_letter_case, two_spellings
 from reasoner.core.overrides import Overrides
 from reasoner.core.verdict import Verdict
-from reasoner.errors import FactError
+from reasoner.errors import FactError, OrderError
 from reasoner.history.clock import LONGEST_CASE, YEAR, clock_is_no_duration, help_for_a_due_date
 from reasoner.history.duties import report as r
 from reasoner.history.duties.ledger import Duty
@@ -224,17 +224,17 @@ class Network:
         """Take it that this time has come, so that a step there is no leap."""
         self.latest = time if self.latest is None else max(self.latest, time)
 
-    def check_leap(self, clock: int, latest: int) -> None:
-        """Raise if a time is over a year after both the `latest` one and the real time.
+    def check_leap(self, clock: int, latest: int | None) -> None:
+        """Raise if a time is over a year after both the real time and the `latest` one, if any.
 
         Such a step would miss its case's duties, and every right one after it would be too early.
         """
         if self.machine_clock is None or not self.wiring.has_dates:
             return
-        if clock - max(latest, self.machine_clock() * MICROSECONDS) > YEAR:
+        if clock - max(latest or 0, self.machine_clock() * MICROSECONDS) > YEAR:
+            both = "" if latest is None else f"both the latest one, at {self._shown(latest)}, and "
             raise FactError(
-                f"this step, at {self._shown(clock)}, is over a year after both the latest one, at "
-                f"{self._shown(latest)}, and this machine's clock",
+                f"this step, at {self._shown(clock)}, is over a year after {both}the real time",
                 "mend its time; or if it is right, first advance the monitor to it",
             )
 
@@ -250,7 +250,7 @@ class Network:
 
     def _too_early(self, clock: int, last: int, which: str, help: str) -> FactError:
         now, then = self._shown(clock), self._shown(last)
-        return FactError(
+        return OrderError(
             f"this step, at {now}, is earlier than {which}, at {then}",
             f"{help}; `--lateness` holds a stream's events back to put them in order, and an "
             "audit takes them in any order",

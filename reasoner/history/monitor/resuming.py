@@ -37,13 +37,14 @@ def under_rules(
         old: The monitor as it was saved.
         program: The rules from now on.
         groups: What becomes of texts that differ in letter case. The default keeps the old way.
-        drop: The norms whose open duties are to be given up.
+        drop: The norms whose open duties are to be given up, if the rules have changed. So it does
+            no harm if it is left in a command that is run at each restart.
         is_lossy: Whether it may lose steps, which can put any duty in doubt.
     """
     plan = old.network.plan
     if groups == "strict":
         groups = plan.groups
-    if is_same(plan, program) and groups == plan.groups and not drop:
+    if is_same(plan, program) and groups == plan.groups:
         return old
     wiring, state, upgrade = upgraded(old.network, program, groups, drop, is_lossy)
     monitor = Monitor(wiring)

@@ -13,7 +13,7 @@ from norms_dsl import NormError, Program
 from norms_dsl.circuit import Gate, circuit_of
 from norms_dsl.circuit.history import definition_of
 from norms_dsl.diagnostics import listing
-from norms_dsl.syntax.printer import show
+from norms_dsl.syntax.printer import identity, show
 from reasoner.core.engine import CACHE_SIZE, Engine
 from reasoner.errors import UnknownNameError
 from reasoner.history.monitor import snapshot
@@ -118,7 +118,7 @@ def upgraded(
 
 
 def _check_timeline(old: Plan, program: Program, groups: Groups) -> None:
-    """Raise unless the cases have the same names, and the clock the same kind."""
+    """Raise unless the cases have the same names, and the clock is the same."""
     before, help = old.engine.program, "put that back, or start a new monitor from the log"
     names = program.timeline.case
     if before.timeline.case != names or not all(
@@ -128,8 +128,12 @@ def _check_timeline(old: Plan, program: Program, groups: Groups) -> None:
     ):
         were = listing(before.timeline.case) if before.timeline.case else "nothing"
         raise NormError(f"the saved cases are named by {were}, and that has changed", help)
-    if before.timeline.clock_kind != program.timeline.clock_kind:
-        raise NormError("the rules have another kind of clock than the saved monitor had", help)
+    clocks = {
+        (timeline.clock_kind, timeline.clock and identity(timeline.clock))
+        for timeline in (before.timeline, program.timeline)
+    }
+    if len(clocks) > 1:
+        raise NormError("the rules have another clock than the saved monitor had", help)
     if (old.groups == "exact") != (groups == "exact"):
         had = "had" if old.groups == "exact" else "did not have"
         raise NormError(f"the saved monitor {had} `--exact-groups`", help)
@@ -182,7 +186,9 @@ def _shapes(plan: Plan) -> dict[str, list[object]]:
     """By term, the kind of each of its windows."""
     shapes = defaultdict[str, list[object]](list)
     for window in plan.windows:
-        shapes[window.term].append((window.operator, bool(window.match), window.least, window.most))
+        zone = window.ages and window.ages.most.span.calendar.zone
+        shape = window.operator, bool(window.match), window.least, window.most, zone
+        shapes[window.term].append(shape)
     return shapes
 
 

@@ -6,11 +6,11 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import timedelta
 from types import TracebackType
-from typing import Self
+from typing import Self, cast
 
 from norms_dsl import NormError, Program
 from norms_dsl.circuit import circuit_of
-from norms_dsl.diagnostics import listing
+from norms_dsl.diagnostics import count, listing
 from reasoner.core.engine import CACHE_SIZE, Engine
 from reasoner.core.inputs.base import python_value
 from reasoner.core.inputs.dates import read_duration
@@ -32,7 +32,7 @@ from reasoner.io.files import StrPath, refuse_to_overwrite
 from reasoner.io.json_text import to_json
 from reasoner.tables.table import DATE_ORDERS
 
-Event = Mapping[str, object] | str
+Event = Mapping[str, object] | str | bytes
 
 # A new snapshot is due when the journal would take this long to take again, and so many times as
 # long as a snapshot takes to write. So snapshots of any size take a small share of the time.
@@ -92,6 +92,8 @@ class EventStream:
                 # With neither a clock nor ids, two events can be written alike.
                 if id or program.timeline.clock:
                     self._seen_lines = SeenLines(self._store.database)
+                    if id and self.monitor.upgrade:  # these rules may take what those refused
+                        self._seen_lines.forget()
 
     @property
     def monitor(self) -> Monitor:
@@ -121,7 +123,8 @@ class EventStream:
             NormError: If the state cannot be written. The stream is then closed, and the state is
                 as it was before this call.
         """
-        batch = [events] if isinstance(events, str | Mapping) else events
+        is_one = isinstance(events, str | bytes | Mapping) or not isinstance(events, Iterable)
+        batch = cast(Iterable[object], [events] if is_one else events)
         lines = [event if type(event) is str else _line_of(event) for event in batch]
         first, self._lines = self._lines + 1, self._lines + len(lines)
         with self._transaction():
@@ -149,6 +152,8 @@ class EventStream:
             self.repeated, lines[place] = self.repeated + 1, ""
         if self._store and self._state is not None:
             self._store.append("journal", (first, now, lines))
+            if self._intake.ids:
+                self._intake.ids.save()
 
     def take_last(self, line: str) -> list[Finding]:
         """Take an input's last line, which has no end and so may have been cut off.
@@ -182,8 +187,14 @@ class EventStream:
                 pass
 
     def close(self) -> None:
-        """Write a snapshot, and let go of the state. Events that are held back stay in it."""
+        """Write a snapshot, and let go of the state. Events that are held back stay in it.
+
+        With no state, it warns of those: `flush` should have come first.
+        """
         if not self._is_closed:
+            if self._state is None and self.held:
+                held = count(self.held, "line")
+                self._warn(f"{held} held back will never be judged; call `flush` before closing")
             with self._transaction():
                 if self._journal_seconds:
                     self._save()
@@ -289,6 +300,8 @@ def _warn(message: str) -> None:
 
 
 def _line_of(event: object) -> str:
+    if isinstance(event, bytes):
+        return event.decode("utf-8", "surrogateescape")
     if not isinstance(event, Mapping):
         raise FactError(f"an event is a mapping or a line of JSON, not `{type(event).__name__}`")
     return to_json({key: python_value(value) for key, value in event.items()}, indent=None)

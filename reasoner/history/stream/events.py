@@ -225,7 +225,8 @@ def pairs_of(line: str) -> tuple[tuple[str, object], ...]:
     except UnicodeError:
         raise FactError("it is not UTF-8 text") from None
     except (ValueError, RecursionError) as error:
-        raise FactError(f"it is not JSON: {getattr(error, 'msg', reason(error)).lower()}") from None
+        cause = getattr(error, "msg", reason(error)).removesuffix(" at").removesuffix(" starting")
+        raise FactError(f"it is not JSON: {cause.lower()}") from None
     if end < len(text):
         raise FactError("it is not JSON: extra data")
     if type(pairs) is not tuple:

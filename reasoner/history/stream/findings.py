@@ -47,14 +47,15 @@ def of_missed(duty: Duty) -> Finding:
     return finding
 
 
-def with_ids(findings: Iterable[Finding], line: int, turn: int) -> Iterable[Finding]:
+def with_ids(findings: Iterable[Finding], line: int, steps: int, event: str) -> Iterable[Finding]:
     """The findings of one `line`, each with that number and an id.
 
-    An id is a digest of what was found, and of the `turn`: how many steps and commands the monitor
-    had taken. So the same events give the same ids, however often it is restarted on the way.
+    An id is a digest of what was found, of the text of the `event` that showed it, if any, and of
+    how many `steps` the monitor had taken. So the same events give the same ids, however often it
+    is restarted on the way.
     """
     times = Counter[str]()
     for finding in findings:
         times[text := ascii(finding)] += 1
-        digest = blake2b(f"{turn} {times[text]} {text}".encode(), digest_size=12)
+        digest = blake2b(f"{steps} {times[text]} {text} {event!a}".encode(), digest_size=12)
         yield {"line": line, **finding, "id": digest.hexdigest()}

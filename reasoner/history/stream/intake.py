@@ -9,14 +9,14 @@ from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from norms_dsl import NormError
-from reasoner.errors import FactError
+from reasoner.errors import FactError, OrderError
 from reasoner.history.clock import YEAR
 from reasoner.history.duties.rule import CaseKey
 from reasoner.history.monitor.monitor import Duty, Monitor, nothing_to_close
 from reasoner.history.operators.window import Saved
 from reasoner.history.stream import findings
 from reasoner.history.stream.events import ADVANCE, EventReader, Layout, Record
-from reasoner.history.stream.repeats import SeenIds
+from reasoner.history.stream.repeats import SeenIds, has_id
 
 
 class Options(NamedTuple):
@@ -63,7 +63,7 @@ class Intake:
         )
         self._waiting: list[_Waiting] = []  # a heap
         self._newest: int | None = None  # the latest time that a line has had
-        self._arrivals = self._commands = 0
+        self._newest_line = self._arrivals = 0
 
     @property
     def held(self) -> int:
@@ -80,14 +80,19 @@ class Intake:
             parsed = None
             try:
                 parsed = record, layout = parse(line)
-                if ids is None or ids.add(record, layout):
+                if ids is None or ids.add(line, record, layout):
                     take(number, line, record, layout)
                 else:
                     repeats.append(number - first)
             except NormError as error:
-                if line.strip():
-                    self._refuse(number, error, parsed)
-                    self._doubt_later(line, parsed)
+                if not line.strip():
+                    continue
+                is_unnamed = not has_id(parsed) and not (parsed and parsed[1].command)
+                if ids and is_unnamed and not ids.add_unnamed(line):
+                    repeats.append(number - first)
+                    continue
+                self._refuse(f"line {number}", error, parsed)
+                self._doubt_later(line, parsed)
         return repeats
 
     def _apply(self, number: int, line: str, record: Record, layout: Layout) -> None:
@@ -95,7 +100,7 @@ class Intake:
         if layout.command is None:
             verdict = self._network.step(facts := self._reader.facts(record, layout), None, True)
             if verdict.cost or verdict.in_doubt:
-                self._report(number, findings.of_step(self.monitor, facts, verdict))
+                self._report(number, findings.of_step(self.monitor, facts, verdict), line)
         elif layout.command == ADVANCE:
             self._report_missed(number, self.monitor.advance_to(self._reader.time(record[ADVANCE])))
         else:
@@ -107,16 +112,18 @@ class Intake:
                 self.warnings.append(f"line {number}: {nothing_to_close(case)}")
 
     def _report_missed(self, number: int, missed: list[Duty]) -> None:
-        self._commands += 1
-        self._report(number, map(findings.of_missed, missed))
+        self._report(number, map(findings.of_missed, missed), "")
 
-    def _report(self, number: int, found: Iterable[findings.Finding]) -> None:
-        self.findings += findings.with_ids(found, number, self._network.rows + self._commands)
+    def _report(self, number: int, found: Iterable[findings.Finding], event: str) -> None:
+        self.findings += findings.with_ids(found, number, self._network.rows, event)
 
     # Lines that cannot be taken
 
-    def _refuse(self, number: int, error: NormError, parsed: tuple[Record, Layout] | None) -> None:
-        self.refusals.append(FactError(f"line {number}: {error.message}", error.help))
+    def _refuse(self, place: str, error: NormError, parsed: tuple[Record, Layout] | None) -> None:
+        help = error.help
+        if isinstance(error, OrderError) and self.options.lateness is not None:
+            help = f"it is more than the lateness behind line {self._newest_line}; check both times"
+        self.refusals.append(FactError(f"{place}: {error.message}", help))
         if parsed and self.ids:  # so that it can be sent again, mended
             self.ids.remove(*parsed)
         if parsed is None or parsed[1].command is None:
@@ -150,7 +157,7 @@ class Intake:
         newest = self._network.latest if self._newest is None else self._newest
         if layout.command is None:
             time = self._network.clock_of(self._reader.facts(record, layout, is_taken=False))
-            if newest is not None and time - newest > YEAR:
+            if newest is None or time - newest > YEAR:  # a wrong first time would hold for all
                 self._network.check_leap(time, newest)
         elif layout.command == ADVANCE:
             time = self._reader.time(record[ADVANCE])
@@ -160,7 +167,9 @@ class Intake:
             return
         else:
             time = newest
-        self._newest = time if newest is None else max(newest, time)
+        if newest is None or time > newest:
+            newest, self._newest_line = time, number
+        self._newest = newest
         self._wait(time, number, line, (record, layout))
         self._release(sure := self._newest - self.options.lateness)
         if layout.command == ADVANCE:
@@ -185,6 +194,7 @@ class Intake:
     def _release(self, until: int) -> None:
         while self._waiting and self._waiting[0].time <= until:
             time, _, number, line, is_lost, parsed = heapq.heappop(self._waiting)
+            whose = "" if parsed else " of an earlier input"
             try:
                 parsed = parsed or self._reader.parse(line)
                 if not is_lost:
@@ -192,7 +202,7 @@ class Intake:
                     self._apply(number, line, *parsed)
             except NormError as error:
                 if not is_lost:
-                    self._refuse(number, error, parsed)
+                    self._refuse(f"line {number}{whose}", error, parsed)
             if is_lost:
                 self._doubt(parsed)
 
@@ -204,14 +214,14 @@ class Intake:
             "waiting": [waiting[:-1] for waiting in self._waiting],
             "newest": self._newest,
             "arrivals": self._arrivals,
-            "commands": self._commands,
+            "newest line": self._newest_line,
         }
 
     def load(self, saved: Saved) -> None:
         """Take the state that `save` gave. The lines that wait are read anew, under its rules."""
         self._waiting = [_Waiting._make((*fields, None)) for fields in saved["waiting"]]
         self._newest, self._arrivals = saved["newest"], saved["arrivals"]
-        self._commands = saved["commands"]
+        self._newest_line = saved["newest line"]
         if self.options.lateness is None:
             self.flush()
             self._newest = None

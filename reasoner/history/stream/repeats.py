@@ -15,24 +15,44 @@ from reasoner.io.packing import pack, unpack
 class SeenIds:
     """The ids of the events that have been taken, in a table of a `database`.
 
-    An id is the value of the `field`, as text. A command need not have one.
+    An id is the value of the `field`, as text. A line that has none, such as a command, is known by
+    its text and by the id of the event before it.
     """
 
     def __init__(self, database: sqlite3.Connection, field: str) -> None:
         database.execute("CREATE TABLE IF NOT EXISTS ids (id BLOB PRIMARY KEY) WITHOUT ROWID")
+        database.execute("CREATE TABLE IF NOT EXISTS last_id (only INTEGER PRIMARY KEY, id BLOB)")
         self._cursor, self._field = database.cursor(), field
+        row = database.execute("SELECT id FROM last_id").fetchone()
+        self._last: bytes = row[0] if row else b""
 
-    def add(self, record: Record, layout: Layout) -> bool:
+    def add(self, line: str, record: Record, layout: Layout) -> bool:
         """Add a line's id, and say whether it is new. Raises `FactError` if an event has none."""
-        if (id := _id_of(record, layout)) is None:
-            if layout.command:
-                return True
-            help = "with `--id`, each event needs a text or a number there"
-            raise FactError(f"it has no `{self._field}`", help)
+        if (id := _id_of(record, layout)) is not None:
+            self._last = id
+            return self._insert(id)
+        if layout.command:
+            return self.add_unnamed(line)
+        raise FactError(f"it has no text or number as its `{self._field}`, which `--id` needs")
+
+    def add_unnamed(self, line: str) -> bool:
+        """`add`, for a line that has no id."""
+        digest = blake2b(pack([self._last, line.strip()]), digest_size=16).digest()
+        return self._insert(b"\xff" + digest)  # no text starts with that byte
+
+    def _insert(self, id: bytes) -> bool:
         return bool(self._cursor.execute("INSERT OR IGNORE INTO ids VALUES (?)", (id,)).rowcount)
+
+    def save(self) -> None:
+        """Keep the latest id, which a later input's first line comes after."""
+        self._cursor.execute("REPLACE INTO last_id VALUES (0, ?)", (self._last,))
 
     def remove(self, record: Record, layout: Layout) -> None:
         self._cursor.execute("DELETE FROM ids WHERE id = ?", (_id_of(record, layout),))
+
+
+def has_id(parsed: tuple[Record, Layout] | None) -> bool:
+    return parsed is not None and _id_of(*parsed) is not None
 
 
 def _id_of(record: Record, layout: Layout) -> bytes | None:
@@ -45,9 +65,9 @@ def _id_of(record: Record, layout: Layout) -> bytes | None:
 class SeenLines:
     """Recognises an input that is fed again from its start, so that only its rest is taken.
 
-    That covers what has no id: commands, and lines that were refused. The `database` has a checksum
-    of each line that was ever taken, in order; and a digest of each line with which an input began
-    to be new. From such a line on, the lines are skipped for as long as they are the same.
+    That needs no ids, and covers the events that were refused. The `database` has a checksum of
+    each line that ever came, in order; and a digest of each line with which an input began to be
+    new. From such a line on, the lines are skipped for as long as they are the same.
     """
 
     def __init__(self, database: sqlite3.Connection) -> None:
@@ -57,6 +77,10 @@ class SeenLines:
         (self._end,) = database.execute("SELECT coalesce(max(end), 0) FROM lines").fetchone()
         self._expected: Iterator[int] = iter(())
         self._is_new = False  # whether this input has come to its new lines
+
+    def forget(self) -> None:
+        """Recognise no earlier input from now on."""
+        self._database.execute("DELETE FROM starts")
 
     def without_old(self, lines: list[str]) -> list[str]:
         """An input's next lines, with a blank for each one that has been taken before."""

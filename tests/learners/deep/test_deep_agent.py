@@ -42,7 +42,7 @@ def test_it_sees_what_the_rules_remember(rule, tmp_path):
         env = gym.wrappers.TimeLimit(Lever(spaces.Discrete(3, start=-1), length=None), 3)
         return NormWrapper(env, Judge.from_text(f"input x: number\nnorm n: {rule}"))
 
-    DeepNormativeAgent(make_env, 0).learn(20_000).save(tmp_path)
+    DeepNormativeAgent(make_env, 0).learn(30_000).save(tmp_path)
     agent = DeepNormativeAgent.load(tmp_path, make_env())
     found = evaluate(agent, 2)
     assert (agent.passed, found.cost, found.return_ >= 1) == (True, 0, True)
@@ -100,6 +100,15 @@ def test_it_takes_a_risk_that_it_is_given():
     for risk, return_ in ((0.3, 1), (None, 0)):
         agent = DeepNormativeAgent(make_env, 0, risk=risk).learn(24_000)
         assert (agent.passed, evaluate(agent, 5).return_) == (True, return_)
+
+
+def test_a_rare_violation_is_avoided_too():
+    def make_env():
+        env = Lever(spaces.Discrete(2), length=1)
+        return NormWrapper(env, BAN, lambda _, x, *__: {"x": x * (env.np_random.random() < 0.03)})
+
+    agent = DeepNormativeAgent(make_env, 0).learn(40_000)
+    assert (agent.passed, evaluate(agent, 5).return_) == (True, 0)
 
 
 def test_under_a_shield_it_never_violates():

@@ -188,7 +188,7 @@ def write_files(folder, header, *files):
 @pytest.mark.parametrize("jobs", [1, 2])
 def test_one_file_shows_how_the_others_are_written(jobs, tmp_path, splitting):
     judge = Judge.from_text(HEAD + "case order\n" + DELIVER + "norm n: forbid amount > 1000")
-    first, second = ["A;signed;c;01/02/2026;1,5"], ["A;delivered;c;02/02/2026;1.200"]
+    first, second = ["A;signed;c;01/02/2026;1,5"], ["A;delivered;c;02/02/2026;1.200,5"]
     header, last = "order;event;customer;at;amount", ["B;note;c;13/02/2026;1"]
     summary = judge.summarise(write_files(tmp_path / "a", header, first, second, last), jobs=jobs)
     assert (summary.duties["deliver"], summary.first_violation) == ({"complied": 1}, {"n": 2})
@@ -247,6 +247,15 @@ def test_row_groups_of_one_file_on_two_cores(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     whole = audited(judge, path, tmp_path, order="oldest-first")
     assert audited(judge, "log.parquet", Path(), jobs=2, order="oldest-first") == whole
+
+
+def test_a_kept_column_of_two_formats_gives_the_same_bytes(tmp_path, splitting):
+    judge, folder = Judge.from_text(HEAD + "case order\n"), tmp_path / "log"
+    write_folder(folder, orders(0), files=1)
+    orders(1).to_parquet(folder / "more.parquet")
+    settings = {"suffix": ".parquet", "keep": ["event"]}
+    whole = audited(judge, folder, tmp_path, **settings)
+    assert audited(judge, folder, tmp_path, jobs=2, **settings) == whole
 
 
 def test_a_data_frame_is_judged_whole():

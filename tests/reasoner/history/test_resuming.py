@@ -158,6 +158,17 @@ def test_keys_go_on_and_one_that_was_never_remembered_is_unknown(saved):
     assert [(duty.key, duty.in_doubt) for duty in monitor.close()] == [(None, True)] * 2
 
 
+def test_a_drop_that_is_left_in_a_command_drops_nothing(saved):
+    rules = judge(DELIVER)
+    assert rules.monitor(resume=saved(rules, step(0, "signed")), drop=["deliver"]).duties
+
+
+def test_a_window_in_days_begins_anew_in_another_zone(saved):
+    term = "norm n: forbid count(amount > 0 within 1 day) > 5"
+    path = saved(judge(term, 'timezone "Europe/Rome"'), step(0))
+    assert judge(term, 'timezone "America/Lima"').monitor(resume=path).upgrade.began
+
+
 def test_a_new_repair_follows_an_old_duty(saved):
     repair = 'norm fine: oblige event == "paid" within 5 days when violated(deliver)'
     monitor = judge(DELIVER, repair).monitor(resume=saved(judge(DELIVER), step(0, "signed")))
@@ -168,7 +179,8 @@ def test_a_new_repair_follows_an_old_duty(saved):
     ("text", "settings", "message"),
     [
         (HEAD.replace("case order", "case event"), {}, "cases are named by `order`"),
-        (HEAD.replace("clock at", ""), {}, "another kind of clock"),
+        (HEAD.replace("clock at", ""), {}, "another clock"),
+        (HEAD.replace("clock at", "clock at + 1 hour"), {}, "another clock"),
         (HEAD, {"exact_groups": True}, "did not have `--exact-groups`"),
         (HEAD, {"drop": ["delivre"]}, "did you mean `deliver`"),
         (HEAD + "norm n: forbid unknown(previous(amount) > 1)", {}, "cannot be judged"),

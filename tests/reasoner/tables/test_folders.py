@@ -48,6 +48,16 @@ def test_a_files_own_column_comes_before_its_folders(tmp_path):
     assert JUDGE.summarise(tmp_path).violating == 1
 
 
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_each_file_has_its_own_decimal_mark(tmp_path, jobs):
+    files = {"a.csv": "speed;zone\n1,5;a/b c\n", "b.csv": "speed,zone\n1.200,a/b c\n"}
+    assert JUDGE.summarise(write(tmp_path, files), jobs=jobs).violating == 0
+    with pytest.raises(TableError, match="decimal marks may differ"):
+        read_decisions(tmp_path, "zone")
+    with pytest.raises(TableError, match=r"c\.csv.*`1,200` is ambiguous"):
+        JUDGE.summarise(write(tmp_path, {"c.csv": 'speed,zone\n"1,200",x\n'}), jobs=jobs)
+
+
 def test_decisions_are_learned_from_partitions(tmp_path):
     write(tmp_path, {f"zone={x}/log.csv": "speed,fined\n60,yes\n40,no\n" for x in "ab"})
     features = read_decisions(tmp_path, "fined").features

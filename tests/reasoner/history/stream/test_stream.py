@@ -106,7 +106,7 @@ def test_an_event_one_second_late():
 def test_an_event_that_cannot_be_taken_leaves_duties_in_doubt(line, doubts, lateness):
     events = [event("01", "signed"), event("01", "signed", "B"), line, event("06", "signed", "C")]
     with JUDGE.stream(lateness=lateness) as stream, pytest.warns(UserWarning, match="line 3: "):
-        findings = stream.take([*events, LATER])
+        findings = stream.take([*events, LATER]) + stream.flush()
     assert sorted(brief(findings)) == [(case, "violated", case in doubts) for case in "ABC"]
 
 
@@ -126,7 +126,53 @@ def test_ids():
         stream.take([event("32", "signed", "B", n=3), event("02", "signed", "B", n=3)])
         assert len(stream.monitor.duties) == 3
         stream.take(event("03", "signed", "C"))
-    assert refusals[-1].message == "line 8: it has no `n`"
+    assert refusals[-1].message.startswith("line 8: it has no text or number as its `n`")
+
+
+@pytest.mark.parametrize("line", [{"@close": "A"}, {"@close": None}, "{oops", event("02", "note")])
+@pytest.mark.parametrize("stops_before_it", [False, True])
+def test_a_line_with_no_id_is_not_taken_again_from_the_middle(line, stops_before_it, tmp_path):
+    events = [event("01", "note", "Z", n=0), event("01", "note", n=1), line]
+    events.append(event("03", "signed", n=2))
+    for some in [events[:2], events[2:]] if stops_before_it else [events]:
+        with JUDGE.stream(tmp_path / "state", id="n", refuse=lambda error: None) as stream:
+            stream.take(some)
+    with JUDGE.stream(tmp_path / "state", id="n") as stream:
+        assert stream.take([*events[1:], event("04", "delivered", n=3), LATER]) == []
+
+
+def test_mended_rules_take_an_event_that_was_refused(tmp_path):
+    events = [event("01", "signed", "B", n=1), event("02", "sent", n=2)]
+    strict = Judge.from_text(RULES + 'assume event != "sent"')
+    with strict.stream(tmp_path / "state", id="n", refuse=lambda error: None) as stream:
+        stream.take(events)
+    with JUDGE.stream(tmp_path / "state", id="n") as stream:
+        stream.take(events)
+        assert (stream.repeated, stream.monitor.cases) == (1, 2)
+
+
+def test_two_runs_with_no_state_give_other_findings_other_ids():
+    judge, ids = Judge.from_text(RULES + 'norm n: forbid event == "note"'), set()
+    for day in ("01", "02"):
+        with judge.stream() as stream:
+            ids |= {
+                finding["id"] for finding in stream.take(json.dumps(event(day, "note")).encode())
+            }
+    assert len(ids) == 2
+
+
+def test_a_wrong_first_time_does_not_end_the_lateness():
+    refusals, far = [], event("01", "note", "B") | {"at": "2962-01-01"}
+    with JUDGE.stream(lateness="1m", refuse=refusals.append) as stream:
+        assert stream.take([far, *LATE, LATER]) + stream.flush() == []
+        stream.take(event("05", "note"))
+    assert "over a year after the real time" in refusals[0].message
+    assert "behind line 5" in refusals[1].help
+
+
+def test_held_events_are_not_dropped_in_silence():
+    with pytest.warns(UserWarning, match="1 line held"), JUDGE.stream(lateness="1m") as stream:
+        stream.take(event("01", "signed"))
 
 
 def test_commands_keep_their_place_among_events_that_are_held_back():
