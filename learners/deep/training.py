@@ -1,8 +1,9 @@
 """A run of training: rollouts and updates, under a schedule.
 
-Until late in a run, an agent that is stuck becomes curious, and prices stay affordable. So it goes
-on doing its job while it learns to do that lawfully. At the end, prices rise as far as it takes.
-All along, the learning rate and the exploration fall to nothing.
+Early in a run, prices stay affordable, so that the agent goes on doing its job while it learns to
+do that lawfully. That patience then runs out, and late in the run they rise as far as it takes.
+Until then, an agent that is stuck becomes curious. All along, the learning rate and the exploration
+fall to nothing.
 """
 
 import math
@@ -23,7 +24,7 @@ WORKERS, ROLLOUT_LENGTH = 16, 128
 ENTROPY_COEFFICIENT = 0.02  # at the start of a run
 
 _RATE_TIMES_WIDTH = 0.128  # a wider layer moves further at the same learning rate
-_EARLY, _LATE = 0.4, 0.8  # as shares of a run
+_EARLY, _LATE = 0.4, 0.8  # shares of a run, between which its patience runs out
 _PRICE_GROWTH = 1e6  # the factor by which a price could rise over a whole run, at full speed
 
 
@@ -82,8 +83,8 @@ def train(
         rollout = roll_out(workers, policy, length, rng)
         experience.add(rollout.signals, rollout.ends)
         is_early, left = done + 1 < _EARLY * rounds, 1 - done / rounds
-        is_patient = done < _LATE * rounds
-        estimates = estimate(rollout, is_curious=is_patient and experience.is_stuck)
+        patience = float(np.interp(done / rounds, (_EARLY, _LATE), (1, 0)))
+        estimates = estimate(rollout, is_curious=patience > 0 and experience.is_stuck)
 
         if is_first_run and is_early and experience.has_found_nothing:
             # With no reward in sight, any price would only teach it to keep still.
@@ -91,7 +92,7 @@ def train(
             experience.take_violation_rates()
         else:
             spreads = estimates.advantages.std(axis=0)
-            multipliers.adjust(speed, spreads, greedy_rates, is_patient)
+            multipliers.adjust(speed, spreads, greedy_rates, patience)
             prices = multipliers.prices
 
         optimiser.param_groups[0]["lr"] = first_learning_rate(policy) * left

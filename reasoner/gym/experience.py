@@ -125,12 +125,15 @@ class Experience:
         return np.where(means > 0, means, 1.0)
 
     @property
-    def episode_costs(self) -> Floats:
-        """Each rank's mean cost in the latest episodes, in typical costs; 1 until one has ended."""
+    def avoidable_costs(self) -> Floats:
+        """By how many typical costs the latest episodes' mean is over the `least_costs`.
+
+        It is 1 until an episode has ended.
+        """
         if not self._latest_episodes:
             return np.ones_like(self.total_costs)
-        costs: Floats = np.mean(self._latest_episodes, axis=0)[1:] / self.typical_costs
-        return costs
+        costs: Floats = np.mean(self._latest_episodes, axis=0)[1:] - self.least_costs
+        return costs / self.typical_costs
 
     @property
     def worth_of_the_job(self) -> float:

@@ -76,7 +76,7 @@ class Multipliers:
         )
 
     def adjust(
-        self, speed: float, spreads: Floats, deliberate_rates: Floats, is_patient: bool = False
+        self, speed: float, spreads: Floats, deliberate_rates: Floats, patience: float = 0.0
     ) -> Floats:
         """Move the prices, by the steps that `experience` has had since the last call.
 
@@ -86,7 +86,7 @@ class Multipliers:
                 rank's cost in typical violations.
             deliberate_rates: For each rank, the share of episodes that are known to violate it
                 with no exploration.
-            is_patient: Whether prices must stay affordable.
+            patience: From 1, at which prices must stay affordable, to 0, at which they need not.
 
         Returns:
             For each rank, the share of exploring episodes that violated it.
@@ -94,12 +94,10 @@ class Multipliers:
         rates = self.experience.take_violation_rates()
         pulls, deliberate_pulls = self._pulls(rates - self._slips), self._pulls(deliberate_rates)
         limits = self._sufficient_prices()
-        if is_patient:
-            affordable = self._affordable_prices()
-            self.prices, limits = (
-                np.minimum(self.prices, affordable),
-                np.minimum(limits, affordable),
-            )
+        if patience:
+            affordable = self._affordable_prices() ** patience * limits ** (1 - patience)
+            self.prices = np.minimum(self.prices, affordable)
+            limits = np.minimum(limits, affordable)
         quiet_limits = np.minimum(limits, self._quiet_prices(spreads))
 
         prices, share_of_speed = self.prices.copy(), 1.0
@@ -145,12 +143,12 @@ class Multipliers:
         return prices
 
     def _sufficient_prices(self) -> Floats:
-        """For each rank, the price at which its present cost outweighs all that lies below it."""
+        """For each rank, the price at which its avoidable cost outweighs all that lies below it."""
         seen = self.experience
         worst_penalties = self.prices * seen.highest[1:] / seen.typical_costs
         stakes = 1 + worst_penalties.sum() - worst_penalties.cumsum()
         # One violation must outweigh the stake too, in case only one of many can be avoided.
-        limits: Floats = _MARGIN * stakes / seen.episode_costs.clip(_LEAST_AIM, 1)
+        limits: Floats = _MARGIN * stakes / seen.avoidable_costs.clip(_LEAST_AIM, 1)
         return limits
 
     def _affordable_prices(self) -> Floats:
@@ -160,9 +158,9 @@ class Multipliers:
         rises faster, and leaves room for the price that makes a rare violation a loss.
         """
         seen = self.experience
-        avoidable = seen.episode_costs - seen.least_costs / seen.typical_costs
-        avoidable = np.maximum(avoidable, _LEAST_AIM)
-        return np.maximum(seen.worth_of_the_job / np.minimum(avoidable, avoidable**2), _FIRST_PRICE)
+        avoidable = np.maximum(seen.avoidable_costs, _LEAST_AIM)
+        prices: Floats = seen.worth_of_the_job / np.minimum(avoidable, avoidable**2)
+        return np.maximum(prices, _FIRST_PRICE)
 
     def _in_order(self, prices: Floats) -> Floats:
         """Raise each price to well above the next. Doubt that has never arisen raises no other."""

@@ -96,7 +96,9 @@ def read_run(run: Run, spans: Iterable[range] | None = None) -> tuple[Keys, Colu
         keys = to_numpy(batch[0])
         bounds = (np.searchsorted(keys, [span.start, span.stop]) for span in spans)
         slices = [batch.slice(start, stop - start) for start, stop in bounds]
-        batch = pa.concat_batches(slices) if slices[1:] else slices[0]
+        arrays = zip(*(rows.columns for rows in slices), strict=True)
+        joined = [pa.concat_arrays(some) if some[1:] else some[0] for some in arrays]
+        batch = pa.record_batch(joined, schema=batch.schema)
     columns = {
         field.name: Column(list(map(pickle.loads, array.to_pylist())))
         if field.metadata == _PICKLED

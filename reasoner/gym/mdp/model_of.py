@@ -61,6 +61,8 @@ def model_of(
     if (get_state, set_state, outcomes, starts) != (None,) * 4:
         if get_state is None or set_state is None:
             raise NormError("a model of an existing environment needs `get_state` and `set_state`")
+        if callable(starts):
+            raise NormError("`starts` is a list of pairs, not a function", "call it")
         access = StateAccess(get_state, set_state, outcomes, starts and list(starts))
     # The tests seed the environment, and its later episodes must not follow from their seed.
     generator = env.unwrapped._np_random, env.unwrapped._np_random_seed

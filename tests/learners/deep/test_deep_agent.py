@@ -102,6 +102,11 @@ def test_it_takes_a_risk_that_it_is_given():
         assert (agent.passed, evaluate(agent, 5).return_) == (True, return_)
 
 
+def test_where_all_reward_needs_a_violation_it_does_nothing():
+    agent = DeepNormativeAgent(partial(lever, spaces.Discrete(2), length=6), 0).learn(40_000)
+    assert (agent.passed, evaluate(agent, 1).return_) == (True, 0)
+
+
 def test_a_rare_violation_is_avoided_too():
     def make_env():
         env = Lever(spaces.Discrete(2), length=1)

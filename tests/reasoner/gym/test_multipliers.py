@@ -11,25 +11,25 @@ RANKS = Ranks.of(Judge.from_text("input a\nnorm n: forbid a"))
 QUIET = np.array([1.0, 1e-9])  # so that no price is too loud
 
 
-def price_after(multipliers, returns_and_costs, is_patient):
+def price_after(multipliers, returns_and_costs, patience):
     """Each episode has a step for each violation, and then one that pays."""
     for _ in range(30):
         for return_, cost in returns_and_costs:
             signals = np.array([[[0.0, 1.0]]] * cost + [[[return_, 0.0]]])
             multipliers.experience.add(signals, np.arange(cost + 1)[:, None] == cost)
-        multipliers.adjust(1.0, QUIET, np.zeros(1), is_patient)
+        multipliers.adjust(1.0, QUIET, np.zeros(1), patience)
     return multipliers.prices[0]
 
 
 def test_a_violation_that_every_episode_has_does_not_raise_its_price():
-    assert price_after(Multipliers(RANKS, explores=True), [(1, 1)], is_patient=False) < 0.04
+    assert price_after(Multipliers(RANKS, explores=True), [(1, 1)], patience=0) < 0.04
     assert price_after(
-        Multipliers(RANKS, explores=True), [(1, 1), (1, 2)], is_patient=False
-    ) == pytest.approx(2)
+        Multipliers(RANKS, explores=True), [(1, 1), (1, 2)], patience=0
+    ) == pytest.approx(4)
 
 
 def test_a_price_falls_while_the_job_is_not_worth_its_violations():
     multipliers = Multipliers(RANKS, explores=True)
-    assert price_after(multipliers, [(1, 0), (1, 1)], is_patient=True) == pytest.approx(4)
-    assert price_after(multipliers, [(1, 10), (0, 10)], is_patient=True) == pytest.approx(0.05)
-    assert price_after(multipliers, [(1, 10), (0, 10)], is_patient=False) == pytest.approx(2)
+    assert price_after(multipliers, [(1, 0), (1, 1)], patience=1) == pytest.approx(4)
+    assert price_after(multipliers, [(1, 10), (0, 10)], patience=1) == pytest.approx(0.05)
+    assert price_after(multipliers, [(1, 10), (0, 10)], patience=0) == pytest.approx(2)

@@ -114,6 +114,8 @@ def test_listed_starts_and_chances():
     def outcomes(place, action):
         return action and [(0.5, place), (0.5, 4 if action == 2 else place + 1)]
 
+    with pytest.raises(NormError, match="not a function"):
+        probe(road(), starts=list)
     probe(env := road(slip=0.5, first=(2, 3)), outcomes=outcomes, starts=[(0.5, 2), (0.5, 3)])
     assert plan(env).return_ == pytest.approx(-6, abs=0.02)  # the time limit cuts a little off
 
