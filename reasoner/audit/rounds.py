@@ -1,5 +1,7 @@
 """The rounds of tasks in an audit that is shared out, with its progress."""
 
+import gc
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from functools import partial
@@ -11,6 +13,8 @@ from reasoner.io.workers import Workers
 from reasoner.tables import RowProgress
 
 T = TypeVar("T")
+
+_LONG_TASK = 0.1  # seconds
 
 # By round, the shares of the work that are done at its start and at its end.
 _SHARES = {
@@ -63,7 +67,12 @@ class Rounds:
 
 
 def _attempt(task: Callable[[], T]) -> T | NormError:
+    start = time.monotonic()
     try:
         return task()
     except NormError as error:
         return error
+    finally:
+        # A shard's large arrays are too few objects to set the collector off by themselves.
+        if time.monotonic() - start > _LONG_TASK:
+            gc.collect()

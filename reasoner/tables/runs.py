@@ -97,8 +97,8 @@ def read_run(run: Run, spans: Iterable[range] | None = None) -> tuple[Keys, Colu
         bounds = (np.searchsorted(keys, [span.start, span.stop]) for span in spans)
         slices = [batch.slice(start, stop - start) for start, stop in bounds]
         arrays = zip(*(rows.columns for rows in slices), strict=True)
-        joined = [pa.concat_arrays(some) if some[1:] else some[0] for some in arrays]
-        batch = pa.record_batch(joined, schema=batch.schema)
+        # These are copies. Slices would keep the file mapped, and a caller may hold many runs'.
+        batch = pa.record_batch(list(map(pa.concat_arrays, arrays)), schema=batch.schema)
     columns = {
         field.name: Column(list(map(pickle.loads, array.to_pylist())))
         if field.metadata == _PICKLED
