@@ -63,7 +63,7 @@ def stream_of(size: int, jumble: float = 0, kept: float = 0.99) -> list[str]:
     return [line + "\n" for _, line in sorted(events)]
 
 
-def speed(folder: Path, size: int = 500_000) -> None:
+def speed(folder: Path, size: int = 200_000) -> None:
     """Whole processes, each the best of three that take turns."""
     (source := folder / "events.jsonl").write_text("".join(stream_of(size)))
     state = ["--state", folder / "state"]
