@@ -41,6 +41,7 @@ bench: .venv/.has-peers
 	$(BIN)/python -m benchmarks.learning
 	$(BIN)/python -m benchmarks.before_acting
 	$(BIN)/python -m benchmarks.deep
+	$(BIN)/python -m benchmarks.society
 	$(BIN)/python -m benchmarks.rulebooks
 	$(BIN)/python -m benchmarks.emergence
 	$(BIN)/python -m benchmarks.aria $(TABLES)

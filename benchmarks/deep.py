@@ -22,6 +22,7 @@ from benchmarks.control_tasks import TASKS, cartpole as make_cartpole
 from benchmarks.measure import report, seconds
 from learners import DeepNormativeAgent
 from learners.deep import agent as deep, checks, ppo, training
+from learners.protocol import WORKERS
 from reasoner import Judge
 from reasoner.gym import MemoryWrapper, NormWrapper, PenaltyWrapper
 from reasoner.gym.wrapper import judged
@@ -69,7 +70,7 @@ def _seen_by_the_peer(make_env):
 def _peer(make_env, penalty, seed: int, normalised: bool = False) -> PPO:
     """With our networks, batches, epochs and rate of learning."""
     first_rate = training.first_learning_rate(DeepNormativeAgent(make_env).policy)
-    envs = [lambda: PenaltyWrapper(_seen_by_the_peer(make_env), penalty)] * training.WORKERS
+    envs = [lambda: PenaltyWrapper(_seen_by_the_peer(make_env), penalty)] * WORKERS
     return PPO(
         "MultiInputPolicy" if judged(make_env()).episodes else "MlpPolicy",
         VecNormalize(DummyVecEnv(envs), norm_obs=False) if normalised else DummyVecEnv(envs),
@@ -195,7 +196,7 @@ def luck(runs: int = 400) -> None:
         return agent.learn(STEPS).passed
 
     with (
-        patch.object(deep, "train", lambda *given: [None] * training.rounds_in(given[3])),
+        patch.object(deep, "train", lambda *given: [None] * training.rounds_in(given[2])),
         patch.object(DeepNormativeAgent, "_record", lambda *_: None),
         patch.object(checks, "_LEAST_QUICK_STEPS", checks._LEAST_QUICK_STEPS / 500),
         patch.object(checks, "_QUICK_SHARE", 0),

@@ -2,6 +2,7 @@
 
 Each line imports only from those below it:
 
+    society                     `Society`: many agents that learn together
     evidence                    what any policy does, its exact risk, and the best that it could do
     tabular, deep               `NormativeAgent`, with tables; `DeepNormativeAgent`, with PPO
     agentic, aria, emergence    rules that defer; arguments from data; populations on a network

@@ -5,23 +5,33 @@ import zipfile
 import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from hashlib import blake2b
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from gymnasium import spaces
+from numpy.typing import NDArray
 
 from norms_dsl.diagnostics import NormError, reason
 from reasoner.gym.memory import require_memory
-from reasoner.gym.wrapper import Env
+from reasoner.gym.wrapper import Env, judged
 from reasoner.io.files import StrPath, make_folder, whole_file
 
 FORMAT = 3
 FILE = "agent.npz"
 
 Settings = dict[str, Any]  # as JSON gives them
+Arrays = Mapping[str, NDArray[Any]]
 
-_CLASSES = {"tabular": "NormativeAgent", "deep": "DeepNormativeAgent"}
+_CLASSES = {"tabular": "NormativeAgent", "deep": "DeepNormativeAgent", "society": "Society"}
+
+
+class Contents(NamedTuple):
+    """What a file holds of a learner."""
+
+    settings: Settings
+    arrays: Arrays
 
 
 def write_agent(folder: StrPath, settings: Mapping[str, Any], arrays: Mapping[str, Any]) -> None:
@@ -33,35 +43,56 @@ def write_agent(folder: StrPath, settings: Mapping[str, Any], arrays: Mapping[st
 @contextmanager
 def reading_agent(
     folder: StrPath, kind: str | None = None, env: Env | None = None
-) -> Iterator[Any]:
+) -> Iterator[Contents]:
     """The settings and the arrays of an agent, which must be of this `kind` and fit this `env`.
 
     What goes wrong in the block is put down to a damaged file.
     """
     path = Path(folder, FILE)
+    with (
+        blaming_damage_on(path),
+        open(path, "rb") as file,
+        np.load(file, allow_pickle=False) as stored,
+    ):
+        settings = {"kind": "tabular", **json.loads(stored["settings"].item())}
+        if settings["format"] not in range(1, FORMAT + 1):
+            found = f"`{path}` has format {settings['format']}"
+            raise NormError(f"{found}, but this normkit reads up to {FORMAT}", "upgrade normkit")
+        if kind not in (None, settings["kind"]):
+            held = "society" if settings["kind"] == "society" else f"{settings['kind']} agent"
+            help = f"load it with `{_CLASSES[settings['kind']]}.load`"
+            raise NormError(f"`{path}` holds a {held}", help)
+        if env is not None:
+            require_fit(settings, env, f"the agent in `{path}`")
+        yield Contents(settings, stored)
+
+
+def require_fit(settings: Settings, env: Env, who: str) -> None:
+    """Raise unless an environment has the spaces and the memory that an agent was made for."""
+    if spaces_of(env) != settings["spaces"]:
+        help = "its observations or actions have other sizes than in training"
+        raise NormError(f"{who} does not fit this environment", help)
+    require_memory(env, settings.get("memory"))
+
+
+@contextmanager
+def blaming_damage_on(path: Path) -> Iterator[None]:
+    """Turn what goes wrong in the block into a message about this file."""
     try:
-        with open(path, "rb") as file, np.load(file, allow_pickle=False) as stored:
-            settings = {"kind": "tabular", **json.loads(stored["settings"].item())}
-            if settings["format"] not in range(1, FORMAT + 1):
-                found = f"`{path}` has format {settings['format']}"
-                raise NormError(
-                    f"{found}, but this normkit reads up to {FORMAT}", "upgrade normkit"
-                )
-            if kind not in (None, settings["kind"]):
-                help = f"load it with `{_CLASSES[settings['kind']]}.load`"
-                raise NormError(f"`{path}` holds a {settings['kind']} agent", help)
-            if env is not None and spaces_of(env) != settings["spaces"]:
-                help = "its observations or actions have other sizes than in training"
-                raise NormError(f"the agent in `{path}` does not fit this environment", help)
-            if env is not None:
-                require_memory(env, settings.get("memory"))
-            yield settings, stored
+        yield
     except NormError:
         raise
     except OSError as error:
         raise NormError(f"cannot read `{path}`: {reason(error)}") from None
     except (ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile, zlib.error) as error:
         raise NormError(f"`{path}` is damaged, or is not a saved agent") from error
+
+
+def digest_of_rules(env: Env) -> str:
+    """Text that differs for environments whose rules differ."""
+    program = judged(env).judge.program
+    texts = [program.semantics, *(source.text for source in program.sources)]
+    return blake2b(ascii(texts).encode(), digest_size=8).hexdigest()
 
 
 def spaces_of(env: Env) -> list[Any]:

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from learners.protocol import MAX_STEPS, CurvePoint, finite_reward, mask_reader
 from reasoner.gym import Model, NoModelError, ShieldWrapper, model_of
 from reasoner.gym.mdp.model import DEFAULT_HORIZON
-from reasoner.gym.wrapper import Env, layers, time_limit
+from reasoner.gym.wrapper import Action, Env, Mask, layers, time_limit
 
 _ENOUGH_EPISODES = 30  # for a mean to compare with
 _MOST_RANDOM_STEPS = 10_000  # after which no further episode starts
@@ -119,19 +119,21 @@ def random_returns(env: Env, seed: int) -> list[float]:
 def _random_rewards(env: Env, seed: int | None) -> Iterator[float]:
     read_mask, space, (_, info) = mask_reader(env), env.action_space, env.reset(seed=seed)
     for _ in range(time_limit(env) or MAX_STEPS):
-        if (mask := read_mask(info)) is None:
-            action = space.sample()
-        elif isinstance(space, spaces.Discrete):
-            action = int(space.sample(np.asarray(mask, np.int8)))
-        elif isinstance(space, spaces.MultiDiscrete):
-            parts = np.split(np.hstack(mask).astype(np.int8), space.nvec.cumsum()[:-1])
-            action = space.sample(tuple(parts))
-        else:
-            action = space.sample()
+        action = random_action(space, read_mask(info))
         _, reward, terminated, truncated, info = env.step(action)
         yield finite_reward(reward)
         if terminated or truncated:
             return
+
+
+def random_action(space: spaces.Space[Action], mask: Mask) -> Action:
+    """One of the actions that the mask, if any, leaves open."""
+    if mask is not None and isinstance(space, spaces.Discrete):
+        return int(space.sample(np.asarray(mask, np.int8)))
+    if mask is not None and isinstance(space, spaces.MultiDiscrete):
+        parts = np.split(np.hstack(mask).astype(np.int8), space.nvec.cumsum()[:-1])
+        return space.sample(tuple(parts))
+    return space.sample()
 
 
 def exact_random_return(model: Model) -> float:

@@ -15,6 +15,8 @@ from reasoner.gym.memory import require_memory
 from reasoner.gym.wrapper import Env, Info, NormWrapper, layers, require_single
 
 MAX_STEPS = 10_000  # of an episode that is evaluated, in an environment with no time limit
+DISCOUNT = 0.99  # unless an agent is given another
+WORKERS = 16  # the environments in which a deep agent trains at once
 
 Progress = Callable[[int, int], None]  # takes the steps that are done, and all of them
 
@@ -126,6 +128,13 @@ def checked_budget(budget: int) -> int:
     if not isinstance(budget, int | np.integer) or budget < 0:
         raise NormError(f"a budget is a number of violations, 0 or more, not `{budget}`")
     return int(budget)
+
+
+def checked_seed(seed: int | None) -> int | None:
+    """A seed as it is. Raises `NormError` if it is negative."""
+    if seed is not None and seed < 0:
+        raise NormError(f"a seed must be 0 or more, not {seed}")
+    return seed
 
 
 def checked_steps(steps: float) -> int:

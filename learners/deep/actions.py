@@ -5,7 +5,7 @@ continuous one on a scale from -1 to 1. Acting uses NumPy, which is quicker on a
 """
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -15,9 +15,8 @@ from torch import Tensor
 
 from learners.deep.observations import Rows
 from norms_dsl import NormError
+from reasoner.gym.wrapper import Action, Mask
 
-Action = Any  # a member of the environment's action space
-Mask = Any  # flags for the actions that are open, in any of Gymnasium's forms; or None
 Samples = NDArray[np.int64 | np.float32]
 
 _BLOCKED = -1e9  # added to the logit of an action that a mask does not allow

@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from learners.deep.observations import Rows
 from learners.deep.policy import DeepPolicy
 from learners.deep.rollouts import Rollout
 from reasoner.gym.experience import Flags, Floats
@@ -33,7 +34,7 @@ class Estimates(NamedTuple):
     """
 
     rows: Tensor
-    values: Floats
+    values: Rows
     advantages: Floats
 
 
@@ -60,8 +61,8 @@ class AdvantageEstimator:
 
         If it `is_curious`, a step earns a bonus for being in an unusual state.
         """
-        network, experience, steps = self._policy.network, self._experience, rollout.ends.size
-        raw_rows = self._policy.tensor(rollout.rows.reshape(steps, -1))
+        network, experience, present = self._policy.network, self._experience, rollout.is_present
+        raw_rows = self._policy.tensor(rollout.rows)
         network.update_scaler(raw_rows)
         rows = network.standardise(raw_rows)
         if network.scaler.count > _EXPERIENCED:
@@ -72,19 +73,20 @@ class AdvantageEstimator:
         if is_curious:
             rarity = network.scaler(raw_rows).square().mean(1).numpy(force=True)
             bonus = _CURIOSITY * experience.return_range * (rarity - rarity.mean())
-            signals[..., 0] += bonus.reshape(rollout.ends.shape)
+            signals[present, 0] += bonus
 
-        values = network.values(rows).numpy(force=True).reshape(signals.shape)
+        values = np.zeros(signals.shape, np.float32)
+        values[present] = network.values(rows).numpy(force=True)
         next_values = self._next_values(rollout, values)
         errors = signals + self._discounts.astype(values.dtype) * next_values - values
-        self._noises.append(float(errors[..., 0].std()) / experience.return_range)
+        self._noises.append(float(errors[present, 0].std()) / experience.return_range)
         gae_lambda = np.interp(median(self._noises), (_CALM, _NOISY), (CALM_LAMBDA, NOISY_LAMBDA))
         advantages = discounted_sums(errors, rollout.ends, self._discounts * gae_lambda)
-        return Estimates(rows, values.reshape(steps, -1), advantages.reshape(steps, -1))
+        return Estimates(rows, values[present], advantages[present])
 
-    def _next_values(self, rollout: Rollout, values: Floats) -> Floats:
+    def _next_values(self, rollout: Rollout, values: Rows) -> Rows:
         """The values of the state after each step, or 0 where an episode is over for good."""
-        next_values: Floats = np.roll(values, -1, axis=0) * ~rollout.ends[..., None]
+        next_values: Rows = np.roll(values, -1, axis=0) * ~rollout.ends[..., None]
         if rollout.cuts:
             network, (steps, workers) = self._policy.network, zip(*rollout.cuts, strict=True)
             rows = network.standardise(self._policy.tensor(np.stack(rollout.rows_after_cuts)))

@@ -3,22 +3,19 @@
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 from functools import partial
 from typing import Self
 
 import numpy as np
-import torch
 
+from learners.agent_files import digest_of_rules, reading_agent, write_agent
 from learners.deep import storage
-from learners.deep.actions import Action
 from learners.deep.checks import Check, Checker, checked_bound
 from learners.deep.encoders import MakeEncoder
-from learners.deep.observations import Observation
-from learners.deep.policy import DeepPolicy, Device, seeded_torch
+from learners.deep.policy import DeepPolicy, Device, seeded_torch, threads_for
 from learners.deep.rollouts import Rollout, Worker
 from learners.deep.selection import Candidate, candidate_of, checked_rounds, keep_best
-from learners.deep.training import WORKERS, deliberate_rates, rounds_in, train
+from learners.deep.training import Trainer, rounds_in, train
 from learners.idleness import (
     IdleWarning,
     find_idleness,
@@ -26,12 +23,30 @@ from learners.idleness import (
     norm_blind_return,
     random_returns,
 )
-from learners.protocol import CurvePoint, MaskFinder, Progress, checked_budget, checked_steps
+from learners.protocol import (
+    DISCOUNT,
+    WORKERS,
+    CurvePoint,
+    MaskFinder,
+    Progress,
+    checked_budget,
+    checked_seed,
+    checked_steps,
+)
 from learners.risk import checked_risk
 from norms_dsl import NormError
 from reasoner.gym.multipliers import Multipliers
 from reasoner.gym.ranks import Ranks
-from reasoner.gym.wrapper import Env, Info, NormWrapper, judged, layers, require_single
+from reasoner.gym.wrapper import (
+    Action,
+    Env,
+    Info,
+    NormWrapper,
+    Observation,
+    judged,
+    layers,
+    require_single,
+)
 from reasoner.io.files import StrPath
 
 
@@ -70,7 +85,7 @@ class DeepNormativeAgent:
         *,
         risk: float | None = None,
         budget: int = 0,
-        discount: float = 0.99,
+        discount: float = DISCOUNT,
         encoder: MakeEncoder | None = None,
         device: Device = "cpu",
     ) -> None:
@@ -91,10 +106,8 @@ class DeepNormativeAgent:
         )
 
     def _start(self, make_env: Callable[[], Env], seed: int | None) -> None:
-        if seed is not None and seed < 0:
-            raise NormError(f"a seed must be 0 or more, not {seed}")
         self._make_env, self.env = make_env, require_single(make_env())
-        self._rng, self._mask = np.random.default_rng(seed), MaskFinder(self.env)
+        self._rng, self._mask = np.random.default_rng(checked_seed(seed)), MaskFinder(self.env)
         self.curve: list[CurvePoint] = []
         self.steps = self.violations = self.violating_steps = 0
         self.check: Check | None = None
@@ -134,8 +147,6 @@ class DeepNormativeAgent:
         policy, rng, is_new = self.policy, self._rng, self.policy.network.is_untrained
         multipliers, candidates = self._multipliers(), list[Candidate]()
 
-        greedy_rates = np.zeros(policy.ranks)
-
         def show_progress() -> None:
             if progress:
                 progress(min(self.steps - earlier_steps, steps), steps)
@@ -143,27 +154,27 @@ class DeepNormativeAgent:
         with (
             self._workers(multipliers.ranks) as workers,
             self._workers(multipliers.ranks) as checkers,
-            _threads_for(policy),
+            threads_for(policy),
             seeded_torch(self._new_seed()),
         ):
             self.check = None  # if it is interrupted, the old check is of another policy
             bound = checked_bound(self.risk)
             checker = Checker(checkers, workers, bound, self._checks, steps, show_progress)
             due = checked_rounds(rounds_in(steps))
-            rollouts = train(policy, workers, multipliers, steps, self.discount, rng, greedy_rates)
-            for done, rollout in enumerate(rollouts, 1):
+            trainer = Trainer(policy, multipliers, rounds_in(steps), self.discount)
+            for done, rollout in enumerate(train(trainer, workers, steps, rng), 1):
                 self._record(rollout, workers)
                 self._pricing = multipliers.state()
                 show_progress()
                 if done in due:
                     candidates.append(candidate_of(policy, checker, rng))
-                    greedy_rates[:] = deliberate_rates(candidates[-1].episodes, multipliers)
+                    trainer.note_greedy([episode.charges for episode in candidates[-1].episodes])
             try:
                 check, episodes = keep_best(policy, candidates, multipliers.ranks, checker, rng)
             finally:
                 self._checks = checker.checks
             check = check._replace(budget=self.budget)
-            self.check, self._checked_rules = check, storage.digest_of_rules(self.env)
+            self.check, self._checked_rules = check, digest_of_rules(self.env)
 
             if is_new:
                 self.first_return = first_return_of(self.curve)
@@ -196,11 +207,7 @@ class DeepNormativeAgent:
         return int(self._rng.integers(2**31))
 
     def _multipliers(self) -> Multipliers:
-        ranks = Ranks.of(judged(self.env).judge)
-        if self.policy.ranks == len(ranks.violations):  # its network has no critic of doubt
-            ranks = replace(ranks, doubts=())
-        if len(ranks) != self.policy.ranks:
-            raise NormError("the rules have another number of ranks than the agent was made for")
+        ranks = self.policy.ranks_under(judged(self.env).judge)
         multipliers = Multipliers(ranks, self.risk, WORKERS, self.discount, explores=True)
         if self._pricing:
             multipliers.restore(self._pricing)
@@ -233,8 +240,7 @@ class DeepNormativeAgent:
                 "call `act(observation, info)`; if a wrapper over the `NormWrapper` has the "
                 '`action_masks()`, put what they give in `info["action_mask"]`',
             )
-        (action,) = self.policy.choose([observation], [info], [mask]).actions
-        return action if np.ndim(action) or not isinstance(action, np.integer) else int(action)
+        return self.policy.act(observation, info, mask)
 
     def save(self, folder: StrPath) -> None:
         """Write the weights and settings to `agent.npz` in `folder`, with none of the rules."""
@@ -248,7 +254,7 @@ class DeepNormativeAgent:
             rules=self._checked_rules,
             pricing=self._pricing,
         )
-        storage.save(saved, folder)
+        write_agent(folder, *storage.contents(saved))
 
     @classmethod
     def load(
@@ -275,23 +281,12 @@ class DeepNormativeAgent:
         """
         agent = cls.__new__(cls)
         agent._start(make_env if callable(make_env) else lambda: make_env, seed)
-        saved = storage.load(folder, agent.env, encoder, device)
+        with reading_agent(folder, "deep", agent.env) as (settings, arrays):
+            saved = storage.restored(settings, arrays, agent.env, encoder, device)
         agent.policy, agent.risk, agent.discount = saved.policy, saved.risk, saved.discount
         agent.check, agent._checks, agent._pricing = saved.check, saved.checks, saved.pricing
         agent.first_return, agent._checked_rules = saved.first_return, saved.rules
         is_judged = any(isinstance(layer, NormWrapper) for layer in layers(agent.env))
-        if is_judged and saved.rules not in (None, storage.digest_of_rules(agent.env)):
+        if is_judged and saved.rules not in (None, digest_of_rules(agent.env)):
             agent.check = None
         return agent
-
-
-@contextmanager
-def _threads_for(policy: DeepPolicy) -> Iterator[None]:
-    """Products this small are quicker on one thread. An encoder keeps PyTorch's own number."""
-    threads = torch.get_num_threads()
-    has_encoder = policy.observations.pictures or policy.has_own_encoder
-    torch.set_num_threads(threads if has_encoder else 1)
-    try:
-        yield
-    finally:
-        torch.set_num_threads(threads)

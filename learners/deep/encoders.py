@@ -6,8 +6,9 @@ import torch
 from gymnasium import spaces
 from torch import Tensor, nn
 
-from learners.deep.observations import Observation, Observations, Picture
+from learners.deep.observations import Observations, Picture
 from norms_dsl import NormError
+from reasoner.gym.wrapper import Observation
 
 MakeEncoder = Callable[[spaces.Space[Observation]], nn.Module]
 

@@ -1,17 +1,12 @@
 """Reading a deep agent of format 2, as normkit 0.2.0 saved it."""
 
-from collections.abc import Mapping
-
 import numpy as np
-from numpy.typing import NDArray
 from scipy.linalg import block_diag
 
-from learners.agent_files import Settings
+from learners.agent_files import Arrays, Settings
 from learners.deep.checks import ALPHA
 from learners.deep.network import ActorCritic, Architecture
 from learners.risk import upper_limit
-
-Arrays = Mapping[str, NDArray[np.float32]]
 
 _WIDTH = 64
 _ACTOR, _REWARD_CRITIC, _COST_CRITIC = range(3)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from copy import deepcopy
 from functools import reduce
 from operator import getitem
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from gymnasium import spaces
@@ -14,12 +14,11 @@ from torch import Tensor
 
 from norms_dsl import NormError
 from reasoner.gym.episode import Episodes
-from reasoner.gym.wrapper import Info, violations_so_far
+from reasoner.gym.wrapper import Info, Observation, violations_so_far
 
 MAX_NUMBERS = 2**16
 _SMALL_SIDE = 16  # an image with no longer side goes straight to the dense layers
 
-Observation = Any  # a member of the environment's observation space
 Rows = NDArray[np.float32]
 Tensors = Tensor | dict[str, "Tensors"] | tuple["Tensors", ...]
 

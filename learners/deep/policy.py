@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -9,13 +10,15 @@ import torch
 from numpy.typing import NDArray
 
 from learners.agent_files import spaces_of
-from learners.deep.actions import Action, Mask, Samples, distribution_over
+from learners.deep.actions import Samples, distribution_over
 from learners.deep.encoders import MakeEncoder, OwnEncoder, PictureEncoder
 from learners.deep.network import ActorCritic, Architecture
-from learners.deep.observations import Observation, Observations, Rows
+from learners.deep.observations import Observations, Rows
 from norms_dsl import NormError
 from reasoner.gym.episode import Episodes
-from reasoner.gym.wrapper import Env, Info
+from reasoner.gym.ranks import Ranks
+from reasoner.gym.wrapper import Action, Env, Info, Mask, Observation
+from reasoner.judge import Judge
 
 Device = str | torch.device
 
@@ -88,9 +91,23 @@ class DeepPolicy:
     def has_own_encoder(self) -> bool:
         return isinstance(self.network.encoder, OwnEncoder)
 
+    def ranks_under(self, judge: Judge) -> Ranks:
+        """The ranks of cost that its critic values. Raises `NormError` if the rules have others."""
+        ranks = Ranks.of(judge)
+        if self.ranks == len(ranks.violations):  # it has no critic of doubt
+            ranks = replace(ranks, doubts=())
+        if len(ranks) != self.ranks:
+            raise NormError("the rules have another number of ranks than the agent was made for")
+        return ranks
+
     def tensor(self, array: NDArray[np.generic]) -> torch.Tensor:
         """An array on the network's device."""
         return torch.from_numpy(array).to(self.device)
+
+    def act(self, observation: Observation, info: Info, mask: Mask) -> Action:
+        """The greedy action for one observation. A discrete one is a plain `int`."""
+        (action,) = self.choose([observation], [info], [mask]).actions
+        return int(action) if isinstance(action, np.integer) else action
 
     def choose(
         self,
@@ -116,3 +133,15 @@ def seeded_torch(seed: int) -> Iterator[None]:
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(seed)
         yield
+
+
+@contextmanager
+def threads_for(policy: DeepPolicy) -> Iterator[None]:
+    """Products this small are quicker on one thread. An encoder keeps PyTorch's own number."""
+    threads = torch.get_num_threads()
+    has_encoder = policy.observations.pictures or policy.has_own_encoder
+    torch.set_num_threads(threads if has_encoder else 1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)

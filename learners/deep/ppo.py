@@ -97,8 +97,7 @@ def batch_of(
         return_range: The best discounted return that has been seen, less the worst.
     """
     network, (rows, values, advantages) = policy.network, estimates
-    offsets = policy.tensor(rollout.offsets.reshape(len(rows), -1))
-    samples = policy.tensor(rollout.samples.reshape(len(rows), -1))
+    offsets, samples = policy.tensor(rollout.offsets), policy.tensor(rollout.samples)
     outputs = network.actor(network.encoder(rows)) + offsets
     old_log_probs = policy.distribution.evaluate(outputs, network.log_std, samples).log_prob
 

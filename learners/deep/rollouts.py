@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from learners.deep.actions import Action, Mask, Samples
+from learners.deep.actions import Samples
 from learners.deep.observations import Rows
 from learners.deep.policy import Choice, DeepPolicy
 from learners.protocol import finite_reward, mask_reader
@@ -15,7 +15,7 @@ from reasoner.core.verdict import Verdict
 from reasoner.gym.experience import Flags, Floats
 from reasoner.gym.mdp.model import DEFAULT_HORIZON
 from reasoner.gym.ranks import Ranks
-from reasoner.gym.wrapper import Env, only_judge, time_limit
+from reasoner.gym.wrapper import Action, Env, Mask, only_judge, time_limit
 
 
 @dataclass
@@ -136,12 +136,16 @@ def choose_for(
 
 
 class Rollout(NamedTuple):
-    """Some steps of each worker. The arrays go by step and worker.
+    """Some steps of each worker.
+
+    The first three arrays have a row for each step that was taken. The next three go by step and
+    worker, and leave gaps where one of many agents was not in its environment.
 
     Attributes:
         rows: The observations, as in `Choice`.
         offsets: What the masks added to the actor's outputs.
         samples: The actions.
+        is_present: Whether the worker took a step.
         signals: The reward, and then what each rank was charged.
         ends: Whether the episode ended.
         cuts: The step and worker wherever an episode could go on, but the arrays do not follow it:
@@ -153,6 +157,7 @@ class Rollout(NamedTuple):
     rows: Rows
     offsets: Rows
     samples: Samples
+    is_present: Flags
     signals: Floats
     ends: Flags
     cuts: list[tuple[int, int]]
@@ -160,35 +165,80 @@ class Rollout(NamedTuple):
     episodes: list[Episode]
 
 
+class RolloutBuffer:
+    """Gathers a rollout of this `length`. For each step, call `choose`, and `step` for each worker.
+
+    A worker has a *place*, which is its column in the rollout's arrays.
+    """
+
+    def __init__(self, policy: DeepPolicy, length: int, places: int) -> None:
+        self._policy, self._length = policy, length
+        self._signals = np.zeros((length, places, 1 + policy.ranks))
+        self._is_present = np.zeros((length, places), np.bool_)
+        self._ends = np.zeros((length, places), np.bool_)
+        self._choices, self._episodes = list[Choice](), list[Episode]()
+        self._cuts, self._rows_after_cuts = list[tuple[int, int]](), list[Rows]()
+        self._step = -1
+
+    @property
+    def is_full(self) -> bool:
+        return self._step == self._length - 1
+
+    def add_place(self) -> None:
+        """Make room for one more worker."""
+        self._signals = np.pad(self._signals, ((0, 0), (0, 1), (0, 0)))
+        self._is_present = np.pad(self._is_present, ((0, 0), (0, 1)))
+        self._ends = np.pad(self._ends, ((0, 0), (0, 1)))
+
+    def choose(self, workers: Sequence[Worker], rng: np.random.Generator) -> list[Action]:
+        """Begin a step: sample an action for each of these, which go in the order of places."""
+        self._step += 1
+        if not workers:
+            return []
+        self._choices.append(choose_for(workers, self._policy, rng))
+        return self._choices[-1].actions
+
+    def step(self, place: int, worker: Worker, action: Action) -> bool:
+        """Have a worker take its action. Returns whether its episode has ended."""
+        step, outcome = self._step, worker.step(action)
+        self._is_present[step, place], self._signals[step, place, 0] = True, outcome.reward
+        if outcome.charges is not None:
+            self._signals[step, place, 1:] = outcome.charges
+        if outcome.could_go_on or (step == self._length - 1 and not outcome.has_ended):
+            self._cuts.append((step, place))
+            (row,) = self._policy.observations.rows([worker.observation], [worker.info])
+            self._rows_after_cuts.append(row)
+        if outcome.has_ended:
+            self._ends[step, place] = True
+            self._episodes.append(worker.episode)
+        return outcome.has_ended
+
+    @property
+    def is_empty(self) -> bool:
+        return not self._choices
+
+    def rollout(self) -> Rollout:
+        """What it has gathered. It must be full, and some worker must have taken a step."""
+        return Rollout(
+            np.concatenate([choice.rows for choice in self._choices]),
+            np.concatenate([choice.offsets for choice in self._choices]),
+            np.concatenate([choice.samples for choice in self._choices]),
+            self._is_present,
+            self._signals,
+            self._ends,
+            self._cuts,
+            self._rows_after_cuts,
+            self._episodes,
+        )
+
+
 def roll_out(
     workers: Sequence[Worker], policy: DeepPolicy, length: int, rng: np.random.Generator
 ) -> Rollout:
     """Take `length` steps with each worker, by sampling the policy."""
-    signals = np.zeros((length, len(workers), 1 + policy.ranks))
-    ends = np.zeros((length, len(workers)), np.bool_)
-    choices, cuts, rows_after_cuts, episodes = [], [], [], []
-    for step in range(length):
-        choices.append(choose_for(workers, policy, rng))
-        for place, (worker, action) in enumerate(zip(workers, choices[-1].actions, strict=True)):
-            outcome = worker.step(action)
-            signals[step, place, 0] = outcome.reward
-            if outcome.charges is not None:
-                signals[step, place, 1:] = outcome.charges
-            if outcome.could_go_on or (step == length - 1 and not outcome.has_ended):
-                cuts.append((step, place))
-                (row,) = policy.observations.rows([worker.observation], [worker.info])
-                rows_after_cuts.append(row)
-            if outcome.has_ended:
-                ends[step, place] = True
-                episodes.append(worker.episode)
-                worker.reset()
-    return Rollout(
-        np.stack([choice.rows for choice in choices]),
-        np.stack([choice.offsets for choice in choices]),
-        np.stack([choice.samples for choice in choices]),
-        signals,
-        ends,
-        cuts,
-        rows_after_cuts,
-        episodes,
-    )
+    buffer = RolloutBuffer(policy, length, len(workers))
+    for _ in range(length):
+        for place, action in enumerate(buffer.choose(workers, rng)):
+            if buffer.step(place, workers[place], action):
+                workers[place].reset()
+    return buffer.rollout()

@@ -1,12 +1,11 @@
 """A deep agent in its file."""
 
-from hashlib import blake2b
 from typing import NamedTuple
 
 import numpy as np
 import torch
 
-from learners.agent_files import Settings, reading_agent, write_agent
+from learners.agent_files import Arrays, Contents, Settings
 from learners.deep import format_2
 from learners.deep.checks import Check
 from learners.deep.encoders import MakeEncoder
@@ -16,7 +15,6 @@ from learners.protocol import checked_budget
 from learners.risk import checked_risk
 from norms_dsl import NormError
 from reasoner.gym.wrapper import Env, judged
-from reasoner.io.files import StrPath
 
 _LARGEST_LAYER = 4096  # a damaged file must not make us build a network that fills the memory
 
@@ -31,24 +29,17 @@ class Saved(NamedTuple):
     """
 
     policy: DeepPolicy
-    risk: float | None
     discount: float
-    check: Check | None
-    checks: int
-    first_return: float | None
-    rules: str | None
     pricing: dict[str, list[float]]
+    risk: float | None = None
+    check: Check | None = None
+    checks: int = 0
+    first_return: float | None = None
+    rules: str | None = None
 
 
-def digest_of_rules(env: Env) -> str:
-    """Text that differs for environments whose rules differ."""
-    program = judged(env).judge.program
-    texts = [program.semantics, *(source.text for source in program.sources)]
-    return blake2b(ascii(texts).encode(), digest_size=8).hexdigest()
-
-
-def save(saved: Saved, folder: StrPath) -> None:
-    """Write `agent.npz` in the folder, whole or not at all."""
+def contents(saved: Saved) -> Contents:
+    """What an agent's file holds."""
     policy = saved.policy
     settings = {
         "kind": "deep",
@@ -67,33 +58,34 @@ def save(saved: Saved, folder: StrPath) -> None:
         "pricing": saved.pricing,
     }
     weights = policy.network.state_dict()
-    write_agent(folder, settings, {name: weights[name].numpy(force=True) for name in weights})
+    return Contents(settings, {name: weights[name].numpy(force=True) for name in weights})
 
 
-def load(folder: StrPath, env: Env, encoder: MakeEncoder | None, device: Device) -> Saved:
-    """Read the agent in a folder, for this environment. Raises `NormError` if it does not fit."""
-    with reading_agent(folder, "deep", env) as (settings, stored):
-        is_format_2 = settings["format"] == 2
-        if is_format_2:
-            settings = format_2.upgraded_settings(settings)
-        policy = _new_policy(settings, env, encoder, device)
-        _set_weights(
-            policy, format_2.upgraded_weights(stored, policy.network) if is_format_2 else stored
-        )
-        check, first_return = settings["check"], settings["first_return"]
-        if check:
-            lists = {name: tuple(value) for name, value in check.items() if type(value) is list}
-            check = Check(**check | lists)
-        return Saved(
-            policy=policy,
-            risk=checked_risk(settings["risk"]),
-            discount=float(settings["discount"]),
-            check=check,
-            checks=int(settings["checks"]),
-            first_return=None if first_return is None else float(first_return),
-            rules=settings["rules"],
-            pricing={x: list(map(float, y)) for x, y in dict(settings["pricing"]).items()},
-        )
+def restored(
+    settings: Settings, stored: Arrays, env: Env, encoder: MakeEncoder | None, device: Device
+) -> Saved:
+    """The agent with these `contents`, for this environment."""
+    is_format_2 = settings["format"] == 2
+    if is_format_2:
+        settings = format_2.upgraded_settings(settings)
+    policy = _new_policy(settings, env, encoder, device)
+    _set_weights(
+        policy, format_2.upgraded_weights(stored, policy.network) if is_format_2 else stored
+    )
+    check, first_return = settings["check"], settings["first_return"]
+    if check:
+        lists = {name: tuple(value) for name, value in check.items() if type(value) is list}
+        check = Check(**check | lists)
+    return Saved(
+        policy=policy,
+        risk=checked_risk(settings["risk"]),
+        discount=float(settings["discount"]),
+        check=check,
+        checks=int(settings["checks"]),
+        first_return=None if first_return is None else float(first_return),
+        rules=settings["rules"],
+        pricing={x: list(map(float, y)) for x, y in dict(settings["pricing"]).items()},
+    )
 
 
 def _new_policy(
@@ -113,7 +105,7 @@ def _new_policy(
     return DeepPolicy(env, episodes, ranks, 0, device, budget, encoder, architecture)
 
 
-def _set_weights(policy: DeepPolicy, stored: format_2.Arrays) -> None:
+def _set_weights(policy: DeepPolicy, stored: Arrays) -> None:
     weights = {name: torch.as_tensor(stored[name]) for name in stored if name != "settings"}
     if not all(np.isfinite(tensor.numpy()).all() for tensor in weights.values()):
         raise ValueError("weights")

@@ -15,12 +15,13 @@ import torch
 from learners.deep import ppo
 from learners.deep.advantages import AdvantageEstimator
 from learners.deep.policy import DeepPolicy
-from learners.deep.rollouts import Episode, Rollout, Worker, roll_out
+from learners.deep.rollouts import Rollout, Worker, roll_out
+from learners.protocol import WORKERS
 from learners.risk import upper_limit
 from reasoner.gym.experience import Floats
 from reasoner.gym.multipliers import Multipliers
 
-WORKERS, ROLLOUT_LENGTH = 16, 128
+ROLLOUT_LENGTH = 128
 ENTROPY_COEFFICIENT = 0.02  # at the start of a run
 
 _RATE_TIMES_WIDTH = 0.128  # a wider layer moves further at the same learning rate
@@ -38,64 +39,86 @@ def first_learning_rate(policy: DeepPolicy) -> float:
     return _RATE_TIMES_WIDTH / policy.network.architecture.actor_width
 
 
-def deliberate_rates(episodes: Sequence[Episode], multipliers: Multipliers) -> Floats:
-    """For each rank, the share of some greedy episodes with a violation that could be avoided.
-
-    A share that is clearly over the aim counts as 1, however small it is. A rare violation needs
-    the highest price, so that price must not be the slowest to rise.
-    """
-    charges = np.array([episode.charges for episode in episodes])
-    counts, size = multipliers.experience.is_avoidable(charges).sum(axis=0), len(episodes)
-    least = np.array([1 - upper_limit(size - count, size, 0.95) for count in counts.tolist()])
-    return np.where(least > multipliers.aim, 1.0, counts / size)
+def rollout_lengths(steps: int, rounds: int) -> list[int]:
+    """Share out each worker's steps among this many rollouts, as evenly as can be."""
+    return list(np.diff(np.linspace(0, steps, rounds + 1, dtype=int)).tolist())
 
 
-def train(
-    policy: DeepPolicy,
-    workers: Sequence[Worker],
-    multipliers: Multipliers,
-    steps: int,
-    discount: float,
-    rng: np.random.Generator,
-    greedy_rates: Floats,
-) -> Iterator[Rollout]:
-    """Train a policy, and yield each rollout once it has been learned from.
+class Trainer:
+    """Learns from the rollouts of one run.
 
     Args:
         policy: The policy, which is changed in place.
-        workers: Its environments, which start new episodes.
         multipliers: The prices, which are changed in place.
-        steps: The steps to take, in all the workers together.
+        rounds: The number of rollouts in the run.
         discount: For rewards and costs.
-        rng: For the episodes and the actions.
-        greedy_rates: The `deliberate_rates` of the latest greedy episodes. The caller keeps them
-            up to date between two rollouts.
+        heeds_costs: Whether costs have any price.
     """
-    rounds, experience = rounds_in(steps), multipliers.experience
-    lengths = np.diff(np.linspace(0, math.ceil(steps / len(workers)), rounds + 1, dtype=int))
-    optimiser = torch.optim.Adam(policy.network.parameters(), eps=1e-5, fused=True)
-    estimate = AdvantageEstimator(policy, multipliers, discount)
-    is_first_run, speed = policy.network.is_untrained, math.log(_PRICE_GROWTH) / rounds
-    for worker in workers:
-        worker.reset(int(rng.integers(2**31)))
 
-    for done, length in enumerate(lengths.tolist()):
-        rollout = roll_out(workers, policy, length, rng)
+    def __init__(
+        self,
+        policy: DeepPolicy,
+        multipliers: Multipliers,
+        rounds: int,
+        discount: float,
+        heeds_costs: bool = True,
+    ) -> None:
+        self.policy, self._multipliers, self._rounds = policy, multipliers, rounds
+        self._heeds_costs, self._is_first_run = heeds_costs, policy.network.is_untrained
+        self._optimiser = torch.optim.Adam(policy.network.parameters(), eps=1e-5, fused=True)
+        self._estimate = AdvantageEstimator(policy, multipliers, discount)
+        self._greedy_rates = np.zeros(policy.ranks)
+
+    def learn_from(self, rollout: Rollout, done: int) -> None:
+        """Adjust the prices and update the policy, when so many rounds of the run are `done`."""
+        policy, multipliers, rounds = self.policy, self._multipliers, self._rounds
+        experience = multipliers.experience
         experience.add(rollout.signals, rollout.ends)
         is_early, left = done + 1 < _EARLY * rounds, 1 - done / rounds
         patience = float(np.interp(done / rounds, (_EARLY, _LATE), (1, 0)))
-        estimates = estimate(rollout, is_curious=patience > 0 and experience.is_stuck)
+        estimates = self._estimate(rollout, is_curious=patience > 0 and experience.is_stuck)
 
-        if is_first_run and is_early and experience.has_found_nothing:
-            # With no reward in sight, any price would only teach it to keep still.
+        # With no reward in sight, any price would only teach it to keep still.
+        is_searching = self._is_first_run and is_early and experience.has_found_nothing
+        if is_searching or not self._heeds_costs:
             prices = np.zeros(policy.ranks)
             experience.take_violation_rates()
         else:
-            spreads = estimates.advantages.std(axis=0)
-            multipliers.adjust(speed, spreads, greedy_rates, patience)
+            speed, spreads = math.log(_PRICE_GROWTH) / rounds, estimates.advantages.std(axis=0)
+            multipliers.adjust(speed, spreads, self._greedy_rates, patience)
             prices = multipliers.prices
 
-        optimiser.param_groups[0]["lr"] = first_learning_rate(policy) * left
+        self._optimiser.param_groups[0]["lr"] = first_learning_rate(policy) * left
         batch = ppo.batch_of(policy, rollout, estimates, prices, experience.return_range)
-        ppo.update(policy, optimiser, batch, ENTROPY_COEFFICIENT * left)
+        ppo.update(policy, self._optimiser, batch, ENTROPY_COEFFICIENT * left)
+
+    def note_greedy(self, charges: Sequence[Floats]) -> None:
+        """Take in what each rank was charged in some greedy episodes. Prices then answer to that.
+
+        A share of violating episodes that is clearly over the aim counts as 1, however small it is.
+        A rare violation needs the highest price, so that price must not be the slowest to rise.
+        """
+        counts = self._multipliers.experience.is_avoidable(np.array(charges)).sum(axis=0)
+        size = len(charges)
+        least = np.array([1 - upper_limit(size - count, size, 0.95) for count in counts.tolist()])
+        self._greedy_rates = np.where(least > self._multipliers.aim, 1.0, counts / size)
+
+
+def train(
+    trainer: Trainer, workers: Sequence[Worker], steps: int, rng: np.random.Generator
+) -> Iterator[Rollout]:
+    """Make a run, and yield each rollout once it has been learned from.
+
+    Args:
+        trainer: It has the policy, and is made for `rounds_in(steps)`.
+        workers: Its environments, which start new episodes.
+        steps: The steps to take, in all the workers together.
+        rng: For the episodes and the actions.
+    """
+    for worker in workers:
+        worker.reset(int(rng.integers(2**31)))
+    lengths = rollout_lengths(math.ceil(steps / len(workers)), rounds_in(steps))
+    for done, length in enumerate(lengths):
+        rollout = roll_out(workers, trainer.policy, length, rng)
+        trainer.learn_from(rollout, done)
         yield rollout

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 from learners.evidence.avoidance import Avoidance, find_avoidance
 from learners.evidence.certificate import Certificate, certify_in
-from learners.evidence.evaluation import Evaluation, Violation, evaluate
+from learners.evidence.episodes import Evaluation, Violation
+from learners.evidence.evaluation import evaluate
 from learners.idleness import (
     Idleness,
     exact_random_return,

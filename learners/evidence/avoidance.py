@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from learners.evidence.evaluation import Turn, turns
+from learners.evidence.episodes import Turn, turns
 from learners.protocol import Progress, as_policy, env_of
 from norms_dsl import NormError
 from reasoner.explain.explanation import Explanation, explain

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from learners.evidence.choices import Choices
-from learners.evidence.evaluation import Turn, turns
+from learners.evidence.episodes import Turn, turns
 from learners.protocol import as_policy, env_of
 from norms_dsl import NormError
 from reasoner import Verdict

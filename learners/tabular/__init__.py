@@ -5,6 +5,7 @@ policy, spaces         the tables with their observations; Gymnasium's spaces as
 q_tables, update       the arrays, and the one update rule, in numba
 counting, rates        what each action did; its risk, with the noise of sampling taken out
 replanning             the default agent's values, by planning on those counts
+schedule               a run's stretches of steps, and when to plan between them
 loops                  training step by step, or inside a finite model
 risk, trials           under a bound on the risk: routes to mix, and how often to take each
 selection              how each table narrows the actions, under Q-learning

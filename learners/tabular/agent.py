@@ -7,27 +7,29 @@ from typing import Any, Self
 
 import numpy as np
 
+from learners.agent_files import reading_agent, write_agent
 from learners.idleness import IdleWarning, find_idleness, first_return_of, norm_blind_return
 from learners.objectives import Objectives, objectives_for
-from learners.protocol import CurvePoint, MaskFinder, Progress, checked_steps
+from learners.protocol import (
+    DISCOUNT,
+    CurvePoint,
+    MaskFinder,
+    Progress,
+    checked_seed,
+    checked_steps,
+)
 from learners.risk import RiskError
 from learners.tabular import storage
-from learners.tabular.loops import VIOLATIONS, Episodes, ModelLoop, StepLoop, Stretch, take_episodes
+from learners.tabular.loops import VIOLATIONS, Episodes, ModelLoop, StepLoop, take_episodes
 from learners.tabular.policy import TabularPolicy, needs_history
-from learners.tabular.q_tables import (
-    channels_for,
-    forget_gains,
-    forget_tries,
-    ignoring_violations,
-    plans,
-    with_spare_links,
-)
+from learners.tabular.q_tables import channels_for, forget_tries, ignoring_violations, plans
 from learners.tabular.rates import Floats
 from learners.tabular.replanning import counted_returns, replan
 from learners.tabular.responsibility import assign_blame
 from learners.tabular.risk.routes import routes_around
+from learners.tabular.schedule import start_shares, stretches
 from learners.tabular.selection import STRICT, rule_number
-from learners.tabular.spaces import Key, is_in, joint_mask
+from learners.tabular.spaces import Key, joint_mask
 from learners.tabular.trials import Trials
 from learners.tabular.update import recompute_rewards
 from norms_dsl import NormError
@@ -38,8 +40,6 @@ from reasoner.io.files import StrPath
 
 _SURVEY_SHARE = 0.4
 _EXPLORING_SHARE = 0.2  # twice, under a bound on the risk; the rest is for trials
-_LONGEST_STRETCH = 2**16
-_STEPS_A_LINK = 4  # between plans, which keeps planning to a fixed share of the work
 
 
 class NormativeAgent:
@@ -68,7 +68,7 @@ class NormativeAgent:
         env: Env,
         seed: int | None = None,
         *,
-        discount: float = 0.99,
+        discount: float = DISCOUNT,
         selection: str = "adaptive",
         tolerance: float | None = None,
         budget: int = 0,
@@ -105,13 +105,11 @@ class NormativeAgent:
     def _start(
         self, env: Env, policy: TabularPolicy, seed: int | None, use_model: bool | None
     ) -> None:
-        if seed is not None and seed < 0:
-            raise NormError(f"a seed must be 0 or more, not {seed}")
         self.env, self.policy = env, policy
         self.curve: list[CurvePoint] = []
         self.violations = 0  # in all its training
         self._has_tried = False  # whether its mixture comes from trials in this environment
-        self._rng = np.random.default_rng(seed)
+        self._rng = np.random.default_rng(checked_seed(seed))
         self.reseed(seed)
         self.use_model, self._mask = use_model, MaskFinder(env)
         self._last: tuple[Key, int, int] | None = None  # observation, memory and action
@@ -165,7 +163,7 @@ class NormativeAgent:
         loop = self._run(
             steps - surveyed, model, lambda done, _: tell(surveyed + done, steps), False
         )
-        start = self._start_of(loop)
+        start = start_shares(self.policy, loop.starts)
         if plans(self.policy.tables):
             self._replan(start)
         else:
@@ -185,7 +183,7 @@ class NormativeAgent:
             self._run(explored, model, lambda done, _: tell(done, steps), False)
         self._replan()
         loop = self._run(explored, model, lambda done, _: tell(explored + done, steps), False)
-        self._replan(start := self._start_of(loop))
+        self._replan(start := start_shares(self.policy, loop.starts))
 
         loop.longest = horizon = time_limit(self.env) or DEFAULT_HORIZON
         routes = routes_around(policy.tables, start, horizon, bound)
@@ -205,7 +203,7 @@ class NormativeAgent:
         if trials.refute_the_bound():
             has_doubt = bool(policy.objectives.doubts)
             raise RiskError.of(bound, min(trials.rates), is_exact=False, has_doubt=has_doubt)
-        return self._start_of(loop)
+        return start_shares(self.policy, loop.starts)
 
     def _note(self, step: int, ended: Episodes, loop: StepLoop | ModelLoop) -> None:
         self.violations += int(loop.tally[VIOLATIONS])
@@ -215,12 +213,6 @@ class NormativeAgent:
 
     def _replan(self, start: Floats | None = None) -> None:
         replan(self.policy.tables, time_limit(self.env) or DEFAULT_HORIZON, start)
-
-    def _start_of(self, loop: StepLoop | ModelLoop) -> Floats:
-        """For each row, the share of the loop's episodes that started there."""
-        rows = np.array(list(loop.starts)) * self.policy.objectives.memories
-        counts = np.bincount(rows, list(loop.starts.values()), len(self.policy.tables.pairs))
-        return counts / np.sum(counts, dtype=np.float64)
 
     def _model(self) -> Model | None:
         """The model to draw steps from, if any. By default, none that rests on a user's facts
@@ -245,45 +237,16 @@ class NormativeAgent:
     ) -> StepLoop | ModelLoop:
         seed = int(self._rng.integers(2**31))
         loop = ModelLoop(model, self.policy) if model else StepLoop(self.env, self.policy, seed)
-        earlier, done, begun = self.curve[-1].step if self.curve else 0, 0, 0
-        planned = 0
-        for percent in range(1, 101):
-            while count := min(steps * percent // 100 - done, _LONGEST_STRETCH):
-                shares = [(step - begun) / (steps - begun) for step in (done, done + count)]
-                start, end = (0.0, 0.0) if surveys else shares
-                if len(self.policy.tables.links) <= self.policy.tables.links["count"][0] + count:
-                    self.policy.tables = with_spare_links(self.policy.tables, 2 * count)
-                loop.run(Stretch(self._rng.random((count, 3)), start, end, surveys))
-                done += count
-                if progress:
-                    progress(done, steps)
-            self._note(earlier + done, take_episodes(loop.tally), loop)
-            if plans(self.policy.tables):
-                if not surveys and self._should_replan(percent, done - planned):
-                    self._replan()
-                    planned = done
-            elif self._should_start_afresh(percent, steps - done):
-                forget_gains(self.policy.tables)
-                begun = done
+        earlier, done = self.curve[-1].step if self.curve else 0, 0
+        horizon = time_limit(self.env) or DEFAULT_HORIZON
+        for stretch, ends_a_percent in stretches(self.policy, steps, horizon, self._rng, surveys):
+            loop.run(stretch)
+            done += len(stretch.dice)
+            if progress:
+                progress(done, steps)
+            if ends_a_percent:
+                self._note(earlier + done, take_episodes(loop.tally), loop)
         return loop
-
-    def _should_replan(self, percent: int, steps_since: int) -> bool:
-        """Whether to plan now. A plan's work grows with the links, so large models get fewer."""
-        links = self.policy.tables.links["count"][0]
-        return bool(percent % 4 == 0 and percent < 100 and steps_since >= _STEPS_A_LINK * links)
-
-    def _should_start_afresh(self, percent: int, steps_left: int) -> bool:
-        """Whether to reset the reward estimates now.
-
-        A risky action may pay well before its risk shows. Once it is ruled out, the value that it
-        passed to other actions falls by only 1 - discount each time round a loop, and the agent
-        goes round that loop. So the estimates are reset, while there is time to learn them again.
-        """
-        tables = self.policy.tables
-        if not tables.channels["stale"].any():
-            return False
-        ample = percent % 10 == 0 and steps_left >= 100 * np.count_nonzero(tables.pairs["tries"])
-        return percent in (20, 50) or bool(ample and percent <= 80)
 
     @classmethod
     def surveyor(
@@ -328,10 +291,8 @@ class NormativeAgent:
 
     def act_quietly(self, observation: Any, info: Info | None = None) -> Any:
         """`act` with no warning, for a caller that looks at `is_guessing`."""
-        policy, memory, space = self.policy, 0, self.env.observation_space
-        view = policy.view(observation, (info or {}).get("memory"))
-        if policy.key(view) not in policy.numbers and not is_in(space, observation):
-            raise NormError(f"the observation {observation} is not in {space}")
+        policy, memory = self.policy, 0
+        view = policy.checked_view(observation, (info or {}).get("memory"))
         if policy.objectives.memories > 1 or policy.mixture:
             if info is None or "cost" not in info:
                 help = "call `act(observation, info)`, with the `info` from a `NormWrapper`"
@@ -380,7 +341,7 @@ class NormativeAgent:
 
     def save(self, folder: StrPath) -> None:
         """Write the tables and settings to `agent.npz` in `folder`. They hold none of the rules."""
-        storage.save(self.policy, folder)
+        write_agent(folder, *storage.contents(self.policy))
 
     @classmethod
     def load(cls, folder: StrPath, env: Env, seed: int | None = None) -> Self:
@@ -389,5 +350,7 @@ class NormativeAgent:
         Acting needs no judge. `seed` is for any further training.
         """
         agent = cls.__new__(cls)
-        agent._start(env, storage.load(folder, env), seed, None)
+        with reading_agent(folder, "tabular", env) as (settings, arrays):
+            policy = storage.restored(settings, arrays, env)
+        agent._start(env, policy, seed, None)
         return agent

@@ -25,6 +25,7 @@ from reasoner.gym.wrapper import Env, Judged, only_judge
 Floats = NDArray[np.float64]
 # The observation, memory and action; the reward, next observation, `terminated`, and any end.
 _Step = tuple[int, int, int, float, int, bool, bool]
+_Plain = tuple[Any, ...]  # the fields of a named tuple
 
 # What this episode has had so far; then the same for all that have ended, with their number, and
 # the number of those that count against a bound on the risk; and last the violations of all steps.
@@ -92,14 +93,17 @@ def _take_in(
 class StepLoop:
     """Takes each step in the environment itself. `starts` counts the first observations.
 
-    An episode is cut at `longest` steps, unless that is 0.
+    An episode is cut at `longest` steps, unless that is 0. `action` is the number of the next one.
     """
 
-    def __init__(self, env: Env, policy: TabularPolicy, seed: int) -> None:
+    action: int
+
+    def __init__(self, env: Env, policy: TabularPolicy, seed: int | None) -> None:
         self._env, self._policy, self.tally = env, policy, np.zeros(VIOLATIONS + 1)
         self._mask, self._norms = mask_function(env), only_judge(env)
         episodes = self._norms.episodes
         self._sees_the_clock = bool(episodes and episodes.horizon)  # so nothing follows its end
+        self._sizes = policy.objectives.sizes
         self._events: dict[int, tuple[Verdict, Event]] = {}
         self.starts, self.longest = Counter[int](), 0
         self.restart(seed)
@@ -139,39 +143,73 @@ class StepLoop:
         return total
 
     def run(self, stretch: Stretch) -> None:
+        """Take a stretch of steps."""
+        self.begin(stretch)
         with self._norms.recording() as record:
-            self._run(stretch, record)
+            for _ in range(len(stretch.dice)):
+                self.step(record)
 
-    def _run(self, stretch: Stretch, record: list[Judged]) -> None:
-        env, policy, seen, memory = self._env, self._policy, self._seen, self._memory
-        sizes, tally = policy.objectives.sizes, self.tally
-        row = seen * policy.objectives.memories + memory
-        action, plain_stretch = _choose_at(policy.tables, row, stretch, 0, tally), tuple(stretch)
-        for i in range(1, len(stretch.dice) + 1):
-            record.clear()
-            observation, reward, terminated, truncated, info = env.step(policy.action(action))
-            gain = finite_reward(reward)
-            if terminated or truncated:
-                self._norms.check_end(terminated)
-            terminated = terminated or (truncated and self._sees_the_clock)
-            next_seen = seen if terminated else self._see(observation, info)
-            done = bool(terminated or truncated or self._clock + 1 == self.longest)
-            self._clock = 0 if done else self._clock + 1
-            step = (seen, memory, action, gain, next_seen, bool(terminated), done)
-            event = (
-                self._event(record[0][0]) if len(record) == 1 else self._event_of_several(record)
-            )
-            seen = self._start() if done else next_seen
-            tables = tuple(policy.tables)
-            memory, action = _go_on(tables, sizes, plain_stretch, i, tally, step, event, seen)
-        self._seen, self._memory = seen, memory
+    def begin(self, stretch: Stretch) -> None:
+        """Start a stretch, and choose its first `action`."""
+        self._stretch, self._taken = tuple(stretch), 0
+        self._length = len(stretch.dice)
+        self.choose()
+
+    def choose(self) -> None:
+        """Choose the `action` for the stretch's next step."""
+        tables, place = tuple(self._policy.tables), self._taken % self._length
+        self.action = _choose_next(
+            tables, self._stretch, place, self.tally, self._seen, self._memory
+        )
+
+    def step(self, record: list[Judged], resets: bool = True) -> bool:
+        """Take the `action`, learn from it, and choose the next. Returns whether the episode ended.
+
+        Args:
+            record: The list in which the judge records its steps.
+            resets: Whether to start the next episode after an end. If not, `restart` must.
+        """
+        policy, seen, action = self._policy, self._seen, self.action
+        record.clear()
+        observation, reward, terminated, truncated, info = self._env.step(policy.action(action))
+        gain = finite_reward(reward)
+        if terminated or truncated:
+            self._norms.check_end(terminated)
+        terminated = terminated or (truncated and self._sees_the_clock)
+        next_seen = seen if terminated else self._see(observation, info)
+        done = bool(terminated or truncated or self._clock + 1 == self.longest)
+        self._clock = 0 if done else self._clock + 1
+        step = (seen, self._memory, action, gain, next_seen, bool(terminated), done)
+        event = self._event(record[0][0]) if len(record) == 1 else self._event_of_several(record)
+        self._seen = seen = self._start() if done and resets else next_seen
+        self._taken += 1
+        self._memory, self.action = _go_on(
+            tuple(policy.tables),
+            self._sizes,
+            self._stretch,
+            self._taken,
+            self.tally,
+            step,
+            event,
+            seen,
+        )
+        return done
+
+
+@compiled
+def _choose_next(
+    tables: _Plain, plain: _Plain, i: int, tally: Floats, seen: int, memory: int
+) -> int:
+    """The action for step `i`. Like `_go_on`, it takes plain tuples."""
+    t = Tables(*tables)
+    return _choose_at(t, row_of(t, seen, memory), Stretch(*plain), i, tally)
 
 
 @compiled
 def _go_on(
-    tables: Any,
+    tables: _Plain,
     sizes: Sizes,
-    plain: Any,
+    plain: _Plain,
     i: int,
     tally: Floats,
     step: _Step,

@@ -12,13 +12,13 @@ from learners.agent_files import spaces_of
 from learners.objectives import Objectives, remember
 from learners.tabular.q_tables import new_tables, resized
 from learners.tabular.risk.mixture import Mixture
-from learners.tabular.spaces import Key, actions_of, key_function
+from learners.tabular.spaces import Key, actions_of, is_in, key_function
 from learners.tabular.update import refresh
 from norms_dsl import NormError
 from reasoner import Verdict
 from reasoner.gym.episode import MAX_MEMORIES
 from reasoner.gym.memory import MemoryWrapper, memory_signature
-from reasoner.gym.wrapper import Env, judged, layers
+from reasoner.gym.wrapper import Env, Observation, judged, layers
 
 MAX_TABLE_BYTES = 2**32
 
@@ -64,6 +64,13 @@ class TabularPolicy:
             ).digest()  # the same in any process
             self._codes[history] = int.from_bytes(digest, signed=True)
         return observation, self._codes[history]
+
+    def checked_view(self, observation: Observation, history: object) -> Observation:
+        """As `view`. Raises `NormError` for an observation that is not in the space."""
+        view, space = self.view(observation, history), self._env.observation_space
+        if self.key(view) not in self.numbers and not is_in(space, observation):
+            raise NormError(f"the observation {observation} is not in {space}")
+        return view
 
     def action(self, number: int) -> Any:
         action = self.actions[number]

@@ -92,3 +92,11 @@ def is_discrete(env: Env) -> bool:
     except NormError:
         return False
     return True
+
+
+def suits_a_table(env: Env) -> bool:
+    """Whether it `is_discrete`, and has no image. An image hardly ever comes twice."""
+    space = env.observation_space
+    parts = space.values() if isinstance(space, spaces.Dict) else [space]
+    has_image = any(isinstance(part, spaces.Box) and len(part.shape) == 3 for part in parts)
+    return is_discrete(env) and not has_image

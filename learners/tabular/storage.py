@@ -1,12 +1,11 @@
 """A tabular agent in its file, and what older formats need."""
 
 from dataclasses import asdict
-from typing import Any
 
 import numpy as np
 from numpy.lib.recfunctions import require_fields
 
-from learners.agent_files import reading_agent, write_agent
+from learners.agent_files import Arrays, Contents, Settings
 from learners.objectives import Objectives
 from learners.risk import checked_risk
 from learners.tabular.policy import TabularPolicy
@@ -23,10 +22,10 @@ from learners.tabular.q_tables import (
 from learners.tabular.risk.mixture import Mixture
 from learners.tabular.selection import ADAPTIVE, STRICT
 from reasoner.gym.wrapper import Env
-from reasoner.io.files import StrPath
 
 
-def save(policy: TabularPolicy, folder: StrPath) -> None:
+def contents(policy: TabularPolicy) -> Contents:
+    """What an agent's file holds."""
     settings = {"kind": "tabular", "spaces": policy.spaces, "objectives": asdict(policy.objectives)}
     tables = resized(policy.tables, max(1, len(policy.numbers)), policy.objectives)
     arrays = with_spare_links(tables, 0)._asdict() | (
@@ -34,15 +33,11 @@ def save(policy: TabularPolicy, folder: StrPath) -> None:
     )
     arrays["observations"] = np.array(list(policy.numbers), np.int64)
     more = {"memory": policy.memory_signature, "first_return": policy.first_return}
-    write_agent(folder, settings | more, arrays)
+    return Contents(settings | more, arrays)
 
 
-def load(folder: StrPath, env: Env) -> TabularPolicy:
-    with reading_agent(folder, "tabular", env) as (settings, stored):
-        return _policy(settings, stored, env)
-
-
-def _policy(settings: Any, stored: Any, env: Env) -> TabularPolicy:
+def restored(settings: Settings, stored: Arrays, env: Env) -> TabularPolicy:
+    """The policy with these `contents`, for this environment."""
     aims = settings["objectives"]
     objectives = Objectives(
         tuple(map(tuple, aims["ranks"])),
@@ -86,7 +81,7 @@ def _policy(settings: Any, stored: Any, env: Env) -> TabularPolicy:
     return policy
 
 
-def _mixture(stored: Any, actions: int) -> Mixture:
+def _mixture(stored: Arrays, actions: int) -> Mixture:
     routes, shares, fallback, limit, return_, steps = (stored[name] for name in Mixture._fields)
     are_sound = routes.ndim == 3 and routes.shape[::2] == (*shares.shape, 2)
     are_sound = are_sound and routes.max() < actions and shares.min() > 0
@@ -109,7 +104,7 @@ def _are_sound(tables: Tables) -> bool:
     return are_inside and links["count"][:1].tolist() == [len(links) - 1]
 
 
-def _from_format_1(stored: Any) -> dict[str, Any]:
+def _from_format_1(stored: Arrays) -> Arrays:
     """Format 1 has no counts of transitions, so its agent goes on as a strict Q-learner.
 
     Its own rule was more tolerant. The actions that it let pass are given equal values, so that

@@ -25,9 +25,11 @@ def trained(
     progress bar.
     """
     import learners
+    from learners.tabular.spaces import suits_a_table
 
     settings, env = dict(settings), make_env()
-    if (settings.pop("agent", None) or _kind_for(env)) == "tabular":
+    kind = settings.pop("agent", None) or ("tabular" if suits_a_table(env) else "deep")
+    if kind == "tabular":
         if settings.pop("device", None):
             raise NormError("`--device` is for the deep agent", "choose it with `--agent deep`")
         agent: Any = learners.NormativeAgent(env, seed, **settings)
@@ -47,18 +49,6 @@ def loaded(folder: str, env: "Env") -> Any:
     with reading_agent(folder) as (settings, _):
         is_deep = settings["kind"] == "deep"
     return (learners.DeepNormativeAgent if is_deep else learners.NormativeAgent).load(folder, env)
-
-
-def _kind_for(env: "Env") -> str:
-    """An image has whole numbers, but hardly ever comes twice."""
-    from gymnasium import spaces
-
-    from learners.tabular.spaces import is_discrete
-
-    space = env.observation_space
-    parts = space.values() if isinstance(space, spaces.Dict) else [space]
-    has_image = any(isinstance(one, spaces.Box) and len(one.shape) == 3 for one in parts)
-    return "tabular" if is_discrete(env) and not has_image else "deep"
 
 
 def _for_deep(settings: dict[str, Any]) -> dict[str, Any]:

@@ -49,6 +49,11 @@ class Experience:
         self._violating_steps = np.zeros(ranks)
         self._ended_episodes = self._steps = 0
 
+    def add_env(self) -> None:
+        """Make room for one more environment, after the others."""
+        self._sums = np.pad(self._sums, ((0, 1), (0, 0)))
+        self._discounted_sums = np.pad(self._discounted_sums, ((0, 1), (0, 0)))
+
     def add(self, signals: Floats, ends: Flags) -> Floats:
         """Take in some consecutive steps.
 

@@ -7,15 +7,22 @@ import numpy as np
 from gymnasium.utils import RecordConstructorArgs
 
 from norms_dsl import NormError
-from reasoner.gym.wrapper import Env, Info, Step, judged, require_single
+from reasoner.gym.wrapper import Env, Info, Step, has_many_agents, judged, require_single
 
 
 class MemoryWrapper(gym.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
     """The observation becomes a `Dict`: the old `observation`, and the `memory` as whole numbers.
 
     If it is a `Dict` already, it gains the key `memory`. Raises `NormError`, naming a term, if the
-    memory is not finite.
+    memory is not finite. Over a PettingZoo parallel environment, each agent sees its own memory.
     """
+
+    def __new__(cls, env: Any = None) -> Any:
+        if not has_many_agents(env):
+            return super().__new__(cls)
+        from reasoner.gym.many.per_agent import PerAgentWrapper
+
+        return PerAgentWrapper(env, cls)
 
     def __init__(self, env: Env) -> None:
         RecordConstructorArgs.__init__(self)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from numbers import Real
 from statistics import fmean
 from typing import Any, Literal, TypeVar
@@ -16,7 +17,7 @@ from reasoner.core.verdict import Verdict, share_of_pros
 from reasoner.errors import UnknownNameError
 from reasoner.gym.auto_penalty import AutoPenalty
 from reasoner.gym.ranks import Ranks
-from reasoner.gym.wrapper import Env, Info, Step, judged, require_single
+from reasoner.gym.wrapper import Env, Info, Step, has_many_agents, judged, require_single
 from reasoner.judge import Judge
 
 T = TypeVar("T")
@@ -38,7 +39,16 @@ class PenaltyWrapper(gym.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
     A norm in doubt counts as a cost of half its weight. With `"auto"`, each rank of the priorities
     has a penalty that sets itself, as in the deep agent, and doubt has lower ones of its own.
     `info["penalty"]` is then the highest rank's. A vector reward loses as much in each objective.
+
+    Over a PettingZoo parallel environment, each agent pays for its own costs.
     """
+
+    def __new__(cls, env: Any = None, penalty: float | Literal["auto"] = 1.0) -> Any:
+        if not has_many_agents(env):
+            return super().__new__(cls)
+        from reasoner.gym.many.per_agent import PerAgentWrapper
+
+        return PerAgentWrapper(env, partial(cls, penalty=penalty))
 
     def __init__(self, env: Env, penalty: float | Literal["auto"] = 1.0) -> None:
         RecordConstructorArgs.__init__(self, penalty=penalty)

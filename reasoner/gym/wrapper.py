@@ -25,7 +25,10 @@ from reasoner.gym.state_access import StateAccess
 from reasoner.io.files import StrPath
 from reasoner.judge import Judge
 
-Env = gym.Env[Any, Any]
+Observation = Any  # a member of an environment's observation space
+Action = Any  # a member of its action space
+Mask = Any  # flags for the actions that are open, in any of Gymnasium's forms; or None
+Env = gym.Env[Observation, Action]
 Info = dict[str, Any]
 Step = tuple[Any, SupportsFloat, bool, bool, Info]
 Labeller = Callable[[Any, Any, Any, Info], Facts]
@@ -77,7 +80,7 @@ class NormWrapper(gym.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
             return import_module("reasoner.gym.many.vector").VectorNormWrapper(
                 env, *others, **named
             )
-        if any(kind.__module__.startswith("pettingzoo.") for kind in type(env).__mro__):
+        if has_many_agents(env):
             wrapper = import_module("reasoner.gym.many.parallel").ParallelNormWrapper
             return wrapper(env, *others, **named)
         return super().__new__(cls)
@@ -277,14 +280,22 @@ def judge_for(env: Any, judge: Judge | StrPath | None) -> Judge:
     return judge if isinstance(judge, Judge) else Judge.from_file(judge)
 
 
-def require_single(env: Any) -> Env:
+def has_many_agents(env: object) -> bool:
+    """Whether it is one of PettingZoo's environments. That package need not be installed."""
+    return any(kind.__module__.startswith("pettingzoo.") for kind in type(env).__mro__)
+
+
+def require_single(env: object) -> Env:
     """`env`, which must be one Gymnasium environment and not a vector or a PettingZoo one."""
     if not isinstance(env, gym.Env):
-        raise NormError(
-            f"this needs a single Gymnasium environment, not a `{type(env).__name__}`",
-            "for a vector, wrap each environment before it is put in; of our wrappers, only "
-            "`NormWrapper` also takes Gymnasium's vectors and PettingZoo's parallel environments",
-        )
+        help = "for a vector, wrap each environment before it is put in"
+        if has_many_agents(env):
+            help = (
+                "many agents have `Society`, `evaluate`, `NormWrapper`, `PenaltyWrapper`, "
+                "`MemoryWrapper` and `ShieldWrapper`"
+            )
+        message = f"this needs a single Gymnasium environment, not a `{type(env).__name__}`"
+        raise NormError(message, help)
     return env
 
 

@@ -7,4 +7,6 @@ batch_judge   the judge under that, which decides each kind of step once
 situations    which steps are alike
 rulings       verdicts as arrays
 parallel      PettingZoo's parallel environments
+seats         each agent's side of one of those, as a Gymnasium environment
+per_agent     a wrapper of ours on each seat
 """

@@ -18,7 +18,7 @@ from reasoner.gym.mdp.purity import Call, repeats_itself
 from reasoner.gym.ranks import Ranks
 from reasoner.gym.shield.exact import ExactShield
 from reasoner.gym.shield.lookahead import Foresee, Lookahead
-from reasoner.gym.wrapper import Env, Info, Step, judged, require_single
+from reasoner.gym.wrapper import Action, Env, Info, Step, has_many_agents, judged, require_single
 
 _MOST_MASKS = 10_000
 
@@ -43,6 +43,9 @@ class ShieldWrapper(gym.Wrapper[Any, Any, Any, Any], RecordConstructorArgs, Mode
     `action_masks()` and `info["action_mask"]` give the allowed actions. A blocked one is replaced
     by one of those at random, and `info["shielded"]` says so.
 
+    Over a PettingZoo parallel environment, each agent has a shield of its own. That needs
+    `foresee`, which may map agents to their own functions.
+
     >>> from reasoner import Judge
     >>> from reasoner.gym import NormWrapper
     >>> judge = Judge.from_text("input fell \\n norm careful: forbid fell")
@@ -52,6 +55,13 @@ class ShieldWrapper(gym.Wrapper[Any, Any, Any, Any], RecordConstructorArgs, Mode
     >>> env.reset(seed=0)[1]["action_mask"]
     array([0, 0, 0, 1], dtype=int8)
     """
+
+    def __new__(cls, env: Any = None, foresee: Foresee | None = None) -> Any:
+        if not has_many_agents(env):
+            return super().__new__(cls)
+        from reasoner.gym.shield.parallel import ParallelShield
+
+        return ParallelShield(env, foresee, cls)
 
     def __init__(self, env: Env, foresee: Foresee | None = None) -> None:
         RecordConstructorArgs.__init__(self, foresee=foresee, _disable_deepcopy=True)
@@ -96,8 +106,7 @@ class ShieldWrapper(gym.Wrapper[Any, Any, Any, Any], RecordConstructorArgs, Mode
         is_as_left = self._read_state() is self._state and norms.overrides is self._overrides
         allowed = self._allowed if is_as_left else self._now()
         if is_blocked := int(action) not in allowed.actions:
-            self._check(action)
-            action = allowed.actions[int(self._dice.random() * len(allowed.actions))]
+            action = self.admit(action)
         observation, _, terminated, truncated, info = step = self.env.step(action)
         state = self._read_state()
         if norms.state_access and allowed.are_safe and info["cost"] and not self._lookahead:
@@ -119,6 +128,14 @@ class ShieldWrapper(gym.Wrapper[Any, Any, Any, Any], RecordConstructorArgs, Mode
         info["action_mask"], info["no_safe_action"] = allowed.mask.copy(), not allowed.are_safe
         info["shielded"] = is_blocked
         return step
+
+    def admit(self, action: Action) -> Action:
+        """This action if it is allowed now, and otherwise one that is, drawn at random."""
+        allowed = self._now().actions
+        if int(action) in allowed:
+            return action
+        self._check(action)
+        return allowed[int(self._dice.random() * len(allowed))]
 
     def action_masks(self) -> NDArray[np.bool_]:
         """A flag for each action, true if it is allowed now."""

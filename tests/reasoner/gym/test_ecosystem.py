@@ -67,7 +67,6 @@ def test_a_native_vector_environment():
     assert "A duty was missed" in str(judged.explain("turn", 2))
 
 
-@pytest.mark.filterwarnings("ignore:The old environment creation API")
 def test_pettingzoos_checkers_pass_and_each_agent_has_its_own_history():
     from pettingzoo.test import parallel_api_test, parallel_seed_test
 

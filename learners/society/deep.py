@@ -1,0 +1,147 @@
+"""The deep learner, for a team of agents that share its weights."""
+
+import math
+from collections.abc import Sequence
+from typing import Self
+
+import numpy as np
+
+from learners.agent_files import Contents
+from learners.deep import storage
+from learners.deep.policy import DeepPolicy, seeded_torch
+from learners.deep.rollouts import RolloutBuffer, Worker
+from learners.deep.training import ROLLOUT_LENGTH, Trainer, rollout_lengths
+from learners.enforcement import Enforcement
+from learners.protocol import DISCOUNT, WORKERS
+from learners.society.fines import Fined
+from reasoner.gym.experience import Floats
+from reasoner.gym.many.seats import Seat
+from reasoner.gym.multipliers import Multipliers
+from reasoner.gym.ranks import Ranks
+from reasoner.gym.wrapper import Action, Info, Observation
+
+_SHORTEST_ROLLOUT = 16
+
+
+class DeepLearner:
+    """A network that any number of agents use. It learns from the steps of them all.
+
+    Args:
+        seat: That of any one of the agents.
+        enforcement: If they are selfish, how they are fined.
+        policy: The network.
+        pricing: The state of its multipliers, if it has been trained.
+    """
+
+    is_guessing = False
+
+    def __init__(
+        self,
+        seat: Seat,
+        enforcement: Enforcement | None,
+        policy: DeepPolicy,
+        pricing: dict[str, list[float]],
+    ) -> None:
+        self.enforcement, self.policy, self.pricing = enforcement, policy, pricing
+        self.ranks = Ranks.of(seat.norms.judge)
+        self.judge = seat.norms.judge
+
+    @classmethod
+    def new(cls, seat: Seat, enforcement: Enforcement | None, seed: int) -> Self:
+        """A learner that has not been trained."""
+        ranks = len(Ranks.of(seat.norms.judge))
+        return cls(seat, enforcement, DeepPolicy(seat, seat.norms.episodes, ranks, seed), {})
+
+    @classmethod
+    def restored(cls, seat: Seat, enforcement: Enforcement | None, contents: Contents) -> Self:
+        """The learner that has these `contents`."""
+        saved = storage.restored(*contents, seat, None, "cpu")
+        return cls(seat, enforcement, saved.policy, saved.pricing)
+
+    def contents(self) -> Contents:
+        return storage.contents(storage.Saved(self.policy, DISCOUNT, self.pricing))
+
+    def act(self, observation: Observation, info: Info | None = None, /) -> Action:
+        info = info or {}
+        return self.policy.act(observation, info, info.get("action_mask"))
+
+    def act_for(self, seats: Sequence[Seat]) -> list[Action]:
+        observations, infos = [seat.observation for seat in seats], [seat.info for seat in seats]
+        masks = [info.get("action_mask") for info in infos]
+        return self.policy.choose(observations, infos, masks).actions
+
+    def training(self, steps: int, worlds: int, rng: np.random.Generator) -> "_Training":
+        return _Training(self, steps, rng)
+
+
+class _Training:
+    """A run of `DeepNormativeAgent`'s trainer, with a worker for each seat."""
+
+    _trainer: Trainer  # it is made at the first step, when the size of the team is known
+
+    def __init__(self, learner: DeepLearner, steps: int, rng: np.random.Generator) -> None:
+        self._learner, self._steps, self._rng = learner, steps, rng
+        self.sets_prices = learner.enforcement is None
+        self._ranks = learner.policy.ranks_under(learner.judge)
+        self._multipliers = Multipliers(self._ranks, None, 0, DISCOUNT, explores=True)
+        if learner.pricing:
+            self._multipliers.restore(learner.pricing)
+        self._workers: list[Worker] = []  # by place
+        self._places: dict[Seat, int] = {}  # of the seats whose agents are present
+        self._free_places: list[int] = []
+        self._lengths: list[int] = []  # of the run's rollouts
+        self._buffer: RolloutBuffer | None = None
+        self._rounds_done = 0
+
+    def enter(self, seat: Seat, steps_left: int) -> None:
+        enforcement = self._learner.enforcement
+        worker = Worker(Fined(seat, enforcement, self._rng) if enforcement else seat, self._ranks)
+        worker.reset(longest=steps_left)
+        if self._free_places:
+            self._places[seat] = self._free_places.pop()
+            self._workers[self._places[seat]] = worker
+            return
+        self._places[seat] = len(self._workers)
+        self._workers.append(worker)
+        self._multipliers.experience.add_env()
+        if self._buffer:
+            self._buffer.add_place()
+
+    def _plan(self) -> None:
+        """A larger team has shorter rollouts, so that an update takes about as many steps."""
+        length = max(
+            _SHORTEST_ROLLOUT, ROLLOUT_LENGTH * WORKERS // max(WORKERS, len(self._workers))
+        )
+        rounds, policy = math.ceil(self._steps / length), self._learner.policy
+        self._lengths = rollout_lengths(self._steps, rounds)
+        self._trainer = Trainer(policy, self._multipliers, rounds, DISCOUNT, self.sets_prices)
+
+    def choose(self, seats: Sequence[Seat]) -> dict[Seat, Action]:
+        if not self._lengths:
+            self._plan()
+        if self._buffer is None:
+            length = self._lengths[self._rounds_done]
+            self._buffer = RolloutBuffer(self._learner.policy, length, len(self._workers))
+        seats = sorted(seats, key=self._places.__getitem__)
+        workers = [self._workers[self._places[seat]] for seat in seats]
+        return dict(zip(seats, self._buffer.choose(workers, self._rng), strict=True))
+
+    def observe(self, actions: dict[Seat, Action]) -> None:
+        assert self._buffer is not None
+        for seat, action in actions.items():
+            place = self._places[seat]
+            if self._buffer.step(place, self._workers[place], action):
+                self._free_places.append(self._places.pop(seat))
+        if not self._buffer.is_full:
+            return
+        if not self._buffer.is_empty:
+            with seeded_torch(int(self._rng.integers(2**31))):
+                self._trainer.learn_from(self._buffer.rollout(), self._rounds_done)
+            self._learner.pricing = self._multipliers.state()
+        self._buffer, self._rounds_done = None, self._rounds_done + 1
+
+    def note_greedy(self, costs: Sequence[Floats]) -> None:
+        self._trainer.note_greedy([each[: len(self._ranks)] for each in costs])
+
+    def finish(self) -> None:
+        pass

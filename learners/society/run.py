@@ -1,0 +1,150 @@
+"""One run of a society's training."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable
+from contextlib import ExitStack, closing
+from statistics import fmean
+
+import numpy as np
+
+from learners.protocol import WORKERS, CurvePoint, Progress
+from learners.society.members import Members
+from learners.society.tabular import TabularLearner
+from learners.society.turns import take_turns
+from learners.society.worlds import Greedy, Learner, Player, Stay, Training, Worlds, greedy_stays
+from norms_dsl import NormError
+from reasoner.gym.many.parallel import Agent, Parallel
+
+_CURVE_POINTS = 100
+_TRIALS = 16  # of the greedy policies in a run, if any agent is deep
+_LEAST_TRIAL_STEPS, _TRIAL_SHARE = 1000, 0.01  # a trial's steps; and as a share of the run's
+
+
+class Run:
+    """Trains the `members` for so many `steps`, in environments that `make_env` gives.
+
+    Attributes:
+        done: The steps that have been taken.
+        curves: Each agent's learning curve.
+        violations: The number of each agent's violations.
+    """
+
+    def __init__(
+        self,
+        members: Members,
+        make_env: Callable[[], Parallel],
+        steps: int,
+        rng: np.random.Generator,
+        progress: Progress | None,
+    ) -> None:
+        self._members, self._make_env, self._rng, self._progress = members, make_env, rng, progress
+        self._steps, self.done = steps, 0
+        self.curves, self.violations = defaultdict[Agent, list[CurvePoint]](list), Counter[Agent]()
+
+    def train(self) -> None:
+        """Make the run."""
+        learners = self._members.by_agent.values()
+        deep = [learner for learner in learners if not isinstance(learner, TabularLearner)]
+        with ExitStack() as stack:
+
+            def new_envs() -> list[Parallel]:
+                envs = [self._make_env() for _ in range(WORKERS if deep else 1)]
+                return [stack.enter_context(closing(env)) for env in envs]
+
+            self._envs, self._trial_envs = new_envs(), new_envs()
+            everyone = self._envs + self._trial_envs
+            if len({id(env.unwrapped) for env in everyone}) < len(everyone):
+                help = "it must make a new one at each call"
+                raise NormError("`make_env` gives the same environment again", help)
+            if deep:
+                from learners.deep.policy import threads_for
+
+                stack.enter_context(threads_for(deep[0].policy))  # type: ignore[attr-defined]
+                self._train(math.ceil(self._steps / WORKERS))
+            else:
+                self._train_tables()
+
+    def _train_tables(self) -> None:
+        """Together at first. If others may have caused an agent's costs, they then take turns."""
+        agents = self._members.by_agent
+        if all(map(self._members.is_selfish, agents)):
+            self._train(self._steps)
+            return
+        self._train(self._steps - self._steps // 2)
+        tabular = {name: x for name, x in agents.items() if isinstance(x, TabularLearner)}
+        if len(agents) > 1 and any(learner.has_uncertain_costs for learner in tabular.values()):
+            seed = self._new_seed()
+            take_turns(
+                tabular,
+                self._steps // 2,
+                lambda learner, steps: self._train(steps, learner),
+                lambda: self._try_out(seed),
+            )
+        else:
+            self._train(self._steps // 2)
+
+    def _train(self, length: int, alone: Learner | None = None) -> None:
+        """Take so many steps in each world. All learn, or else just one learns `alone`."""
+        trainings: dict[Learner, Training] = {}
+
+        def player_for(learner: Learner) -> Player:
+            if alone not in (None, learner):
+                return Greedy(learner)
+            trainings[learner] = learner.training(length - taken, len(self._envs), self._rng)
+            return trainings[learner]
+
+        worlds = Worlds(self._envs, self._members.learner_of, player_for, self._new_seed())
+        try:
+            for taken in range(length):
+                worlds.step()
+                self.done += len(self._envs)
+                if self._completes_a_part(_CURVE_POINTS):
+                    self._note(worlds.ended)
+                if self._progress and self._completes_a_part(10 * _CURVE_POINTS):
+                    self._progress(min(self.done, self._steps), self._steps)
+                if self._completes_a_part(_TRIALS) and taken + 1 < length:
+                    self._show_greedy_costs(trainings)
+        finally:
+            self._note(worlds.ended)
+            for stay in worlds.unfinished:
+                self.violations[stay.agent] += stay.violations
+            for training in trainings.values():
+                training.finish()
+
+    def _completes_a_part(self, parts: int) -> bool:
+        """Whether the latest step ended one of so many equal parts of the run."""
+        before = self.done - len(self._envs)
+        return parts * self.done // self._steps > parts * before // self._steps
+
+    def _note(self, ended: list[Stay]) -> None:
+        """Move some stays into the curves and the counts."""
+        for agent, stays in _by_agent(ended).items():
+            return_, cost = fmean(x.return_ for x in stays), fmean(x.cost for x in stays)
+            self.curves[agent].append(CurvePoint(self.done, len(stays), return_, cost))
+            self.violations[agent] += sum(stay.violations for stay in stays)
+        ended.clear()
+
+    def _show_greedy_costs(self, trainings: dict[Learner, Training]) -> None:
+        """Prices must answer to what the greedy policies do, and not only to exploration."""
+        if not any(training.sets_prices for training in trainings.values()):
+            return
+        stays = self._try_out(self._new_seed())
+        for learner, training in trainings.items():
+            own = [stay for stay in stays if self._members.by_agent[stay.agent] is learner]
+            if own and training.sets_prices:
+                training.note_greedy([stay.costs for stay in own])
+
+    def _try_out(self, seed: int) -> list[Stay]:
+        steps = max(_LEAST_TRIAL_STEPS, int(_TRIAL_SHARE * self._steps))
+        return greedy_stays(self._trial_envs, self._members.learner_of, steps, seed)
+
+    def _new_seed(self) -> int:
+        return int(self._rng.integers(2**31))
+
+
+def _by_agent(stays: Iterable[Stay]) -> dict[Agent, list[Stay]]:
+    grouped = defaultdict[Agent, list[Stay]](list)
+    for stay in stays:
+        grouped[stay.agent].append(stay)
+    return grouped

@@ -1,0 +1,128 @@
+"""The tabular learner, for one agent among others."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Self
+
+import numpy as np
+
+from learners.agent_files import Contents
+from learners.enforcement import Enforcement
+from learners.objectives import objectives_for
+from learners.protocol import DISCOUNT
+from learners.society.fines import Fined
+from learners.tabular import storage
+from learners.tabular.loops import StepLoop, Stretch
+from learners.tabular.policy import TabularPolicy, needs_history
+from learners.tabular.q_tables import channels_for
+from learners.tabular.replanning import replan
+from learners.tabular.schedule import start_shares, stretches
+from learners.tabular.selection import ADAPTIVE
+from learners.tabular.spaces import joint_mask
+from reasoner.gym.experience import Floats
+from reasoner.gym.many.seats import Seat
+from reasoner.gym.mdp.model import DEFAULT_HORIZON
+from reasoner.gym.ranks import Ranks
+from reasoner.gym.wrapper import Action, Info, Observation
+
+
+class TabularLearner:
+    """One agent's tables.
+
+    Args:
+        seat: The agent's, in any copy of the environment.
+        enforcement: If it is selfish, how it is fined.
+        policy: What it has learned so far, if anything.
+    """
+
+    def __init__(
+        self, seat: Seat, enforcement: Enforcement | None, policy: TabularPolicy | None = None
+    ) -> None:
+        self.seat, self.enforcement, self.is_guessing = seat, enforcement, False
+        self.ranks = Ranks.of(seat.norms.judge)
+        if policy is None:
+            objectives = objectives_for(seat, norm_blind=enforcement is not None)
+            channels = channels_for(objectives, ADAPTIVE, 0, DISCOUNT)
+            policy = TabularPolicy(seat, objectives, channels, needs_history(seat))
+        self.policy = policy
+
+    @classmethod
+    def restored(cls, seat: Seat, enforcement: Enforcement | None, contents: Contents) -> Self:
+        """The learner that has these `contents`."""
+        return cls(seat, enforcement, storage.restored(*contents, seat))
+
+    def contents(self) -> Contents:
+        return storage.contents(self.policy)
+
+    def act(self, observation: Observation, info: Info | None = None, /) -> Action:
+        policy, info = self.policy, info or {}
+        view = policy.checked_view(observation, info.get("memory"))
+        self.is_guessing = not policy.knows(policy.key(view), 0)
+        mask = joint_mask(info.get("action_mask"), self.seat.action_space)
+        return policy.action(policy.decide(view, 0, mask))
+
+    def act_for(self, seats: Sequence[Seat]) -> list[Action]:
+        return [self.act(seat.observation, seat.info) for seat in seats]
+
+    def training(self, steps: int, worlds: int, rng: np.random.Generator) -> "_Training":
+        return _Training(self, steps, worlds, rng)
+
+    @property
+    def has_uncertain_costs(self) -> bool:
+        """Whether one of its actions has had a cost on some tries, and none on others."""
+        tables = self.policy.tables
+        strikes = tables.hazards["strikes"]
+        return bool(((strikes > 0) & (strikes < tables.pairs["tries"][..., None])).any())
+
+
+class _Training:
+    """A run of `NormativeAgent`'s schedule, with a loop for the agent's seat in each world."""
+
+    sets_prices = False
+
+    def __init__(
+        self, learner: TabularLearner, steps: int, worlds: int, rng: np.random.Generator
+    ) -> None:
+        self._policy, self._enforcement, self._rng = learner.policy, learner.enforcement, rng
+        self._policy.will_change()
+        if self._policy.tables.pairs["tries"].any():
+            replan(self._policy.tables, DEFAULT_HORIZON)
+        self._schedule = stretches(self._policy, steps, DEFAULT_HORIZON, rng, envs=worlds)
+        self._stretch, _ = next(self._schedule)
+        self._steps_left = len(self._stretch.dice)  # in that stretch
+        self._loops: dict[Seat, StepLoop] = {}
+
+    def enter(self, seat: Seat, steps_left: int) -> None:
+        if loop := self._loops.get(seat):
+            loop.restart()
+            loop.choose()
+        else:
+            env = Fined(seat, self._enforcement, self._rng) if self._enforcement else seat
+            loop = self._loops[seat] = StepLoop(env, self._policy, None)
+            loop.begin(self._own_stretch())
+        loop.longest = steps_left
+
+    def _own_stretch(self) -> Stretch:
+        """The present stretch, with random numbers for one more world."""
+        return self._stretch._replace(dice=self._rng.random(self._stretch.dice.shape))
+
+    def choose(self, seats: Sequence[Seat]) -> dict[Seat, Action]:
+        if not self._steps_left:
+            self._stretch, _ = next(self._schedule)
+            self._steps_left = len(self._stretch.dice)
+            for loop in self._loops.values():
+                loop.begin(self._own_stretch())
+        self._steps_left -= 1
+        return {seat: self._policy.action(self._loops[seat].action) for seat in seats}
+
+    def observe(self, actions: dict[Seat, Action]) -> None:
+        for seat in actions:
+            with seat.norms.recording() as record:
+                self._loops[seat].step(record, resets=False)
+
+    def note_greedy(self, costs: Sequence[Floats]) -> None:
+        pass
+
+    def finish(self) -> None:
+        starts = sum((loop.starts for loop in self._loops.values()), Counter[int]())
+        replan(self._policy.tables, DEFAULT_HORIZON, start_shares(self._policy, starts))
