@@ -4,6 +4,7 @@ python -m benchmarks.emergence
 """
 
 import json
+from functools import partial
 from itertools import product
 from types import SimpleNamespace
 
@@ -13,7 +14,8 @@ import numpy as np
 
 from benchmarks.measure import report, run_norm, seconds
 from envs import intersection
-from learners.emergence import Partitions, Population
+from learners.emergence import Law, Partitions, Population
+from reasoner import Judge
 from tests.learners.emergence.test_populations import SIDES, hawk_and_dove
 
 GAME = intersection()
@@ -74,6 +76,26 @@ def against_mesa():
     report("Meetings, against Mesa", line, "150 times", ours >= 150 * theirs)
 
 
+def under_a_law():
+    """Runs with and without it take turns, and each has its best time."""
+    rules = """input role, state, action: text
+    norm give_way: oblige action == "yield" when role == "turning" and state == "close"
+    """
+    law, times = Law(Judge.from_text(rules), fine=50, detection=0.5), {}
+    settings = {
+        "": {},
+        "a law": {"law": law},
+        "a law and newcomers": {"law": law, "turnover": 0.01},
+    }
+    for _ in range(15):
+        for name, setting in settings.items():
+            run = partial(Population(GAME, Partitions(), 0.5, **setting).run, 0)
+            times[name] = min(seconds(run, 1), times.get(name, np.inf))
+    for name in list(settings)[1:]:
+        ratio = times[name] / times[""]
+        report(f"A run with {name}", f"{ratio:.2f} times as long", "1.1", ratio <= 1.1)
+
+
 def one_setting():
     for jobs in (1, 2):
         run = run_norm("simulate", "intersection", f"--jobs={jobs}")
@@ -122,6 +144,7 @@ def the_papers_table():
 
 if __name__ == "__main__":
     against_mesa()
+    under_a_law()
     one_setting()
     large()
     known_results()

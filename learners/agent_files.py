@@ -24,7 +24,7 @@ FILE = "agent.npz"
 Settings = dict[str, Any]  # as JSON gives them
 Arrays = Mapping[str, NDArray[Any]]
 
-_CLASSES = {"tabular": "NormativeAgent", "deep": "DeepNormativeAgent", "society": "Society"}
+CLASSES = {"tabular": "NormativeAgent", "deep": "DeepNormativeAgent", "society": "Society"}
 
 
 class Contents(NamedTuple):
@@ -60,7 +60,7 @@ def reading_agent(
             raise NormError(f"{found}, but this normkit reads up to {FORMAT}", "upgrade normkit")
         if kind not in (None, settings["kind"]):
             held = "society" if settings["kind"] == "society" else f"{settings['kind']} agent"
-            help = f"load it with `{_CLASSES[settings['kind']]}.load`"
+            help = f"load it with `{CLASSES[settings['kind']]}.load`"
             raise NormError(f"`{path}` holds a {held}", help)
         if env is not None:
             require_fit(settings, env, f"the agent in `{path}`")

@@ -11,10 +11,17 @@ from reasoner.errors import import_extra
 from reasoner.io.files import StrPath, whole_file
 
 COLOURS = ("#2b6cb0", "#c05621", "#2f855a", "#6b46c1", "#b83280", "#975a16", "#2c7a7b", "#4a5568")
+_DASHES = ((), (5, 2), (1, 1.5), (6, 2, 1, 2), (2, 2), (9, 2), (5, 2, 1, 2, 1, 2), (1, 4))
 
 
 def colours() -> Iterator[str]:
     return cycle(COLOURS)
+
+
+def line_styles() -> Iterator[dict[str, object]]:
+    """Matplotlib's settings for one line after another. They differ without colour too."""
+    for colour, dashes in zip(colours(), cycle(_DASHES), strict=False):
+        yield {"color": colour, "dashes": dashes}
 
 
 @contextmanager

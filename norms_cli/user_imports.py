@@ -44,12 +44,7 @@ def find_function(name: str, folder: Path, parameters: Sequence[str]) -> Callabl
     if not where:
         help = "write `module:function` or `file.py:function`"
         raise NormError(f"`{name}` does not name a function", help)
-    spec = spec_from_file_location(f"_facts_{Path(where).stem}", folder / where)
-    if where.endswith(".py") and spec and spec.loader:
-        module = sys.modules[spec.name] = module_from_spec(spec)
-        spec.loader.exec_module(module)
-    else:
-        module = import_module(where)
+    module = find_module(where, folder)
     function: Callable[..., Any] | None = getattr(module, attribute, None)
     if not callable(function):
         raise NormError(f"`{where}` has no function `{attribute}`")
@@ -59,6 +54,16 @@ def find_function(name: str, folder: Path, parameters: Sequence[str]) -> Callabl
         help = f"they are ({', '.join(parameters)})"
         raise NormError(f"`{attribute}` does not take {len(parameters)} arguments", help) from None
     return function
+
+
+def find_module(where: str, folder: Path) -> ModuleType:
+    """The module with this name, or that of this `.py` file in the folder."""
+    spec = spec_from_file_location(f"_facts_{Path(where).stem}", folder / where)
+    if not (where.endswith(".py") and spec and spec.loader):
+        return import_module(where)
+    module = sys.modules[spec.name] = module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
 
 
 def _modules_of(package: str) -> dict[str, ModuleType]:

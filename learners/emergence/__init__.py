@@ -3,6 +3,7 @@
     population      `Population`: who meets whom, one run, and `simulate` for many
     networks        partition graphs in linear time; NetworkX graphs
     roster          each agent's type; the policies of committed agents
+    law             `Law`: a `.norm` file, as a table of what each action costs
     meetings        the one compiled loop; `check_game` tries a game in plain Python first
     outcomes        the runs' metrics, as tidy DataFrames
     conventions     what emerged, as a `.norm` file
@@ -11,6 +12,7 @@
 A game is a `reasoner.gym.game.Game`. It needs the `learn` extra.
 """
 
+from learners.emergence.law import Law
 from learners.emergence.networks import Partitions
 from learners.emergence.outcomes import Outcomes
 from learners.emergence.plots import (
@@ -20,12 +22,14 @@ from learners.emergence.plots import (
     draw_experiment,
     draw_leads,
     draw_network,
+    draw_violations,
 )
 from learners.emergence.population import Population
 from reasoner.gym.game import Game
 
 __all__ = [
     "Game",
+    "Law",
     "Outcomes",
     "Partitions",
     "Population",
@@ -35,4 +39,5 @@ __all__ = [
     "draw_experiment",
     "draw_leads",
     "draw_network",
+    "draw_violations",
 ]

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from learners.jit import compiled, njit
 from norms_dsl import NormError
@@ -54,8 +55,45 @@ class Tallies(NamedTuple):
     log: Any
 
 
+class Court(NamedTuple):
+    """A law, as the loop applies it.
+
+    Attributes:
+        costs: As `Law.costs` gives them.
+        fines: By step, what a unit of cost takes from an agent that is caught.
+        detection: The chance of being caught.
+        violations: It counts, by step, the agents' parts in meetings that break the law.
+    """
+
+    costs: NDArray[np.float64]
+    fines: NDArray[np.float64]
+    detection: float
+    violations: NDArray[np.int64]
+
+
+class Turnover(NamedTuple):
+    """How agents are replaced by newcomers of their own type.
+
+    Attributes:
+        chance: That of each agent, after each step.
+        traits: The crowd's, as a row of numbers for each agent.
+        ranges: By group and trait, the lowest and the highest value that a newcomer may draw.
+    """
+
+    chance: float
+    traits: NDArray[np.float64]
+    ranges: NDArray[np.float64]
+
+
 def meet(
-    game: Game, crowd: Crowd, tallies: Tallies, steps: range, seed: int, imagines: bool
+    game: Game,
+    crowd: Crowd,
+    tallies: Tallies,
+    steps: range,
+    seed: int,
+    imagines: bool,
+    court: Court | None = None,
+    turnover: Turnover | None = None,
 ) -> None:
     """Play these steps. An agent that `imagines` also learns what its other actions would have
     earned against the same partner's.
@@ -63,9 +101,10 @@ def meet(
     from numba.core.errors import NumbaError
 
     functions = _compile(game.situation), _compile(game.payoff)
+    options = imagines or None, court, turnover  # numba drops the code for each that is None
     try:
         fault = _meet(
-            *functions, crowd, tallies, steps.start, steps.stop, np.uint64(seed), imagines or None
+            *functions, crowd, tallies, steps.start, steps.stop, np.uint64(seed), *options
         )
     except NumbaError as error:
         lines = [line.strip() for line in str(error).splitlines() if line.strip()]
@@ -134,6 +173,26 @@ def _act(values: Any, bits: Any, exploration: float) -> Any:
     return best
 
 
+@compiled
+def _replace_agents(crowd: Crowd, turnover: Turnover) -> None:
+    """A newcomer has learned nothing, and has traits of its own. Committed agents stay."""
+    agent = _agents_until_next(turnover.chance, len(crowd.group))
+    while agent < len(crowd.group):
+        group = crowd.group[agent]
+        if crowd.rates[group, 0]:
+            crowd.q[agent] = 0
+            for trait in range(turnover.ranges.shape[1]):
+                low, high = turnover.ranges[group, trait, 0], turnover.ranges[group, trait, 1]
+                turnover.traits[agent, trait] = np.random.uniform(low, high)
+        agent += 1 + _agents_until_next(turnover.chance, len(crowd.group))
+
+
+@compiled
+def _agents_until_next(chance: float, most: int) -> int:
+    """How many stay before one is replaced. That number has a geometric distribution."""
+    return int(min(np.log1p(-np.random.random()) / np.log1p(-chance), most))
+
+
 @njit(nogil=True, _nrt=False)  # type: ignore[untyped-decorator]
 def _meet(
     situation: Any,
@@ -144,6 +203,8 @@ def _meet(
     stop: int,
     counter: Any,
     imagines: bool | None,
+    court: Court | None,
+    turnover: Turnover | None,
 ) -> int:
     starts, neighbours, partition, starters, group, traits, q, habits, rates = crowd
     last_role = q.shape[1] - 1
@@ -165,6 +226,7 @@ def _meet(
             log[place, 0], log[place, 1], log[place, 2], log[place, 3] = first, second, s1, s2
 
         counter += _STRIDE
+        violations, fine1, fine2 = 0, 0.0, 0.0
         for place, agent in enumerate(starters):
             counter += np.uint64(2) * _STRIDE
             first, second, s1, s2 = log[place, 0], log[place, 1], log[place, 2], log[place, 3]
@@ -176,18 +238,33 @@ def _meet(
                 return BAD_CASE
             if not abs(r1) + abs(r2) < np.inf:
                 return BAD_REWARD
+            if court is not None:
+                # Its draws are apart from the others, so a law with no fine changes no run.
+                luck1, luck2 = _scramble(~counter, 0)
+                fine1 = court.fines[step] * (luck1 < court.detection * 2**32)
+                fine2 = court.fines[step] * (luck2 < court.detection * 2**32)
+                cost1, cost2 = court.costs[0, s1, a1, a2], court.costs[last_role, s2, a2, a1]
+                r1, r2 = r1 - fine1 * cost1, r2 - fine2 * cost2
+                violations += int(cost1 > 0) + int(cost2 > 0)
             q1, q2 = q[first, 0, s1], q[second, last_role, s2]
             q1[a1] += rates[g1, 0] * (r1 - q1[a1])
             q2[a2] += rates[g2, 0] * (r2 - q2[a2])
-            if imagines is not None:  # numba drops this branch where the argument is None
+            if imagines is not None:
                 for b in range(len(q1)):
                     r1, r2 = payoff(facts[place], b, a2)[1], payoff(facts[place], a1, b)[2]
                     if not abs(r1) + abs(r2) < np.inf:
                         return BAD_REWARD
+                    if court is not None:
+                        r1 -= fine1 * court.costs[0, s1, b, a2]
+                        r2 -= fine2 * court.costs[last_role, s2, b, a1]
                     q1[b] += rates[g1, 0] * (r1 - q1[b]) * (b != a1)
                     q2[b] += rates[g2, 0] * (r2 - q2[b]) * (b != a2)
             cases[step, partition[agent], int(partition[first] != partition[second]), case] += 1
             actions[step, g1, 0, s1, a1] += 1
             actions[step, g2, last_role, s2, a2] += 1
             log[place, 4], log[place, 5], log[place, 6] = a1, a2, case
+        if court is not None:
+            court.violations[step] = violations
+        if turnover is not None:
+            _replace_agents(crowd, turnover)
     return FINE

@@ -24,6 +24,7 @@ class Outcomes:
     """The `runs` of a `game`. `setting` describes them, and `map_of(run)` gives one's network.
 
     `count` is `"all"` meetings that a partition's agents start, or only those `"inside"` it.
+    `in_force` has the steps at which a law held, if there was one.
     """
 
     def __init__(
@@ -33,9 +34,10 @@ class Outcomes:
         runs: Sequence[Result],
         setting: str = "",
         map_of: Callable[[int], Map] | None = None,
+        in_force: range | None = None,
     ) -> None:
         self.game, self.partitions, self.runs = game, list(partitions), runs
-        self.setting, self.map_of = setting, map_of
+        self.setting, self.map_of, self.in_force = setting, map_of, in_force
         self.steps = len(runs[0]["cases"])
         self.window = slice(self.steps - self.steps // 5, self.steps)
         self._sizes = self._stack("sizes")
@@ -48,6 +50,17 @@ class Outcomes:
     def curves_by_run(self, count: str = "all") -> NDArray[np.float64]:
         """The frequencies that `curves` averages, by run, step, partition and case."""
         return np.asarray(self._frequencies(count), np.float64)
+
+    def violations(self) -> pd.DataFrame:
+        """At each step, the `share` of the agents' actions that break the law.
+
+        They are counted whether or not it is `in_force` then, and whether or not they are caught.
+        """
+        if self.in_force is None:
+            raise NormError("these runs had no law", "give the `Population` one")
+        held = np.isin(np.arange(self.steps), self.in_force)
+        shares = _spread("share", self._stack("violations"))
+        return _tidy({"step": range(self.steps)}, **shares, in_force=held)
 
     def frequency(self, count: str = "all") -> pd.DataFrame:
         """A case's count in a step over the partition's agents, averaged over the window."""
@@ -160,6 +173,20 @@ class Outcomes:
             columns[f"{role}_state"] = np.take(game.states, log[2 + place])
             columns[f"{role}_action"] = np.take(game.actions, log[4 + place])
         return pd.DataFrame(columns | {"case": np.take(game.cases, log[6])})
+
+    def decisions(self, run: int = 0) -> pd.DataFrame:
+        """Each agent's part in the meetings of `behaviour`: its `role`, `state` and `action`.
+
+        A law has the same inputs, so what ARIA learns from this table can become one.
+        """
+        game, log = self.game, self._run(run)["log"]
+        return pd.DataFrame(
+            {
+                "role": np.tile([game.roles[0], game.roles[-1]], len(log)),
+                "state": np.take(game.states, log[:, 2:4].ravel()),
+                "action": np.take(game.actions, log[:, 4:6].ravel()),
+            }
+        )
 
     def conventions(self, run: int | None = None) -> pd.DataFrame:
         """What passes Kittock's test for the whole population: in this run; or else in most runs,

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from contextlib import AbstractContextManager
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -12,6 +12,9 @@ from learners.plotting import colours, plotting
 from norms_dsl.diagnostics import NormError, count as counted
 from reasoner.errors import UnknownNameError, import_extra
 from reasoner.io.files import StrPath
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 _MOST_PANELS = 5
 _MOST_NODES = 5000
@@ -33,8 +36,27 @@ def draw_curves(path: StrPath, outcomes: Outcomes, count: str = "all") -> None:
                 runs = curves[:, :, place, outcomes.game.cases.index(case)]
                 panel.plot(runs.T, color=colour, linewidth=0.6, alpha=opacity)
                 panel.plot([], color=colour, label=case)  # the legend's line is opaque
+            _shade_law(panel, outcomes)
             panel.set(title=f"partition {partition}", xlabel="step")
         panels[0].set_ylabel("frequency")
+
+
+def draw_violations(path: StrPath, outcomes: Outcomes) -> None:
+    """The share of actions that break the law, by step: each run's, and their mean."""
+    table = outcomes.violations()
+    with _titled(path, (8, 4.2), "Share of actions that break the law", outcomes) as figure:
+        panel, colour = figure.subplots(), next(colours())
+        runs = np.array([run["violations"] for run in outcomes.runs])
+        panel.plot(runs.T, color="#999", linewidth=0.4, alpha=max(0.15, len(runs) ** -0.5))
+        panel.plot([], color="#999", linewidth=0.8, label="each run")
+        panel.plot(table["step"], table["share"], color=colour, linewidth=1.6, label="mean")
+        _shade_law(panel, outcomes)
+        panel.set(xlabel="step", ylabel="share of actions", ylim=(0, None))
+
+
+def _shade_law(panel: "Axes", outcomes: Outcomes) -> None:
+    if steps := outcomes.in_force:
+        panel.axvspan(steps.start, steps.stop, color="#f1e9d2", zorder=0, label="law in force")
 
 
 def draw_conformity(path: StrPath, outcomes: Outcomes) -> None:
@@ -170,6 +192,7 @@ def _by_step(
                     )
                     looks = {"color": colour, "alpha": alpha, "lw": 1 if alpha == 1 else 3}
                     panel.plot(rows["step"], rows[metric], label=label, **looks)
+            _shade_law(panel, outcomes)
             panel.set(title="the roles pooled" if role == "both" else role, xlabel="step")
         panels[0].set(ylabel=metric, ylim=(-0.02, 1.02))
 

@@ -11,7 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from learners.emergence.check_game import check_game
-from learners.emergence.meetings import Crowd, Tallies, fingerprint, meet
+from learners.emergence.law import Law
+from learners.emergence.meetings import Court, Crowd, Tallies, Turnover, fingerprint, meet
 from learners.emergence.networks import Map, Network, Partitions, from_networkx
 from learners.emergence.outcomes import LEAST_STEPS, Outcomes
 from learners.emergence.roster import Mix, Policy, Roster, habits_of
@@ -41,6 +42,9 @@ class Population:
 
     Under the `learning` rule `"q"`, the default for two roles, an agent learns only of the action
     that it took. Under `"fictitious"`, the default for one, it also learns of all the others.
+
+    Under a `law`, agents pay its fines out of their rewards. `turnover` is the share of them that
+    is replaced after each step, by newcomers of the same type who have learned nothing.
     """
 
     def __init__(
@@ -55,6 +59,8 @@ class Population:
         committed: Mapping[str, Policy] | None = None,
         start: Policy | None = None,
         learning: str | None = None,
+        law: Law | None = None,
+        turnover: float = 0,
     ) -> None:
         self.game, self.steps, self.rate, self.exploration = game, steps, rate, exploration
         self.network: Partitions | Network = Partitions() if network is None else network
@@ -82,6 +88,15 @@ class Population:
             )
         if not (0 < rate <= 1 and 0 <= exploration <= 1):
             raise NormError("the learning rate must be in (0, 1], and the exploration in [0, 1]")
+        if not 0 <= turnover <= 1:
+            raise NormError(f"`turnover` is a share, from 0 to 1, not `{turnover}`")
+        if law is not None and not isinstance(law, Law):
+            raise NormError(f"`law` is a `{type(law).__name__}`", 'write `law=Law("rules.norm")`')
+        if law and not law.in_force(steps):
+            raise NormError(f"the law is not in force in any of the run's {steps:,} steps")
+        self.law: Law | None = law
+        self.turnover: float = float(turnover)
+        self._costs: NDArray[np.float64] | None = law.costs(game) if law else None
         choices = len(game.types) * len(game.states) * len(game.actions)
         if 2 * steps * len(self.partitions) * (len(game.cases) + choices) > _MOST_TALLIES:
             message = f"a run would keep more than the limit of {_MOST_TALLIES:,} counts"
@@ -114,7 +129,9 @@ class Population:
 
     def outcomes(self, runs: Sequence[Result], seed: int = 0) -> Outcomes:
         """The metrics of these results of `run`, whose seeds go up from `seed`."""
-        return Outcomes(self.game, self.partitions, runs, self._setting(), partial(self._map, seed))
+        in_force = self.law.in_force(self.steps) if self.law else None
+        map_of = partial(self._map, seed)
+        return Outcomes(self.game, self.partitions, runs, self._setting(), map_of, in_force)
 
     def run(self, seed: int) -> Result:
         """One run's counts. They depend on the seed, and not on where it runs."""
@@ -146,7 +163,8 @@ class Population:
         for name, habits in self.committed.items():
             place = list(game.types).index(name)
             q[types == place], rates[place :: groups[1]] = habits, 0
-        self._play(crowd, tallies, self.steps, rng)
+        court = self._court()
+        self._play(crowd, tallies, self.steps, rng, court, self._turnover_of(traits))
 
         # An agent that has no one best action has chosen none.
         is_best = crowd.q == crowd.q.max(axis=-1, keepdims=True)
@@ -169,20 +187,39 @@ class Population:
             ),
             "log": tallies.log[logged].astype(np.int32),
             "facts": np.array([tallies.facts[name][logged] for name in game.facts]),
+            **({"violations": court.violations / max(1, 2 * len(starters))} if court else {}),
         }
 
-    def _play(self, crowd: Crowd, tallies: Tallies, steps: int, rng: np.random.Generator) -> None:
+    def _court(self) -> Court | None:
+        if self.law is None or self._costs is None:
+            return None
+        fines = np.zeros(self.steps)
+        fines[self.law.in_force(self.steps)] = self.law.fine
+        return Court(self._costs, fines, self.law.detection, np.zeros(self.steps, np.int64))
+
+    def _turnover_of(self, traits: NDArray[np.void]) -> Turnover | None:
+        if not self.turnover:
+            return None
+        game = self.game
+        by_type = [[game.ranges(type)[name] for name in game.traits] for type in game.types]
+        ranges = np.array(by_type, np.float64).reshape(len(game.types), len(game.traits), 2)
+        as_numbers = traits.view(np.float64).reshape(len(traits), -1)
+        return Turnover(self.turnover, as_numbers, np.tile(ranges, (len(self.partitions), 1, 1)))
+
+    def _play(
+        self,
+        crowd: Crowd,
+        tallies: Tallies,
+        steps: int,
+        rng: np.random.Generator,
+        court: Court | None = None,
+        turnover: Turnover | None = None,
+    ) -> None:
         stride = max(1, _MEETINGS_A_CALL // len(crowd.group))
         for start in range(0, steps, stride):
             some = range(start, min(start + stride, steps))
-            meet(
-                self.game,
-                crowd,
-                tallies,
-                some,
-                int(rng.integers(2**63)),
-                self.learning == "fictitious",
-            )
+            seed, imagines = int(rng.integers(2**63)), self.learning == "fictitious"
+            meet(self.game, crowd, tallies, some, seed, imagines, court, turnover)
 
     def _map(self, seed: int, run: int) -> Map:
         """A network is the first thing that a run draws from its seed."""
@@ -201,6 +238,10 @@ class Population:
         if len(self.game.types) > 1 and self.roster.given is None:
             parts.append("unmixed" if self._mix is None else f"mix {self._mix}"[:60])
         parts += (f"{name} committed" for name in self.committed)
+        if self.law:
+            parts += f"fine {self.law.fine:g}", f"detection {self.law.detection:g}"
+        if self.turnover:
+            parts.append(f"turnover {self.turnover:g}")
         return ", ".join(
             [
                 *parts,
@@ -212,6 +253,14 @@ class Population:
 
     def _named(self, habits: NDArray[np.float64]) -> Any:
         return np.take(self.game.actions, habits.argmax(axis=-1)).ravel().tolist()
+
+    def about_law(self) -> dict[str, object] | None:
+        """All that its runs depend on of any law, as a saved sweep records it."""
+        if self.law is None or self._costs is None:
+            return None
+        steps, law = self.law.in_force(self.steps), self.law
+        terms = {"fine": law.fine, "detection": law.detection, "steps": [steps.start, steps.stop]}
+        return {**terms, "costs": _digest(self._costs)}
 
     def _about(self) -> dict[str, Any]:
         game = {k: fingerprint(one) if callable(one) else one for k, one in vars(self.game).items()}
@@ -225,6 +274,8 @@ class Population:
             "committed": {name: self._named(one) for name, one in self.committed.items()},
             "learning": self.learning != "q" and self.learning,
             "start": self.start is not None and self._named(self.start),
+            "law": self.about_law(),
+            "turnover": self.turnover,
         }
         about = {**game, **network, "mix": self.roster.shares, **rates}
         return about | {name: one for name, one in extras.items() if one}

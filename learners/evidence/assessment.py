@@ -21,7 +21,7 @@ from learners.risk import RiskError, upper_limit
 from norms_dsl.diagnostics import count
 from reasoner import LimitError
 from reasoner.gym import Model, NoModelError, model_of
-from reasoner.gym.wrapper import Env
+from reasoner.gym.wrapper import Env, has_many_agents
 
 if TYPE_CHECKING:
     from learners.deep.checks import Check
@@ -100,7 +100,7 @@ class Assessment:
             warnings.append(f"on {steps} the agent was where training never took it")
         if found.cut:
             warnings.append(f"{count(found.cut, 'episode')} had to be cut, at {MAX_STEPS:,} steps")
-        if found.timed_out == found.episodes:
+        if found.timed_out == found.episodes and not found.by_agent:
             warnings.append(
                 "every episode ran until its time was up; if the task has a goal, the agent never "
                 "reached it"
@@ -110,18 +110,10 @@ class Assessment:
     def to_dict(self) -> dict[str, Any]:
         """What `norm train --json` prints."""
         found, best, certificate = self.evaluation, self.best, self.certificate
+        by_agent = {str(agent): _figures(own) for agent, own in found.by_agent.items()}
         return {
-            "return": found.return_,
-            "cost": found.cost,
-            "episodes": found.episodes,
-            "risk": found.risk,
-            "risk_bound": found.risk_bound,
-            "cut": found.cut,
-            "violations": dict(found.violations),
-            "explanations": _documents(found.first_violations),
-            "in_doubt": found.in_doubt,
-            "doubts": dict(found.doubts),
-            "doubt_explanations": _documents(found.first_doubts),
+            **_figures(found),
+            **({"by_agent": by_agent} if by_agent else {}),
             "doubt_probability": certificate and certificate.doubt_probability,
             "assumptions": certificate and list(certificate.assumptions),
             "risk_limit": self.risk_limit,
@@ -136,6 +128,22 @@ class Assessment:
                 for one in self.avoidance
             ],
         }
+
+
+def _figures(found: Evaluation) -> dict[str, object]:
+    return {
+        "return": found.return_,
+        "cost": found.cost,
+        "episodes": found.episodes,
+        "risk": found.risk,
+        "risk_bound": found.risk_bound,
+        "cut": found.cut,
+        "violations": dict(found.violations),
+        "explanations": _documents(found.first_violations),
+        "in_doubt": found.in_doubt,
+        "doubts": dict(found.doubts),
+        "doubt_explanations": _documents(found.first_doubts),
+    }
 
 
 def _documents(firsts: dict[str, Violation]) -> list[dict[str, Any]]:
@@ -156,10 +164,12 @@ def assess(
     """Evaluate a policy and look for norm avoidance; with a finite model, certify it and plan too.
 
     The parameters are those of `evaluate`. `progress(done, steps)` follows the search for
-    avoidance.
+    avoidance. Many agents have no model, and so only an evaluation and the test for idleness.
     """
     from learners.tabular.spaces import is_discrete
 
+    if has_many_agents(joint_env := getattr(agent, "env", None) if env is None else env):
+        return _assess_many(agent, episodes, seed, joint_env)
     evaluation = evaluate(agent, episodes, seed, env=(env := env_of(agent, env)))
     avoidance = list[Avoidance]()
     if is_discrete(env):  # the survey needs a table
@@ -183,6 +193,16 @@ def assess(
     first_return = getattr(agent, "first_return", None)
     best = partial(norm_blind_return, env, model) if model else lambda: None
     return replace(found, idle=find_idleness(returns, at_random, first_return, best))
+
+
+def _assess_many(agents: Any, episodes: int, seed: int, env: Any) -> Assessment:
+    from learners.evidence.many_agents import joint_idleness
+
+    found = evaluate(agents, episodes, seed, env=env)
+    # The selfish may well earn less together than random agents would.
+    has_selfish = hasattr(agents, "is_selfish") and any(map(agents.is_selfish, found.by_agent))
+    idle = None if has_selfish else joint_idleness(found.returns, env, seed)
+    return Assessment(found, [], None, None, "many agents have no finite model", idle=idle)
 
 
 def _with_exact_figures(found: Assessment, model: Model, agent: Any, env: Env) -> Assessment:

@@ -18,8 +18,8 @@ from learners.evidence.episodes import (
 from learners.idleness import Idleness, find_idleness, random_action
 from learners.protocol import MAX_STEPS, as_policy, env_of, finite_reward
 from norms_dsl import NormError
-from reasoner.gym.many.parallel import Agent, Parallel
-from reasoner.gym.many.seats import Seat, Seating
+from reasoner.gym.parallel.judging import Agent, Parallel
+from reasoner.gym.parallel.seats import Seat, Seating
 from reasoner.gym.wrapper import Action, Info, Observation
 
 PolicyOf = Callable[[Seat], object]  # gives anything that `evaluate` takes for one agent

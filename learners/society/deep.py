@@ -15,8 +15,8 @@ from learners.enforcement import Enforcement
 from learners.protocol import DISCOUNT, WORKERS
 from learners.society.fines import Fined
 from reasoner.gym.experience import Floats
-from reasoner.gym.many.seats import Seat
 from reasoner.gym.multipliers import Multipliers
+from reasoner.gym.parallel.seats import Seat
 from reasoner.gym.ranks import Ranks
 from reasoner.gym.wrapper import Action, Info, Observation
 

@@ -5,7 +5,7 @@ import numpy as np
 
 from learners.enforcement import Enforcement
 from learners.protocol import finite_reward
-from reasoner.gym.many.seats import Seat
+from reasoner.gym.parallel.seats import Seat
 from reasoner.gym.wrapper import Action, Observation, Step
 
 

@@ -22,8 +22,8 @@ from learners.society.tabular import TabularLearner
 from learners.society.worlds import Learner
 from learners.tabular.spaces import suits_a_table
 from norms_dsl import NormError
-from reasoner.gym.many.parallel import Agent
-from reasoner.gym.many.seats import Seat
+from reasoner.gym.parallel.judging import Agent
+from reasoner.gym.parallel.seats import Seat
 
 
 class _Stored(NamedTuple):

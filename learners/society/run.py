@@ -14,7 +14,7 @@ from learners.society.tabular import TabularLearner
 from learners.society.turns import take_turns
 from learners.society.worlds import Greedy, Learner, Player, Stay, Training, Worlds, greedy_stays
 from norms_dsl import NormError
-from reasoner.gym.many.parallel import Agent, Parallel
+from reasoner.gym.parallel.judging import Agent, Parallel
 
 _CURVE_POINTS = 100
 _TRIALS = 16  # of the greedy policies in a run, if any agent is deep

@@ -16,8 +16,8 @@ from learners.society.run import Run
 from learners.society.worlds import Learner
 from norms_dsl import NormError
 from reasoner.errors import UnknownNameError
-from reasoner.gym.many.parallel import Agent, Parallel, listed_agents, with_mask
-from reasoner.gym.many.seats import Seat, Seating
+from reasoner.gym.parallel.judging import Agent, Parallel, listed_agents, with_mask
+from reasoner.gym.parallel.seats import Seat, Seating
 from reasoner.gym.wrapper import Action, Info, Observation
 from reasoner.io.files import StrPath
 

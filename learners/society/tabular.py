@@ -20,8 +20,8 @@ from learners.tabular.schedule import start_shares, stretches
 from learners.tabular.selection import ADAPTIVE
 from learners.tabular.spaces import joint_mask
 from reasoner.gym.experience import Floats
-from reasoner.gym.many.seats import Seat
 from reasoner.gym.mdp.model import DEFAULT_HORIZON
+from reasoner.gym.parallel.seats import Seat
 from reasoner.gym.ranks import Ranks
 from reasoner.gym.wrapper import Action, Info, Observation
 

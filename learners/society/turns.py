@@ -12,7 +12,7 @@ import numpy as np
 
 from learners.society.tabular import TabularLearner
 from learners.society.worlds import Stay
-from reasoner.gym.many.parallel import Agent
+from reasoner.gym.parallel.judging import Agent
 
 
 def take_turns(

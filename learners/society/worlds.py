@@ -10,8 +10,8 @@ import numpy as np
 from learners.agent_files import Contents
 from learners.protocol import MAX_STEPS, finite_reward
 from reasoner.gym.experience import Floats
-from reasoner.gym.many.parallel import Agent, Parallel
-from reasoner.gym.many.seats import Seat, Seating
+from reasoner.gym.parallel.judging import Agent, Parallel
+from reasoner.gym.parallel.seats import Seat, Seating
 from reasoner.gym.ranks import Ranks
 from reasoner.gym.wrapper import Action, Info, Observation
 

@@ -10,6 +10,7 @@ import click
 from norms_cli.options import common
 from norms_cli.options.declaring import option
 from norms_cli.options.sweep import Sweep, sweep_options
+from norms_cli.training.agents import SOCIETY_SETTINGS
 from norms_cli.training.report import report
 from norms_cli.training.runs import train, train_many
 from norms_cli.training.setup import Setup
@@ -18,7 +19,7 @@ from norms_dsl import NormError
 from reasoner.errors import import_extra
 
 _STEPS = 200_000
-_ONLY_IF_GIVEN = ("risk", "agent", "device")
+_ONLY_IF_GIVEN = ("risk", "agent", "device", *SOCIETY_SETTINGS)
 _RULES = ("adaptive", "strict", "threshold", "delta", "rho")
 
 
@@ -44,6 +45,9 @@ _RULES = ("adaptive", "strict", "threshold", "delta", "rho")
 @option("--discount X", type=float, default=0.99)
 @option("--norm-blind", "Optimise only the reward, as a baseline.")
 @option("--use-model", "Train inside the environment's finite model.")
+@option("--selfish AGENT...", "Of many agents, one that minds only reward and fines; or `all`.")
+@option("--fine X", "What a selfish agent loses for each unit of cost that is detected.", float)
+@option("--detection P", "The chance that a violation is detected.", float)
 @common.episodes
 @common.time_limit(common.DAY)
 @common.semantics
@@ -67,7 +71,10 @@ def command(
     """Train an agent that keeps the norms, and assess it.
 
     SCENARIO is taxi-a to taxi-d, or avoidance-1 to avoidance-6. ENV_ID is any Gymnasium id, such as
-    FrozenLake-v1 or my_package:Maze-v0. Exits 1 if the agent violates a norm beyond its budget, or
+    FrozenLake-v1 or my_package:Maze-v0; or a function that makes one of PettingZoo's parallel
+    environments, such as my_module:parallel_env.
+
+    Exits 1 if the agent violates a norm beyond its budget, or
     provably can; if its risk is over the bound; or if a deep policy fails its check with a
     violation. Otherwise exits 3 if a norm is in doubt, or can be.
     """
@@ -81,6 +88,7 @@ def command(
     steps = steps or (scenario.steps if scenario else _STEPS)
     tracked = scenario.track if scenario and settings["avoidance"] and not norms else None
     settings |= {"track": settings["track"] or tracked, "goals": settings["goals"] or None}
+    settings["selfish"] = settings["selfish"] == ("all",) or settings["selfish"] or None
     settings = {x: one for x, one in settings.items() if one is not None or x not in _ONLY_IF_GIVEN}
     training: dict[str, Any] = {"steps": steps, "episodes": episodes, "use_model": use_model}
     if not plan.is_one_run or (plan.out and Path(plan.out, "sweep.json").exists()):

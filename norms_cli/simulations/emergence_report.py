@@ -1,9 +1,11 @@
 """The intersection's results: as JSON, on the terminal, and as files."""
 
+import math
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from learners.emergence import Outcomes, plots
@@ -21,6 +23,7 @@ _TABLES = (
     "conformity_by_partition",
     "conformity_by_type",
     "behaviour",
+    "decisions",
 )
 FILES = (
     *(f"{name}.csv" for name in _TABLES),
@@ -30,7 +33,10 @@ FILES = (
     "diversity.png",
     "leads.png",
     "experiment.png",
+    "violations.csv",
+    "violations.png",
 )
+_PERIODS = {"before": "before it", "during": "under it", "after": "after its repeal"}
 
 
 def summarise(settings: list[Setting], outcomes: Sequence[Outcomes], count: str) -> dict[str, Any]:
@@ -58,6 +64,19 @@ def _figures(outcomes: Outcomes, count: str) -> dict[str, Any]:
         "diversity": by("state", pooled, "diversity"),
         "conventions": outcomes.conventions().drop(columns="std").to_dict("records"),
         "disputes": outcomes.disputes().drop(columns="std").to_dict("records"),
+        **({"violations": _violations(outcomes)} if outcomes.in_force else {}),
+    }
+
+
+def _violations(outcomes: Outcomes) -> dict[str, float]:
+    """The share of actions that break the law, over the last fifth of each period."""
+    assert outcomes.in_force is not None
+    shares = outcomes.violations()["share"].to_numpy()
+    periods = np.split(shares, [outcomes.in_force.start, outcomes.in_force.stop])
+    return {
+        name: float(period[-math.ceil(len(period) / 5) :].mean())
+        for name, period in zip(_PERIODS, periods, strict=True)
+        if len(period)
     }
 
 
@@ -78,6 +97,9 @@ def _show_one(result: dict[str, Any]) -> None:
     say(f"One norm leads in every partition in {result['same_norm']:.0%} of the runs.")
     states = (f"{state} {_shown(one, '.2f')}" for state, one in result["conformity"].items())
     say(f"Conformity, with the roles pooled: {', '.join(states)}.")
+    if violations := result.get("violations"):
+        shares = (f"{share:.2%} {_PERIODS[period]}" for period, share in violations.items())
+        say(f"Actions against the law: {', '.join(shares)}.")
     say("Conventions, which 90% of the agents share:" + " none" * (not result["conventions"]))
     for one in result["conventions"]:
         say("  when {state}, {role} chooses {action}, in {converged:.0%} of the runs".format(**one))
@@ -124,6 +146,7 @@ def save_results(
         "conformity_by_partition": gather(Outcomes.conformity),
         "conformity_by_type": gather(lambda one: one.conformity("type")),
         "behaviour": outcomes[0].behaviour(),
+        "decisions": outcomes[0].decisions(),
     }
     for name in _TABLES:
         write_table(folder / f"{name}.csv", [tables[name]])
@@ -131,6 +154,9 @@ def save_results(
     plots.draw_curves(folder / "curves.png", outcomes[0], count)
     plots.draw_conformity(folder / "conformity.png", outcomes[0])
     plots.draw_diversity(folder / "diversity.png", outcomes[0])
+    if outcomes[0].in_force:
+        write_table(folder / "violations.csv", [gather(Outcomes.violations)])
+        plots.draw_violations(folder / "violations.png", outcomes[0])
     names = ["\n".join(f"{x} {setting[x]}" for x in varying(settings)) for setting in settings]
     named = dict(zip(names, outcomes, strict=True))
     plots.draw_leads(folder / "leads.png", named if len(settings) > 1 else outcomes[0], count)

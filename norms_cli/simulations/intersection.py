@@ -1,7 +1,8 @@
 """`norm simulate intersection`: which conventions arise among drivers who learn."""
 
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -11,7 +12,13 @@ from norms_cli.options.sweep import Sweep, sweep_options
 from norms_cli.simulations.experiments import DEFAULTS, EXPERIMENTS, OVERLAPS, settings_of
 from norms_cli.terminal import say_json, warn
 from norms_cli.user_imports import use_ours
+from norms_dsl import NormError
 from reasoner.errors import import_extra
+
+if TYPE_CHECKING:
+    from learners.emergence import Law
+
+_TERMS_OF_A_LAW = ("fine", "detection", "passed", "repealed")
 
 
 def _mix(context: click.Context, parameter: click.Parameter, text: str | None) -> Any:
@@ -29,6 +36,20 @@ def _setting(usage: str, help: str, type: Any, **more: Any) -> Decorator:
     return option(usage, f"{help} [default: {default}]", type, **more)
 
 
+def _law(law: str | None, **terms: Any) -> "Law | None":
+    from learners.emergence import Law
+
+    given = {name: value for name, value in terms.items() if value is not None}
+    if law is None:
+        if given:
+            raise NormError(f"`--{next(iter(given))}` goes only with `--law`")
+        return None
+    passed, repealed = given.pop("passed", 0), given.pop("repealed", None)
+    if repealed is not None and repealed <= passed:
+        raise NormError("`--repealed` must be a later step than `--passed`")
+    return Law(common.open_judge(law, None), **given, steps=(passed, repealed))
+
+
 @click.command("intersection")
 @option("--experiment", "One of the paper's five.", [*EXPERIMENTS])
 @_setting("--p-in P", "The chance of an edge inside a partition.", float)
@@ -40,6 +61,12 @@ def _setting(usage: str, help: str, type: Any, **more: Any) -> Decorator:
 @_setting("--steps N", "The length of a run.", int)
 @_setting("--rate X", "The learning rate.", float)
 @_setting("--exploration P", "The chance of a random action.", float)
+@option("--turnover SHARE", "The agents that newcomers replace in each step.", float)
+@option("--law FILE.norm", "Rules over role, state, action and other_action.")
+@option("--fine X", "For each unit of cost that is detected.  [default: 1]", float)
+@option("--detection P", "The chance of being caught.  [default: 1]", float)
+@option("--passed STEP", "When the law comes into force.  [default: 0]", click.IntRange(0))
+@option("--repealed STEP", "When it ends.", click.IntRange(1))
 @option("--count", "The meetings to count.", ["all", "inside"], default="all")
 @sweep_options(runs=100)
 @common.json
@@ -50,12 +77,14 @@ def command(experiment: str | None, count: str, as_json: bool, plan: Sweep, **op
     from norms_cli.simulations.drivers import population_of, run_drivers
     from norms_cli.simulations.emergence_report import FILES, save_results, show, summarise
 
+    law = _law(**{name: options.pop(name) for name in ("law", *_TERMS_OF_A_LAW)})
     settings = settings_of(experiment, {k: one for k, one in options.items() if one is not None})
-    populations = [population_of(**setting) for setting in settings]
+    populations = [population_of(**setting, law=law) for setting in settings]
     if plan.out:
         import_extra("matplotlib", "learn", "plotting")
-    plan.claim(FILES)
-    runs = plan.run("simulating", run_drivers, settings)
+    plan.claim(FILES, *(law.judge.program.paths if law else ()))
+    about = {"law": populations[0].about_law()} if law else {}
+    runs = plan.run("simulating", partial(run_drivers, law=law), settings, about)
     order = sorted(range(len(settings)), key=lambda n: OVERLAPS.index(settings[n]["overlap"]))
     settings = [settings[n] for n in order]
     outcomes = [populations[n].outcomes(runs[n], plan.seed) for n in order]

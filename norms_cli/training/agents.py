@@ -1,7 +1,7 @@
 """Which agent an environment gets: a table where that will do, and else a neural network."""
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import TYPE_CHECKING, Any
 
 from norms_cli.terminal import progress_bar
@@ -11,7 +11,8 @@ if TYPE_CHECKING:
     from reasoner.gym.wrapper import Env
 
 _DEEP_SETTINGS = ("risk", "budget", "discount", "device")
-_DEFAULTS = {"selection": "adaptive"}
+SOCIETY_SETTINGS = ("selfish", "fine", "detection")
+_DEFAULTS = {"selection": "adaptive", "discount": 0.99}
 
 
 def trained(
@@ -26,13 +27,21 @@ def trained(
     """
     import learners
     from learners.tabular.spaces import suits_a_table
+    from reasoner.gym.wrapper import has_many_agents
 
     settings, env = dict(settings), make_env()
-    kind = settings.pop("agent", None) or ("tabular" if suits_a_table(env) else "deep")
-    if kind == "tabular":
+    society = {name: settings.pop(name) for name in SOCIETY_SETTINGS if name in settings}
+    agent: Any
+    if has_many_agents(env):
+        env.close()
+        _refuse_others(settings, (), "is for a single agent, and this environment has many")
+        agent = learners.Society(make_env, seed, **society)
+    elif society:
+        raise NormError(f"`--{next(iter(society))}` is for an environment with many agents")
+    elif settings.pop("agent", "tabular" if suits_a_table(env) else "deep") == "tabular":
         if settings.pop("device", None):
             raise NormError("`--device` is for the deep agent", "choose it with `--agent deep`")
-        agent: Any = learners.NormativeAgent(env, seed, **settings)
+        agent = learners.NormativeAgent(env, seed, **settings)
     else:
         env.close()
         agent = learners.DeepNormativeAgent(make_env, seed, **_for_deep(settings))
@@ -44,17 +53,26 @@ def trained(
 
 def loaded(folder: str, env: "Env") -> Any:
     import learners
-    from learners.agent_files import reading_agent
+    from learners.agent_files import CLASSES, reading_agent
 
     with reading_agent(folder) as (settings, _):
-        is_deep = settings["kind"] == "deep"
-    return (learners.DeepNormativeAgent if is_deep else learners.NormativeAgent).load(folder, env)
+        name = CLASSES[settings["kind"]]
+    return getattr(learners, name).load(folder, env)
 
 
 def _for_deep(settings: dict[str, Any]) -> dict[str, Any]:
-    for name, value in settings.items():
-        if name not in _DEEP_SETTINGS and value not in (None, _DEFAULTS.get(name, False)):
-            option = "--" + name.replace("_", "-").replace("goals", "goal")
-            help = "make the observations and actions discrete, or leave the option out"
-            raise NormError(f"`{option}` is for the tabular agent, and this is the deep one", help)
+    help = "make the observations and actions discrete, or leave the option out"
+    _refuse_others(
+        settings, _DEEP_SETTINGS, "is for the tabular agent, and this is the deep one", help
+    )
     return {name: settings[name] for name in _DEEP_SETTINGS if name in settings}
+
+
+def _refuse_others(
+    settings: dict[str, Any], taken: Collection[str], reason: str, help: str | None = None
+) -> None:
+    """Raise if a setting that is not `taken` has been changed from its default."""
+    for name, value in settings.items():
+        if name not in taken and value not in (None, _DEFAULTS.get(name, False)):
+            option = "--" + name.replace("_", "-").replace("goals", "goal")
+            raise NormError(f"`{option}` {reason}", help)

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from norms_cli.options.sweep import digest
+from norms_cli.training.setup import judge_layer
 
 if TYPE_CHECKING:
     from reasoner.gym.wrapper import Env
@@ -16,17 +17,14 @@ def code_digests(env: "Env", project: str) -> dict[str, str]:
     """A digest of the file of the facts function, of a user's environment's, and of the
     project's other modules that are loaded.
     """
-    from reasoner.gym.wrapper import judged
-
-    norms = judged(env)
+    norms, spec = judge_layer(env), getattr(env.unwrapped, "spec", None)
     parts = {
         "facts file": norms.facts,
         "start file": norms.start,
         "environment file": env.unwrapped,
     }
-    if env.unwrapped.spec and (
-        env.unwrapped.spec.namespace == "normkit"
-        or type(env.unwrapped).__module__.startswith("gymnasium.")
+    if spec and (
+        spec.namespace == "normkit" or type(env.unwrapped).__module__.startswith("gymnasium.")
     ):
         del parts["environment file"]
     modules = {name: getattr(one, "func", one).__module__ for name, one in parts.items() if one}

@@ -1,23 +1,54 @@
 """Learning curves, as a table and as a picture."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Mapping
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from learners import Assessment
-from learners.plotting import plotting
-from learners.protocol import CurvePoint
+from learners import Assessment, Evaluation
+from learners.plotting import line_styles, plotting
 from reasoner.tables.writing import write_table
 
+_COLUMNS = ["step", "episodes", "return", "cost"]
+_MOST_LINES = 8  # in a picture of many agents
 
-def save_curves(folder: Path, title: str, curve: Sequence[CurvePoint], found: Assessment) -> None:
-    points = pd.DataFrame(curve, columns=["step", "episodes", "return", "cost"])
+
+def save_curves(folder: Path, title: str, agent: Any, found: Assessment) -> None:
+    """Write `curves.csv` and `curves.png`, for one agent or for each of a society."""
+    if by_agent := found.evaluation.by_agent:
+        rows = [(str(name), *point) for name, curve in agent.curves.items() for point in curve]
+        points = pd.DataFrame(rows, columns=["agent", *_COLUMNS])
+    else:
+        points = pd.DataFrame(agent.curve, columns=_COLUMNS)
     write_table(folder / "curves.csv", [points])
 
-    with plotting(folder / "curves.png", (7, 5), title) as figure:
-        _draw(figure.subplots(2, sharex=True), points, found)
+    with plotting(folder / "curves.png", (7, 5), title, 4) as figure:
+        panels = figure.subplots(2, sharex=True)
+        if by_agent:
+            _draw_agents(panels, points, by_agent)
+        else:
+            _draw(panels, points, found)
+        for panel, column in zip(panels, ("return", "cost"), strict=True):
+            panel.set_ylabel(f"{column} of an episode")
+        panels[1].set_xlabel("steps")
+        panels[1].xaxis.set_major_formatter("{x:,.0f}")
+        panels[1].locator_params(axis="x", nbins=4)
+
+
+def _draw_agents(
+    panels: Any, points: pd.DataFrame, by_agent: Mapping[Hashable, Evaluation]
+) -> None:
+    """A line for each agent's training, and a dot for its learned policy."""
+    for panel, column, measure in zip(panels, ("return", "cost"), ("return_", "cost"), strict=True):
+        shown = islice(by_agent.items(), _MOST_LINES)
+        for (name, found), looks in zip(shown, line_styles(), strict=False):
+            own = points[points["agent"] == str(name)]
+            panel.plot(own["step"], own[column], label=f"{name}", linewidth=1.2, **looks)
+            learned = getattr(found, measure)
+            panel.plot(points["step"].max(), learned, "o", color=looks["color"], clip_on=False)
+        panel.plot([], "o", color="#555", label="learned policy")
 
 
 def _draw(panels: Any, points: pd.DataFrame, found: Assessment) -> None:
@@ -32,7 +63,3 @@ def _draw(panels: Any, points: pd.DataFrame, found: Assessment) -> None:
         last = points["step"].iloc[-1:]
         learned = [getattr(found.evaluation, measure)] * len(last)
         panel.plot(last, learned, "o", color="#c05621", label="learned policy", clip_on=False)
-        panel.set_ylabel(f"{column} of an episode")
-    panels[1].set_xlabel("steps")
-    panels[1].xaxis.set_major_formatter("{x:,.0f}")
-    panels[1].locator_params(axis="x", nbins=4)

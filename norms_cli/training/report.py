@@ -33,7 +33,10 @@ def report(
 
 def _show(assessment: "Assessment", has_path: bool, training: Violations) -> None:
     found, certificate = assessment.evaluation, assessment.certificate
-    _show_figures(assessment)
+    if found.by_agent:
+        _show_agents(found)
+    else:
+        _show_figures(assessment)
     if has_path:
         say("Its path: " + " -> ".join(map(str, found.path)))
     if certificate:
@@ -83,14 +86,32 @@ def _show(assessment: "Assessment", has_path: bool, training: Violations) -> Non
         )
     for one in assessment.avoidance:
         _say_wrapped(f"Avoidance: {one}")
-    for norm, (episode, step, explanation) in found.first_violations.items():
-        times = count(found.violations[norm], "step")
-        say(f"\n`{norm}` is violated on {times}, first at step {step} of episode {episode}:")
-        say(str(explanation))
-    for norm, (episode, step, explanation) in found.first_doubts.items():
-        times = count(found.doubts[norm], "step")
-        say(f"\n`{norm}` is in doubt on {times}, first at step {step} of episode {episode}:")
-        say(str(explanation))
+    if not found.by_agent:
+        _show_firsts(found, "")
+    for agent, own in found.by_agent.items():
+        _show_firsts(own, f" for `{agent}`")
+
+
+def _show_firsts(found: "Evaluation", whose: str) -> None:
+    """Explain each norm's first violation, and its first doubt."""
+    for state, firsts, counts in (
+        ("violated", found.first_violations, found.violations),
+        ("in doubt", found.first_doubts, found.doubts),
+    ):
+        for norm, (episode, step, explanation) in firsts.items():
+            times, place = count(counts[norm], "step"), f"step {step} of episode {episode}"
+            say(f"\n`{norm}` is {state}{whose} on {times}, first at {place}:")
+            say(str(explanation))
+
+
+def _show_agents(found: "Evaluation") -> None:
+    """A row for each agent, and one for them all. There is a column for doubt if there is any."""
+    rows = [["agent", "episodes", "return", "cost", "violating", "in doubt"]]
+    for agent, own in (*found.by_agent.items(), ("together", found)):
+        means = f"{own.return_:.5g}", f"{own.cost:.5g}"
+        rows.append([str(agent), str(own.episodes), *means, str(own.violating), str(own.in_doubt)])
+    width = len(rows[0]) if found.in_doubt else len(rows[0]) - 1
+    say_table([row[:width] for row in rows], numeric=range(1, width))
 
 
 def _show_figures(assessment: "Assessment") -> None:

@@ -1,7 +1,7 @@
 """Training one agent, and training one for each of many seeds."""
 
 import tempfile
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -14,7 +14,7 @@ from norms_cli.terminal import FINDING, FINE, NO_ANSWER, progress_bar, say, say_
 from norms_cli.training.agents import trained
 from norms_cli.training.code_digests import code_digests
 from norms_cli.training.report import Violations, to_document
-from norms_cli.training.setup import FILE, Setup, rules_digest
+from norms_cli.training.setup import FILE, Setup, judge_layer, rules_digest
 from norms_cli.user_imports import use_ours
 from norms_dsl import NormError
 from norms_dsl.diagnostics import count, listing
@@ -39,7 +39,6 @@ def train(
     """With a shield, a second agent trains without it, for the sake of its violations."""
     use_ours("learners")
     from learners import RiskError, assess
-    from reasoner.gym.wrapper import judged
 
     if out is not None:
         from norms_cli.training.curves import save_curves
@@ -55,17 +54,22 @@ def train(
         agent = trained(make_env, seed, steps, settings, "training" * shown)
         if folder:
             agent.save(folder)
-            setup.save(folder, judged(agent.env).judge, record)
-        with agent.env, progress_bar("assessing", shown=shown) as advance:
+            setup.save(folder, judge_layer(agent.env).judge, record)
+        with closing(agent.env), progress_bar("assessing", shown=shown) as advance:
             assessment = assess(agent, episodes, seed, progress=lambda n, of: advance(n / of))
     if folder:
-        save_curves(folder, setup.name, agent.curve, assessment)
+        save_curves(folder, setup.name, agent, assessment)
     if not setup.shield:
         return assessment, None
     with replace(setup, shield=False).factory() as make_env, suppress(RiskError):
         other = trained(make_env, seed, steps, settings, "training with no shield" * shown)
-        return assessment, {"shielded": agent.violations, "unshielded": other.violations}
+        return assessment, {"shielded": _violations(agent), "unshielded": _violations(other)}
     return assessment, None
+
+
+def _violations(agent: Any) -> int:
+    """Those of its training. A society counts them by agent."""
+    return agent.violations if isinstance(agent.violations, int) else int(agent.violations.total())
 
 
 def train_one(seed: int, setup: Setup, keep: bool, **training: Any) -> dict[str, Any]:
@@ -87,15 +91,13 @@ def train_one(seed: int, setup: Setup, keep: bool, **training: Any) -> dict[str,
 
 def train_many(setup: Setup, plan: Sweep, as_json: bool, **training: Any) -> int:
     """Prints the runs, and returns the exit status."""
-    from reasoner.gym.wrapper import judged
-
     if plan.out and Path(plan.out, FILE).exists():
         raise NormError(f"`{plan.out}` holds a single agent", "choose another folder for a sweep")
     plan.claim(
         ["results.csv", *(f"seed-{n}/{name}" for n in plan.seeds for name in (FILE, *_FILES))]
     )
     with setup.make() as env:
-        judge, code = judged(env).judge, code_digests(env, setup.project)
+        judge, code = judge_layer(env).judge, code_digests(env, setup.project)
     anywhere = replace(setup, project=str(Path(setup.project).absolute()))
     run = partial(train_one, setup=anywhere, keep=plan.out is not None, **training)
     settings = training.pop("settings")

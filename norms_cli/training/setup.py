@@ -4,15 +4,15 @@ import json
 import os
 import traceback
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import closing, contextmanager, nullcontext, suppress
 from dataclasses import asdict, dataclass, field, replace
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, cast
 
 from norms_cli.options.sweep import digest
 from norms_cli.terminal import warn
-from norms_cli.user_imports import find_function, project_imports, use_ours
+from norms_cli.user_imports import find_function, find_module, project_imports, use_ours
 from norms_dsl.diagnostics import NormError, reason, suggest
 from norms_dsl.text_files import read_text
 from reasoner import Judge
@@ -20,7 +20,7 @@ from reasoner.io.files import relative_path, write_text
 
 if TYPE_CHECKING:
     from envs.scenarios import Scenario
-    from reasoner.gym.wrapper import Env
+    from reasoner.gym.wrapper import Env, NormWrapper
 
 FORMAT = 1
 FILE = "run.json"
@@ -61,8 +61,8 @@ class Setup:
 
     @contextmanager
     def make(self) -> Iterator["Env"]:
-        """One judged environment."""
-        with self.factory() as make_env, make_env() as env:
+        """One judged environment, which may be one of PettingZoo's."""
+        with self.factory() as make_env, closing(make_env()) as env:
             yield env
 
     @contextmanager
@@ -76,12 +76,15 @@ class Setup:
         scenario, folder = self.scenario, Path(self.project).absolute()
         env_id = scenario.env_id if scenario else self.name
         with _reporting_errors(bool(self.imports or self.env_kwargs or not scenario)):
-            first = _make(env_id, self.env_kwargs) if env_id.startswith("normkit/") else None
+            first = (
+                _make_by_id(env_id, **self.env_kwargs) if env_id.startswith("normkit/") else None
+            )
             with project_imports(folder) if self.imports else nullcontext():
                 facts = find_function(self.facts, folder, _STEP) if self.facts else None
                 foresee = find_function(self.foresee, folder, _STEP[:2]) if self.foresee else None
                 start = find_function(self.start, folder, _RESET) if self.start else None
-                unused = [first := first or _make(env_id, self.env_kwargs)]
+                make = _maker(env_id, self.env_kwargs, folder)
+                unused = [first := first or make()]
             norms = self.norms and os.path.normpath(Path(self.project, self.norms))
             if not (norms := norms or getattr(first.unwrapped, "norm_file", None)):
                 raise NormError(f"`{env_id}` names no norms", "give a file with `--norms`")
@@ -91,7 +94,7 @@ class Setup:
 
             def make_env() -> "Env":
                 with project_imports(folder) if self.imports and not unused else nullcontext():
-                    env = unused.pop() if unused else _make(env_id, self.env_kwargs)
+                    env = unused.pop() if unused else make()
                 env = NormWrapper(env, judge, facts, start)
                 if scenario and scenario.operator:
                     env = OperatorWrapper(env, scenario.operator)
@@ -144,6 +147,19 @@ class Setup:
             raise NormError(f"`{folder / FILE}` is damaged, or is not from `norm train`") from None
 
 
+def judge_layer(env: "Env") -> "NormWrapper":
+    """The `NormWrapper` of an environment that a `Setup` made. Many agents all have the same rules,
+    and so that of any one will do.
+    """
+    from reasoner.gym.wrapper import has_many_agents, judged
+
+    if not has_many_agents(env):
+        return judged(env)
+    from reasoner.gym.parallel.judging import parallel_judge
+
+    return parallel_judge(env).norms_of(None)
+
+
 def rules_digest(judge: Judge) -> str:
     return digest(judge.program.semantics, *(source.text for source in judge.program.sources))
 
@@ -157,14 +173,35 @@ def _scenarios() -> "dict[str, Scenario]":
     return SCENARIOS
 
 
-def _make(env_id: str, kwargs: dict[str, Any]) -> "Env":
+def _maker(env_id: str, kwargs: dict[str, Any], folder: Path) -> "Callable[[], Env]":
+    """A function that makes the environment, with no judge."""
+    return partial(_function_named(env_id, folder) or partial(_make_by_id, env_id), **kwargs)
+
+
+def _make_by_id(env_id: str, /, **kwargs: Any) -> "Env":
     import gymnasium
 
     try:
         return gymnasium.make(env_id, **kwargs)
     except gymnasium.error.Error as error:
-        help = suggest(env_id, _scenarios()) or "for your own, write `module:Name-v0`"
+        own = "for your own, write `module:Name-v0`; or `module:parallel_env` for PettingZoo's"
+        help = suggest(env_id, _scenarios()) or own
         raise NormError(f"cannot make `{env_id}`: {reason(error)}", help) from None
+
+
+def _function_named(name: str, folder: Path) -> "Callable[..., Env] | None":
+    """The function that `module:function` or `file.py:function` names, unless that is an id."""
+    import gymnasium
+
+    where, _, attribute = name.rpartition(":")
+    if not where or not attribute.isidentifier():
+        return None
+    module = find_module(where, folder)
+    if any(spec.name == attribute for spec in gymnasium.registry.values()):
+        return None
+    if not callable(function := getattr(module, attribute, None)):
+        raise NormError(f"`{where}` has no function `{attribute}`, and registers no such id")
+    return cast("Callable[..., Env]", function)
 
 
 @contextmanager

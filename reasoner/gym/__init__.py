@@ -3,7 +3,9 @@
     wrapper       `NormWrapper`, which judges each step
     episode       an episode as a case, for rules with a history
     memory        their memory, added to the observation
-    many          vector environments, and PettingZoo's
+    vector        Gymnasium's vector environments
+    parallel      PettingZoo's environments, of many agents
+    relay         one episode of several, as an environment for a `NormWrapper` of its own
     ranks         the order in which agents avoid violations and doubt
     rewards       rewards made from its verdicts
     multipliers   prices of violations that set themselves

@@ -20,7 +20,7 @@ class MemoryWrapper(gym.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
     def __new__(cls, env: Any = None) -> Any:
         if not has_many_agents(env):
             return super().__new__(cls)
-        from reasoner.gym.many.per_agent import PerAgentWrapper
+        from reasoner.gym.parallel.per_agent import PerAgentWrapper
 
         return PerAgentWrapper(env, cls)
 

@@ -46,7 +46,7 @@ class PenaltyWrapper(gym.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
     def __new__(cls, env: Any = None, penalty: float | Literal["auto"] = 1.0) -> Any:
         if not has_many_agents(env):
             return super().__new__(cls)
-        from reasoner.gym.many.per_agent import PerAgentWrapper
+        from reasoner.gym.parallel.per_agent import PerAgentWrapper
 
         return PerAgentWrapper(env, partial(cls, penalty=penalty))
 

@@ -74,14 +74,14 @@ class NormWrapper(gym.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
             if not isinstance(env, gym.vector.VectorEnv):
                 help = "make one with `gymnasium.make_vec`, or leave `batched` out"
                 raise NormError("`batched` is for a Gymnasium vector environment", help)
-            wrapper = import_module("reasoner.gym.many.batched").BatchedNormWrapper
+            wrapper = import_module("reasoner.gym.vector.batched").BatchedNormWrapper
             return wrapper(env, *others, **named)
         if isinstance(env, gym.vector.VectorEnv):
-            return import_module("reasoner.gym.many.vector").VectorNormWrapper(
+            return import_module("reasoner.gym.vector.one_by_one").VectorNormWrapper(
                 env, *others, **named
             )
         if has_many_agents(env):
-            wrapper = import_module("reasoner.gym.many.parallel").ParallelNormWrapper
+            wrapper = import_module("reasoner.gym.parallel.judging").ParallelNormWrapper
             return wrapper(env, *others, **named)
         return super().__new__(cls)
 

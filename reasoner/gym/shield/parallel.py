@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from norms_dsl import NormError
-from reasoner.gym.many.parallel import Agent, JointStep, Parallel
-from reasoner.gym.many.per_agent import PerAgentWrapper
-from reasoner.gym.many.seats import Seat
 from reasoner.gym.mdp.model import NoModelError
+from reasoner.gym.parallel.judging import Agent, JointStep, Parallel
+from reasoner.gym.parallel.per_agent import PerAgentWrapper
+from reasoner.gym.parallel.seats import Seat
 from reasoner.gym.shield.lookahead import Foresee
 from reasoner.gym.wrapper import Action, Env
 

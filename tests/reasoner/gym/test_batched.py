@@ -11,7 +11,7 @@ from gymnasium.vector import AutoresetMode, SyncVectorEnv
 
 from reasoner import Judge, NormError
 from reasoner.gym import NormWrapper
-from reasoner.gym.many import batch_judge
+from reasoner.gym.vector import batch_judge
 from tests.conftest import seeds
 from tests.random_histories import random_timed_model, to_text
 

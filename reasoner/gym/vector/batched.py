@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 from reasoner.core.inputs.arrays import Arrays
 from reasoner.errors import FactError
 from reasoner.explain.explanation import Explanation
-from reasoner.gym.many.batch_judge import NOTHING, RESET, STEP, TERMINATION, BatchJudge
-from reasoner.gym.many.rulings import Rulings
-from reasoner.gym.many.vector import JudgedVector, Vector, VectorStep, require_dict
+from reasoner.gym.vector.batch_judge import NOTHING, RESET, STEP, TERMINATION, BatchJudge
+from reasoner.gym.vector.one_by_one import JudgedVector, Vector, VectorStep, require_dict
+from reasoner.gym.vector.rulings import Rulings
 from reasoner.gym.wrapper import Info, Labeller, StartLabeller, lasting_copy
 from reasoner.io.files import StrPath
 from reasoner.judge import Judge

@@ -17,11 +17,11 @@ from reasoner.core.verdict import Verdict
 from reasoner.errors import FactError
 from reasoner.explain.explanation import Explanation
 from reasoner.gym.episode import MAX_MEMORIES, Episodes
-from reasoner.gym.many.relay import Relay
-from reasoner.gym.many.rulings import RulingList, Rulings
-from reasoner.gym.many.situations import Indices, KeyTable, Situations
 from reasoner.gym.mdp.model import NoModelError
 from reasoner.gym.mdp.pasts import Pasts
+from reasoner.gym.relay import Relay
+from reasoner.gym.vector.rulings import RulingList, Rulings
+from reasoner.gym.vector.situations import Indices, KeyTable, Situations
 from reasoner.gym.wrapper import Info
 from reasoner.judge import Judge
 

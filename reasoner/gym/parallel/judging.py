@@ -10,7 +10,7 @@ from pettingzoo.utils.conversions import turn_based_aec_to_parallel_wrapper
 from norms_dsl import NormError
 from reasoner.errors import UnknownNameError
 from reasoner.explain.explanation import Explanation
-from reasoner.gym.many.relay import Relay
+from reasoner.gym.relay import Relay
 from reasoner.gym.wrapper import (
     Action,
     Info,

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from norms_dsl import NormError
 from reasoner.explain.explanation import Explanation
-from reasoner.gym.many.relay import Relay
+from reasoner.gym.relay import Relay
 from reasoner.gym.wrapper import Info, Labeller, StartLabeller, judge_for
 from reasoner.io.files import StrPath
 from reasoner.judge import Judge

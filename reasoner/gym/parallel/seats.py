@@ -9,7 +9,7 @@ from collections.abc import Mapping
 import gymnasium as gym
 
 from norms_dsl import NormError
-from reasoner.gym.many.parallel import Agent, JointStart, JointStep, Parallel, parallel_judge
+from reasoner.gym.parallel.judging import Agent, JointStart, JointStep, Parallel, parallel_judge
 from reasoner.gym.wrapper import Action, Info, Judged, NormWrapper, Observation, Step
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from gymnasium.spaces import Space
 
-from reasoner.gym.many.parallel import (
+from reasoner.gym.parallel.judging import (
     Agent,
     JointStart,
     JointStep,
@@ -13,7 +13,7 @@ from reasoner.gym.many.parallel import (
     ParallelWrapper,
     listed_agents,
 )
-from reasoner.gym.many.seats import Seat, Seating
+from reasoner.gym.parallel.seats import Seat, Seating
 from reasoner.gym.wrapper import Action, Env, Info, Observation
 
 
