@@ -42,14 +42,19 @@ def read_number(text: str) -> Exact:
 def simplest(number: Fraction | int) -> Exact:
     """The float that stands for this number, if there is one; or else the number as a fraction."""
     rounded = nearest_float(number)
-    return (
-        rounded if math.isfinite(rounded) and as_fraction(rounded) == number else Fraction(number)
-    )
+    if math.isfinite(rounded) and _ratio_of(rounded) == (number.numerator, number.denominator):
+        return rounded
+    return Fraction(number)
 
 
 def as_fraction(number: Exact) -> Fraction:
     """The value of a finite number."""
-    return Fraction(Decimal(repr(number))) if isinstance(number, float) else number
+    return Fraction(*_ratio_of(number)) if isinstance(number, float) else number
+
+
+def _ratio_of(number: float) -> tuple[int, int]:
+    """The value of a float's shortest decimal, in its lowest terms."""
+    return Decimal(repr(number)).as_integer_ratio()
 
 
 def nearest_float(number: Exact) -> float:

@@ -60,10 +60,7 @@ class Table:
             raise TableError("the list of a table's files is empty")
         if self.decimal not in (None, ".", ","):
             raise TableError(f"`{self.decimal}` is not a decimal mark", "write `.` or `,`")
-        if self.dates not in (None, *DATE_ORDERS):
-            raise TableError(
-                f"`{self.dates}` is not an order of dates", f"write {listing(DATE_ORDERS, 'or')}"
-            )
+        check_date_order(self.dates)
 
     @property
     def name(self) -> str:
@@ -162,3 +159,10 @@ def refusing_damage(kind: str) -> Iterator[None]:
         raise
     except Exception as error:
         raise TableError(f"the file is damaged, or is not {kind}: {reason(error)}") from error
+
+
+def check_date_order(dates: str | None) -> None:
+    """Raise unless this is one of the `DATE_ORDERS`, or None."""
+    if dates not in (None, *DATE_ORDERS):
+        help = f"write {listing(DATE_ORDERS, 'or')}"
+        raise TableError(f"`{dates}` is not an order of dates", help)

@@ -7,4 +7,5 @@ intake        takes those in the order of their times, and says what it finds
 findings      a finding as JSON has it, with its id
 repeats       events, and whole inputs, that have come before
 store         the state on disk
+recovery      its snapshots, and going on from them
 """

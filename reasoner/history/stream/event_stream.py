@@ -10,27 +10,25 @@ from typing import Self, cast
 
 from norms_dsl import NormError, Program
 from norms_dsl.circuit import circuit_of
-from norms_dsl.diagnostics import count, listing
+from norms_dsl.diagnostics import count
 from reasoner.core.engine import CACHE_SIZE, Engine
 from reasoner.core.inputs.base import python_value
 from reasoner.core.inputs.dates import read_duration
 from reasoner.errors import FactError
 from reasoner.history.clock import ticks
-from reasoner.history.monitor import snapshot, snapshot_file
 from reasoner.history.monitor.monitor import Monitor
-from reasoner.history.monitor.resuming import blaming_damage_on, restored, under_rules
 from reasoner.history.monitor.wiring import Wiring
-from reasoner.history.operators.window import Saved
 from reasoner.history.plan import Plan
 from reasoner.history.settings import groups_for
 from reasoner.history.stream.events import pairs_of
 from reasoner.history.stream.findings import Finding
 from reasoner.history.stream.intake import Intake, Options
+from reasoner.history.stream.recovery import recover, write_snapshot
 from reasoner.history.stream.repeats import SeenIds, SeenLines
 from reasoner.history.stream.store import Store
 from reasoner.io.files import StrPath, refuse_to_overwrite
 from reasoner.io.json_text import to_json
-from reasoner.tables.table import DATE_ORDERS
+from reasoner.tables.table import check_date_order
 
 Event = Mapping[str, object] | str | bytes
 
@@ -64,9 +62,7 @@ class EventStream:
         warn: Callable[[str], None] | None = None,
         refuse: Callable[[FactError], None] | None = None,
     ) -> None:
-        if dates not in (None, *DATE_ORDERS):
-            help = f"write {listing(DATE_ORDERS, 'or')}"
-            raise NormError(f"`{dates}` is not an order of dates", help)
+        check_date_order(dates)
         if drop and state is None:
             raise NormError("`--drop` goes only with `--state`")
         refuse_to_overwrite(state, *program.paths)
@@ -88,7 +84,10 @@ class EventStream:
             if self._store:
                 self._intake.ids = SeenIds(self._store.database, id) if id else None
             if self._store and state is not None:
-                self._recover(self._store, state, drop)
+                recovered = recover(self._store, state, self._intake, drop)
+                self._intake, self._unfinished, self._undelivered, needs_snapshot = recovered
+                if needs_snapshot:
+                    self._save()
                 # With neither a clock nor ids, two events can be written alike.
                 if id or program.timeline.clock:
                     self._seen_lines = SeenLines(self._store.database)
@@ -264,35 +263,9 @@ class EventStream:
     def _save(self) -> None:
         if self._store is None or self._state is None:
             return
-        started, network = time.perf_counter(), self.monitor.network
-        saved = snapshot_file.with_rules(network.plan, snapshot.save(network, None))
-        own = {"options": self._intake.options, "unfinished": self._unfinished}
-        self._store.set_snapshot(saved | own | {"intake": self._intake.save()})
+        started = time.perf_counter()
+        write_snapshot(self._store, self._intake, self._unfinished)
         self._journal_seconds, self._snapshot_seconds = 0.0, time.perf_counter() - started
-
-    def _recover(self, store: Store, path: StrPath, drop: Sequence[str]) -> None:
-        """Go on from the snapshot and the journal, under the rules and options that they had."""
-        fresh = self._intake
-        with blaming_damage_on(path):
-            if (saved := store.snapshot()) is None:
-                self._save()
-                return
-            old = Intake(restored(saved), Options(*saved["options"]))
-            old.load(saved["intake"])
-            self._unfinished, has_journal = saved["unfinished"], False
-            for first, now, lines in store.entries("journal"):
-                old.monitor.network.machine_clock = now.__float__
-                old.take(lines, first)
-                old.findings.clear()
-                has_journal = True
-            self._undelivered = [_with_lists(x) for some in store.entries("outbox") for x in some]
-        groups = fresh.monitor.network.plan.groups
-        monitor = under_rules(old.monitor, fresh.monitor.program, groups, drop, is_lossy=True)
-        self._intake = Intake(monitor, fresh.options)
-        self._intake.ids = fresh.ids
-        self._intake.load(old.save())
-        if has_journal or monitor is not old.monitor or fresh.options != old.options:
-            self._save()
 
 
 def _warn(message: str) -> None:
@@ -305,11 +278,6 @@ def _line_of(event: object) -> str:
     if not isinstance(event, Mapping):
         raise FactError(f"an event is a mapping or a line of JSON, not `{type(event).__name__}`")
     return to_json({key: python_value(value) for key, value in event.items()}, indent=None)
-
-
-def _with_lists(finding: Saved) -> Finding:
-    """A finding as it was before it was packed."""
-    return {key: list(value) if type(value) is tuple else value for key, value in finding.items()}
 
 
 def _microseconds(lateness: timedelta | str | None, program: Program) -> int | None:
