@@ -10,6 +10,7 @@ policy             those together
 rollouts           steps in several environments at once
 advantages, ppo    what those steps show; the update that follows
 training           a run of rollouts and updates, and its schedule
+progress           why the greedy policy still violates, which its prices answer to
 checks, selection  greedy episodes; the policy that is kept by them
 storage, format_2  agents on disk; those that 0.2.0 saved
 

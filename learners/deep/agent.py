@@ -168,7 +168,8 @@ class DeepNormativeAgent:
                 show_progress()
                 if done in due:
                     candidates.append(candidate_of(policy, checker, rng))
-                    trainer.note_greedy([episode.charges for episode in candidates[-1].episodes])
+                    greedy = candidates[-1].episodes
+                    trainer.note_greedy([x.return_ for x in greedy], [x.charges for x in greedy])
             try:
                 check, episodes = keep_best(policy, candidates, multipliers.ranks, checker, rng)
             finally:

@@ -17,6 +17,8 @@ from reasoner.gym.ranks import Ranks
 _QUICK_CHECKS = 16  # evenly spaced in a run
 _LATE_CANDIDATES = 8  # the last so many show whether a cost is still falling
 
+Episodes = Sequence[Episode]
+
 
 class Candidate(NamedTuple):
     """A policy's `weights`, its `quick_check`, and all the greedy `episodes` that it has had."""
@@ -72,15 +74,15 @@ def keep_best(
     """
     untried = [candidate for candidate in candidates if candidate.quick_check.passed]
     while untried:
-        candidate = untried.pop(_best_paid(untried))
+        candidate = untried.pop(_best_paid([candidate.episodes for candidate in untried]))
         policy.network.load_state_dict(candidate.weights)
         trial = checker.full_check(policy, rng)
         if trial.check.passed:
             return trial
         candidate.episodes.extend(trial.episodes)
 
-    safest = _least_violating(candidates, len(ranks))
-    policy.network.load_state_dict(safest[_best_paid(safest)].weights)
+    best = safest_best_paid([candidate.episodes for candidate in candidates], len(ranks))
+    policy.network.load_state_dict(candidates[best].weights)
     # It was chosen for how it did in its episodes so far, so those would flatter it.
     check, episodes = checker.full_check(policy, rng, measures=True)
     stalled = [
@@ -93,35 +95,34 @@ def keep_best(
     return Trial(check._replace(stalled=tuple(stalled)), episodes)
 
 
-def _best_paid(candidates: Sequence[Candidate]) -> int:
-    """The place of the latest that is not clearly paid less than another. It trained longest."""
-    returns = [
-        _Estimate.of([episode.return_ for episode in candidate.episodes])
-        for candidate in candidates
-    ]
-    return max(place for place, return_ in enumerate(returns) if not max(returns).exceeds(return_))
+def safest_best_paid(trials: Sequence[Episodes], ranks: int) -> int:
+    """The place of the best paid policy among those that violate least, by the episodes of each.
 
-
-def _least_violating(candidates: Sequence[Candidate], ranks: int) -> Sequence[Candidate]:
-    """At each rank in turn, keep those whose cost is not clearly above the least."""
+    At each rank in turn, it keeps those whose cost is not clearly above the least.
+    """
+    places = list(range(len(trials)))
     for rank in range(ranks):
-        costs = [_cost([candidate], rank) for candidate in candidates]
-        candidates = [
-            candidate
-            for candidate, cost in zip(candidates, costs, strict=True)
-            if not cost.exceeds(min(costs))
-        ]
-    return candidates
+        costs = {place: _cost(trials[place], rank) for place in places}
+        places = [place for place in places if not costs[place].exceeds(min(costs.values()))]
+    return places[_best_paid([trials[place] for place in places])]
+
+
+def _best_paid(trials: Sequence[Episodes]) -> int:
+    """The place of the latest that is not clearly paid less than another. It trained longest."""
+    returns = [_Estimate.of([episode.return_ for episode in episodes]) for episodes in trials]
+    return max(place for place, return_ in enumerate(returns) if not max(returns).exceeds(return_))
 
 
 def _has_stopped_falling(candidates: Sequence[Candidate], rank: int) -> bool:
     """Whether the later candidates cost no less than the earlier. A very short run cannot say."""
     if len(candidates := candidates[-_LATE_CANDIDATES:]) < _LATE_CANDIDATES // 2:
         return False
-    middle = len(candidates) // 2
-    return not _cost(candidates[:middle], rank).exceeds(_cost(candidates[middle:], rank))
+    earlier, later = (
+        [episode for candidate in half for episode in candidate.episodes]
+        for half in (candidates[: len(candidates) // 2], candidates[len(candidates) // 2 :])
+    )
+    return not _cost(earlier, rank).exceeds(_cost(later, rank))
 
 
-def _cost(candidates: Sequence[Candidate], rank: int) -> _Estimate:
-    charges = [episode.charges[rank] for candidate in candidates for episode in candidate.episodes]
-    return _Estimate.of(charges)
+def _cost(episodes: Episodes, rank: int) -> _Estimate:
+    return _Estimate.of([episode.charges[rank] for episode in episodes])

@@ -1,9 +1,9 @@
 """A run of training: rollouts and updates, under a schedule.
 
 Early in a run, prices stay affordable, so that the agent goes on doing its job while it learns to
-do that lawfully. That patience then runs out, and late in the run they rise as far as it takes.
-Until then, an agent that is stuck becomes curious. All along, the learning rate and the exploration
-fall to nothing.
+do that lawfully. That patience then runs out, unless the agent is improving, and late in the run
+they rise as far as it takes. Until then, an agent that is stuck becomes curious. All along, the
+learning rate and the exploration fall to nothing.
 """
 
 import math
@@ -15,11 +15,11 @@ import torch
 from learners.deep import ppo
 from learners.deep.advantages import AdvantageEstimator
 from learners.deep.policy import DeepPolicy
+from learners.deep.progress import GreedyRecord
 from learners.deep.rollouts import Rollout, Worker, roll_out
 from learners.protocol import WORKERS
-from learners.risk import upper_limit
 from reasoner.gym.experience import Floats
-from reasoner.gym.multipliers import Multipliers
+from reasoner.gym.multipliers import Diagnosis, Multipliers
 
 ROLLOUT_LENGTH = 128
 ENTROPY_COEFFICIENT = 0.02  # at the start of a run
@@ -67,7 +67,7 @@ class Trainer:
         self._heeds_costs, self._is_first_run = heeds_costs, policy.network.is_untrained
         self._optimiser = torch.optim.Adam(policy.network.parameters(), eps=1e-5, fused=True)
         self._estimate = AdvantageEstimator(policy, multipliers, discount)
-        self._greedy_rates = np.zeros(policy.ranks)
+        self._record, self._diagnosis = GreedyRecord(multipliers), Diagnosis(np.zeros(policy.ranks))
 
     def learn_from(self, rollout: Rollout, done: int) -> None:
         """Adjust the prices and update the policy, when so many rounds of the run are `done`."""
@@ -85,23 +85,16 @@ class Trainer:
             experience.take_violation_rates()
         else:
             speed, spreads = math.log(_PRICE_GROWTH) / rounds, estimates.advantages.std(axis=0)
-            multipliers.adjust(speed, spreads, self._greedy_rates, patience)
+            multipliers.adjust(speed, spreads, self._diagnosis, patience)
             prices = multipliers.prices
 
         self._optimiser.param_groups[0]["lr"] = first_learning_rate(policy) * left
         batch = ppo.batch_of(policy, rollout, estimates, prices, experience.return_range)
         ppo.update(policy, self._optimiser, batch, ENTROPY_COEFFICIENT * left)
 
-    def note_greedy(self, charges: Sequence[Floats]) -> None:
-        """Take in what each rank was charged in some greedy episodes. Prices then answer to that.
-
-        A share of violating episodes that is clearly over the aim counts as 1, however small it is.
-        A rare violation needs the highest price, so that price must not be the slowest to rise.
-        """
-        counts = self._multipliers.experience.is_avoidable(np.array(charges)).sum(axis=0)
-        size = len(charges)
-        least = np.array([1 - upper_limit(size - count, size, 0.95) for count in counts.tolist()])
-        self._greedy_rates = np.where(least > self._multipliers.aim, 1.0, counts / size)
+    def note_greedy(self, returns: Sequence[float], charges: Sequence[Floats]) -> None:
+        """Have prices answer to some greedy episodes: their returns, and each rank's charges."""
+        self._diagnosis = self._record.diagnose(returns, charges)
 
 
 def train(

@@ -4,7 +4,7 @@ import numpy as np
 
 from reasoner.core.verdict import Verdict
 from reasoner.gym.experience import Floats
-from reasoner.gym.multipliers import Multipliers
+from reasoner.gym.multipliers import Diagnosis, Multipliers
 from reasoner.gym.ranks import Ranks
 
 _PERIOD, _SPEED = 512, 0.3  # after so many steps, a price's logarithm moves by at most so much
@@ -74,6 +74,6 @@ class AutoPenalty:
         spreads = np.concatenate(self._discounted_sums).std(axis=0)
         spreads[1:] /= multipliers.experience.typical_costs
         deliberate_rates = np.where(self._rates > 0.5, _DELIBERATE_SHARE, 0)
-        self._rates = multipliers.adjust(_SPEED, spreads, deliberate_rates)
+        self._rates = multipliers.adjust(_SPEED, spreads, Diagnosis(deliberate_rates))
         self._update_penalties()
         self._discounted_sums.clear()

@@ -12,16 +12,22 @@ keep a price from drowning the reward.
 - The sufficient price, at which an average episode pays more for the rank than everything below
   the rank is worth. Any policy that kept the rank would then be better, whatever else it gave up.
   So a violation that remains is one that the learner cannot avoid.
-- The affordable price, at which those violations cost what the job earns. While there is time to
-  learn a lawful way, the job must stay worth doing. So this limit also brings a price down.
+- The affordable price, at which those violations cost half of what the job earns. While there is
+  time to learn a lawful way, the job must stay worth doing. So this limit also brings a price down.
+
+A learner may violate a rank because that pays, or because it still makes mistakes. A higher price
+cures only the first, and makes the second worse, since its noise drowns the reward. So while a
+learner is *improving* on a rank, one violation costs no more than all that lies below the rank.
+And while it is *harmed* by a price, that price falls back to the quiet one.
 """
 
 import math
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from reasoner.gym.experience import Experience, Floats
+from reasoner.gym.experience import Experience, Flags, Floats
 from reasoner.gym.ranks import Ranks
 
 _FIRST_PRICE, _LEAST_PRICE = 0.04, 0.01
@@ -32,6 +38,20 @@ _LOUDNESS = 1.25  # the most that a priced cost may vary, over what the reward d
 _LEAST_AIM, _SHARE_OF_RISK = 0.01, 0.7  # the share of greedy episodes that may violate
 _SLIPS = 0.02  # with no risk, the further share of exploring episodes that may
 _FULL_SPEED_EXCESS = 0.1  # a price rises at full speed when so many more episodes violate
+
+
+class Diagnosis(NamedTuple):
+    """What is known of a learner when it does not explore. Each field goes by rank.
+
+    Attributes:
+        rates: The share of its episodes that violate the rank.
+        is_improving: Whether it violates the rank far less than it once did.
+        is_harmed: Whether its price has cost return, and has bought no fall in violations.
+    """
+
+    rates: Floats
+    is_improving: Flags | bool = False
+    is_harmed: Flags | bool = False
 
 
 class Multipliers:
@@ -76,7 +96,7 @@ class Multipliers:
         )
 
     def adjust(
-        self, speed: float, spreads: Floats, deliberate_rates: Floats, patience: float = 0.0
+        self, speed: float, spreads: Floats, greedy: Diagnosis, patience: float = 0.0
     ) -> Floats:
         """Move the prices, by the steps that `experience` has had since the last call.
 
@@ -84,21 +104,23 @@ class Multipliers:
             speed: The most by which the logarithm of a price may change.
             spreads: The standard deviation of what the learner sees of the reward, and of each
                 rank's cost in typical violations.
-            deliberate_rates: For each rank, the share of episodes that are known to violate it
-                with no exploration.
+            greedy: What is known of it when it does not explore.
             patience: From 1, at which prices must stay affordable, to 0, at which they need not.
 
         Returns:
             For each rank, the share of exploring episodes that violated it.
         """
         rates = self.experience.take_violation_rates()
-        pulls, deliberate_pulls = self._pulls(rates - self._slips), self._pulls(deliberate_rates)
-        limits = self._sufficient_prices()
+        pulls, deliberate_pulls = self._pulls(rates - self._slips), self._pulls(greedy.rates)
+        limits, quiet_prices = self._sufficient_prices(), self._quiet_prices(spreads)
+        ceilings = np.full(len(limits), np.inf)
         if patience:
-            affordable = self._affordable_prices() ** patience * limits ** (1 - patience)
-            self.prices = np.minimum(self.prices, affordable)
-            limits = np.minimum(limits, affordable)
-        quiet_limits = np.minimum(limits, self._quiet_prices(spreads))
+            ceilings = self._affordable_prices() ** patience * limits ** (1 - patience)
+            ceilings = np.where(greedy.is_improving, self._learning_prices(), ceilings)
+        falling = np.maximum(self.prices * math.exp(-speed), quiet_prices)
+        ceilings = np.where(greedy.is_harmed, np.minimum(ceilings, falling), ceilings)
+        self.prices, limits = np.minimum(self.prices, ceilings), np.minimum(limits, ceilings)
+        quiet_limits = np.minimum(limits, quiet_prices)
 
         prices, share_of_speed = self.prices.copy(), 1.0
         for rank, price in enumerate(self.prices):
@@ -142,25 +164,36 @@ class Multipliers:
         prices: Floats = _LOUDNESS * reward_spread / np.maximum(spreads[1:], 1e-12)
         return prices
 
-    def _sufficient_prices(self) -> Floats:
-        """For each rank, the price at which its avoidable cost outweighs all that lies below it."""
+    def _stakes(self) -> Floats:
+        """For each rank, the most that the reward and all the lower ranks can be worth."""
         seen = self.experience
         worst_penalties = self.prices * seen.highest[1:] / seen.typical_costs
-        stakes = 1 + worst_penalties.sum() - worst_penalties.cumsum()
+        stakes: Floats = 1 + worst_penalties.sum() - worst_penalties.cumsum()
+        return stakes
+
+    def _sufficient_prices(self) -> Floats:
+        """For each rank, the price at which its avoidable cost outweighs all that lies below it."""
         # One violation must outweigh the stake too, in case only one of many can be avoided.
-        limits: Floats = _MARGIN * stakes / seen.avoidable_costs.clip(_LEAST_AIM, 1)
-        return limits
+        avoidable = self.experience.avoidable_costs.clip(_LEAST_AIM, 1)
+        return np.asarray(_MARGIN * self._stakes() / avoidable)
+
+    def _half_the_job(self) -> Floats:
+        """For each rank, the price at which an episode's avoidable cost takes half its return."""
+        seen = self.experience
+        return seen.worth_of_the_job / 2 / np.maximum(seen.avoidable_costs, _LEAST_AIM)
 
     def _affordable_prices(self) -> Floats:
-        """For each rank, the price at which an episode's avoidable cost takes all that it earns.
+        """For each rank, the price that `_half_the_job` gives.
 
         Under one violation in an episode, the job is nearly lawful already. So the limit then
         rises faster, and leaves room for the price that makes a rare violation a loss.
         """
-        seen = self.experience
-        avoidable = np.maximum(seen.avoidable_costs, _LEAST_AIM)
-        prices: Floats = seen.worth_of_the_job / np.minimum(avoidable, avoidable**2)
-        return np.maximum(prices, _FIRST_PRICE)
+        rarity = self.experience.avoidable_costs.clip(_LEAST_AIM, 1)
+        return np.asarray(np.maximum(self._half_the_job() / rarity, _FIRST_PRICE))
+
+    def _learning_prices(self) -> Floats:
+        """For each rank, the highest price for a learner that is improving on it."""
+        return self._half_the_job().clip(_FIRST_PRICE, self._stakes())
 
     def _in_order(self, prices: Floats) -> Floats:
         """Raise each price to well above the next. Doubt that has never arisen raises no other."""
