@@ -12,7 +12,7 @@ import numpy as np
 
 from norms_dsl import NormError
 from reasoner.gym.memory import require_memory
-from reasoner.gym.wrapper import Env, Info, NormWrapper, layers, require_single
+from reasoner.gym.wrapper import Env, Info, NormWrapper, has_many_agents, layers, require_single
 
 MAX_STEPS = 10_000  # of an episode that is evaluated, in an environment with no time limit
 DISCOUNT = 0.99  # unless an agent is given another
@@ -74,7 +74,9 @@ def env_of(policy: Any, env: Env | None) -> Env:
     """`env`, or else the Gymnasium environment that the policy was made with."""
     if env is not None:
         require_single(env)
-    elif not isinstance(env := getattr(policy, "env", None), gymnasium.Env):
+    elif has_many_agents(env := getattr(policy, "env", None)):
+        raise NormError("this is for one agent, and not for a society", "use `evaluate`")
+    elif not isinstance(env, gymnasium.Env):
         raise NormError("this policy needs an environment to be run in", "pass `env=`")
     require_memory(env, getattr(getattr(policy, "policy", None), "memory_signature", None))
     return env

@@ -56,7 +56,7 @@ class Law:
             help = "for deadlines and terms that look back, use a `Society`"
             raise NormError("a law judges each meeting by itself, but this one has a history", help)
         if all(norm.modality == "permit" for norm in program.norms.values()):
-            help = "to make a law of learned arguments, learn them as the exceptions to a norm"
+            help = "for a law from ARIA, have it learn its arguments as the exceptions to a norm"
             raise NormError("this law has no ban and no duty", help)
 
     def in_force(self, steps: int) -> range:
@@ -70,13 +70,17 @@ class Law:
             NormError: If the inputs do not fit the game, or a norm is left in doubt.
         """
         names = game.roles, game.states, game.actions, game.actions
-        self._check_quoted_texts(dict(zip(_INPUTS, names, strict=True)))
+        self._check_names(dict(zip(_INPUTS, names, strict=True)))
         costs = [self._cost(dict(zip(_INPUTS, case, strict=True))) for case in product(*names)]
         return np.reshape(costs, [len(some) for some in names])
 
-    def _check_quoted_texts(self, values: dict[str, Sequence[str]]) -> None:
-        """A misspelt text would make a norm that never applies."""
+    def _check_names(self, values: dict[str, Sequence[str]]) -> None:
+        """A misspelt choice or text would make a norm that never applies."""
         program = self.judge.program
+        for name, declared in program.inputs.items():
+            if strays := [choice for choice in declared.choices if choice not in values[name]]:
+                message = f"the law does not fit the game: `{name}` is never `{strays[0]}`"
+                raise NormError(message, f"the game has {listing(values[name])}")
         for name, texts in quoted_texts(program).items():
             known = {comparable(program, name, value) for value in values[name]}
             for form, text in texts.items():

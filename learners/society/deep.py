@@ -1,20 +1,23 @@
 """The deep learner, for a team of agents that share its weights."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from copy import deepcopy
 from typing import Self
 
 import numpy as np
+from torch import Tensor
 
 from learners.agent_files import Contents
 from learners.deep import storage
 from learners.deep.policy import DeepPolicy, seeded_torch
-from learners.deep.rollouts import RolloutBuffer, Worker
+from learners.deep.rollouts import Episode, RolloutBuffer, Worker
+from learners.deep.selection import safest_best_paid
 from learners.deep.training import ROLLOUT_LENGTH, Trainer, rollout_lengths
 from learners.enforcement import Enforcement
 from learners.protocol import DISCOUNT, WORKERS
 from learners.society.fines import Fined
-from reasoner.gym.experience import Floats
+from learners.society.worlds import Stay
 from reasoner.gym.multipliers import Multipliers
 from reasoner.gym.parallel.seats import Seat
 from reasoner.gym.ranks import Ranks
@@ -140,8 +143,32 @@ class _Training:
             self._learner.pricing = self._multipliers.state()
         self._buffer, self._rounds_done = None, self._rounds_done + 1
 
-    def note_greedy(self, costs: Sequence[Floats]) -> None:
-        self._trainer.note_greedy([each[: len(self._ranks)] for each in costs])
+    def note_greedy(self, stays: Sequence[Stay]) -> None:
+        costs = [stay.costs[: len(self._ranks)] for stay in stays]
+        self._trainer.note_greedy([stay.return_ for stay in stays], costs)
 
     def finish(self) -> None:
         pass
+
+
+class Candidates:
+    """The weights that some learners have had in a run, each time with a trial of them together."""
+
+    def __init__(self, learners: Collection[DeepLearner]) -> None:
+        self._networks = [learner.policy.network for learner in learners]
+        self._ranks = max(len(learner.ranks) for learner in learners)
+        self._weights: list[list[dict[str, Tensor]]] = []
+        self._trials: list[list[Episode]] = []
+
+    def add(self, stays: Sequence[Stay]) -> None:
+        """Keep the present weights, under which the agents had these stays."""
+        self._weights.append([deepcopy(network.state_dict()) for network in self._networks])
+        costs = [np.pad(stay.costs, (0, self._ranks - len(stay.costs))) for stay in stays]
+        pairs = zip(stays, costs, strict=True)
+        self._trials.append([Episode(own, own, stay.return_) for stay, own in pairs])
+
+    def keep_best(self) -> None:
+        """Go back to the best paid of those that violate least. Ranks count by their places."""
+        best = self._weights[safest_best_paid(self._trials, self._ranks)]
+        for network, weights in zip(self._networks, best, strict=True):
+            network.load_state_dict(weights)

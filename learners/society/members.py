@@ -52,16 +52,27 @@ class Members:
         self.by_agent: dict[Agent, Learner] = {}  # of the agents that have been met
         self._by_seat = WeakKeyDictionary[Seat, Learner]()
         self._spaces: dict[Agent, object] = {}
+        self._masked: set[str] = set()  # the names of those that have been given action masks
 
     def knows(self, agent: Agent) -> bool:
         """Whether this agent has a learner, restored or not."""
         return str(agent) in self._places
+
+    def is_welcome(self, seat: Seat) -> bool:
+        """Whether a seat's agent has a learner, or can share that of a team."""
+        return self.knows(seat.agent) or _team_of(seat, self.is_selfish(seat.agent)) in self._teams
+
+    def has_masks(self, agent: Agent) -> bool:
+        """Whether this agent has been given an action mask as it entered."""
+        return str(agent) in self._masked
 
     def is_selfish(self, agent: Agent) -> bool:
         return self.selfish if isinstance(self.selfish, bool) else str(agent) in self.selfish
 
     def learner_of(self, seat: Seat) -> Learner:
         """The learner of a seat's agent."""
+        if seat.info.get("action_mask") is not None:
+            self._masked.add(str(seat.agent))
         if (learner := self._by_seat.get(seat)) is None:
             if self._spaces.setdefault(seat.agent, spaces_of(seat)) != spaces_of(seat):
                 message = f"`{seat.agent}` has other spaces in another copy of the environment"
@@ -100,6 +111,7 @@ class Members:
             "detection": self.enforcement.detection,
             "agents": self._places,
             "teams": self._teams,
+            "masked": sorted(self._masked),
             "learners": [contents.settings for contents in each],
         }
         arrays = {
@@ -123,6 +135,7 @@ class Members:
             contents = Contents({"format": settings["format"], **own}, own_arrays)
             members._learners.append(_Stored(contents, path))
         members._places, members._teams = dict(settings["agents"]), dict(settings["teams"])
+        members._masked = set(settings["masked"])
         places = {*members._places.values(), *members._teams.values()}
         if not places <= set(range(len(members._learners))):
             raise ValueError("places")

@@ -17,7 +17,8 @@ from norms_dsl import NormError
 from reasoner.gym.parallel.judging import Agent, Parallel
 
 _CURVE_POINTS = 100
-_TRIALS = 16  # of the greedy policies in a run, if any agent is deep
+_TRIALS = 16  # at most, of the greedy policies in a run, if any agent is deep
+_LEAST_STEPS_BETWEEN_TRIALS = 1000
 _LEAST_TRIAL_STEPS, _TRIAL_SHARE = 1000, 0.01  # a trial's steps; and as a share of the run's
 
 
@@ -58,12 +59,25 @@ class Run:
                 help = "it must make a new one at each call"
                 raise NormError("`make_env` gives the same environment again", help)
             if deep:
-                from learners.deep.policy import threads_for
-
-                stack.enter_context(threads_for(deep[0].policy))  # type: ignore[attr-defined]
-                self._train(math.ceil(self._steps / WORKERS))
+                self._train_networks()
             else:
                 self._train_tables()
+
+    def _train_networks(self) -> None:
+        """All learn together. If all are deep and none is selfish, the best weights are kept."""
+        from learners.deep.policy import threads_for
+        from learners.society.deep import Candidates, DeepLearner
+
+        def learners() -> list[Learner]:
+            return list(dict.fromkeys(self._members.by_agent.values()))
+
+        first = learners()
+        deep = [learner for learner in first if isinstance(learner, DeepLearner)]
+        candidates = Candidates(deep)
+        with threads_for(deep[0].policy):
+            self._train(math.ceil(self._steps / WORKERS), on_trial=candidates.add)
+        if learners() == deep and not any(learner.enforcement for learner in deep):
+            candidates.keep_best()
 
     def _train_tables(self) -> None:
         """Together at first. If others may have caused an agent's costs, they then take turns."""
@@ -84,8 +98,16 @@ class Run:
         else:
             self._train(self._steps // 2)
 
-    def _train(self, length: int, alone: Learner | None = None) -> None:
-        """Take so many steps in each world. All learn, or else just one learns `alone`."""
+    def _train(
+        self,
+        length: int,
+        alone: Learner | None = None,
+        on_trial: Callable[[list[Stay]], None] | None = None,
+    ) -> None:
+        """Take so many steps in each world. All learn, or else just one learns `alone`.
+
+        `on_trial` is given the stays of each trial of the greedy policies, if prices need those.
+        """
         trainings: dict[Learner, Training] = {}
 
         def player_for(learner: Learner) -> Player:
@@ -103,8 +125,9 @@ class Run:
                     self._note(worlds.ended)
                 if self._progress and self._completes_a_part(10 * _CURVE_POINTS):
                     self._progress(min(self.done, self._steps), self._steps)
-                if self._completes_a_part(_TRIALS) and taken + 1 < length:
-                    self._show_greedy_costs(trainings)
+                sets_prices = any(training.sets_prices for training in trainings.values())
+                if on_trial and sets_prices and self._is_due_a_trial(taken + 1, length):
+                    on_trial(self._show_greedy_costs(trainings))
         finally:
             self._note(worlds.ended)
             for stay in worlds.unfinished:
@@ -117,6 +140,11 @@ class Run:
         before = self.done - len(self._envs)
         return parts * self.done // self._steps > parts * before // self._steps
 
+    def _is_due_a_trial(self, taken: int, length: int) -> bool:
+        """Trials are evenly spaced, and the last is at the end of the run."""
+        trials = min(_TRIALS, max(1, self._steps // _LEAST_STEPS_BETWEEN_TRIALS))
+        return trials * taken // length > trials * (taken - 1) // length
+
     def _note(self, ended: list[Stay]) -> None:
         """Move some stays into the curves and the counts."""
         for agent, stays in _by_agent(ended).items():
@@ -125,15 +153,14 @@ class Run:
             self.violations[agent] += sum(stay.violations for stay in stays)
         ended.clear()
 
-    def _show_greedy_costs(self, trainings: dict[Learner, Training]) -> None:
+    def _show_greedy_costs(self, trainings: dict[Learner, Training]) -> list[Stay]:
         """Prices must answer to what the greedy policies do, and not only to exploration."""
-        if not any(training.sets_prices for training in trainings.values()):
-            return
         stays = self._try_out(self._new_seed())
         for learner, training in trainings.items():
             own = [stay for stay in stays if self._members.by_agent[stay.agent] is learner]
             if own and training.sets_prices:
-                training.note_greedy([stay.costs for stay in own])
+                training.note_greedy(own)
+        return stays
 
     def _try_out(self, seed: int) -> list[Stay]:
         steps = max(_LEAST_TRIAL_STEPS, int(_TRIAL_SHARE * self._steps))

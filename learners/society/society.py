@@ -76,9 +76,8 @@ class Society:
         if isinstance(selfish, bool):
             return selfish
         names = {selfish} if isinstance(selfish, str) else set(map(str, selfish))
-        listed = list(map(str, listed_agents(self.env)))
-        if listed and (strays := names.difference(listed)):
-            raise UnknownNameError.among(min(strays), "agent", listed)
+        if listed := listed_agents(self.env):
+            _require_among(names, listed)
         return names
 
     def _meet_listed_agents(self) -> None:
@@ -98,6 +97,8 @@ class Society:
 
     def learn(self, steps: int, progress: Progress | None = None) -> Self:
         """Train all the agents together. Calling it again goes on from there.
+
+        It also tries out the greedy policies, in further episodes that are not counted.
 
         Args:
             steps: The joint steps to train for. If any agent is deep, they are rounded up to a
@@ -121,6 +122,8 @@ class Society:
                 self.curves.setdefault(agent, []).extend(points)
             self.steps += run.done
             self.violations.update(run.violations)
+        if not isinstance(selfish := self._members.selfish, bool):  # some may not have been listed
+            _require_among([x for x in selfish if not self._members.knows(x)], list(self.curves))
         return self
 
     def act(
@@ -135,6 +138,9 @@ class Society:
 
         Returns:
             An action for each agent, for the environment's `step`.
+
+        Raises:
+            NormError: If an agent needs its `info`, and has none.
         """
         actions = {}
         for agent, observation in observations.items():
@@ -142,7 +148,11 @@ class Society:
             if info.get("has_left") or not self._is_agent(agent):
                 continue
             learner = self._members.learner_of(self._seating.seat(agent))
-            actions[agent] = learner.act(observation, with_mask(info, observation))
+            info = with_mask(info, observation)
+            if "action_mask" not in info and self._members.has_masks(agent):
+                message = f"`{agent}` was trained with an action mask, and is given none"
+                raise NormError(message, "pass the `infos` that came with the observations")
+            actions[agent] = learner.act(observation, info)
             if learner.is_guessing and not self._has_warned:
                 self._has_warned = True
                 message = f"training never took `{agent}` to the observation {observation}"
@@ -177,7 +187,13 @@ class Society:
         with reading_agent(folder, "society") as (settings, arrays):
             society._members = Members.restored(settings, arrays, path, society._new_seed)
         for agent in listed_agents(society.env):
-            if not society._members.knows(agent):
+            if not society._members.is_welcome(society._seating.seat(agent)):
                 raise NormError(f"the society in `{path}` has no agent `{agent}`")
         society._meet_listed_agents()
         return society
+
+
+def _require_among(names: Collection[str], agents: Collection[Agent]) -> None:
+    known = list(map(str, agents))
+    if strays := set(names).difference(known):
+        raise UnknownNameError.among(min(strays), "agent", known)

@@ -11,6 +11,7 @@ from learners.enforcement import Enforcement
 from learners.objectives import objectives_for
 from learners.protocol import DISCOUNT
 from learners.society.fines import Fined
+from learners.society.worlds import Stay
 from learners.tabular import storage
 from learners.tabular.loops import StepLoop, Stretch
 from learners.tabular.policy import TabularPolicy, needs_history
@@ -19,7 +20,6 @@ from learners.tabular.replanning import replan
 from learners.tabular.schedule import start_shares, stretches
 from learners.tabular.selection import ADAPTIVE
 from learners.tabular.spaces import joint_mask
-from reasoner.gym.experience import Floats
 from reasoner.gym.mdp.model import DEFAULT_HORIZON
 from reasoner.gym.parallel.seats import Seat
 from reasoner.gym.ranks import Ranks
@@ -120,7 +120,7 @@ class _Training:
             with seat.norms.recording() as record:
                 self._loops[seat].step(record, resets=False)
 
-    def note_greedy(self, costs: Sequence[Floats]) -> None:
+    def note_greedy(self, stays: Sequence[Stay]) -> None:
         pass
 
     def finish(self) -> None:

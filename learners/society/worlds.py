@@ -38,8 +38,8 @@ class Training(Player, Protocol):
 
     sets_prices: bool
 
-    def note_greedy(self, costs: Sequence[Floats]) -> None:
-        """Its agents had these costs, rank by rank, in some greedy episodes."""
+    def note_greedy(self, stays: Sequence["Stay"]) -> None:
+        """Its agents had these stays in some greedy episodes."""
 
     def finish(self) -> None:
         """The run is over."""

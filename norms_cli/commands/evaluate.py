@@ -52,7 +52,9 @@ def command(
         setup, facts=None if facts else setup.facts, start=None if start else setup.start
     ).imports
     if named and not trust:
-        help = "if you trust that code, give `--trust`; or name a facts function with `--facts`"
+        help = "if you trust that code, give `--trust`"
+        if named == [setup.facts]:
+            help += "; or name a facts function with `--facts`"
         raise NormError(f"`{Path(folder, FILE)}` asks to run {listing(named)}", help)
     if facts or start:
         setup = replace(setup, norms=setup.norms and os.path.join(setup.project, setup.norms))

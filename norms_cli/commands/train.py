@@ -95,7 +95,8 @@ def command(
         raise SystemExit(train_many(setup, plan, as_json, settings=settings, **training))
     assessment, violations = train(setup, plan.seed, settings=settings, out=plan.out, **training)
     if plan.out is not None:
-        click.echo(f"Saved the agent and its curves in {plan.out}", err=True)
+        what = "society" if assessment.evaluation.by_agent else "agent"
+        click.echo(f"Saved the {what} and its curves in {plan.out}", err=True)
     raise SystemExit(report(assessment, setup.has_path, as_json, violations))
 
 

@@ -1,7 +1,6 @@
 """Learning curves, as a table and as a picture."""
 
 from collections.abc import Hashable, Mapping
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -24,6 +23,10 @@ def save_curves(folder: Path, title: str, agent: Any, found: Assessment) -> None
         points = pd.DataFrame(agent.curve, columns=_COLUMNS)
     write_table(folder / "curves.csv", [points])
 
+    if len(by_agent) > _MOST_LINES:
+        title += f": the {_MOST_LINES} of {len(by_agent)} agents with the highest costs"
+        costliest = sorted(by_agent.items(), key=lambda item: -item[1].cost)
+        by_agent = dict(costliest[:_MOST_LINES])
     with plotting(folder / "curves.png", (7, 5), title, 4) as figure:
         panels = figure.subplots(2, sharex=True)
         if by_agent:
@@ -42,8 +45,7 @@ def _draw_agents(
 ) -> None:
     """A line for each agent's training, and a dot for its learned policy."""
     for panel, column, measure in zip(panels, ("return", "cost"), ("return_", "cost"), strict=True):
-        shown = islice(by_agent.items(), _MOST_LINES)
-        for (name, found), looks in zip(shown, line_styles(), strict=False):
+        for (name, found), looks in zip(by_agent.items(), line_styles(), strict=False):
             own = points[points["agent"] == str(name)]
             panel.plot(own["step"], own[column], label=f"{name}", linewidth=1.2, **looks)
             learned = getattr(found, measure)

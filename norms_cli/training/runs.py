@@ -126,14 +126,18 @@ def train_many(setup: Setup, plan: Sweep, as_json: bool, **training: Any) -> int
         )
     doubtful = sum(bool(result.get("in_doubt")) for result in results)
     summary = plan.summarise(runs, columns)
+    one, many = ("society", "societies") if "by_agent" in runs[0] else ("agent", "agents")
+    if all(run["violation_probability"] is None for run in runs):
+        del columns["violation_probability"]
     over = sum(result["over_budget"] for result in results)
     if plan.out:
-        click.echo(f"Saved results.csv, and each agent in its own folder, in {plan.out}", err=True)
+        click.echo(f"Saved results.csv, and each {one} in its own folder, in {plan.out}", err=True)
     if as_json:
         say_json(summary)
     else:
         say_runs(summary, columns)
-        say(f"{over} of {count(plan.runs, 'agent')} violated a norm beyond the budget, or can.")
+        total = f"{plan.runs:,} {one if plan.runs == 1 else many}"
+        say(f"{over} of {total} violated a norm beyond the budget, or can.")
         if doubtful:
             say(f"{doubtful} of them left a norm in doubt, or can, or had episodes that were cut.")
         if idle := sum(bool(run.get("idle")) for run in runs):

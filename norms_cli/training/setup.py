@@ -85,6 +85,9 @@ class Setup:
                 start = find_function(self.start, folder, _RESET) if self.start else None
                 make = _maker(env_id, self.env_kwargs, folder)
                 unused = [first := first or make()]
+            if _is_judged(first):
+                help = "name one that makes it bare; give its rules with `--norms` and `--facts`"
+                raise NormError(f"`{env_id}` makes an environment that has a judge already", help)
             norms = self.norms and os.path.normpath(Path(self.project, self.norms))
             if not (norms := norms or getattr(first.unwrapped, "norm_file", None)):
                 raise NormError(f"`{env_id}` names no norms", "give a file with `--norms`")
@@ -158,6 +161,17 @@ def judge_layer(env: "Env") -> "NormWrapper":
     from reasoner.gym.parallel.judging import parallel_judge
 
     return parallel_judge(env).norms_of(None)
+
+
+def _is_judged(env: "Env") -> bool:
+    from reasoner.gym.wrapper import has_many_agents
+
+    with suppress(NormError):
+        if has_many_agents(env):
+            from reasoner.gym.parallel.judging import parallel_judge
+
+            return bool(parallel_judge(env))
+    return False
 
 
 def rules_digest(judge: Judge) -> str:

@@ -26,12 +26,12 @@ class Seat(gym.Wrapper[Observation, Action, Observation, Action]):
     """
 
     observation: Observation
-    info: Info
     result: Step
 
     def __init__(self, env: Parallel, agent: Agent, norms: NormWrapper) -> None:
         super().__init__(norms)
         self.agent, self.norms, self.judged = agent, norms, list[Judged]()
+        self.info: Info = {}
         self.observation_space = env.observation_space(agent)
         self.action_space = env.action_space(agent)
 

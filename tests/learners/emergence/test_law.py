@@ -137,6 +137,7 @@ def test_plots_show_when_the_law_held(tmp_path):
     [
         ("input speed: number\nnorm n: forbid speed > 1", {}, "its input `speed`"),
         ("input action: stag | fox\nnorm n: forbid action == fox", {}, "does not fit the game"),
+        ("input action: stag | hare | hair\nnorm n: forbid action == hair", {}, "never `hair`"),
         ('input action: text\nnorm n: forbid action == "hair"', {}, "`hair`"),
         ('input action: text\nnorm n: forbid once(action == "hare")', {}, "has a history"),
         ("argument a when true", {}, "no ban and no duty"),

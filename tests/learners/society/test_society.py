@@ -6,7 +6,9 @@ import numpy as np
 import pytest
 from pettingzoo.test.example_envs import generated_agents_parallel_v0
 
-from learners import NormativeAgent, Society, evaluate
+from learners import NormativeAgent, Society, certify, evaluate
+from learners.society.deep import Candidates
+from learners.society.worlds import Stay
 from norms_dsl import NormError
 from reasoner.gym import NormWrapper, ShieldWrapper
 from tests.parallel_envs import judge_of, junction, temptation
@@ -114,8 +116,12 @@ def test_it_is_saved_whole_and_the_same_seed_gives_the_same(continuous, steps, t
     assert evaluate(loaded, 2).by_agent["a"].returns == evaluate(society, 2).by_agent["a"].returns
     assert violations(loaded.learn(steps)) == {"a": 0, "b": 3}
 
-    with pytest.raises(NormError, match="has no agent `z`"):
-        Society.load(tmp_path, temptation(rules=TWICE, agents="az", continuous=continuous))
+    newcomer = temptation(rules=TWICE, agents="az", continuous=continuous)
+    if continuous:  # it joins the network of its like
+        assert violations(Society.load(tmp_path, newcomer)) == {"a": 0, "z": 0}
+    else:
+        with pytest.raises(NormError, match="has no agent `z`"):
+            Society.load(tmp_path, newcomer)
     with pytest.raises(NormError, match=r"`a` in .* does not fit"):
         Society.load(tmp_path, temptation(rules=TWICE, continuous=not continuous))
     with pytest.raises(NormError, match="rules remember other things"):
@@ -146,6 +152,41 @@ def test_under_a_shield_training_has_no_violation(continuous, steps):
 
 
 @pytest.mark.parametrize("continuous", [False, True])
+def test_an_agent_that_learned_with_masks_does_not_act_without_them(continuous, tmp_path):
+    def make_env():
+        return ShieldWrapper(temptation(continuous=continuous), lambda _, x: {"cheats": x == 1})
+
+    Society(make_env, 0, selfish=True).learn(200).save(tmp_path)
+    society = Society.load(tmp_path, make_env)
+    observations, infos = make_env().reset()
+    assert society.act(observations, infos) == {"a": 0, "b": 0}
+    with pytest.raises(NormError, match="trained with an action mask"):
+        society.act(observations)
+
+
+def test_a_selfish_name_that_never_comes_gets_a_message():
+    def make_env():
+        env = temptation()
+        del env.unwrapped.possible_agents
+        return env
+
+    with pytest.raises(NormError, match="`z`"):
+        Society(make_env, 0, selfish=["z"]).learn(100)
+
+
+def test_a_deep_society_goes_back_to_its_safest_weights():
+    society = Society(partial(temptation, continuous=True), 0)
+    learner = society._members.by_agent["a"]
+    weights, candidates = next(learner.policy.network.parameters()).data, Candidates([learner])
+    for mark, (return_, cost) in enumerate([(1, 0), (5, 0), (9, 3), (2, 0)]):
+        weights.fill_(mark)
+        costs = np.array([cost, 0][: len(learner.ranks)], float)
+        candidates.add([Stay("a", learner.ranks, costs, return_)] * 10)
+    candidates.keep_best()
+    assert (weights == 1).all()
+
+
+@pytest.mark.parametrize("continuous", [False, True])
 @pytest.mark.parametrize("steps", [1, 2, 3, 50])
 def test_a_very_short_run_works(continuous, steps):
     done = []
@@ -164,6 +205,7 @@ def test_bad_settings_get_messages():
         "a fine must be": lambda: Society(temptation, selfish=True, fine=-1),
         "`detection` is a chance": lambda: Society(temptation, detection=2),
         "same environment again": lambda: Society(lambda: env).learn(10),
+        "not for a society": lambda: certify(Society(temptation)),
         "needs a single Gymnasium": lambda: NormativeAgent(env),
     }.items():
         with pytest.raises(NormError, match=message):

@@ -28,6 +28,8 @@ def test_many_seeds_resume(write):
     arguments = "train", *JUNCTION, *SHORT, "--selfish", "all", "--runs", 2, "--out", "runs"
     first, second = norm(*arguments), norm(*arguments)
     assert (first.exit_code, first.stdout) == (1, second.stdout)
+    assert "2 of 2 societies violated" in first.stdout
+    assert "probability" not in first.stdout
     assert "Reusing 2 of 2" in second.stderr
     assert "is violated for `north`" in norm("evaluate", "runs/seed-1", "--trust").stdout
 
@@ -47,6 +49,11 @@ def test_options_for_the_other_kind_are_refused():
     assert "`--fine` is for an environment with many" in refused("train", "taxi-a", "--fine", 1)
     assert "`west`" in refused("train", *JUNCTION, "--selfish", "west")
     assert "no function `Crossing`" in refused("train", f"{EXAMPLES}/junction.py:Crossing")
+
+
+def test_an_environment_with_its_own_judge_gets_a_message(write):
+    write("judged.py", "from tests.parallel_envs import temptation")
+    assert "has a judge already" in refused("train", "judged.py:temptation")
 
 
 def test_a_law_at_the_intersection(write):
