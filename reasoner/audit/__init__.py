@@ -10,6 +10,7 @@ summary        counts over all rows, by norm; `exact_sum` adds their costs
 by_case        those of an event log by case; `duty_table` lists its duties
 spellings      warnings about the table's text
 reasons        the rows that share a reason for their status
+patterns       how late an event log's acts were, when, and in which kinds of case
 report         those, as one HTML page
 sorted_output  an output table, from rows that lie on disk
 compare        the rows on which two versions of a file differ

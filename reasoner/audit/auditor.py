@@ -91,7 +91,7 @@ class Auditor:
         self, wanted: Wanted, write: Callable[[Iterator[Columns]], None] | None
     ) -> Tally:
         engine, settings, scratch = self._engine, self._settings, self._scratch
-        arguments = wanted.keep, self._progress, settings, wanted.duties, scratch, self._watch
+        arguments = wanted.keep, self._progress, settings, wanted.lists_duties, scratch, self._watch
         findings = (own for (own,) in audit_chunks([engine], self._source, *arguments))
         return tallied(engine, findings, wanted, settings, lambda: scratch.path, write)
 

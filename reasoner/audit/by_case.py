@@ -29,7 +29,7 @@ class CaseTally:
         self.duties_in_doubt = Counter[str]()
 
     def add(self, findings: Findings) -> None:
-        chunk, batch, case, duties, _ = findings
+        chunk, batch, case, _, duties, _ = findings
         rows = np.flatnonzero(batch.total_cost)
         np.add.at(self.costs, case[rows], batch.total_cost[rows])
         np.minimum.at(self.first_rows, case[rows], chunk.numbers[rows])

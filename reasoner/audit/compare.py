@@ -37,7 +37,7 @@ def compare(findings: Iterable[Sequence[Findings]]) -> LogDiff:
     """Count the changes, given the old and the new version's findings on each chunk."""
     result, changed_rows = LogDiff(), [np.zeros(0, np.int64)]
     duties = defaultdict[str, _DutyDiff](_DutyDiff)
-    for (chunk, old, _, old_duties, _), (other, new, _, new_duties, _) in findings:
+    for (chunk, old, *_, old_duties, _), (other, new, *_, new_duties, _) in findings:
         with_deadlines = old.circuit.deadlines.keys() & new.circuit.deadlines.keys()
         for version, (batch, settled) in enumerate([(old, old_duties), (new, new_duties)]):
             for name in with_deadlines & settled.keys():

@@ -68,7 +68,7 @@ def summarise(
         if outputs.report is not None:
             from reasoner.audit.report.page import to_html
 
-            page = to_html(engine, file, tally.summary, tally.reasons, auditor.log_of)
+            page = to_html(engine, file, tally, auditor.log_of)
             write_text(outputs.report, page)
     return tally.summary
 

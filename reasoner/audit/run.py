@@ -43,12 +43,14 @@ _STATUSES, _LABELS = from_texts(STATUSES), from_texts(LABELS)
 class Findings(NamedTuple):
     """Some rows of a table, and the verdicts on them.
 
-    If they are of an event `log`, each has its `case`, and some `duties` are settled with them.
+    If they are of an event `log`, each has its `case` and its `clock`, and some `duties` are
+    settled with them.
     """
 
     chunk: Chunk
     batch: Batch
     case: Any = None
+    clock: Any = None
     duties: "Mapping[str, Settled]" = MappingProxyType({})
     log: "EventLog | None" = None
 
@@ -170,12 +172,12 @@ def survey(
     keep: Sequence[str],
     progress: RowProgress | None,
     settings: LogSettings,
-    scratch: Scratch,
+    scratch: Scratch | None,
     watch: "Callable[[EventLog], None] | None",
 ) -> "list[EventLog]":
     """The first pass over an event log, for each engine.
 
-    Its rows wait in `scratch`, and `watch` is shown each log as it grows.
+    Its rows wait in `scratch`, or with none in memory, and `watch` is shown each log as it grows.
     """
     from reasoner.history.log.event_log import EventLog
     from reasoner.history.log.settling import settle

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from reasoner.audit.reasons import Reasons
 from reasoner.audit.run import Findings
@@ -13,6 +13,9 @@ from reasoner.history.settings import LogSettings
 from reasoner.io.arrow import to_numpy
 from reasoner.tables.runs import Columns, Run, write_run
 
+if TYPE_CHECKING:
+    from reasoner.audit.patterns import Patterns
+
 
 class Wanted(NamedTuple):
     """What an audit is to gather beside its summary, and the columns to `keep` in that."""
@@ -22,6 +25,11 @@ class Wanted(NamedTuple):
     reasons: bool = False
     arguments: bool = False
     keep: tuple[str, ...] = ()
+
+    @property
+    def lists_duties(self) -> bool:
+        """Whether each duty must be followed by itself, up to any late act."""
+        return self.duties or self.reasons
 
 
 @dataclass
@@ -36,6 +44,7 @@ class Tally:
         duties: The rows of `--duties`, by norm and then by origin, if those are wanted.
         missed_by_one_row: As in `EventLog`.
         tied_rows: How many rows have the time of a row of another case that they can bear on.
+        patterns: The counts for the charts of an event log, if its reasons are wanted.
     """
 
     summary: Summary
@@ -45,6 +54,7 @@ class Tally:
     duties: list[Run] = field(default_factory=list)
     missed_by_one_row: int = 0
     tied_rows: int = 0
+    patterns: "Patterns | None" = None
 
     def merge(self, other: "Tally", has_other_cases: bool) -> None:
         """Take in the tally of other rows of the table, which are of other cases or of its one."""
@@ -55,6 +65,9 @@ class Tally:
         self.duties += other.duties
         self.missed_by_one_row += other.missed_by_one_row
         self.tied_rows += other.tied_rows
+        if self.patterns and other.patterns:
+            self.patterns.merge(other.patterns)
+        self.patterns = self.patterns or other.patterns
 
 
 def tallied(
@@ -79,7 +92,7 @@ def tallied(
     tally = Tally(Summary(), Reasons(wanted.keep), spellings.sightings)
 
     def verdicts() -> Iterator[Columns]:
-        by_case = None
+        by_case = finder = None
         for some in findings:
             spellings.add(tally.summary.add(some).batch.readings)
             if some.log:
@@ -92,8 +105,14 @@ def tallied(
                 tally.duties += (write_run(folder(), *rows) for rows in duty_columns(some))
             if wanted.reasons:
                 tally.reasons.add(some)
+            if wanted.reasons and some.log:
+                from reasoner.audit.patterns import PatternFinder
+
+                (finder := finder or PatternFinder(some.log, wanted.keep)).add(some)
             if wanted.verdicts:
                 yield from some.tables(wanted.arguments, wanted.keep)
+        if finder:
+            tally.patterns = finder.patterns()
         if by_case:
             from reasoner.audit.by_case import tied_rows
 

@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import operator
 import os
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator
@@ -11,26 +12,23 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
-
 from norms_dsl import NormError, Program
 from norms_dsl.circuit import Atom
-from norms_dsl.diagnostics import count, printable
 from norms_dsl.graphs import reachable
 from norms_dsl.syntax.expressions import Name, all_operands_of, walk
-from norms_dsl.syntax.printer import show_rule
+from norms_dsl.syntax.printer import show
 from reasoner.audit.reasons import Group, Reason, Reasons
-from reasoner.audit.report.cases import row_to_show, view_by_case
-from reasoner.audit.summary import Summary
+from reasoner.audit.report.cases import ListedCase, listed_cases, rows_to_show
+from reasoner.audit.report.charts import charts_of
+from reasoner.audit.report.views import FOLDER, picture_address, templates
+from reasoner.audit.tally import Tally
 from reasoner.core.engine import Engine
 from reasoner.core.inputs.kinds import typed
 from reasoner.core.trace import Trace
 from reasoner.explain.drawing import debate_to_dot
 from reasoner.explain.explanation import explain
-from reasoner.explain.text import show_cost
 from reasoner.history.log.event_log import EventLog
 from reasoner.history.log.replay import Replay
-from reasoner.io.dot import render
 from reasoner.io.files import StrPath
 from reasoner.tables import Table
 from reasoner.tables.folders import sections_of
@@ -39,42 +37,40 @@ _MOST_NORMS, _MOST_REASONS, _MOST_SAMPLES, _MOST_CELLS = 50, 8, 4, 40
 
 _Ranked = list[tuple[Reason, Group]]
 
-_TEMPLATES = Environment(
-    loader=FileSystemLoader(Path(__file__).parent),
-    autoescape=True,
-    undefined=StrictUndefined,
-    finalize=lambda text: type(text)(printable(text)) if isinstance(text, str) else text,
-    trim_blocks=True,
-    lstrip_blocks=True,
-)
-_TEMPLATES.filters.update(counted=count, cost=show_cost, rule=show_rule, number="{:,}".format)
+_TEMPLATES = templates()
+_TEMPLATES.filters["expression"] = show
+_TEMPLATES.tests["holding"] = operator.contains
 
 
 def to_html(
     engine: Engine,
     table: Table | None,
-    summary: Summary,
-    reasons: Reasons,
+    tally: Tally,
     log_of: Callable[[Collection[int]], EventLog],
 ) -> str:
     """The page for a `table`, or a DataFrame. It needs no other file, and may load none.
 
     For an event log, `log_of` gives one in which some rows can be replayed.
     """
-    program, cases = engine.program, None
+    program, summary, reasons = engine.program, tally.summary, tally.reasons
+    cases: list[ListedCase] = []
     norms = sorted(summary.statuses, key=lambda name: -summary.statuses[name]["violated"])
     detailed = [name for name in norms if program.norms[name].modality != "permit"]
     ranked = {name: _ranked(reasons.groups[name]) for name in detailed[:_MOST_NORMS]}
     sampled = [group for groups in ranked.values() for _, group in _leading(groups, _MOST_SAMPLES)]
     if summary.cases is not None:
         rows = {group.first for group in sampled}
-        replay = Replay(log_of({*rows, *filter(None, [row_to_show(summary)])}))
-        traces, cases = replay.traces(rows), view_by_case(summary, replay)
+        replay = Replay(log_of({*rows, *rows_to_show(summary)}))
+        traces, cases = replay.traces(rows), listed_cases(summary, replay)
     else:
         traces = {group.first: engine.trace(engine.reader.read(group.facts)) for group in sampled}
     files = [(Path(path).name, path) for path in program.paths]
     for section in sections_of(table.paths) if table else ():
         files.append((section.name if summary.files else Path(section.name).name, section.path))
+    sections = {name: _section(engine, name, groups, traces) for name, groups in ranked.items()}
+    for name, view in sections.items():
+        view["charts"] = tally.patterns and charts_of(tally.patterns, name)
+    script = (FOLDER / "filter.js").read_text("utf-8")
     return _TEMPLATES.get_template("report.html.jinja").render(
         log=Path(table.name).name or table.name if table else "a table",
         rules=Path(program.paths[-1]).name,
@@ -82,7 +78,9 @@ def to_html(
         summary=summary,
         norms=norms,
         deciders=list(_deciders(program, reasons)),
-        sections={name: _section(engine, name, groups, traces) for name, groups in ranked.items()},
+        sections=sections,
+        script=script,
+        script_digest=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         is_cut=len(detailed) > _MOST_NORMS,
         cases=cases,
         made=datetime.now().astimezone().isoformat(" ", "minutes"),
@@ -133,8 +131,7 @@ def _section(
     if len(members) > 1:
         trace = traces[groups[0][1].first] if groups else None
         with suppress(NormError):  # too many to draw
-            svg = render(debate_to_dot(engine.program, members, trace), "svg")
-            picture = base64.b64encode(svg).decode()
+            picture = picture_address(debate_to_dot(engine.program, members, trace))
     shown = _leading(groups, _MOST_REASONS)
     return {"reasons": shown, "members": len(members), "picture": picture, "samples": samples}
 

@@ -86,7 +86,7 @@ class Shard(NamedTuple):
         if whole is None:
             findings = self._situations()
         else:
-            (log := self.log(whole)).lists_duties = job.wanted.duties
+            (log := self.log(whole)).lists_duties = job.wanted.lists_duties
             findings = findings_of(log)
         return tallied(job.engine, findings, job.wanted, job.settings, lambda: job.folder)
 

@@ -44,11 +44,12 @@ NOTHING_TO_JUDGE = "every row is later than `now`, so there is nothing to judge"
 
 
 class Judged(NamedTuple):
-    """The verdicts on a part, its rows' cases, and by norm the duties that have been settled."""
+    """The verdicts on a part, its rows' cases and clocks, and by norm the duties now settled."""
 
     chunk: Chunk
     batch: Batch
     case: NDArray[Any]
+    clock: NDArray[np.int64]
     duties: dict[str, Settled]
 
 
@@ -246,7 +247,8 @@ class EventLog:
             for part, batch in zip(
                 parts, self._batches(parts, columns, order, outcomes), strict=True
             ):
-                yield Judged(part.chunk, batch, part.case, duties if part is parts[-1] else {})
+                settled = duties if part is parts[-1] else {}
+                yield Judged(part.chunk, batch, part.case, part.clock, settled)
 
     def _rounds(self, history: History, is_in_order: bool) -> Iterator[list[Part]]:
         """The parts that are judged together: all of them, unless the log is in order."""

@@ -5,7 +5,7 @@ of the monitor's operators is given only the steps that it would still remember.
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -49,6 +49,13 @@ class Replayed(NamedTuple):
         return explain(name, self.trace)
 
 
+class CaseSteps(NamedTuple):
+    """The `traces` of some steps of a case, which has `length` steps in all."""
+
+    traces: list[Trace]
+    length: int
+
+
 class Replay:
     """Replays rows of one log, which count from 1 here."""
 
@@ -70,23 +77,35 @@ class Replay:
 
     def traces(self, rows: Collection[int]) -> dict[int, Trace]:
         """The trace of each of these rows."""
-        by_case, traces = self._cases_of(rows), dict[int, Trace]()
-        for cases in (
-            [by_case] if self._log.plan.goes_across else ({x: by_case[x]} for x in by_case)
-        ):
-            run = _Run(self._log, self._wiring, cases)
+        traces: dict[int, Trace] = {}
+        for run, cases in self._runs(rows):
             wanted = run.columns.places_of([row - 1 for some in cases.values() for row in some])
             traces |= run.take_all(sorted(wanted.tolist()))
         return traces
 
-    def case_of(self, row: int, around: int) -> tuple[list[Trace], int]:
-        """The steps of this row's case, up to so many on each side of it; and how many it has."""
-        (case,) = cases = self._cases_of([row])
-        run = _Run(self._log, self._wiring, cases)
-        places = np.flatnonzero(run.columns.case == run.number_of(case)).tolist()
-        middle = places.index(run.columns.places_of([row - 1])[0])
-        shown = places[max(0, middle - around) : middle + around + 1]
-        return list(run.take_all(shown).values()), len(places)
+    def cases_of(self, rows: Sequence[int], around: int) -> list[CaseSteps]:
+        """For each of these rows, the steps of its case, up to so many on each side of it."""
+        found: dict[int, CaseSteps] = {}
+        for run, cases in self._runs(rows):
+            shown, lengths = dict[int, list[int]](), dict[int, int]()
+            for case, own_rows in cases.items():
+                places = np.flatnonzero(run.columns.case == run.number_of(case)).tolist()
+                for row in own_rows:
+                    middle = places.index(run.columns.places_of([row - 1])[0])
+                    shown[row] = places[max(0, middle - around) : middle + around + 1]
+                    lengths[row] = len(places)
+            traces = run.take_all(sorted(set().union(*shown.values())))
+            for row, places in shown.items():
+                own = [traces[number + 1] for number in run.columns.row[places].tolist()]
+                found[row] = CaseSteps(own, lengths[row])
+        return [found[row] for row in rows]
+
+    def _runs(self, rows: Collection[int]) -> Iterator[tuple["_Run", dict[int, set[int]]]]:
+        """A run for each case of these rows, with its rows; or one for all, if rules go across."""
+        by_case = self._cases_of(rows)
+        apart = [{case: own} for case, own in by_case.items()]
+        for cases in [by_case] if self._log.plan.goes_across and by_case else apart:
+            yield _Run(self._log, self._wiring, cases), cases
 
     def _cases_of(self, rows: Collection[int]) -> dict[int, set[int]]:
         if beyond := [row for row in rows if not 1 <= row <= self._log.rows]:

@@ -65,7 +65,7 @@ def test_users_text_stays_text(write):
     norm("audit", write("r.norm", rules), table, "--report", "r.html", "--keep", evil)
     page = Page("r.html")
     assert page.text.count(evil) > 8
-    (picture,) = (one for tag, one in page.tags if tag in ("script", "img", "b"))
+    picture, _filter = (one for tag, one in page.tags if tag in ("script", "img", "b"))
     svg = ElementTree.fromstring(base64.b64decode(picture["src"].partition(",")[2]))
     assert not [one for one in svg.iter() if one.tag.endswith(("script", "image"))]
 

@@ -215,7 +215,7 @@ def test_the_report_has_cases_a_timeline_and_hashes(write):
     assert "<b>P1" not in page
     for words in (
         "1 of 3 cases violated",
-        "Timeline of case &lt;b&gt;P1",
+        "Case ID &lt;b&gt;P1",
         "antibiotics: opened, due at",
         "done at 14:03 (row 9)",
     ):
