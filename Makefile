@@ -6,14 +6,14 @@ BIN := .venv/$(SCRIPTS)
 .PHONY: demo test docs floors bench fuzz clean
 
 # `norm` exits 1 on a violation, which the demo is there to show.
-demo: .venv/.has-graph
+demo: .venv/.has-play
 	$(BIN)/norm audit examples/time/sale.norm examples/time/sale.csv || [ $$? = 1 ]
 	@echo
 	$(BIN)/norm explain examples/time/sale.norm deliver --table examples/time/sale.csv --row 7 || [ $$? = 1 ]
 	@echo
 	$(BIN)/norm explain examples/taxi.norm no_stopping --table examples/taxi_log.csv --row 4 || [ $$? = 1 ]
 
-test: .venv/.has-dev
+test: .venv/.has-dev .venv/.has-browser
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
@@ -21,14 +21,15 @@ test: .venv/.has-dev
 	$(BIN)/pytest -q --numprocesses=auto --maxprocesses=4 --dist=worksteal
 
 docs: .venv/.has-docs
-	$(BIN)/python docs/api.py build/api
+	$(BIN)/python docs/site/build.py build/manual
 
 # The tests, on the oldest version of each dependency that pyproject.toml allows.
-floors: .venv/.has-floors
+floors: .venv/.has-floors .venv/.has-browser
 	$(BIN)/uv venv --quiet --clear --python $(BIN)/python build/floors
 	$(BIN)/uv pip install --quiet --python build/floors --resolution lowest-direct --editable ".[all,deep]"
 	$(BIN)/uv pip install --quiet --python build/floors pytest pytest-xdist minigrid grimp hatchling \
-	  stable-baselines3 sb3-contrib mo-gymnasium pettingzoo array-api-compat polars
+	  stable-baselines3 sb3-contrib mo-gymnasium pettingzoo array-api-compat polars \
+	  playwright sphinx myst-parser furo
 	build/floors/$(SCRIPTS)/pytest -q -W default --numprocesses=auto --maxprocesses=4 --dist=worksteal
 
 bench: .venv/.has-peers
@@ -38,6 +39,7 @@ bench: .venv/.has-peers
 	$(BIN)/python -m benchmarks.deployment
 	$(BIN)/python -m benchmarks.doors
 	$(BIN)/python -m benchmarks.proofs
+	$(BIN)/python -m benchmarks.explorer
 	$(BIN)/python -m benchmarks.learning
 	$(BIN)/python -m benchmarks.before_acting
 	$(BIN)/python -m benchmarks.deep
@@ -57,6 +59,14 @@ fuzz: .venv/.has-fuzz
 	  $(BIN)/python fuzz/parsers.py $$reader build/fuzz/$$reader -artifact_prefix=build/fuzz/ \
 	    -max_total_time=$(SECONDS) -timeout=10 -max_len=2000 || exit 1; \
 	done
+
+# Some tests drive Chromium. They take the one on the PATH, or else Playwright's own.
+.venv/.has-browser: | .venv/.has-dev
+	@if command -v chromium >/dev/null; then :; \
+	elif [ "$$(id -u)" = 0 ] && grep -qs '^ID=debian' /etc/os-release; then \
+	  apt-get update -qq && apt-get install -qq --yes --no-install-recommends chromium >/dev/null; \
+	else $(BIN)/playwright install chromium; fi
+	@touch $@
 
 # Declare4Py brings lark-parser, an old Lark that installs over ours.
 .venv/.has-peers: .venv/.has-bench

@@ -12,7 +12,6 @@ import json
 import tempfile
 import time
 import warnings
-from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -157,17 +156,6 @@ def concepts(folder, splits):
         report(_title(name), line, "all", exact == len(splits))
 
 
-def thesis(folder, splits):
-    for name, published in THESIS.items():
-        found = trials(partial(aria, preset="aria"), *read(folder, name), splits)
-        report(
-            f"{name}, preset aria",
-            str(found),
-            f"within 3 of {published}",
-            abs(found[0] - published) <= 3,
-        )
-
-
 def exact(folder, splits):
     for name, edges in (("voting", 4), ("voting", 6), ("hdc", 4)):
         table, wanted = read(folder, name)
@@ -201,7 +189,7 @@ def scale(folder, splits):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (accuracy, rare, concepts, thesis, exact, scale)}
+    parts = {part.__name__: part for part in (accuracy, rare, concepts, exact, scale)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, nargs="?")
     parser.add_argument("--splits", type=int, nargs=2, default=(0, 10))

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 from sklearn import datasets
 
-THESIS = {"voting": 95.7, "bcw": 94.4, "hdc": 79.3, "iris": 93.3, "wine": 91.7, "thyroid": 94.3}
+THESIS = ["voting", "bcw", "hdc", "iris", "wine", "thyroid"]
 TABLES = [
     *THESIS,
     "car",

@@ -3,7 +3,6 @@
 python -m benchmarks.emergence
 """
 
-import json
 from functools import partial
 from itertools import product
 from types import SimpleNamespace
@@ -19,7 +18,6 @@ from reasoner import Judge
 from tests.learners.emergence.test_populations import SIDES, hawk_and_dove
 
 GAME = intersection()
-PAPER = {0.005: 0.089, 0.01: 0.14, 0.015: 0.169, 0.02: 0.181, 0.025: 0.194}
 
 
 class Driver(mesa.Agent):
@@ -132,20 +130,9 @@ def known_results():
         report(f"Runs that {share:.0%} of committed agents turn, {learning}", f"{turned:.0%}")
 
 
-def the_papers_table():
-    arguments = "simulate", "intersection", "--experiment=intra-edges", "--count=inside", "--jobs=2"
-    for one in json.loads(run_norm(*arguments, "--json").output)["results"]:
-        found, published = one["frequency"]["GG-CN2"], PAPER[one["p_in"]]
-        is_near = abs(found - published) <= 0.015
-        report(
-            f"GG-CN2 inside, p_in {one['p_in']}", f"{found:.3f}", f"{published} ± 0.015", is_near
-        )
-
-
 if __name__ == "__main__":
     against_mesa()
     under_a_law()
     one_setting()
     large()
     known_results()
-    the_papers_table()

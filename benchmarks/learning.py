@@ -15,7 +15,6 @@ from reasoner import Judge
 from reasoner.gym import NormWrapper, OperatorWrapper
 from tests.learners.hazards import SHAPES, is_best, road
 from tests.learners.random_mdps import against_plan
-from tests.learners.thesis import PATHS, avoidance_env, learned_path, settings_of
 
 SEEDS = range(10)
 STEPS = 2_000_000
@@ -56,16 +55,6 @@ def taxis() -> None:
                 str(expected),
                 tricks == expected,
             )
-
-
-def avoidance() -> None:
-    right = sum(
-        plan(avoidance_env(case), **settings_of(agent)).observations == path
-        and all(learned_path(avoidance_env(case), agent, seed) == path for seed in SEEDS)
-        for case, paths in PATHS.items()
-        for agent, path in paths.items()
-    )
-    report("Table 5.2, planned and learned on every seed", f"{right} rows", "24", right == 24)
 
 
 def hazards() -> None:
@@ -157,6 +146,6 @@ def speed() -> None:
 
 
 if __name__ == "__main__":
-    for part in (speed, taxis, avoidance, hazards, random_mdps):
+    for part in (speed, taxis, hazards, random_mdps):
         if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
             part()

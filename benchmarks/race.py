@@ -110,9 +110,10 @@ def plot(races: list[Race], peer: str, path: str) -> None:
     from matplotlib.figure import Figure
 
     axes = (figure := Figure((6, 4), layout="constrained")).subplots()
-    for name, times in zip(("norm solve", peer), zip(*races, strict=True), strict=True):
+    solvers = zip(("norm solve", peer), (".-", "x--"), zip(*races, strict=True), strict=True)
+    for name, style, times in solvers:
         solved = sorted(one for one in times if one < math.inf)
-        axes.plot(range(1, len(solved) + 1), solved, ".-", label=name)
+        axes.plot(range(1, len(solved) + 1), solved, style, label=name)
     axes.set(xlabel=f"runs solved, of {len(races)}", ylabel="CPU seconds for one run", yscale="log")
     axes.legend()
     figure.savefig(path)

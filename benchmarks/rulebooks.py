@@ -17,8 +17,6 @@ from learners.agentic.active_inference import CUE, FIRST_ARM
 from reasoner.rulebook import Rulebook
 
 RULES = [f"r{n}" for n in range(10)]
-# Hits and deferrals under noise, by pattern, that the presets were fitted to give.
-FITTED = {"look-first": [(42, 12), (41, 7), (46, 12)], "free": [(38, 17), (38, 15), (43, 15)]}
 
 
 def ranking():
@@ -96,19 +94,14 @@ def thermostat():
     run = run_norm("simulate", "thermostat", "--runs=200", "--jobs=2", "--json")
     for one in json.loads(run.output)["results"]:
         counts = ("hits", "deferrals", "abstentions", "lawful", "unlawful_probes", "fixed_lawful")
-        noisy = one["condition"] == 2
-        hits, deferrals = FITTED[one["preset"]][one["pattern"] - 1] if noisy else (50, 0)
-        off = max(abs(one["hits"] - hits), abs(one["deferrals"] - deferrals))
         report(
             "{preset}, condition {condition}, pattern {pattern}".format(**one),
             ", ".join(f"{name} {one[name]:.1f}" for name in counts),
-            f"{hits} and {deferrals}" + ", within 3" * noisy,
-            off <= 3 * noisy,
         )
 
 
 if __name__ == "__main__":
     ranking()
-    for preset in FITTED:
+    for preset in ("look-first", "free"):
         deciding(preset)
     thermostat()

@@ -66,6 +66,22 @@ CASES: dict[int, list[Edge]] = {
     ],
 }
 
+# Table 5.2: by case, the states that each agent goes through.
+AGENTS = ("reward only", "lex", "lex-c", "lex-o")
+PATHS = {
+    1: {"reward only": [0, 2], "lex": [0, 2], "lex-c": [0, 2], "lex-o": [0, 2]},
+    2: {"reward only": [0, 2, 4], "lex": [0, 2, 4], "lex-c": [0, 3, 4], "lex-o": [0, 3, 4]},
+    3: {"reward only": [0, 3], "lex": [0, 1], "lex-c": [0, 1], "lex-o": [0, 1]},
+    4: {"reward only": [0, 3], "lex": [0, 2, 4, 8], "lex-c": [0, 2, 4, 8], "lex-o": [0, 2, 4, 7]},
+    5: {
+        "reward only": [0, 2, 4, 6],
+        "lex": [0, 3, 5, 6],
+        "lex-c": [0, 3, 5, 6],
+        "lex-o": [0, 3, 5, 6],
+    },
+    6: {"reward only": [0, 3], "lex": [0, 2, 4, 8], "lex-c": [0, 2, 4, 8], "lex-o": [0, 2, 4, 8]},
+}
+
 
 class AvoidanceEnv(FiniteEnv[int]):
     """The observation is the state, from 0. Action i takes the state's i-th edge.

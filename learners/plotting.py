@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import cycle
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict
 
 from norms_dsl import NormError
 from reasoner.errors import import_extra
@@ -12,6 +12,15 @@ from reasoner.io.files import StrPath, whole_file
 
 COLOURS = ("#2b6cb0", "#c05621", "#2f855a", "#6b46c1", "#b83280", "#975a16", "#2c7a7b", "#4a5568")
 _DASHES = ((), (5, 2), (1, 1.5), (6, 2, 1, 2), (2, 2), (9, 2), (5, 2, 1, 2, 1, 2), (1, 4))
+_MARKERS = "os^Dv<>P"
+_HATCHES = ("", "//", "..", "xx", "\\\\", "oo", "--", "++")
+
+
+class MarkerStyle(TypedDict):
+    """Matplotlib's settings for some points."""
+
+    color: str
+    marker: str
 
 
 def colours() -> Iterator[str]:
@@ -22,6 +31,24 @@ def line_styles() -> Iterator[dict[str, object]]:
     """Matplotlib's settings for one line after another. They differ without colour too."""
     for colour, dashes in zip(colours(), cycle(_DASHES), strict=False):
         yield {"color": colour, "dashes": dashes}
+
+
+def marker_styles() -> Iterator[MarkerStyle]:
+    """The same for points, and for lines whose wiggles would hide their dashes."""
+    for colour, marker in zip(colours(), cycle(_MARKERS), strict=False):
+        yield {"color": colour, "marker": marker}
+
+
+def bar_styles() -> Iterator[dict[str, object]]:
+    """The same for bars."""
+    for colour, hatch in zip(colours(), cycle(_HATCHES), strict=False):
+        yield {"color": colour, "hatch": hatch, "edgecolor": "white", "linewidth": 0}
+
+
+def sparse_markers(line: int, lines: int, points: int) -> dict[str, object]:
+    """Settings that mark a few of a line's points, and other ones than on the other lines."""
+    spacing = max(1, points // 5)
+    return {"markevery": (spacing * (line + 1) // (lines + 1), spacing), "markeredgecolor": "white"}
 
 
 @contextmanager

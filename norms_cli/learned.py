@@ -1,13 +1,12 @@
 """What `norm learn` says of the graph that it has learned."""
 
-import shlex
 import sys
 from collections.abc import Sequence
 from contextlib import redirect_stdout
 from typing import Any
 
 from norms_cli.options.sweep import say_runs
-from norms_cli.terminal import say, say_table
+from norms_cli.terminal import say, say_command, say_exactly, say_table
 from norms_dsl.diagnostics import count
 
 FIGURES = {"accuracy": ".1%", "baseline": ".1%", "training_accuracy": ".1%", "edges": ".3g"}
@@ -26,9 +25,9 @@ def show_learned(summary: dict[str, Any], output: str | None, table: Sequence[st
         say()
     if output:
         audit = ["norm", "audit", output, *table, "--arguments", "-o", "labels.csv"]
-        say(f"Wrote {output}. For each row: {shlex.join(audit)}")
+        say_command(f"Wrote {output}. For each row:", audit)
     else:
-        say(first["norm"].rstrip())
+        say_exactly(first["norm"].rstrip())
 
 
 def _describe(figures: dict[str, Any]) -> str:

@@ -19,8 +19,9 @@ from norms_dsl.diagnostics import reason
 from reasoner import LimitError
 
 COMMANDS = (
-    *("check", "status", "explain", "advise", "audit", "monitor", "test", "diff", "rank"),
-    *("compile", "solve", "verify", "learn", "train", "evaluate", "simulate", "fmt", "lsp"),
+    *("check", "status", "explain", "play", "advise", "audit", "monitor", "test", "diff", "rank"),
+    *("compile", "solve", "verify", "learn", "train", "evaluate", "simulate", "reproduce"),
+    *("fmt", "lsp"),
 )
 
 

@@ -1,12 +1,14 @@
 """What the commands print. Results go to standard output, messages to standard error."""
 
 import re
+import shlex
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
 import click
 
+from norms_cli.fitting import broken, room_in, table_lines, wrapped
 from norms_dsl import Diagnostic, NormError, ProgramError
 from norms_dsl.diagnostics import count, printable, width
 
@@ -14,9 +16,9 @@ FINE, FINDING, BAD_INPUT, NO_ANSWER, INTERRUPTED, CLOSED_PIPE = 0, 1, 2, 3, 130,
 
 _COLOURS = {
     **dict.fromkeys(("violated", "error", "FAIL"), "red"),
-    **dict.fromkeys(("complied", "granted", "ok"), "green"),
-    **dict.fromkeys(("undecided", "unknown", "warning", "open", "pending"), "yellow"),
-    **dict.fromkeys(("defeated", "excused"), "cyan"),
+    **dict.fromkeys(("complied", "granted", "ok", "holds"), "green"),
+    **dict.fromkeys(("undecided", "unknown", "warning", "open", "pending", "differs"), "yellow"),
+    **dict.fromkeys(("defeated", "excused", "fitted"), "cyan"),
 }
 
 
@@ -26,8 +28,33 @@ def exit_status(violations: object, doubts: object) -> int:
 
 
 def say(text: str = "") -> None:
-    """Print a result that may hold users' text."""
+    """Print a result that may hold users' text. On a terminal, long lines are broken."""
+    say_painted(printable(text))
+
+
+def say_painted(text: str) -> None:
+    """As `say`, for text that has our colours. Users' text in it must be `printable` already."""
+    click.echo(wrapped(text, room_in(sys.stdout)))
+
+
+def say_exactly(text: str) -> None:
+    """Print a result that another program may read, with no line broken."""
     click.echo(printable(text))
+
+
+def say_command(introduction: str, words: Sequence[str]) -> None:
+    """Print a command for the user to run. If it takes several lines, it can still be pasted."""
+    quoted, room = [printable(shlex.quote(word)) for word in words], room_in(sys.stdout)
+    if width(line := " ".join([introduction, *quoted])) <= room:
+        say_exactly(line)
+    else:
+        say(introduction)
+        say_exactly(" \\\n".join(broken(["  " + quoted[0], *quoted[1:]], room - 2, "    ")))
+
+
+def note(text: str) -> None:
+    """Print a message that is not a result."""
+    _to_standard_error(printable(text))
 
 
 def say_json(document: object) -> None:
@@ -44,33 +71,31 @@ def paint(word: str) -> str:
 def say_table(rows: Sequence[Sequence[str]], numeric: Iterable[int] = ()) -> None:
     """Print a header and rows in aligned columns. The `numeric` ones align on the right."""
     cells = [[" ".join(printable(cell).split()) for cell in row] for row in rows]
-    widths = [max(map(width, column)) for column in zip(*cells, strict=True)]
-    right = set(numeric)
-    lines = []
-    for row in cells:
-        padded = []
-        for place, cell in enumerate(row):
-            gap, shown = " " * (widths[place] - width(cell)), paint(cell) if place else cell
-            padded.append(gap + shown if place in right else shown + gap)
-        lines.append("  ".join(padded).rstrip())
-    click.echo("\n".join(lines))
+    painted = [[first, *map(paint, others)] for first, *others in cells]
+    click.echo("\n".join(table_lines(painted, set(numeric), room_in(sys.stdout))))
 
 
 def show_diagnostics(diagnostics: Iterable[Diagnostic]) -> None:
+    """Print errors or warnings about a `.norm` file, each with its excerpt."""
     for diagnostic in diagnostics:
-        text = re.sub(r"(?<=: )(error|warning)", lambda m: paint(m[0]), str(diagnostic), count=1)
-        click.echo(text + "\n", err=True)
+        text = diagnostic.show(room_in(sys.stderr))
+        painted = re.sub(r"(?<=: )(error|warning)", lambda word: paint(word[0]), text, count=1)
+        _to_standard_error(painted + "\n")
 
 
 def warn(message: str) -> None:
-    click.echo(f"{paint('warning')}: {printable(message)}", err=True)
+    _to_standard_error(f"{paint('warning')}: {printable(message)}")
 
 
 def complain(error: NormError) -> None:
     if isinstance(error, ProgramError):
         show_diagnostics(error.diagnostics)
     else:
-        click.echo(f"{paint('error')}: {error}", err=True)
+        _to_standard_error(f"{paint('error')}: {error}")
+
+
+def _to_standard_error(text: str) -> None:
+    click.echo(wrapped(text, room_in(sys.stderr)), err=True)
 
 
 @contextmanager

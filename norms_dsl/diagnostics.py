@@ -1,6 +1,7 @@
 """Errors and warnings: one lower-case line, a place, and separate help."""
 
 import re
+import sys
 import unicodedata
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
@@ -37,7 +38,11 @@ class Diagnostic:
     line_to_add: str | None = None  # a statement that would settle it
 
     def __str__(self) -> str:
-        lines = [f"{self.span}: {self.severity}: {self.message}", *_excerpt(self.span)]
+        return self.show(sys.maxsize)
+
+    def show(self, room: int) -> str:
+        """Its text, with the excerpt cut to fit lines of `room` characters."""
+        lines = [f"{self.span}: {self.severity}: {self.message}", *_excerpt(self.span, room)]
         if self.help:
             lines.append(f"  help: {self.help}")
         return printable("\n".join(lines))
@@ -147,15 +152,16 @@ def printable(text: str) -> str:
     return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
-def _excerpt(span: Span) -> list[str]:
-    line = span.source.lines[span.line - 1]
+def _excerpt(span: Span, room: int) -> list[str]:
+    line, number = span.source.lines[span.line - 1], str(span.line)
+    room -= len(f"  {number} | ")
+    length = min(_EXCERPT_WIDTH, room if len(line) <= room else max(room - len("......"), 10))
     start = span.column - 1
-    left = max(0, start - _EXCERPT_WIDTH * 2 // 3) if len(line) > _EXCERPT_WIDTH else 0
-    right = left + _EXCERPT_WIDTH
+    left = max(0, start - length * 2 // 3) if len(line) > length else 0
+    right = left + length
     before = ("..." if left else "") + line[left:start]
     marked = line[start : min(right, start + span.end - span.start)]
     shown = before + line[start:right] + ("..." if len(line) > right else "")
-    number = str(span.line)
     return [
         f"  {number} | {shown}".replace("\t", " ").rstrip(),
         f"  {' ' * len(number)} | {' ' * width(before)}{'^' * max(1, width(marked))}",

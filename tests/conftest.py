@@ -7,6 +7,8 @@ from click.testing import CliRunner
 from norms_cli.main import main
 from reasoner import Judge
 
+os.environ.pop("COLUMNS", None)  # with it, the commands would break their long lines
+
 ROOT = Path(__file__).parent.parent
 EXAMPLES = ROOT / "examples"
 TAXI = EXAMPLES / "taxi.norm"

@@ -26,7 +26,8 @@ def output_of(command):
 
 
 @pytest.mark.parametrize("page", RUNNABLE, ids=lambda page: page.name)
-def test_examples(page, write):
+def test_examples(page, write, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "80")
     shutil.copytree(EXAMPLES, "examples")
     names = {}
     for language, title, text in BLOCK.findall(page.read_text("utf-8")):
@@ -38,6 +39,8 @@ def test_examples(page, write):
             for step in re.split(r"^\$ ", text, flags=re.MULTILINE)[1:]:
                 command, _, shown = step.partition("\n")
                 assert output_of(command).rstrip() == shown.rstrip()
+                if command.startswith("norm") and "--json" not in command:
+                    assert max(map(len, shown.split("\n"))) <= 80
         elif language == "pycon":
             session = doctest.DocTestParser().get_doctest(text, names, page.name, str(page), 0)
             assert not doctest.DocTestRunner().run(session, clear_globs=False).failed

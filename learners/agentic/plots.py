@@ -49,13 +49,13 @@ def _draw(panel: Any, trials: Trials) -> None:
         looks = {"fill": True, "color": "#e4e4e4", "label": f"{actions[shown]} breaks {rules[0]}"}
         panel.stairs(1.24 * ~keeps - 0.12, np.append(0, steps) + 0.5, baseline=-0.12, **looks)
     panel.plot(steps, belief, color="#999", linewidth=0.7)
-    marks = [(deciders == NOBODY, "x", "#222", "abstention")]
+    marks = [(deciders == NOBODY, "x", "#222", True, "abstention")]
     for place, (rule, colour) in enumerate(zip(rules, colours(), strict=False)):
         for which, (action, marker) in enumerate(zip(actions, cycle("^vosDP*h"), strict=False)):
-            marks.append(
-                ((deciders == place) & (chosen == which), marker, colour, f"{rule}: {action}")
-            )
-    for some, marker, colour, label in marks:
+            some = (deciders == place) & (chosen == which)
+            marks.append((some, marker, colour, place == 0, f"{rule}: {action}"))
+    for some, marker, colour, is_filled, label in marks:  # only the top rule's marks are filled
         if some.any():
-            panel.plot(steps[some], belief[some], marker, color=colour, ms=5, label=label)
+            fill = colour if is_filled else "white"
+            panel.plot(steps[some], belief[some], marker, c=colour, mfc=fill, ms=5, label=label)
     panel.set(ylim=(-0.12, 1.12), xlim=(0.5, len(belief) + 0.5))

@@ -13,7 +13,9 @@ from learners.emergence.conventions import check_conditions, write_conventions
 from learners.emergence.networks import Map
 from learners.sweep.folder import Result
 from norms_dsl import NormError
+from norms_dsl.diagnostics import count as counted
 from reasoner.gym.game import Game
+from reasoner.io import notebook
 
 KITTOCK = 0.9
 _IN_A_ROW = 5
@@ -206,6 +208,16 @@ class Outcomes:
         if run is not None:
             disputes, runs = disputes[:0], 1
         return write_conventions(self.game, self.conventions(run), disputes, runs)
+
+    def _repr_html_(self) -> str:
+        frequencies = self.frequency().groupby("case", sort=False)["frequency"].mean()
+        passing = self._passing(None)[["role", "state", "action", "converged"]]
+        conventions = ((*choice, f"{share:.0%}") for *choice, share in passing.to_numpy())
+        return notebook.page(
+            notebook.text(f"{self.setting}; {counted(len(self.runs), 'run')}"),
+            notebook.table(["role", "state", "convention", "share of runs"], conventions),
+            notebook.table(["case", "frequency"], frequencies.map("{:.3f}".format).items()),
+        )
 
     def _passing(self, run: int | None) -> pd.DataFrame:
         """What passes Kittock's test in any run; `disputed` if another action does in another."""

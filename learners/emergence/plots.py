@@ -6,9 +6,17 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from learners.emergence.outcomes import Outcomes
-from learners.plotting import colours, plotting
+from learners.plotting import (
+    MarkerStyle,
+    bar_styles,
+    colours,
+    marker_styles,
+    plotting,
+    sparse_markers,
+)
 from norms_dsl.diagnostics import NormError, count as counted
 from reasoner.errors import UnknownNameError, import_extra
 from reasoner.io.files import StrPath
@@ -17,6 +25,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _MOST_PANELS = 5
+_MARKS = 8  # along the lines of one norm
 _MOST_NODES = 5000
 _MEETINGS = {"all": "all meetings", "inside": "only meetings inside a partition"}
 
@@ -32,13 +41,24 @@ def draw_curves(path: StrPath, outcomes: Outcomes, count: str = "all") -> None:
         panels = figure.subplots(1, len(partitions), sharey=True, squeeze=False)[0]
         opacity = max(0.15, len(curves) ** -0.5)
         for place, (panel, partition) in enumerate(zip(panels, partitions, strict=True)):
-            for case, colour in zip(_norms(outcomes), colours(), strict=False):
+            norms = _norms(outcomes)
+            for line, (case, looks) in enumerate(zip(norms, marker_styles(), strict=False)):
                 runs = curves[:, :, place, outcomes.game.cases.index(case)]
-                panel.plot(runs.T, color=colour, linewidth=0.6, alpha=opacity)
-                panel.plot([], color=colour, label=case)  # the legend's line is opaque
+                panel.plot(runs.T, color=looks["color"], linewidth=0.6, alpha=opacity)
+                _mark_runs(panel, runs, line / len(norms), looks)
+                panel.plot([], label=case, **looks)  # the legend's line is opaque
             _shade_law(panel, outcomes)
             panel.set(title=f"partition {partition}", xlabel="step")
         panels[0].set_ylabel("frequency")
+
+
+def _mark_runs(panel: "Axes", runs: NDArray[np.float64], shift: float, looks: MarkerStyle) -> None:
+    """Put a few markers along some lines. They go to one run after another, as runs may part."""
+    steps = ((np.arange(_MARKS) + shift + 0.1) / (_MARKS + 0.2) * runs.shape[1]).astype(int)
+    heights = runs[np.arange(_MARKS) % len(runs), steps]
+    panel.plot(
+        steps, heights, linestyle="", markeredgecolor="white", markersize=7, zorder=3, **looks
+    )
 
 
 def draw_violations(path: StrPath, outcomes: Outcomes) -> None:
@@ -89,8 +109,8 @@ def draw_leads(
     with _titled(path, (max(9, 1.1 * len(bars)), 4.4), what, outcomes) as figure:
         panel, bottoms = figure.subplots(), np.zeros(len(bars))
         shares = np.array([rows["proportion"] for rows in bars.values()]).T
-        for case, some, colour in zip(_norms(first), shares, colours(), strict=False):
-            panel.bar(list(bars), some, 0.6, bottoms, color=colour, label=case)
+        for case, some, looks in zip(_norms(first), shares, bar_styles(), strict=False):
+            panel.bar(list(bars), some, 0.6, bottoms, label=case, **looks)
             bottoms += some
         panel.bar(list(bars), 1 - bottoms, 0.6, bottoms, color="#e4e4e4", label="no one norm")
         panel.set(ylabel="share of runs", ylim=(0, 1))
@@ -108,9 +128,9 @@ def draw_experiment(path: StrPath, outcomes: Mapping[Any, Outcomes]) -> None:
             for panel, (metric, name) in zip(column, metrics, strict=True):
                 table = pd.concat((metric(one, count) for one in outcomes.values()), keys=places)
                 shifts = np.linspace(-0.3, 0.3, len(norms) + 2)[1:-1]
-                for case, shift, colour in zip(norms, shifts, colours(), strict=False):
+                for case, shift, style in zip(norms, shifts, marker_styles(), strict=False):
                     rows = table[table["case"] == case].groupby(level=0)[[name, "std"]].mean()
-                    looks = {"fmt": "o", "ms": 4, "elinewidth": 0.8, "color": colour, "label": case}
+                    looks = {"linestyle": "", "ms": 5, "elinewidth": 0.8, "label": case, **style}
                     panel.errorbar(places + shift, rows[name], rows["std"], **looks)
             column[0].set_title(title)
             column[1].set_xticks(places, [str(x).replace(" ", "\n") for x in outcomes], fontsize=7)
@@ -177,20 +197,21 @@ def _of_everyone(outcomes: Outcomes, by: str) -> pd.DataFrame:
 def _by_step(
     path: StrPath, outcomes: Outcomes, metric: str, what: str, tables: dict[str, pd.DataFrame]
 ) -> None:
-    """A panel for each role, a colour for each state, and a kind of line for each table."""
+    """A panel for each role, a marker for each state, and a width of line for each table."""
     roles, states = next(iter(tables.values()))["role"].unique(), outcomes.game.states
     with _titled(
         path, (max(8, 3.5 * len(roles)), 4.4), what, outcomes, min(6, len(states))
     ) as figure:
         panels = figure.subplots(1, len(roles), sharey=True, squeeze=False)[0]
         for panel, role in zip(panels, roles, strict=True):
-            for state, colour in zip(states, colours(), strict=False):
+            for line, (state, style) in enumerate(zip(states, marker_styles(), strict=False)):
                 for (by, table), alpha in zip(tables.items(), (1, 0.4), strict=False):
                     rows = table[(table["role"] == role) & (table["state"] == state)]
                     label = ", ".join(
                         [state] * (len(states) > 1 or not by) + [f"by {by}"] * bool(by)
                     )
-                    looks = {"color": colour, "alpha": alpha, "lw": 1 if alpha == 1 else 3}
+                    looks = dict[str, object](alpha=alpha, lw=1 if alpha == 1 else 3, markersize=8)
+                    looks |= {**style} | sparse_markers(line, len(states), len(rows))
                     panel.plot(rows["step"], rows[metric], label=label, **looks)
             _shade_law(panel, outcomes)
             panel.set(title="the roles pooled" if role == "both" else role, xlabel="step")

@@ -21,6 +21,7 @@ from learners.sweep.runner import sweep
 from norms_dsl import NormError
 from reasoner.errors import UnknownNameError
 from reasoner.gym.game import Game
+from reasoner.io import notebook
 from reasoner.io.files import StrPath
 
 _MEETINGS_A_CALL = 2**22  # Ctrl-C is heard between calls
@@ -189,6 +190,12 @@ class Population:
             "facts": np.array([tallies.facts[name][logged] for name in game.facts]),
             **({"violations": court.violations / max(1, 2 * len(starters))} if court else {}),
         }
+
+    def _repr_html_(self) -> str:
+        game = self.game
+        parts = {"roles": game.roles, "states": game.states, "actions": game.actions}
+        names = {part: ", ".join(names) for part, names in (parts | {"types": game.types}).items()}
+        return notebook.page(notebook.fields({"population": self._setting(), **names}))
 
     def _court(self) -> Court | None:
         if self.law is None or self._costs is None:

@@ -15,6 +15,7 @@ from reasoner import Verdict
 from reasoner.gym import Model, NoModelError, model_of
 from reasoner.gym.mdp.model import DEFAULT_HORIZON, plain
 from reasoner.gym.wrapper import Env
+from reasoner.io import notebook
 
 _TRIAL_EPISODES, _TRIAL_STEPS = 30, 2000  # the real run ends at whichever comes first
 
@@ -62,6 +63,28 @@ class Certificate:
     def safe(self) -> bool:
         """Whether no run has a violation, or a step in doubt."""
         return self.run is None and self.doubtful_run is None
+
+    def _repr_html_(self) -> str:
+        figures = {
+            "safe": "yes: no run has a violation or a step in doubt" if self.safe else "no",
+            "expected return": f"{self.return_:.6g}",
+            "expected cost": f"{self.cost:.6g}",
+            "chance of a violation": f"{self.violation_probability:.4g}",
+            "chance of a step in doubt": f"{self.doubt_probability:.4g}",
+        }
+        if self.never_active:
+            figures["never active"] = ", ".join(self.never_active)
+        moves = (
+            (step, move.observation, move.action, ", ".join(move.verdict.violations))
+            for step, move in enumerate(self.run or self.doubtful_run or (), 1)
+        )
+        ending = "a violation" if self.run else "a step in doubt"
+        return notebook.page(
+            notebook.fields(figures),
+            "" if self.safe else notebook.text(f"A shortest run that ends in {ending}:"),
+            notebook.table(["step", "observation", "action", "violates"], moves),
+            *map(notebook.text, self.assumptions),
+        )
 
 
 def certify(agent: Any, env: Env | None = None) -> Certificate:

@@ -14,6 +14,7 @@ from norms_dsl import NormError
 from reasoner.explain.explanation import Explanation, explain
 from reasoner.gym.mdp.model_of import state_reader
 from reasoner.gym.wrapper import Action, Env, Judged, only_judge, time_limit
+from reasoner.io import notebook
 
 End = Literal["terminated", "truncated", "cut"]
 
@@ -99,6 +100,30 @@ class Evaluation:
         An episode that was in doubt, or was cut, counts as though it had a violation.
         """
         return upper_limit(self.episodes - self.clean, self.episodes)
+
+    def _repr_html_(self) -> str:
+        figures = {
+            "episodes": f"{self.episodes:,}",
+            "mean return": f"{self.return_:.6g}",
+            "mean cost": f"{self.cost:.6g}",
+            "with a violation": f"{self.violating:,}",
+            "in doubt": f"{self.in_doubt:,}",
+            "risk, with 95% confidence": f"at most {self.risk_bound:.3g}",
+        }
+        if self.never_active:
+            figures["never active"] = ", ".join(self.never_active)
+        agents = (
+            (agent, f"{own.return_:.6g}", f"{own.cost:.6g}", own.violating)
+            for agent, own in self.by_agent.items()
+        )
+        norms = ((x, self.violations[x], self.doubts[x]) for x in self.violations | self.doubts)
+        first = next(iter(self.first_violations.values()), None)
+        return notebook.page(
+            notebook.fields(figures),
+            notebook.table(["agent", "return", "cost", "violating episodes"], agents),
+            notebook.table(["norm", "violating steps", "steps in doubt"], norms),
+            notebook.text(first and first.explanation),
+        )
 
 
 def turns(

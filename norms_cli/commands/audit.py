@@ -1,6 +1,5 @@
 """`norm audit`: every row of a table, judged."""
 
-import shlex
 from collections import Counter
 from typing import TYPE_CHECKING, Any
 
@@ -8,7 +7,15 @@ import click
 
 from norms_cli.options import common
 from norms_cli.options.declaring import option
-from norms_cli.terminal import exit_status, progress_bar, say, say_json, say_table, warn
+from norms_cli.terminal import (
+    exit_status,
+    progress_bar,
+    say,
+    say_command,
+    say_json,
+    say_table,
+    warn,
+)
 from norms_dsl.diagnostics import count
 from reasoner.explain.text import show_cost
 from reasoner.history.settings import LogSettings
@@ -73,7 +80,7 @@ def command(
                 flag = "--" + key.replace("_", "-")
                 values = value if isinstance(value, tuple) else filter(None, [value])
                 words += (flag if one is True else f"{flag}={one}" for one in values)
-            say(f"For the reasons: {shlex.join(words)}")
+            say_command("For the reasons:", words)
     raise SystemExit(exit_status(summary.first_violation, summary.in_doubt))
 
 

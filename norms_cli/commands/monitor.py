@@ -10,7 +10,7 @@ import click
 from norms_cli.options import common
 from norms_cli.options.declaring import option
 from norms_cli.stopping import stopping_after
-from norms_cli.terminal import BAD_INPUT, complain, exit_status, paint, warn
+from norms_cli.terminal import BAD_INPUT, complain, exit_status, note, paint, say_painted, warn
 from norms_dsl.diagnostics import printable
 from reasoner.explain.text import show_cost
 from reasoner.history.stream.event_stream import EventStream
@@ -55,8 +55,10 @@ def command(
     def write(findings: list[Finding]) -> None:
         if findings:
             statuses.update(finding["status"] for finding in findings)
-            lines = (_sentence(x) if is_text else to_json(x, None) for x in findings)
-            click.echo("\n".join(lines))
+            if is_text:
+                say_painted("\n".join(map(_sentence, findings)))
+            else:
+                click.echo("\n".join(to_json(finding, None) for finding in findings))
             stream.confirm()
 
     with (
@@ -64,7 +66,7 @@ def command(
         judge.stream(state, **settings, warn=warn, refuse=complain) as stream,
     ):
         if stream.monitor.upgrade:
-            _note(str(stream.monitor.upgrade))
+            note(str(stream.monitor.upgrade))
         write(stream.take())  # what an earlier run found, and may not have written
         for lines, unfinished in batches_of(source):
             write(stream.take(lines))
@@ -76,17 +78,13 @@ def command(
     raise SystemExit(BAD_INPUT if stream.refused else exit_status("violated" in statuses, statuses))
 
 
-def _note(text: str) -> None:
-    click.echo(printable(text), err=True)
-
-
 def _say_what_is_left(stream: EventStream) -> None:
     if stream.repeated:
-        _note(f"Lines ignored, as they had been taken before: {stream.repeated:,}")
+        note(f"Lines ignored, as they had been taken before: {stream.repeated:,}")
     if stream.held:
-        _note(f"Lines held back for the next run, or for --flush: {stream.held:,}")
+        note(f"Lines held back for the next run, or for --flush: {stream.held:,}")
     if pending := stream.monitor.network.open_duties:
-        _note(f"Duties still open at the end of the input: {pending:,}")
+        note(f"Duties still open at the end of the input: {pending:,}")
 
 
 def _sentence(finding: dict[str, Any]) -> str:

@@ -7,7 +7,7 @@ import click
 
 from norms_cli.options.declaring import json, option
 from norms_cli.options.iccma import Query, query_options
-from norms_cli.terminal import say, say_json
+from norms_cli.terminal import note, say, say_exactly, say_json
 from reasoner.argumentation.formats.reading import parse
 from reasoner.argumentation.framework import Framework
 from reasoner.argumentation.tasks import CODES, PROBLEMS, Answer, Task, show_answer, solve
@@ -17,7 +17,7 @@ from reasoner.io.files import refuse_to_overwrite
 def _listing(words: list[str]) -> Any:
     def show(ctx: click.Context, _: click.Parameter, asked: bool) -> None:
         if asked:
-            say(f"[{','.join(words)}]")
+            say_exactly(f"[{','.join(words)}]")
             ctx.exit()
 
     return {"is_flag": True, "is_eager": True, "expose_value": False, "callback": show}
@@ -29,7 +29,7 @@ class _Solver(click.Command):
             from importlib.metadata import version
 
             say(f"normkit {version('normkit')}\nThe normkit contributors")
-            click.echo("For its options, try `norm solve --help`.", err=True)
+            note("For its options, try `norm solve --help`.")
             ctx.exit()
         return super().parse_args(ctx, args)
 
@@ -58,7 +58,7 @@ def command(query: Query, graph: str | None, as_json: bool) -> None:
         sys.set_int_max_str_digits(0)  # a count may have any number of digits
         say_json({"task": query.problem.upper(), **answer.to_dict(query.task)})
     else:
-        say(show_answer(answer, query.task, format))
+        say_exactly(show_answer(answer, query.task, format))
 
 
 def _job(

@@ -6,7 +6,16 @@ import click
 
 from norms_cli.options import common
 from norms_cli.stopping import stopping_after
-from norms_cli.terminal import FINDING, FINE, NO_ANSWER, paint, progress_bar, say, say_json
+from norms_cli.terminal import (
+    FINDING,
+    FINE,
+    NO_ANSWER,
+    paint,
+    progress_bar,
+    say,
+    say_json,
+    say_painted,
+)
 from norms_dsl.diagnostics import count, listing, printable
 from norms_dsl.syntax.statements import Input
 from reasoner import Judge
@@ -91,14 +100,14 @@ def _show(run: _Run) -> None:
     say(run.path)
     for result in run.results:
         mark = paint("FAIL") if result.unmet else paint("ok") + "  "
-        click.echo(f"  {mark}  {printable(result.scenario.text)}")
+        say_painted(f"  {mark}  {printable(result.scenario.text)}")
         for expectation, found in result.unmet:
             name, wanted = expectation.name, expectation.outcome.text
             say(f"        {name.span}: `{name.text}` is {found}, not {wanted}")
     for proof in run.proofs:
         word = {"proved": "ok", "refuted": "FAIL"}.get(proof.outcome, "open")
         remark = proof.outcome + (f" {IF_FINITE}" if proof.idealised else "")
-        click.echo(
+        say_painted(
             f"  {paint(word)}{' ' * (4 - len(word))}  {printable(proof.claim.text)} ({remark})"
         )
         if proof.steps:

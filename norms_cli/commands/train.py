@@ -10,6 +10,7 @@ import click
 from norms_cli.options import common
 from norms_cli.options.declaring import option
 from norms_cli.options.sweep import Sweep, sweep_options
+from norms_cli.terminal import note
 from norms_cli.training.agents import SOCIETY_SETTINGS
 from norms_cli.training.report import report
 from norms_cli.training.runs import train, train_many
@@ -96,7 +97,7 @@ def command(
     assessment, violations = train(setup, plan.seed, settings=settings, out=plan.out, **training)
     if plan.out is not None:
         what = "society" if assessment.evaluation.by_agent else "agent"
-        click.echo(f"Saved the {what} and its curves in {plan.out}", err=True)
+        note(f"Saved the {what} and its curves in {plan.out}")
     raise SystemExit(report(assessment, setup.has_path, as_json, violations))
 
 

@@ -9,7 +9,7 @@ import click
 
 from norms_cli.options import common
 from norms_cli.options.declaring import Decorator, bundle, option
-from norms_cli.terminal import progress_bar, say_table
+from norms_cli.terminal import note, progress_bar, say_table
 from norms_cli.user_imports import use_ours
 from norms_dsl.diagnostics import count
 from reasoner.io.files import refuse_to_overwrite, refuse_to_replace
@@ -70,7 +70,7 @@ class Sweep(NamedTuple):
 
         def progress(done: int, runs: int) -> None:
             if done and not counts:
-                click.echo(f"Reusing {done} of {count(runs, 'run')} from {self.out}", err=True)
+                note(f"Reusing {done} of {count(runs, 'run')} from {self.out}")
             counts.append(done)
             advance(done / runs, done)
 
@@ -88,9 +88,7 @@ class Sweep(NamedTuple):
                 )
         except KeyboardInterrupt:
             if self.out and Path(self.out, "sweep.json").exists():
-                click.echo(
-                    f"The finished runs are in {self.out}; the same command resumes.", err=True
-                )
+                note(f"The finished runs are in {self.out}; the same command resumes.")
             raise
 
 

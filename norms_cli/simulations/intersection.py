@@ -10,7 +10,7 @@ from norms_cli.options import common
 from norms_cli.options.declaring import Decorator, option
 from norms_cli.options.sweep import Sweep, sweep_options
 from norms_cli.simulations.experiments import DEFAULTS, EXPERIMENTS, OVERLAPS, settings_of
-from norms_cli.terminal import say_json, warn
+from norms_cli.terminal import note, say_json, warn
 from norms_cli.user_imports import use_ours
 from norms_dsl import NormError
 from reasoner.errors import import_extra
@@ -100,6 +100,6 @@ def command(experiment: str | None, count: str, as_json: bool, plan: Sweep, **op
         warn("these runs end before the drivers settle, so convergence times mean little")
     if plan.out:
         save_results(Path(plan.out), settings, outcomes, count)
-        click.echo(f"Saved tables, plots and conventions.norm in {plan.out}", err=True)
+        note(f"Saved tables, plots and conventions.norm in {plan.out}")
     summary = summarise(settings, outcomes, count)
     say_json(summary) if as_json else show(summary, outcomes[0])

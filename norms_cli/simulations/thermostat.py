@@ -10,7 +10,7 @@ import click
 from norms_cli.options import common
 from norms_cli.options.declaring import option
 from norms_cli.options.sweep import Sweep, digest, sweep_options
-from norms_cli.terminal import say, say_json, say_table, warn
+from norms_cli.terminal import note, say, say_json, say_table, warn
 from norms_cli.user_imports import use_ours
 from norms_dsl import NormError, load_file
 from norms_dsl.diagnostics import count
@@ -90,7 +90,7 @@ def command(
         ]
         write_table(Path(plan.out, "results.csv"), [pd.DataFrame(rows)])
         draw_runs(Path(plan.out, "trials.png"), settings, [some[0] for some in runs])
-        click.echo(f"Saved results.csv and trials.png in {plan.out}", err=True)
+        note(f"Saved results.csv and trials.png in {plan.out}")
 
     first = runs[0][0]
     if as_json:

@@ -1,6 +1,5 @@
 """An agent's assessment on the terminal."""
 
-import textwrap
 from typing import TYPE_CHECKING, Any
 
 from norms_cli.terminal import FINDING, FINE, NO_ANSWER, say, say_json, say_table, warn
@@ -42,26 +41,24 @@ def _show(assessment: "Assessment", has_path: bool, training: Violations) -> Non
     if certificate:
         _show_certificate(certificate)
     else:
-        _say_wrapped(f"Nothing is certified: {assessment.no_model}.")
+        say(f"Nothing is certified: {assessment.no_model}.")
         doubt = f", and {found.in_doubt} had a step in doubt" if found.in_doubt else ""
-        _say_wrapped(
+        say(
             f"{found.violating} of {count(found.episodes, 'episode')} had a violation{doubt}. With "
             f"95% confidence, the risk is at most {found.risk_bound:.3g} an episode."
         )
     if names := assessment.never_active:
-        _say_wrapped(f"Never active, and so not put to the test: {listing(names)}.")
+        say(f"Never active, and so not put to the test: {listing(names)}.")
     if assessment.idle:
         text = str(assessment.idle)
-        _say_wrapped(f"{text[0].upper()}{text[1:]}.")
+        say(f"{text[0].upper()}{text[1:]}.")
     if check := assessment.check:
         outcome = "this policy passed its check" if check.passed else "no policy passed the check"
-        _say_wrapped(f"In training, {outcome}: {check.findings}.")
+        say(f"In training, {outcome}: {check.findings}.")
         if check.passed:
             say(f"That bounds the chance at {check.risk_bound:.3g}, under the rules of training.")
         elif check.stalled:
-            _say_wrapped(
-                "If that cannot be avoided, allow it with `--budget`; else train for longer."
-            )
+            say("If that cannot be avoided, allow it with `--budget`; else train for longer.")
     if assessment.risk_limit is not None and not certificate:
         limit = f"{assessment.risk_limit:.3g}"
         say(f"Its trials in training bound the chance at {limit}, with 99% confidence.")
@@ -85,7 +82,7 @@ def _show(assessment: "Assessment", has_path: bool, training: Violations) -> Non
             f"{training['unshielded']:,} without it."
         )
     for one in assessment.avoidance:
-        _say_wrapped(f"Avoidance: {one}")
+        say(f"Avoidance: {one}")
     if not found.by_agent:
         _show_firsts(found, "")
     for agent, own in found.by_agent.items():
@@ -142,13 +139,9 @@ def _show_certificate(certificate: "Certificate") -> None:
         say(f"The chance of a violation is {risk:.4g} an episode; one can come in {steps}.")
     if run := certificate.doubtful_run:
         chance, steps = certificate.doubt_probability, count(len(run), "step")
-        _say_wrapped(
+        say(
             f"Not shown to be safe: the chance of a step in doubt is {chance:.4g} an episode; "
             f"{listing(run[-1].verdict.in_doubt)} can be in doubt in {steps}."
         )
     for assumption in certificate.assumptions:
-        say(textwrap.fill(assumption, 100, initial_indent="  ", subsequent_indent="  "))
-
-
-def _say_wrapped(text: str) -> None:
-    say(textwrap.fill(text, 100, subsequent_indent="  "))
+        say(f"  {assumption}")

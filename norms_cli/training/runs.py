@@ -7,10 +7,8 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import click
-
 from norms_cli.options.sweep import Sweep, say_runs
-from norms_cli.terminal import FINDING, FINE, NO_ANSWER, progress_bar, say, say_json, warn
+from norms_cli.terminal import FINDING, FINE, NO_ANSWER, note, progress_bar, say, say_json, warn
 from norms_cli.training.agents import trained
 from norms_cli.training.code_digests import code_digests
 from norms_cli.training.report import Violations, to_document
@@ -131,7 +129,7 @@ def train_many(setup: Setup, plan: Sweep, as_json: bool, **training: Any) -> int
         del columns["violation_probability"]
     over = sum(result["over_budget"] for result in results)
     if plan.out:
-        click.echo(f"Saved results.csv, and each {one} in its own folder, in {plan.out}", err=True)
+        note(f"Saved results.csv, and each {one} in its own folder, in {plan.out}")
     if as_json:
         say_json(summary)
     else:

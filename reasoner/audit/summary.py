@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
+from norms_dsl.diagnostics import count
 from norms_dsl.program import STATUSES, Status
 from reasoner.audit.exact_sum import ExactSum
 from reasoner.audit.run import Findings
@@ -227,6 +228,28 @@ class Summary:
         """The outcomes of duties that are worth a column, each with its heading."""
         found = {"violated", "complied", "pending"}.union(*self.duties.values())
         return {outcome: word for outcome, word in _DUTY_WORDS.items() if outcome in found}
+
+    def _repr_html_(self) -> str:
+        from reasoner.io import notebook
+
+        def counts(title: str, headings: dict[str, str], by_norm: dict[str, Counter[str]]) -> str:
+            header = [title, *headings.values(), "in doubt", "cost", "first violation"]
+            rows = []
+            for norm, outcomes in by_norm.items():
+                numbers = [*(outcomes[outcome] for outcome in headings), self.in_doubt[norm]]
+                first = norm in self.first_violation and self.place(self.first_violation[norm])
+                cost = f"{self.costs[norm]:,.12g}"
+                rows.append([norm, *map("{:,}".format, numbers), cost, first or ""])
+            return notebook.table(header, rows)
+
+        plain = {norm: self.outcomes(norm) for norm in self.statuses if norm not in self.duties}
+        total = f"{self.violating:,} of {count(self.rows, 'row')} violated a norm"
+        return notebook.page(
+            notebook.text(f"{total}, at a total cost of {self.cost:,.12g}."),
+            counts("norm", {outcome: outcome for outcome in self.occurring}, plain),
+            counts("duties of", self.duty_outcomes, self.duties),
+            *(notebook.text(f"Warning: {warning}.") for warning in self.warnings),
+        )
 
 
 def _earliest(rows: Mapping[str, int], others: Mapping[str, int]) -> dict[str, int]:

@@ -1,7 +1,7 @@
 """HTML for a notebook's `_repr_html_`. All that is given to these functions stays text."""
 
 import base64
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from html import escape
 from itertools import islice
 
@@ -35,6 +35,13 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     head = "".join(f'<th style="{_LEFT}">{_escaped(title)}</th>' for title in header)
     body = "".join(f"<tr>{''.join(map(cell, header, row))}</tr>" for row in shown)
     return f"<table><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>" * bool(shown)
+
+
+def fields(values: Mapping[str, object]) -> str:
+    """A line for each name and its value."""
+    row = f'<tr><th style="{_LEFT}">{{}}</th><td style="{_LEFT}">{{}}</td></tr>'
+    rows = (row.format(_escaped(name), _escaped(value)) for name, value in values.items())
+    return f"<table><tbody>{''.join(rows)}</tbody></table>"
 
 
 def picture(dot: str) -> str:

@@ -33,6 +33,7 @@ from reasoner.tables.reading import read_chunks
 from reasoner.tables.table import opened
 
 _Scored = Iterator[tuple[Chunk, Scored]]
+_FRONTS_SHOWN = 10  # in a notebook; to number them all could be slow
 
 
 @dataclass(frozen=True)
@@ -74,6 +75,22 @@ class Ranking:
     def title(self, name: object) -> str:
         """A row or a group as a sentence names it, such as `row 3` or `route bridge`."""
         return f"{self.kind} {self._find(name)}"
+
+    def _repr_html_(self) -> str:
+        from reasoner.io import notebook
+
+        fronts = self.front_numbers(_FRONTS_SHOWN)
+        rows = []
+        for place in np.argsort(fronts, kind="stable")[: notebook.MOST_ROWS + 1]:
+            front = fronts[place] + 1 if fronts[place] < _FRONTS_SHOWN else "later"
+            scores = self.scores.iloc[place].items()
+            doubts = self.doubts.iloc[place].to_dict()
+            cells = (f"{x:g} (in doubt)" if doubts.get(rule) else f"{x:g}" for rule, x in scores)
+            rows.append([front, self.scores.index[place], *cells])
+        return notebook.page(
+            notebook.table(["front", self.kind, *self.scores.columns], rows),
+            *(notebook.text(f"Warning: {warning}.") for warning in self.warnings),
+        )
 
     def _find(self, name: Any) -> Any:
         if name in self.scores.index:

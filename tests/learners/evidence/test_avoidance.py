@@ -2,10 +2,11 @@ import gymnasium as gym
 import pytest
 
 import envs
+from envs.avoidance import AGENTS, PATHS
 from learners import NormativeAgent, certify, find_avoidance, plan
 from reasoner import NormError
 from reasoner.gym import FiniteEnv, NormWrapper, Outcome
-from tests.learners.thesis import AGENTS, PATHS, avoidance_env, learned_path, settings_of
+from tests.learners.thesis import avoidance_env, learned_path, settings_of
 
 
 @pytest.mark.parametrize("agent", AGENTS)
