@@ -13,6 +13,7 @@ from norms_dsl.diagnostics import width
 
 UNLIMITED = sys.maxsize
 GAP = "  "  # between a table's columns
+_FEW_WORDS = 20  # cells
 
 Rows = Sequence[Sequence[str]]
 
@@ -69,6 +70,8 @@ def table_lines(rows: Rows, numeric: Collection[int], room: int) -> list[str]:
             widths[loosest] -= 1
     keys = _key_columns(rows)
     if _total(widths) <= room or len(columns) <= keys + 1:
+        if (excess := _total(widths) - room) > 0:
+            widths[-1] = max(widths[-1] - excess, min(widths[-1], _FEW_WORDS))
         widths = list(map(_tightened, columns, widths))
         return [line for place in range(len(rows)) for line in _row(rows, place, widths, numeric)]
 
@@ -88,7 +91,19 @@ def _key_columns(rows: Rows) -> int:
 
 def _tightened(column: Sequence[str], room: int) -> int:
     """The width that a column's cells take, once they are broken to fit this room."""
-    return max(_cells(line) for cell in column for line in broken(cell.split(" "), room))
+    return max(_cells(line) for cell in column for line in _lines_of(cell, room))
+
+
+def _lines_of(cell: str, room: int) -> list[str]:
+    """A cell's lines. Text with no spaces, as in Japanese, is broken where it must be."""
+    lines = []
+    for line in broken(cell.split(" "), room):
+        while _cells(line) > room > 1:
+            fits = max(end for end in range(1, room + 1) if _cells(line[:end]) <= room)
+            lines.append(line[:fits])
+            line = line[fits:]
+        lines.append(line)
+    return lines
 
 
 def _least_width(column: Sequence[str], keeps_cells_whole: bool) -> int:
@@ -98,12 +113,12 @@ def _least_width(column: Sequence[str], keeps_cells_whole: bool) -> int:
     longest_word, longest_cell = max(map(_cells, words), default=0), max(map(_cells, ["", *cells]))
     if keeps_cells_whole:
         return max([longest_cell, *map(_cells, heading.split())])
-    return max(longest_word, min(longest_cell, 20))
+    return max(longest_word, min(longest_cell, _FEW_WORDS))
 
 
 def _row(rows: Rows, place: int, widths: list[int], numeric: Collection[int]) -> list[str]:
     """A heading's last line is the one above its column."""
-    cells = [broken(cell.split(" "), room) for cell, room in zip(rows[place], widths, strict=True)]
+    cells = [_lines_of(cell, room) for cell, room in zip(rows[place], widths, strict=True)]
     if place == 0:
         height = max(map(len, cells))
         cells = [[""] * (height - len(cell)) + cell for cell in cells]

@@ -43,6 +43,8 @@ def command(
     from norms_cli.explorer.server import serve
 
     source = reading.table(table) if table else None
+    if not source and log != LogSettings():
+        raise NormError("the options for an event log go only with a table")
     if source and source.is_piped:
         raise NormError("the explorer reads its table again at each save", "give it a file")
     with progress_bar("reading"):

@@ -27,9 +27,8 @@ class Editor:
             self._start()
         if state.row is not None and (cases is None or state.row not in cases.rows):
             state.row = None
-        if not self._loaded.judge.has_history:
-            state.start_again([state.texts], state.row)
-        state.steps = [fitted(self._program, texts) for texts in state.steps]
+        # The texts of inputs that have gone are kept, since the next save may bring them back.
+        state.steps = [texts | fitted(self._program, texts) for texts in state.steps]
         if state.norm not in self._program.norms:
             state.norm = None
 
@@ -86,7 +85,8 @@ class Editor:
     def _later(self, clock: str, text: str) -> str:
         """The text of a clock's time, moved on by the gap, as local clocks count it."""
         if (seconds := read_duration(self._state.gap)) is None or seconds < 0:
-            raise NormError(f"`{self._state.gap}` is not a gap", "write one such as `3 days`")
+            help = "give it in weeks, days, hours, minutes or seconds; or type the step's own time"
+            raise NormError(f"cannot move the clock on by `{self._state.gap}`", help)
         reader = typed(self._program.inputs[clock])
         now = reader.to_python(reader.from_value(facts_of(self._program, {clock: text})[clock]))
         assert isinstance(now, date | timedelta)

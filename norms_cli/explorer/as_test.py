@@ -70,9 +70,9 @@ def _literal(input: Input, value: object) -> str:
     if isinstance(value, timedelta):
         return _duration(value.total_seconds())
     text = typed(input).show(value)
-    if input.kind == "number" and ("/" in text or "inf" in text):
+    if input.kind == "number" and "/" in text:
         raise NormError(f"`{input.name}` is {text}, which cannot be written in a test")
-    return text
+    return text.replace("inf", "1e999")
 
 
 def _duration(seconds: float) -> str:

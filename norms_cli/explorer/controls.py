@@ -44,12 +44,15 @@ def _options(input: Input) -> list[str]:
     return [*options, ""] if options and input.optional else options
 
 
-def first_text(input: Input) -> str:
+def _first_text(input: Input, program: Program) -> str:
     """What a control starts with, if no test or table gives it a value."""
     if input.optional:
         return ""
     if input.kind in ("time", "date"):
-        return date.today().isoformat() + (" 09:00" if input.kind == "time" else "")
+        years, day = {day.year for day in program.timeline.calendar.holidays}, date.today()
+        if years and day.year not in years:  # working time is known only in those years
+            day = date(max(years), 1, 15)
+        return f"{day} 09:00" if input.kind == "time" else str(day)
     return next(iter(input.choices), None) or _FIRST_TEXTS.get(input.kind, "")
 
 
@@ -59,15 +62,15 @@ def fitted(program: Program, texts: Texts) -> Texts:
     for name, input in program.inputs.items():
         options = _options(input)
         fits = name in texts and (not options or texts[name] in options)
-        result[name] = texts[name] if fits else first_text(input)
+        result[name] = texts[name] if fits else _first_text(input, program)
     return result
 
 
 def facts_of(program: Program, texts: Texts) -> dict[str, object]:
     """The facts that some controls give. Raises `FactError` for a text that does not fit."""
     facts: dict[str, object] = {}
-    for name, text in texts.items():
-        input = program.inputs[name]
+    for name in filter(texts.__contains__, program.inputs):
+        input, text = program.inputs[name], texts[name]
         # A case may be called `NA`, so only an empty text is unknown.
         facts[name] = (text or None) if input.kind in TEXT_KINDS else typed(input).from_text(text)
     return facts
@@ -93,7 +96,8 @@ def _text_of(input: Input, value: object) -> str:
 
 def next_step(program: Program, texts: Texts) -> Texts:
     """As in a test, an input that must have a value keeps it, and the others do not."""
-    return fitted(program, {x: text for x, text in texts.items() if program.inputs[x].is_required})
+    required = {name for name, input in program.inputs.items() if input.is_required}
+    return fitted(program, {name: text for name, text in texts.items() if name in required})
 
 
 def steps_of(program: Program, scenario: Scenario) -> tuple[list[Texts], bool]:

@@ -84,6 +84,8 @@ def _duties_of(timeline: Sequence[Trace]) -> list[_Duty]:
 
 def _in_words(story: DutyStory, words: MomentWords) -> str:
     text = ENDINGS.get(story.status, "open") + words.about(story)
+    if story.counted and story.counted.paused_since is not None:
+        text += f", paused since {words.time(Moment(None, story.counted.paused_since))}"
     if story.due:
         text += f", due {words.at(story.due)}"
     return f"{text}, in doubt" if story.in_doubt else text

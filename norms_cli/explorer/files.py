@@ -32,12 +32,19 @@ class Files:
         self.path, self._semantics, self._table, self._settings = path, semantics, table, settings
         # By path, what each file was like before it was last read.
         self._stamps: dict[StrPath, object] = dict.fromkeys([path, *(table.paths if table else ())])
+        self.version = ""
         self._read()
 
     def refresh(self) -> None:
         """Read them again, if one has changed."""
         if any(_stamp(path) != stamp for path, stamp in self._stamps.items()):
             self._read()
+        elif isinstance(error := self.contents, ProgramError) and "cannot read" in error.message:
+            # An included file is missing, and so is not among those that are watched.
+            version = self.version
+            self._read()
+            if str(self.contents) == str(error):
+                self.version = version
 
     def _read(self) -> None:
         self._stamps = {path: _stamp(path) for path in self._stamps}

@@ -53,15 +53,21 @@ def view(files: Files, state: State, action: str, value: str) -> View:
     try:
         editor.apply(action, value)
     except NormError as error:
-        refusal = str(error)
+        refusal = _for_the_page(error)
     editor.fit()
     try:
         with time_limit(_SECONDS_TO_JUDGE):
             results = _results(state, loaded, scene_of(state, loaded))
     except NormError as error:
-        results = _render("error", error=str(error))
+        results = _render("error", error=_for_the_page(error))
     inputs = list(loaded.judge.program.inputs)
     return View(asdict(state), inputs, _controls(state, loaded, refusal), results)
+
+
+def _for_the_page(error: NormError) -> str:
+    """An error about the facts, without any advice on the options of a command."""
+    advice = [part for part in (error.help or "").split("; ") if "`--" not in part]
+    return str(NormError(error.message, "; ".join(advice)))
 
 
 def _controls(state: State, loaded: Loaded, refusal: str) -> str:
@@ -114,7 +120,7 @@ def _test(state: State, scene: Scene) -> str | None:
     if scene.timeline and state.row:
         return None
     steps = [trace.facts for trace in (*scene.timeline[: scene.place], scene.trace)]
-    is_ended = state.is_ended and state.place == len(state.steps) - 1
+    is_ended = state.is_ended and scene.place == len(scene.timeline) - 1
     try:
         return as_test(scene.trace.program, steps, is_ended, scene.trace.verdict)
     except NormError as error:

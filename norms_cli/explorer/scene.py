@@ -36,7 +36,7 @@ def scene_of(state: State, loaded: Loaded) -> Scene:
         return Scene(judge.trace(facts_of(judge.program, state.texts)), judge, [], 0)
     if cases and cases.replay and state.row:
         in_table = texts_of(judge.program, cases.facts(state.row))
-        edits = {name: text for name, text in state.texts.items() if text != in_table[name]}
+        edits = {name: text for name, text in state.texts.items() if text != in_table.get(name)}
         return _of_row(cases.replay, state.row, facts_of(judge.program, edits))
     return _of_own_steps(judge, state)
 

@@ -5,6 +5,7 @@ import pytest
 
 from norms_cli.fitting import table_lines
 from norms_cli.main import COMMANDS
+from norms_dsl.diagnostics import width
 from tests.conftest import EXAMPLES, TAXI, norm, seeds
 
 
@@ -44,3 +45,9 @@ def test_a_long_command_can_be_pasted_and_an_answer_stays_whole(write, monkeypat
     hint = norm("audit", TAXI, EXAMPLES / "taxi_log.csv").output.partition("For the reasons:\n")[2]
     assert "is violated" in norm(*shlex.split(hint.replace("\\\n", ""))[1:]).output
     assert norm("solve", "-p", "SE-GR", "-f", write("f.af", "p af 99")).output.count("\n") == 1
+
+
+def test_a_label_with_no_spaces_is_broken():
+    lines = table_lines([["norm", "cost", ""], ["n" * 50, "1", "速度" * 20]], {1}, 80)
+    assert max(map(width, lines)) <= 80
+    assert "".join(lines).count("速") == 20

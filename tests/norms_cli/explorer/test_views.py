@@ -1,6 +1,5 @@
 """What the explorer shows, against the tests that it writes and against audits."""
 
-import math
 import random
 import re
 from html import unescape
@@ -31,7 +30,7 @@ def check_its_test(files, state):
     rules = files.contents.judge.program.sources[-1].text
     result = run_tests(Judge.from_text(f"{rules}\n{test}"))[-1]
     assert not result.unmet
-    assert test.count(" violated") == results.count('class="status violated"')
+    assert test.count(" violated") == results.count('class="status violated')
     return result
 
 
@@ -40,7 +39,6 @@ def test_a_situation_as_a_test(seed, write):
     model = random_programs.random_model(seed)
     files = opened(write("r.norm", random_programs.to_text(model)))
     judge, facts = files.contents.judge, random_programs.random_facts(model, random.Random(seed))
-    facts = {x: 1e300 if value in (math.inf, -math.inf) else value for x, value in facts.items()}
     result = check_its_test(files, State([texts_of(judge.program, facts)]))
     assert judge(result.facts) == judge(facts)
 
@@ -99,3 +97,33 @@ def test_awkward_values_in_a_test(write):
         facts = check_its_test(files, State([texts | {"kind": kind}])).facts
         assert (facts["who"], facts["span"], facts["kind"]) == ('NA "\\', "90 minute", kind)
     assert "cannot be written" in page.view(files, State([{"size": "1/3"}]), "", "").results
+
+
+def test_it_keeps_the_facts_through_any_save_and_waits_for_a_missing_file(write):
+    rules = "input speed: number\nnorm slow: forbid previous(speed) > 50"
+    files, state = opened(write("r.norm", rules)), State([{"speed": "77"}, {"speed": "1"}], place=1)
+    for text in ("", 'include "later.norm"'):
+        write("r.norm", text)
+        files.refresh()
+        page.view(files, state, "", "")
+    version = files.version
+    files.refresh()
+    assert files.version == version
+    write("later.norm", rules)
+    files.refresh()
+    assert "1 norm violated" in page.view(files, state, "", "").results
+
+
+def test_it_starts_in_a_year_whose_holidays_are_known_and_shows_a_pause(write):
+    rules = """
+    input at: time
+    input solved, waiting
+    clock at
+    holidays 2020-12-25
+    working hours 09:00 to 17:00
+    norm solve: oblige solved within 4 working hours when true paused while waiting
+    """
+    files, state = opened(write("r.norm", rules)), State()
+    assert "open, due" in page.view(files, state, "", "").results
+    state.texts["waiting"] = "true"
+    assert "paused since 2020-01-15 09:00" in page.view(files, state, "", "").results
