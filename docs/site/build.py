@@ -30,7 +30,8 @@ PACKAGES = (
 
 _ROW = re.compile(r"^\| (.+?) \| (\[.+) \|$", re.MULTILINE)
 _LINK = re.compile(r"\[([^]]+)\]\(([^)#]+)[^)]*\)")
-_TITLED_BLOCK = re.compile(r'^```(\w+) title="(.+?)"$', re.MULTILINE)
+# A file's name may stand above its block too, for readers to whom the title does not show.
+_TITLED_BLOCK = re.compile(r'^(?:`[\w./]+`\n\n)?```(\w+) title="(.+?)"$', re.MULTILINE)
 
 
 def build(root: Path, folder: Path) -> int:

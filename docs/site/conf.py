@@ -30,6 +30,11 @@ html_static_path, html_css_files = ["static"], ["manual.css"]
 html_show_copyright = html_copy_source = False
 
 
+_KEYWORDS = {*OPENING_WORDS, *RESERVED, "forbid", "oblige", "permit", "given", "expect", "then"}
+_KEYWORDS |= {"case", "clock", "let", "timezone", "holidays", "weight", "protected", "by", "per"}
+_KEYWORDS |= {"within", "before", "eventually", "after", "since", "paused", "while", "across"}
+
+
 class NormLexer(RegexLexer):
     """Colours `.norm` files."""
 
@@ -38,7 +43,7 @@ class NormLexer(RegexLexer):
             (r"#.*", token.Comment),
             (r'"(\\.|[^"\\\n])*"', token.String),
             (r"`[^`\n]*`", token.Name),
-            (words(sorted({*OPENING_WORDS, *RESERVED}), suffix=r"\b"), token.Keyword),
+            (words(sorted(_KEYWORDS), suffix=r"\b"), token.Keyword),
             (r"\d[\w.:+-]*", token.Number),
             (r"\w+", token.Name),
             (r"\s+|.", token.Text),
