@@ -1,16 +1,17 @@
-"""Chooses how a table is audited: whole, in one process; or split into shards.
+"""Chooses how a table is audited: whole, in one process; or split into shards on disk.
 
 Both give the same result. A whole log is read once and judged as it streams by, which is quickest
 while it is in order. One that would have to be held in memory is split instead, as is any that
-several workers are to share.
+several workers are to share. A log can be split only by a *split key*: inputs such that no verdict
+depends on a row with other values of them.
 """
 
 from collections.abc import Callable, Collection, Iterator
 from typing import TYPE_CHECKING
 
 from reasoner.audit.rounds import Rounds
-from reasoner.audit.run import audit_chunks, survey
-from reasoner.audit.tally import Tally, Wanted, tallied
+from reasoner.audit.run import audit_chunks, check_progress, survey
+from reasoner.audit.tally import Tally, Wanted, tally_findings
 from reasoner.core.engine import Engine
 from reasoner.history.settings import LogSettings
 from reasoner.io.workers import Workers
@@ -24,18 +25,19 @@ if TYPE_CHECKING:
     from reasoner.audit.split_key import SplitKey
     from reasoner.history.log.event_log import EventLog
 
-_MOST_HELD = 2**20  # rows that are out of order, or cases, in a log that is judged whole
+# A log is split if it has more cases than this, or more rows than this and they are out of order.
+_MOST_HELD = 2**20
 
 
 class _TooLargeError(Exception):
-    """The log is better split."""
+    """Raised while a log is being read whole, if it turns out that it should be split."""
 
 
 class Auditor:
-    """Audits one `source` under an `engine`'s rules.
+    """Audits one table under an engine's rules.
 
     Attributes:
-        rounds: Runs tasks on its workers.
+        rounds: Runs tasks on the workers.
         warnings: Why the table could not be split, if it should have been.
     """
 
@@ -50,87 +52,124 @@ class Auditor:
     ) -> None:
         settings.check()
         workers.check()
-        self._engine, self._source, self._settings = engine, source, settings
-        self._scratch, self._workers, self._progress = scratch, workers, progress
-        self.rounds, self.warnings = Rounds(workers, progress), list[str]()
+        check_progress(progress)
+        self.rounds = Rounds(workers, progress)
+        self.warnings: list[str] = []
+        self._engine = engine
+        self._source = source
+        self._settings = settings
+        self._scratch = scratch
+        self._workers = workers
+        self._progress = progress
         self._can_split = True  # as far as is known
-        self._split: SplitLog | None = None
-        self._log: EventLog | None = None
+        self._split_log: SplitLog | None = None
+        self._whole_log: EventLog | None = None
 
     def tally(self, wanted: Wanted, write: Callable[[Iterator[Columns]], None] | None) -> Tally:
-        """All that is wanted. `write` is given the rows of `-o`, unless they are left in runs."""
+        """Audit the table, and return all that is wanted.
+
+        If the table is judged whole, `write` is given the output rows as they come. If it is
+        split, they are left in temporary files, which the tally lists.
+        """
         if not self._workers.are_many:
             try:
                 return self._tally_whole(wanted, write)
             except _TooLargeError:
                 pass
-        if split := self._split_log(wanted):
-            return split.tally()
+        if split_log := self._try_to_split(wanted):
+            return split_log.tally()
         return self._tally_whole(wanted, write)
 
     def log_of(self, rows: Collection[int]) -> "EventLog":
-        """An event log that has these rows, from 1, with the whole of their cases."""
-        key = self._key(says_why=False)
-        self._can_split &= bool(key and key.keeps_cases)
-        if not (self._log or (self._split and self._can_split)):
-            try:
-                self._survey()
-            except _TooLargeError:
-                if not self._split_log(Wanted()):
-                    self._survey()
-        if self._log is None:
-            assert self._split is not None
-            return self._split.log_of(rows)
-        return self._log
+        """Return an event log that has these rows, counted from 1, and the rest of their cases.
 
-    def _survey(self) -> None:
-        engines, settings = [self._engine], self._settings
-        (self._log,) = survey(engines, self._source, (), None, settings, self._scratch, self._watch)
+        It reuses what an earlier call has read, where it can.
+        """
+        key = self._split_key(warn=False)
+        if not (key and key.keeps_cases):
+            self._can_split = False
+        is_read = self._whole_log or (self._split_log and self._can_split)
+        if not is_read:
+            try:
+                self._read_whole_log()
+            except _TooLargeError:
+                if not self._try_to_split(Wanted()):
+                    self._read_whole_log()
+        if self._whole_log is None:
+            assert self._split_log is not None
+            return self._split_log.log_of(rows)
+        return self._whole_log
+
+    def _read_whole_log(self) -> None:
+        (self._whole_log,) = survey(
+            [self._engine],
+            self._source,
+            keep=(),
+            progress=None,
+            settings=self._settings,
+            scratch=self._scratch,
+            watch=self._watch_size,
+        )
 
     def _tally_whole(
         self, wanted: Wanted, write: Callable[[Iterator[Columns]], None] | None
     ) -> Tally:
-        engine, settings, scratch = self._engine, self._settings, self._scratch
-        arguments = wanted.keep, self._progress, settings, wanted.lists_duties, scratch, self._watch
-        findings = (own for (own,) in audit_chunks([engine], self._source, *arguments))
-        return tallied(engine, findings, wanted, settings, lambda: scratch.path, write)
+        """Audit the table in this process, without splitting it."""
+        chunks = audit_chunks(
+            [self._engine],
+            self._source,
+            keep=wanted.keep,
+            progress=self._progress,
+            settings=self._settings,
+            lists_duties=wanted.lists_duties,
+            scratch=self._scratch,
+            watch=self._watch_size,
+        )
+        findings = (of_engine for (of_engine,) in chunks)
+        return tally_findings(
+            self._engine, findings, wanted, self._settings, lambda: self._scratch.path, write
+        )
 
-    def _watch(self, log: "EventLog") -> None:
-        """It is called as a whole log is read, and gives that up if it is better split."""
-        self._log = log
+    def _watch_size(self, log: "EventLog") -> None:
+        """Keep the log that is being read whole; or give it up, if it is large and can be split."""
+        self._whole_log = log
         is_large = len(log.cases) > _MOST_HELD or (log.size > _MOST_HELD and not log.can_stream)
-        if is_large and self._can_split and isinstance(self._source, Table) and self._key():
-            self._log = None
+        if is_large and self._can_split and isinstance(self._source, Table) and self._split_key():
+            self._whole_log = None
             raise _TooLargeError
 
-    def _key(self, says_why: bool = True) -> "SplitKey | None":
+    def _split_key(self, warn: bool = True) -> "SplitKey | None":
+        """Return the key to split the table by. If there is none, `warn` records the reason."""
         from reasoner.audit.split_key import split_key
 
-        source, key, why = self._source, split_key(self._engine.program), ""
-        if not isinstance(source, Table):
-            why = "only files can be split, and this is a DataFrame"
-        elif source.is_piped:
-            why = "a pipe can be read only once"
-        elif key is None:
-            why = "the rules' terms and deadlines share no key to split the log by"
-        if why and says_why:
-            self._give_up(why)
-        return None if why else key
+        if not isinstance(self._source, Table):
+            obstacle = "only files can be split, and this is a DataFrame"
+        elif self._source.is_piped:
+            obstacle = "a pipe can be read only once"
+        elif key := split_key(self._engine.program):
+            return key
+        else:
+            obstacle = "the rules' terms and deadlines share no key to split the log by"
+        if warn:
+            self._give_up_splitting(obstacle)
+        return None
 
-    def _split_log(self, wanted: Wanted) -> "SplitLog | None":
+    def _try_to_split(self, wanted: Wanted) -> "SplitLog | None":
+        """Read the table into shards; or return None, with a warning, if it cannot be split."""
         from reasoner.audit.split.split_log import CasesAreSplitError, SplitLog
 
-        if not (key := self._key()) or not isinstance(self._source, Table):
+        key = self._split_key()
+        if not key or not isinstance(self._source, Table):
             return None
         folder = self._scratch.path
         try:
-            self._split = SplitLog(
+            self._split_log = SplitLog(
                 self._engine, self._source, self._settings, wanted, key, folder, self.rounds
             )
         except CasesAreSplitError as error:
-            self._give_up(f"{error}, so the log cannot be split by that")
-        return self._split
+            self._give_up_splitting(f"{error}, so the log cannot be split by that")
+        return self._split_log
 
-    def _give_up(self, why: str) -> None:
+    def _give_up_splitting(self, obstacle: str) -> None:
         self._can_split = False
-        self.warnings.append(f"{why}; it is judged whole, in one process")
+        self.warnings.append(f"{obstacle}; it is judged whole, in one process")

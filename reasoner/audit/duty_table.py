@@ -1,4 +1,9 @@
-"""The table of `norm audit --duties`, which has a row for each duty."""
+"""The table that `norm audit --duties` writes, which has a row for each duty.
+
+A *duty* is one instance of a norm with a deadline. Its *origin* is the row that opened it; or, if
+it repairs a missed duty, the row that opened the first duty of that chain. Its *key* says what it
+is about, such as which invoice.
+"""
 
 from collections.abc import Iterator, Sequence
 
@@ -15,7 +20,7 @@ from reasoner.history.log.event_log import EventLog
 from reasoner.io.arrow import from_numpy, from_texts
 from reasoner.tables.runs import Keys
 
-_MOST_ROWS = 2**44
+_MOST_ROWS = 2**44  # more than any log has, so that a norm and a row fit in one sort key
 _OWN_COLUMNS = (
     *("norm", "status", "unknown", "origin_row", "opened_row", "ended_row", "done_row"),
     *("opened", "due", "ended", "done", "cost"),
@@ -23,74 +28,92 @@ _OWN_COLUMNS = (
 
 
 def duty_columns(findings: Findings) -> Iterator[tuple[Keys, dict[str, Column]]]:
-    """The rows for the duties that are settled with these findings, a norm at a time.
+    """For each norm, yield sort keys and columns for the duties that these findings settle.
 
-    They come with keys, which sort them by norm and then by origin.
+    The keys sort the whole table by norm, and then by origin.
     """
-    for place, (name, settled) in enumerate(findings.duties.items()):
+    for norm_index, (norm, settled) in enumerate(findings.duties.items()):
         assert findings.log is not None
         origins = np.array([(duty.origin or duty).row for duty in settled.listed], np.int64)
-        yield place * _MOST_ROWS + origins, _columns(findings.log, name, settled.listed)
+        yield norm_index * _MOST_ROWS + origins, _columns(findings.log, norm, settled.listed)
 
 
 def _columns(log: EventLog, norm: str, duties: list[Duty]) -> dict[str, Column]:
+    """Return the table's columns, by title, for some duties of one norm."""
     columns: dict[str, object] = {"norm": from_texts([norm] * len(duties))}
-    columns |= _cases(log, duties) | _keys(log, norm, duties)
+    columns |= _case_columns(log, duties) | _key_columns(log, norm, duties)
     columns["status"] = from_texts(duty.status for duty in duties)
     if log.engine.doubtful_norms & log.plan.rules.keys():
         columns["unknown"] = np.array([duty.in_doubt for duty in duties], bool)
 
-    ended = [None if duty.status == "pending" else duty for duty in duties]
-    met = [duty if duty.status == "complied" else None for duty in duties]
-    pairs = list(zip(met, (duty.done for duty in duties), strict=True))
-    columns["origin_row"] = _rows([(duty.origin or duty).row for duty in duties])
-    columns["opened_row"] = _rows([duty.row for duty in duties])
-    columns["ended_row"] = _rows([duty.ended_row if duty else None for duty in ended])
-    columns["done_row"] = _rows(
-        [duty.ended_row if duty else act and act.row for duty, act in pairs]
+    # A duty that was met was done when it ended. The others have `done` if the act came too late.
+    columns["origin_row"] = _row_numbers([(duty.origin or duty).row for duty in duties])
+    columns["opened_row"] = _row_numbers([duty.row for duty in duties])
+    columns["ended_row"] = _row_numbers(
+        [None if duty.status == "pending" else duty.ended_row for duty in duties]
+    )
+    columns["done_row"] = _row_numbers(
+        [
+            duty.ended_row if duty.status == "complied" else duty.done and duty.done.row
+            for duty in duties
+        ]
     )
     if log.engine.program.timeline.clock:
         is_on_clock = log.plan.rules[norm].deadline.is_on_clock
-        in_time = [duty if duty and duty.status != "violated" else None for duty in ended]
-        columns["opened"] = _times(log, [duty.clock for duty in duties])
-        columns["due"] = _times(log, [duty.due if is_on_clock else None for duty in duties])
-        columns["ended"] = _times(log, [duty.ended_clock if duty else None for duty in in_time])
-        columns["done"] = _times(
-            log, [duty.ended_clock if duty else act and act.clock for duty, act in pairs]
-        )
+        columns["opened"] = _time_column(log, [duty.clock for duty in duties])
+        columns["due"] = _time_column(log, [duty.due if is_on_clock else None for duty in duties])
+        ended = [
+            None if duty.status in ("pending", "violated") else duty.ended_clock for duty in duties
+        ]
+        done = [
+            duty.ended_clock if duty.status == "complied" else duty.done and duty.done.clock
+            for duty in duties
+        ]
+        columns["ended"] = _time_column(log, ended)
+        columns["done"] = _time_column(log, done)
     is_missed = np.array([duty.status == "violated" for duty in duties], bool)
     columns["cost"] = is_missed * log.engine.weights[norm]
-    return {name: Column.of(cells) for name, cells in columns.items()}
+    return {title: Column.of(cells) for title, cells in columns.items()}
 
 
-def _cases(log: EventLog, duties: list[Duty]) -> dict[str, object]:
-    cases, places = np.unique(np.array([x.book.case for x in duties], np.intp), return_inverse=True)
-    values, columns = [case_values(log, case) for case in cases.tolist()], dict[str, object]()
+def _case_columns(log: EventLog, duties: list[Duty]) -> dict[str, object]:
+    """Return a column for each input that identifies a case, with each duty's value of it."""
+    case_numbers = np.array([duty.book.case for duty in duties], np.intp)
+    cases, case_indices = np.unique(case_numbers, return_inverse=True)
+    values_by_case = [case_values(log, case) for case in cases.tolist()]
+    columns: dict[str, object] = {}
     for name in log.engine.program.timeline.case:
-        cells = Column.of([one[name] for one in values])[places] if duties else pa.nulls(0)
-        columns[f"case.{name}" if name in _OWN_COLUMNS else name] = cells
+        title = f"case.{name}" if name in _OWN_COLUMNS else name
+        if duties:
+            columns[title] = Column.of([values[name] for values in values_by_case])[case_indices]
+        else:
+            columns[title] = pa.nulls(0)
     return columns
 
 
-def _keys(log: EventLog, norm: str, duties: list[Duty]) -> dict[str, object]:
-    """A column for each part of each norm's key, which is empty for the other norms."""
-    plan, program = log.plan, log.engine.program
-    parts = (input.name for rule in plan.rules.values() for input in key_inputs(program, rule))
-    columns: dict[str, object] = {f"key.{name}": pa.nulls(len(duties)) for name in parts}
-    if plan.rules[norm].shown_key and duties:
-        columns |= {
-            f"key.{name}": cells
-            for name, cells in shown_keys(program, plan.rules[norm], duties).items()
-        }
+def _key_columns(log: EventLog, norm: str, duties: list[Duty]) -> dict[str, object]:
+    """Return a column for each input in any norm's key. Only those of this norm are filled."""
+    rules = log.plan.rules
+    program = log.engine.program
+    names = (input.name for rule in rules.values() for input in key_inputs(program, rule))
+    columns: dict[str, object] = {f"key.{name}": pa.nulls(len(duties)) for name in names}
+    if rules[norm].shown_key and duties:
+        for name, cells in shown_keys(program, rules[norm], duties).items():
+            columns[f"key.{name}"] = cells
     return columns
 
 
-def _rows(rows: Sequence[int | None]) -> pa.Array:
+def _row_numbers(rows: Sequence[int | None]) -> pa.Array:
+    """Convert rows that count from 0 to a column that counts from 1. None becomes an empty cell."""
     numbers = np.array([0 if row is None else row + 1 for row in rows], np.int64)
     return from_numpy(numbers, numbers > 0)
 
 
-def _times(log: EventLog, times: Sequence[int | None]) -> pa.Array:
+def _time_column(log: EventLog, times: Sequence[int | None]) -> pa.Array:
+    """Convert microseconds to a column of dates, timestamps or durations, as the rules' clock is.
+
+    None, and a time that is too early or late for any date, becomes an empty cell.
+    """
     timeline = log.engine.program.timeline
     clocks = np.array([LATEST * MICROSECONDS if time is None else time for time in times], np.int64)
     has_date = (clocks >= EARLIEST * MICROSECONDS) & (clocks < LATEST * MICROSECONDS)

@@ -1,4 +1,4 @@
-"""A sum of floats that is rounded only once, and so is the same in whatever order they come."""
+"""A sum of floats that is rounded only once, so that it does not depend on their order."""
 
 import math
 from dataclasses import dataclass
@@ -9,37 +9,46 @@ from numpy.typing import NDArray
 
 from norms_dsl.numbers import nearest_float
 
-_HALF = 26  # bits; so many halves of 53-bit integers can be added as floats with no rounding
+# A float's 53-bit mantissa is split into a high and a low half at this bit. Up to `2**_LOW_BITS`
+# such halves can be added as floats with no rounding.
+_LOW_BITS = 26
 
 
 @dataclass
 class ExactSum:
-    """The sum of some costs, none of which is negative. `float` gives it."""
+    """The exact sum of some costs, none of which is negative. `float(total)` rounds it."""
 
     finite: Fraction = Fraction(0)
     is_infinite: bool = False
 
     def add(self, costs: NDArray[np.float64]) -> None:
-        if not len(costs := costs[costs > 0]):
+        """Add an array of costs to the sum."""
+        costs = costs[costs > 0]
+        if not len(costs):
             return
-        if (highest := float(costs.max())) == math.inf:
+        highest = float(costs.max())
+        if highest == math.inf:
             self.is_infinite = True
         elif costs.min() == highest:
             self.finite += len(costs) * Fraction(highest)
         else:
-            for start in range(0, len(costs), 2**_HALF):
-                self._add_by_exponent(costs[start : start + 2**_HALF])
+            for start in range(0, len(costs), 2**_LOW_BITS):
+                self._add_by_exponent(costs[start : start + 2**_LOW_BITS])
 
     def _add_by_exponent(self, costs: NDArray[np.float64]) -> None:
-        """Each float is a 53-bit integer times a power of two."""
+        """Add floats exactly, by summing the integer mantissas of those with each exponent."""
         mantissas, exponents = np.frexp(costs)
-        least, halves = int(exponents.min()), np.divmod(mantissas * 2.0**53, 2.0**_HALF)
-        highs, lows = (np.bincount(exponents - least, half).tolist() for half in halves)
-        pairs = enumerate(zip(highs, lows, strict=True))
-        whole = sum(((int(high) << _HALF) + int(low)) << place for place, (high, low) in pairs)
-        self.finite += whole * Fraction(2) ** (least - 53)
+        least_exponent = int(exponents.min())
+        high_halves, low_halves = np.divmod(mantissas * 2.0**53, 2.0**_LOW_BITS)
+        high_sums = np.bincount(exponents - least_exponent, weights=high_halves).tolist()
+        low_sums = np.bincount(exponents - least_exponent, weights=low_halves).tolist()
+        total = 0
+        for shift, (high, low) in enumerate(zip(high_sums, low_sums, strict=True)):
+            total += ((int(high) << _LOW_BITS) + int(low)) << shift
+        self.finite += total * Fraction(2) ** (least_exponent - 53)
 
     def merge(self, other: "ExactSum") -> None:
+        """Add another sum to this one."""
         self.finite += other.finite
         self.is_infinite |= other.is_infinite
 

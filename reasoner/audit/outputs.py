@@ -1,4 +1,4 @@
-"""One audit of a table, for its summary and the files that are asked for."""
+"""One audit of a table, which returns a summary and writes the files that are asked for."""
 
 import os
 from collections.abc import Sequence
@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from norms_dsl import NormError
 from reasoner.audit.auditor import Auditor
+from reasoner.audit.run import column_titles
 from reasoner.audit.sorted_output import write_sorted
 from reasoner.audit.spellings import warnings_about
 from reasoner.audit.summary import Summary
@@ -24,10 +25,14 @@ from reasoner.tables.writing import check_table_file, write_table
 
 
 class Outputs(NamedTuple):
-    """The files to write: each row's verdict, an HTML report, and each duty.
+    """The files that an audit is to write. A path is None if that file is not wanted.
 
-    The verdicts may have the labels of the `arguments`, and they and the report some columns that
-    are to `keep`.
+    Attributes:
+        verdicts: A table with the verdict on each row.
+        report: An HTML report.
+        duties: A table with a row for each duty.
+        arguments: Whether the verdicts include each argument's label.
+        keep: The audited table's columns to copy to the verdicts and the report.
     """
 
     verdicts: StrPath | None
@@ -46,25 +51,29 @@ def summarise(
     scratch: StrPath | None,
     progress: RowProgress | None,
 ) -> Summary:
-    """The work of `Judge.summarise`, which explains the parameters."""
+    """Audit a table, write the output files, and return the counts by norm.
+
+    `Judge.summarise` calls this, and explains the parameters.
+    """
     wanted = Wanted(
         verdicts=outputs.verdicts is not None,
         duties=outputs.duties is not None,
         reasons=outputs.report is not None,
         arguments=outputs.arguments,
-        keep=tuple(outputs.keep),
+        keep=column_titles(outputs.keep),
     )
     with opened(table) as source, closing(Scratch(scratch)) as folder:
         file = source if isinstance(source, Table) else None
-        _check(outputs, engine, file.paths if file else ())
+        _check_outputs(outputs, engine, file.paths if file else ())
         auditor = Auditor(engine, source, settings, folder, workers, progress)
         write = None if outputs.verdicts is None else partial(write_table, outputs.verdicts)
         tally = auditor.tally(wanted, write)
         tally.summary.finish()
-        tally.summary.warnings += [*auditor.warnings, *_warnings(tally)]
-        for path, runs in (outputs.verdicts, tally.verdicts), (outputs.duties, tally.duties):
-            if path is not None and runs:
-                write_sorted(path, runs, auditor.rounds)
+        tally.summary.warnings += [*auditor.warnings, *_warnings_from(tally)]
+        if outputs.verdicts is not None and tally.verdicts:  # or else `write` has written them
+            write_sorted(outputs.verdicts, tally.verdicts, auditor.rounds)
+        if outputs.duties is not None and tally.duties:
+            write_sorted(outputs.duties, tally.duties, auditor.rounds)
         if outputs.report is not None:
             from reasoner.audit.report.page import to_html
 
@@ -73,8 +82,10 @@ def summarise(
     return tally.summary
 
 
-def _warnings(tally: Tally) -> list[str]:
-    warnings, summary = list(warnings_about(tally.sightings)), tally.summary
+def _warnings_from(tally: Tally) -> list[str]:
+    """Return the warnings about a table's spellings and times."""
+    warnings = list(warnings_about(tally.sightings))
+    summary = tally.summary
     if tally.missed_by_one_row and summary.now_row:
         warnings.append(
             f"only the time of {summary.place(summary.now_row)} shows that "
@@ -89,13 +100,19 @@ def _warnings(tally: Tally) -> list[str]:
     return warnings
 
 
-def _check(outputs: Outputs, engine: Engine, table: Sequence[StrPath]) -> None:
-    """Raise, before the long work, if a file could not be written."""
-    paths = [x for x in (outputs.verdicts, outputs.report, outputs.duties) if x is not None]
+def _check_outputs(outputs: Outputs, engine: Engine, table_paths: Sequence[StrPath]) -> None:
+    """Raise, before the long work, if an output cannot be written or would overwrite an input."""
+    paths = [
+        path for path in (outputs.verdicts, outputs.report, outputs.duties) if path is not None
+    ]
+    for path in paths:
+        if not isinstance(path, str | os.PathLike):
+            help = 'name the file to write, as in `output="verdicts.csv"`'
+            raise NormError(f"an output is a file's path, not `{type(path).__name__}`", help)
     if len(set(map(os.path.realpath, paths))) < len(paths):
         raise NormError("two outputs have the same name, so one would be lost")
     for path in paths:
-        refuse_to_overwrite(path, *engine.program.paths, *table)
+        refuse_to_overwrite(path, *engine.program.paths, *table_paths)
     if outputs.verdicts is not None:
         check_table_file(outputs.verdicts)
     if outputs.report is not None:

@@ -1,29 +1,38 @@
-"""Why a table's rows came out as they did: the rows that share a reason, counted for each norm."""
+"""Grouping a table's rows by the reason for each norm's status, for the report.
+
+A *situation* is a distinct combination of true and false conditions, which many rows may share. A
+*mask* here has a boolean for each situation. Norms and arguments are *nodes* that attack and
+support one another, and each is labelled `in`, `out`, `undecided` or `absent`. The *deciders* of a
+status are the arguments that brought it about, and a *stakeholder* is who holds an argument.
+"""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from norms_dsl.circuit import Atom, Gate, Node
-from norms_dsl.program import LABELS, STATUSES, Label, Status
+from norms_dsl.program import LABELS, STATUSES, Label
 from norms_dsl.syntax.printer import show
 from reasoner.audit.run import Findings
 from reasoner.core.batch import Batch, Mask, distinct_rows
 from reasoner.core.inputs.spelling import one_line
 
-_EXPLAINED: tuple[Status, ...] = ("violated", "defeated", "undecided")
 _MOST_REASONS = 5000  # for each norm; rarer ones still count towards `deciders`
 
 
 class Reason(NamedTuple):
-    """Why a norm has a status in a row, where a defeated one is `excused`, `kept anyway` or
-    `cancelled`.
+    """Why a norm has its status in a row.
 
-    `conduct` holds the plain conditions that broke a violated norm. `deciders` are the arguments
-    that defeated the norm, tied with it, or kept it in force against an exception.
+    Attributes:
+        status: `violated` or `undecided`; or for a defeated norm, `excused`, `kept anyway` or
+            `cancelled`.
+        conduct: The plain conditions that broke a violated norm.
+        deciders: The arguments that defeated the norm, tied with it, or kept it in force against
+            an exception.
     """
 
     status: str
@@ -33,21 +42,31 @@ class Reason(NamedTuple):
 
 @dataclass
 class Group:
-    """The number of `rows` that share a reason, and the `first` of them, with its `facts` and its
-    `kept` cells.
+    """The rows that share a reason.
+
+    Attributes:
+        rows: How many there are.
+        first: The number of the first, from 1.
+        facts: That row's facts.
+        kept: That row's cells in the kept columns.
     """
 
     rows: int
     first: int
-    facts: dict[str, Any]
-    kept: dict[str, Any]
+    facts: dict[str, object]
+    kept: dict[str, object]
 
 
 class Reasons:
-    """A table's rows, grouped by their reasons. `keep` names the columns that samples show.
+    """A table's rows, grouped by their reasons.
 
-    `groups` goes by norm and then by reason. `deciders` counts rows by norm, status and deciding
-    argument, and `stakeholders` by norm, status and the holder of such an argument.
+    Args:
+        keep: The columns whose cells are stored with the first row of each group.
+
+    Attributes:
+        groups: By norm and by reason, the group of rows.
+        deciders: The number of rows, by norm, status and deciding argument.
+        stakeholders: The number of rows, by norm, status and the holder of a deciding argument.
     """
 
     def __init__(self, keep: Sequence[str] = ()) -> None:
@@ -57,139 +76,197 @@ class Reasons:
         self._keep = keep
 
     def add(self, findings: Findings) -> Findings:
-        """Count the next chunk in, and pass it on."""
+        """Count the findings on the next chunk, and return them unchanged."""
         batch = findings.batch
-        _, firsts, sizes = np.unique(batch.situations, return_index=True, return_counts=True)
+        _, first_rows, sizes = np.unique(batch.situations, return_index=True, return_counts=True)
         for name in batch.program.norms:
-            node = batch.circuit.node(batch.circuit.nodes[name])
-            if node.modality == "permit":
+            norm = batch.circuit.node(batch.circuit.nodes[name])
+            if norm.modality == "permit":
                 continue
-            statuses, is_excused = batch.statuses(name), batch.is_excused(name)
-            outcomes: dict[str, Mask] = {
-                status: statuses == STATUSES.index(status) for status in _EXPLAINED
-            }
-            outcomes |= {
+            statuses = batch.statuses(name)
+            is_excused = batch.is_excused(name)
+            # An exception ends a norm's duties, whether or not they would have been missed.
+            not_excused = "cancelled" if norm.duties else "kept anyway"
+            masks = {
+                "violated": statuses == STATUSES.index("violated"),
+                "undecided": statuses == STATUSES.index("undecided"),
                 "excused": is_excused,
-                "kept anyway": outcomes.pop("defeated") & ~is_excused,
+                not_excused: (statuses == STATUSES.index("defeated")) & ~is_excused,
             }
-            if node.duties:  # an exception ends its duties, whether or not they would be missed
-                outcomes["cancelled"] = outcomes.pop("kept anyway")
-            for outcome, among in outcomes.items():
-                if among.any():
-                    self._count(findings, node, outcome, among, sizes[among], firsts[among])
+            for status, mask in masks.items():
+                if mask.any():
+                    situations = _Situations(batch, mask, sizes[mask], first_rows[mask])
+                    deciders = situations.deciders(norm, status)
+                    self._count_deciders(name, status, situations, deciders)
+                    self._add_groups(findings, norm, status, situations, deciders)
         return findings
 
     def merge(self, other: "Reasons") -> None:
-        """Count in the reasons of other rows of the same table."""
+        """Add the reasons of other rows of the same table."""
         self.deciders.update(other.deciders)
         self.stakeholders.update(other.stakeholders)
-        for name, groups in other.groups.items():
-            own = self.groups[name]
-            for reason, group in groups.items():
-                if reason in own:
-                    earlier = min(own[reason], group, key=lambda group: group.first)
-                    own[reason] = replace(earlier, rows=own[reason].rows + group.rows)
-                elif len(own) < _MOST_REASONS:
-                    own[reason] = group
+        for name, other_groups in other.groups.items():
+            groups = self.groups[name]
+            for reason, group in other_groups.items():
+                if reason in groups:
+                    earlier = min(groups[reason], group, key=lambda group: group.first)
+                    groups[reason] = replace(earlier, rows=groups[reason].rows + group.rows)
+                elif len(groups) < _MOST_REASONS:
+                    groups[reason] = group
 
-    def _count(self, findings: Findings, node: Node, status: str, among: Mask, *rows: Any) -> None:
-        states, (sizes, firsts) = _Situations(findings.batch, among), rows
-        conduct = states.breaches(node) if status == "violated" and not node.duties else {}
-        deciders = states.deciders(node, status)
-        by_holder: dict[str | None, Any] = defaultdict(bool)
-        for name, mask in deciders.items():
-            self.deciders[node.name, status, name] += int(sizes[mask].sum())
-            for holder, raised in states.holders(name):
-                by_holder[holder] |= mask & raised
-        for holder, mask in by_holder.items():
-            self.stakeholders[node.name, status, holder] += int(sizes[mask].sum())
+    def _count_deciders(
+        self, norm: str, status: str, situations: "_Situations", deciders: dict[str, Mask]
+    ) -> None:
+        """Count the rows in which each argument, and each stakeholder, gave a norm this status."""
+        by_stakeholder: dict[str | None, Mask] = defaultdict(situations.nowhere)
+        for argument, decides in deciders.items():
+            self.deciders[norm, status, argument] += int(situations.sizes[decides].sum())
+            for stakeholder, raises in situations.stakeholders(argument):
+                by_stakeholder[stakeholder] |= decides & raises
+        for stakeholder, decides in by_stakeholder.items():
+            self.stakeholders[norm, status, stakeholder] += int(situations.sizes[decides].sum())
 
-        kinds, examples = distinct_rows([*conduct.values(), *deciders.values()], len(sizes))
-        earliest = np.full(len(examples), findings.chunk.size)
-        np.minimum.at(earliest, kinds, firsts)
-        groups = self.groups[node.name]
-        for example, size, row in zip(examples, np.bincount(kinds, sizes), earliest, strict=True):
-            parts = (
-                tuple(k for k, mask in some.items() if mask[example])
-                for some in (conduct, deciders)
+    def _add_groups(
+        self,
+        findings: Findings,
+        norm: Node,
+        status: str,
+        situations: "_Situations",
+        deciders: dict[str, Mask],
+    ) -> None:
+        """Add the rows in which a norm has this status to the groups for their reasons."""
+        breaches = situations.breaches(norm) if status == "violated" and not norm.duties else {}
+        # Situations that agree on all these masks have the same reason. One is its example.
+        masks = [*breaches.values(), *deciders.values()]
+        reason_indices, examples = distinct_rows(masks, len(situations.sizes))
+        sizes = np.bincount(reason_indices, weights=situations.sizes)
+        first_rows = np.full(len(examples), findings.chunk.size)
+        np.minimum.at(first_rows, reason_indices, situations.first_rows)
+        groups = self.groups[norm.name]
+        for example, size, row in zip(examples, sizes, first_rows, strict=True):
+            reason = Reason(
+                status,
+                conduct=tuple(text for text, mask in breaches.items() if mask[example]),
+                deciders=tuple(name for name, mask in deciders.items() if mask[example]),
             )
-            if (reason := Reason(status, *parts)) in groups:
+            if reason in groups:
                 groups[reason].rows += int(size)
             elif len(groups) < _MOST_REASONS:
-                kept = {
-                    n: findings.chunk.columns[n][row : row + 1].to_list()[0] for n in self._keep
-                }
-                first = findings.chunk.number(row)
-                groups[reason] = Group(int(size), first, findings.batch.facts(int(row)), kept)
+                columns = findings.chunk.columns
+                groups[reason] = Group(
+                    rows=int(size),
+                    first=findings.chunk.number(row),
+                    facts=findings.batch.facts(int(row)),
+                    kept={name: columns[name][row : row + 1].to_list()[0] for name in self._keep},
+                )
 
 
 class _Situations:
-    """Those of a batch's situations that are `among` the chosen. Each mask is over those alone."""
+    """The situations of a batch that a mask selects. The masks it returns are over those alone.
 
-    def __init__(self, batch: Batch, among: Mask) -> None:
-        self._batch, self._among, self._circuit = batch, among, batch.circuit
+    Attributes:
+        sizes: The number of rows in each selected situation.
+        first_rows: The index in the chunk of each one's first row.
+    """
 
-    def _is(self, node: int, label: Label) -> Mask:
-        return np.asarray(self._batch.labels(node)[self._among] == LABELS.index(label))
+    def __init__(
+        self, batch: Batch, selected: Mask, sizes: NDArray[np.intp], first_rows: NDArray[np.intp]
+    ) -> None:
+        self.sizes = sizes
+        self.first_rows = first_rows
+        self._batch = batch
+        self._selected = selected
+        self._circuit = batch.circuit
+
+    def nowhere(self) -> Mask:
+        """Return a new mask that is false in every situation."""
+        return np.zeros(len(self.sizes), bool)
+
+    def _has_label(self, node: int, label: Label) -> Mask:
+        return np.asarray(self._batch.labels(node)[self._selected] == LABELS.index(label))
 
     def _holds(self, condition: int) -> Mask:
-        return self._batch.is_true(condition)[self._among]
+        return self._batch.is_true(condition)[self._selected]
 
-    def _counts(self, attacker: int, target: Node) -> Mask | bool:
-        return attacker not in target.guards or self._holds(target.guards[attacker])
+    def _attacks_as(self, attacker: int, label: Label, target: Node) -> Mask:
+        """Return where an attacker has this label, and the guard of its attack, if any, holds."""
+        mask = self._has_label(attacker, label)
+        if attacker in target.guards:
+            mask &= self._holds(target.guards[attacker])
+        return mask
 
     def deciders(self, norm: Node, status: str) -> dict[str, Mask]:
-        """The arguments that give the norm this status, and the situations in which each does."""
-        found: dict[int, Any] = defaultdict(bool)
+        """Return the arguments that give the norm this status, each with where it does so."""
+        found: dict[int, Mask] = defaultdict(self.nowhere)
         for attacker in norm.attackers:
-            if status != "violated":
-                stands = self._is(attacker, "undecided" if status == "undecided" else "in")
-                stands &= self._counts(attacker, norm)
-                found[attacker] |= stands
-                for rival in (
-                    self._circuit.node(attacker).attackers if status == "undecided" else ()
-                ):
-                    counts = self._counts(rival, self._circuit.node(attacker))
-                    found[rival] |= stands & self._is(rival, "undecided") & counts
-                continue
-            for defender in self._circuit.node(attacker).attackers:
-                fell = self._is(attacker, "out") & self._counts(attacker, norm)
-                stands = self._is(defender, "in") & self._counts(
-                    defender, self._circuit.node(attacker)
-                )
-                found[defender] |= fell & stands
-            for supporter in norm.supporters:
-                overruled = self._is(attacker, "in") | self._is(attacker, "undecided")
-                found[supporter] |= (
-                    overruled & self._counts(attacker, norm) & self._is(supporter, "in")
-                )
+            if status == "violated":
+                contributions = self._overrulers(attacker, norm)
+            elif status == "undecided":
+                contributions = self._tied_with(attacker, norm)
+            else:
+                contributions = [(attacker, self._attacks_as(attacker, "in", norm))]
+            for node, mask in contributions:
+                found[node] |= mask
         found.pop(self._circuit.nodes[norm.name], None)
-        return {self._circuit.node(one).name: mask for one, mask in found.items() if mask.any()}
+        return {self._circuit.node(node).name: mask for node, mask in found.items() if mask.any()}
 
-    def holders(self, name: str) -> Iterator[tuple[str | None, Mask]]:
-        """Each stakeholder that declares it, and where that declaration raises it."""
-        declared = self._batch.program.arguments.get(name)
-        owners = [one.stakeholder for one in declared] if declared else [None]
-        triggers = self._circuit.node(self._circuit.nodes[name]).triggers
-        return ((owner, self._holds(one)) for owner, one in zip(owners, triggers, strict=True))
+    def _overrulers(self, attacker: int, norm: Node) -> list[tuple[int, Mask]]:
+        """Return the nodes that keep a norm in force against an attacker, and where they do.
+
+        These are the nodes that defeat the attacker, and the norm's accepted supporters.
+        """
+        exception = self._circuit.node(attacker)
+        found = []
+        for defender in exception.attackers:
+            fell = self._attacks_as(attacker, "out", norm)
+            found.append((defender, fell & self._attacks_as(defender, "in", exception)))
+        for supporter in norm.supporters:
+            stands = self._attacks_as(attacker, "in", norm)
+            is_tied = self._attacks_as(attacker, "undecided", norm)
+            found.append((supporter, (stands | is_tied) & self._has_label(supporter, "in")))
+        return found
+
+    def _tied_with(self, attacker: int, norm: Node) -> list[tuple[int, Mask]]:
+        """Return an attacker and its own attackers, each with where it leaves a norm undecided."""
+        exception = self._circuit.node(attacker)
+        is_tied = self._attacks_as(attacker, "undecided", norm)
+        found = [(attacker, is_tied)]
+        for rival in exception.attackers:
+            found.append((rival, is_tied & self._attacks_as(rival, "undecided", exception)))
+        return found
+
+    def stakeholders(self, argument: str) -> Iterator[tuple[str | None, Mask]]:
+        """Yield the stakeholder of each declaration of an argument, and where its `when` holds."""
+        declarations = self._batch.program.arguments.get(argument)
+        stakeholders = [line.stakeholder for line in declarations] if declarations else [None]
+        triggers = self._circuit.node(self._circuit.nodes[argument]).triggers
+        for stakeholder, trigger in zip(stakeholders, triggers, strict=True):
+            yield stakeholder, self._holds(trigger)
 
     def breaches(self, norm: Node) -> dict[str, Mask]:
-        """The plain conditions that make a ban's conduct true, or a duty's not true."""
-        start = norm.conduct[0], norm.modality == "forbid"
-        reached: dict[tuple[int, bool], Mask] = {start: np.ones(self._among.sum(), bool)}
-        pending, found = [start], dict[str, Mask]()
+        """Return the text of each plain condition that breaks a norm, and where it does so.
+
+        This walks down the norm's conduct through `and`, `or` and `not`, following the operands
+        that make a ban's conduct true, or a duty's not true.
+        """
+        # By a vertex and whether it holds: the situations in which that helps to break the norm.
+        start = (norm.conduct[0], norm.modality == "forbid")
+        reached: dict[tuple[int, bool], Mask] = {start: ~self.nowhere()}
+        pending = [start]
+        found: dict[str, Mask] = {}
         while pending:
-            place, holds = step = pending.pop()
-            vertex = self._circuit.vertices[place]
+            number, holds = pending.pop()
+            vertex = self._circuit.vertices[number]
+            where = reached[number, holds]
             if isinstance(vertex, Gate) and vertex.connective in ("and", "or", "not", "~"):
-                wanted = holds == (vertex.connective in ("and", "or"))
+                operand_holds = holds if vertex.connective in ("and", "or") else not holds
                 for operand in reversed(vertex.operands):
-                    mask = reached[step] & (self._holds(operand) == wanted)
-                    known = reached.get((operand, wanted), np.zeros_like(mask))
+                    mask = where & (self._holds(operand) == operand_holds)
+                    known = reached.get((operand, operand_holds), self.nowhere())
                     if (mask & ~known).any():
-                        reached[operand, wanted] = known | mask
-                        pending.append((operand, wanted))
+                        reached[operand, operand_holds] = known | mask
+                        pending.append((operand, operand_holds))
             elif isinstance(vertex, Atom | Gate):
                 text = show(vertex.expr) if isinstance(vertex, Atom) else one_line(vertex.span.text)
-                found[text if holds else f"not {text}"] = reached[step]
+                found[text if holds else f"not {text}"] = where
         return found

@@ -1,4 +1,7 @@
-"""The rounds of tasks in an audit that is shared out, with its progress."""
+"""Running the tasks of a split audit on workers, and reporting its progress.
+
+A *round* is a list of tasks that can run side by side, such as reading each piece of a table.
+"""
 
 import gc
 import time
@@ -16,7 +19,7 @@ T = TypeVar("T")
 
 _LONG_TASK = 0.1  # seconds
 
-# By round, the shares of the work that are done at its start and at its end.
+# By round, the fractions of the whole audit that are done at its start and at its end.
 _SHARES = {
     "reading": (0.0, 0.35),
     "surveying": (0.35, 0.5),
@@ -26,11 +29,13 @@ _SHARES = {
 
 
 class Rounds:
-    """Gives tasks to some `workers`, and reports their `progress`."""
+    """Runs rounds of tasks on some workers, and calls `progress` as the tasks finish."""
 
     def __init__(self, workers: Workers, progress: RowProgress | None) -> None:
-        self._workers, self._progress = workers, progress
-        self._rows, self._share = 0, 0.0
+        self._workers = workers
+        self._progress = progress
+        self._rows_read = 0
+        self._share_done = 0.0
 
     def run(
         self,
@@ -38,35 +43,41 @@ class Rounds:
         round: str = "",
         rows_of: Callable[[T], int] | None = None,
     ) -> Iterator[T]:
-        """The result of each task, in their order. A task's `NormError` is raised in its turn.
+        """Yield the result of each task, in the order of the tasks, whichever finishes first.
+
+        A task's `NormError` is raised only when its turn comes, so the first one always wins.
 
         Args:
-            tasks: They may run in other processes, and more than once.
-            round: Which round they are, if they are to count as progress.
-            rows_of: Says how many of the table's rows a result has read.
+            tasks: Functions that may run in other processes, and more than once.
+            round: The round's name in `_SHARES`, if it is to count as progress.
+            rows_of: Says, from a task's result, how many of the table's rows it has read.
         """
-        results, due = dict[int, T | NormError](), 0
-        attempts = {place: partial(_attempt, task) for place, task in enumerate(tasks)}
-        if not attempts:
+        if not tasks:
             return
+        attempts = {index: partial(_attempt, task) for index, task in enumerate(tasks)}
+        waiting: dict[int, T | NormError] = {}  # results whose turn has not come
+        turn = 0
         with closing(self._workers.run(attempts)) as finished:
-            for done, (place, result) in enumerate(finished, 1):
+            for tasks_done, (index, result) in enumerate(finished, 1):
                 check_time()
-                results[place] = result
+                waiting[index] = result
                 if rows_of and not isinstance(result, NormError):
-                    self._rows += rows_of(result)
+                    self._rows_read += rows_of(result)
                 if self._progress and round:
                     start, end = _SHARES[round]
-                    self._share = max(self._share, start + (end - start) * done / len(tasks))
-                    self._progress(self._share, self._rows)
-                while due in results:
-                    if isinstance(result := results.pop(due), NormError):
+                    share = start + (end - start) * tasks_done / len(tasks)
+                    self._share_done = max(self._share_done, share)
+                    self._progress(self._share_done, self._rows_read)
+                while turn in waiting:
+                    result = waiting.pop(turn)
+                    if isinstance(result, NormError):
                         raise result
                     yield result
-                    due += 1
+                    turn += 1
 
 
 def _attempt(task: Callable[[], T]) -> T | NormError:
+    """Run a task, and return its result or its `NormError`. After a long one, collect garbage."""
     start = time.monotonic()
     try:
         return task()

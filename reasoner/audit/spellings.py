@@ -1,4 +1,11 @@
-"""Warnings about a table's text: spellings that were merged or told apart, and missing texts."""
+"""Warnings about a table's texts that may be mistakes of spelling.
+
+They are about a text that the rules quote and the table never has; two spellings that count as one
+case or key; texts that look alike and do not count as one; and dates whose order rests on one cell.
+
+A reading of a text is its *code* in a vocabulary. Spellings that differ only in letter case or
+outer spaces have the same *folded* code. Code 0 is the unknown text.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -25,10 +32,11 @@ class Sightings:
     """What some rows have shown of a table's texts.
 
     Attributes:
-        unseen: By input, the texts that the rules quote and that have not come.
-        candidates: By input, some that have.
+        unseen: By input, the texts that the rules quote and that no row has had. Each is stored
+            under the form in which it is compared.
+        candidates: By input, some texts that rows have had, among which to suggest the nearest.
         merged: By input that names a case or a key, two spellings that count as one.
-        remarks: The other warnings.
+        remarks: The other warnings, in order.
     """
 
     unseen: dict[str, dict[str | None, str]]
@@ -37,85 +45,111 @@ class Sightings:
     remarks: dict[str, None] = field(default_factory=dict)
 
     def merge(self, other: "Sightings") -> None:
-        """Take in those of other rows."""
+        """Add the sightings in other rows of the same table."""
         for name, texts in self.unseen.items():
-            self.unseen[name] = {x: text for x, text in texts.items() if x in other.unseen[name]}
+            still_unseen = other.unseen[name]
+            self.unseen[name] = {form: text for form, text in texts.items() if form in still_unseen}
             self.add_candidates(name, other.candidates[name])
         self.merged = other.merged | self.merged
         self.remarks |= other.remarks
 
     def add_candidates(self, name: str, texts: Iterable[str]) -> None:
+        """Record texts that an input has had, until there are `_MOST_CANDIDATES`."""
         room = _MOST_CANDIDATES - len(self.candidates[name])
         self.candidates[name].update(dict.fromkeys(islice(texts, max(room, 0))))
 
 
-class Spellings:
-    """Watches the readings of one table, which is audited under these `settings`."""
+class SpellingCheck:
+    """Watches the readings of one table, a chunk at a time.
+
+    Attributes:
+        sightings: What it has seen so far.
+    """
 
     def __init__(self, program: Program, settings: LogSettings) -> None:
-        circuit, self._program = circuit_of(program), program
-        self.sightings, self._look_alikes = Sightings(quoted_texts(program)), LookAlikes(program)
-        self._unseen, self._merged = self.sightings.unseen, self.sightings.merged
-        self._seen = defaultdict[str, set[int]](set)
-        keys = [key for term in circuit.terms.values() for key in term.match.key_values]
-        keys += (key for duties in circuit.deadlines.values() for key in duties.key_values)
-        keys += (e.Name(program.inputs[name].span, name) for name in program.timeline.case)
-        names = (text_input(key, program) for key in keys if settings.groups == "strict")
-        self._groups = {name for name in names if name and program.inputs[name].kind == "text"}
-        # By input, the first code seen for each folded one.
-        self._firsts: dict[str, np.ndarray] = {}
-        self._lone_dates: dict[str, str] = {}
+        self.sightings = Sightings(quoted_texts(program))
+        self._program = program
+        self._look_alikes = LookAlikes(program)
+        self._seen_codes = defaultdict[str, set[int]](set)  # by input
+        self._grouping_inputs = _grouping_inputs(program) if settings.groups == "strict" else set()
+        self._first_codes: dict[str, np.ndarray] = {}  # by input and by folded code
+        self._date_remarks: dict[str, str] = {}  # by input
 
     def add(self, readings: Readings) -> None:
+        """Look through the readings of the next chunk."""
         for input, column in zip(readings.inputs, readings.columns, strict=False):
             name = input.name
             if isinstance(input, TimeInput):
                 self._note_order_of_dates(input)
-            if name in self._unseen:
-                codes = set(np.flatnonzero(np.bincount(column)).tolist()) - self._seen[name]
-                self._seen[name] |= codes
-                spellings = map(readings.texts.spellings.__getitem__, sorted(codes))
+            if name in self.sightings.unseen:
+                codes = set(np.flatnonzero(np.bincount(column)).tolist())
+                new_codes = codes - self._seen_codes[name]
+                self._seen_codes[name] |= new_codes
+                spellings = map(readings.texts.spellings.__getitem__, sorted(new_codes))
                 self._add_texts(name, list(filter(None, spellings)))
-            if name in self._groups and name not in self._merged and readings.texts.has_variants:
+            may_merge = name in self._grouping_inputs and readings.texts.has_variants
+            if may_merge and name not in self.sightings.merged:
                 self._look_for_merges(name, column, readings)
 
     def _add_texts(self, name: str, texts: list[str]) -> None:
+        """Record new texts of an input, and warn of any that only looks like a quoted one."""
         self.sightings.add_candidates(name, texts)
+        unseen = self.sightings.unseen[name]
         for text in texts:
-            self._unseen[name].pop(comparable(self._program, name, text), None)
-            if name in self._look_alikes.names and (told := self._look_alikes.warning(name, text)):
-                self.sightings.remarks[told] = None
+            unseen.pop(comparable(self._program, name, text), None)
+            if name in self._look_alikes.names:
+                warning = self._look_alikes.warning(name, text)
+                if warning:
+                    self.sightings.remarks[warning] = None
 
     def _note_order_of_dates(self, input: TimeInput) -> None:
-        """A later cell may show it again, which takes the remark back."""
-        if input.name in self._lone_dates:
-            del self.sightings.remarks[self._lone_dates.pop(input.name)]
+        """Warn while only one cell shows whether a column has the day or the month first."""
+        if input.name in self._date_remarks:
+            del self.sightings.remarks[self._date_remarks.pop(input.name)]
         if input.showing_order == 1 and input.has_unordered:
             first = "day" if input.day_first else "month"
-            remark = self._lone_dates[input.name] = (
+            remark = (
                 f"only one cell shows that `{input.name}` has the {first} first; "
                 f"if that is so, give `--dates {first}-first`"
             )
+            self._date_remarks[input.name] = remark
             self.sightings.remarks[remark] = None
 
     def _look_for_merges(self, name: str, codes: np.ndarray, readings: Readings) -> None:
-        spellings, keys = readings.texts.spellings, readings.texts.fold(codes)
-        firsts = self._firsts.get(name, np.zeros(0, codes.dtype))
-        firsts = self._firsts[name] = np.pad(firsts, (0, len(spellings) - len(firsts)))
-        is_new = firsts[keys] == 0
-        firsts[keys[is_new][::-1]] = codes[is_new][::-1]
-        if (differs := firsts[keys] != codes).any():
+        """Record the first text of an input that is spelt unlike an earlier one that it equals."""
+        spellings = readings.texts.spellings
+        folded = readings.texts.fold(codes)
+        first_codes = self._first_codes.get(name, np.zeros(0, codes.dtype))
+        first_codes = np.pad(first_codes, (0, len(spellings) - len(first_codes)))
+        self._first_codes[name] = first_codes
+        is_new = first_codes[folded] == 0
+        first_codes[folded[is_new][::-1]] = codes[is_new][::-1]  # reversed, so that the first wins
+        differs = first_codes[folded] != codes
+        if differs.any():
             row = differs.argmax()
-            self._merged[name] = spellings[firsts[keys[row]]], spellings[codes[row]]
+            self.sightings.merged[name] = spellings[first_codes[folded[row]]], spellings[codes[row]]
+
+
+def _grouping_inputs(program: Program) -> set[str]:
+    """Return the inputs of the kind `text` that identify a case, or are the key of a match."""
+    circuit = circuit_of(program)
+    keys = [key for term in circuit.terms.values() for key in term.match.key_values]
+    keys += (key for duties in circuit.deadlines.values() for key in duties.key_values)
+    keys += (e.Name(program.inputs[name].span, name) for name in program.timeline.case)
+    names = (text_input(key, program) for key in keys)
+    return {name for name in names if name and program.inputs[name].kind == "text"}
 
 
 def warnings_about(sightings: Sightings) -> Iterator[str]:
-    """The warnings about a whole table's texts."""
-    for name, (one, other) in sightings.merged.items():
-        yield f"`{one}` and `{other}` count as one `{name}`; `--exact-groups` keeps them apart"
+    """Yield the warnings about a whole table's texts."""
+    for name, (first, second) in sightings.merged.items():
+        yield f"`{first}` and `{second}` count as one `{name}`; `--exact-groups` keeps them apart"
     yield from sightings.remarks
     for name, unseen in sightings.unseen.items():
-        for text in unseen.values() if sightings.candidates[name] else ():
-            nearest = suggest(text, sightings.candidates[name], likeness=0)
-            nearest = str(nearest).removeprefix("did you mean ").removesuffix("?")
+        candidates = sightings.candidates[name]
+        if not candidates:
+            continue
+        for text in unseen.values():
+            suggestion = str(suggest(text, candidates, likeness=0))
+            nearest = suggestion.removeprefix("did you mean ").removesuffix("?")
             yield f"`{name}` is never {show_text(text)} in this table; the nearest is {nearest}"

@@ -1,4 +1,9 @@
-"""The inputs by which a log can be split, so that no verdict depends on a row of another shard."""
+"""Finding the inputs by which a log can be split, so that no verdict depends on another shard.
+
+Rules relate steps by *matches*. A match such as `per customer` pairs an earlier step with the
+present one if they agree on some values, its *sides*. A match stays within a case unless it goes
+`across cases`.
+"""
 
 from typing import NamedTuple
 
@@ -8,13 +13,13 @@ from norms_dsl.syntax import expressions as e
 
 
 class SplitKey(NamedTuple):
-    """Rows with the same values of some `inputs` go to the same shard. With none, any row may.
+    """The inputs that choose a row's shard: rows that agree on them go to the same one.
 
     Attributes:
-        inputs: Their names.
-        keeps_cases: Whether a shard has whole cases. If not, the log is all one case, or has none.
-        is_unproved: Whether that is so only if each case has one value of the inputs, which just
-            the log can show.
+        inputs: Their names. With none, any row may go to any shard.
+        keeps_cases: Whether each shard has whole cases. If not, the rules name no case.
+        is_unproved: Whether that holds only if each case has a single value of the inputs, which
+            must be checked against the log.
     """
 
     inputs: tuple[str, ...]
@@ -23,39 +28,46 @@ class SplitKey(NamedTuple):
 
 
 def split_key(program: Program) -> SplitKey | None:
-    """The key that all of a program's terms and duties share, if there is one."""
-    circuit, case = circuit_of(program), program.timeline.case
+    """Return a key that all of a program's history terms and duties share, or None."""
+    circuit = circuit_of(program)
+    case = program.timeline.case
     if not circuit.has_history or (case and not circuit.goes_across):
         return SplitKey(case, keeps_cases=bool(case))
     if not case and circuit.deadlines:  # a miss is charged to the next row, whatever its key
         return None
     matches = [term.match for term in circuit.terms.values()]
     matches += (match for duties in circuit.deadlines.values() for match in duties.all_matches)
-    crossing = [match for match in matches if match.is_across or not case]
-    shared = set.intersection(*(_plain_parts(match, program) for match in crossing))
+    not_within_a_case = [match for match in matches if match.is_across or not case]
+    shared = set.intersection(*(_inputs_matched(match, program) for match in not_within_a_case))
     if not shared:
         return None
-    if of_case := tuple(name for name in case if name in shared):
-        return SplitKey(of_case, keeps_cases=True)
+    shared_with_case = tuple(name for name in case if name in shared)
+    if shared_with_case:
+        return SplitKey(shared_with_case, keeps_cases=True)
     return SplitKey(tuple(sorted(shared)), keeps_cases=bool(case), is_unproved=bool(case))
 
 
-def _plain_parts(match: Matching, program: Program) -> set[str]:
-    """The inputs that are the same in any two steps that match, as in `per customer`.
+def _inputs_matched(match: Matching, program: Program) -> set[str]:
+    """Return the inputs that are equal in any two steps that match, as in `per customer`.
 
-    A step whose key is unknown puts those of all other keys in doubt. So a key has none unless each
-    of its sides is an input that is not optional.
+    A step whose key is unknown puts the steps of all other keys in doubt. So the result is empty
+    unless every side of the match is an input that is not optional.
     """
-    if None in (_input_of(side, program) for side in match.sides):
+    if None in (_required_input(side, program) for side in match.sides):
         return set()
     pairs = zip(match.earlier, match.present, strict=True)
     names = (
-        (_input_of(earlier, program), _input_of(present, program)) for earlier, present in pairs
+        (_required_input(earlier, program), _required_input(present, program))
+        for earlier, present in pairs
     )
     return {earlier for earlier, present in names if earlier and earlier == present}
 
 
-def _input_of(side: Part, program: Program) -> str | None:
+def _required_input(side: Part, program: Program) -> str | None:
+    """Return the name of the input that a side is, or None if it is optional or no bare input.
+
+    A side is an expression, or the number of a vertex of the circuit.
+    """
     if isinstance(side, int):
         vertex = circuit_of(program).vertices[side]
         if not isinstance(vertex, Atom):

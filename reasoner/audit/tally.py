@@ -1,4 +1,8 @@
-"""All that one pass over some findings gathers. The tallies of a log's shards can be merged."""
+"""A tally: everything that an audit gathers from its *findings*, the verdicts on chunks of rows.
+
+The tallies of the shards of a log can be merged. Output rows that cannot be written yet wait in
+*runs*, which are sorted temporary files.
+"""
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
@@ -6,7 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from reasoner.audit.reasons import Reasons
 from reasoner.audit.run import Findings
-from reasoner.audit.spellings import Sightings, Spellings
+from reasoner.audit.spellings import Sightings, SpellingCheck
 from reasoner.audit.summary import Summary
 from reasoner.core.engine import Engine
 from reasoner.history.settings import LogSettings
@@ -18,7 +22,15 @@ if TYPE_CHECKING:
 
 
 class Wanted(NamedTuple):
-    """What an audit is to gather beside its summary, and the columns to `keep` in that."""
+    """What an audit is to gather beside its summary.
+
+    Attributes:
+        verdicts: An output row for each row of the table, as `-o` writes.
+        duties: An output row for each duty, as `--duties` writes.
+        reasons: The reasons and patterns that the report shows.
+        arguments: Whether the verdicts include each argument's label.
+        keep: The table's columns to copy to the verdicts and the report.
+    """
 
     verdicts: bool = False
     duties: bool = False
@@ -28,7 +40,7 @@ class Wanted(NamedTuple):
 
     @property
     def lists_duties(self) -> bool:
-        """Whether each duty must be followed by itself, up to any late act."""
+        """Whether each duty must be listed, with any late act, and not just counted."""
         return self.duties or self.reasons
 
 
@@ -39,11 +51,11 @@ class Tally:
     Attributes:
         summary: Their counts.
         reasons: Their reasons, if those are wanted.
-        sightings: What they showed of the table's texts.
-        verdicts: The rows of `-o`, by their numbers, if those are wanted and not written yet.
-        duties: The rows of `--duties`, by norm and then by origin, if those are wanted.
-        missed_by_one_row: As in `EventLog`.
-        tied_rows: How many rows have the time of a row of another case that they can bear on.
+        sightings: What they showed of the table's texts, for warnings about spelling.
+        verdicts: Runs of the rows of `-o`, by row number, if those are wanted and not written yet.
+        duties: Runs of the rows of `--duties`, by norm and then by origin, if those are wanted.
+        missed_by_one_row: How many duties of other cases only the log's latest row makes late.
+        tied_rows: How many rows have the same time as a row of another case that they can affect.
         patterns: The counts for the charts of an event log, if its reasons are wanted.
     """
 
@@ -57,7 +69,12 @@ class Tally:
     patterns: "Patterns | None" = None
 
     def merge(self, other: "Tally", has_other_cases: bool) -> None:
-        """Take in the tally of other rows of the table, which are of other cases or of its one."""
+        """Add the tally of other rows of the same table to this one.
+
+        Args:
+            other: That tally.
+            has_other_cases: Whether its rows are of other cases. If not, the log is all one case.
+        """
         self.summary.merge(other.summary, has_other_cases)
         self.reasons.merge(other.reasons)
         self.sightings.merge(other.sightings)
@@ -70,7 +87,7 @@ class Tally:
         self.patterns = self.patterns or other.patterns
 
 
-def tallied(
+def tally_findings(
     engine: Engine,
     findings: Iterable[Findings],
     wanted: Wanted,
@@ -78,52 +95,69 @@ def tallied(
     folder: Callable[[], str],
     write: Callable[[Iterator[Columns]], None] | None = None,
 ) -> Tally:
-    """Go through the findings on a table, or on a shard of one.
+    """Go through the findings on a table, or on a shard of one, and return their tally.
 
     Args:
-        engine: The engine that found them.
-        findings: In the order of their rows.
+        engine: The engine that judged the rows.
+        findings: The findings on each chunk, in the order of the rows.
         wanted: What to gather.
-        settings: Those of the audit.
-        folder: Gives the folder for runs.
-        write: Takes the rows of `-o` as they come. With none, they go to runs.
+        settings: The settings of the audit.
+        folder: Returns the folder for runs. It is called only if one is written.
+        write: Takes the rows of `-o` as they come. If it is None, they go to runs.
     """
-    spellings = Spellings(engine.program, settings)
+    spellings = SpellingCheck(engine.program, settings)
     tally = Tally(Summary(), Reasons(wanted.keep), spellings.sightings)
-
-    def verdicts() -> Iterator[Columns]:
-        by_case = finder = None
-        for some in findings:
-            spellings.add(tally.summary.add(some).batch.readings)
-            if some.log:
-                from reasoner.audit.by_case import CaseTally
-
-                (by_case := by_case or CaseTally(some.log)).add(some)
-            if wanted.duties:
-                from reasoner.audit.duty_table import duty_columns
-
-                tally.duties += (write_run(folder(), *rows) for rows in duty_columns(some))
-            if wanted.reasons:
-                tally.reasons.add(some)
-            if wanted.reasons and some.log:
-                from reasoner.audit.patterns import PatternFinder
-
-                (finder := finder or PatternFinder(some.log, wanted.keep)).add(some)
-            if wanted.verdicts:
-                yield from some.tables(wanted.arguments, wanted.keep)
-        if finder:
-            tally.patterns = finder.patterns()
-        if by_case:
-            from reasoner.audit.by_case import tied_rows
-
-            by_case.sum_up(tally.summary)
-            tally.missed_by_one_row = by_case.log.missed_by_one_row
-            tally.tied_rows = tied_rows(by_case.log)
-
+    verdicts = _gather(tally, spellings, findings, wanted, folder)
     if write:
-        write(verdicts())
+        write(verdicts)
         return tally
-    for columns in verdicts():
-        words = [x for x in columns if x not in wanted.keep and columns[x].is_text]
-        tally.verdicts.append(write_run(folder(), to_numpy(columns["row"].cells), columns, words))
+    for columns in verdicts:
+        repetitive = [name for name in columns if name not in wanted.keep and columns[name].is_text]
+        row_numbers = to_numpy(columns["row"].cells)
+        tally.verdicts.append(write_run(folder(), row_numbers, columns, repetitive))
     return tally
+
+
+def _gather(
+    tally: Tally,
+    spellings: SpellingCheck,
+    all_findings: Iterable[Findings],
+    wanted: Wanted,
+    folder: Callable[[], str],
+) -> Iterator[Columns]:
+    """Add each chunk's findings to the tally, and yield its rows of `-o` if those are wanted.
+
+    The tally is complete only once this generator is exhausted. The modules for event logs are
+    imported late, so that the audit of a plain table does not load them.
+    """
+    by_case = pattern_finder = None
+    for findings in all_findings:
+        tally.summary.add(findings)
+        spellings.add(findings.batch.readings)
+        if findings.log:
+            from reasoner.audit.by_case import CaseTally
+
+            by_case = by_case or CaseTally(findings.log)
+            by_case.add(findings)
+        if wanted.duties:
+            from reasoner.audit.duty_table import duty_columns
+
+            for keys, columns in duty_columns(findings):
+                tally.duties.append(write_run(folder(), keys, columns))
+        if wanted.reasons:
+            tally.reasons.add(findings)
+        if wanted.reasons and findings.log:
+            from reasoner.audit.patterns import PatternFinder
+
+            pattern_finder = pattern_finder or PatternFinder(findings.log, wanted.keep)
+            pattern_finder.add(findings)
+        if wanted.verdicts:
+            yield from findings.tables(wanted.arguments, wanted.keep)
+    if pattern_finder:
+        tally.patterns = pattern_finder.patterns()
+    if by_case:
+        from reasoner.audit.by_case import count_tied_rows
+
+        by_case.fill_in(tally.summary)
+        tally.missed_by_one_row = by_case.log.missed_by_one_row
+        tally.tied_rows = count_tied_rows(by_case.log)

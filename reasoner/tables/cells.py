@@ -1,10 +1,20 @@
-"""A chunk's cells, to a column of readings for each input."""
+"""Converting the cells of a table to readings, and its rows to facts.
+
+A *reading* is the number that the engine takes for an input's value: seconds for a time, a code in
+a `Vocabulary` for a text, and so on. *Facts* map the names of inputs to Python values.
+
+How a cell is read can depend on other cells. One date such as `31/01/2024` shows that its whole
+column has the day first. What a table has shown in this way are its `Conventions`.
+"""
 
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
 
 from norms_dsl.syntax.statements import Input
 from reasoner.core.inputs.column import Column
@@ -22,136 +32,207 @@ from reasoner.tables.reading import read_chunks
 from reasoner.tables.table import TableLike, opened
 from reasoner.tables.totals import TotalsCheck
 
-_MOST_SPELLINGS = 2**17  # that are kept from one chunk to the next, if no history needs them
+if TYPE_CHECKING:
+    from pandas import DataFrame, Series
+
+
+# A vocabulary with more texts than this is dropped between chunks, unless the reader remembers.
+_MOST_SPELLINGS = 2**17
+
+
+class DecimalMark(NamedTuple):
+    """The decimal mark of a file, as its `Numerals` hold it."""
+
+    mark: str
+    is_unusual: bool
 
 
 @dataclass
-class Habits:
-    """What a table's cells have shown of how it is written, so that its pieces are read alike.
+class Conventions:
+    """What the cells of a table have shown about how it is written.
+
+    Pieces of a table that are read separately share these, so that all are read alike. A file or
+    a column that has shown nothing has no entry.
 
     Attributes:
-        shown: By what it is and by name: each file's decimal mark; and whether a column has the day
-            first, the sign of its amounts, and its first offset from UTC.
+        decimal_marks: The decimal mark of each file.
+        signs: By column, the currency or other sign that its amounts have.
+        day_first: By column, whether its dates have the day before the month.
+        offsets: By column, the first offset from UTC among its times.
         showing_order: By column, how many cells have shown its order of day and month.
-        unordered: The columns with a date that could be read either way.
+        unordered: The columns with a date that could be read in either order.
     """
 
-    shown: dict[tuple[str, str], Any] = field(default_factory=dict)
+    decimal_marks: dict[str, DecimalMark] = field(default_factory=dict)
+    signs: dict[str, str] = field(default_factory=dict)
+    day_first: dict[str, bool] = field(default_factory=dict)
+    offsets: dict[str, int] = field(default_factory=dict)
     showing_order: Counter[str] = field(default_factory=Counter)
     unordered: frozenset[str] = frozenset()
 
-    def with_those_of(self, later: "Habits") -> "Habits":
-        """These, with what some later rows add."""
-        showing_order = self.showing_order + later.showing_order
-        return Habits(later.shown | self.shown, showing_order, self.unordered | later.unordered)
+    def followed_by(self, later: "Conventions") -> "Conventions":
+        """Combine these with the conventions of later rows. Where they differ, these win."""
+        return Conventions(
+            decimal_marks=later.decimal_marks | self.decimal_marks,
+            signs=later.signs | self.signs,
+            day_first=later.day_first | self.day_first,
+            offsets=later.offsets | self.offsets,
+            showing_order=self.showing_order + later.showing_order,
+            unordered=self.unordered | later.unordered,
+        )
 
-    def agree_with(self, whole: "Habits") -> bool:
-        return self.shown.items() <= whole.shown.items()
+    def agree_with(self, whole: "Conventions") -> bool:
+        """Return whether each of these conventions is also that of the whole table."""
+        return (
+            self.decimal_marks.items() <= whole.decimal_marks.items()
+            and self.signs.items() <= whole.signs.items()
+            and self.day_first.items() <= whole.day_first.items()
+            and self.offsets.items() <= whole.offsets.items()
+        )
 
     @property
     def lacks_order_of_dates(self) -> bool:
         """Whether some dates cannot be read until a later cell shows their order."""
-        return any(("day first", name) not in self.shown for name in self.unordered)
+        return any(name not in self.day_first for name in self.unordered)
 
 
 class CellReader:
-    """Reads the columns of some inputs from the chunks of one table, which must come in order.
+    """Converts the columns of some inputs to readings. It is given one table's chunks, in order.
 
-    `texts` is the vocabulary of the last chunk's readings. With `remembers`, it holds for them all.
+    Args:
+        inputs: The declarations of the inputs to read.
+        remembers: Keep one vocabulary for all chunks, so that a text always has the same code.
+            Rules that look back at earlier rows need that.
+
+    Attributes:
+        inputs: Each input, with the conversions of its kind.
+        texts: The vocabulary of the last chunk's readings.
     """
 
     def __init__(self, inputs: Iterable[Input], remembers: bool = False) -> None:
-        self.inputs, self._numerals = list(map(typed, inputs)), Numerals()
-        self._file = ""
+        self.inputs = [typed(input) for input in inputs]
+        self.texts = Vocabulary()
+        self._remembers = remembers
+        self._time_inputs = [input for input in self.inputs if isinstance(input, TimeInput)]
+        self._file = ""  # the name of the file being read, if the table has several
+        self._numerals = Numerals()
         self._numerals_by_file = {self._file: self._numerals}
-        self._choices = [x for input in self.inputs for x in input.declaration.choices]
+        self._choices = [choice for input in self.inputs for choice in input.declaration.choices]
         self._totals = TotalsCheck(self._choices)
-        self._remembers, self.texts = remembers, Vocabulary()
         for input in self.inputs:
             if isinstance(input, TextInput):
                 input.vocabulary = self.texts
 
     @property
-    def habits(self) -> Habits:
-        """What the chunks so far have shown."""
-        times = [input for input in self.inputs if isinstance(input, TimeInput)]
-        shown: dict[tuple[str, str], Any] = {
-            ("decimal mark", file): numerals.mark and (numerals.mark, numerals.is_unusual)
-            for file, numerals in self._numerals_by_file.items()
-        }
-        shown |= {("sign", x.name): x.sign or None for x in self.inputs if type(x) is NumberInput}
-        shown |= {("day first", input.name): input.day_first for input in times}
-        shown |= {("offset", input.name): input.finder.first_offset for input in times}
-        return Habits(
-            {what: habit for what, habit in shown.items() if habit is not None},
-            Counter({input.name: input.showing_order for input in times}),
-            frozenset(input.name for input in times if input.has_unordered),
-        )
+    def conventions(self) -> Conventions:
+        """What the chunks so far have shown about how the table is written."""
+        found = Conventions()
+        for file, numerals in self._numerals_by_file.items():
+            if numerals.mark:
+                found.decimal_marks[file] = DecimalMark(numerals.mark, numerals.is_unusual)
+        for input in self.inputs:
+            if type(input) is NumberInput and input.sign:
+                found.signs[input.name] = input.sign
+        for input in self._time_inputs:
+            if input.day_first is not None:
+                found.day_first[input.name] = input.day_first
+            if input.finder.first_offset is not None:
+                found.offsets[input.name] = input.finder.first_offset
+            found.showing_order[input.name] = input.showing_order
+            if input.has_unordered:
+                found.unordered |= {input.name}
+        return found
 
-    def adopt(self, habits: Habits) -> None:
-        """Read as if it had seen the chunks that showed these habits."""
-        shown = habits.shown
-        for (what, file), habit in shown.items():
-            if what == "decimal mark":
-                numerals = self._numerals_by_file.setdefault(file, Numerals())
-                numerals.mark, numerals.is_unusual = habit
+    def adopt(self, conventions: Conventions) -> None:
+        """Read from now on as if this reader had seen the chunks that showed these conventions."""
+        for file, decimal_mark in conventions.decimal_marks.items():
+            numerals = self._numerals_by_file.setdefault(file, Numerals())
+            numerals.mark = decimal_mark.mark
+            numerals.is_unusual = decimal_mark.is_unusual
         for input in self.inputs:
             if isinstance(input, NumberInput):
-                input.sign = shown.get(("sign", input.name), "")
+                input.sign = conventions.signs.get(input.name, "")
             elif isinstance(input, TimeInput):
-                input.day_first = shown.get(("day first", input.name))
-                input.finder.first_offset = shown.get(("offset", input.name))
-                input.showing_order = habits.showing_order[input.name]
-                input.has_unordered = input.name in habits.unordered
+                input.day_first = conventions.day_first.get(input.name)
+                input.finder.first_offset = conventions.offsets.get(input.name)
+                input.showing_order = conventions.showing_order[input.name]
+                input.has_unordered = input.name in conventions.unordered
 
     def with_dates_settled(self, chunks: Iterator[Chunk]) -> Iterator[Chunk]:
-        """The same chunks, each once it is known whether its dates have the day or the month first.
+        """Yield the same chunks, holding each back until the order of day and month is known.
 
-        The cell that shows that may come in a later chunk, so this looks ahead as far as it must.
+        The cell that shows the order may be in a later chunk, so this reads ahead as far as needed.
         """
-        ahead = deque[Chunk]()
-        times = [input for input in self.inputs if isinstance(input, TimeInput)]
+        held = deque[Chunk]()
         for chunk in chunks:
-            ahead.append(chunk)
-            for input in (input for input in times if input.showing_order < 2):
-                if chunk.dates or chunk.time_formats.of_times:
-                    continue
-                order = order_of_dates(_cells(chunk, input.name))
-                input.day_first = input.day_first if input.showing_order else order.day_first
+            held.append(chunk)
+            self._learn_order_of_dates(chunk)
+            while held and not self._lacks_order_of_dates():
+                yield held.popleft()
+        yield from held
+
+    def _learn_order_of_dates(self, chunk: Chunk) -> None:
+        """Look for cells that show whether the day comes first, unless the user has said.
+
+        The first such cell decides. The search goes on to a second, since an order that rests on
+        one cell alone gets a warning.
+        """
+        if chunk.dates or chunk.time_formats.of_times:
+            return
+        for input in self._time_inputs:
+            if input.showing_order < 2:
+                order = order_of_dates(_decoded_column(chunk, input.name))
+                if not input.showing_order:
+                    input.day_first = order.day_first
                 input.showing_order += order.showing
                 input.has_unordered |= order.is_needed
-            while ahead and not any(x.has_unordered and x.day_first is None for x in times):
-                yield ahead.popleft()
-        yield from ahead
+
+    def _lacks_order_of_dates(self) -> bool:
+        return any(input.has_unordered and input.day_first is None for input in self._time_inputs)
 
     def read_alone(self, chunk: Chunk) -> list[Any]:
-        """As `read`, for a chunk that is a whole table, and so settles its own dates."""
-        return self.read(next(self.with_dates_settled(iter([chunk]))))
+        """Read a chunk that is a whole table, taking the order of its dates from its own cells."""
+        self._learn_order_of_dates(chunk)
+        return self.read(chunk)
 
     def learn_decimal_mark(self, chunk: Chunk) -> None:
-        """Take its file's decimal mark from this chunk, unless that is known."""
-        if chunk.files and (file := chunk.files.find(chunk.start + 1)[0]) != self._file:
-            # Files may come from several systems, and each may have its own row of totals.
-            self._file, self._totals = file, TotalsCheck(self._choices)
-            self._numerals = self._numerals_by_file.setdefault(file, Numerals())
+        """Switch to this chunk's file, and infer its decimal mark if that is not known yet."""
+        if chunk.files:
+            file, _ = chunk.files.find(chunk.start + 1)
+            if file != self._file:
+                # Files may come from several systems, and each may have its own row of totals.
+                self._file = file
+                self._totals = TotalsCheck(self._choices)
+                self._numerals = self._numerals_by_file.setdefault(file, Numerals())
         self._numerals.mark = chunk.decimal or self._numerals.mark
         if self._numerals.mark is None:
-            numbers = (_cells(chunk, i.name) for i in self.inputs if isinstance(i, NumberInput))
-            cells = [cell for column in numbers for cell in column.texts_with_marks()]
+            cells = [
+                cell
+                for input in self.inputs
+                if isinstance(input, NumberInput)
+                for cell in _decoded_column(chunk, input.name).texts_with_marks()
+            ]
             self._numerals.learn_mark(cells, chunk.separator)
 
     def read(self, chunk: Chunk, as_texts: bool = False) -> list[Any]:
-        """A NumPy array of readings for each input. A `TableError` names the cell at fault.
+        """Return a NumPy array of readings for each input, in the order of `inputs`.
 
-        With `as_texts`, an input that is a text or an id gets a `Column` of those, and no codes.
+        Args:
+            chunk: The next chunk of the table.
+            as_texts: For an input that is a text or an id, return a `Column` of its texts in
+                place of their codes.
+
+        Raises:
+            TableError: If a cell does not fit its input, or a row looks like a row of totals.
         """
         self.learn_decimal_mark(chunk)
-        suspects = self._totals.check_labels(chunk, self._places(chunk))
-        readings, precise = list[Any](), dict[int, ExactCells]()
+        suspects = self._totals.check_labels(chunk, self._positions_of_non_texts(chunk))
         if not self._remembers and len(self.texts.spellings) > _MOST_SPELLINGS:
             self.texts = Vocabulary()
-        for place, input in enumerate(self.inputs):
-            column = _cells(chunk, input.name)
+        readings: list[Any] = []
+        exact_cells: dict[int, ExactCells] = {}  # for the inputs whose floats may be rounded
+        for index, input in enumerate(self.inputs):
+            column = _decoded_column(chunk, input.name)
             input.expect(chunk.dates, chunk.time_formats)
             if isinstance(input, TextInput):
                 input.vocabulary = self.texts
@@ -160,37 +241,49 @@ class CellReader:
             )
             readings.append(read(column, self._numerals, chunk.place))
             if isinstance(input, NumberInput) and column.may_be_long:
-                precise[place] = partial(input.exact_cells, column, self._numerals)
-        pairs = zip(self.inputs, readings, strict=True)
-        numbers = [own for input, own in pairs if isinstance(input, NumberInput | DurationInput)]
-        self._totals.check_numbers(chunk, suspects, numbers)
-        return PreciseReadings(readings, precise) if precise else readings
+                exact_cells[index] = partial(input.exact_cells, column, self._numerals)
+        amounts = [
+            numbers
+            for input, numbers in zip(self.inputs, readings, strict=True)
+            if isinstance(input, NumberInput | DurationInput)
+        ]
+        self._totals.check_numbers(chunk, suspects, amounts)
+        return PreciseReadings(readings, exact_cells) if exact_cells else readings
 
-    def _places(self, chunk: Chunk) -> set[int]:
+    def _positions_of_non_texts(self, chunk: Chunk) -> set[int]:
+        """Return the positions in the header of the inputs that do not take arbitrary text."""
         names = [input.name for input in self.inputs if not isinstance(input, TextInput)]
         return set(find_columns(chunk.header, names).values())
 
     @property
-    def shifts(self) -> dict[int, Any]:
-        """By the input's place, the `TimeInput.shifts` of the last chunk, where it had any."""
+    def shifts(self) -> dict[int, NDArray[np.float64]]:
+        """The `TimeInput.shifts` of the last chunk, by the index of each input that had any.
+
+        Around a change of the clocks, a local time can mean two instants. A row's shift is the
+        number of seconds from the instant that was read to the other.
+        """
         return {
-            place: input.shifts
-            for place, input in enumerate(self.inputs)
+            index: input.shifts
+            for index, input in enumerate(self.inputs)
             if isinstance(input, TimeInput) and input.shifts is not None
         }
 
     @property
-    def other_readings(self) -> dict[tuple[int, str], Any]:
-        """By the input's place and the cause, the `TimeInput.other_readings` of the last chunk."""
-        times = (pair for pair in enumerate(self.inputs) if isinstance(pair[1], TimeInput))
+    def other_readings(self) -> dict[tuple[int, str], NDArray[np.float64]]:
+        """The `TimeInput.other_readings` of the last chunk, by the input's index and the cause.
+
+        These are like `shifts`, for times that are ambiguous for some other cause.
+        """
         return {
-            (place, cause): shifts
-            for place, input in times
-            for cause, shifts in input.other_readings.items()  # type: ignore[attr-defined]
+            (index, cause): shifts
+            for index, input in enumerate(self.inputs)
+            if isinstance(input, TimeInput)
+            for cause, shifts in input.other_readings.items()
         }
 
 
-def _cells(chunk: Chunk, name: str) -> Column:
+def _decoded_column(chunk: Chunk, name: str) -> Column:
+    """Return a chunk's column, with any cells of bytes decoded as UTF-8."""
     try:
         return chunk.columns[name].decoded()
     except UnicodeError:
@@ -199,48 +292,61 @@ def _cells(chunk: Chunk, name: str) -> Column:
 
 
 def plain_flags(inputs: Iterable[Input]) -> set[str]:
-    """The names of the inputs that are false where a record leaves them out."""
-    flags, others = set[str](), set[str]()
+    """Return the names of the flags that are false, not unknown, where a record leaves them out.
+
+    The inputs may come from several programs. A name counts only if each of them declares it as a
+    flag that is not optional.
+    """
+    flags: set[str] = set()
+    others: set[str] = set()
     for input in inputs:
-        (flags if input.kind == "flag" and not input.optional else others).add(input.name)
+        if input.kind == "flag" and not input.optional:
+            flags.add(input.name)
+        else:
+            others.add(input.name)
     return flags - others
 
 
 def read_facts(
     table: TableLike, inputs: Iterable[Input], row: int | None = None
 ) -> Iterator[dict[str, Any]]:
-    """The facts of each row, read just as an audit reads them; or only those of `row`, from 1."""
-    cells, rows = CellReader(inputs), 0
-    readers = cells.inputs
+    """Yield the facts of each row of a table, read just as an audit reads them.
+
+    If `row` is given, only the row with that number, from 1, is yielded.
+    """
+    reader = CellReader(inputs)
+    rows_read = 0
     with opened(table) as source:
-        flags = plain_flags(reader.declaration for reader in readers)
-        chunks = read_chunks(source, [reader.name for reader in readers], flags=flags)
-        for chunk in cells.with_dates_settled(chunks):
-            cells.learn_decimal_mark(chunk)
-            rows = chunk.start + chunk.size
-            if row is None or row <= rows:
-                part = (
-                    chunk
-                    if row is None
-                    else replace(chunk.part(row - chunk.start - 1, 1), cells=())
-                )
-                columns = cells.read(part)
-                yield from (as_facts(columns, readers, n) for n in range(part.size))
-                if row is not None:
-                    return
+        flags = plain_flags(input.declaration for input in reader.inputs)
+        chunks = read_chunks(source, [input.name for input in reader.inputs], flags=flags)
+        for chunk in reader.with_dates_settled(chunks):
+            reader.learn_decimal_mark(chunk)
+            rows_read = chunk.start + chunk.size
+            if row is None:
+                columns = reader.read(chunk)
+                for index in range(chunk.size):
+                    yield as_facts(columns, reader.inputs, index)
+            elif row <= rows_read:
+                # Without `cells`, the lone row is not checked for being a row of totals.
+                lone_row = replace(chunk.part(row - chunk.start - 1, 1), cells=())
+                yield as_facts(reader.read(lone_row), reader.inputs, 0)
+                return
         if row is not None:
-            raise TableError(f"there is no row {row}: the table has {rows}")
+            raise TableError(f"there is no row {row}: the table has {rows_read}")
 
 
-def facts_in_row(row: Any, inputs: Mapping[str, Input]) -> dict[str, Any]:
-    """The facts of a Series, a named tuple, or a DataFrame of one row.
+def facts_in_row(
+    row: "Series | NamedTuple | DataFrame", inputs: Mapping[str, Input]
+) -> dict[str, object]:
+    """Return the facts in a Series, a named tuple, or a DataFrame of one row.
 
-    One that has nothing but inputs may leave some out, as facts may. Any other needs them all.
+    A row whose columns are all inputs may leave some inputs out, as a dict of facts may. A row with
+    any other column must have every input.
     """
     import pandas as pd
 
     if not isinstance(row, pd.DataFrame):
-        cells = row._asdict() if isinstance(row, tuple) else row  # type: ignore[attr-defined]
+        cells = row._asdict() if isinstance(row, tuple) else row
         row = pd.DataFrame([[cell for _, cell in cells.items()]], columns=list(cells.keys()))
     if len(row) != 1:
         raise TableError(f"one row is needed, not {len(row):,}", "take one, as in `frame.iloc[3]`")

@@ -1,8 +1,11 @@
-"""Some consecutive rows of a table."""
+"""A chunk: some consecutive rows of a table, which are read and judged together.
+
+A row has an *index* within its chunk, counted from 0, and a *number* within the whole table,
+counted from 1. Messages give numbers.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,25 +14,32 @@ from reasoner.core.inputs.column import Column
 from reasoner.core.inputs.time_formats import TimeFormats
 from reasoner.tables.folders import RowFiles, show_row
 
-Row = tuple[int, Sequence[Any]]  # a row's line in the file, and its cells
-
 
 @dataclass(frozen=True)
 class Chunk:
-    """`size` rows of data, after `start` earlier ones.
+    """Some rows of a table, with what is needed to read their cells and to name them in messages.
 
-    `columns` go by the names that were asked for, and `header` has the titles of all the table's
-    columns that are known so far. `line_of` gives the line in the file of a row of this chunk.
-    `progress` is the share of the file that is read, `separator` that of a text file, and
-    `decimal`, `dates` and `time_formats` are as the user gave them. `cells` has every column of a
-    CSV file or a sheet, among which a row of totals may have its label. `index` has the titles
-    under which pandas stored its index. If some of the table's rows have been left out,
-    `own_numbers` are those of the rest. `files` says which file a row is in, if there are several.
+    Attributes:
+        size: The number of rows.
+        columns: The columns that were asked for, by the names under which they were asked for.
+        header: The titles of all the table's columns that are known so far.
+        line_of: Maps a row's index to its line number in the file, if the format has lines.
+        progress: The fraction of the table that has been read, if that is known.
+        separator: The separator between cells, in a CSV or TSV file.
+        cells: Every column of a CSV file or a sheet, wanted or not. A row of totals may have its
+            label in any of them.
+        start: The number of the table's rows that come before this chunk.
+        decimal: The decimal mark that the user gave, if any.
+        dates: The order of day and month that the user gave, if any.
+        index: The titles of the columns in which pandas stored its index.
+        time_formats: The formats of times and durations that the user gave.
+        own_numbers: The number of each row, if the rows are not consecutive in the table.
+        files: Says which file a row is in, if the table has several.
     """
 
     size: int
     columns: dict[str, Column]
-    header: Sequence[Any] = ()
+    header: Sequence[object] = ()
     line_of: Callable[[int], int] | None = None
     progress: float | None = None
     separator: str | None = None
@@ -49,15 +59,16 @@ class Chunk:
             return self.own_numbers
         return np.arange(self.start + 1, self.start + self.size + 1)
 
-    def number(self, row: int | np.integer[Any]) -> int:
-        """The number in the table, from 1, of its `row`, from 0."""
+    def number(self, row: int | np.integer) -> int:
+        """Return the number in the table, from 1, of the row with this index."""
         return int(self.start + row + 1 if self.own_numbers is None else self.own_numbers[row])
 
     def part(self, first: int, size: int) -> "Chunk":
-        """At most `size` of its rows, from the row `first`, counted from 0."""
+        """Return a chunk of at most `size` of these rows, starting at the index `first`."""
         if not first and size >= self.size:
             return self
-        rows, line_of = slice(first, first + size), self.line_of
+        rows = slice(first, first + size)
+        line_of = self.line_of
         return replace(
             self,
             size=min(size, self.size - first),
@@ -68,10 +79,14 @@ class Chunk:
         )
 
     def place(self, row: int) -> str:
-        """Where its `row`, from 0, stands in the table. Messages count rows from 1."""
-        return show_row(self.number(row), self.files, self.line_of(row) if self.line_of else None)
+        """Describe the row with this index for a message, as in `row 3 (line 4)`."""
+        line = self.line_of(row) if self.line_of else None
+        return show_row(self.number(row), self.files, line)
 
     @property
     def rows_before_in_file(self) -> int:
-        """The number of rows that come before it in its own file."""
-        return self.files.find(self.start + 1)[1] - 1 if self.files else self.start
+        """The number of rows that come before this chunk in its own file."""
+        if not self.files:
+            return self.start
+        _, number_in_file = self.files.find(self.start + 1)
+        return number_in_file - 1

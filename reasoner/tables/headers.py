@@ -1,55 +1,86 @@
-"""Finding the header, and matching its cells to the names that are wanted."""
+"""Finding a table's header row, and the column that holds each wanted name.
+
+Titles are matched by their *loose* spelling, which ignores such differences as letter case.
+"""
 
 from collections import defaultdict
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from norms_dsl.diagnostics import listing, suggest
 from reasoner.core.inputs.spelling import loose
 from reasoner.errors import TableError
 
-SEARCHED_ROWS = 100
+SEARCHED_ROWS = 100  # the header is sought among this many rows at the top of a table
 
 
-def likeness(row: Sequence[object], loose_names: set[str]) -> tuple[int, bool]:
-    """How well a row would do as the header: the names that it has, and whether it has any text."""
+class HeaderScore(NamedTuple):
+    """How well a row would serve as the header. A greater score is better.
+
+    Attributes:
+        matches: How many of the wanted names it has.
+        has_text: Whether any of its cells is filled.
+    """
+
+    matches: int
+    has_text: bool
+
+
+def header_score(row: Sequence[object], loose_names: set[str]) -> HeaderScore:
+    """Score a row as a possible header, given the loose spellings of the wanted names."""
     cells = {loose(str(cell)) for cell in row if cell is not None}
-    return len(cells & loose_names), any(cells)
+    return HeaderScore(matches=len(cells & loose_names), has_text=any(cells))
 
 
-def numbered(columns: int) -> list[str]:
-    """The titles of a table that has no header."""
-    return [f"column_{n}" for n in range(1, columns + 1)]
+def default_titles(width: int) -> list[str]:
+    """Return `column_1`, `column_2` and so on, for a table that has no header."""
+    return [f"column_{number}" for number in range(1, width + 1)]
 
 
 def find_columns(header: Sequence[object], wanted: Sequence[str]) -> dict[str, int]:
-    """The place of each wanted name that the header has. Its exact spelling wins."""
-    titles = ["" if cell is None else str(cell) for cell in header]
-    alike, rivals = defaultdict(list), defaultdict(set)
-    for place, title in enumerate(titles):
-        alike[loose(title)].append(place)
-    for name in wanted:
-        rivals[loose(name)].add(name)
+    """Return the position in the header of each wanted name that it has.
 
-    places = {}
+    Where several wanted names have the same loose spelling, each must match a title exactly.
+
+    Raises:
+        TableError: If a name matches two columns.
+    """
+    titles = ["" if cell is None else str(cell) for cell in header]
+    positions_by_spelling = defaultdict(list)
+    for position, title in enumerate(titles):
+        positions_by_spelling[loose(title)].append(position)
+    names_by_spelling = defaultdict(set)
     for name in wanted:
-        found = alike.get(loose(name), [])
-        if len(rivals[loose(name)]) > 1:
-            found = [place for place in found if titles[place].strip() == name.strip()]
+        names_by_spelling[loose(name)].add(name)
+
+    positions = {}
+    for name in wanted:
+        found = positions_by_spelling.get(loose(name), [])
+        if len(names_by_spelling[loose(name)]) > 1:
+            found = [position for position in found if titles[position].strip() == name.strip()]
         if len(found) > 1:
-            numbers = " and ".join(str(place + 1) for place in found[:2])
+            numbers = " and ".join(str(position + 1) for position in found[:2])
             raise TableError(f"columns {numbers} are both named `{name}`", "rename or remove one")
         if found:
-            places[name] = found[0]
-    return places
+            positions[name] = found[0]
+    return positions
 
 
 def match_columns(header: Sequence[object], wanted: Sequence[str]) -> dict[str, int]:
-    """As `find_columns`, but every wanted name must be there."""
-    places = find_columns(header, wanted)
-    if missing := [name for name in wanted if name not in places]:
-        taken = set(places.values())
-        others = [str(cell)[:60] for n, cell in enumerate(header) if cell and n not in taken]
-        help = suggest(missing[0], others) if len(missing) == 1 else None
-        found = f"the {'other ' if places else ''}columns are {listing(others)}" if others else None
-        raise TableError(f"no column is named {listing(missing, 'or')}", help or found)
-    return places
+    """Return the position in the header of every wanted name.
+
+    Raises:
+        TableError: If a name matches no column, or two.
+    """
+    positions = find_columns(header, wanted)
+    missing = [name for name in wanted if name not in positions]
+    if not missing:
+        return positions
+    taken = set(positions.values())
+    others = [
+        str(title)[:60] for position, title in enumerate(header) if title and position not in taken
+    ]
+    help = suggest(missing[0], others) if len(missing) == 1 else None
+    if others and not help:
+        help = f"the {'other ' if positions else ''}columns are {listing(others)}"
+    raise TableError(f"no column is named {listing(missing, 'or')}", help)

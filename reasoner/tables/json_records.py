@@ -1,17 +1,19 @@
-"""JSON with an object for each row: one on each line, or all in an array.
+"""Reading JSON with an object, or *record*, for each row: one on each line, or all in an array.
 
 pyarrow parses each block of records whose keys and types are those of the blocks before it. The
 standard library's parser takes the others, since it alone allows a key to change its type.
+
+The *wanted* names are the columns to read. The *flags* are the wanted names that count as false in
+a record that leaves them out.
 """
 
 import io
 import json
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from contextlib import suppress
 from functools import lru_cache
 from itertools import chain
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -25,157 +27,232 @@ from reasoner.errors import TableError
 from reasoner.io.arrow import from_numpy, from_texts
 from reasoner.tables.chunk import Chunk
 from reasoner.tables.headers import find_columns, match_columns
-from reasoner.tables.table import LONGEST_LINE, Text, whole_lines
-
-# Each record's text by its line or its place in the file, and the share that is read by then.
-_Records = tuple[list[int], list[str], float | None]
+from reasoner.tables.table import LONGEST_LINE, TextBlock, whole_lines
 
 _JSON = json.JSONDecoder(object_pairs_hook=tuple, parse_float=read_number)
 _ARROW_TYPES = {bool: pa.bool_(), int: pa.int64(), float: pa.float64(), str: pa.string()}
 _LONG_NUMBER = rf"[-\d.eE+]{{{SURE_LENGTH + 1}}}|\d[eE]-"
-_DEFAULTS = ("", False), ("", None)  # for a flag, and for any other key, that a record lacks
 _SPACE = re.compile(r"[ \t\r\n]*")
-_MOST_KEYS, _MOST_IN_A_SCHEMA = 2**16, 1000
-
-
+_MOST_KEYS = 2**16  # that are remembered
+_MOST_IN_A_SCHEMA = 1000  # with this many keys, pyarrow is not used
 _VERY_ALIKE = 0.9  # a word of six letters or more, with one of them left out
 
+# Two pairs that are appended to each record, so that a key that it lacks has a value to point at.
+_DEFAULT_PAIRS = ("", False), ("", None)
+_FALSE_POSITION, _NULL_POSITION = -2, -1
 
-def read(pieces: Iterator[Text], wanted: Sequence[str], flags: Collection[str]) -> Iterator[Chunk]:
-    """A chunk of the wanted keys for each block of the file.
+# For each punctuation mark of an array of objects, the characters that may come next.
+_ALLOWED_AFTER = {"[": "{]", ",": "{", "]": ""}
+_ALLOWED_AFTER_RECORD = ",]"
 
-    A key that one record lacks is an empty cell, or false if it is one of the `flags`. A key that
-    all of them lack is an error. A flag is spared that only where it cannot have been misspelt or
-    forgotten: the file has no other keys, and never writes `false`.
+
+class _Records(NamedTuple):
+    """The records in one block of a file.
+
+    Attributes:
+        lines: The line on which each one starts.
+        texts: The JSON of each one.
+        progress: The fraction of the file that has been read, if that is known.
     """
-    first, parser, rows = next(pieces), _Parser(wanted, flags), 0
-    writes_false = False
-    split = _items_of_array if first[0].lstrip().startswith("[") else _lines
-    for lines, records, share in split(chain([first], pieces)):
-        columns, fault = parser.parse_quickly(records), None
+
+    lines: list[int]
+    texts: list[str]
+    progress: float | None
+
+
+def read(
+    blocks: Iterator[TextBlock], wanted: Sequence[str], flags: Collection[str]
+) -> Iterator[Chunk]:
+    """Yield a chunk of the wanted keys for each block of a file's text.
+
+    A key that one record lacks is an empty cell, or false if it is a flag. A key that all records
+    lack is an error at the end of the file.
+    """
+    opening, progress = next(blocks)
+    is_array = opening.lstrip().startswith("[")
+    split = _records_in_array if is_array else _records_on_lines
+    parser = _Parser(wanted, flags)
+    has_rows = writes_false = False
+    for lines, records, fraction_read in split(chain([(opening, progress)], blocks)):
+        columns = parser.parse_with_arrow(records)
+        fault = None
         if columns is None:
-            found: list[list[Any]] = []
+            rows: list[list[object]] = []
             try:
-                found.extend(map(parser.parse, records, lines))
-            except TableError as error:  # the rows before it come first, with any fault of theirs
-                fault, lines = error, lines[: len(found)]
-            columns = {name: Column.of([row[n] for row in found]) for n, name in enumerate(wanted)}
-        yield Chunk(len(lines), columns, list(parser.types), lines.__getitem__, share)
+                rows.extend(map(parser.parse, records, lines))
+            except TableError as error:
+                fault = error  # raised after the rows before it, which may have an earlier fault
+                lines = lines[: len(rows)]
+            columns = {
+                name: Column.of([row[index] for row in rows]) for index, name in enumerate(wanted)
+            }
+        header = list(parser.types)
+        yield Chunk(len(lines), columns, header, line_of=lines.__getitem__, progress=fraction_read)
         if fault:
             raise fault
-        rows += len(lines)
-        writes_false = writes_false or (bool(flags) and any("false" in one for one in records))
-    if not rows and split is _lines:
+        has_rows = has_rows or bool(lines)
+        if flags and not writes_false:
+            writes_false = any("false" in record for record in records)
+    if has_rows:
+        parser.check_all_keys_came(writes_false)
+    elif not is_array:
         raise TableError("the file is empty")
-    missing = [name for name in wanted if name not in parser.keys] if rows else []
-    others = [key for key in parser.types if key not in parser.keys.values()]
-    if not {*missing} <= {*flags}:
-        match_columns(others, missing)
-    if missing and (others or writes_false):
-        cure = f'if it is never true, write `"{missing[0]}": false` in one record'
-        help = "; ".join(filter(None, [suggest(missing[0], others), cure]))
-        raise TableError(f"no column is named `{missing[0]}`", help)
 
 
-def _lines(pieces: Iterable[Text]) -> Iterator[_Records]:
-    skipped = 0
-    for text, share in whole_lines(pieces):
+def _records_on_lines(blocks: Iterable[TextBlock]) -> Iterator[_Records]:
+    """Split JSON Lines into records, skipping blank lines."""
+    first = 1  # the number of the block's first line
+    for text, progress in whole_lines(blocks):
         lines = io.StringIO(text, newline="").readlines()
-        numbers = [n for n, line in enumerate(lines, skipped + 1) if not line.isspace()]
-        yield numbers, [lines[n - skipped - 1] for n in numbers], share
-        skipped += len(lines)
+        numbers = [number for number, line in enumerate(lines, first) if not line.isspace()]
+        yield _Records(numbers, [lines[number - first] for number in numbers], progress)
+        first += len(lines)
 
 
-def _items_of_array(pieces: Iterable[Text]) -> Iterator[_Records]:
-    """The items of one array, which may be far larger than memory, and all on one line."""
-    text, line, expected = "", 1, "["
+def _records_in_array(blocks: Iterable[TextBlock]) -> Iterator[_Records]:
+    """Split one JSON array into records. It may be far larger than memory, and all on one line."""
     scan = json.JSONDecoder(parse_int=str, parse_float=str).raw_decode
-    for piece, share in chain(pieces, [("", 1.0)]):
-        text, lines, items, at = text + piece, [], [], 0
-        while (start := _SPACE.match(text, at).end()) < len(text):  # type: ignore[union-attr]
-            line, at = line + text.count("\n", at, start), start
-            if text[at] in expected.replace("{", ""):
-                at, expected = at + 1, {"[": "{]", ",": "{", "]": ""}[text[at]]
-                continue
-            if text[at] not in expected:
+    text = ""  # what is left of the earlier blocks
+    line = 1
+    allowed = "["  # the characters that may come next
+    for block, progress in chain(blocks, [("", 1.0)]):
+        text += block
+        lines, records = [], []
+        position = 0
+        while (start := _SPACE.match(text, position).end()) < len(text):  # type: ignore[union-attr]
+            line += text.count("\n", position, start)
+            position = start
+            character = text[position]
+            if character not in allowed:
                 raise TableError(
                     f"line {line} is not JSON for an array of objects, one for each row"
                 )
+            if character != "{":
+                allowed = _ALLOWED_AFTER[character]
+                position += 1
+                continue
             try:
-                end = scan(text, at)[1]
+                _, end = scan(text, position)
             except (ValueError, RecursionError):
-                if piece and len(text) - at < LONGEST_LINE:
-                    break  # it may go on in the next piece
-                if piece:
+                if block and len(text) - position < LONGEST_LINE:
+                    break  # the record may go on in the next block
+                if block:
                     raise TableError(
                         f"line {line} is not JSON, or its record is longer than the limit of "
                         f"{LONGEST_LINE // 2**20} MB"
                     ) from None
-                end = len(text)  # for the parser, which will say what is wrong
+                end = len(text)  # pass the rest to the parser, which will say what is wrong
+            record = text[position:end]
             lines.append(line)
-            items.append(text[at:end])
-            line, at, expected = line + items[-1].count("\n"), end, ",]"
-        yield lines, items, share
-        text = text[at:]
-    if expected:
+            records.append(record)
+            line += record.count("\n")
+            position = end
+            allowed = _ALLOWED_AFTER_RECORD
+        yield _Records(lines, records, progress)
+        text = text[position:]
+    if allowed:
         raise TableError(f"the file ends at line {line}, before its array does")
 
 
 class _Parser:
-    """Parses records, and learns their `types` by key, and the `keys` that spell the wanted
-    names.
+    """Parses the records of one file, and learns their keys and types as it goes.
+
+    Attributes:
+        types: The Arrow type of each key that has been seen.
     """
 
     def __init__(self, wanted: Sequence[str], flags: Collection[str]) -> None:
+        self._wanted = wanted
         self._flags = flags
         self.types: dict[str, pa.DataType] = {}
-        self.keys: dict[str, str] = {}
-        self._wanted, self._places = wanted, lru_cache(256)(self._learn)
+        self._keys: dict[str, str] = {}  # how the file spells each wanted name that it has had
+        self._positions_in = lru_cache(256)(self._learn_layout)
 
-    def parse(self, record: str, line: int) -> list[Any]:
-        """The wanted cells of one record."""
-        keys, values = zip(*_pairs(record, line), *_DEFAULTS, strict=True)
-        row = [values[place] for place in self._places(keys[:-2], tuple(map(type, values)))]
-        if tuple in map(type, row):
+    def parse(self, record: str, line: int) -> list[object]:
+        """Return the wanted cells of one record, using the standard library."""
+        keys, values = zip(*_parse_pairs(record, line), *_DEFAULT_PAIRS, strict=True)
+        positions = self._positions_in(keys[:_FALSE_POSITION], tuple(map(type, values)))
+        row = [values[position] for position in positions]
+        if tuple in map(type, row):  # a nested object is parsed as a tuple of pairs
             name = self._wanted[list(map(type, row)).index(tuple)]
             raise TableError(f"line {line}: `{name}` holds an object, not a single value")
         return row
 
-    def _learn(self, keys: tuple[str, ...], kinds: tuple[type, ...]) -> list[int]:
-        places = find_columns(keys, self._wanted)
-        self.keys |= {name: keys[place] for name, place in places.items()}
-        others = [key for place, key in enumerate(keys) if place not in places.values()]
-        for flag in (flag for flag in self._flags if flag not in places):
-            if guess := suggest(flag, others, _VERY_ALIKE):
+    def _learn_layout(self, keys: tuple[str, ...], value_types: tuple[type, ...]) -> list[int]:
+        """Note the keys and types of a record, and return the position of each wanted value.
+
+        Raises:
+            TableError: If a flag is left out, but another key looks like a misspelling of it.
+        """
+        positions = find_columns(keys, self._wanted)
+        self._keys |= {name: keys[position] for name, position in positions.items()}
+        others = [key for position, key in enumerate(keys) if position not in positions.values()]
+        for flag in self._flags:
+            if flag not in positions and (guess := suggest(flag, others, _VERY_ALIKE)):
                 help = f'{guess} If that is another key, write `"{flag}": false` beside it'
                 raise TableError(f"a record has no `{flag}`, but a key that looks like it", help)
-        for key, kind in zip(keys, kinds, strict=False) if len(self.types) < _MOST_KEYS else ():
-            if self.types.setdefault(key, pa.null()) in (pa.null(), pa.int64()):
-                self.types[key] = _ARROW_TYPES.get(kind, self.types[key])
-        return [places.get(name, -2 if name in self._flags else -1) for name in self._wanted]
+        if len(self.types) < _MOST_KEYS:
+            for key, value_type in zip(keys, value_types, strict=False):
+                known_type = self.types.setdefault(key, pa.null())
+                if known_type in (pa.null(), pa.int64()):  # a later value may widen these
+                    self.types[key] = _ARROW_TYPES.get(value_type, known_type)
+        return [
+            positions.get(name, _FALSE_POSITION if name in self._flags else _NULL_POSITION)
+            for name in self._wanted
+        ]
 
-    def parse_quickly(self, records: list[str]) -> dict[str, Column] | None:
-        """The wanted columns, if the records have only known keys and types."""
-        are_objects = all(record.lstrip().startswith("{") for record in records)  # not `null`
-        with suppress(ValueError):
-            if records and are_objects and 0 < len(self.types) < _MOST_IN_A_SCHEMA:
-                match_columns(list(self.types), self._wanted)  # each is spelt in just one way
-                data = "".join(records).encode()
-                options = pyarrow.json.ReadOptions(False, len(data) + 1)
-                strictly = pyarrow.json.ParseOptions(pa.schema(self.types), True, "error")
-                table = pyarrow.json.read_json(pa.py_buffer(data), options, strictly)
-                if len(table) == len(records):
-                    texts = from_texts(records)
-                    is_long = pc.any(pc.match_substring_regex(texts, _LONG_NUMBER)).as_py()
-                    columns = {
-                        n: _column(table, self.keys[n], is_long and texts) for n in self._wanted
-                    }
-                    return columns | {n: _flag(columns[n], data) for n in self._flags}
-        return None
+    def parse_with_arrow(self, records: list[str]) -> dict[str, Column] | None:
+        """Return the wanted columns, or None unless the records have only known keys and types."""
+        if not records or not 0 < len(self.types) < _MOST_IN_A_SCHEMA:
+            return None
+        if not all(record.lstrip().startswith("{") for record in records):  # as `null` does not
+            return None
+        try:
+            match_columns(list(self.types), self._wanted)  # each is spelt in just one way
+            data = "".join(records).encode()
+            table = pyarrow.json.read_json(
+                pa.py_buffer(data),
+                pyarrow.json.ReadOptions(use_threads=False, block_size=len(data) + 1),
+                pyarrow.json.ParseOptions(
+                    explicit_schema=pa.schema(self.types),
+                    newlines_in_values=True,
+                    unexpected_field_behavior="error",
+                ),
+            )
+            if len(table) != len(records):
+                return None
+            texts = from_texts(records)
+            has_long_number = pc.any(pc.match_substring_regex(texts, _LONG_NUMBER)).as_py()
+            columns = {
+                name: _parsed_column(table, self._keys[name], texts if has_long_number else None)
+                for name in self._wanted
+            }
+            return columns | {flag: _fill_with_false(columns[flag], data) for flag in self._flags}
+        except ValueError:  # which pyarrow's errors and `TableError` both are
+            return None
+
+    def check_all_keys_came(self, writes_false: bool) -> None:
+        """Raise if no record has had one of the wanted keys.
+
+        A flag may be absent from all records only if it cannot have been misspelt or forgotten:
+        the file has no unwanted keys, and never `writes_false`.
+        """
+        missing = [name for name in self._wanted if name not in self._keys]
+        others = [key for key in self.types if key not in self._keys.values()]
+        if any(name not in self._flags for name in missing):
+            match_columns(others, missing)  # raises the usual error for a missing column
+        if missing and (others or writes_false):
+            cure = f'if it is never true, write `"{missing[0]}": false` in one record'
+            help = "; ".join(filter(None, [suggest(missing[0], others), cure]))
+            raise TableError(f"no column is named `{missing[0]}`", help)
 
 
-def _flag(column: Column, records: bytes) -> Column:
-    """A flag's parsed column, in which the cells that were left out are false."""
+def _fill_with_false(column: Column, records: bytes) -> Column:
+    """Return a flag's parsed column, with false for each record that left the flag out.
+
+    Raises:
+        ValueError: If an empty cell could also be an explicit `null` in the `records`.
+    """
     cells = column.to_arrow()
     if not cells.null_count:
         return column
@@ -184,12 +261,17 @@ def _flag(column: Column, records: bytes) -> Column:
     return Column(cells.fill_null(from_numpy(np.zeros(1, bool))[0]))
 
 
-def _column(table: pa.Table, key: str, records: Any) -> Column:
-    """A parsed column. Given the `records`, one of floats keeps its numerals as they are
-    written.
+def _parsed_column(table: pa.Table, key: str, records: "pa.Array | None") -> Column:
+    """Return one column of a parsed block.
+
+    If the texts of the `records` are given, a column of floats also keeps its numbers as they are
+    written, so that no digits are lost to rounding.
+
+    Raises:
+        ValueError: If those numbers cannot all be found in the texts.
     """
     cells = table[key].combine_chunks()
-    if not records or cells.type != pa.float64():
+    if records is None or cells.type != pa.float64():
         return Column(cells)
     pattern = (
         rf"[{{,]\s*\Q{json.dumps(key, ensure_ascii=False)}\E\s*:\s*(?P<numeral>-?\d[-+.\deE]*)"
@@ -200,8 +282,8 @@ def _column(table: pa.Table, key: str, records: Any) -> Column:
     return Column(cells, numerals)
 
 
-def _pairs(text: str, line: int) -> tuple[tuple[str, Any], ...]:
-    """A JSON object as a tuple of pairs, so that a repeated key is not lost."""
+def _parse_pairs(text: str, line: int) -> tuple[tuple[str, object], ...]:
+    """Parse a JSON object as a tuple of keys with their values, so that no repeated key is lost."""
     help = "write one whole object on each line, or one array of them"
     try:
         pairs = _JSON.decode(text)

@@ -1,4 +1,7 @@
-"""One row of a DataFrame, where facts are wanted. Other facts load neither pyarrow nor pandas."""
+"""Lets a row of a DataFrame be given wherever facts are wanted.
+
+Facts of any other type pass through without loading pyarrow or pandas.
+"""
 
 from typing import Any
 
@@ -7,7 +10,10 @@ from reasoner.core.inputs.facts import Facts
 
 
 def row_as_facts(program: Program, given: Any) -> Facts:
-    """A DataFrame's row is read as an audit reads it. Other facts stay as they are."""
+    """Convert a Series, a named tuple or a one-row DataFrame to facts, as an audit would read it.
+
+    Anything else is taken to be facts already, and is returned unchanged.
+    """
     if not hasattr(given, "iloc") and not hasattr(given, "_asdict"):
         return given  # type: ignore[no-any-return]
     from reasoner.tables.cells import facts_in_row

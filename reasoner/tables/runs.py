@@ -1,7 +1,8 @@
-"""Rows on disk, in Arrow's format, for what would not fit in memory.
+"""Temporary files of rows in Arrow's format, for tables that do not fit in memory.
 
-A *run* is one file, whose rows are sorted by a whole number, their *key*. So the rows with some
-range of keys can be taken from many runs without reading the others. That sorts or splits a table.
+A *run* is one file, whose rows are sorted by an integer, their *key*. So the rows in a *span*, or
+range of keys, can be taken from many runs without reading the others. This is how a large table is
+sorted, or split into shards.
 """
 
 import os
@@ -28,24 +29,32 @@ _PICKLED = {b"cells": b"pickled"}  # marks a column whose cells are of several t
 
 
 class Scratch:
-    """A private folder within `parent`, or else within the system's folder for temporary files.
+    """A temporary folder within `parent`, or else within the system's folder for temporary files.
 
-    It is made when its `path` is first asked for, and removed by `close` or with this object.
+    It is created when its `path` is first asked for. It is removed by `close`, or when this object
+    is collected.
     """
 
     def __init__(self, parent: StrPath | None = None) -> None:
+        if parent is not None and not isinstance(parent, str | os.PathLike):
+            help = "name a folder for temporary files, or leave it out"
+            raise NormError(f"`scratch` is a folder's path, not `{type(parent).__name__}`", help)
         self._parent = parent and os.path.abspath(parent)
 
     @cached_property
     def _folder(self) -> "TemporaryDirectory[str]":
         with explaining_errors(self._parent):
-            return TemporaryDirectory(None, "normkit-", self._parent, ignore_cleanup_errors=True)
+            return TemporaryDirectory(
+                prefix="normkit-", dir=self._parent, ignore_cleanup_errors=True
+            )
 
     @property
     def path(self) -> str:
+        """The folder's path. Asking for it creates the folder."""
         return self._folder.name
 
     def close(self) -> None:
+        """Remove the folder with its contents, if it was ever created."""
         if "_folder" in vars(self):
             self._folder.cleanup()
 
@@ -53,7 +62,7 @@ class Scratch:
 
 
 class Run(NamedTuple):
-    """The file at `path`, whose keys go from `lowest` to `highest`."""
+    """A run's path, and its lowest and highest key. If it is empty, `highest` is below `lowest`."""
 
     path: str
     lowest: int
@@ -63,33 +72,44 @@ class Run(NamedTuple):
 def write_run(
     folder: str, keys: Keys, columns: Mapping[str, Column], repetitive: Collection[str] = ()
 ) -> Run:
-    """Write some rows as a new run in a folder. Those with equal keys keep their order.
+    """Sort some rows by their keys, and write them as a new run. Equal keys keep their order.
 
-    The `repetitive` columns have only a few texts, and are stored by their codes.
+    Args:
+        folder: Where to put the file.
+        keys: The key of each row.
+        columns: The rows' cells.
+        repetitive: The columns that have only a few distinct texts, to be dictionary-encoded.
     """
-    fields, arrays = [pa.field("key", pa.int64())], [from_numpy(keys)]
+    fields = [pa.field("key", pa.int64())]
+    arrays = [from_numpy(keys)]
     for name, column in columns.items():
-        cells, is_mixed = column.cells, isinstance(column.cells, list)
-        if is_mixed:
-            cells = pa.array(list(map(pickle.dumps, cells)), pa.large_binary())
-        arrays.append(cells.dictionary_encode() if name in repetitive else cells)  # type: ignore[union-attr]
-        fields.append(pa.field(name, arrays[-1].type, metadata=_PICKLED if is_mixed else None))
+        if isinstance(column.cells, list):
+            array = pa.array(list(map(pickle.dumps, column.cells)), pa.large_binary())
+            metadata = _PICKLED
+        else:
+            array = column.cells
+            metadata = None
+        if name in repetitive:
+            array = array.dictionary_encode()
+        arrays.append(array)
+        fields.append(pa.field(name, array.type, metadata=metadata))
     batch = pa.record_batch(arrays, schema=pa.schema(fields))
-    if (order := _order_of(keys)) is not None:
+    order = _sorting_order(keys)
+    if order is not None:
         batch = batch.take(from_numpy(order))
     path = new_file(folder)
     with explaining_errors(folder), pa.ipc.new_file(path, batch.schema) as writer:
         writer.write_batch(batch)
-    return Run(path, int(keys.min(initial=2**62)), int(keys.max(initial=-1)))
+    return Run(path, lowest=int(keys.min(initial=2**62)), highest=int(keys.max(initial=-1)))
 
 
 def new_file(folder: str) -> str:
-    """A name that no other file has, even if a task is run twice."""
+    """Return a random path in a folder, so that even a task that runs twice writes two files."""
     return os.path.join(folder, os.urandom(12).hex())
 
 
 def read_run(run: Run, spans: Iterable[range] | None = None) -> tuple[Keys, Columns]:
-    """The keys and the columns of a run's rows: all, or those with keys in some `spans`."""
+    """Return the keys and the columns of a run: all its rows, or those with keys in some spans."""
     with explaining_errors(os.path.dirname(run.path)), pa.memory_map(run.path) as file:
         batch = pa.ipc.open_file(file).get_batch(0)
     if spans is not None:
@@ -97,31 +117,32 @@ def read_run(run: Run, spans: Iterable[range] | None = None) -> tuple[Keys, Colu
         bounds = (np.searchsorted(keys, [span.start, span.stop]) for span in spans)
         slices = [batch.slice(start, stop - start) for start, stop in bounds]
         arrays = zip(*(rows.columns for rows in slices), strict=True)
-        # These are copies. Slices would keep the file mapped, and a caller may hold many runs'.
+        # Copy the rows. Slices would keep the file mapped, and a caller may read many runs.
         batch = pa.record_batch(list(map(pa.concat_arrays, arrays)), schema=batch.schema)
-    columns = {
-        field.name: Column(list(map(pickle.loads, array.to_pylist())))
-        if field.metadata == _PICKLED
-        else Column.of(array)
-        for field, array in zip(list(batch.schema)[1:], batch.columns[1:], strict=True)
-    }
+    columns = {}
+    for field, array in zip(list(batch.schema)[1:], batch.columns[1:], strict=True):
+        if field.metadata == _PICKLED:
+            columns[field.name] = Column(list(map(pickle.loads, array.to_pylist())))
+        else:
+            columns[field.name] = Column.of(array)
     return to_numpy(batch[0]), columns
 
 
 def overlapping(runs: Iterable[Run], span: range) -> list[Run]:
+    """Return the runs whose range of keys overlaps a span."""
     return [run for run in runs if run.lowest < span.stop and run.highest >= span.start]
 
 
-def merged(runs: Sequence[Run], span: range) -> Columns:
-    """The rows of some runs whose keys are in a span, in order. The runs have the same columns."""
+def merge_runs(runs: Sequence[Run], span: range) -> Columns:
+    """Return the rows with keys in a span, sorted by key, from runs that have the same columns."""
     keys, pieces = zip(*(read_run(run, [span]) for run in runs), strict=True)
     columns = {name: Column.joined([piece[name] for piece in pieces]) for name in pieces[0]}
-    order = _order_of(np.concatenate(keys))
+    order = _sorting_order(np.concatenate(keys))
     return columns if order is None else {name: cells[order] for name, cells in columns.items()}
 
 
-def _order_of(keys: Keys) -> NDArray[np.intp] | None:
-    """The order that sorts some keys, unless they are sorted."""
+def _sorting_order(keys: Keys) -> NDArray[np.intp] | None:
+    """Return the indices that sort some keys stably, or None if they are sorted already."""
     if (keys[1:] >= keys[:-1]).all():
         return None
     keys = keys - keys.min()
@@ -131,7 +152,7 @@ def _order_of(keys: Keys) -> NDArray[np.intp] | None:
 
 @contextmanager
 def explaining_errors(path: StrPath | None) -> Iterator[None]:
-    """An `OSError` in the block is about a temporary file in this folder."""
+    """Report an `OSError` in the block as a failure to use a temporary file in this folder."""
     try:
         yield
     except OSError as error:

@@ -1,9 +1,9 @@
-"""A table's file, with the settings for what a file cannot say of itself."""
+"""`Table`, which holds a table's path and the settings for reading it; and reading its text."""
 
 import codecs
 import os
 import zlib
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import partial
@@ -20,10 +20,12 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
 TableLike: TypeAlias = "Table | StrPath | Sequence[StrPath] | DataFrame"
-# Takes the share of the table that is read, or None if that is not known, and the rows so far.
+# A progress callback. It is given the fraction of the table that has been read, or None if that is
+# not known, and the number of rows so far.
 RowProgress = Callable[[float | None, int], None]
 
-Text = tuple[str, float | None]  # some of a file's text, and the share that is read by then
+# Some of a file's text, and the fraction of the file that has been read by its end, if known.
+TextBlock = tuple[str, float | None]
 
 DATE_ORDERS = ("day-first", "month-first")
 
@@ -33,15 +35,23 @@ LONGEST_LINE = 2**24  # characters; also of a record in a JSON array, and of a t
 
 @dataclass(frozen=True)
 class Table:
-    """The table in the file at `path`. Wherever one is taken, the path alone will do too.
+    """A table on disk, with the settings for reading it.
 
-    It may be a folder, or a list of files and folders, whose rows then follow one another.
+    Every call that takes a `Table` also takes a bare path, which gets the default settings.
 
-    The path `-` is standard input. `encoding` is that of a text file with no byte-order mark.
-    `decimal` is the decimal mark, `"."` or `","`, for numbers that do not show it. `sheet` names a
-    sheet of an xlsx workbook. `dates` is `"day-first"` or `"month-first"`, for dates such as
-    `01/02/2024`. With no `header`, the columns are named `column_1`, `column_2` and so on.
-    `time_format` is a form of times or durations in `strptime`'s codes, or a list of several.
+    Attributes:
+        path: A file; `-` for standard input; a folder; or a list of files and folders. The rows of
+            several files follow one another.
+        encoding: The encoding of a text file that has no byte-order mark.
+        decimal: The decimal mark, `"."` or `","`, for numbers that could be read with either.
+        sheet: The name of the sheet to read, in an xlsx workbook.
+        dates: `"day-first"` or `"month-first"`, for dates such as `01/02/2024`.
+        header: Whether the table has a header row. If not, its columns are named `column_1`,
+            `column_2` and so on.
+        time_format: A format of times or durations in the codes of `strptime`, or a list of them.
+
+    Raises:
+        TableError: If `path` names no file or is not a path, or a setting is not valid.
     """
 
     path: StrPath | Sequence[StrPath]
@@ -61,79 +71,115 @@ class Table:
         if self.decimal not in (None, ".", ","):
             raise TableError(f"`{self.decimal}` is not a decimal mark", "write `.` or `,`")
         check_date_order(self.dates)
+        if not isinstance(self.encoding, str):
+            raise TableError(
+                f"`{self.encoding}` is not a text encoding", 'name one, as in "cp1252"'
+            )
+        formats = self.time_format
+        if not isinstance(formats, Collection) or not all(
+            isinstance(text, str) for text in formats
+        ):
+            help = 'give a text such as "%Y%m%d", or a list of them'
+            raise TableError(f"`{formats}` is not a format of times", help)
 
     @property
     def name(self) -> str:
-        """What a message calls it."""
+        """The table's name in messages, as in `a.csv and 2 more`."""
         first, *others = self.paths
         name = "standard input" if first == STANDARD_INPUT else str(first)
         return f"{name} and {len(others):,} more" if others else name
 
     @property
     def paths(self) -> list[StrPath]:
-        """Its `path`, as a list."""
+        """The table's `path`, as a list even if there is only one."""
         return list(self.path) if isinstance(self.path, list | tuple) else [self.path]  # type: ignore[list-item]
 
     @property
     def file(self) -> StrPath:
-        """Its `path`, for a table that is one file."""
+        """The path of a table that is a single file."""
         return self.paths[0]
 
     @property
     def is_several(self) -> bool:
-        """Whether it is a folder, or more than one file."""
+        """Whether the table is a folder, or more than one file."""
         return len(self.paths) > 1 or (self.file != STANDARD_INPUT and os.path.isdir(self.file))
 
     @property
     def is_piped(self) -> bool:
-        """Whether some of it can be read only once."""
-        others = (x for x in self.paths if not os.path.isfile(x) and not os.path.isdir(x))
-        return STANDARD_INPUT in self.paths or any(map(os.path.exists, others))
+        """Whether a path is standard input or a pipe, and so can be read only once."""
+        return STANDARD_INPUT in self.paths or any(
+            os.path.exists(path) and not os.path.isfile(path) and not os.path.isdir(path)
+            for path in self.paths
+        )
 
-    def text(self) -> Iterator[Text]:
-        """The file's text, a piece at a time."""
+    def text(self) -> Iterator[TextBlock]:
+        """Read a single file as text, unzipping it if its name ends in `.gz`.
+
+        Yields:
+            Each block of text, with the fraction of the file that has been read, or None if its
+            size is not known.
+
+        Raises:
+            TableError: If the file is damaged, or is not text in the table's encoding.
+        """
         import gzip
 
-        is_piped, is_gzipped = self.file == STANDARD_INPUT, str(self.file).lower().endswith(".gz")
-        with nullcontext(standard_input()) if is_piped else open(self.file, "rb") as file:
-            size = not is_piped and file.seekable() and os.fstat(file.fileno()).st_size
-            read = partial((gzip.GzipFile(fileobj=file) if is_gzipped else file).read, _BLOCK)
+        is_stdin = self.file == STANDARD_INPUT
+        is_gzipped = str(self.file).lower().endswith(".gz")
+        with nullcontext(standard_input()) if is_stdin else open(self.file, "rb") as file:
+            has_size = not is_stdin and file.seekable()
+            size = os.fstat(file.fileno()).st_size if has_size else 0
+            stream = gzip.GzipFile(fileobj=file) if is_gzipped else file
+            blocks = iter(partial(stream.read, _BLOCK), b"")
             try:
                 "".encode(self.encoding)  # refuses a codec that is not for text, such as `zip`
-                for piece in _decode(iter(read, b""), self.encoding):
-                    yield piece, file.tell() / size if size else None
+                for text in _decode(blocks, self.encoding):
+                    yield text, file.tell() / size if size else None
             except LookupError:
                 raise TableError(f"`{self.encoding}` is not a text encoding") from None
             except UnicodeError:
                 help = "save it as UTF-8, or name its encoding, as in `--encoding cp1252`"
-                help += "; if it is gzipped, pipe it through `zcat`" * is_piped
+                if is_stdin:
+                    help += "; if it is gzipped, pipe it through `zcat`"
                 raise TableError(f"the file is not {self.encoding.upper()} text", help) from None
             except (EOFError, zlib.error) as error:
                 raise TableError(f"the file is damaged: {reason(error)}") from None
 
 
 def _decode(pieces: Iterable[bytes], encoding: str) -> Iterator[str]:
-    """The text of these bytes, a piece at a time. A byte-order mark overrules `encoding`."""
+    """Decode some blocks of bytes as they come. A byte-order mark overrules `encoding`."""
     fallback = webencodings.Encoding(encoding, codecs.lookup(encoding))
     yield from webencodings.iter_decode(pieces, fallback, errors="strict")[0]
 
 
-def whole_lines(text: Iterable[Text]) -> Iterator[Text]:
-    """The same text, in blocks that end where a line does."""
-    pending: list[str] = []
-    for (piece, share), following in pairwise(chain(text, [None])):  # type: ignore[misc]
-        end = (piece.rfind("\n") + 1 or piece.rfind("\r", 0, -1) + 1) if following else len(piece)
+def whole_lines(blocks: Iterable[TextBlock]) -> Iterator[TextBlock]:
+    """Regroup blocks of text so that no line is split between two of them."""
+    pending: list[str] = []  # the start of a line that has not ended yet
+    for (text, progress), following in pairwise(chain(blocks, [None])):  # type: ignore[misc]
+        is_last = following is None
+        end = len(text) if is_last else _end_of_last_line(text)
         if sum(map(len, pending)) > LONGEST_LINE:
             raise TableError(f"a line is longer than the limit of {LONGEST_LINE // 2**20} MB")
-        if end or not following:
-            yield "".join([*pending, piece[:end]]), share
+        if end or is_last:
+            yield "".join([*pending, text[:end]]), progress
             pending.clear()
-        pending.append(piece[end:])
+        pending.append(text[end:])
+
+
+def _end_of_last_line(text: str) -> int:
+    """Return the position after the last line break, or 0 if there is none.
+
+    A carriage return at the very end does not count, since a line feed may follow it.
+    """
+    return text.rfind("\n") + 1 or text.rfind("\r", 0, -1) + 1
 
 
 @contextmanager
 def opened(table: TableLike) -> Iterator["Table | DataFrame"]:
-    """The table as a `Table` or a DataFrame. A `TableError` in the block gains its file's name."""
+    """Turn a path into a `Table`, and put its name before each `TableError` raised in the block.
+
+    A `Table` or a DataFrame is yielded as it is. No file is opened yet.
+    """
     source = cast("Table | DataFrame", Table(table) if _is_path(table) else table)
     try:
         yield source
@@ -145,14 +191,20 @@ def opened(table: TableLike) -> Iterator["Table | DataFrame"]:
 
 
 def _is_path(table: object) -> TypeGuard[StrPath | Sequence[StrPath]]:
-    """Whether it is a path, or a list of them."""
+    """Return whether this is a path, or a list of paths."""
     paths = table if isinstance(table, list | tuple) else [table]
     return all(isinstance(path, str | os.PathLike) for path in paths)
 
 
 @contextmanager
 def refusing_damage(kind: str) -> Iterator[None]:
-    """Any error in the block is blamed on the file, as libraries raise all classes on a bad one."""
+    """Report an error in the block as a damaged file, unless the file could not be opened at all.
+
+    Libraries raise errors of every class on a malformed file, so all are caught.
+
+    Args:
+        kind: What the file should be, as in `"a Parquet file"`.
+    """
     try:
         yield
     except (TableError, FileNotFoundError, PermissionError, IsADirectoryError):

@@ -1,12 +1,16 @@
-"""Writing a table a part at a time, in the format that its name asks for. Text stays text."""
+"""Writing a table a part at a time, in the format that its file's suffix names.
+
+A *part* is some rows, as a column for each title. Text stays text: a cell that a spreadsheet would
+run as a formula is escaped.
+"""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from fractions import Fraction
 from functools import partial
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -19,11 +23,20 @@ from reasoner.io.arrow import from_numpy, from_texts
 from reasoner.io.files import StrPath, check_file, format_of, whole_file
 from reasoner.io.json_text import to_json
 
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
 # What a spreadsheet would run as a formula. A signed number is harmless.
 _FORMULA = re.compile(r"(?![+-][\d.,]+(?:[eE][+-]?\d+)?\Z)(?:\s*[=+\-@]|[\t\r])")
-_SHEET_ROWS, _SHEET_COLUMNS, _CELL_LENGTH = 2**20, 2**14, 2**15 - 1
 
-_ROWS_A_GROUP, _CELLS_A_GROUP = 2**17, 2**21  # in a Parquet file
+# Excel's limits.
+_SHEET_ROWS = 2**20
+_SHEET_COLUMNS = 2**14
+_CELL_LENGTH = 2**15 - 1
+
+# The most that a row group of a Parquet file holds.
+_ROWS_A_GROUP = 2**17
+_CELLS_A_GROUP = 2**21
 _SEPARATORS = {".csv": ",", ".tsv": "\t"}
 
 TEXT_FORMATS = (*_SEPARATORS, ".jsonl")
@@ -31,11 +44,19 @@ TEXT_FORMATS = (*_SEPARATORS, ".jsonl")
 _Parts = Iterator[dict[str, Column]]
 
 
-def write_table(path: StrPath, parts: Iterable[Any]) -> None:
-    """Write one or more parts as one table. Each is a DataFrame, or a dict of the same columns."""
+# A part as callers give it: a DataFrame, or a dict from titles to anything that `Column.of` takes.
+TablePart: TypeAlias = "DataFrame | Mapping[Any, object]"
+
+
+def write_table(path: StrPath, parts: Iterable[TablePart]) -> None:
+    """Write one or more parts with the same titles as one table. It appears whole or not at all."""
     writer = _WRITERS[format_of(path, _WRITERS)]
     with whole_file(path) as draft:
-        writer(draft, ({name: Column.of(cells) for name, cells in p.items()} for p in parts))
+        writer(draft, map(_as_columns, parts))
+
+
+def _as_columns(part: TablePart) -> dict[str, Column]:
+    return {str(title): Column.of(cells) for title, cells in part.items()}
 
 
 def check_table_file(path: StrPath) -> None:
@@ -44,44 +65,69 @@ def check_table_file(path: StrPath) -> None:
     check_file(path)
 
 
-def _lines(columns: Iterable[Column], show: Callable[[Any], str], joints: Sequence[str]) -> bytes:
-    """For each row, its cells as `show` spells them, with `joints` before, between and after."""
-    *between, ending, nothing = from_texts([*joints, ""])
-    pieces: list[Any] = []
-    for joint, column in zip(between, columns, strict=True):
+def _format_lines(
+    columns: Iterable[Column], show: Callable[[object], str], separators: Sequence[str]
+) -> bytes:
+    """Format each row as a line of text, and return all the lines as UTF-8.
+
+    Args:
+        columns: The rows' cells.
+        show: Formats one cell. It is called once for each distinct cell of a column.
+        separators: The text before each column, and then the text that ends a line.
+    """
+    *prefixes, line_end, empty = from_texts([*separators, ""])
+    pieces = []
+    for prefix, column in zip(prefixes, columns, strict=True):
         if pa.types.is_integer(column.type) and not column.to_arrow().null_count:
-            pieces += joint, column.to_arrow().cast(pa.large_string())
+            texts = column.to_arrow().cast(pa.large_string())
         else:
             codes, cells = column.distinct()
-            pieces += joint, from_texts(map(show, cells)).take(from_numpy(codes))
-    lines = pc.binary_join_element_wise(*pieces, ending, nothing)
-    return bytes(lines.buffers()[2] or b"")[: pc.sum(pc.binary_length(lines), min_count=0).as_py()]
+            texts = from_texts(map(show, cells)).take(from_numpy(codes))
+        pieces += [prefix, texts]
+    lines = pc.binary_join_element_wise(*pieces, line_end, empty)
+    # Arrow stores an array's texts end to end in its third buffer, which may have spare room.
+    length = pc.sum(pc.binary_length(lines), min_count=0).as_py()
+    return bytes(lines.buffers()[2] or b"")[:length]
 
 
-def header_line(suffix: str, names: Sequence[str]) -> bytes:
-    """What comes before the rows of a table in one of the `TEXT_FORMATS`."""
-    return text_lines(suffix, {x: Column([x]) for x in names}) if suffix in _SEPARATORS else b""
+def header_line(suffix: str, titles: Sequence[str]) -> bytes:
+    """Return the header in one of the `TEXT_FORMATS`. It is empty for JSON Lines."""
+    if suffix not in _SEPARATORS:
+        return b""
+    return text_lines(suffix, {title: Column([title]) for title in titles})
 
 
 def text_lines(suffix: str, part: dict[str, Column]) -> bytes:
-    """Some rows of a table in one of the `TEXT_FORMATS`."""
+    """Format a part's rows in one of the `TEXT_FORMATS`."""
     if suffix in _SEPARATORS:
         return _delimited_lines(part, _SEPARATORS[suffix])
     show = partial(to_json, indent=None)
-    keys = (f"{', ' if n else '{'}{show(name)}: " for n, name in enumerate(part))
-    return _lines(part.values(), show, [*keys, "}\n"])
+    prefixes = []
+    for index, title in enumerate(part):
+        punctuation = ", " if index else "{"
+        prefixes.append(f"{punctuation}{show(title)}: ")
+    return _format_lines(part.values(), show, [*prefixes, "}\n"])
 
 
 def _delimited_lines(part: dict[str, Column], separator: str) -> bytes:
-    """pyarrow's own CSV writer would quote every word, and drop the point from `1.0`."""
+    """Format a part's rows as CSV or TSV.
 
-    def show(cell: Any) -> str:
-        text = "" if cell is None else show_number(cell) if type(cell) is Fraction else str(cell)
-        text = f"'{text}" if isinstance(cell, str) and _FORMULA.match(text) else text
-        return '"' + text.replace('"', '""') + '"' if needs_quotes(text) else text
-
+    pyarrow's own CSV writer would quote every word, and drop the point from `1.0`.
+    """
     needs_quotes = re.compile(f'["\r\n{separator}]').search
-    return _lines(part.values(), show, ["", *[separator] * (len(part) - 1), "\r\n"])
+
+    def show(cell: object) -> str:
+        if cell is None:
+            return ""
+        text = show_number(cell) if type(cell) is Fraction else str(cell)
+        if isinstance(cell, str) and _FORMULA.match(text):
+            text = f"'{text}"
+        if needs_quotes(text):
+            return '"' + text.replace('"', '""') + '"'
+        return text
+
+    between_cells = [separator] * (len(part) - 1)
+    return _format_lines(part.values(), show, ["", *between_cells, "\r\n"])
 
 
 def _write_text(suffix: str, path: Path, parts: _Parts) -> None:
@@ -93,72 +139,81 @@ def _write_text(suffix: str, path: Path, parts: _Parts) -> None:
 
 
 def _write_parquet(path: Path, parts: _Parts) -> None:
-    _write_arrow_tables(path, (pa.table({n: c.to_arrow() for n, c in p.items()}) for p in parts))
+    tables = (
+        pa.table({title: column.to_arrow() for title, column in part.items()}) for part in parts
+    )
+    _write_arrow_tables(path, tables)
 
 
 def _write_arrow_tables(path: Path, tables: Iterator[pa.Table]) -> None:
-    """If a column's type changes on the way, what is written so far is rewritten in a wider one.
+    """Write some Arrow tables as one Parquet file.
 
-    Row groups have a fixed size, so that the file is the same however its rows came.
+    If a later table needs a wider type for a column, what has been written is rewritten in that
+    type. Row groups have a fixed size, so the file is the same however its rows were divided.
     """
     from pyarrow import parquet
 
     first = next(tables)
-    size = min(_ROWS_A_GROUP, _CELLS_A_GROUP // first.num_columns + 1)
-    with parquet.ParquetWriter(path, schema := first.schema) as writer:
+    schema = first.schema
+    group_size = min(_ROWS_A_GROUP, _CELLS_A_GROUP // first.num_columns + 1)
+    with parquet.ParquetWriter(path, schema) as writer:
         waiting = first[:0]
         for table in chain([first], tables):
-            if (wider := pa.schema(map(_wider, schema, table.schema))) != schema:
+            needed_schema = pa.schema(map(_common_field, schema, table.schema))
+            if needed_schema != schema:
                 break
             waiting = pa.concat_tables([waiting, table.cast(schema)])
-            while len(waiting) >= size:
-                writer.write_table(waiting[:size].combine_chunks())
-                waiting = waiting[size:]
+            while len(waiting) >= group_size:
+                writer.write_table(waiting[:group_size].combine_chunks())
+                waiting = waiting[group_size:]
         if len(waiting):
             writer.write_table(waiting.combine_chunks())
-    if wider == schema:
+    if needed_schema == schema:
         return
     with whole_file(path) as draft, parquet.ParquetFile(path) as file:
-        written = (pa.table(batch).cast(wider) for batch in file.iter_batches())
-        _write_arrow_tables(draft, chain(written, [table.cast(wider)], tables))
+        written = (pa.table(batch).cast(needed_schema) for batch in file.iter_batches())
+        _write_arrow_tables(draft, chain(written, [table.cast(needed_schema)], tables))
 
 
-def _wider(one: pa.Field, other: pa.Field) -> pa.Field:
+def _common_field(first: pa.Field, second: pa.Field) -> pa.Field:
+    """Return a field whose type can hold the values of both. If no other can, that is text."""
+    schemas = [pa.schema([first]), pa.schema([second])]
     try:
-        return pa.unify_schemas(
-            [pa.schema([one]), pa.schema([other])], promote_options="permissive"
-        )[0]
+        return pa.unify_schemas(schemas, promote_options="permissive")[0]
     except pa.ArrowTypeError:
-        return one.with_type(pa.large_string())
+        return first.with_type(pa.large_string())
 
 
 def _write_workbook(path: Path, parts: _Parts) -> None:
+    """Write an xlsx workbook with one sheet, or raise if the table exceeds Excel's limits."""
     openpyxl = import_extra("openpyxl", "tables", "writing xlsx")
-    whole, rows = [], 1
-    for part in parts:  # all are judged before any is written, which takes fifty times as long
-        whole.append(part)
-        if (rows := rows + max(map(len, part.values()))) > _SHEET_ROWS or len(
-            part
-        ) > _SHEET_COLUMNS:
+    # Writing takes fifty times as long as judging, so the size is checked before any is written.
+    all_parts = []
+    rows = 1  # the header
+    for part in parts:
+        all_parts.append(part)
+        rows += max(map(len, part.values()))
+        if rows > _SHEET_ROWS or len(part) > _SHEET_COLUMNS:
             raise NormError("the result is too large for a worksheet", "write CSV or Parquet")
     book = openpyxl.Workbook(write_only=True)
     sheet = book.create_sheet("audit")
 
-    def cell(value: Any) -> Any:
+    def to_cell(value: object) -> object:
+        """Keep a number that a spreadsheet can hold exactly, and make anything else text."""
         if value is None or (isinstance(value, int | float) and abs(value) < 2**53):
             return value
         text = printable(str(value))
         if len(text) > _CELL_LENGTH:
             raise NormError("a cell is too long for a worksheet", "write CSV or Parquet")
-        written = openpyxl.cell.WriteOnlyCell(sheet, text)
-        written.data_type = "s"  # or `=1+1` would be a formula
-        return written
+        cell = openpyxl.cell.WriteOnlyCell(sheet, text)
+        cell.data_type = "s"  # or `=1+1` would be a formula
+        return cell
 
     try:
-        sheet.append(list(map(cell, whole[0])))
-        for part in whole:
+        sheet.append([to_cell(title) for title in all_parts[0]])
+        for part in all_parts:
             for row in zip(*(column.to_list() for column in part.values()), strict=True):
-                sheet.append(list(map(cell, row)))
+                sheet.append(list(map(to_cell, row)))
     except BaseException:
         sheet.close()
         raise

@@ -1,7 +1,7 @@
-"""An audit as one HTML page, for someone who will not open a terminal.
+"""The report: an audit as one HTML page, for someone who will not open a terminal.
 
-page      what it shows, which `report.html.jinja` says
-cases     the listed cases of an event log, which `filter.js` filters
-charts    each norm's lateness, trend and kinds of case
+page      gathers what the page shows, and renders `report.html.jinja`
+cases     the cases of an event log that are listed, which `filter.js` filters
+charts    each norm's charts of lateness, trend and kinds of case
 views     the parts that the explorer shares, with `views.html.jinja`
 """

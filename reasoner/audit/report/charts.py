@@ -1,4 +1,11 @@
-"""The report's charts of one norm in an event log, as bars with their labels."""
+"""The report's charts of one norm in an event log, as labelled bars.
+
+There are three: how late its missed duties were done, in *bands* such as "1 to 4 hours"; the
+*trend* of its violations by period; and the *kinds* of case that violate it most, where a kind is a
+column's value at a case's first step.
+
+A *scale* cuts times or rows into numbered periods. Times are local, in seconds since 1970.
+"""
 
 import math
 from collections import Counter
@@ -9,29 +16,32 @@ from norms_dsl.diagnostics import count
 from norms_dsl.times import SECONDS_IN, show_duration
 from reasoner.audit.patterns import NEVER, STEP_BANDS, TIME_BANDS, UNTIMED, Patterns, Share, Trend
 
-_MOST_COLUMNS, _MOST_KINDS = 26, 6
-_EPOCH, _A_MONDAY = datetime(1970, 1, 1), datetime(1970, 1, 5)
+_MOST_COLUMNS = 26
+_MOST_KINDS = 6
+_EPOCH = datetime(1970, 1, 1)
+_A_MONDAY = datetime(1970, 1, 5)
 _MINUTE, _HOUR, _DAY = (SECONDS_IN[unit] for unit in ("minute", "hour", "day"))
+# The lengths that a period may have.
 _SECONDS = (1, 10, _MINUTE, 10 * _MINUTE, _HOUR, 6 * _HOUR, _DAY, 7 * _DAY)
 _MONTHS = (1, 3, 12, 60, 600, 6000)
 
 
 class Bar(NamedTuple):
-    """A `label`, with the `share` that the bar shows."""
+    """One bar of a chart: its label, and the share that it shows."""
 
     label: str
     share: Share
 
 
 class Columns(NamedTuple):
-    """A bar for each period, from the first to the last; and the length of a period, in words."""
+    """A trend's chart: a bar for each period in order, and the length of a period in words."""
 
     bars: list[Bar]
     period: str
 
 
 class Charts(NamedTuple):
-    """Those of one norm.
+    """The charts of one norm.
 
     Attributes:
         lateness: The missed duties, by how late the act came.
@@ -51,59 +61,65 @@ class Charts(NamedTuple):
 
 
 def charts_of(patterns: Patterns, norm: str) -> Charts:
-    """A norm's charts."""
-    bands, trend = patterns.lateness[norm], patterns.trends.get(norm)
+    """Make a norm's charts from the counts of the whole log."""
+    bands = patterns.lateness[norm]
+    trend = patterns.trends.get(norm)
     all_cases = Share(patterns.violating_cases[norm][None], patterns.cases[norm][None])
-    columns = _trend(trend) if trend and trend.violating else None
+    columns = _trend_columns(trend) if trend and trend.violating else None
     return Charts(
-        lateness=_lateness(bands, norm in patterns.on_clock),
+        lateness=_lateness_bars(bands, norm in patterns.on_clock),
         late=bands.total() - bands[NEVER],
         never=bands[NEVER],
         trend=columns if columns and len(columns.bars) > 1 else None,
-        kinds=_kinds(patterns, norm, all_cases),
+        kinds=_kind_bars(patterns, norm, all_cases),
         all_cases=all_cases,
     )
 
 
-def _lateness(bands: Counter[int], is_on_clock: bool) -> list[Bar]:
+def _lateness_bars(bands: Counter[int], is_on_clock: bool) -> list[Bar]:
+    """Return a bar for each band of lateness, from the first that has a duty to the last.
+
+    Then come bars for any duties whose lateness has no measure, and for any never done.
+    """
     if is_on_clock:
         edges = list(map(show_duration, TIME_BANDS))
     else:
         edges = [count(steps, "step") for steps in STEP_BANDS]
     labels = {
         0: f"up to {edges[0]}",
-        **{place: f"{edges[place - 1]} to {edges[place]}" for place in range(1, len(edges))},
+        **{band: f"{edges[band - 1]} to {edges[band]}" for band in range(1, len(edges))},
         len(edges): f"over {edges[-1]}",
         UNTIMED: "done too late",
         NEVER: "not done at all",
     }
     timed = [band for band in bands if band >= 0]
-    shown = [*range(min(timed, default=0), max(timed, default=-1) + 1)]
+    shown = list(range(min(timed), max(timed) + 1)) if timed else []
     shown += (band for band in (UNTIMED, NEVER) if bands[band])
     return [Bar(labels[band], Share(bands[band], bands.total())) for band in shown]
 
 
-def _trend(trend: Trend) -> Columns:
-    """The shortest periods that need no more than the most columns."""
+def _trend_columns(trend: Trend) -> Columns:
+    """Chart a trend, in the shortest periods that need no more than `_MOST_COLUMNS` bars."""
     first, last = min(trend.total), max(trend.total)
     for scale in _scales(trend):
-        if scale.number_of(last) - scale.number_of(first) < _MOST_COLUMNS:
+        if scale.period_of(last) - scale.period_of(first) < _MOST_COLUMNS:
             break
-    total, violating = Counter[int](), Counter[int]()
+    total = Counter[int]()
+    violating = Counter[int]()
     for start, size in trend.total.items():
-        total[scale.number_of(start)] += size
-        violating[scale.number_of(start)] += trend.violating[start]
-    periods = range(scale.number_of(first), scale.number_of(last) + 1)
+        total[scale.period_of(start)] += size
+        violating[scale.period_of(start)] += trend.violating[start]
+    periods = range(scale.period_of(first), scale.period_of(last) + 1)
     bars = [Bar(scale.label(period), Share(violating[period], total[period])) for period in periods]
     return Columns(bars, scale.words)
 
 
-class _Rows(NamedTuple):
-    """Periods of so many rows."""
+class _RowScale(NamedTuple):
+    """A scale whose periods have `length` rows."""
 
     length: int
 
-    def number_of(self, row: int) -> int:
+    def period_of(self, row: int) -> int:
         return row // self.length
 
     def label(self, period: int) -> str:
@@ -114,12 +130,12 @@ class _Rows(NamedTuple):
         return count(self.length, "row")
 
 
-class _Seconds(NamedTuple):
-    """Periods of so many seconds. A week starts on a Monday."""
+class _SecondScale(NamedTuple):
+    """A scale whose periods last `length` seconds. A week starts on a Monday."""
 
     length: int
 
-    def number_of(self, time: int) -> int:
+    def period_of(self, time: int) -> int:
         return (time - int((_A_MONDAY - _EPOCH).total_seconds())) // self.length
 
     def label(self, period: int) -> str:
@@ -133,12 +149,12 @@ class _Seconds(NamedTuple):
         return show_duration(self.length)
 
 
-class _Months(NamedTuple):
-    """Periods of so many months."""
+class _MonthScale(NamedTuple):
+    """A scale whose periods last `length` calendar months."""
 
     length: int
 
-    def number_of(self, time: int) -> int:
+    def period_of(self, time: int) -> int:
         moment = _EPOCH + timedelta(seconds=time)
         return (12 * moment.year + moment.month - 1) // self.length
 
@@ -151,23 +167,31 @@ class _Months(NamedTuple):
         return count(self.length, "month") if self.length < 12 else count(self.length // 12, "year")
 
 
-def _scales(trend: Trend) -> list[_Rows | _Seconds | _Months]:
-    """From the shortest periods that the trend's own counts allow."""
+def _scales(trend: Trend) -> list[_RowScale | _SecondScale | _MonthScale]:
+    """Return the scales that could chart a trend, from the shortest period that it allows."""
     if not trend.is_dated:
-        return [_Rows(step * trend.length * 10**power) for power in range(12) for step in (1, 2, 5)]
-    seconds = [_Seconds(length) for length in _SECONDS if length >= trend.length]
-    return [*seconds, *map(_Months, _MONTHS)]
+        return [
+            _RowScale(step * trend.length * 10**power) for power in range(12) for step in (1, 2, 5)
+        ]
+    seconds = [_SecondScale(length) for length in _SECONDS if length >= trend.length]
+    return [*seconds, *map(_MonthScale, _MONTHS)]
 
 
-def _kinds(patterns: Patterns, norm: str, all_cases: Share) -> list[Bar]:
-    """Those above the rate of all cases. A few cases with a high rate go after many with one."""
-    worse = [(kind, share) for kind, share in patterns.kinds(norm) if share.rate > all_cases.rate]
-    worse.sort(key=lambda found: (-_least_rate(found[1]), found[0]))
-    return [Bar(f"{column}: {value}", share) for (column, value), share in worse[:_MOST_KINDS]]
+def _kind_bars(patterns: Patterns, norm: str, all_cases: Share) -> list[Bar]:
+    """Return bars for the kinds of case that violate a norm more often than all cases do.
+
+    They are ranked by a lower bound on their rate, so that a high rate among a few cases counts for
+    less than the same rate among many.
+    """
+    worse = {kind: share for kind, share in patterns.kinds(norm) if share.rate > all_cases.rate}
+    ranked = sorted(worse, key=lambda kind: (-_lower_bound_of_rate(worse[kind]), kind))
+    return [
+        Bar(f"{column}: {value}", worse[column, value]) for column, value in ranked[:_MOST_KINDS]
+    ]
 
 
-def _least_rate(share: Share) -> float:
-    """The lower end of Wilson's interval, at two standard errors."""
+def _lower_bound_of_rate(share: Share) -> float:
+    """Return the lower end of Wilson's score interval for a rate, at two standard errors."""
     violating, total = share
     spread = 2 * math.sqrt(violating * (total - violating) / total + 1)
     return (violating + 2 - spread) / (total + 4)

@@ -1,4 +1,9 @@
-"""What the report shows of each norm, and of the files that it is about."""
+"""Gathering what the report shows, and rendering it with `report.html.jinja`.
+
+Each of the most violated norms has a *section*. That lists the commonest *reasons* for its
+statuses, each with the *group* of rows that share it, and explains the first row of a few groups
+as *samples*.
+"""
 
 import base64
 import hashlib
@@ -10,7 +15,7 @@ from contextlib import suppress
 from datetime import datetime
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 from norms_dsl import NormError, Program
 from norms_dsl.circuit import Atom
@@ -19,7 +24,7 @@ from norms_dsl.syntax.expressions import Name, all_operands_of, walk
 from norms_dsl.syntax.printer import show
 from reasoner.audit.reasons import Group, Reason, Reasons
 from reasoner.audit.report.cases import ListedCase, listed_cases, rows_to_show
-from reasoner.audit.report.charts import charts_of
+from reasoner.audit.report.charts import Charts, charts_of
 from reasoner.audit.report.views import FOLDER, picture_address, templates
 from reasoner.audit.tally import Tally
 from reasoner.core.engine import Engine
@@ -33,7 +38,10 @@ from reasoner.io.files import StrPath
 from reasoner.tables import Table
 from reasoner.tables.folders import sections_of
 
-_MOST_NORMS, _MOST_REASONS, _MOST_SAMPLES, _MOST_CELLS = 50, 8, 4, 40
+_MOST_NORMS = 50
+_MOST_REASONS = 8
+_MOST_SAMPLES = 4
+_MOST_CELLS = 40
 
 _Ranked = list[tuple[Reason, Group]]
 
@@ -42,108 +50,184 @@ _TEMPLATES.filters["expression"] = show
 _TEMPLATES.tests["holding"] = operator.contains
 
 
+class _Decider(NamedTuple):
+    """A stakeholder whose arguments gave a norm a status, and the number of rows where they did."""
+
+    stakeholder: str | None
+    arguments: list[str]
+    norm: str
+    status: str
+    rows: int
+
+
+class _Sample(NamedTuple):
+    """A sample row: the norm's status there, its number, some cells by title, and the reasons."""
+
+    status: str
+    row: int
+    cells: list[tuple[str, str]]
+    explanation: str
+
+
+class _Section(NamedTuple):
+    """What the report shows of one norm.
+
+    Attributes:
+        reasons: Its leading reasons, each with its group of rows.
+        members: The number of norms and arguments in its debate.
+        picture: The `src` of a picture of the debate, unless that is trivial or too large.
+        samples: Its sample rows.
+        charts: Its charts, if the table is an event log.
+    """
+
+    reasons: _Ranked
+    members: int
+    picture: str | None
+    samples: list[_Sample]
+    charts: Charts | None
+
+
 def to_html(
     engine: Engine,
     table: Table | None,
     tally: Tally,
     log_of: Callable[[Collection[int]], EventLog],
 ) -> str:
-    """The page for a `table`, or a DataFrame. It needs no other file, and may load none.
+    """Render the report of an audit, as a page that needs no other file and may load none.
 
-    For an event log, `log_of` gives one in which some rows can be replayed.
+    Args:
+        engine: The engine for the rules.
+        table: The audited table, or None if it was a DataFrame.
+        tally: What the audit found.
+        log_of: For an event log, returns a log in which the given rows can be replayed.
     """
-    program, summary, reasons = engine.program, tally.summary, tally.reasons
-    cases: list[ListedCase] = []
+    program, summary = engine.program, tally.summary
     norms = sorted(summary.statuses, key=lambda name: -summary.statuses[name]["violated"])
-    detailed = [name for name in norms if program.norms[name].modality != "permit"]
-    ranked = {name: _ranked(reasons.groups[name]) for name in detailed[:_MOST_NORMS]}
+    bans_and_duties = [name for name in norms if program.norms[name].modality != "permit"]
+    ranked = {name: _rank(tally.reasons.groups[name]) for name in bans_and_duties[:_MOST_NORMS]}
     sampled = [group for groups in ranked.values() for _, group in _leading(groups, _MOST_SAMPLES)]
-    if summary.cases is not None:
+    cases: list[ListedCase] = []
+    if summary.cases is None:
+        traces = {group.first: engine.trace(engine.reader.read(group.facts)) for group in sampled}
+    else:
         rows = {group.first for group in sampled}
         replay = Replay(log_of({*rows, *rows_to_show(summary)}))
-        traces, cases = replay.traces(rows), listed_cases(summary, replay)
-    else:
-        traces = {group.first: engine.trace(engine.reader.read(group.facts)) for group in sampled}
-    files = [(Path(path).name, path) for path in program.paths]
-    for section in sections_of(table.paths) if table else ():
-        files.append((section.name if summary.files else Path(section.name).name, section.path))
-    sections = {name: _section(engine, name, groups, traces) for name, groups in ranked.items()}
-    for name, view in sections.items():
-        view["charts"] = tally.patterns and charts_of(tally.patterns, name)
+        traces = replay.traces(rows)
+        cases = listed_cases(summary, replay)
+    sections = {}
+    for name, groups in ranked.items():
+        charts = charts_of(tally.patterns, name) if tally.patterns else None
+        sections[name] = _section(engine, name, groups, traces, charts)
     script = (FOLDER / "filter.js").read_text("utf-8")
     return _TEMPLATES.get_template("report.html.jinja").render(
-        log=Path(table.name).name or table.name if table else "a table",
+        log=(Path(table.name).name or table.name) if table else "a table",
         rules=Path(program.paths[-1]).name,
         program=program,
         summary=summary,
         norms=norms,
-        deciders=list(_deciders(program, reasons)),
+        deciders=list(_deciders(program, tally.reasons)),
         sections=sections,
         script=script,
         script_digest=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
-        is_cut=len(detailed) > _MOST_NORMS,
+        is_cut=len(bans_and_duties) > _MOST_NORMS,
         cases=cases,
         made=datetime.now().astimezone().isoformat(" ", "minutes"),
         version=version("normkit"),
-        digests=[(name, _digest(path)) for name, path in files if os.path.isfile(path)],
+        digests=_digests(program, table),
     )
 
 
-def _digest(path: StrPath) -> str:
+def _digests(program: Program, table: Table | None) -> list[tuple[str, str]]:
+    """Return the name and the SHA-256 hash of each file of the rules and of the table."""
+    files = [(Path(path).name, path) for path in program.paths]
+    if table:
+        for section in sections_of(table.paths):
+            name = section.name if table.is_several else Path(section.name).name
+            files.append((name, section.path))
+    return [(name, _sha256(path)) for name, path in files if os.path.isfile(path)]
+
+
+def _sha256(path: StrPath) -> str:
     with open(path, "rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def _deciders(program: Program, reasons: Reasons) -> Iterator[tuple[Any, ...]]:
-    """Each stakeholder that decided a norm's status, with its arguments and the number of rows."""
-    mattered = Counter(
-        {key: n for key, n in reasons.stakeholders.items() if key[1] != "kept anyway"}
-    )
-    for (norm, status, holder), rows in (+mattered).most_common(_MOST_NORMS):
-        own = Counter[str]()
-        for (*key, name), times in reasons.deciders.items():
-            holders = {one.stakeholder for one in program.arguments.get(name, ())} or {None}
-            own.update({name: times} if key == [norm, status] and holder in holders else {})
-        yield holder, [name for name, _ in own.most_common(_MOST_REASONS)], norm, status, rows
+def _deciders(program: Program, reasons: Reasons) -> Iterator[_Decider]:
+    """Yield the stakeholders whose arguments most often decided a norm's status.
+
+    An exception that lifted a norm which was kept anyway made no difference, so it is left out.
+    """
+    mattered = Counter[tuple[str, str, str | None]]()
+    for (norm, status, stakeholder), rows in reasons.stakeholders.items():
+        if rows and status != "kept anyway":
+            mattered[norm, status, stakeholder] = rows
+    for (norm, status, stakeholder), rows in mattered.most_common(_MOST_NORMS):
+        rows_by_argument = Counter[str]()
+        for (decided_norm, decided_status, argument), times in reasons.deciders.items():
+            if (decided_norm, decided_status) != (norm, status):
+                continue
+            holders = {line.stakeholder for line in program.arguments.get(argument, ())} or {None}
+            if stakeholder in holders:
+                rows_by_argument[argument] = times
+        arguments = [argument for argument, _ in rows_by_argument.most_common(_MOST_REASONS)]
+        yield _Decider(stakeholder, arguments, norm, status, rows)
 
 
-def _ranked(groups: dict[Reason, Group]) -> _Ranked:
-    ranked = sorted(groups.items(), key=lambda one: (-one[1].rows, one[1].first))
-    return sorted(
-        ranked, key=lambda one: (one[0].status != "violated", one[0].status == "kept anyway")
-    )
+def _rank(groups: dict[Reason, Group]) -> _Ranked:
+    """Sort a norm's reasons: violations first and `kept anyway` last, then by number of rows."""
+
+    def order(entry: tuple[Reason, Group]) -> tuple[bool, bool, int, int]:
+        reason, group = entry
+        return reason.status != "violated", reason.status == "kept anyway", -group.rows, group.first
+
+    return sorted(groups.items(), key=order)
 
 
 def _leading(groups: _Ranked, most: int) -> _Ranked:
-    """The first few; and the commonest for each status, however many there are for violations."""
-    leading = {reason.status: reason for reason, _ in reversed(groups)}.values()
-    return [one for place, one in enumerate(groups) if place < most or one[0] in leading]
+    """Return the first `most` reasons, and the first reason of each status that those lack."""
+    leading = []
+    statuses = set()
+    for rank, (reason, group) in enumerate(groups):
+        if rank < most or reason.status not in statuses:
+            leading.append((reason, group))
+            statuses.add(reason.status)
+    return leading
 
 
 def _section(
-    engine: Engine, name: str, groups: _Ranked, traces: dict[int, Trace]
-) -> dict[str, Any]:
+    engine: Engine, norm: str, groups: _Ranked, traces: dict[int, Trace], charts: Charts | None
+) -> _Section:
+    """Make a norm's section. `traces` has the trace of each sample row, by its number."""
     samples = [
-        (reason.status, group.first, *_sample(name, group, traces[group.first]))
+        _sample(norm, reason, group, traces[group.first])
         for reason, group in _leading(groups, _MOST_SAMPLES)
     ]
-    members, picture = engine.circuit.debate_of(name), None
+    members = engine.circuit.debate_of(norm)
+    picture = None
     if len(members) > 1:
-        trace = traces[groups[0][1].first] if groups else None
+        trace = traces[samples[0].row] if samples else None
         with suppress(NormError):  # too many to draw
             picture = picture_address(debate_to_dot(engine.program, members, trace))
-    shown = _leading(groups, _MOST_REASONS)
-    return {"reasons": shown, "members": len(members), "picture": picture, "samples": samples}
+    return _Section(_leading(groups, _MOST_REASONS), len(members), picture, samples, charts)
 
 
-def _sample(name: str, group: Group, trace: Trace) -> tuple[list[tuple[str, str]], str]:
-    """The group's first row: its kept cells and the inputs that the norm reads; and why."""
+def _sample(norm: str, reason: Reason, group: Group, trace: Trace) -> _Sample:
+    """Explain a group's first row, and list its kept cells and the inputs that the norm reads."""
+    cells = {title: "" if cell is None else str(cell) for title, cell in group.kept.items()}
+    relevant = _inputs_read_by(norm, trace)
+    for name, input in trace.program.inputs.items():
+        if name in relevant:
+            cells[name] = typed(input).show(group.facts[name])
+    shown = list(cells.items())[:_MOST_CELLS]
+    return _Sample(reason.status, group.first, shown, str(explain(norm, trace)))
+
+
+def _inputs_read_by(norm: str, trace: Trace) -> set[str]:
+    """Return the names that a norm's verdict depends on, with those of the case and the clock."""
     program, circuit = trace.program, trace.circuit
-    vertices = (circuit.vertices[one] for one in reachable([circuit.nodes[name]], circuit.operands))
-    exprs = [one.expr for one in vertices if isinstance(one, Atom)]
-    exprs += filter(None, [program.norms[name].by, program.timeline.clock])
+    numbers = reachable([circuit.nodes[norm]], circuit.operands)
+    vertices = (circuit.vertices[number] for number in numbers)
+    exprs = [vertex.expr for vertex in vertices if isinstance(vertex, Atom)]
+    exprs += filter(None, [program.norms[norm].by, program.timeline.clock])
     parts = (part for expr in exprs for part in walk(expr, all_operands_of))
-    read = {*program.timeline.case, *(part.text for part in parts if isinstance(part, Name))}
-    cells = {column: "" if cell is None else str(cell) for column, cell in group.kept.items()}
-    cells |= {n: typed(i).show(group.facts[n]) for n, i in program.inputs.items() if n in read}
-    return list(cells.items())[:_MOST_CELLS], str(explain(name, trace))
+    return {*program.timeline.case, *(part.text for part in parts if isinstance(part, Name))}

@@ -12,7 +12,17 @@ from reasoner.tables import Table
 
 
 class Job(NamedTuple):
-    """One audit: the `sources` and `semantics` of its rules, and the `folder` for its runs."""
+    """The description of one audit.
+
+    Attributes:
+        sources: The name and the text of each file of the rules.
+        semantics: The semantics of their arguments.
+        table: The table to audit.
+        settings: The settings for an event log.
+        wanted: What to gather beside the summary.
+        key: The inputs that the table is split by.
+        folder: Where to put temporary files. All workers must be able to reach it.
+    """
 
     sources: tuple[tuple[str, str], ...]
     semantics: str
@@ -24,7 +34,7 @@ class Job(NamedTuple):
 
     @property
     def engine(self) -> Engine:
-        """The engine of its rules, which a worker makes once."""
+        """The engine for the job's rules. Each process builds it once."""
         return _engine(self.sources, self.semantics)
 
 

@@ -1,4 +1,9 @@
-"""Some buckets of a split log, as a log of their own."""
+"""A shard: some buckets of a split log, which are surveyed and judged as a log of their own.
+
+A row's *bucket* is a hash of its key, and the rows lie in *runs*, temporary files that are sorted
+by bucket. A few facts about the *whole* log bear on every shard, such as whether it runs from
+oldest to newest, and its latest time. A *survey* of each shard is made first, to find those.
+"""
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
@@ -8,10 +13,16 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from norms_dsl.syntax.expressions import names_in
-from reasoner.audit.run import Findings, findings_of, has_steps, judged, rows_at_once
+from reasoner.audit.run import (
+    Findings,
+    case_and_clock_inputs,
+    findings_of,
+    has_steps,
+    judge_situations,
+    rows_at_once,
+)
 from reasoner.audit.split.job import Job
-from reasoner.audit.tally import Tally, tallied
+from reasoner.audit.tally import Tally, tally_findings
 from reasoner.core.inputs.column import Column
 from reasoner.core.inputs.readings import as_readings
 from reasoner.core.inputs.texts import TextInput, folded
@@ -20,34 +31,36 @@ from reasoner.history.log.order import Turns
 from reasoner.history.log.parts import Part, joined, part_from
 from reasoner.history.log.settling import cases_at_clear_times, settle, settle_times
 from reasoner.history.log.whole_log import Latest, WholeLog
-from reasoner.tables.cells import CellReader, Habits
+from reasoner.tables.cells import CellReader, Conventions
 from reasoner.tables.folders import RowFiles
 from reasoner.tables.runs import Run, read_run
 
 
-class Stored(NamedTuple):
-    """A table on disk.
+class StoredTable(NamedTuple):
+    """A table whose rows have all been written to runs.
 
     Attributes:
-        runs: Each of its runs, after the number that is to be added to its rows' numbers.
+        runs: Pairs of an offset and a run. Adding the offset to the run's row numbers gives their
+            numbers in the table.
         files: Which file each row was in, if there were several.
-        habits: How it was written.
+        conventions: How the table was written, such as its decimal mark.
     """
 
     runs: list[tuple[int, Run]]
     files: RowFiles | None
-    habits: Habits
+    conventions: Conventions
 
 
 class Survey(NamedTuple):
-    """What a shard adds to the facts about the whole log.
+    """What a shard contributes to the facts about the whole log.
 
     Attributes:
-        within: How time turns within its cases, without the unclear local times.
+        within: How often the time rises and falls from one row of a case to its next, leaving out
+            local times that could mean two instants.
         is_unclear: Whether it has such times.
         latest: Its latest row, if it has a row that is not later than `now`.
-        highest: The highest clocks of its two latest cases.
-        cases: A hash of each case's name, if the split key is unproved.
+        highest: The last times of the two cases that end latest.
+        cases: A hash of each case's name, if it must be checked that no case is in two shards.
     """
 
     within: Turns
@@ -61,14 +74,18 @@ class Shard(NamedTuple):
     """The rows of a `stored` table that are in some spans of `buckets`."""
 
     job: Job
-    stored: Stored
+    stored: StoredTable
     buckets: Sequence[range]
 
     def survey(self, whole: WholeLog | None) -> Survey:
-        """With the `whole` log's direction, its repeated local hours are read first."""
-        timeline = self.job.engine.program.timeline
-        log = self._log(whole, {*timeline.case, *names_in(*filter(None, [timeline.clock]))})
-        within, is_unclear = cases_at_clear_times(log).within, bool(log.unclear_cases)
+        """Read this shard's cases and times, and report on them.
+
+        If `whole` is given, its direction first settles the local times that could mean two
+        instants.
+        """
+        log = self._read_log(whole, case_and_clock_inputs(self.job.engine.program))
+        within = cases_at_clear_times(log).within
+        is_unclear = bool(log.unclear_cases)
         if whole:
             settle_times(log)
         highest = np.sort(log.cases.highest)[-2:].tolist()
@@ -76,74 +93,88 @@ class Shard(NamedTuple):
         return Survey(within, is_unclear, log.own_latest, highest, cases)
 
     def log(self, whole: WholeLog) -> EventLog:
-        """Its rows as an event log, ready to be judged."""
-        settle(log := self._log(whole))
+        """Return this shard's rows as an event log that is ready to be judged."""
+        log = self._read_log(whole)
+        settle(log)
         return log
 
     def judge(self, whole: WholeLog | None) -> Tally:
-        """Its findings, with its rows for the output files as runs."""
+        """Judge this shard, and return its tally. `whole` is None if the table is no event log."""
         job = self.job
         if whole is None:
-            findings = self._situations()
+            findings = self._judge_situations()
         else:
-            (log := self.log(whole)).lists_duties = job.wanted.lists_duties
+            log = self.log(whole)
+            log.lists_duties = job.wanted.lists_duties
             findings = findings_of(log)
-        return tallied(job.engine, findings, job.wanted, job.settings, lambda: job.folder)
+        return tally_findings(job.engine, findings, job.wanted, job.settings, lambda: job.folder)
 
-    def _situations(self) -> Iterator[Findings]:
+    def _judge_situations(self) -> Iterator[Findings]:
+        """Judge each row by itself, for a table that is no event log."""
         assert not has_steps(self.job.engine.program)
-        reader = self._reader()
-        for part in self._parts(reader):
+        reader = self._new_reader()
+        for part in self._read_parts(reader):
             readings = as_readings(part.columns)
-            batch = judged(self.job.engine, reader, part.chunk, readings, part.shifts)
-            yield Findings(part.chunk, batch)
+            yield judge_situations(self.job.engine, reader, part.chunk, readings, part.shifts)
 
-    def _log(self, whole: WholeLog | None, inputs: Collection[str] | None = None) -> EventLog:
-        job, reader = self.job, self._reader()
+    def _read_log(self, whole: WholeLog | None, inputs: Collection[str] | None = None) -> EventLog:
+        """Read this shard's rows into an event log. `inputs` is as for `_read_parts`."""
+        job = self.job
+        reader = self._new_reader()
         least_rows = rows_at_once([job.engine])
         log = EventLog(job.engine, reader, job.settings, job.table, least_rows, None, whole)
-        for part in self._parts(reader, inputs):
+        for part in self._read_parts(reader, inputs):
             log.add_readings(part.chunk, part.columns, part.shifts, part.other_readings)
         return log
 
-    def _reader(self) -> CellReader:
+    def _new_reader(self) -> CellReader:
         reader = CellReader(self.job.engine.program.inputs.values(), remembers=True)
-        reader.adopt(self.stored.habits)
+        reader.adopt(self.stored.conventions)
         return reader
 
-    def _parts(self, reader: CellReader, inputs: Collection[str] | None = None) -> Iterator[Part]:
-        """Its rows in the table's order, with their texts in the reader's vocabulary.
+    def _read_parts(
+        self, reader: CellReader, inputs: Collection[str] | None = None
+    ) -> Iterator[Part]:
+        """Yield this shard's rows in the table's order, with texts as the reader's codes.
 
-        If only some `inputs` are needed, it leaves out the other texts and the kept columns.
+        If only some `inputs` are needed, the other texts and the kept columns are left out.
         """
-        slices = [self._slice(start, run, inputs) for start, run in self.stored.runs]
+        slices = [self._read_from_run(offset, run, inputs) for offset, run in self.stored.runs]
         rows = joined([part for part in slices if part.chunk.size] or slices[:1])
-        for place, input in enumerate(reader.inputs):
-            if isinstance(input, TextInput) and isinstance(texts := rows.columns[place], Column):
+        for index, input in enumerate(reader.inputs):
+            texts = rows.columns[index]
+            if isinstance(input, TextInput) and isinstance(texts, Column):
                 codes, spellings = texts.distinct()
-                rows.columns[place] = np.array(reader.texts.readings(spellings), np.int32)[codes]
-        order, size = np.argsort(rows.chunk.numbers), rows_at_once([self.job.engine])
+                rows.columns[index] = np.array(reader.texts.readings(spellings), np.int32)[codes]
+        order = np.argsort(rows.chunk.numbers)
+        size = rows_at_once([self.job.engine])
         for start in range(0, max(1, len(order)), size):
             yield rows.taken(order[start : start + size])
 
-    def _slice(self, start: int, run: Run, inputs: Collection[str] | None) -> Part:
-        part = part_from(read_run(run, self.buckets)[1])
-        chunk = replace(part.chunk, own_numbers=part.chunk.numbers + start, files=self.stored.files)
+    def _read_from_run(self, offset: int, run: Run, inputs: Collection[str] | None) -> Part:
+        """Read this shard's rows from one run, and give them their numbers in the whole table."""
+        _, columns = read_run(run, self.buckets)
+        part = part_from(columns)
+        numbers = part.chunk.numbers + offset
+        chunk = replace(part.chunk, own_numbers=numbers, files=self.stored.files)
         if inputs is not None:
             chunk.columns.clear()
-            for place, name in enumerate(self.job.engine.program.inputs):
-                if name not in inputs and isinstance(part.columns[place], Column):
-                    part.columns[place] = np.zeros(chunk.size, np.int32)
+            for index, name in enumerate(self.job.engine.program.inputs):
+                if name not in inputs and isinstance(part.columns[index], Column):
+                    part.columns[index] = np.zeros(chunk.size, np.int32)
         return part._replace(chunk=chunk)
 
 
 def _hashes_of_cases(log: EventLog) -> NDArray[np.uint64]:
-    """Names that might be one case's are hashed alike."""
-    inputs, names = {input.name: input for input in log.cells.inputs}, []
+    """Return the distinct hashes of a log's case names, ignoring letter case and outer spaces."""
+    inputs = {input.name: input for input in log.cells.inputs}
+    columns: list[list[object]] = []  # for each input that identifies a case, its value in each
     for name, labels in zip(log.engine.program.timeline.case, log.cases.labels, strict=False):
         if isinstance(inputs[name], TextInput):
-            names.append([folded(log.cells.texts.spellings[code]) for code in labels.tolist()])
+            columns.append([folded(log.cells.texts.spellings[code]) for code in labels.tolist()])
         else:
-            names.append([float(label) + 0.0 for label in labels.tolist()])  # type: ignore[misc]
-    digests = (blake2b(ascii(name).encode(), digest_size=8) for name in zip(*names, strict=True))
-    return np.unique(np.frombuffer(b"".join(digest.digest() for digest in digests), np.uint64))
+            columns.append([float(label) + 0.0 for label in labels.tolist()])  # -0.0 becomes 0.0
+    digests = (
+        blake2b(ascii(case).encode(), digest_size=8).digest() for case in zip(*columns, strict=True)
+    )
+    return np.unique(np.frombuffer(b"".join(digests), np.uint64))

@@ -1,4 +1,8 @@
-"""A table that is split into shards: how it is read, surveyed and judged, a round of tasks each.
+"""Auditing a table in shards, in three rounds of tasks: reading, surveying and judging.
+
+Reading converts each *piece* of the table's files to *runs*: temporary files that are sorted by
+*bucket*, a hash of each row's key. A *shard* is a range of buckets. Surveying finds the few facts
+about the whole log that every shard needs. Judging makes a *tally* of each shard, to be merged.
 
 The pieces and the shards depend only on the table and the rules, and results are taken in their
 order. So it makes no difference how many workers there are, or which of them dies.
@@ -8,6 +12,7 @@ from bisect import bisect_left
 from collections.abc import Collection, Iterator
 from functools import partial
 from itertools import pairwise
+from operator import attrgetter
 
 import numpy as np
 
@@ -18,7 +23,7 @@ from reasoner.audit.run import has_steps, rows_at_once
 from reasoner.audit.split.buckets import BUCKETS
 from reasoner.audit.split.job import Job
 from reasoner.audit.split.scatter import Scattered, pieces_of, scatter
-from reasoner.audit.split.shard import Shard, Stored, Survey
+from reasoner.audit.split.shard import Shard, StoredTable, Survey
 from reasoner.audit.split_key import SplitKey
 from reasoner.audit.tally import Tally, Wanted
 from reasoner.core.engine import Engine
@@ -28,7 +33,7 @@ from reasoner.history.log.order import Turns, direction_of
 from reasoner.history.log.whole_log import WholeLog
 from reasoner.history.settings import LogSettings
 from reasoner.tables import Table
-from reasoner.tables.cells import Habits
+from reasoner.tables.cells import Conventions
 from reasoner.tables.folders import RowFiles, sections_of
 from reasoner.tables.runs import read_run
 
@@ -36,14 +41,23 @@ _CHUNKS_A_SHARD = 8
 
 
 class CasesAreSplitError(Exception):
-    """The log has a case with several values of an unproved key, so it cannot be split by that."""
+    """A case has several values of the key, so splitting by that key would part its rows."""
 
 
 class SplitLog:
-    """Reads a table into shards by a `key`, in a `folder`, and surveys them.
+    """A table that has been split into shards. Making one reads and surveys the table.
+
+    Args:
+        engine: The engine for the rules.
+        table: The table to split.
+        settings: The settings for an event log.
+        wanted: What `tally` is to gather.
+        key: The inputs to split by.
+        folder: Where to put the runs.
+        rounds: Runs the tasks.
 
     Raises:
-        CasesAreSplitError: If that key would part the rows of a case.
+        CasesAreSplitError: If the key would part the rows of a case.
     """
 
     def __init__(
@@ -56,50 +70,80 @@ class SplitLog:
         folder: str,
         rounds: Rounds,
     ) -> None:
-        program, self._rounds = engine.program, rounds
+        self._rounds = rounds
+        program = engine.program
         if settings.now is not None and not has_steps(program):
             raise FactError("`now` is a time, but the rules have no `clock`")
         sources = tuple(stored.stored_sources(program))
         self._job = Job(sources, program.semantics, table, settings, wanted, key, folder)
         pieces = self._scatter()
-        self._stored, self._last_rows = _stored(pieces)
+        self._stored, self._last_rows = _join_pieces(pieces)
         self.rows = sum(piece.rows for piece in pieces)
         sizes = np.sum([piece.sizes for piece in pieces], axis=0)
-        spans = _spans(sizes.tolist(), _CHUNKS_A_SHARD * rows_at_once([engine]))
+        spans = _spans_of_shards(sizes.tolist(), _CHUNKS_A_SHARD * rows_at_once([engine]))
         self._shards = [Shard(self._job, self._stored, [span]) for span in spans]
         self._whole = self._survey(pieces) if has_steps(program) else None
 
     def _scatter(self) -> list[Scattered]:
-        """Read each piece. One is read again if it failed, or took the table to be written in
-        another way than the earlier ones show.
-        """
-        job, pieces = self._job, pieces_of(sections_of(self._job.table.paths))
-        found, habits = list[Scattered](), Habits()
-        tasks = [partial(scatter, job, piece, Habits()) for piece in pieces]
-        for result in self._rounds.run(tasks, "reading", lambda result: result.rows):
-            found.append(result)
-            habits = habits.with_those_of(result.habits)
-            if result.error and not habits.lacks_order_of_dates:
-                # A later piece cannot cure this, so it need not be waited for.
-                start = sum(piece.rows for piece in found[:-1])
-                if all(not piece.error for piece in found[:-1]):
-                    found[-1] = _sound(scatter(job, pieces[len(found) - 1], habits, start))
+        """Read every piece of the table into runs, or raise the error of the first faulty one.
 
-        again = [n for n, x in enumerate(found) if x.error or not x.habits.agree_with(habits)]
-        tasks = [partial(scatter, job, pieces[place], habits) for place in again]
-        for place, result in zip(again, self._rounds.run(tasks), strict=True):
-            found[place] = result
-            if result.error:  # now its rows can be given their numbers in the whole table
-                _sound(scatter(job, pieces[place], habits, sum(x.rows for x in found[:place])))
-        for piece in found:
-            piece.habits = habits
-        return list(map(_sound, found))
+        Each piece is first read alone, and infers for itself the table's conventions, such as its
+        decimal mark. A piece that failed, or that disagrees with earlier pieces, is then read again
+        under the conventions of the whole table.
+        """
+        job = self._job
+        pieces = pieces_of(sections_of(job.table.paths))
+        results: list[Scattered] = []
+        conventions = Conventions()
+
+        def read_again_or_raise(index: int) -> Scattered:
+            """Read a piece here, so that an error gives the row's number in the whole table."""
+            start = sum(result.rows for result in results[:index])
+            return _raise_if_failed(scatter(job, pieces[index], conventions, start))
+
+        tasks = [partial(scatter, job, piece, Conventions()) for piece in pieces]
+        for index, result in enumerate(self._rounds.run(tasks, "reading", attrgetter("rows"))):
+            results.append(result)
+            conventions = conventions.followed_by(result.conventions)
+            # A later piece can cure an error only by showing the order of dates.
+            is_incurable = result.error and not conventions.lacks_order_of_dates
+            if is_incurable and not any(earlier.error for earlier in results[:index]):
+                results[index] = read_again_or_raise(index)
+
+        doubtful = [
+            index
+            for index, result in enumerate(results)
+            if result.error or not result.conventions.agree_with(conventions)
+        ]
+        tasks = [partial(scatter, job, pieces[index], conventions) for index in doubtful]
+        for index, result in zip(doubtful, self._rounds.run(tasks), strict=True):
+            results[index] = result
+            if result.error:
+                read_again_or_raise(index)
+        for result in results:
+            result.conventions = conventions
+        return [_raise_if_failed(result) for result in results]
 
     def _survey(self, pieces: list[Scattered]) -> WholeLog:
-        overall = sum((piece.turns for piece in pieces), Turns())
-        for (_, last), (first, _) in pairwise(piece.ends for piece in pieces if piece.ends):
-            overall.add(np.array([last]), np.array([first]))
-        surveys = self._surveys(None)
+        """Survey the shards, and return the whole log's direction and its latest times."""
+        surveys = self._survey_shards(None)
+        self._check_cases_are_whole(surveys)
+        keeps_cases = self._job.key.keeps_cases
+        overall = _turns_of_whole_file(pieces)
+        within = sum((survey.within for survey in surveys), Turns()) if keeps_cases else overall
+        has_times = any(piece.has_times for piece in pieces)
+        whole = WholeLog(direction_of(within, overall), overall, has_times)
+        if any(survey.is_unclear for survey in surveys):  # the direction settles unclear times
+            surveys = self._survey_shards(whole)
+        latest_rows = (survey.latest for survey in surveys if survey.latest)
+        case_ends = sorted(clock for survey in surveys for clock in survey.highest)
+        return whole._replace(
+            latest=max(latest_rows, key=lambda latest: (latest.clock, -latest.row), default=None),
+            runner_up=case_ends[-2] if len(case_ends) > 1 and keeps_cases else None,
+        )
+
+    def _check_cases_are_whole(self, surveys: list[Survey]) -> None:
+        """Raise `CasesAreSplitError` if a case has rows in two shards."""
         cases = np.concatenate([survey.cases for survey in surveys])
         if len(np.unique(cases)) < len(cases):
             program = self._job.engine.program
@@ -107,37 +151,24 @@ class SplitLog:
                 f"some {listing(program.timeline.case)} has more than one "
                 f"{listing(self._job.key.inputs)}"
             )
-        within = sum((survey.within for survey in surveys), Turns())
-        if not self._job.key.keeps_cases:
-            within = overall
-        has_times = any(piece.has_times for piece in pieces)
-        whole = WholeLog(direction_of(within, overall), overall, has_times)
-        if any(survey.is_unclear for survey in surveys):
-            surveys = self._surveys(whole)
-        latests = (survey.latest for survey in surveys if survey.latest)
-        highest = sorted(clock for survey in surveys for clock in survey.highest)
-        return whole._replace(
-            latest=max(latests, key=lambda latest: (latest.clock, -latest.row), default=None),
-            runner_up=highest[-2] if highest[1:] and self._job.key.keeps_cases else None,
-        )
 
-    def _surveys(self, whole: WholeLog | None) -> list[Survey]:
+    def _survey_shards(self, whole: WholeLog | None) -> list[Survey]:
         tasks = [partial(shard.survey, whole) for shard in self._shards]
         return list(self._rounds.run(tasks, "" if whole else "surveying"))
 
     def tally(self) -> Tally:
-        """Judge each shard, and merge what they find."""
+        """Judge each shard, and return their tallies merged into one."""
         tasks = [partial(shard.judge, self._whole) for shard in self._shards]
         tallies = self._rounds.run(tasks, "judging")
-        whole = next(tallies)
+        merged = next(tallies)
         for tally in tallies:
-            whole.merge(tally, self._job.key.keeps_cases)
-        if whole.summary.later_rows and not whole.summary.rows:
+            merged.merge(tally, has_other_cases=self._job.key.keeps_cases)
+        if merged.summary.later_rows and not merged.summary.rows:
             raise TableError(NOTHING_TO_JUDGE)
-        return whole
+        return merged
 
     def log_of(self, rows: Collection[int]) -> EventLog:
-        """A log that has these rows, from 1, and all on which their verdicts depend."""
+        """Return a log that has these rows, from 1, and all that their verdicts depend on."""
         assert self._whole is not None
         buckets = {self._bucket_of(row) for row in rows if 1 <= row <= self.rows} or {0}
         spans = [range(bucket, bucket + 1) for bucket in sorted(buckets)]
@@ -146,36 +177,53 @@ class SplitLog:
         return log
 
     def _bucket_of(self, row: int) -> int:
-        start, run = self._stored.runs[bisect_left(self._last_rows, row)]
+        """Look up the bucket of the row with this number, in the run that holds it."""
+        offset, run = self._stored.runs[bisect_left(self._last_rows, row)]
         buckets, columns = read_run(run)
-        return int(buckets[columns["row"].numbers(None) == row - start][0])
+        return int(buckets[columns["row"].numbers(None) == row - offset][0])
 
 
-def _sound(piece: Scattered) -> Scattered:
+def _raise_if_failed(piece: Scattered) -> Scattered:
     if piece.error:
         raise piece.error
     return piece
 
 
-def _stored(pieces: list[Scattered]) -> tuple[Stored, list[int]]:
-    """The pieces as one table, and the number of the last row in each of its runs."""
-    runs, last_rows, files, start = [], list[int](), RowFiles(), 0
+def _turns_of_whole_file(pieces: list[Scattered]) -> Turns:
+    """Count how often the time rises and falls from row to row, within and between pieces."""
+    turns = sum((piece.turns for piece in pieces), Turns())
+    timed = [piece for piece in pieces if piece.first_time is not None]
+    for earlier, later in pairwise(timed):
+        turns.add(np.array([earlier.last_time]), np.array([later.first_time]))
+    return turns
+
+
+def _join_pieces(pieces: list[Scattered]) -> tuple[StoredTable, list[int]]:
+    """Return the pieces as one table, and the number of the last row in each of its runs."""
+    runs = []
+    last_rows: list[int] = []
+    files = RowFiles()
+    offset = 0
     for piece in pieces:
-        runs += [(start, run) for run in piece.runs]
-        last_rows += (start + row for row in piece.last_rows)
+        runs += [(offset, run) for run in piece.runs]
+        last_rows += (offset + row for row in piece.last_rows)
         if piece.files:
-            for name, first in zip(piece.files.names, piece.files.starts, strict=True):
-                files.add(name, start + first)
-        start += piece.rows
-    return Stored(runs, files if files.names else None, pieces[0].habits), last_rows
+            for name, start in zip(piece.files.names, piece.files.starts, strict=True):
+                files.add(name, offset + start)
+        offset += piece.rows
+    return StoredTable(runs, files if files.names else None, pieces[0].conventions), last_rows
 
 
-def _spans(sizes: list[int], most_rows: int) -> Iterator[range]:
-    """Consecutive buckets for each shard, which has about so many rows."""
+def _spans_of_shards(sizes: list[int], most_rows: int) -> Iterator[range]:
+    """Cut the buckets, which have these numbers of rows, into ranges of at most `most_rows` rows.
+
+    A single bucket that is larger than that is a range of its own.
+    """
     first = rows = 0
     for bucket, size in enumerate(sizes):
         if rows and size and rows + size > most_rows:
             yield range(first, bucket)
-            first, rows = bucket, 0
+            first = bucket
+            rows = 0
         rows += size
     yield range(first, BUCKETS)
