@@ -1,10 +1,17 @@
-"""Why a condition is true, false or unknown: the readings that settle it, in plain words."""
+"""Saying in plain words why a condition is true, false or unknown.
+
+The rules are a *circuit* of numbered vertices. An *atom* is a flag or a comparison. A *gate*
+combines its operands with `and`, `or` or `not`, or tests a norm's status; a gate with a name is a
+*derived fact*. A condition's *grounds* are the atoms that settle it, with the values they read.
+
+A truth value is True, False, or None for unknown. An unknown number is NaN. A *recalled* name is a
+term that looks back at earlier steps.
+"""
 
 from collections.abc import Sequence
 from functools import cache
 from itertools import pairwise
-from operator import itemgetter
-from typing import cast
+from typing import NamedTuple
 
 from norms_dsl.circuit import Atom, Gate
 from norms_dsl.graphs import reachable
@@ -21,15 +28,26 @@ from reasoner.explain.counts import why_working
 from reasoner.explain.moments import MomentWords
 
 _TRUTH = {False: "false", True: "true", None: "unknown"}
-_AND, _ALSO = "; and ", "; also, "
-_MOST_CLAUSES, _MOST_DEPTH = 30, 12
+_AND = "; and "  # joins grounds that are needed together
+_ALSO = "; also, "  # joins grounds that each suffice
+_MOST_CLAUSES = 30
+_MOST_DEPTH = 12
 
-# Some words, and what joins their outermost clauses if there are several.
-_Said = tuple[str, str | None]
+
+class _Phrase(NamedTuple):
+    """Some words, with the `joint` between their outermost clauses if there are several."""
+
+    text: str
+    joint: str | None = None
+
+
+def is_nan(number: Exact) -> bool:
+    """Return whether a number is unknown. `math.isnan` would overflow on a huge fraction."""
+    return number != number
 
 
 class ConditionWords:
-    """Puts a situation's conditions into clauses, such as `speed is 60, above limit (50)`."""
+    """Describes the conditions of one situation, as in `speed is 60, above limit (50)`."""
 
     def __init__(self, trace: Trace) -> None:
         self._trace = trace
@@ -37,209 +55,261 @@ class ConditionWords:
         self._facts = trace.facts
         self._number = cache(trace.number)
         self._moments = MomentWords(trace)
-
-    def of(self, *conditions: int) -> str:
-        """What settles these vertices, which all have one truth value; empty for a constant.
-
-        `; and` joins grounds that are needed together, and `; also,` those that each suffice.
-        """
+        # The state of one call of `grounds`.
         self._seen: set[int] = set()
         self._clauses_left = _MOST_CLAUSES
-        alternatives = Gate("or", list(conditions), NOWHERE)
-        text, _ = self._gate(alternatives, self._trace.truth(conditions[0]), 0)
-        return text
 
-    def _vertex(self, number: int, depth: int) -> _Said:
-        vertex, value = self._circuit.vertices[number], self._trace.truth(number)
+    def grounds(self, *conditions: int) -> str:
+        """Say what settles these vertices, which all have one truth value.
+
+        The text is empty for a constant. In it, `; and` joins grounds that are needed together, and
+        `; also,` joins those that each suffice.
+        """
+        self._seen = set()
+        self._clauses_left = _MOST_CLAUSES
+        alternatives = Gate("or", list(conditions), NOWHERE)
+        return self._describe_gate(alternatives, self._trace.truth(conditions[0]), depth=0).text
+
+    def degree(self, expr: e.Expr) -> str:
+        """State the degree of a violation, and what it counts as if it is not positive."""
+        number = self._number(expr)
+        stated = show(expr) if isinstance(expr, e.Number) else self._state_value(expr)
+        if number > 0:
+            return stated
+        return f"{stated}, which counts as {show_number(LEAST_DEGREE) if number == 0 else 1}"
+
+    def _describe_vertex(self, number: int, depth: int) -> _Phrase:
+        """Give the grounds of one vertex, which lies `depth` gates below the condition."""
+        vertex = self._circuit.vertices[number]
+        truth = self._trace.truth(number)
         # A derived fact gives its grounds once. A reading is stated wherever it is needed.
         if number in self._seen and isinstance(vertex, Gate):
-            name = vertex.name
-            return (f"{show_name(name)} is {_TRUTH[value]}" if name else ""), None
+            return _Phrase(f"{show_name(vertex.name)} is {_TRUTH[truth]}" if vertex.name else "")
         self._seen.add(number)
         if isinstance(vertex, Gate) and vertex.connective not in e.STATUS_TESTS:
-            return self._gate(vertex, value, depth) if depth < _MOST_DEPTH else self._far(number)
+            if depth >= _MOST_DEPTH:
+                return self._describe_nearest_ground(number)
+            return self._describe_gate(vertex, truth, depth)
         self._clauses_left -= 1
         if isinstance(vertex, Atom):
-            return self._atom(vertex.expr, value), None
-        return self._status(self._circuit.node(self._circuit.operands(number)[0]).name), None
+            return _Phrase(self._describe_atom(vertex.expr, truth))
+        tested = self._circuit.node(self._circuit.operands(number)[0])
+        return _Phrase(self._describe_status(tested.name))
 
-    def _gate(self, gate: Gate, value: bool | None, depth: int) -> _Said:
-        joint = _ALSO if (gate.connective, value) in (("or", True), ("and", False)) else _AND
-        said: list[_Said] = []
-        for operand in dict.fromkeys(self._deciding(gate, value)):
+    def _describe_gate(self, gate: Gate, truth: bool | None, depth: int) -> _Phrase:
+        """Join the grounds of a gate's deciding operands. A derived fact puts them in brackets."""
+        phrases: list[_Phrase] = []
+        for operand in dict.fromkeys(self._deciding_operands(gate, truth)):
             if self._clauses_left <= 0:
-                said.append(("more", None))
+                phrases.append(_Phrase("more"))
                 break
-            said += filter(itemgetter(0), [self._vertex(operand, depth + 1)])
-        text, top = said[0] if len(said) == 1 else ("", joint)
-        if len(said) > 1:
-            text = joint.join(one if inner in (None, joint) else f"({one})" for one, inner in said)
+            phrase = self._describe_vertex(operand, depth + 1)
+            if phrase.text:
+                phrases.append(phrase)
+        each_suffices = (gate.connective, truth) in (("or", True), ("and", False))
+        grounds = _join(phrases, _ALSO if each_suffices else _AND)
         if gate.name is not None:
-            fact = f"{show_name(gate.name)} is {_TRUTH[value]}"
-            return (f"{fact} [{text}]" if text else fact), None
-        if gate.connective == "not" and self._trace.truth(gate.operands[0]) is None and text:
-            return f"{f'({text})' if top else text}, so not known to hold", None
-        return text, top
+            fact = f"{show_name(gate.name)} is {_TRUTH[truth]}"
+            return _Phrase(f"{fact} [{grounds.text}]" if grounds.text else fact)
+        negates_unknown = gate.connective == "not" and self._trace.truth(gate.operands[0]) is None
+        if negates_unknown and grounds.text:
+            text = f"({grounds.text})" if grounds.joint else grounds.text
+            return _Phrase(f"{text}, so not known to hold")
+        return grounds
 
-    def _far(self, number: int) -> _Said:
-        """The nearest reading that decides this vertex, behind a very long chain of rules."""
+    def _describe_nearest_ground(self, number: int) -> _Phrase:
+        """Skip a very long chain of gates, and give just the nearest atom that decides it."""
 
-        def deciding(one: int) -> list[int]:
-            gate = self._circuit.vertices[one]
-            asks = not isinstance(gate, Gate) or gate.connective in e.STATUS_TESTS
-            return [] if asks else self._deciding(cast(Gate, gate), self._trace.truth(one))
+        def deciding(current: int) -> list[int]:
+            vertex = self._circuit.vertices[current]
+            if not isinstance(vertex, Gate) or vertex.connective in e.STATUS_TESTS:
+                return []
+            return self._deciding_operands(vertex, self._trace.truth(current))
 
-        ends = (one for one in reachable([number], deciding) if not deciding(one))
-        end = next(ends, None)
-        if end is None or end == number:
-            return "", None
-        text, _ = self._vertex(end, 0)
-        return f"in the end, {text}" if text else "", None
+        leaves = (reached for reached in reachable([number], deciding) if not deciding(reached))
+        leaf = next(leaves, None)
+        if leaf is None or leaf == number:
+            return _Phrase("")
+        text = self._describe_vertex(leaf, depth=0).text
+        return _Phrase(f"in the end, {text}" if text else "")
 
-    def _deciding(self, gate: Gate, value: bool | None) -> list[int]:
+    def _deciding_operands(self, gate: Gate, truth: bool | None) -> list[int]:
+        """Return the operands that account for a gate's truth.
+
+        For `and` and `or`, those are the operands with the same truth as the gate. A derived fact
+        that is true because an input of the same name says so needs no grounds.
+        """
         if gate.connective not in ("and", "or"):
             return gate.operands
-        alike = [one for one in gate.operands if self._trace.truth(one) == value]
-        others = [one for one in alike if not self._restates(one, gate)]
-        return [] if value and len(others) < len(alike) else others  # it is simply given
+        agreeing = [operand for operand in gate.operands if self._trace.truth(operand) == truth]
+        grounds = [operand for operand in agreeing if not self._is_own_flag(operand, gate)]
+        is_given = truth and len(grounds) < len(agreeing)
+        return [] if is_given else grounds
 
-    def _restates(self, operand: int, gate: Gate) -> bool:
-        """Whether this is the input flag that shares a derived fact's name."""
+    def _is_own_flag(self, operand: int, gate: Gate) -> bool:
+        """Return whether an operand is the input flag that has this derived fact's name."""
         vertex = self._circuit.vertices[operand]
         return isinstance(vertex, Atom) and getattr(vertex.expr, "text", "") == gate.name
 
-    def _status(self, name: str) -> str:
+    def _describe_status(self, name: str) -> str:
+        """State a norm's status, with any override, or an argument's label."""
         verdict = self._trace.verdict
-        if name in verdict:
-            status = verdict[name].status
-            words = "complied with" if status == "complied" else status
-            switch = self._trace.overrides.get(name) if status != "inactive" else None
-            return f"{show_name(name)} is {words}" + (f", switched {switch}" if switch else "")
-        return f"argument {show_name(name)} is {self._trace.label(name)}"
+        if name not in verdict:
+            return f"argument {show_name(name)} is {self._trace.label(name)}"
+        status = verdict[name].status
+        text = f"{show_name(name)} is {'complied with' if status == 'complied' else status}"
+        override = self._trace.overrides.get(name)
+        if override and status != "inactive":
+            text += f", switched {override}"
+        return text
 
-    def _atom(self, expr: e.Expr, value: bool | None) -> str:
+    def _describe_atom(self, expr: e.Expr, truth: bool | None) -> str:
+        """State the values that give an atom its truth, as in `area is rural, not city`."""
         match expr:
             case e.Missing():
-                return self.quantity(expr.operand)
-            case e.Membership() if value is not None:
-                listed = [choice.text for choice in expr.values]
-                stated = self.quantity(expr.subject)
-                if value == (expr.operator != "!="):
-                    return stated
-                return f"{stated}, not {' or '.join(map(show_choice, listed))}"
+                return self._state_value(expr.operand)
             case e.Membership():
-                return self.quantity(expr.subject)
+                stated = self._state_value(expr.subject)
+                is_among_values = truth == (expr.operator != "!=")
+                if truth is None or is_among_values:
+                    return stated
+                listed = (show_choice(choice.text) for choice in expr.values)
+                return f"{stated}, not {' or '.join(listed)}"
             case e.TextTest():
-                quoted = [show(one) for one in expr.operands if isinstance(one, e.Text)]
-                named = (one for one in expr.operands if not isinstance(one, e.Text))
-                stated = " and ".join(map(self.quantity, named))
-                differs = value is not None and value == (expr.operator == "!=")
-                return stated + f", not {' or '.join(quoted)}" * bool(quoted and differs)
+                quoted = [show(side) for side in expr.operands if isinstance(side, e.Text)]
+                named = (side for side in expr.operands if not isinstance(side, e.Text))
+                stated = " and ".join(map(self._state_value, named))
+                differs = truth is not None and truth == (expr.operator == "!=")
+                return f"{stated}, not {' or '.join(quoted)}" if quoted and differs else stated
             case e.Recalled(term=None):
-                return "a duty is open" if value else "no duty is open"
+                return "a duty is open" if truth else "no duty is open"
             case e.Recalled():
-                return f"{show(expr)} is {_TRUTH[value]}{self._witness(expr)}"
+                return f"{show(expr)} is {_TRUTH[truth]}{self._source_steps(expr)}"
             case e.Chain():
-                return self._comparison(expr, value)
-            case e.Calendar() if value is not None:
+                return self._describe_comparison(expr, truth)
+            case e.Calendar() if truth is not None:
                 is_date = kind_of(expr.operand, self._trace.program.inputs) == "date"
-                why = why_working(expr.calendar, self._number(expr.operand), value, is_date)
-                return f"{self.quantity(expr.operand)}, {why}"
-        return f"{show(expr)} is {_TRUTH[value]}"
+                why = why_working(expr.calendar, self._number(expr.operand), truth, is_date)
+                return f"{self._state_value(expr.operand)}, {why}"
+        return f"{show(expr)} is {_TRUTH[truth]}"
 
-    def _comparison(self, expr: e.Chain, value: bool | None) -> str:
-        if value is None:
-            lacking = [part for part in expr.operands if self._number(part) != self._number(part)]
-            return " and ".join(map(self.quantity, lacking))
-        phrases: dict[e.Expr, list[str]] = {}
-        for (left, right), operator in zip(pairwise(expr.operands), expr.operators, strict=True):
-            if _is_literal(left):
-                left, right, operator = right, left, e.MIRRORED.get(operator, operator)
-            holds, phrase = _relate(
+    def _describe_comparison(self, chain: e.Chain, truth: bool | None) -> str:
+        """Describe the links of a chain such as `a < b <= c` that have the truth of the whole.
+
+        If the chain is unknown, this states its unknown operands instead.
+        """
+        if truth is None:
+            unknown = [operand for operand in chain.operands if is_nan(self._number(operand))]
+            return " and ".join(map(self._state_value, unknown))
+        relations: dict[e.Expr, list[str]] = {}  # by subject, phrases such as `above 50`
+        for (left, right), operator in zip(pairwise(chain.operands), chain.operators, strict=True):
+            if _is_literal(left):  # say `speed is 60, above 50` also for `50 < speed`
+                left, right = right, left
+                operator = e.MIRRORED.get(operator, operator)
+            holds, relation = _relate(
                 rational(self._number(left)), operator, rational(self._number(right))
             )
-            if holds == value:
-                phrases.setdefault(left, [])
-                if phrase != "equal to" or not _is_literal(right):
-                    amount = self._amount(right)
-                    shown = f"{show(right)} ({amount})"
-                    if _is_literal(right):
-                        shown = show(right) if isinstance(right, e.Duration) else amount
-                    phrases[left].append(f"{phrase} {shown}")
-        return " and ".join(
-            ", ".join(filter(None, [self.quantity(subject), " and ".join(said)]))
-            for subject, said in phrases.items()
-        )
+            if holds == truth:
+                relations.setdefault(left, [])
+                if relation != "equal to" or not _is_literal(right):  # not `is 5, equal to 5`
+                    relations[left].append(f"{relation} {self._show_bound(right)}")
+        clauses = []
+        for subject, phrases in relations.items():
+            stated = self._state_value(subject)
+            clauses.append(f"{stated}, {' and '.join(phrases)}" if phrases else stated)
+        return " and ".join(clauses)
 
-    def quantity(self, expr: e.Expr) -> str:
-        """What a value comes to, with the readings that it is computed from."""
+    def _show_bound(self, expr: e.Expr) -> str:
+        """Format the right side of a comparison: `50` for a literal, or else `limit (50)`."""
+        if not _is_literal(expr):
+            return f"{show(expr)} ({self._show_value(expr)})"
+        return show(expr) if isinstance(expr, e.Duration) else self._show_value(expr)
+
+    def _state_value(self, expr: e.Expr) -> str:
+        """State an expression's value and those of its names, as in `a + b is 3 (a is 1, ...)`."""
         if isinstance(expr, e.Calendar) and expr.function == "as date":
-            return self.quantity(expr.operand)
-        stated, bare = f"{show(expr)} is {self._amount(expr)}", e.without_lets(expr)
+            return self._state_value(expr.operand)
+        stated = f"{show(expr)} is {self._show_value(expr)}"
         if isinstance(expr, e.Name):
-            return stated + self._witness(expr)
-        if isinstance(bare, e.Name):
-            return f"{stated} ({show(bare)}{self._witness(bare)})"
-        named = {show(x): x for x in e.walk(bare, _down_to_names) if isinstance(x, e.Name | e.Let)}
+            return stated + self._source_steps(expr)
+        definition = e.without_lets(expr)
+        if isinstance(definition, e.Name):
+            return f"{stated} ({show(definition)}{self._source_steps(definition)})"
+        names = {
+            show(part): part
+            for part in e.walk(definition, _operands_outside_lets)
+            if isinstance(part, e.Name | e.Let)
+        }
         parts = (
-            f"{text} is {self._amount(part)}{self._witness(part)}" for text, part in named.items()
+            f"{text} is {self._show_value(name)}{self._source_steps(name)}"
+            for text, name in names.items()
         )
-        return f"{stated} ({', '.join(parts)})" if named else stated
+        return f"{stated} ({', '.join(parts)})" if names else stated
 
-    def _amount(self, expr: e.Expr) -> str:
+    def _show_value(self, expr: e.Expr) -> str:
+        """Format an expression's value as a text, a choice, a time, a duration or a number."""
         program = self._trace.program
-        kind, bare = kind_of(expr, program.inputs), e.without_lets(expr)
-        if isinstance(bare, e.Name | e.Text) and kind in (*e.TEXT_KINDS, "choice"):
-            text = self._facts[bare.text] if isinstance(bare, e.Name) else bare.text
-            return (
-                "unknown"
-                if text is None
-                else show_text(text)
-                if kind in e.TEXT_KINDS
-                else show_choice(text)
-            )
-        if (number := self._number(expr)) != number:
+        kind = kind_of(expr, program.inputs)
+        definition = e.without_lets(expr)
+        if isinstance(definition, e.Name | e.Text) and kind in (*e.TEXT_KINDS, "choice"):
+            is_name = isinstance(definition, e.Name)
+            text = self._facts[definition.text] if is_name else definition.text
+            if text is None:
+                return "unknown"
+            return show_text(text) if kind in e.TEXT_KINDS else show_choice(text)
+        number = self._number(expr)
+        if is_nan(number):
             return "unknown"
         if kind in ("time", "date"):
             return show_time(number, program.timeline.zone if kind == "time" else "UTC")
         return show_duration(number) if kind == "duration" else show_number(number)
 
-    def _witness(self, expr: e.Expr) -> str:
-        """The steps that settle a term, if there are any; or that there is no step for it."""
-        if not (isinstance(expr, e.Recalled) and (past := self._trace.past)):
+    def _source_steps(self, expr: e.Expr) -> str:
+        """Say which steps a recalled term comes from, as in `, from rows 2 and 5`.
+
+        The text is empty for any other expression.
+        """
+        past = self._trace.past
+        if not isinstance(expr, e.Recalled) or not past:
             return ""
-        if moment := past.witnesses.get(expr.text):
-            return (
-                ", by this step"
-                if moment.step == past.now.step
-                else f", by the step {self._moments.at(moment, past.now)}"
-            )
-        if behind := past.behind.get(expr.text):
-            return f", from {self._moments.behind(behind)}"
-        is_vacant = self._facts[expr.text] is None and expr.text not in past.doubted
-        return ", as there is no such step" * (is_vacant and expr.kind != "flag")
-
-    def degree(self, expr: e.Expr) -> str:
-        number = self._number(expr)
-        stated = show(expr) if isinstance(expr, e.Number) else self.quantity(expr)
-        if number > 0:
-            return stated
-        return f"{stated}, which counts as {show_number(LEAST_DEGREE) if number == 0 else 1}"
+        if witness := past.witnesses.get(expr.text):
+            if witness.step == past.now.step:
+                return ", by this step"
+            return f", by the step {self._moments.at(witness, past.now)}"
+        if steps := past.behind.get(expr.text):
+            return f", from {self._moments.behind(steps)}"
+        has_no_step = self._facts[expr.text] is None and expr.text not in past.doubted
+        return ", as there is no such step" if has_no_step and expr.kind != "flag" else ""
 
 
-def _down_to_names(expr: e.Expr) -> Sequence[e.Expr]:
+def _join(phrases: list[_Phrase], joint: str) -> _Phrase:
+    """Join phrases into one, with parentheses around any that uses another joint."""
+    if len(phrases) == 1:
+        return phrases[0]
+    texts = (
+        phrase.text if phrase.joint in (None, joint) else f"({phrase.text})" for phrase in phrases
+    )
+    return _Phrase(joint.join(texts), joint)
+
+
+def _operands_outside_lets(expr: e.Expr) -> Sequence[e.Expr]:
+    """Return an expression's operands, but none for a `let` name, so that a walk stops there."""
     return () if isinstance(expr, e.Let) else e.operands_of(expr)
 
 
 def _is_literal(expr: e.Expr) -> bool:
+    """Return whether an expression is a number, a duration or a date that is written out."""
     is_date = isinstance(expr, e.Calendar) and expr.function == "as date"
     return isinstance(e.operands_of(expr)[0] if is_date else expr, e.Number)
 
 
-def _relate(a: Exact, operator: str, b: Exact) -> tuple[bool, str]:
-    """Whether the comparison holds, and the words for what is so."""
+def _relate(left: Exact, operator: str, right: Exact) -> tuple[bool, str]:
+    """Return whether a comparison holds, and words such as `below` for how its sides do relate."""
     if operator in ("==", "!="):
-        return (a == b) == (operator == "=="), "equal to" if a == b else "not"
+        is_equal = left == right
+        return is_equal == (operator == "=="), "equal to" if is_equal else "not"
     if operator in ("<", ">="):
-        return (a < b) == (operator == "<"), "below" if a < b else "at least"
-    return (a > b) == (operator == ">"), "above" if a > b else "at most"
+        is_below = left < right
+        return is_below == (operator == "<"), "below" if is_below else "at least"
+    is_above = left > right
+    return is_above == (operator == ">"), "above" if is_above else "at most"

@@ -1,4 +1,4 @@
-"""A program's norms and arguments as a Graphviz graph."""
+"""Drawing norms and arguments, with their attacks and supports, as a Graphviz graph."""
 
 from collections.abc import Collection
 
@@ -10,36 +10,42 @@ from reasoner.io.dot import NOT_COVERED, Arrow, Box, to_dot
 
 
 def debate_to_dot(program: Program, names: Collection[str], trace: Trace | None) -> str:
-    """These norms and arguments of a program, labelled if there is a situation."""
+    """Return a DOT graph of these norms and arguments, with their labels if there is a trace."""
     verdict = trace.verdict if trace else None
-    labels = verdict.arguments if verdict else {}
+    argument_labels = verdict.arguments if verdict else {}
     boxes = {}
     for name in names:
-        label, status = labels.get(name), None
+        label = argument_labels.get(name)
+        status = None
         if verdict and name in verdict:
             ruling = verdict[name]
-            label, status = ruling.label, ruling.status + (", unknown" if ruling.unknown else "")
-        text, stakeholders = program.text(name) or _when(name, program), program.declarers(name)
-        boxes[name] = Box(name, label, status, text, stakeholders, name in program.norms)
-    arrows = [Arrow(edge.source, edge.target, _note(edge, trace)) for edge in program.edges]
+            label = ruling.label
+            status = f"{ruling.status}, unknown" if ruling.unknown else ruling.status
+        text = program.text(name) or _condition_as_text(name, program)
+        boxes[name] = Box(name, label, status, text, program.declarers(name), name in program.norms)
+    arrows = [Arrow(edge.source, edge.target, _note_on(edge, trace)) for edge in program.edges]
     arrows += (Arrow(attack.source, attack.target, "outranked") for attack in program.dropped)
     shown = [arrow for arrow in arrows if arrow.source in names and arrow.target in names]
     return to_dot(boxes, shown, list(program.stakeholders))
 
 
-def _note(edge: Edge, trace: Trace | None) -> str | None:
-    if edge.rivalry and not trace:
-        return "unless outranked"
-    if edge.rivalry and trace and not trace.counts(edge.source, edge.target):
-        return "outranked"
-    if edge.guard:
-        return (
-            "permits some" if not trace or trace.counts(edge.source, edge.target) else NOT_COVERED
-        )
-    return "permits" if edge.implied else "supports" if edge.verb == "supports" else None
+def _note_on(edge: Edge, trace: Trace | None) -> str | None:
+    """Return the words to write on an arrow, or None for a plain attack."""
+    if edge.rivalry:  # a `prefer` line with a `when` may drop it
+        if not trace:
+            return "unless outranked"
+        if not trace.counts(edge.source, edge.target):
+            return "outranked"
+    if edge.guard:  # its source is a permission that covers only some breaches
+        if trace and not trace.counts(edge.source, edge.target):
+            return NOT_COVERED
+        return "permits some"
+    if edge.implied:
+        return "permits"
+    return "supports" if edge.verb == "supports" else None
 
 
-def _when(name: str, program: Program) -> str | None:
-    """An argument's condition, to show where it has no description, if it has just one."""
-    whens = [show(one.when) for one in program.arguments.get(name, ()) if one.when]
+def _condition_as_text(name: str, program: Program) -> str | None:
+    """Return an argument's `when` as its description, if it has just one and that says anything."""
+    whens = [show(line.when) for line in program.arguments.get(name, ()) if line.when]
     return f"when {whens[0]}" if len(whens) == 1 and whens[0] not in (name, "true") else None

@@ -1,4 +1,4 @@
-"""One situation as a plain Dung framework, which any solver can read."""
+"""Writing one situation as a plain Dung framework, which any argumentation solver can read."""
 
 from collections.abc import Iterable
 
@@ -8,25 +8,35 @@ from reasoner.core.trace import Trace
 
 
 def framework_of(trace: Trace, names: Iterable[str] | None = None) -> Framework[str]:
-    """The present nodes, among `names` if given, with the attacks in force.
+    """Return the norms and arguments that are present in a situation, with the attacks that count.
 
-    A norm that is switched on loses its attackers. Those switched off are attacked by one more
-    argument, `operator`.
+    A norm that an operator has switched on or off loses its attackers. Those that are switched off
+    are attacked by one more argument, `operator`.
+
+    Args:
+        trace: The situation, with its verdict.
+        names: The norms and arguments to consider. By default, all.
+
+    Raises:
+        NormError: If one supports another, since a Dung framework has only attacks.
     """
     program, overrides = trace.program, trace.overrides
     candidates = trace.circuit.nodes if names is None else names
     present = dict.fromkeys(name for name in candidates if trace.label(name) != "absent")
     attacks = []
-    for source, verb, target, span, *_ in program.edges:
+    for edge in program.edges:
+        source, target = edge.source, edge.target
         if source in present and target in present and target not in overrides:
-            if verb == "supports":
+            if edge.verb == "supports":
                 raise NormError(
-                    f"`{source}` supports `{target}` here, at {span}, "
+                    f"`{source}` supports `{target}` here, at {edge.span}, "
                     "but a framework for other solvers has only attacks",
                     "`norm compile --to asp` keeps the supports, for clingo to confirm the verdict",
                 )
-            attacks += [(source, target)] if trace.counts(source, target) else []
-    if switched_off := [name for name in present if overrides.get(name) == "off"]:
+            if trace.counts(source, target):
+                attacks.append((source, target))
+    switched_off = [name for name in present if overrides.get(name) == "off"]
+    if switched_off:
         operator = "operator"
         while program.has_node(operator):
             operator += "_"

@@ -1,9 +1,13 @@
-"""Steps, times and duties of a case, in words and as plain data."""
+"""Describing the steps, times and duties of a case, in words and as plain data.
+
+A *moment* has a step's number within its case, a time in seconds, and a row of the log; any of them
+may be None. A *story* is what has happened to one duty: when it opened, when it is due, and its
+status. A duty's *key* says what it is about, such as which invoice.
+"""
 
 from collections.abc import Iterator
 from datetime import date, timedelta
 from fractions import Fraction
-from typing import Any
 
 from norms_dsl.diagnostics import joined
 from norms_dsl.numbers import show_number
@@ -24,14 +28,20 @@ _OUTCOMES = {
 
 
 class MomentWords:
-    """Puts the moments of one trace into words, in the file's time zone."""
+    """Describes the moments and duties of one trace, in the time zone of its rules."""
 
     def __init__(self, trace: Trace) -> None:
-        self._trace, self._timeline, self._past = trace, trace.program.timeline, trace.past
+        self._trace = trace
+        self._timeline = trace.program.timeline
+        self._past = trace.past
         self._zone = self._timeline.clock_calendar.zone
 
     def time(self, moment: Moment, after: Moment | None = None) -> str:
-        """Its time, or else its step. The date is left out if it is that of the moment `after`."""
+        """Format a moment's time, or else its step or row.
+
+        The date is left out if it is the same as that of the moment `after`, which the reader has
+        just been told.
+        """
         if moment.time is None:
             return f"step {moment.step}" if moment.step else f"row {moment.row}"
         if self._timeline.clock_kind == "duration":
@@ -46,104 +56,127 @@ class MomentWords:
         return time_of_day if is_same_day and time_of_day else text
 
     def at(self, moment: Moment, after: Moment | None = None) -> str:
-        """As in `at 11:34 (row 5)`."""
+        """Format a moment as `time` does, with a preposition and a row: `at 11:34 (row 5)`."""
         time = self.time(moment, after)
-        is_date = moment.time is not None and len(time) == 10 and time[4] == "-"
-        has_row = moment.row and not time.startswith("row")
-        return f"{'on' if is_date else 'at'} {time}" + (f" (row {moment.row})" if has_row else "")
+        is_date = moment.time is not None and len(time) == 10 and time[4] == "-"  # as 2026-01-05
+        text = f"on {time}" if is_date else f"at {time}"
+        if moment.row and not time.startswith("row"):
+            text += f" (row {moment.row})"
+        return text
 
     def behind(self, behind: StepsBehind) -> str:
-        """The steps that a figure comes from, as in `rows 2, 5 and 9`."""
-        rows, steps = [x.row for x in behind.latest], [x.step for x in behind.latest]
-        noun, numbers = ("row", rows) if all(rows) else ("step", steps)
+        """List the steps that a count or a sum comes from, as in `rows 2, 5 and 9`."""
+        if all(moment.row for moment in behind.latest):
+            noun = "row"
+            numbers = [moment.row for moment in behind.latest]
+        else:
+            noun = "step"
+            numbers = [moment.step for moment in behind.latest]
         listed = joined(list(map(str, numbers)))
         if behind.steps == len(numbers):
             return f"{noun}s {listed}" if len(numbers) > 1 else f"{noun} {listed}"
         return f"{behind.steps:,} {noun}s, of which the last are {listed}"
 
     def duties(self, norm: str) -> Iterator[str]:
-        """A sentence on each duty of this norm that is open, or has just ended."""
+        """Yield lines on the first few duties of a norm that are open, or have just ended."""
         stories = self._past.duties.get(norm, []) if self._past else []
         for story in stories[:_MOST_DUTIES]:
-            yield self._duty(story)
-            yield from (f"  {line}" for line in count_in_words(self._trace.program, norm, story))
-        if more := stories[_MOST_DUTIES:]:
-            missed = sum(story.status == "violated" for story in more)
-            yield (
-                f"There are more duties, of which {missed:,} missed."
-                if missed
-                else "There are more."
-            )
-        if any(story.status == "pending" for story in stories):
-            yield from self._unmatched(norm, stories)
+            yield self._describe_duty(story)
+            for line in count_in_words(self._trace.program, norm, story):
+                yield f"  {line}"
+        missed = sum(story.status == "violated" for story in stories[_MOST_DUTIES:])
+        if missed:
+            yield f"There are more duties, of which {missed:,} missed."
+        elif len(stories) > _MOST_DUTIES:
+            yield "There are more."
+        if stories and all(story.status == "pending" for story in stories):
+            yield from self._why_none_ended(norm)
 
-    def _unmatched(self, norm: str, stories: list[DutyStory]) -> Iterator[str]:
-        """Why what would end a duty has ended none, where that is a matter of keys."""
+    def _why_none_ended(self, norm: str) -> Iterator[str]:
+        """Point out an act or an exception at this step that matched the key of no open duty."""
         trace, circuit = self._trace, self._trace.circuit
-        duties, node = circuit.deadlines[norm], circuit.node(circuit.nodes[norm])
-        if not duties.matches or any(story.status != "pending" for story in stories):
+        duties = circuit.deadlines[norm]
+        if not duties.matches:
             return
         if trace.truth(duties.act):
             yield "This step's act matches no duty that was open."
-        for attacker in (circuit.node(vertex).name for vertex in node.attackers):
+        for vertex in circuit.node(circuit.nodes[norm]).attackers:
+            attacker = circuit.node(vertex).name
             if trace.label(attacker) == "in":
                 yield f"{show_name(attacker)} stands at this step, but cancels none of them."
 
-    def _duty(self, story: DutyStory) -> str:
+    def _describe_duty(self, story: DutyStory) -> str:
+        """Return a sentence on a duty, as in `A duty is met: opened at 9:00, due ..., done ...`."""
         assert self._past is not None
-        opened, due, status, cause, done, *_ = story
-        parts = [
-            f"opened {self.at(opened)}" if opened != Moment(None) else "opened after the last step"
-        ]
-        if due:
-            parts.append(f"due {self.at(due, opened)}")
-        elif story.counted and story.counted.paused_since is not None:
-            parts.append(
-                f"paused since {self.time(Moment(None, story.counted.paused_since), opened)}"
-            )
-        if status == "complied" or done:
-            parts.append(f"done {self.at(done or self._past.now, due)}")
-        elif cause == "closed":
-            parts.append("not done when the case ended")
-        elif cause == "clock":
-            parts.append(f"not done by {self.time(Moment(None, self._past.moved_to), due)}")
-        elif status == "violated":
-            parts.append("not done")
-        if story.origin:
-            parts.append(f"in repair of one that opened {self.at(story.origin)}")
-        now, about = self._past.now.time, self.about(story)
+        events = ", ".join(self._events_of(story))
         doubt = " A missing reading could have changed that." if story.in_doubt else ""
-        if status == "pending" and now is not None and (opened.time or now) > now:
-            return f"Since this step, a duty{about} has {', '.join(parts)}.{doubt}"
-        return f"A duty{about} {_OUTCOMES[status]}: {', '.join(parts)}.{doubt}"
+        now = self._past.now.time
+        opened_later = now is not None and (story.opened.time or now) > now
+        if story.status == "pending" and opened_later:
+            return f"Since this step, a duty{self.about(story)} has {events}.{doubt}"
+        return f"A duty{self.about(story)} {_OUTCOMES[story.status]}: {events}.{doubt}"
+
+    def _events_of(self, story: DutyStory) -> Iterator[str]:
+        """Yield phrases for when a duty opened, when it was due, and whether it was done."""
+        assert self._past is not None
+        if story.opened == Moment(step=None):
+            yield "opened after the last step"
+        else:
+            yield f"opened {self.at(story.opened)}"
+        if story.due:
+            yield f"due {self.at(story.due, after=story.opened)}"
+        elif story.counted and story.counted.paused_since is not None:
+            paused = Moment(step=None, time=story.counted.paused_since)
+            yield f"paused since {self.time(paused, after=story.opened)}"
+        if story.status == "complied" or story.done:
+            yield f"done {self.at(story.done or self._past.now, after=story.due)}"
+        elif story.cause == "closed":
+            yield "not done when the case ended"
+        elif story.cause == "clock":
+            checked = Moment(step=None, time=self._past.moved_to)
+            yield f"not done by {self.time(checked, after=story.due)}"
+        elif story.status == "violated":
+            yield "not done"
+        if story.origin:
+            yield f"in repair of one that opened {self.at(story.origin)}"
 
     def about(self, story: DutyStory) -> str:
-        """Which duty it is, as in ` for invoice 17`; nothing if its norm has no key."""
-        parts = [f"{name} {_shown(value)}" for name, value in story.key.items()]
-        key = f" for {' and '.join(parts)}" if parts else ""
-        return key + (f" of case {', '.join(map(_shown, story.case))}" if story.case else "")
+        """Identify a duty by its key and any other case, as in ` for invoice 17`; or be empty."""
+        text = ""
+        if story.key:
+            parts = (f"{name} {_show_value(value)}" for name, value in story.key.items())
+            text += f" for {' and '.join(parts)}"
+        if story.case:
+            text += f" of case {', '.join(map(_show_value, story.case))}"
+        return text
 
-    def to_dict(self, norm: str) -> dict[str, Any]:
-        """The keys that history adds to the JSON of an explanation."""
+    def to_dict(self, norm: str) -> dict[str, object]:
+        """Return the step and the norm's duties for an explanation's JSON, if this is a step."""
         if self._past is None:
             return {}
-        duties = [
-            {
-                "status": x.status,
-                **{k: self._plain(getattr(x, k)) for k in ("opened", "due", "done", "origin")},
-                "key": {name: plain_value(value) for name, value in x.key.items()},
-                "case": x.case and list(map(plain_value, x.case)),
-                "unknown": x.in_doubt,
-                "count": x.counted and self._plain_count(x.counted),
-            }
-            for x in self._past.duties.get(norm, [])
-        ]
-        return {"at": self._plain(self._past.now), "duties": duties}
+        duties = [self._plain_duty(story) for story in self._past.duties.get(norm, [])]
+        return {"at": self._plain_moment(self._past.now), "duties": duties}
 
-    def _plain(self, moment: Moment | None) -> dict[str, Any] | None:
-        return moment and moment._asdict() | {"time": self._plain_time(moment.time)}
+    def _plain_duty(self, story: DutyStory) -> dict[str, object]:
+        return {
+            "status": story.status,
+            "opened": self._plain_moment(story.opened),
+            "due": self._plain_moment(story.due),
+            "done": self._plain_moment(story.done),
+            "origin": self._plain_moment(story.origin),
+            "key": {name: plain_value(value) for name, value in story.key.items()},
+            "case": story.case and list(map(plain_value, story.case)),
+            "unknown": story.in_doubt,
+            "count": story.counted and self._plain_count(story.counted),
+        }
+
+    def _plain_moment(self, moment: Moment | None) -> dict[str, object] | None:
+        if moment is None:
+            return None
+        return {"step": moment.step, "time": self._plain_time(moment.time), "row": moment.row}
 
     def _plain_time(self, time: float | None) -> object:
+        """Convert seconds to an ISO date or time for JSON. A clock of durations stays seconds."""
         if time is None or self._timeline.clock_kind == "duration":
             return time
         moment = to_datetime(time, self._zone)
@@ -162,7 +195,7 @@ class MomentWords:
 
 
 def plain_value(value: object) -> object:
-    """The value of an input, or a tuple of them, in a form for JSON."""
+    """Convert the value of an input, or a tuple of them, to a form that JSON can hold."""
     if isinstance(value, list | tuple):
         return list(map(plain_value, value))
     if isinstance(value, timedelta):
@@ -170,7 +203,8 @@ def plain_value(value: object) -> object:
     return value.isoformat() if isinstance(value, date) else value
 
 
-def _shown(value: object) -> str:
+def _show_value(value: object) -> str:
+    """Format the value of an input for a sentence."""
     if isinstance(value, bool):
         return str(value).lower()
     if isinstance(value, float | Fraction):
