@@ -1,6 +1,6 @@
-"""What may I do now? The options that are permitted, or else the least bad.
+"""Advice on what may be done now: the options that are permitted, or else the least bad.
 
 advice      `Advice`, and `advise`, which judges a few options one by one
 judging     what one option would break, and why
-searching   the same answers by clingo, where the options are too many to list
+searching   finds the same answers with clingo, where the options are too many to list
 """

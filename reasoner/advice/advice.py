@@ -1,10 +1,18 @@
-"""Advice on what may be done: the permitted options, and the reasons against the others."""
+"""Advice on what may be done: the permitted options, and the reasons against the others.
+
+The options are either *named*, each with the facts that it sets; or they are all the combinations
+of values of some *chosen* inputs, where the values that an input can take are its *domain*. A few
+options are judged one by one, and many are searched with clingo.
+
+An option is *permitted* if it violates no norm and leaves none in doubt. If none is, there is a
+*dilemma*, and the priorities among the norms say which options are least bad.
+"""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import product
-from typing import Any
+from typing import Any, TypeVar
 
 from norms_dsl import NormError, Program
 from norms_dsl.circuit import Atom
@@ -29,20 +37,27 @@ from reasoner.core.priorities.order import Priorities
 from reasoner.errors import AssumptionError, FactError, LimitError, UnknownNameError
 
 _LISTED_UP_TO = 256  # combinations; for more, it pays to start clingo
-_MAX_UNSEARCHED = 2**16
+_MAX_UNSEARCHED = 2**16  # the most that are judged one by one, where the search cannot be used
 
-Domains = dict[str, Sequence[Any]]
+Domains = dict[str, Sequence[object]]
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
 class Advice:
-    """What may be done. An option is a dict of the chosen inputs, or one of the names given.
+    """What may be done in a situation. `Judge.advise` and `Monitor.advise` return one.
 
-    `permitted` are the options that violate nothing and leave nothing in doubt, and `required` the
-    chosen values that all of those share. `best` are the permitted ones; or, in a `dilemma`, those
-    that no other beats by the priorities, with a norm in doubt counted as broken. Each is a list,
-    or a `ManyOptions` if they are too many. `ruled_out` has the other options, or is None if they
-    were searched and not listed. An option that breaks an `assume` line is in none of these.
+    An option is a dict with a value for each chosen input, or else one of the names that were
+    given. An option that breaks an `assume` line is in none of the lists.
+
+    Attributes:
+        permitted: The options that violate nothing and leave nothing in doubt. This is a list, or a
+            lazy `ManyOptions` if they are too many, and so is `best`.
+        required: The chosen inputs on which all permitted options agree, with those values.
+        best: The permitted options; or in a dilemma, those that no other beats by the priorities,
+            with a norm in doubt counted as broken.
+        ruled_out: The options that are not permitted, or None if the options were too many to list.
     """
 
     permitted: Sequence[Any]
@@ -50,18 +65,29 @@ class Advice:
     best: Sequence[Any]
     ruled_out: list[Any] | None
     _situation: Situation = field(repr=False, compare=False)
-    _named: Mapping[Any, Changes] = field(repr=False, compare=False)
-    _chosen: tuple[str, ...] = field(repr=False, compare=False)
+    _named: Mapping[Hashable, Changes] = field(default_factory=dict, repr=False, compare=False)
+    _chosen: tuple[str, ...] = field(default=(), repr=False, compare=False)
 
     @property
     def dilemma(self) -> bool:
         """Whether no option is permitted."""
         return not self.permitted
 
-    def why(self, option: Any) -> Objections:
-        """What speaks against an option, by norm. If one input is chosen, its value will do."""
+    def why(self, option: object) -> Objections:
+        """Explain what speaks against an option.
+
+        Args:
+            option: An option's name, or a dict with a value for each chosen input. If only one
+                input is chosen, its value alone will do.
+
+        Returns:
+            An explanation for each norm that the option violates or leaves in doubt.
+
+        Raises:
+            NormError: If this is not one of the options.
+        """
         if not self._chosen:
-            if isinstance(option, Mapping) or option not in self._named:
+            if not isinstance(option, Hashable) or option not in self._named:
                 raise UnknownNameError.among(option, "option", map(str, self._named))
             return self._situation.objections(self._named[option])
         if len(self._chosen) == 1 and not isinstance(option, Mapping):
@@ -72,20 +98,39 @@ class Advice:
         return self._situation.objections(changes)
 
     def rows(self, most: int) -> Iterator[tuple[str, str, str]]:
-        """A table of up to `most` options of each kind: the option, the advice, and the reason."""
-        others = [one for one in self.ruled_out or () if one not in self.best]
-        kinds = {"least bad" if self.dilemma else "permitted": self.best, "ruled out": others}
-        kinds["left out"] = [x for x in self._named if x not in self.best and x not in others]
-        for kind, options in kinds.items():
-            some = options[: most + 1]
-            yield from ((show_option(one), kind, self.why(one).summary) for one in some[:most])
-            yield from [("...", kind, "")] * (len(some) > most)
+        """Yield the rows of a table of the options: the best, those ruled out, those left out.
+
+        Args:
+            most: How many options of each kind to show. A row of `...` stands for the rest.
+
+        Yields:
+            An option as text, its kind, and a summary of the objections to it.
+        """
+        ruled_out = [option for option in self.ruled_out or () if option not in self.best]
+        impossible = [
+            name for name in self._named if name not in self.best and name not in ruled_out
+        ]
+        options_by_kind = {
+            "least bad" if self.dilemma else "permitted": self.best,
+            "ruled out": ruled_out,
+            "left out": impossible,
+        }
+        for kind, options in options_by_kind.items():
+            first = options[: most + 1]
+            for option in first[:most]:
+                yield show_option(option), kind, self.why(option).summary
+            if len(first) > most:
+                yield "...", kind, ""
 
     @property
     def remarks(self) -> list[str]:
-        """What is required, or that there is a dilemma."""
-        required = [f"required: {show_option(self.required)}"] * bool(self.required)
-        return required + ["dilemma: no option is permitted"] * self.dilemma
+        """Lines to show below the table: what is required, or that there is a dilemma."""
+        remarks = []
+        if self.required:
+            remarks.append(f"required: {show_option(self.required)}")
+        if self.dilemma:
+            remarks.append("dilemma: no option is permitted")
+        return remarks
 
     def _repr_html_(self) -> str:
         from reasoner.io import notebook
@@ -94,12 +139,14 @@ class Advice:
         return notebook.page(table, *map(notebook.text, self.remarks))
 
 
-def show_option(option: Any) -> str:
-    """Its name, or its values as a command line gives them."""
+def show_option(option: object) -> str:
+    """Return an option's name, or its values as a command line gives them: `lights=true gear=2`."""
     if not isinstance(option, Mapping):
         return str(option)
-    values = (str(one).lower() if isinstance(one, bool) else one for one in option.values())
-    return " ".join(f"{name}={value}" for name, value in zip(option, values, strict=True))
+    return " ".join(
+        f"{name}={str(value).lower() if isinstance(value, bool) else value}"
+        for name, value in option.items()
+    )
 
 
 def advise(
@@ -108,24 +155,30 @@ def advise(
     options: Mapping[Any, Facts] | None,
     overrides: Overrides | None,
 ) -> Advice:
-    """`Judge.advise` and `Monitor.advise`, once they have said how facts are judged."""
+    """Work out the advice for `Judge.advise` and `Monitor.advise`.
+
+    Args:
+        situation: The facts that all options share, and the means to judge them.
+        choose: The flags and choices whose values make the options.
+        options: Or else, the facts that each option sets, by its name.
+        overrides: The norms that an operator has switched on or off.
+    """
     if bool(choose) == bool(options):
         help = 'as in `choose=["action"]`, or `options={"brake": {"speed": 30}, ...}`'
         raise NormError("advice needs either inputs to `choose` or named `options`", help)
     program = situation.engine.program
     priorities = Priorities.of_program(program)
     if options:
-        if not isinstance(options, Mapping):
-            raise NormError("`options` maps each option's name to the facts that it sets")
-        named = {name: situation.engine.reader.as_dict(one) for name, one in options.items()}
-        permitted, best, others = _listed(situation, list(named.items()), priorities)
-        return Advice(permitted, {}, best, others, situation, named, ())
+        return _advise_on_named(situation, options, priorities)
 
     domains = _domains([choose] if isinstance(choose, str) else choose or (), program)
     size = math.prod(map(len, domains.values()))
-    if size > _LISTED_UP_TO and not (graded := _graded_by_choice(situation, domains)):
-        advice, affected = _searched(situation, domains, overrides or {}, priorities)
-        # The search knows only whether a norm is broken. In a dilemma, how often matters too.
+    if size <= _LISTED_UP_TO:
+        return _advise_by_listing(situation, domains, priorities)
+    # The search knows only whether a norm is broken. It cannot be used where it matters how badly.
+    graded = _norm_graded_by_choice(situation, domains)
+    if not graded:
+        advice, affected = _advise_by_search(situation, domains, overrides or {}, priorities)
         graded = next((name for name in affected if _can_miss_several(name, situation)), None)
         if not (graded and advice.dilemma):
             return advice
@@ -135,16 +188,41 @@ def advise(
             f"there are over {_MAX_UNSEARCHED:,}",
             "choose fewer inputs at a time",
         )
-    each = (dict(zip(domains, values, strict=True)) for values in product(*domains.values()))
-    permitted, best, others = _listed(situation, [(one, one) for one in each], priorities)
-    shared = permitted[0].items() if permitted else ()
-    required = {x: value for x, value in shared if all(one[x] == value for one in permitted)}
-    return Advice(permitted, required, best, others, situation, {}, tuple(domains))
+    return _advise_by_listing(situation, domains, priorities)
+
+
+def _advise_on_named(
+    situation: Situation, options: Mapping[Hashable, Facts], priorities: Priorities
+) -> Advice:
+    """Judge each of some named options."""
+    if not isinstance(options, Mapping):
+        raise NormError("`options` maps each option's name to the facts that it sets")
+    named = {name: situation.engine.reader.as_dict(facts) for name, facts in options.items()}
+    permitted, best, ruled_out = _judge_each(situation, named.items(), priorities)
+    return Advice(permitted, {}, best, ruled_out, situation, _named=named)
+
+
+def _advise_by_listing(situation: Situation, domains: Domains, priorities: Priorities) -> Advice:
+    """Judge each combination of values of the chosen inputs."""
+    options = (dict(zip(domains, values, strict=True)) for values in product(*domains.values()))
+    pairs = ((option, option) for option in options)
+    permitted, best, ruled_out = _judge_each(situation, pairs, priorities)
+    required = {}
+    if permitted:
+        for name, value in permitted[0].items():
+            if all(option[name] == value for option in permitted):
+                required[name] = value
+    return Advice(permitted, required, best, ruled_out, situation, _chosen=tuple(domains))
 
 
 def _domains(names: Sequence[str], program: Program) -> Domains:
+    """Return the values that each chosen input can take, or raise if one cannot be chosen."""
+    if not isinstance(names, Iterable):
+        help = 'as in `choose=["action"]`'
+        raise NormError(f"`choose` is a list of inputs' names, not `{type(names).__name__}`", help)
     domains: Domains = {}
-    for input in (find_input(name, program) for name in names):
+    for name in names:
+        input = find_input(name, program)
         if input.kind not in ("flag", "choice"):
             help = "list the values to weigh as named options, with `options=` or `--options`"
             raise FactError(
@@ -152,69 +230,94 @@ def _domains(names: Sequence[str], program: Program) -> Domains:
             )
         if input.name in program.timeline.case:
             raise FactError(f"`{input.name}` names the case, so it cannot be chosen")
-        domains[input.name] = [_as_value(one, input) for one in input.listed] or [False, True]
+        choices = [_as_value(choice, input) for choice in input.listed]
+        domains[input.name] = choices or [False, True]
     return domains
 
 
-def _as_value(choice: Choice, input: Input) -> Any:
-    """A choice that is written as a number is one, unless another spells the same number."""
+def _as_value(choice: Choice, input: Input) -> str | float:
+    """Return the Python value for a choice: its text, or a number if it is written as one.
+
+    It stays text if that number would be read back as another of the input's choices.
+    """
     if not isinstance(choice, Number):
         return choice.text
     number = int(choice.exact) if choice.value.is_integer() else choice.value
     return number if input.choice(str(number)) == choice.text else choice.text
 
 
-def _listed(
-    situation: Situation, options: list[tuple[Any, Changes]], priorities: Priorities
-) -> tuple[list[Any], list[Any], list[Any]]:
-    """Of options that each come with their facts: the permitted, the best, and those ruled out."""
-    scored, refusal = [], None
+def _judge_each(
+    situation: Situation, options: Iterable[tuple[T, Changes]], priorities: Priorities
+) -> tuple[list[T], list[T], list[T]]:
+    """Judge options that each come with their facts. Return the permitted, best and ruled out.
+
+    Raises:
+        AssumptionError: If every option breaks an `assume` line.
+    """
+    scored = []
+    first_error = None
     for option, changes in options:
         try:
             scored.append((option, situation.scores(changes)))
         except AssumptionError as error:
-            refusal = refusal or error
-    if refusal and not scored:
-        raise _impossible(refusal.message)
+            first_error = first_error or error
+    if first_error and not scored:
+        raise _all_impossible(first_error.message)
     permitted = [option for option, scores in scored if not scores]
-    others = [option for option, scores in scored if scores]
+    ruled_out = [option for option, scores in scored if scores]
     if permitted:
-        return permitted, permitted[:], others
+        return permitted, permitted.copy(), ruled_out
+    outcomes = [tuple(scores.get(norm, 0.0) for norm in priorities.places) for _, scores in scored]
+    unbeaten = _unbeaten(set(outcomes), priorities)
+    best = [option for option, costs in zip(ruled_out, outcomes, strict=True) if costs in unbeaten]
+    return [], best, ruled_out
 
-    # In the order of the priorities, an outcome comes after all that beat it.
-    rows = [tuple(scores.get(x, 0.0) for x in priorities.places) for _, scores in scored]
+
+def _unbeaten(outcomes: set[tuple[float, ...]], priorities: Priorities) -> set[tuple[float, ...]]:
+    """Return the outcomes that no other is better than.
+
+    An outcome has each norm's cost, in the order of the priorities. So in sorted order it comes
+    after all that beat it, and need only be compared with the unbeaten ones before it.
+    """
     unbeaten: dict[tuple[float, ...], dict[str, float]] = {}
-    for row in sorted(set(rows), key=lambda row: list(map(rounded, row))):
-        own = dict(zip(priorities.places, row, strict=True))
-        if all(
-            compare(priorities, x, own, ("", "")).verdict != "better" for x in unbeaten.values()
-        ):
-            unbeaten[row] = own
-    return [], [one for one, row in zip(others, rows, strict=True) if row in unbeaten], others
+    for outcome in sorted(outcomes, key=lambda outcome: list(map(rounded, outcome))):
+        costs = dict(zip(priorities.places, outcome, strict=True))
+        comparisons = (compare(priorities, rival, costs, ("", "")) for rival in unbeaten.values())
+        if all(comparison.verdict != "better" for comparison in comparisons):
+            unbeaten[outcome] = costs
+    return set(unbeaten)
 
 
-def _searched(
+def _advise_by_search(
     situation: Situation, domains: Domains, overrides: Overrides, priorities: Priorities
 ) -> tuple[Advice, list[str]]:
-    """The advice that clingo finds, and the norms that the choice can affect."""
+    """Return the advice that clingo finds, and the norms that the choice can affect."""
     from reasoner.advice.searching import Searcher
 
     switched = {name: how for name, how in overrides.items() if how != "none"}
     searcher = Searcher(situation, domains, switched, priorities)
-    if not (best := searcher.best()):
+    best = searcher.best()
+    if not best:
         first = {name: values[0] for name, values in domains.items()}
-        raise _impossible(situation.objections(first).summary)
-    if situation.scores(best[0]):
-        return Advice([], {}, best, None, situation, {}, tuple(domains)), searcher.affected
-    required = searcher.required(best[0])
-    return Advice(best, required, best, None, situation, {}, tuple(domains)), searcher.affected
+        raise _all_impossible(situation.objections(first).summary)
+    is_dilemma = bool(situation.scores(best[0]))
+    advice = Advice(
+        permitted=[] if is_dilemma else best,
+        required={} if is_dilemma else searcher.required(best[0]),
+        best=best,
+        ruled_out=None,
+        _situation=situation,
+        _chosen=tuple(domains),
+    )
+    return advice, searcher.affected
 
 
 def _can_miss_several(name: str, situation: Situation) -> bool:
-    """Whether what is done at one step can decide the misses of several duties of a norm.
+    """Return whether the choice at one step can decide that several duties of a norm are missed.
 
-    A deadline on the clock is missed before the step. Other duties share a last chance only if
-    they are repairs that opened together, or differ in their keys and wait `before` a condition.
+    A deadline on the clock is missed before the step, so the choice cannot affect it. Other duties
+    have their last chance at the same step only if they are repairs that opened together, or if
+    they differ in their keys and must be done `before` a condition.
     """
     program, circuit = situation.engine.program, situation.engine.circuit
     deadline = program.norms[name].deadline
@@ -224,21 +327,21 @@ def _can_miss_several(name: str, situation: Situation) -> bool:
     return bool(waits_by_key or program.repaired_by(name))
 
 
-def _graded_by_choice(situation: Situation, domains: Domains) -> str | None:
-    """A norm whose degree looks back at a step that includes the choice, if there is one."""
+def _norm_graded_by_choice(situation: Situation, domains: Domains) -> str | None:
+    """Return a norm whose degree (`by`) has a history term that reads a chosen input, or None."""
     program, circuit = situation.engine.program, situation.engine.circuit
     for name, norm in program.norms.items():
-        terms = (
-            [x for x in names_in(norm.by).values() if isinstance(x, Recalled)] if norm.by else []
-        )
-        recalls = (one for term in terms for one in circuit.terms[term.text].recalls)
-        under = (circuit.vertices[one] for one in reachable(recalls, circuit.operands))
-        exprs = [*terms, *(one.expr for one in under if isinstance(one, Atom))]
+        if not norm.by:
+            continue
+        terms = [read for read in names_in(norm.by).values() if isinstance(read, Recalled)]
+        conditions = (vertex for term in terms for vertex in circuit.terms[term.text].recalls)
+        vertices = (circuit.vertices[number] for number in reachable(conditions, circuit.operands))
+        exprs = [*terms, *(vertex.expr for vertex in vertices if isinstance(vertex, Atom))]
         parts = (part for expr in exprs for part in walk(expr, all_operands_of))
         if any(isinstance(part, Name) and part.text in domains for part in parts):
             return name
     return None
 
 
-def _impossible(cause: str) -> AssumptionError:
+def _all_impossible(cause: str) -> AssumptionError:
     return AssumptionError(f"every option breaks an `assume` line; in the first, {cause}")

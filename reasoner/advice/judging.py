@@ -1,8 +1,11 @@
-"""What one option would break, and why."""
+"""Judging one option: which norms it would break, and why.
+
+An *option* is some facts that the one who asks for advice can set. It is *impossible* if it breaks
+an `assume` line. A norm is *in doubt* if a missing reading or a tie could be hiding a violation.
+"""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any
 
 from norms_dsl.diagnostics import listing
 from norms_dsl.numbers import nearest_float
@@ -12,25 +15,37 @@ from reasoner.core.verdict import Verdict
 from reasoner.errors import AssumptionError
 from reasoner.explain.explanation import Explanation, explain
 
-Changes = Mapping[str, Any]  # the facts that an option sets
+Changes = Mapping[str, object]  # the facts that an option sets
 
 
 class Objections(dict[str, Explanation]):
     """An explanation for each norm that an option violates or leaves in doubt.
 
-    `impossible` says which `assume` line it breaks, if any. `str` gives all that as text.
+    `Advice.why` returns one. It is a dict by the norms' names, and `str` gives it all as text.
+
+    Attributes:
+        impossible: The message about the `assume` line that the option breaks, if it breaks one.
     """
 
     impossible: str | None = None
 
     @property
     def summary(self) -> str:
-        """The objections in a few words; none for an option that is permitted."""
-        violated = [x for x, one in self.items() if one.ruling and one.ruling.status == "violated"]
+        """The objections in a few words. It is empty for an option that is permitted."""
+        if self.impossible:
+            return self.impossible
+        violated = [
+            name
+            for name, explanation in self.items()
+            if explanation.ruling and explanation.ruling.status == "violated"
+        ]
         doubted = [name for name in self if name not in violated]
-        parts = [f"violates {listing(violated)}"] * bool(violated)
-        parts += [f"leaves {listing(doubted)} in doubt"] * bool(doubted)
-        return self.impossible or ", and ".join(parts)
+        parts = []
+        if violated:
+            parts.append(f"violates {listing(violated)}")
+        if doubted:
+            parts.append(f"leaves {listing(doubted)} in doubt")
+        return ", and ".join(parts)
 
     def __str__(self) -> str:
         if self.impossible:
@@ -41,18 +56,30 @@ class Objections(dict[str, Explanation]):
 
 @dataclass(frozen=True)
 class Situation:
-    """The facts that all options share, with the ways to a verdict and a trace on any facts."""
+    """The facts that all options share, with the means to judge them under any option.
+
+    Attributes:
+        engine: The engine for the rules.
+        facts: The shared facts. An option's own facts take their place.
+        verdict_on: Returns the verdict on some complete facts.
+        trace_on: Returns their trace, which is the verdict with all that is needed to explain it.
+    """
 
     engine: Engine
-    facts: dict[str, Any]
+    facts: dict[str, object]
     verdict_on: Callable[[Changes], Verdict]
     trace_on: Callable[[Changes], Trace]
 
     def scores(self, option: Changes) -> dict[str, float]:
-        """The cost of each norm that the option breaks. One in doubt costs what it would if it
-        were violated. Raises `AssumptionError` for an option that is impossible.
+        """Return the cost of each norm that an option violates or leaves in doubt.
+
+        A norm in doubt costs what it would if it were violated.
+
+        Raises:
+            AssumptionError: If the option is impossible.
         """
-        verdict = self.verdict_on(facts := self.facts | dict(option))
+        facts = self.facts | dict(option)
+        verdict = self.verdict_on(facts)
         scores = verdict.costs
         for name in verdict.in_doubt:
             norm = self.engine.program.norms[name]
@@ -61,13 +88,14 @@ class Situation:
         return scores
 
     def state(self, option: Changes) -> bytes:
-        """The engine's state for an option, even one that is impossible."""
+        """Return the engine's byte for each vertex under an option, even an impossible one."""
         try:
             return self.trace_on(self.facts | dict(option)).state
         except AssumptionError as error:
             return error.state
 
     def objections(self, option: Changes) -> Objections:
+        """Explain each norm that an option violates or leaves in doubt, or say it is impossible."""
         objections = Objections()
         try:
             trace = self.trace_on(self.facts | dict(option))

@@ -1,70 +1,100 @@
-"""Advice on more options than can be listed. clingo finds each one when it is asked for."""
+"""Advice on more options than can be listed. clingo finds each one when it is asked for.
+
+An *option* gives each chosen input one of the values in its *domain*. Its *picks* are the indices
+of those values. An option *breaks* a norm that it violates or leaves in doubt.
+
+Questions to clingo are lists of *literals* that must all hold. A literal is an integer, and its
+negative is its negation. There is one for each norm, which holds if the option breaks it.
+"""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import islice
-from typing import Any, overload
+from typing import overload
 
-from reasoner.advice.judging import Situation
+from reasoner.advice.judging import Changes, Situation
 from reasoner.core.overrides import Overrides
 from reasoner.core.priorities.order import Priorities
 from reasoner.core.solver.options import OptionSearch, Picks
 from reasoner.errors import FactError, LimitError
 
-FEW, MAX_LISTED = 16, 100_000
+FEW = 16  # up to this many options are given as a plain list
+MAX_LISTED = 100_000
 
-Option = dict[str, Any]
+Option = dict[str, object]
 
 
 class ManyOptions(Sequence[Option]):
-    """Options that are found as they are read. `in`, a loop and an index from 0 are quick.
+    """A lazy sequence of options, which are found only as they are read.
 
-    `len` and `list` need them all, and raise `LimitError` if there are over `MAX_LISTED`.
+    `in`, a loop, and an index or a slice from the start are quick. `len` and `list` need all the
+    options, and raise `LimitError` if there are over `MAX_LISTED`.
+
+    Args:
+        source: Yields the options.
+        contains: Tests whether something is one of them, without listing them.
+        is_too_many: Tests quickly whether they are too many to list. It may miss that they are.
     """
 
     def __init__(
-        self, source: Iterator[Option], has: Callable[[Any], bool], is_vast: Callable[[], bool]
+        self,
+        source: Iterator[Option],
+        contains: Callable[[object], bool],
+        is_too_many: Callable[[], bool],
     ) -> None:
-        self._source, self._has, self._is_vast, self._found = source, has, is_vast, list[Option]()
+        self._source = source
+        self._contains = contains
+        self._is_too_many = is_too_many
+        self._found: list[Option] = []
 
     def __iter__(self) -> Iterator[Option]:
-        place = 0
-        while self._reaches(place + 1):
-            yield self._found[place]
-            place += 1
+        index = 0
+        while self._find_at_least(index + 1):
+            yield self._found[index]
+            index += 1
 
     @overload
-    def __getitem__(self, place: int) -> Option: ...
+    def __getitem__(self, index: int) -> Option: ...
     @overload
-    def __getitem__(self, place: slice) -> list[Option]: ...
-    def __getitem__(self, place: int | slice) -> Option | list[Option]:
-        ends = (place, place + 1) if isinstance(place, int) else (place.start or 0, place.stop)
-        is_from_the_end = ends[1] is None or min(ends) < 0
-        self._reaches(len(self) if is_from_the_end else max(ends) + 1)
-        return self._found[place]
+    def __getitem__(self, index: slice) -> list[Option]: ...
+    def __getitem__(self, index: int | slice) -> Option | list[Option]:
+        if isinstance(index, slice):
+            start = index.start or 0
+            stop = index.stop
+            starts_at_end = index.start is None and (index.step or 1) < 0
+        else:
+            start = index
+            stop = index + 1
+            starts_at_end = False
+        needs_all = starts_at_end or stop is None or min(start, stop) < 0
+        self._find_at_least(len(self) if needs_all else max(start, stop) + 1)
+        return self._found[index]
 
     def __len__(self) -> int:
-        if self._is_vast() or self._reaches(MAX_LISTED + 1):
+        if self._is_too_many() or self._find_at_least(MAX_LISTED + 1):
             help = "take a slice or loop over them, test one with `in`, or see `required`"
             raise LimitError(f"there are over {MAX_LISTED:,} options, too many to list", help)
         return len(self._found)
 
     def __bool__(self) -> bool:
-        return self._reaches(1)
+        return self._find_at_least(1)
 
     def __contains__(self, option: object) -> bool:
-        return self._has(option)
+        return self._contains(option)
 
     def __eq__(self, other: object) -> bool:
+        """Compare with a list of options, in any order."""
         if not isinstance(other, list):
             return self is other
-        return len(self[: len(other) + 1]) == len(other) and all(one in other for one in self)
+        has_same_length = len(self[: len(other) + 1]) == len(other)
+        return has_same_length and all(option in other for option in self)
 
     __hash__ = None  # type: ignore[assignment]
 
     def __repr__(self) -> str:
         return f"<over {FEW} options, such as {self[0]}>"
 
-    def _reaches(self, count: int) -> bool:
+    def _find_at_least(self, count: int) -> bool:
+        """Take options from the source until `count` are found, and return whether they were."""
         self._found += islice(self._source, max(0, count - len(self._found)))
         return len(self._found) >= count
 
@@ -75,112 +105,145 @@ class Searcher:
     def __init__(
         self,
         situation: Situation,
-        domains: Mapping[str, Sequence[Any]],
+        domains: Mapping[str, Sequence[object]],
         overrides: Overrides,
         priorities: Priorities,
     ) -> None:
-        self._situation, self._domains, self._priorities = situation, domains, priorities
+        self._situation = situation
+        self._domains = domains
+        self._priorities = priorities
         sizes = {name: len(values) for name, values in domains.items()}
-        self._search = search = OptionSearch(
+        self._search = OptionSearch(
             situation.engine, sizes, overrides, lambda picks: situation.state(self._option(picks))
         )
-        self._broken = {x: search.broken[x] for x in priorities.places if x in search.broken}
+        # The literal for breaking each norm that the choice can affect, highest priority first.
+        self._breaks = {
+            norm: self._search.broken[norm]
+            for norm in priorities.places
+            if norm in self._search.broken
+        }
 
     @property
     def affected(self) -> list[str]:
         """The bans and duties that the choice can affect."""
-        return list(self._broken)
+        return list(self._breaks)
 
     def best(self) -> Sequence[Option]:
-        """The options that no other is better than: a list, if they are few."""
-        lawful = self._exactly(set())
+        """Return the options that no other is better than: a list if they are few, else lazily."""
+        breaks_nothing = self._breaks_exactly(set())
         options = ManyOptions(
-            map(self._option, self._each_best()),
-            self._is_best,
-            lambda: self._search.may_exceed(lawful, MAX_LISTED),
+            source=map(self._option, self._each_best()),
+            contains=self._is_best,
+            is_too_many=lambda: self._search.may_exceed(breaks_nothing, MAX_LISTED),
         )
-        if len(some := options[: FEW + 1]) > FEW:
-            return options
-        return sorted(some, key=self._picks)
+        first = options[: FEW + 1]
+        return options if len(first) > FEW else sorted(first, key=self._picks)
 
     def required(self, permitted: Option) -> Option:
-        """The values of this permitted option that all the others have too."""
-        lawful, shared = self._exactly(set()), dict(enumerate(self._picks(permitted)))
-        for place in list(shared):
-            if place in shared:
-                differs = -self._search.picking(place, shared[place])
-                for other in self._search.find([*lawful, differs]):
-                    shared = {x: value for x, value in shared.items() if other[x] == value}
-        return {x: permitted[x] for place, x in enumerate(self._domains) if place in shared}
+        """Return the values of this permitted option that every permitted option has.
+
+        For each input, it looks for a permitted option with another value. One that is found rules
+        out every input on which it differs.
+        """
+        breaks_nothing = self._breaks_exactly(set())
+        shared = dict(enumerate(self._picks(permitted)))  # picks, by the index of their input
+        for tested in list(shared):
+            if tested in shared:
+                differs = -self._search.picking(tested, shared[tested])
+                for other in self._search.find([*breaks_nothing, differs]):
+                    shared = {index: pick for index, pick in shared.items() if other[index] == pick}
+        return {
+            name: permitted[name] for index, name in enumerate(self._domains) if index in shared
+        }
 
     def _each_best(self) -> Iterator[Picks]:
-        """Of the options that no earlier answer beats, the least in the order of the priorities
-        is one of the best. So are all that break the same norms.
+        """Yield the picks of each best option.
+
+        Of the options that no earlier answer beats, the lexicographically least in the order of the
+        priorities is one of the best, and so is every option that breaks the same norms. Those are
+        yielded, they and all that they beat are ruled out, and the search is repeated.
         """
-        unbeaten = self._search.new_switch()
-        while least := self._least([unbeaten]):
-            broken, told, most = least[1], set[Picks](), FEW + 1
-            while True:
-                found = self._search.find(self._exactly(broken), most)
-                yield from (picks for picks in found if picks not in told)
-                if len(found) < most:
-                    break
-                told, most = told.union(found), 2 * most
+        is_unbeaten = self._search.new_switch()
+        while (broken := self._least_broken([is_unbeaten])) is not None:
+            yield from self._each_breaking_exactly(broken)
             if not broken:
                 return
-            self._search.rule_out([unbeaten, -self._escape(broken)])
+            self._search.rule_out([is_unbeaten, -self._improves_on(broken)])
 
-    def _least(self, literals: list[int]) -> tuple[Picks, set[str]] | None:
-        """An option that keeps the highest norm if it can, then the next, and so on; with the
-        norms that it breaks.
+    def _each_breaking_exactly(self, broken: set[str]) -> Iterator[Picks]:
+        """Yield each option that breaks just these norms, asking for twice as many each time."""
+        yielded: set[Picks] = set()
+        most = FEW + 1
+        while True:
+            found = self._search.find(self._breaks_exactly(broken), most)
+            yield from (picks for picks in found if picks not in yielded)
+            if len(found) < most:
+                return
+            yielded.update(found)
+            most *= 2
+
+    def _least_broken(self, literals: list[int]) -> set[str] | None:
+        """Return the norms that the least bad option breaks, or None if no option fits `literals`.
+
+        That option keeps the highest norm if any can, then the next highest, and so on.
         """
-        if not (found := self._search.find([*literals, *self._exactly(set())])):
-            found = self._search.find(literals)
+        breaks_nothing = self._breaks_exactly(set())
+        found = self._search.find([*literals, *breaks_nothing]) or self._search.find(literals)
         if not found:
             return None
-        broken, literals = self._broken_by(self._option(found[0])), literals[:]
-        for name, literal in self._broken.items():
-            if name in broken and (better := self._search.find([*literals, -literal])):
-                found, broken = better, self._broken_by(self._option(better[0]))
-            literals.append(literal if name in broken else -literal)
-        return found[0], broken
+        broken = self._broken_by(self._option(found[0]))
+        settled = list(literals)
+        for norm, breaks in self._breaks.items():
+            if norm in broken and (keeping := self._search.find([*settled, -breaks])):
+                broken = self._broken_by(self._option(keeping[0]))
+            settled.append(breaks if norm in broken else -breaks)
+        return broken
 
-    def _escape(self, broken: set[str]) -> int:
-        """The literal for keeping one of these norms, and breaking no higher one beside them."""
-        others = [name for name in self._broken if name not in broken]
-        return self._search.new_switch(
-            *(
-                [-self._broken[x] for x in (low, *others) if x == low or self._outranks(x, low)]
-                for low in broken
-            )
-        )
+    def _improves_on(self, broken: set[str]) -> int:
+        """Return a literal for doing better, in some respect, than breaking just these norms.
 
-    def _is_best(self, option: Any) -> bool:
-        try:
-            self._picks(option)
-            broken = self._broken_by(option)
-        except (FactError, KeyError, TypeError, ValueError):
+        It holds of an option that keeps one of them, and breaks no new norm above that one.
+        """
+        unbroken = [norm for norm in self._breaks if norm not in broken]
+        ways = []
+        for norm in broken:
+            higher = [other for other in unbroken if self._priorities.outranks(other, norm)]
+            ways.append([-self._breaks[kept] for kept in (norm, *higher)])
+        return self._search.new_switch(*ways)
+
+    def _is_best(self, option: object) -> bool:
+        """Return whether this is an option, and no other is better."""
+        if not hasattr(option, "items"):  # which a DataFrame's row has too
             return False
-        if not broken or len(option) > len(self._domains):
-            return len(option) == len(self._domains)
-        # A better one keeps one of these, and breaks another only if it keeps a higher one.
-        goals = [self._escape(broken)]
-        for low in self._broken.keys() - broken:
-            excuses = ([-self._broken[x]] for x in broken if self._outranks(x, low))
-            goals.append(self._search.new_switch([-self._broken[low]], *excuses))
-        return not self._search.find(goals)
+        changes = dict(option.items())
+        if changes.keys() != self._domains.keys():
+            return False
+        try:
+            self._picks(changes)  # raises unless each value is from its input's domain
+            broken = self._broken_by(changes)
+        except (FactError, TypeError, ValueError):
+            return False
+        if not broken:
+            return True
+        # A better option keeps one of these norms, and breaks a new one only if it keeps a higher.
+        is_better = [self._improves_on(broken)]
+        for new in self._breaks.keys() - broken:
+            higher = [norm for norm in broken if self._priorities.outranks(norm, new)]
+            ways = [[-self._breaks[kept]] for kept in (new, *higher)]
+            is_better.append(self._search.new_switch(*ways))
+        return not self._search.find(is_better)
 
-    def _outranks(self, high: str, low: str) -> bool:
-        return self._priorities.outranks(high, low)
+    def _breaks_exactly(self, broken: set[str]) -> list[int]:
+        """Return the literals for breaking these norms and no others."""
+        return [breaks if norm in broken else -breaks for norm, breaks in self._breaks.items()]
 
-    def _exactly(self, broken: set[str]) -> list[int]:
-        return [one if name in broken else -one for name, one in self._broken.items()]
-
-    def _broken_by(self, option: Option) -> set[str]:
-        return self._situation.scores(option).keys() & self._broken.keys()
+    def _broken_by(self, option: Changes) -> set[str]:
+        """Judge an option, and return the norms that it breaks among those that it can affect."""
+        return self._situation.scores(option).keys() & self._breaks.keys()
 
     def _option(self, picks: Picks) -> Option:
-        return {x: values[n] for (x, values), n in zip(self._domains.items(), picks, strict=True)}
+        domains = zip(self._domains.items(), picks, strict=True)
+        return {name: values[pick] for (name, values), pick in domains}
 
-    def _picks(self, option: Option) -> Picks:
+    def _picks(self, option: Changes) -> Picks:
         return tuple(values.index(option[name]) for name, values in self._domains.items())

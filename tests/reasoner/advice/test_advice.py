@@ -4,6 +4,7 @@ import json
 import random
 from itertools import islice, pairwise, product
 
+import numpy as np
 import pytest
 
 from reasoner import FactError, Judge, LimitError, NormError
@@ -215,3 +216,20 @@ def test_the_command_on_a_dilemma_a_table_and_a_log(write):
     rules = write("h.norm", "input a\nnorm n: forbid count(a) > 1")
     result = norm("advise", rules, "--table", write("h.csv", "a\n1\n1\n"), "--row=2", "--choose=a")
     assert (result.exit_code, result.stdout.splitlines()[-1]) == (0, "required: a=false")
+
+
+@pytest.mark.parametrize(
+    "index", [slice(None, 2, -1), slice(None, None, -2), slice(7, 2, -1), slice(-3, 9), np.int64(4)]
+)
+def test_lazy_options_are_indexed_as_a_list_is(index):
+    options = [{"gear": gear} for gear in range(10)]
+    lazy = searching.ManyOptions(iter(options), options.__contains__, lambda: False)
+    assert lazy[index] == options[index]
+
+
+def test_arguments_of_the_wrong_kind():
+    judge = Judge.from_text("input smoking \n norm no_smoking: forbid smoking")
+    with pytest.raises(NormError, match="`choose` is a list of inputs' names, not `bool`"):
+        judge.advise({}, choose=True)
+    with pytest.raises(NormError, match="no option is named"):
+        judge.advise({}, options={"smoke": {"smoking"}}).why(["smoke"])
