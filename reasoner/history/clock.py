@@ -1,4 +1,7 @@
-"""The clock, which history counts in whole microseconds."""
+"""Times and durations as whole microseconds, which this package calls *ticks*.
+
+The *clock* is the expression on a program's `clock` line, which gives each step its time.
+"""
 
 from norms_dsl.numbers import Exact
 from norms_dsl.program import Program
@@ -15,7 +18,13 @@ LONGEST_CASE = 30 * 365 * SECONDS_IN["day"] * MICROSECONDS  # where the clock is
 
 
 def ticks(seconds: Exact) -> int:
-    """A time or a duration in whole microseconds."""
+    """Convert seconds to whole microseconds.
+
+    A size of 1e12 seconds or more, infinity included, becomes `LONGEST` with the same sign.
+
+    Raises:
+        FactError: If `seconds` is NaN.
+    """
     if -1e12 < seconds < 1e12:
         return round(seconds * MICROSECONDS)
     if seconds != seconds:
@@ -24,7 +33,15 @@ def ticks(seconds: Exact) -> int:
 
 
 def clock_input(program: Program, name: str) -> TypedInput:
-    """An input with this name, of the kind of the program's clock."""
+    """Make an input that reads values of the same kind as the clock, such as `now`.
+
+    Args:
+        program: The rules, whose clock gives the kind and the time zone.
+        name: What messages call the value.
+
+    Raises:
+        FactError: If the rules have no clock.
+    """
     timeline = program.timeline
     if timeline.clock is None or timeline.clock_kind is None:
         raise FactError(f"`{name}` is a time, but the rules have no `clock`")
@@ -32,13 +49,13 @@ def clock_input(program: Program, name: str) -> TypedInput:
 
 
 def help_for_a_due_date(name: str) -> str:
-    """What to do about a time input that gives a deadline, and has no time of day."""
+    """Return the help for a `time` input that gives a deadline but holds only a date."""
     shown = show_name(name)
     return f"declare `input {shown}: date`, and write `by {shown}`; or give the time of day"
 
 
 def clock_is_no_duration(program: Program) -> FactError:
-    """The error for a clock that is a duration of over 30 years, and so is surely a date."""
+    """Return the error for a duration clock of over 30 years, which must really be a date."""
     assert program.timeline.clock is not None
     start = show_epoch(program.timeline.zone)
     return FactError(

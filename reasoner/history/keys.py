@@ -1,4 +1,9 @@
-"""The key of a match, as the variables of a step give it."""
+"""The keys by which a `per` matches an earlier step with the present one.
+
+A *match*, such as `per (vendor = payee)`, has two *sides*. The earlier side, `vendor`, is read at
+the earlier step, and the present side, `payee`, at the present one. The value of a side is a *key*.
+In `per user`, both sides are the same. Keys are read from a step's numbered variables, or *slots*.
+"""
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
@@ -14,13 +19,13 @@ MOST_LISTED_KEYS = 10_000
 
 @dataclass(frozen=True, slots=True)
 class KeySide:
-    """The earlier or the present side of a key.
+    """Where a step's variables hold the earlier or the present key of a match.
 
     Attributes:
-        parts: The variable of each part, in the form in which it is compared.
-        unknown: Whether some part is unknown.
-        doubted: Whether a missing reading could change the key.
-        sizes: If each part is a whole number from 0, how many values it can have.
+        parts: The variable of each part of the key, in the form in which it is compared.
+        unknown: The variable which says that some part is unknown.
+        doubted: The variable which says that a missing reading could change the key.
+        sizes: How many values each part can have, if all are whole numbers from 0. Otherwise None.
     """
 
     parts: tuple[Slot, ...]
@@ -29,7 +34,7 @@ class KeySide:
     sizes: tuple[int, ...] | None
 
     def of(self, values: Values) -> Key:
-        """The key at one step."""
+        """Return a step's key: None if it is unknown, its only part, or else a tuple of parts."""
         if values[self.unknown]:
             return None
         if len(parts := self.parts) == 1:
@@ -38,10 +43,11 @@ class KeySide:
 
     @property
     def slots(self) -> tuple[Slot, ...]:
+        """All the variables that this side reads."""
         return *self.parts, self.unknown, self.doubted
 
     def every_key(self) -> Sequence[Key] | None:
-        """All the keys that it can be, if those are few."""
+        """List every possible key, or return None if there can be over `MOST_LISTED_KEYS`."""
         if self.sizes is None or prod(self.sizes) > MOST_LISTED_KEYS:
             return None
         ranges = list(map(range, self.sizes))
@@ -50,9 +56,10 @@ class KeySide:
 
 @dataclass(frozen=True, slots=True)
 class Match:
-    """An earlier step matches the present one if its `earlier` key is this one's `present` key.
+    """The test of whether an earlier step belongs with the present one.
 
-    Unless the match `is_across`, the two must also be of one case.
+    It does if its `earlier` key equals the present step's `present` key. The two must also be of
+    one case, unless `is_across` says that the match is written `across cases`.
     """
 
     earlier: KeySide

@@ -1,6 +1,6 @@
 """Settings for an event log: the present time, the order of its rows, and its cases' names."""
 
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 from norms_dsl.diagnostics import NormError, listing
 
@@ -24,7 +24,7 @@ class LogSettings(NamedTuple):
             equal times. By default, the log must show that wherever it matters.
     """
 
-    now: Any = None
+    now: object = None
     closed: bool = False
     exact_groups: bool = False
     loose_groups: bool = False
@@ -32,17 +32,24 @@ class LogSettings(NamedTuple):
 
     @property
     def groups(self) -> Groups:
+        """How texts that differ only in letter case are treated when they name cases."""
         return groups_for(self.exact_groups, self.loose_groups)
 
     def check(self) -> None:
-        """Raise `NormError` if a setting has no meaning."""
+        """Raise `NormError` if the settings contradict each other, or `order` is not an order."""
         groups_for(self.exact_groups, self.loose_groups)
         if self.order not in (None, *ORDERS):
             raise NormError(f"`{self.order}` is not an order", f"write {listing(ORDERS, 'or')}")
 
 
 def groups_for(exact: bool, loose: bool) -> Groups:
-    """What the settings `exact_groups` and `loose_groups` come to."""
+    """Combine the settings `exact_groups` and `loose_groups` into one mode.
+
+    Raises:
+        NormError: If both are set.
+    """
     if exact and loose:
         raise NormError("`--exact-groups` and `--loose-groups` do not go together", "choose one")
-    return "exact" if exact else "loose" if loose else "strict"
+    if exact:
+        return "exact"
+    return "loose" if loose else "strict"

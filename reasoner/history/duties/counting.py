@@ -1,4 +1,8 @@
-"""How a duty's deadline was counted, for an explanation."""
+"""Describes how a duty's deadline was counted, for an explanation.
+
+A deadline's *span* is its way of counting, such as in months or in working days, and a duty's
+*amount* is its length in that unit.
+"""
 
 from norms_dsl.times import MICROSECONDS
 from reasoner.core.calendar.spans import Span
@@ -9,30 +13,39 @@ from reasoner.history.duties.rule import Rule
 
 
 def count_of(rule: Rule, duty: Duty) -> Count | None:
-    """None unless the deadline is in months or working time, is rounded, paused or had passed."""
-    span, (since, total, number, latest) = rule.deadline.span, duty.pauses
-    if duty.pauses == NO_PAUSES and rule.deadline.is_on_clock and not _gives_its_due(span, duty):
+    """Describe how a duty's deadline came about, with times in seconds.
+
+    Returns None if there is nothing to explain. There is something only if the deadline is in
+    months or working time, is rounded, has been paused, or had passed when the duty opened.
+    """
+    span, pauses = rule.deadline.span, duty.pauses
+    if pauses == NO_PAUSES and rule.deadline.is_on_clock and not _gives_its_due(span, duty):
         return None
     is_plain = span.measure not in ("months", "working days", "working time") and not span.rounding
     passed = span.passed_at(duty.clock, duty.amount)
-    if is_plain and duty.pauses == NO_PAUSES and passed is None:
+    if is_plain and pauses == NO_PAUSES and passed is None:
         return None
-    end = span.unrounded_end(duty.clock, duty.amount, total)
+    end = span.unrounded_end(duty.clock, duty.amount, pauses.total)
+    is_running = pauses.since is None
+    holidays = span.holidays_skipped(duty.clock, duty.amount, pauses.total) if is_running else ()
     return Count(
-        ends=end / MICROSECONDS if since is None else None,
-        holidays=tuple(
-            span.holidays_skipped(duty.clock, duty.amount, total) if since is None else ()
-        ),
+        ends=end / MICROSECONDS if is_running else None,
+        holidays=tuple(holidays),
         passed=None if passed is None else passed / MICROSECONDS,
-        pauses=number,
-        latest_pauses=tuple((start / MICROSECONDS, end / MICROSECONDS) for start, end in latest),
-        paused_for=total / MICROSECONDS,
-        paused_since=None if since is None else since / MICROSECONDS,
+        pauses=pauses.number,
+        latest_pauses=tuple(
+            (start / MICROSECONDS, stop / MICROSECONDS) for start, stop in pauses.latest
+        ),
+        paused_for=pauses.total / MICROSECONDS,
+        paused_since=None if pauses.since is None else pauses.since / MICROSECONDS,
     )
 
 
 def _gives_its_due(span: Span, duty: Duty) -> bool:
-    """Whether the span does. A duty that earlier rules opened keeps the deadline that they gave."""
+    """Whether counting `span` from the duty's opening gives the deadline that it has.
+
+    It may not after the rules were edited, since a duty keeps the deadline that it was given.
+    """
     try:
         return bool(span.deadline(duty.clock, duty.amount) == duty.due)
     except FactError:

@@ -1,7 +1,14 @@
-"""What one step's conditions and debate mean for a norm's duties.
+"""What one step's conditions and attacks mean for the duties of a norm with a deadline.
 
-The norm's matches are numbered: its own is 0, and those of its attacks follow. A duty's *reach* has
-a bit for each match by which this step's attacks reach it. The debate is heard for every reach.
+The *act* is the condition that meets a duty. The *debate* is the attacks and supports that give the
+norm its *label*: in, out or undecided. A duty is cancelled unless that is in.
+
+A *match*, such as `per bill`, selects the duties that a step is about. The norm's own match is
+number 0, and those of its attacks follow. A duty's *reach* has a bit for each match by which this
+step is about it. The label depends on the reach, so the engine gives one for each.
+
+The engine gives conditions and labels as *bytes*. The low two bits are the value, and a higher bit
+says that a missing reading could change it, which puts it *in doubt*.
 """
 
 from collections.abc import Callable, Sequence
@@ -14,41 +21,62 @@ _ENDINGS: dict[str, Status] = {"out": "defeated", "undecided": "undecided"}
 
 
 class Hearing:
-    """It depends only on a few bytes, so steps share it.
+    """The decoded conditions and labels of one step. Steps with the same bytes share one.
 
     Args:
-        said: The engine's bytes for the trigger, the act, the `before` condition and that of the
-            pause; and then for the norm's label under each reach from 1. A norm with no match has
-            just the one reach. With a match, the label under the reach 0 comes first.
+        said: The bytes of the trigger, the act, the `before` condition and the pause's condition;
+            and then of the norm's label under each reach, from 0. A norm with no match gives just
+            one label, which is for the reach 1.
 
     Attributes:
+        said: Those bytes.
         opens: Whether the trigger is true.
-        doubts_trigger: Whether a missing reading could change that.
-        is_done: Whether the act is.
-        is_last_chance: Whether the `before` condition is.
-        doubts_last_chance: Whether a missing reading could change that.
+        doubts_trigger: Whether the trigger is in doubt.
+        may_open: Whether it is true or in doubt.
+        is_done: Whether the act is true.
+        is_last_chance: Whether the `before` condition is true.
+        doubts_last_chance: Whether that is in doubt.
         pauses: Whether the condition of the pause is true.
-        doubts_pause: Whether a missing reading could change that.
-        endings: By reach, the status with which the debate ends a duty, if it does.
-        ending: The matches by which a duty could be reached or met, and so end.
-        doubting: The matches by which a missing reading could decide whether a duty ends, or how.
-        mattering: All the matches by which one could end, whatever the missing readings are.
-        is_contested: Whether the debate could end any duty.
-        concerns_repairs: Whether it bears on a repair that opens before its case's next step.
-        is_quiet: Whether the step can neither open, pause nor end a duty, but by a deadline.
+        doubts_pause: Whether that is in doubt.
+        endings: By reach, `"defeated"` or `"undecided"` if the debate ends a duty, and else None.
+        ending: The matches through which this step can cancel or meet a duty.
+        mattering: The matches through which it could do so, if missing readings were filled in.
+        doubting: Those of them under which a duty's fate is in doubt.
+        is_contested: Whether any label is other than surely in.
+        may_end: Whether the step could cancel or meet any duty.
+        concerns_repairs: Whether it could cancel or pause a repair that opens before its case's
+            next step.
+        is_quiet: Whether the step can neither open, pause nor end a duty, except by a deadline.
     """
 
     __slots__ = (
-        *("said", "opens", "doubts_trigger", "may_open", "is_done", "is_last_chance"),
-        *("doubts_last_chance", "endings", "ending", "doubting", "mattering", "may_end"),
-        *("is_contested", "is_quiet", "_labels", "_doubts_act", "pauses", "doubts_pause"),
+        "_doubts_act",
+        "_labels",
         "concerns_repairs",
+        "doubting",
+        "doubts_last_chance",
+        "doubts_pause",
+        "doubts_trigger",
+        "ending",
+        "endings",
+        "is_contested",
+        "is_done",
+        "is_last_chance",
+        "is_quiet",
+        "mattering",
+        "may_end",
+        "may_open",
+        "opens",
+        "pauses",
+        "said",
     )
 
     def __init__(self, said: Sequence[int]) -> None:
         self.said = tuple(map(int, said))
         trigger, act, before, pause, *labels = self.said
-        self._labels = labels = labels if labels[1:] else [_IN, *labels]
+        if len(labels) == 1:  # with no match, no duty has the reach 0
+            labels = [_IN, *labels]
+        self._labels = labels
         self.opens, self.doubts_trigger = _truth(trigger)
         self.is_done, self._doubts_act = _truth(act)
         self.is_last_chance, self.doubts_last_chance = _truth(before)
@@ -70,7 +98,10 @@ class Hearing:
         self.is_quiet = not (self.may_open or self.may_end or has_chance or self.concerns_repairs)
 
     def _matches(self, outcome: Callable[[int], object], has_act: bool) -> list[int]:
-        """The matches whose bit can change an `outcome`; and with an act, the norm's own."""
+        """List the matches whose bit, if flipped in some reach, changes `outcome(reach)`.
+
+        If `has_act` is true, the norm's own match is listed anyway, since the act goes by it.
+        """
         reaches = range(len(self._labels))
         return [
             match
@@ -84,18 +115,21 @@ class Hearing:
         return self._labels[reach] > VALUE_BITS
 
     def doubts(self, reach: int) -> bool:
-        """Whether one could change what becomes of such a duty."""
+        """Whether a missing reading could change what this step does to a duty with this reach."""
         is_asked_to_act = bool(reach & 1) and self.endings[reach] is None
         return self.doubts_debate(reach) or (is_asked_to_act and self._doubts_act)
 
     @property
     def surely_settles(self) -> bool:
-        """Whether any duty that opened here and matched itself would be met or cancelled."""
+        """Whether a duty that opened here, and matched this step, would surely end at once.
+
+        It would be either met or defeated.
+        """
         return not self.doubts(1) and (
             self.endings[1] == "defeated" or (self.is_done and not self.endings[1])
         )
 
 
 def _truth(byte: int) -> tuple[bool, bool]:
-    """Whether a condition is true, and whether a missing reading could change that."""
+    """Return whether a condition's byte says true, and whether it is in doubt."""
     return byte & VALUE_BITS == 1, is_doubted(byte, DOUBT_BIT)

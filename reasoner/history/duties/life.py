@@ -1,11 +1,23 @@
-"""A duty's life, from its trigger to its ending. docs/deadlines.md gives the same five stages.
+"""Opens and ends the duties of a norm with a deadline, in the five stages of docs/deadlines.md.
 
-A step that opens, ends and misses nothing changes nothing here. So an audit may leave it out.
+Terms used here:
+
+- A *duty* is one instance of the norm. A *book* holds those of one case, a *ledger* holds all the
+  books, and an *agenda* is a heap of deadlines.
+- A *hearing* is what a step's conditions and attacks mean for the duties. A duty's *reach* has a
+  bit for each match, such as `per bill`, by which the step is about it. Bit 0 is the norm's own.
+- A *report* is a number whose bits say what a step did. See `duties.report`.
+- A missed duty is *charged* to the step of its case that shows the miss, or else to the last one.
+- A *breach* is a duty that has just been missed. It opens a duty of each norm that *repairs* it.
+- A duty is *in doubt*, and a step is *marked*, if a missing reading could have changed what
+  happened. A *possible* duty is one that might then still be open.
+
+A step that opens, ends and misses nothing changes nothing here, so an audit may leave it out.
 """
 
 from collections.abc import Collection, Iterable, Sequence
 
-from reasoner.history.duties import report as r
+from reasoner.history.duties import report as report_bits
 from reasoner.history.duties.hearing import Hearing
 from reasoner.history.duties.ledger import Agenda, Book, Duty, Ledger
 from reasoner.history.duties.pausing import Pausing
@@ -18,8 +30,11 @@ class Life:
     """Takes the duties of one norm through the steps of all cases.
 
     Attributes:
-        ended: Gains each duty as it ends, or as its miss is charged to a step.
-        breaches: Gains each duty as it is missed, if the norm has repairs.
+        rule: The norm's compiled description.
+        ledger: Where its duties are stored.
+        ended: Each duty is appended as it ends, or as its miss is charged. The caller empties it.
+        breaches: Each duty is appended as it is missed, if the norm has repairs. The caller empties
+            it.
     """
 
     def __init__(self, rule: Rule) -> None:
@@ -41,31 +56,32 @@ class Life:
         keys: Keys | None,
         breaches: Sequence[Duty],
     ) -> int:
-        """Take one step, and return the `report` on it.
+        """Take one step through the five stages, and return the report on it.
 
         Args:
-            case: Its case.
+            case: The step's case.
             number: How many steps of that case came before it.
             clock: Its time.
             row: Its number among the steps of all cases.
-            hearing: What its conditions and its debate come to.
+            hearing: What its conditions and its attacks come to.
             due: The deadline of a duty that it opens, if it may open one.
-            amount: That of the span from which that deadline is counted.
+            amount: The length of that deadline in the unit of its span, such as months.
             keys: Its keys, if the norm has any.
-            breaches: For a repair, the duties of its primary norm that have just been missed.
+            breaches: For a repair, the duties of the repaired norm that have just been missed.
         """
         rule, ledger = self.rule, self.ledger
         book = ledger.books.get(case) or ledger.new_book(case)
-        self._row, self._clock, self._amount, agenda = row, clock, amount, book.agenda
+        agenda = book.agenda
+        self._row, self._clock, self._amount = row, clock, amount
         if breaches and rule.opens_between:
             self._open_repairs(breaches, case, number)
 
         # 1. Duties whose deadline on the clock is earlier than this step are missed.
         if agenda and rule.deadline.is_on_clock and agenda[0][0] < clock:
             self._miss_due(agenda, clock)
-        report = self._charge(book, r.OVERDUE) if book.missed or book.news else 0
+        report = self._charge(book, report_bits.OVERDUE) if book.missed or book.news else 0
         if book.open or (rule.opens_first and hearing.opens):
-            report |= r.OWED
+            report |= report_bits.OWED
 
         # 2. A duty opens if `when T` is true.
         new: Collection[Duty] = ()
@@ -92,15 +108,15 @@ class Life:
             in_doubt = self._pausing.step(book, clock, hearing, keys, new)
             report |= self._doubt_all(in_doubt, in_doubt)
         if book.missed or book.news:
-            report |= self._charge(book, r.LAST_CHANCE)
+            report |= self._charge(book, report_bits.LAST_CHANCE)
         if rule.primary and (hearing.concerns_repairs or book.last):
             ledger.change(book, "last", (hearing, keys) if hearing.concerns_repairs else None)
         if rule.is_global:
             ledger.change(book, "steps", number + 1)
         if book.possible:
-            report |= r.UNSURE | r.STILL_UNSURE
+            report |= report_bits.UNSURE | report_bits.STILL_UNSURE
         if book.open:
-            return report | r.STILL_OWED
+            return report | report_bits.STILL_OWED
         ledger.tidy(book)
         return report
 
@@ -114,18 +130,22 @@ class Life:
         closing: Collection[str],
         breaches: Sequence[Duty],
     ) -> int:
-        """Go on from a case's last step with no further one, and return a `report` on that.
+        """Miss the duties that fall due after a case's last step, and return a report on that.
+
+        They are missed because time passes, or because the case is closed. A paused duty is never
+        missed.
 
         Args:
             case: The case.
             steps: How many steps it has had.
             clock: The time of the last one.
-            row: Its number, to which the misses are charged.
+            row: The row of the last one, to which the misses are charged.
             until: The time to which the clock moves on, if any.
-            closing: The words of the deadlines that the end of the case misses.
-            breaches: For a repair, the duties of its primary norm that this has missed.
+            closing: The kinds of deadline, such as `"within"`, whose open duties are all missed.
+            breaches: For a repair, the duties of the repaired norm that this lapse has missed.
         """
-        self._row, self._clock, deadline = row, clock, self.rule.deadline
+        deadline = self.rule.deadline
+        self._row, self._clock = row, clock
         self._open_repairs(breaches, case, steps)
         if (book := self.ledger.books.get(case)) is None:
             return 0
@@ -135,13 +155,13 @@ class Life:
             for duty in sorted(book.open, key=lambda duty: (duty.due or 0, duty.serial)):
                 if duty.pauses.since is None:
                     self._miss(duty)
-        report = self._charge(book, r.OVERDUE)
+        report = self._charge(book, report_bits.OVERDUE)
         if not book.open:
             self.ledger.tidy(book)
         return report
 
     def forget(self, case: CaseKey, status: str) -> None:
-        """Give the open duties of a case this last status, and remember nothing more of it."""
+        """End a case's open duties with this status, and drop its possible ones and its book."""
         if book := self.ledger.books.get(case):
             for duty in list(book.open):
                 self._end(duty, status)
@@ -161,7 +181,11 @@ class Life:
         keys: Keys | None,
         breaches: Sequence[Duty],
     ) -> Collection[Duty]:
-        """The trigger is true, or may be. Returns the duties that open."""
+        """Open the duties of a step whose trigger is true or in doubt, and return them.
+
+        A repair opens one for each of the `breaches`, and any other norm opens one. A trigger that
+        is in doubt but not true opens none. The arguments are as for `step`.
+        """
         rule = self.rule
         if hearing.doubts_trigger and not hearing.opens:
             self._doubt_trigger(book, hearing, due, keys)
@@ -175,7 +199,11 @@ class Life:
         return (duty,) if self._enter(duty) else ()
 
     def _enter(self, duty: Duty) -> bool:
-        """Open a duty, and say so; unless it has no deadline, and one just like it is open."""
+        """Add a duty to the ledger, and return whether it was added.
+
+        One with no deadline is not, if another with the same keys is open. If the duty or one of
+        its keys is in doubt, the step is marked.
+        """
         ledger = self.ledger
         if duty.in_doubt or (duty.keys and self.rule.doubts_origin(duty.keys)):
             duty.in_doubt = True
@@ -189,6 +217,10 @@ class Life:
     def _repair(
         self, book: Book, breach: Duty, due: int | None, step: int | None, clock: int
     ) -> Duty:
+        """Make a repair for a missed duty, with its keys and its doubt, but do not enter it yet.
+
+        `step` is None if it opens between two steps, at the time `clock`.
+        """
         row = None if step is None else self._row
         repair = Duty(book, due, step, clock, row, breach.keys, self.rule.deadline.length)
         repair.origin, repair.in_doubt = breach.origin or breach, breach.in_doubt
@@ -197,7 +229,13 @@ class Life:
     def _open_repairs(self, breaches: Iterable[Duty], case: CaseKey, next_step: int) -> None:
         """Open a repair for each duty that was missed after its case's last step.
 
-        The attacks of that step decide whether it opens, and its pause whether it opens paused.
+        The attacks of that last step decide whether it opens, and its pause whether it opens
+        paused.
+
+        Args:
+            breaches: The missed duties, which may be of other cases.
+            case: The case that is taking a step, or lapsing.
+            next_step: The number of that case's next step, from which a deadline in steps counts.
         """
         ledger, deadline = self.ledger, self.rule.deadline
         for breach in breaches:
@@ -206,9 +244,8 @@ class Life:
             step = next_step if own_case == case else breach.missed_after
             start = breach.due if self.rule.opens_between else self._clock
             assert start is not None
-            repair = self._repair(
-                book, breach, deadline.due(step, start, deadline.length), None, start
-            )
+            due = deadline.due(step, start, deadline.length)
+            repair = self._repair(book, breach, due, None, start)
             ledger.change(book, "steps", step)
             if not book.last:
                 self._enter(repair)
@@ -231,28 +268,36 @@ class Life:
     # Hearing
 
     def _hear(self, book: Book, hearing: Hearing, keys: Keys | None, new: Collection[Duty]) -> int:
-        """End the duties that this step cancels or meets, and report on the deciding one."""
+        """End the duties that this step cancels or meets, and return bits for the report.
+
+        The bits describe the duty whose ending has the highest precedence, since that one decides
+        the step's status. The `new` duties opened at this step, so its attacks that go by the
+        norm's own match always reach them.
+        """
         if not self.rule.matches:  # every duty of the case is reached, and so all end alike
             status = hearing.endings[1] or (hearing.is_done and "complied")
             return self._end_all(book, status) if status else 0
         heard = dict.fromkeys(book.open if hearing.endings[0] else new)  # an override ends all
         for number in hearing.ending:
             heard |= self.ledger.matching(book, number, keys)
-        report, deciding, precedence = 0, 0, 0
+        report = deciding = precedence = 0
         for duty in heard:
             reach = self._reach(duty, book, keys)
             is_matched = bool(reach & 1)
             if duty in new:
                 reach |= 1
-            if status := hearing.endings[reach] or (is_matched and hearing.is_done and "complied"):
+            status = hearing.endings[reach] or (is_matched and hearing.is_done and "complied")
+            if status:
                 report |= self._end(duty, status)
                 if _PRECEDENCE[status] > precedence:
                     precedence = _PRECEDENCE[status]
-                    deciding = r.OWED | is_matched * r.MATCHED | reach << r.REACH_SHIFT
+                    deciding = report_bits.OWED | reach << report_bits.REACH_SHIFT
+                    if is_matched:
+                        deciding |= report_bits.MATCHED
         return report | deciding
 
     def _reach(self, duty: Duty, book: Book, keys: Keys | None) -> int:
-        """A bit for each match by which the duty's origin matches a step of this book's case."""
+        """Return a bit for each match by which a step of `book`, with `keys`, is about a duty."""
         if not self.rule.matches:
             return 1
         assert keys is not None
@@ -271,38 +316,52 @@ class Life:
     # Ending
 
     def _end(self, duty: Duty, status: str) -> int:
+        """End an open duty at this step. Returns `MARKED` if it was in doubt, and otherwise 0."""
         self.ledger.remove(duty)
         duty.status, duty.ended_row, duty.ended_clock = status, self._row, self._clock
         self.ended.append(duty)
-        return r.MARKED if duty.in_doubt else 0
+        return report_bits.MARKED if duty.in_doubt else 0
 
     def _end_all(self, book: Book, status: str) -> int:
+        """End every open duty of a case. Returns `MARKED` if any was in doubt, and otherwise 0."""
         report = 0
         for duty in list(book.open):
             report |= self._end(duty, status)
         return report
 
     def _miss_due(self, agenda: Agenda, before: int) -> None:
+        """Miss each open duty on an agenda that is due before this clock or step.
+
+        A possible duty whose deadline has passed is dropped, and its case's next report says so.
+        """
         for duty in self.ledger.pop_due(agenda, before):
             book = duty.book
             if duty in book.possible and not self.rule.deadline.is_loose:
                 self.ledger.remove_possible(duty)
-                self.ledger.change(book, "news", book.news | r.UNSURE | r.UNSURE_DUE)
+                self.ledger.change(
+                    book, "news", book.news | report_bits.UNSURE | report_bits.UNSURE_DUE
+                )
             if duty in book.open:
                 self._miss(duty)
 
     def _miss_before(self, book: Book, hearing: Hearing) -> int:
-        """The condition of a `before` is true, or may be."""
+        """Handle a step whose `before` condition is true or in doubt. Returns bits for the report.
+
+        If it is true, all the case's open duties are missed. If it is in doubt, they are put in
+        doubt.
+        """
         report = self._doubt_all(book.open, book.certain) if hearing.doubts_last_chance else 0
         if hearing.is_last_chance:
             for duty in list(book.open):
                 self._miss(duty)
-            for duty in () if hearing.doubts_last_chance else list(book.possible):
-                self.ledger.remove_possible(duty)
-                report |= r.UNSURE
+            if not hearing.doubts_last_chance:
+                for duty in list(book.possible):
+                    self.ledger.remove_possible(duty)
+                    report |= report_bits.UNSURE
         return report
 
     def _miss(self, duty: Duty) -> None:
+        """Move an open duty to its book's missed ones, and note it as a breach for any repairs."""
         self.ledger.remove(duty)
         self.ledger.add_missed(duty)
         if self.rule.has_repairs:
@@ -310,21 +369,26 @@ class Life:
             self.breaches.append(duty)
 
     def _charge(self, book: Book, cause: int) -> int:
-        """Charge the present step with its case's missed duties, and report those and any news."""
+        """End a case's missed duties as violated at this step, and return bits for the report.
+
+        The bits are the book's `news`; `cause`, if any duty was missed; and `MARKED`, if one was in
+        doubt.
+        """
         report = book.news
         for duty in book.missed:
             duty.status, duty.ended_row, duty.ended_clock = "violated", self._row, self._clock
             self.ended.append(duty)
-            report |= cause | (r.MARKED if duty.in_doubt else 0)
+            report |= cause | (report_bits.MARKED if duty.in_doubt else 0)
         self.ledger.clear_news(book)
         return report
 
     # Doubt
 
     def lose_step(self, cases: Iterable[CaseKey] | None) -> None:
-        """Put in doubt each open duty that a step could have met or cancelled, had it been taken.
+        """Put in doubt each open duty that a refused event might have met or cancelled.
 
-        The step was of one of these `cases`, or of any if that is None. The rule must `can_doubt`.
+        The event was of one of these `cases`, or of any if that is None. The rule must have
+        `can_doubt`.
         """
         ledger = self.ledger
         if cases is None or any(match.is_across for match in self.rule.all_matches):
@@ -334,13 +398,17 @@ class Life:
             self._doubt_all((), book.certain)
 
     def _mark(self, book: Book) -> None:
-        """Have the case's present step marked, or else its next."""
-        self.ledger.change(book, "news", book.news | r.MARKED)
+        """Mark the norm as in doubt at the case's present step, or between steps at its next."""
+        self.ledger.change(book, "news", book.news | report_bits.MARKED)
 
     def _doubt_trigger(
         self, book: Book, hearing: Hearing, due: int | None, keys: Keys | None
     ) -> None:
-        """A duty may have opened here, though none has."""
+        """Handle a trigger that is not true, but that a missing reading could make true.
+
+        The step is marked, unless the duty would have ended at once or opened between steps. If
+        some condition tests the norm's status, a possible duty is recorded.
+        """
         rule = self.rule
         is_settled = not (rule.opens_after or rule.matches) and hearing.surely_settles
         if not (is_settled or rule.opens_between):
@@ -353,11 +421,16 @@ class Life:
     def _cast_doubt(
         self, book: Book, hearing: Hearing, keys: Keys | None, new: Collection[Duty]
     ) -> int:
-        """Put in doubt each open duty that a missing reading or key could meet or cancel here."""
+        """Put in doubt each open duty that a missing reading or key could meet or cancel here.
+
+        Returns bits for the report. The `new` duties are those that this step has opened.
+        """
         rule, ledger = self.rule, self.ledger
-        report = r.UNSURE if rule.is_global and ledger.possible else 0
+        report = report_bits.UNSURE if rule.is_global and ledger.possible else 0
         if not rule.matches:
-            return report | self._doubt_all(book.open, book.certain) if hearing.doubting else report
+            if hearing.doubting:
+                report |= self._doubt_all(book.open, book.certain)
+            return report
         assert keys is not None
         for number in hearing.mattering:
             if not keys.doubted >> number & 1:
@@ -373,9 +446,19 @@ class Life:
         return report
 
     def _doubt_all(self, duties: Collection[Duty], certain: Iterable[Duty]) -> int:
-        """Mark the step if there are any of these `duties`, and put the `certain` ones in doubt."""
+        """Put some open duties in doubt, and return the bits that mark the step.
+
+        Args:
+            duties: The duties that are concerned. If there are none, the step is not marked.
+            certain: Those to put in doubt. It may leave out the ones that are in doubt already,
+                which saves a pass over them.
+        """
         for duty in list(certain):
             if not duty.in_doubt:
                 self.ledger.put_in_doubt(duty)
                 self.ledger.add_possible(duty)
-        return r.MARKED | r.UNSURE * self.rule.is_asked if duties else 0
+        if not duties:
+            return 0
+        if self.rule.is_asked:
+            return report_bits.MARKED | report_bits.UNSURE
+        return report_bits.MARKED

@@ -1,9 +1,14 @@
-"""A norm's duties as an operator of a monitor."""
+"""Runs the duties of a norm with a deadline as one of a monitor's operators.
+
+The operator reads a step's variables, and gives them to the norm's `Life`, which opens and ends
+duties. The life returns a *report*, a number whose bits say what happened. From that the operator
+sets the *atoms* that the engine reads, such as whether a duty is open or overdue.
+"""
 
 from operator import itemgetter
 
 from norms_dsl.caching import Memo
-from reasoner.history.duties import report as r
+from reasoner.history.duties import report as report_bits
 from reasoner.history.duties.hearing import Hearing
 from reasoner.history.duties.life import Life
 from reasoner.history.duties.rule import CaseKey, Rule
@@ -14,19 +19,33 @@ _MOST_REMEMBERED = 4096
 
 
 class DutyPlan:
-    """A `rule`, with what all its monitors share: the meaning of each step's bytes and report."""
+    """A norm's rule as an operator of a plan, with the caches that all its monitors share.
+
+    Attributes:
+        rule: The norm's compiled description.
+        slots: The variables that every step has.
+        primary_breaches: For a repair, the variable with the repaired norm's newly missed duties.
+        said: Picks from a step's variables the bytes that make its `Hearing`.
+        hearings: The hearing for each tuple of those bytes.
+        atoms: The values of the norm's atoms for each report.
+    """
 
     def __init__(self, rule: Rule, slots: StepSlots, primary_breaches: Slot | None) -> None:
         self.rule, self.slots, self.primary_breaches = rule, slots, primary_breaches
-        self.said = itemgetter(*rule.said)
+        self.said = itemgetter(*rule.hearing_slots)
         self.hearings = Memo[tuple[int, ...], Hearing](Hearing, _MOST_REMEMBERED)
-        self.atoms = Memo[int, list[int]](lambda report: r.atoms(report, rule), _MOST_REMEMBERED)
+        self.atoms = Memo[int, list[int]](
+            lambda report: report_bits.atoms(report, rule), _MOST_REMEMBERED
+        )
 
 
 class DutyOperator:
-    """Gives each step to the `life` of one norm's duties, and sets the atoms that it reports.
+    """Holds one norm's duties for one monitor, and takes them through each step.
 
-    `touched` gains each case that may have a new deadline on the clock.
+    Attributes:
+        plan: The norm's rule and caches.
+        life: Its duties.
+        touched: Each case that may have a new deadline on the clock is added to this ordered set.
     """
 
     __slots__ = ("_atoms", "_books", "life", "plan", "touched")
@@ -38,7 +57,11 @@ class DutyOperator:
         self._atoms = slice(plan.rule.atoms.start, plan.rule.atoms.stop)
 
     def step(self, values: list[Value], keep: bool) -> None:
-        """A step that is not to be kept must be taken in a trial of the ledger."""
+        """Take the duties through a step, and set the norm's atoms and ended duties in `values`.
+
+        The ledger is changed even if `keep` is false, so such a step must be taken in a trial of
+        it.
+        """
         plan = self.plan
         rule, slots = plan.rule, plan.slots
         hearing, case = plan.hearings[plan.said(values)], values[slots.case]
@@ -46,7 +69,8 @@ class DutyOperator:
         is_idle = hearing.is_quiet if rule.primary else not hearing.may_open
         if is_idle and case not in self._books and not rule.is_global:
             return
-        number, clock, due, keys = values[slots.step], values[slots.clock], None, None
+        number, clock = values[slots.step], values[slots.clock]
+        due = keys = None
         amount = values[rule.deadline.amount]
         if hearing.may_open:
             due = rule.deadline.due(number, clock, amount)
@@ -63,5 +87,5 @@ class DutyOperator:
             values[rule.ended], life.ended = life.ended, []
         if life.breaches:
             values[rule.breaches], life.breaches = life.breaches, []
-        if report & (r.MARKED | r.OVERDUE | r.LAST_CHANCE):
+        if report & (report_bits.MARKED | report_bits.OVERDUE | report_bits.LAST_CHANCE):
             values[slots.amendments] = (*values[slots.amendments], (rule, report))

@@ -1,6 +1,10 @@
-"""`paused while`: a count stands still from a step where that is true to one where it is not.
+"""Stops and restarts the count towards a duty's deadline, for `paused while P`.
 
-While a duty is paused, it has no deadline. When it goes on, it gets one that is so much later.
+The count stands still from a step where P is true until one where it is not. While a duty is
+paused, it has no deadline. When it goes on, it gets one that is later by the length of the pause.
+
+A *book* holds one case's duties, and a *hearing* is what a step's conditions mean for them. P may
+have a *match*, such as `per ticket`, and then concerns only the duties with the step's key.
 """
 
 from collections.abc import Collection
@@ -16,17 +20,28 @@ class Pausing:
     """Pauses the duties of one norm, and lets them go on."""
 
     def __init__(self, rule: Rule, ledger: Ledger) -> None:
-        self._span, self._ledger, self._match = rule.deadline.span, ledger, rule.pause_match
+        self._span = rule.deadline.span
+        self._ledger = ledger
+        self._match = rule.pause_match
         self._number = len(rule.matches)  # of the pause's match, among a step's keys
 
     def step(
         self, book: Book, clock: int, hearing: Hearing, keys: Keys | None, new: Collection[Duty]
     ) -> list[Duty]:
-        """Read the condition for the open duties that match a step, and for its `new` ones.
+        """Pause or resume the open duties that a step is about.
 
-        Returns the duties whose deadlines a missing reading or key could have moved here.
+        Args:
+            book: The duties of the step's case.
+            clock: The step's time.
+            hearing: Its conditions.
+            keys: Its keys, if the norm has any.
+            new: The duties that it has opened, which it pauses whatever their keys are.
+
+        Returns:
+            The duties whose deadlines a missing reading or key could have moved here.
         """
-        ledger, own = self._ledger, [duty for duty in new if duty in duty.book.open]
+        ledger = self._ledger
+        opened_here = [duty for duty in new if duty in duty.book.open]
         key = (keys.present[self._number],) if self._match and keys else ()
         in_doubt: list[Duty] = []
         if self._match and keys and keys.doubted >> self._number & 1:  # it may be about any key
@@ -37,12 +52,12 @@ class Pausing:
             in_doubt = ledger.by_pause(True, book, key) + ledger.by_pause(False, book, key)
 
         if hearing.pauses:
-            for duty in dict.fromkeys([*ledger.by_pause(False, book, key), *own]):
+            for duty in dict.fromkeys([*ledger.by_pause(False, book, key), *opened_here]):
                 self.pause(duty, clock)
         else:
             for duty in ledger.by_pause(True, book, key):
                 self._resume(duty, clock)
-        return in_doubt + own if hearing.doubts_pause else in_doubt
+        return in_doubt + opened_here if hearing.doubts_pause else in_doubt
 
     def matches(self, duty: Duty, keys: Keys | None) -> bool:
         """Whether a step of a duty's own case, with these keys, is one that can pause it."""
@@ -52,9 +67,11 @@ class Pausing:
         return key is not None and key == keys.present[self._number]
 
     def pause(self, duty: Duty, clock: int) -> None:
+        """Stop a running duty's count at this time, which takes its deadline away."""
         self._ledger.reschedule(duty, None, duty.pauses._replace(since=clock))
 
     def _resume(self, duty: Duty, clock: int) -> None:
+        """End a duty's pause at `clock`, and give it a new deadline, which is no earlier."""
         since, total, number, latest = duty.pauses
         assert since is not None
         total += self._span.time_between(since, clock)
@@ -64,7 +81,11 @@ class Pausing:
 
 
 def time_left(rule: Rule, duty: Duty, now: int) -> int:
-    """How much of its span a duty has left, before any rounding, whether it is paused or not."""
-    span, (since, total, *_) = rule.deadline.span, duty.pauses
-    start, end = now if since is None else since, span.unrounded_end(duty.clock, duty.amount, total)
+    """Return the microseconds that a duty has left at `now`, before any rounding.
+
+    For a paused duty, that is what it had left when the pause began.
+    """
+    span, pauses = rule.deadline.span, duty.pauses
+    start = now if pauses.since is None else pauses.since
+    end = span.unrounded_end(duty.clock, duty.amount, pauses.total)
     return span.time_between(start, end)

@@ -1,7 +1,8 @@
-"""What a step has done to a norm's duties, as the bits of one number.
+"""The bits of a *report*: one number that says what a step has done to a norm's duties.
 
-A step has one status for the norm, so the report describes the duty that decides it: one that is
-missed; or else the first of `undecided`, `defeated` and `complied` with which one has ended.
+A step has one status for the norm, so the report describes the *deciding* duty: one that is missed;
+or else the first of `undecided`, `defeated` and `complied` with which one has ended. That duty's
+*reach* has a bit for each of the norm's matches by which the step is about it.
 """
 
 from reasoner.history.duties.rule import Rule
@@ -18,26 +19,27 @@ STILL_OWED = 128  # after the step, the case has an open duty
 STILL_UNSURE = 256  # or may have
 REACH_SHIFT = 9  # the higher bits are the deciding duty's reach
 
-# By a bit of one report, that of its case's next steps, while they do nothing to its duties.
+# After a report with one of these keys, the case's idle steps get the bit that it maps to.
 WHILE_IDLE = {STILL_OWED: OWED, STILL_UNSURE: UNSURE}
 
 
 def atoms(report: int, rule: Rule) -> list[int]:
-    """The bytes of `owed`, `overdue` and `last_chance`; and with a match, `matched` and `reached`.
+    """Convert a report into the values of the norm's atoms, which the engine reads.
 
-    See `circuit.Duties`.
+    They are `owed`, `overdue` and `last_chance`; and if the norm has matches, `matched` and a
+    `reached` for each. Each is 0 or 1, with `DOUBT_BITS` if it is in doubt. See `circuit.Duties`.
     """
     if report & LAST_CHANCE:  # the missed duty decides, and not one that this step has reached
         report &= ~MATCHED & (1 << REACH_SHIFT) - 1
     doubt = DOUBT_BITS if report & UNSURE else 0
     # A possible repair has no known deadline, since nothing says when its primary was missed.
     due_doubt = doubt if rule.primary or rule.deadline.is_loose or report & UNSURE_DUE else 0
-    found = [
+    values = [
         bool(report & OWED) | doubt,
         bool(report & OVERDUE) | (due_doubt if rule.deadline.is_on_clock else 0),
         bool(report & LAST_CHANCE) | due_doubt,
     ]
     if rule.matches:
-        found.append(bool(report & MATCHED) | doubt)
-        found += (report >> REACH_SHIFT + n & 1 | doubt for n in range(len(rule.matches)))
-    return found
+        values.append(bool(report & MATCHED) | doubt)
+        values += (report >> REACH_SHIFT + match & 1 | doubt for match in range(len(rule.matches)))
+    return values

@@ -1,4 +1,12 @@
-"""What a plan says of the duties of one norm."""
+"""The compiled description of a norm with a deadline, which says where its duties read a step.
+
+A *slot* is the number of one of a step's variables. A *duty* is one instance of the norm, and a
+*repair* is a norm whose duties open when those of another, its *primary*, are missed. A duty's
+*origin* is the step whose trigger opened it, or opened the first duty of its chain of repairs.
+
+A *match*, such as `per bill`, says which duties a step is about: those whose origin's *earlier* key
+equals the step's *present* key. A key is *doubted* if a missing reading could change it.
+"""
 
 from collections.abc import Hashable
 from dataclasses import dataclass
@@ -29,7 +37,13 @@ class Keys(NamedTuple):
 
 
 class DutyMatch(NamedTuple):
-    """A match of a norm or of its attacks. `place` is that of its key in `Keys.earlier`."""
+    """A match of a norm, of an attack on it, or of its pause.
+
+    Attributes:
+        present: Where a step's variables hold its present key.
+        place: The index in `Keys.earlier` of the key that it is compared with.
+        is_across: Whether it also matches the duties of other cases.
+    """
 
     present: KeySide
     place: int
@@ -45,7 +59,12 @@ class ShownKey(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Origins:
-    """What is remembered of the step that opens a duty. A norm shares this with its repairs."""
+    """What a duty remembers of the step that opened it. A norm shares this with its repairs.
+
+    Attributes:
+        keys: Where that step's variables hold each earlier key.
+        spellings: The variable of each key part that is shown to users, before it is normalised.
+    """
 
     keys: list[KeySide]
     spellings: list[Slot]
@@ -59,9 +78,10 @@ class Deadline:
         word: `within`, `by`, `before` or `eventually`.
         steps: The N of `within N steps`.
         is_on_clock: Whether it falls due at a time.
-        span: How that time is counted.
-        amount: The variable with the amount of that span.
-        length: That amount, where it is the same for every duty.
+        span: How that time is counted, such as in months or in working days.
+        amount: The variable with the length to count, in the span's unit. For `by`, it has the
+            time.
+        length: That amount, if it is a literal; and otherwise 0.
         is_loose: Whether a duty that is in doubt could be due at any later time.
     """
 
@@ -74,9 +94,9 @@ class Deadline:
     is_loose: bool
 
     def due(self, step: Value, clock: Value, amount: Value) -> Value:
-        """The clock or the step at which a duty that opens here is due; None if there is none.
+        """Return the clock or the step at which a duty that opens at this one is due.
 
-        It takes columns too.
+        That is None under `before` and `eventually`. The arguments may be numbers or NumPy columns.
         """
         if self.is_on_clock:
             return self.span.deadline(clock, amount)
@@ -93,7 +113,7 @@ class Rule:
         opens_after: Whether its trigger opens a duty at the end of the step.
         opens_first: Whether it has no trigger, so that a case's first step opens its one duty.
         primary: The norm that it repairs, if any.
-        opens_between: Whether that one is on the clock, so that repairs open between two steps.
+        opens_between: Whether the primary is due on the clock, so that repairs open between steps.
         has_repairs: Whether another norm repairs it.
         matches: Its own match and those of its attacks; none at all if neither has one.
         can_pause: Whether it has a `paused while`.
@@ -104,7 +124,8 @@ class Rule:
             passes for all its cases together.
         can_doubt: Whether some facts could put one of its duties in doubt.
         is_asked: Whether some condition tests its status.
-        said: The variables with the bytes of a `Hearing`.
+        hearing_slots: The variables with the bytes of a `Hearing`: the trigger, the act, the
+            `before` condition, the pause's condition, and then the norm's labels.
         atoms: The variables for the atoms of `circuit.Duties`, in the order of `report.atoms`.
         ended: The variable for the duties that a step has ended.
         breaches: The variable for those that have just been missed, which its repairs read.
@@ -125,19 +146,19 @@ class Rule:
     is_global: bool
     can_doubt: bool
     is_asked: bool
-    said: tuple[Slot, ...]
+    hearing_slots: tuple[Slot, ...]
     atoms: range
     ended: Slot
     breaches: Slot
 
     @property
     def has_keys(self) -> bool:
-        """Whether its life needs the `Keys` of each step."""
+        """Whether its duties remember any keys, so that each step's `Keys` are needed."""
         return bool(self.origins.keys)
 
     @property
     def pause_match(self) -> DutyMatch | None:
-        """The match by which a step pauses a duty, or lets it go on."""
+        """The match of its `paused while`, or None if no pause goes by one."""
         return self.all_matches[-1] if len(self.all_matches) > len(self.matches) else None
 
     @property
@@ -150,7 +171,11 @@ class Rule:
         return list(dict.fromkeys([*slots, *self.origins.spellings]))
 
     def keys_of(self, values: Values, is_origin: bool) -> Keys:
-        """The keys of a step. The earlier ones are needed only if it `is_origin` of a duty."""
+        """Read a step's keys from its variables.
+
+        The earlier keys are read only if `is_origin` says that the step opens a duty. A repair
+        never reads them, since it takes those of the missed duty.
+        """
         present, doubted = [], 0
         for number, match in enumerate(self.all_matches):
             present.append(match.present.of(values))
@@ -165,7 +190,7 @@ class Rule:
         return Keys(tuple(present), doubted, tuple(earlier), earlier_doubted, spellings)
 
     def doubts_origin(self, keys: Keys | None) -> bool:
-        """Whether a key by which steps must find a duty with this origin is unknown or unsure."""
+        """Whether any earlier key that this norm's matches use is unknown or doubted."""
         if keys is None or not keys.earlier_doubted:
             return False
         return any(keys.earlier_doubted >> match.place & 1 for match in self.all_matches)

@@ -1,4 +1,7 @@
-"""A norm's duties as plain data."""
+"""Converts a norm's duties to plain data and back, for snapshots and pickles.
+
+A *book* holds the duties of one norm in one case. The layouts here are part of the stored format.
+"""
 
 from reasoner.history.duties.hearing import Hearing
 from reasoner.history.duties.ledger import Book, Duty, Ledger, Pauses
@@ -7,7 +10,7 @@ from reasoner.history.operators.window import Saved
 
 
 def save_book(book: Book) -> Saved:
-    """A case's duties, each with whether it is `open`, `missed` and `possible`."""
+    """Return a book as a dict. Each duty comes with whether it is open, missed and possible."""
     duties = sorted({*book.open, *book.missed, *book.possible}, key=lambda duty: duty.serial)
     missed = set(book.missed)
     return {
@@ -22,7 +25,7 @@ def save_book(book: Book) -> Saved:
 
 
 def load_book(ledger: Ledger, book: Book, saved: Saved) -> None:
-    """Fill a new book with what `save_book` gave."""
+    """Fill a new, empty book of a ledger with what `save_book` returned."""
     for fields, is_open, is_missed, is_possible in saved["duties"]:
         duty = load_duty(book, fields)
         if is_open:
@@ -40,14 +43,25 @@ def load_book(ledger: Ledger, book: Book, saved: Saved) -> None:
 
 
 def save_duty(duty: Duty) -> Saved:
-    keys, origin = duty.keys and tuple(duty.keys), duty.origin and save_duty(duty.origin)
-    count = duty.amount, tuple(duty.pauses)
-    return duty.due, duty.step, duty.clock, duty.row, keys, origin, duty.in_doubt, *count
+    """Return a duty as a tuple, without its book and without how it ended."""
+    return (
+        duty.due,
+        duty.step,
+        duty.clock,
+        duty.row,
+        duty.keys and tuple(duty.keys),
+        duty.origin and save_duty(duty.origin),
+        duty.in_doubt,
+        duty.amount,
+        tuple(duty.pauses),
+    )
 
 
 def load_duty(book: Book, saved: Saved) -> Duty:
+    """Rebuild a duty of this book from what `save_duty` returned. It is not entered as open."""
     due, step, clock, row, keys, origin, in_doubt, amount, pauses = saved
     duty = Duty(book, due, step, clock, row, keys and Keys(*keys), amount)
     duty.pauses = Pauses(*pauses)
-    duty.origin, duty.in_doubt = origin and load_duty(book, origin), in_doubt
+    duty.origin = origin and load_duty(book, origin)
+    duty.in_doubt = in_doubt
     return duty

@@ -1,4 +1,8 @@
-"""A duty's key as users see it: by the names of its parts, and as its origin spelt it."""
+"""A duty's key, which is the value of its norm's `per`, as users see it.
+
+Keys are compared in a normalised form. Here each part has its name, and the value with which the
+step that opened the duty spelt it.
+"""
 
 from collections.abc import Sequence
 
@@ -14,18 +18,19 @@ from reasoner.history.expressions import Value
 
 
 def key_inputs(program: Program, rule: Rule) -> list[Input]:
-    """The parts of a norm's own key, each as if it were an input that is named as it is written."""
+    """Describe each part of a norm's own key as an optional input, named as the file writes it."""
     inputs = []
     for expression, _ in rule.shown_key:
         declared = declaration_of(expression, program.inputs)
         name = declared.name if declared and declared.name in program.inputs else show(expression)
-        kind, listed = kind_of(expression, program.inputs), declared.listed if declared else ()
+        kind = kind_of(expression, program.inputs)
+        listed = declared.listed if declared else ()
         inputs.append(Input(expression.span, name, kind, True, listed, program.timeline.zone))
     return inputs
 
 
 def shown_keys(program: Program, rule: Rule, duties: Sequence[Duty]) -> dict[str, list[Value]]:
-    """By part of the key, its Python value for each of a norm's duties; None if it is unknown."""
+    """By the name of each part of the key, list its Python value in each duty; None if unknown."""
     parts = {}
     for input, (_, place) in zip(key_inputs(program, rule), rule.shown_key, strict=True):
         readings = [duty.keys.spellings[place] for duty in duties if duty.keys]
@@ -36,5 +41,5 @@ def shown_keys(program: Program, rule: Rule, duties: Sequence[Duty]) -> dict[str
 
 
 def shown_key(program: Program, rule: Rule, duty: Duty) -> dict[str, Value]:
-    """The same for one duty."""
+    """By the name of each part of one duty's key, return its Python value; None if unknown."""
     return {name: value for name, (value,) in shown_keys(program, rule, [duty]).items()}

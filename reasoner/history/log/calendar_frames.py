@@ -1,7 +1,10 @@
-"""Windows over columns of steps, where a calendar counts their ages.
+"""Computes a window for many rows at once, where a calendar counts its limits.
 
-Steps need not leave such a window in the order in which they came, so it is no range of rows.
-Instead, each flagged step has the range of the rows whose windows it is in.
+A *frame* is one window, such as that of `count(late within 1 month)`, over rows that are sorted by
+*group*: their case, their key, or both. A row is *flagged* if it counts for the window.
+
+On a calendar, steps need not leave a window in the order in which they came, so a row's window is
+not a range of rows. Instead, each flagged row has the range of the rows whose windows it is in.
 """
 
 import numpy as np
@@ -9,33 +12,39 @@ import numpy as np
 from reasoner.history.expressions import Value
 from reasoner.history.log.arrays import Flags, Ints, in_order_of
 from reasoner.history.log.columns import Columns
-from reasoner.history.log.frames import Frame, Rows, differences_of_sums
+from reasoner.history.log.frames import Frame, WindowRows, differences_of_sums
 from reasoner.history.operators.window import Window
 
 
 class CalendarFrame(Frame):
-    """Each of the `_flagged` rows is seen from one row, `_from`, up to but not including `_to`."""
+    """A frame in which row `_flagged[i]` is seen by the rows from `_from[i]` to before `_to[i]`."""
 
     def _narrow_to_ages(self) -> None:
+        """Find the range of rows that see each flagged row, and drop those that none sees."""
         ages, rows = self._window.ages, self.rows
         assert ages is not None
-        flagged, groups = np.flatnonzero(rows.flag), np.cumsum(self._is_start, dtype=np.int64)
+        flagged = np.flatnonzero(rows.flag)
+        groups = np.cumsum(self._is_start, dtype=np.int64)
         self._last_times = np.full(len(groups), np.iinfo(np.int64).min)
         self._last_times[flagged] = leaves = ages.leaves(rows.clock[flagged])
         times = in_order_of(groups, rows.clock)
         too_late = np.searchsorted(times, in_order_of(groups[flagged], leaves), "right")
         restarts = np.searchsorted(self.first, flagged, "right")
-        self._to, self._from = np.minimum(too_late, restarts), flagged
+        self._from = flagged
+        self._to = np.minimum(too_late, restarts)
         if ages.least:
             enters = ages.enters(rows.clock[flagged])
             self._from = np.searchsorted(times, in_order_of(groups[flagged], enters))
         is_seen = self._from < self._to
-        self._flagged, self._from, self._to = (x[is_seen] for x in (flagged, self._from, self._to))
+        self._flagged = flagged[is_seen]
+        self._from = self._from[is_seen]
+        self._to = self._to[is_seen]
 
     def latest_flagged(self) -> Ints:
-        """For each row, the last flagged one in its window; or -1.
+        """Return, for each row, the last flagged row in its window; or -1.
 
-        Each round takes some steps that enter and leave in their own order, and there are few.
+        Each pass of the loop handles those flagged rows that enter and leave in order. Few passes
+        are needed.
         """
         latest = np.full(len(self.first), -1)
         flagged, starts, ends = self._flagged, self._from, self._to
@@ -43,32 +52,37 @@ class CalendarFrame(Frame):
             in_order = (starts == np.maximum.accumulate(starts)) & (
                 ends == np.maximum.accumulate(ends)
             )
-            entered, left = (self._how_many(x[in_order]) for x in (starts, ends))
+            entered = self._how_many(starts[in_order])
+            left = self._how_many(ends[in_order])
             found = np.where(entered > left, flagged[in_order][entered - 1], -1)
             latest = np.maximum(latest, found)
             flagged, starts, ends = flagged[~in_order], starts[~in_order], ends[~in_order]
         return latest
 
     def totals(self) -> Value:
+        """Return, for each row, the exact sum of the flagged values in its window."""
         values = np.where(self.rows.flag, self.rows.value, 0.0)[self._flagged]
-        entering, leaving = (values[np.argsort(x, kind="stable")] for x in (self._from, self._to))
+        entering = values[np.argsort(self._from, kind="stable")]
+        leaving = values[np.argsort(self._to, kind="stable")]
         entered, left = self._how_many(self._from), self._how_many(self._to)
         return differences_of_sums(entering, entered, leaving, left)
 
     def _how_many(self, places: Ints) -> Ints:
-        """For each row, the number of these places that are not after it."""
+        """For each row, count how many of these row indices are at or before it."""
         return np.cumsum(np.bincount(places, minlength=len(self.first) + 1))[:-1]
 
     def needed(self) -> Flags:
+        """Flag the rows that can still affect their group's next step, as they have not left."""
         lasts = np.flatnonzero(np.roll(self._is_start, -1))
         now = np.repeat(self.rows.clock[lasts], np.diff(lasts, prepend=-1))
         restarts = False if self.rows.since is None else self.rows.since
         return super().needed() & ((self._last_times >= now) | restarts)
 
     def _leaves(self) -> Ints:
+        """Return, for each flagged row, the last time at which it is in the window."""
         return self._last_times
 
 
-def frame_of(window: Window, columns: Columns, carried: Rows | None = None) -> Frame:
-    """One window over some steps, and the `carried` rows that came before them."""
+def frame_of(window: Window, columns: Columns, carried: WindowRows | None = None) -> Frame:
+    """Make the right kind of frame for a window, over some steps and any rows `carried` before."""
     return (CalendarFrame if window.ages else Frame)(window, columns, carried)

@@ -1,4 +1,4 @@
-"""A pause of Python's garbage collector, while an audit opens and ends many duties."""
+"""Pauses Python's garbage collector while an audit opens and ends many duties."""
 
 import gc
 from collections.abc import Iterator
@@ -7,10 +7,11 @@ from contextlib import contextmanager
 
 @contextmanager
 def collector_paused() -> Iterator[None]:
-    """Duties are freed by their reference counts, so the collector finds nothing among them.
+    """Disable the cyclic garbage collector for the block, and then restore it as it was.
 
-    But so many new objects would set it off again and again, each time over all that the caller's
-    program holds.
+    Duties are freed by their reference counts, so the collector finds nothing among them. But so
+    many new objects would set it off again and again, each time over all that the caller's program
+    holds.
     """
     was_enabled = gc.isenabled()
     gc.disable()

@@ -1,4 +1,8 @@
-"""The variables of many steps, each as a NumPy column."""
+"""The variables of many steps of a log, each as a NumPy column.
+
+A *slot* is a variable's number in the plan. A step's *place* is its index in the columns, and its
+*row* is its index in the file. A column of texts holds codes, which a vocabulary spells out.
+"""
 
 from collections.abc import Iterator, Sequence
 from typing import Self
@@ -38,29 +42,38 @@ class Columns:
         return self._columns[slot]
 
     def __setitem__(self, slot: Slot, column: Value) -> None:
-        """A single value stands for a column of it."""
+        """Set a variable's column. A scalar is broadcast to every step."""
         is_whole = getattr(column, "shape", None) == (self.size,)
         self._columns[slot] = column if is_whole else np.broadcast_to(column, self.size)
 
     def evaluate(self, expression: Expression) -> Value:
+        """Return the value of an expression at each step, with NumPy's warnings off."""
         with np.errstate(all="ignore"):
             return expression.on_columns(self)
 
     def flags(self, slot: Slot) -> NDArray[np.bool_]:
+        """Return a variable's column as booleans."""
         return np.asarray(self[slot], bool)
 
     @property
     def step(self) -> Ints:
-        return self[self.plan.slots.step]  # type: ignore[no-any-return]
+        """Each step's number within its case, from 0."""
+        return self._integers(self.plan.slots.step)
 
     @property
     def clock(self) -> Ints:
-        return self[self.plan.slots.clock]  # type: ignore[no-any-return]
+        """Each step's time, in microseconds."""
+        return self._integers(self.plan.slots.clock)
 
     @property
     def row(self) -> Ints:
         """The row of the file that each step is, from 0."""
-        return self[self.plan.slots.row]  # type: ignore[no-any-return]
+        return self._integers(self.plan.slots.row)
+
+    def _integers(self, slot: Slot) -> Ints:
+        """Return the column of a variable that is known to hold whole numbers."""
+        column: Ints = self._columns[slot]
+        return column
 
     @cached_property
     def by_case(self) -> Selection:
@@ -69,11 +82,11 @@ class Columns:
 
     @cached_property
     def times_by_case(self) -> NDArray[np.complex128]:
-        """In that order, a key by which to search for a time in a case."""
+        """In the order `by_case`, a sorted key of case and time, for `searchsorted`."""
         return in_order_of(self.case[self.by_case], self.clock[self.by_case])
 
     def places_of(self, rows: Sequence[int]) -> Ints:
-        """The places among these steps of some rows of the file."""
+        """Return the place among these steps of each of some rows of the file."""
         if not len(rows):
             return np.zeros(0, np.int64)
         order, in_order = self._by_row
@@ -86,14 +99,14 @@ class Columns:
         return order, self.row[order]
 
     def between(self, start: int, end: int) -> Self:
-        """The steps from one place up to another."""
+        """Return the steps from place `start` up to but not including `end`, as a view."""
         part = type(self)(self.plan, self.texts, (), end - start)
         part._columns = {slot: column[start:end] for slot, column in self._columns.items()}
         part.case = self.case[start:end]
         return part
 
     def scalars(self, slot: Slot, places: Ints) -> list[Value]:
-        """A variable at some places, in the form that it has in a monitor."""
+        """List a variable's values at some places as Python values, with texts as strings."""
         column = self[slot][places]
         if (is_folded := self.plan.texts.get(slot)) is None:
             return column.tolist()  # type: ignore[no-any-return]
@@ -102,16 +115,16 @@ class Columns:
         return np.array(list(map(folded, texts)) if is_folded else texts, object)[numbers].tolist()  # type: ignore[no-any-return]
 
     def values(self, slots: Sequence[Slot], places: Ints) -> Iterator[dict[Slot, Value]]:
-        """Some variables of the step at each of these places, as a monitor would have them."""
+        """Yield, for the step at each place, a dict of these variables as a monitor holds them."""
         for start in range(0, len(places), _ROWS_CONVERTED_AT_ONCE):
-            some = places[start : start + _ROWS_CONVERTED_AT_ONCE]
-            for row in zip(some, *(self.scalars(slot, some) for slot in slots), strict=True):
+            block = places[start : start + _ROWS_CONVERTED_AT_ONCE]
+            for row in zip(block, *(self.scalars(slot, block) for slot in slots), strict=True):
                 yield dict(zip(slots, row[1:], strict=True))
 
 
 def opened_columns(plan: Plan, texts: Vocabulary, readings: Sequence[Value], size: int) -> Columns:
-    """The variables of some rows, as far as their clock and their case."""
+    """Make the columns of some rows from their readings, and compute their clock and case keys."""
     columns = Columns(plan, texts, readings, size)
     for operator in plan.opening:
-        operator.follow(columns)
+        operator.on_columns(columns)
     return columns

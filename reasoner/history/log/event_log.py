@@ -1,13 +1,18 @@
-"""An event log, in two passes.
+"""Judges an event log in two passes.
 
-The first reads the table, and learns each case's last row and the log's latest time. The second
-judges the rows. If each case's rows are in order, it holds only a few at a time.
+The first pass reads the table, and learns each case's last row and the log's latest time. It keeps
+the rows as *parts*: chunks whose cells have been read. The second judges them in *rounds* of one or
+more parts. If each case's rows are in order, a round is small. Otherwise one round has them all.
+
+A case is *live* if it has rows in a later round. An *outcome* is what became of one norm's duties
+in a round. A log runs *backwards* if its newest rows come first. A large log is split into
+*shards*, each of which is an `EventLog` of its own. Times are in microseconds.
 """
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,7 +26,7 @@ from reasoner.core.inputs.time_formats import TimeFormats
 from reasoner.errors import FactError, RowError, TableError
 from reasoner.history.clock import LONGEST_CASE, YEAR, clock_input, clock_is_no_duration, ticks
 from reasoner.history.duties.ledger import Duty
-from reasoner.history.log.arrays import Flags, Ints, Selection, stable_order
+from reasoner.history.log.arrays import Array, Flags, Ints, Selection, stable_order
 from reasoner.history.log.cases import Cases
 from reasoner.history.log.collector import collector_paused
 from reasoner.history.log.columns import Columns, opened_columns
@@ -44,26 +49,53 @@ NOTHING_TO_JUDGE = "every row is later than `now`, so there is nothing to judge"
 
 
 class Judged(NamedTuple):
-    """The verdicts on a part, its rows' cases and clocks, and by norm the duties now settled."""
+    """The result for one part of a log.
+
+    Attributes:
+        chunk: Its rows, with the columns that were kept.
+        batch: Their verdicts.
+        case: The number of each row's case.
+        clock: Each row's time.
+        duties: By norm, the duties that got their last status in this round. Only a round's last
+            part has them.
+    """
 
     chunk: Chunk
     batch: Batch
-    case: NDArray[Any]
-    clock: NDArray[np.int64]
+    case: Ints
+    clock: Ints
     duties: dict[str, Settled]
 
 
 class EventLog:
-    """Give it each chunk of a table by `add`, and `settle` it. Then iterate for the verdicts.
+    """An event log under one set of rules.
 
-    The table has `rows` rows, of which it judges `size`: the others are later than `now`, which is
-    in microseconds. `unclear_cases` have a local time that could mean two instants, and
-    the `ambiguous_inputs` have other readings.
-    `missed_by_one_row` counts the duties of other cases that only the log's latest row makes late.
+    Give it each chunk of a table by `add`, call `settling.settle` on it, and then iterate over it
+    for the verdicts.
 
-    If it `lists_duties`, a missed one is listed only once its late act has come, or never can.
+    Args:
+        engine: The engine of the rules.
+        cells: Reads the table's cells as the rules' inputs.
+        settings: The present time, whether the cases are closed, and so on.
+        source: The table. If it is a `Table`, `now` is read with its formats of dates and times.
+        least_rows: How many rows a round should have at least.
+        scratch: Where rows wait between the passes. With None, they stay in memory.
+        whole: If this is a shard, what it must know of the whole log.
 
-    Its rows wait in `scratch`, or with none in memory. It may be just a shard of a `whole` log.
+    Attributes:
+        rows: The number of rows that were added.
+        size: How many of them are judged. The others are later than `now`.
+        now: The time as of which the log is judged, if the settings give one.
+        cases: Its cases.
+        parts: Its rows.
+        own_latest: Its latest row, if it has any.
+        is_backwards: Whether its newest rows come first.
+        unclear_cases: The cases with a local time that could mean two instants.
+        ambiguous_inputs: The index of each input whose times could be read in another way, with the
+            cause: `"offset"` or `"bare date"`.
+        lists_duties: Set this to have each duty listed, and not only counted. A missed one is
+            listed once its late act has come, or never can.
+        missed_by_one_row: How many duties of other cases only the log's latest row makes late.
     """
 
     def __init__(
@@ -76,13 +108,17 @@ class EventLog:
         scratch: Scratch | None,
         whole: WholeLog | None = None,
     ) -> None:
-        self._scratch, self.whole = scratch, whole
+        self._scratch = scratch
+        self.whole = whole
         self._files: RowFiles | None = None
         self._least_rows = least_rows  # that are judged together
         self.engine, self.cells, self.settings = engine, cells, settings
-        self.plan, self.lists_duties = Plan(engine, settings.groups), False
+        self.plan = Plan(engine, settings.groups)
+        self.lists_duties = False
         self._labels = LabelCheck(engine.program, settings.groups)
-        self.rows, self.is_backwards, self.missed_by_one_row = 0, False, 0
+        self.rows = 0
+        self.is_backwards = False
+        self.missed_by_one_row = 0
         self.now: int | None = None
         if settings.now is not None:
             if engine.program.timeline.clock_kind == "duration":
@@ -94,24 +130,39 @@ class EventLog:
         self._clear()
 
     def _clear(self) -> None:
-        self.cases, self.parts, self.size = Cases(), Parts(self._scratch), 0
+        """Forget the parts, and all that the first pass has learned from them."""
+        self.cases = Cases()
+        self.parts = Parts(self._scratch)
+        self.size = 0
         self.own_latest: Latest | None = None
         self.unclear_cases: set[int] = set()
         self.ambiguous_inputs: set[tuple[int, str]] = set()
 
     def add(self, chunk: Chunk, keep: Sequence[str]) -> None:
+        """Read the table's next chunk and add its rows, with the columns named in `keep`."""
         columns = exact_columns(self.cells.read(chunk))
         kept = replace(chunk, columns={name: chunk.columns[name] for name in keep})
         self.add_readings(kept, columns, self.cells.shifts, self.cells.other_readings)
 
     def add_readings(
-        self, chunk: Chunk, columns: list[Any], shifts: Shifts, others: OtherReadings
+        self, chunk: Chunk, columns: list[Array], shifts: Shifts, others: OtherReadings
     ) -> None:
-        """Add a chunk that has been read already, and has just the kept columns."""
+        """Add a chunk whose cells have been read already.
+
+        Args:
+            chunk: The rows, with just the columns that are to be kept.
+            columns: A column of readings for each input.
+            shifts: By input, the seconds to add for the second meaning of each unclear local time.
+            others: The same for the other ways of reading a time, by input and cause.
+
+        Raises:
+            TableError: If a case's name is unclear, or a duration clock is over 30 years.
+        """
         self._files = chunk.files
         bare = Chunk(chunk.size, chunk.columns, own_numbers=chunk.own_numbers, files=chunk.files)
         part = self._enter(bare, columns, shifts, others)
-        self._labels.check(self._label_columns(columns), part.case, self.cells.texts, chunk.place)
+        labels = self._label_columns(part.columns)
+        self._labels.check(labels, part.case, self.cells.texts, chunk.place)
         if self.engine.program.timeline.clock_kind == "duration":
             too_long = np.abs(part.clock) > LONGEST_CASE
             if too_long.any():
@@ -122,39 +173,43 @@ class EventLog:
         self.rows += chunk.size
 
     def rewrite(self, change: Callable[[Part], Part]) -> None:
-        """Survey the log again, with each part changed."""
+        """Make the first pass again, with each part replaced by `change(part)`."""
         parts = self.parts
         self._clear()
         for part in map(change, parts):
             self._enter(part.chunk, part.columns, part.shifts, part.other_readings)
 
     def shifted(self, part: Part, shifts: Mapping[int, NDArray[np.float64]]) -> Part:
-        """The part with some seconds added to the times of the inputs at these places."""
+        """Return a part with seconds added to some time inputs, and its clock computed again.
+
+        `shifts` has, by the index of an input, the seconds to add in each row.
+        """
         columns = list(part.columns)
         for place, seconds in shifts.items():
             columns[place] = np.rint((columns[place] + seconds) * MICROSECONDS) / MICROSECONDS
         return part._replace(columns=columns, clock=self._opened(columns, part.chunk.size).clock)
 
     def rows_of(self, cases: Collection[int]) -> Part:
-        """All the rows of some cases, as one part with no kept columns."""
+        """Return all the rows of some cases, as one part with no kept columns."""
         is_wanted = np.zeros(len(self.cases), bool)
         is_wanted[list(cases)] = True
         bare = (part._replace(chunk=replace(part.chunk, columns={})) for part in self.parts)
         return joined([part.taken(np.flatnonzero(is_wanted[part.case])) for part in bare])
 
     def place(self, row: int) -> str:
-        """A row, from 1, as a message gives it."""
+        """Name a row, which counts from 1, as a message gives it."""
         return show_row(row, self._files)
 
     @contextmanager
     def _naming_rows(self) -> Iterator[None]:
+        """Turn a `RowError` in the block into a `TableError` that names the row and its file."""
         try:
             yield
         except RowError as error:
             raise TableError(f"{self.place(error.row)}: {error.message}", error.help) from None
 
     def verdicts_on(self, cases: Part, backwards: bool) -> Batch:
-        """The verdicts on all the rows of some cases, if the log runs this way."""
+        """Judge a part with all the rows of some cases, as if the log ran in this direction."""
         history = History(self.plan, len(self.cases), self.ending)
         columns, order = self._in_step_order([cases], backwards, is_in_order=False)
         with self._naming_rows():
@@ -164,28 +219,36 @@ class EventLog:
         (batch,) = self._batches([cases], columns, order, outcomes)
         return batch
 
-    def with_their_company(self, cases: Collection[int]) -> Collection[int]:
-        """Some cases, with all the others on which their verdicts can depend."""
+    def with_related_cases(self, cases: Collection[int]) -> Collection[int]:
+        """Return these cases; or all cases, if the rules go across cases and so may read any."""
         return range(len(self.cases)) if self.plan.goes_across else cases
 
     def columns_of(self, cases: Collection[int]) -> tuple[Ints, Columns]:
-        """The steps of some cases and their company, with all their variables.
+        """Compute every variable at each step of these cases, and of any that they depend on.
 
-        The columns number those cases from 0, in the order of the array that is given with them.
+        Returns:
+            The log's number of each case, and the columns. Those number a case by its index in that
+            array.
         """
-        rows = self.rows_of(self.with_their_company(cases))
+        rows = self.rows_of(self.with_related_cases(cases))
         numbers, case = np.unique(rows.case, return_inverse=True)
-        columns, _ = self._in_step_order([rows._replace(case=case)], self.is_backwards, False)
-        history = History(self.plan, len(numbers), Ending(None, False))
+        rows = rows._replace(case=case)
+        columns, _ = self._in_step_order([rows], self.is_backwards, is_in_order=False)
+        history = History(self.plan, len(numbers), Ending(until=None, closed=False))
         with self._naming_rows():
             history.follow(columns, np.ones(len(numbers), bool))
         return numbers, columns
 
     def _enter(
-        self, chunk: Chunk, columns: list[Any], shifts: Shifts, others: OtherReadings
+        self, chunk: Chunk, columns: list[Array], shifts: Shifts, others: OtherReadings
     ) -> Part:
+        """Find each row's case and clock, update what is known of the log, and store the part.
+
+        The arguments are as for `add_readings`.
+        """
         opened = self._opened(columns, chunk.size)
-        keys, clock = [opened[slot] for slot in self.plan.case], np.array(opened.clock)
+        keys = [opened[slot] for slot in self.plan.case]
+        clock = np.array(opened.clock)
         case = self.cases.add(keys, self._label_columns(columns), clock, self.size)
         part = Part(replace(chunk, start=self.size), columns, case, clock, shifts, others)
         self.parts.add(part)
@@ -197,10 +260,12 @@ class EventLog:
             self.unclear_cases.update(case[seconds != 0].tolist())
         return part
 
-    def _opened(self, readings: list[Any], size: int) -> Columns:
+    def _opened(self, readings: list[Array], size: int) -> Columns:
+        """Make columns from some rows' readings, and compute their clock and case keys."""
         return opened_columns(self.plan, self.cells.texts, readings, size)
 
-    def _label_columns(self, columns: list[Any]) -> list[Any]:
+    def _label_columns(self, columns: list[Array]) -> list[Array]:
+        """Pick, from a column for each input, those of the inputs that name a case."""
         program = self.engine.program
         return [columns[list(program.inputs).index(name)] for name in program.timeline.case]
 
@@ -211,6 +276,7 @@ class EventLog:
 
     @property
     def _is_in_order(self) -> bool:
+        """Whether time never falls within a case; or within the file, if the rules go across."""
         turns = self.cases.overall if self.plan.goes_across else self.cases.within
         return not self.is_backwards and not turns.falls
 
@@ -222,6 +288,11 @@ class EventLog:
 
     @property
     def ending(self) -> Ending:
+        """What follows each case's last row: it is closed, or time passes until the log's end.
+
+        That end is `now`, or by default the latest row. No time passes unless the clock is a time
+        or a date.
+        """
         closed, latest = self.settings.closed, self.latest
         is_dated = self.engine.program.timeline.clock_kind in ("time", "date")
         if closed or not is_dated or latest is None:
@@ -229,6 +300,7 @@ class EventLog:
         return Ending(latest.clock if self.now is None else self.now, closed)
 
     def __iter__(self) -> Iterator[Judged]:
+        """Make the second pass, and yield the verdicts on each part in the file's order."""
         plan = self.plan
         history = History(plan, len(self.cases), self.ending, self.lists_duties)
         late_acts = {name: LateActs(rule) for name, rule in plan.rules.items()}
@@ -239,20 +311,21 @@ class EventLog:
             with collector_paused(), self._naming_rows():
                 outcomes = history.follow(columns, is_live)
                 for name, outcome in outcomes.items():
-                    acts = late_acts[name] if self.lists_duties else None
-                    listed = _with_late_acts(outcome, acts, columns, is_live) if acts else []
+                    listed = []
+                    if self.lists_duties:
+                        listed = _with_late_acts(outcome, late_acts[name], columns, is_live)
                     outcome.unlist(columns)
                     self._count_misses_by_one_row(name, outcome, columns)
                     duties[name] = outcome.settled(listed)
-            for part, batch in zip(
-                parts, self._batches(parts, columns, order, outcomes), strict=True
-            ):
+            batches = self._batches(parts, columns, order, outcomes)
+            for part, batch in zip(parts, batches, strict=True):
                 settled = duties if part is parts[-1] else {}
                 yield Judged(part.chunk, batch, part.case, part.clock, settled)
 
     def _rounds(self, history: History, is_in_order: bool) -> Iterator[list[Part]]:
-        """The parts that are judged together: all of them, unless the log is in order."""
-        waiting, size = list[Part](), 0
+        """Yield the parts of each round. Unless `is_in_order`, there is one round with them all."""
+        waiting: list[Part] = []
+        size = 0
         for part in self.parts:
             waiting.append(part)
             size += part.chunk.size
@@ -263,27 +336,34 @@ class EventLog:
             yield waiting
 
     def _enough_rows(self, history: History) -> int:
-        """A round has work for each case and for all that is carried, so it waits for rows.
+        """Return how many rows the next round needs, for its fixed costs to be worth paying.
 
-        A duty that is carried cannot share its life with others, and costs as much as 100 rows.
+        A round has work for each case, and for each row and duty that is carried over from the
+        last. A carried duty is followed by itself, and costs as much as 100 rows.
         """
         for_duties = min(100 * history.carried_duties, 4 * self._least_rows)
         carried = history.carried_rows, history.carried_duties, len(self.cases) // 16
         return max(self._least_rows, for_duties, *carried)
 
     def _count_misses_by_one_row(self, norm: str, outcome: Outcome, columns: Columns) -> None:
-        """With no `now`, the latest row says how much time has passed for all cases, so a wrong
-        time there could miss all their duties. One that stands over a year apart is refused.
+        """Add to `missed_by_one_row` the duties of other cases that only the latest row makes late.
+
+        With no `now`, the latest row says how much time has passed for all cases, so a wrong time
+        there could miss all their duties.
+
+        Raises:
+            TableError: If there are such duties, and that row is over a year after all other cases.
         """
-        until, is_on_clock = self.ending.until, self.plan.rules[norm].deadline.is_on_clock
+        until = self.ending.until
+        is_on_clock = self.plan.rules[norm].deadline.is_on_clock
         if not is_on_clock or until is None or self.now is not None:
             return
-        if (others := self._runner_up) is None:
+        if (runner_up := self._runner_up) is None:
             return
         places, dues = outcome.misses()
-        is_another_case = self.cases.highest[columns.case[places]] <= others
-        self.missed_by_one_row += int(np.sum((dues >= others) & is_another_case))
-        if self.missed_by_one_row and self.latest and until - others > YEAR:
+        is_another_case = self.cases.highest[columns.case[places]] <= runner_up
+        self.missed_by_one_row += int(np.sum((dues >= runner_up) & is_another_case))
+        if self.missed_by_one_row and self.latest and until - runner_up > YEAR:
             when = show_time(until / MICROSECONDS, self.engine.program.timeline.clock_calendar.zone)
             raise TableError(
                 f"{self.place(self.latest.row)}, at {when}, is over a year after the rows of all "
@@ -301,29 +381,46 @@ class EventLog:
     def _in_step_order(
         self, parts: list[Part], backwards: bool, is_in_order: bool
     ) -> tuple[Columns, Selection]:
-        """The rows of some parts as steps, and the order in which those take them."""
+        """Put the rows of some parts in the order in which a monitor would take them.
+
+        That is by time; and first by case, unless the rules go across cases.
+
+        Args:
+            parts: The rows.
+            backwards: Whether rows with equal times are to be read from the bottom up.
+            is_in_order: Whether the rows are known to be in order of time, so that they need no
+                sorting.
+
+        Returns:
+            The steps as columns, and for each step the index of its row among the parts.
+        """
         check_time()
+        by_part = [(part.case, part.clock, part.chunk.numbers, *part.columns) for part in parts]
         case, clock, rows, *readings = (
-            np.concatenate(pieces) if pieces[1:] else pieces[0]
-            for pieces in zip(
-                *((x.case, x.clock, x.chunk.numbers, *x.columns) for x in parts), strict=True
-            )
+            np.concatenate(pieces) if len(pieces) > 1 else pieces[0]
+            for pieces in zip(*by_part, strict=True)
         )
         order: Selection = slice(None) if is_in_order else in_time_order(clock, backwards)
         if not self.plan.goes_across:
             by_case = stable_order(case[order])
             order = by_case if isinstance(order, slice) else order[by_case]
-        columns = Columns(self.plan, self.cells.texts, [x[order] for x in readings], len(case))
-        columns.case, columns[self.plan.slots.row] = case[order], rows[order] - 1
+        columns = Columns(
+            self.plan, self.cells.texts, [column[order] for column in readings], len(case)
+        )
+        columns.case = case[order]
+        columns[self.plan.slots.row] = rows[order] - 1
         for operator in self.plan.opening:
-            operator.follow(columns)
+            operator.on_columns(columns)
         return columns, order
 
     def _batches(
         self, parts: list[Part], columns: Columns, order: Selection, outcomes: dict[str, Outcome]
     ) -> Iterator[Batch]:
-        """The verdicts on each part, in the order of its rows."""
-        plan, first = self.plan, 0
+        """Yield the verdicts on each part, with the steps put back in the order of its rows.
+
+        `columns` and `order` are from `_in_step_order`, after the history has set every variable.
+        """
+        plan = self.plan
         places = np.empty(0 if isinstance(order, slice) else columns.size, np.intp)
         places[order] = np.arange(len(places))
         missed, marked = {}, {}
@@ -333,9 +430,11 @@ class EventLog:
             if outcome.marked:
                 marked[name] = np.zeros(columns.size, bool)
                 marked[name][outcome.marked] = True
+        first = 0
         for part in parts:
-            own, first = slice(first, first + part.chunk.size), first + part.chunk.size
-            chosen = own if isinstance(order, slice) else places[own]
+            rows = slice(first, first + part.chunk.size)
+            first += part.chunk.size
+            chosen = rows if isinstance(order, slice) else places[rows]
             recalled = (columns[slot][chosen] for slot in plan.readings[len(part.columns) :])
             readings = as_readings([*part.columns, *recalled])
             recall = Recall(
@@ -356,13 +455,16 @@ class EventLog:
 def _with_late_acts(
     outcome: Outcome, acts: LateActs, columns: Columns, is_live: Flags
 ) -> list[Duty]:
-    """The duties that have ended, but for the missed ones whose act may yet come."""
+    """List the duties that are ready to be shown after a round.
+
+    A missed duty is held back until its late act has been found, or its case has no more rows.
+    """
     others = [duty for duty in outcome.ended if duty.status != "violated"]
     return others + acts.follow(columns, outcome.missed) + acts.give_up(is_live)
 
 
-def in_time_order(clock: NDArray[Any], backwards: bool) -> NDArray[np.intp]:
-    """An order for rows of a log that runs this way, in which each case's are its steps."""
+def in_time_order(clock: Ints, backwards: bool) -> NDArray[np.intp]:
+    """Return the order that sorts rows by time, with ties from the bottom up if `backwards`."""
     if backwards:
         return len(clock) - 1 - np.argsort(clock[::-1], kind="stable")
     return np.argsort(clock, kind="stable")

@@ -1,4 +1,12 @@
-"""A plan, run on the steps of a log, one round of steps at a time."""
+"""Runs a plan's operators on the steps of a log, one *round* of steps at a time.
+
+A round's variables are NumPy columns. A *window* is the operator of a term that looks back. Most
+have an array form, which works on a *frame* of rows and *carries* a few of them to the next round.
+A case is *live* if it has steps in a later round.
+
+Duties are handled in two ways. A *slicer* settles in bulk the cases and keys that look alike, and
+the norm's *life* then *visits* the remaining steps that concern it, one by one.
+"""
 
 from collections.abc import Hashable
 
@@ -10,7 +18,7 @@ from reasoner.history.log.arrays import Flags
 from reasoner.history.log.calendar_frames import frame_of
 from reasoner.history.log.columns import Columns
 from reasoner.history.log.duty_steps import DutySteps
-from reasoner.history.log.frames import Rows, as_column
+from reasoner.history.log.frames import WindowRows, as_column
 from reasoner.history.log.outcome import Ending, Outcome
 from reasoner.history.log.slices import Slicer, can_be_sliced
 from reasoner.history.log.visits import Visits
@@ -38,18 +46,18 @@ class History:
             for name, life in lives.items()
             if can_be_sliced(life.rule)
         }
-        self._carried: dict[int, Rows] = {}  # by the place of the window among the plan's steps
+        self._carried: dict[int, WindowRows] = {}  # by the place of the window in the plan
         self._operators: dict[int, dict[Hashable, WindowOperator | Matched]] = {}  # and by case
         self._steps, self._clocks = np.zeros(cases, np.int64), np.zeros(cases, np.int64)
 
     @property
     def carried_rows(self) -> int:
-        """The most rows that one window carries on."""
+        """The most rows that any one window carries to the next round."""
         return max((len(rows.flag) for rows in self._carried.values()), default=0)
 
     @property
     def carried_duties(self) -> int:
-        """About the most duties that one norm has open."""
+        """Roughly the most duties that any one norm has open."""
         return max((visits.carried for visits in self._visits.values()), default=0)
 
     def follow(self, columns: Columns, is_live: Flags) -> dict[str, Outcome]:
@@ -59,20 +67,27 @@ class History:
         """
         self._number_steps(columns)
         outcomes: dict[str, Outcome] = {}
-        for number, step in enumerate(self._plan.steps):
-            if isinstance(step, DutyPlan):
-                primary = outcomes.get(step.rule.primary or "")
-                outcomes[step.rule.norm] = self._duties(DutySteps(step, columns), primary, is_live)
-            elif not isinstance(step, Window):
-                step.follow(columns)
-            elif hasattr(step.operator, "on_frame"):
-                self._on_frame(number, step, columns, is_live)
+        for number, operator in enumerate(self._plan.operators):
+            if isinstance(operator, DutyPlan):
+                primary = outcomes.get(operator.rule.primary or "")
+                outcomes[operator.rule.norm] = self._duties(
+                    DutySteps(operator, columns), primary, is_live
+                )
+            elif not isinstance(operator, Window):
+                operator.on_columns(columns)
+            elif hasattr(operator.operator, "on_frame"):
+                self._on_frame(number, operator, columns, is_live)
             else:
-                self._step_by_step(number, step, columns, is_live)
+                self._step_by_step(number, operator, columns, is_live)
         return outcomes
 
     def _duties(self, steps: DutySteps, primary: Outcome | None, is_live: Flags) -> Outcome:
-        visits, slicer = self._visits[steps.rule.norm], self._slicers.get(steps.rule.norm)
+        """Take one norm's duties through a round, set its atoms, and return the outcome.
+
+        For a repair, `primary` is the outcome of the norm that it repairs.
+        """
+        visits = self._visits[steps.rule.norm]
+        slicer = self._slicers.get(steps.rule.norm)
         outcome = slicer.settle(steps, is_live, self._ending) if slicer else Outcome()
         visits.follow(steps, outcome, primary)
         visits.finish(steps, outcome, primary, is_live, self._ending)
@@ -80,31 +95,45 @@ class History:
         return outcome
 
     def _number_steps(self, columns: Columns) -> None:
+        """Set each step's number within its case, and update each case's count and latest time."""
         order = columns.by_case
-        case, sizes = columns.case[order], np.bincount(columns.case, minlength=len(self._steps))
-        ends, step = np.cumsum(sizes), np.empty(columns.size, np.int64)
+        case = columns.case[order]
+        sizes = np.bincount(columns.case, minlength=len(self._steps))
+        ends = np.cumsum(sizes)
+        step = np.empty(columns.size, np.int64)
         step[order] = np.arange(columns.size) + (self._steps - ends + sizes)[case]
         columns[self._plan.slots.step] = step
         self._steps += sizes
         self._clocks[sizes > 0] = columns.clock[order][ends[sizes > 0] - 1]
 
     def _on_frame(self, number: int, window: Window, columns: Columns, is_live: Flags) -> None:
+        """Compute a window's columns by its array form, and keep the rows to carry on.
+
+        `number` is the window's index among the plan's operators.
+        """
         frame = frame_of(window, columns, self._carried.get(number))
         found, results = window.operator.on_frame(frame)  # type: ignore[attr-defined]
         columns[window.found] = frame.of_steps(found, False)
         columns[window.target] = default = columns.evaluate(window.default)
         if results is not None:
-            default = np.uint8(default) if type(default) is int and default < 2**8 else default
+            if type(default) is int and default < 2**8:  # so that a column of bytes stays narrow
+                default = np.uint8(default)
             columns[window.target] = frame.of_steps(np.where(found, results, default), default)
         if is_live.any():
             clocks = columns.clock[-1:] if window.is_across else self._clocks
             self._carried[number] = frame.carry(found, results, is_live, clocks)
 
     def _step_by_step(self, number: int, window: Window, columns: Columns, is_live: Flags) -> None:
-        """Run an operator that has no array form just as a monitor does."""
-        operators, results = self._operators.setdefault(number, {}), []
+        """Compute the column of a window that has no array form, step by step as a monitor does.
+
+        `number` is the window's index among the plan's operators. The state of finished cases is
+        dropped.
+        """
+        operators = self._operators.setdefault(number, {})
+        results = []
         owners = [None] * columns.size if window.is_across else columns.case.tolist()
-        steps, blank = columns.values(window.reads, np.arange(columns.size)), window.blank_results
+        steps = columns.values(window.reads, np.arange(columns.size))
+        blank = window.blank_results
         for owner, values in zip(owners, steps, strict=True):
             if owner not in operators:
                 operators[owner] = start(window)
@@ -112,5 +141,6 @@ class History:
             operators[owner].step(values, True)
             results.append(values[window.target])
         columns[window.target] = as_column(results)
-        for case in () if window.is_across else np.unique(columns.case[~is_live[columns.case]]):
-            del operators[case]
+        if not window.is_across:
+            for case in np.unique(columns.case[~is_live[columns.case]]):
+                del operators[case]

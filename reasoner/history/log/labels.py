@@ -1,4 +1,8 @@
-"""The refusal of names that do not tell a log's cases apart."""
+"""Refuses names that do not tell a log's cases apart.
+
+A *label* is the reading of an input that names a case. A text is held as its *code*, which is its
+index in a vocabulary of spellings.
+"""
 
 import re
 from collections.abc import Sequence
@@ -16,6 +20,7 @@ from reasoner.core.inputs.texts import (
     two_spellings,
 )
 from reasoner.errors import TableError
+from reasoner.history.log.arrays import Array
 from reasoner.history.settings import Groups
 
 _LIST = re.compile(r"""\s*[\[{]\s*(['"].*|[^,]*,.*)?[\]}]\s*""", re.DOTALL)  # such as ['o1', 'o2']
@@ -33,20 +38,25 @@ class LabelCheck:
         self._spellings = 0  # of the vocabulary, that have been searched for lists
 
     def check(
-        self, labels: Sequence[Codes], case: NDArray[np.intp], texts: Vocabulary, place: Place
+        self, labels: Sequence[Array], case: NDArray[np.intp], texts: Vocabulary, place: Place
     ) -> None:
-        """Raise if a cell lists several cases, or spells its `case` in new letter case.
+        """Raise `TableError` if a cell lists several cases, or spells one in new letter case.
 
-        `labels` has a column of readings for each input that names a case.
+        Args:
+            labels: A column of readings for each input that names a case.
+            case: The number of each row's case.
+            texts: The vocabulary of the columns that hold text.
+            place: Names a row, for the message.
         """
         if not any(input.kind in TEXT_KINDS for input in self._inputs):
             return
         new = enumerate(texts.spellings[self._spellings :], self._spellings)
         lists = [code for code, text in new if text and text[0] in "[{" and _LIST.fullmatch(text)]
         self._spellings = len(texts.spellings)
-        for input, codes in zip(self._inputs, labels, strict=True):
-            if input.kind not in TEXT_KINDS or not len(codes):
+        for input, readings in zip(self._inputs, labels, strict=True):
+            if input.kind not in TEXT_KINDS or not len(readings):
                 continue
+            codes = np.asarray(readings, np.int32)
             if lists and (is_list := np.isin(codes, lists)).any():
                 row = int(is_list.argmax())
                 cell = str(texts.spellings[codes[row]])[:60]
@@ -58,7 +68,13 @@ class LabelCheck:
     def _check_spellings(
         self, name: str, codes: Codes, case: NDArray[np.intp], texts: Vocabulary, place: Place
     ) -> None:
-        if (last := int(case.max())) >= len(firsts := self._firsts[name]):
+        """Raise `TableError` at the first row that differs in letter case from its case's first.
+
+        It also records the first spelling of each new case, for the input `name`.
+        """
+        firsts = self._firsts[name]  # 0 for a case that has not been seen
+        last = int(case.max())
+        if last >= len(firsts):
             firsts = self._firsts[name] = np.pad(firsts, (0, last + 1))
         new = np.flatnonzero(firsts[case] == 0)[::-1]  # of several rows, the last written stays
         firsts[case[new]] = codes[new]

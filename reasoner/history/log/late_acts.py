@@ -1,4 +1,9 @@
-"""Finds, for each missed duty of a log, the act that would have met it had it come in time."""
+"""Finds, for each missed duty of a log, the act that would have met it had it come in time.
+
+The *act* is the condition that the norm obliges. It counts if it is of the duty's case and has its
+*key*, which is the value of the norm's `per`. A log is searched a round of steps at a time, and a
+step's *place* is its index in that round's columns.
+"""
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Sequence
@@ -14,9 +19,12 @@ from reasoner.history.log.columns import Columns
 
 
 class LateActs:
-    """Sets `done` in the missed duties of one norm, and holds those that are still waiting for it.
+    """Sets `done` in the missed duties of one norm, and holds those still waiting for an act.
 
-    The duties know each case by its number, or else by its place in `case_keys`.
+    Args:
+        rule: The norm.
+        case_keys: By the number of a case, the key under which the duties know it, if that is not
+            the number itself.
     """
 
     def __init__(self, rule: Rule, case_keys: Sequence[CaseKey] = ()) -> None:
@@ -25,11 +33,18 @@ class LateActs:
         self._waiting = defaultdict[Hashable, list[Duty]](list)
 
     def follow(self, columns: Columns, missed: Iterable[Duty]) -> list[Duty]:
-        """Look through some steps, in which these duties were missed. Returns those now done."""
-        missed, match, done = list(missed), self._match, []
+        """Search a round of steps for late acts, and return the duties whose act was found.
+
+        `missed` has the duties that were missed in this round. Those still waiting from earlier
+        rounds are looked for too.
+        """
+        missed = list(missed)
+        match = self._match
+        done = []
         starts = self._starts(columns, missed)
         arriving = sorted(zip(starts, missed, strict=True), key=lambda pair: -pair[0])
-        places = np.flatnonzero(columns[self._rule.said[1]] & VALUE_BITS == 1)
+        _, act_slot, *_ = self._rule.hearing_slots
+        places = np.flatnonzero(columns[act_slot] & VALUE_BITS == 1)
         slots = columns.plan.slots
         wanted = [slots.row, slots.clock, slots.step, *(match.present.slots if match else ())]
         acts = zip(
@@ -44,8 +59,10 @@ class LateActs:
             if not (arriving or self._waiting):
                 break
             key = match.present.of(values) if match else ()
-            own = self._case_keys[case] if self._case_keys else case
-            for duty in () if key is None else self._waiting.pop(self._place(own, key), ()):
+            if key is None:
+                continue
+            case_key = self._case_keys[case] if self._case_keys else case
+            for duty in self._waiting.pop(self._waiting_key(case_key, key), ()):
                 duty.done = Act(values[slots.step], values[slots.clock], values[slots.row])
                 done.append(duty)
         for _, duty in arriving:
@@ -53,12 +70,12 @@ class LateActs:
         return done
 
     def give_up(self, is_live: Flags) -> list[Duty]:
-        """Return the duties whose cases have no more steps, and so will never be done."""
-        over = [place for place, (duty, *_) in self._waiting.items() if not is_live[duty.book.case]]  # type: ignore[call-overload]
-        return [duty for place in over for duty in self._waiting.pop(place)]
+        """Stop waiting for the duties of cases with no more steps, and return those duties."""
+        over = [key for key, (duty, *_) in self._waiting.items() if not is_live[duty.book.case]]  # type: ignore[call-overload]
+        return [duty for key in over for duty in self._waiting.pop(key)]
 
     def _starts(self, columns: Columns, missed: list[Duty]) -> list[int]:
-        """For each duty, the place of the first step at which an act would be late."""
+        """Return, for each missed duty, the place of the first step at which an act is late."""
         charged = columns.places_of([duty.ended_row for duty in missed])
         if not self._rule.deadline.is_on_clock:
             return (charged + 1).tolist()  # type: ignore[no-any-return]
@@ -70,8 +87,10 @@ class LateActs:
         return (charged + (is_own | (columns.clock[charged] <= dues))).tolist()  # type: ignore[no-any-return]
 
     def _wait(self, duty: Duty) -> None:
+        """Add a missed duty to those that are waiting for an act."""
         key = duty.keys.earlier[self._match.place] if self._match and duty.keys else ()
-        self._waiting[self._place(duty.book.case, key)].append(duty)
+        self._waiting[self._waiting_key(duty.book.case, key)].append(duty)
 
-    def _place(self, case: CaseKey, key: Key) -> Hashable:
+    def _waiting_key(self, case: CaseKey, key: Key) -> Hashable:
+        """Return what a duty and its act must share: the key, and the case unless it is across."""
         return None if self._match and self._match.is_across else case, key

@@ -1,4 +1,8 @@
-"""Which way a log runs. That decides the order of a case's rows that have equal times."""
+"""Finds whether a log runs oldest first, or *backwards*, which is newest first.
+
+That decides the order of a case's rows that have equal times. The evidence is how often the time
+rises and falls from one row to the next.
+"""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -18,6 +22,7 @@ class Turns:
     ties: int = 0
 
     def add(self, before: NDArray[np.int64], after: NDArray[np.int64]) -> None:
+        """Count the changes from each time in `before` to the time at the same index in `after`."""
         falls, rises = int(np.count_nonzero(after < before)), int(np.count_nonzero(after > before))
         self.falls += falls
         self.rises += rises
@@ -27,11 +32,11 @@ class Turns:
         return Turns(self.falls + other.falls, self.rises + other.rises, self.ties + other.ties)
 
     def along(self, backwards: bool) -> tuple[int, int]:
-        """The steps that agree with a direction, and those that go against it."""
+        """Return how many changes agree with a direction, and how many go against it."""
         return (self.falls, self.rises) if backwards else (self.rises, self.falls)
 
     def is_steady(self, backwards: bool) -> bool:
-        """Whether many steps agree with a direction, and few go against it."""
+        """Whether at least nine changes agree with a direction, and nine for each that does not."""
         agree, disagree = self.along(backwards)
         return agree >= _STEPS_FOR_A_SLIP * max(1, disagree)
 
@@ -54,16 +59,17 @@ def direction_of(within: Turns, overall: Turns) -> Direction:
         overall: The turns from each row to the next in the file.
     """
     if not within.falls and not overall.falls:
-        return Direction(False, True)
+        return Direction(backwards=False, is_sure=True)
     for backwards in (False, True):
-        (agree, disagree), file_way = within.along(backwards), overall.along(backwards)
-        least = max(2 if file_way[0] >= file_way[1] else 3, _STEPS_FOR_A_SLIP * disagree)
+        agree, disagree = within.along(backwards)
+        file_agrees, file_disagrees = overall.along(backwards)
+        least = max(2 if file_agrees >= file_disagrees else 3, _STEPS_FOR_A_SLIP * disagree)
         if agree >= least and not overall.is_steady(not backwards):
-            return Direction(backwards, True)
+            return Direction(backwards, is_sure=True)
     # The cases say little, so the file as a whole decides. One slip does not stop its order being
     # kept. But it stops it being turned round: the newest case may come first, its events in order.
     if overall.is_steady(backwards=False) and within.falls <= 1:
-        return Direction(False, True)
+        return Direction(backwards=False, is_sure=True)
     if overall.is_steady(backwards=True) and not within.rises:
-        return Direction(True, True)
-    return Direction(bool(within.falls and not within.rises), False)
+        return Direction(backwards=True, is_sure=True)
+    return Direction(backwards=bool(within.falls and not within.rises), is_sure=False)

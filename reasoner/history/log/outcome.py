@@ -1,4 +1,9 @@
-"""What became of one norm's duties in some steps of a log."""
+"""What became of one norm's duties in one round of a log's steps.
+
+A duty is *listed* if it is kept as an object, and *unlisted* if it is only counted, which is
+quicker. A step's *place* is its index in the round's columns. A step is *marked* if the norm is in
+doubt there. A *repair* is a norm whose duties open when this one's are missed.
+"""
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
@@ -20,12 +25,12 @@ class Ending(NamedTuple):
 
     @property
     def closing(self) -> tuple[str, ...]:
-        """The words of the deadlines that this misses, whenever they fall due."""
+        """The kinds of deadline whose open duties are missed at the end, whenever they are due."""
         return ("within", "by", "eventually") if self.closed else ()
 
     @property
     def last_status(self) -> str:
-        """The status of a duty that is still open after that."""
+        """The status of a duty that is still open after the end."""
         return "closed" if self.closed else "pending"
 
 
@@ -72,14 +77,15 @@ class Outcome:
 
     @property
     def missed(self) -> list[Duty]:
+        """The missed duties among those in `ended`."""
         return [duty for duty in self.ended if duty.status == "violated"]
 
     def misses(self) -> Misses:
-        """The missed ones among the unlisted duties."""
+        """Return the places and deadlines of all the unlisted misses. Call `unlist` first."""
         return Misses(*map(np.concatenate, zip(*self.unlisted_misses, strict=True)))
 
     def unlist(self, columns: Columns) -> None:
-        """Keep of the duties that have ended only their count and their misses."""
+        """Replace the duties in `ended` by their counts and misses, and drop the objects."""
         missed = self.missed
         places = columns.places_of([duty.ended_row for duty in missed])
         dues = np.array([duty.due or 0 for duty in missed], np.int64)
@@ -88,8 +94,9 @@ class Outcome:
         self.ended, self.breaches, self.lapses = [], {}, {}
 
     def settled(self, listed: list[Duty]) -> Settled:
-        """The count of the unlisted duties, with those that are to be `listed` for the user."""
-        endings, statuses = self.unlisted, Counter[str]()
+        """Total the unlisted duties by status and by doubt, and attach the `listed` ones."""
+        endings = self.unlisted
+        statuses = Counter[str]()
         for (status, _), duties in endings.items():
             statuses[status] += duties
         in_doubt = sum(duties for (_, is_in_doubt), duties in endings.items() if is_in_doubt)

@@ -1,4 +1,9 @@
-"""The rows of a log, read into readings, as they wait between its two passes."""
+"""Holds the rows of a log between its two passes, in memory or on disk.
+
+A *part* is a chunk of rows whose cells have been converted to *readings*, the values that the
+engine takes. Its *kept* columns are those that are copied to the output as they are. A *run* is a
+file of columns in the scratch folder.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -24,9 +29,15 @@ _ROWS_IN_MEMORY = 2**17
 
 
 class Part(NamedTuple):
-    """Some rows: a `chunk` with the kept columns, and their readings, cases and clocks.
+    """Some rows of a log.
 
-    `shifts` and `other_readings` are those of `CellReader`, for times that have two meanings.
+    Attributes:
+        chunk: Their row numbers, and their kept columns.
+        columns: A column of readings for each input.
+        case: The number of each row's case.
+        clock: Each row's time, in microseconds.
+        shifts: By input, the seconds to add for the second meaning of a local time that has two.
+        other_readings: The same for the other ways of reading a time, by input and cause.
     """
 
     chunk: Chunk
@@ -45,7 +56,7 @@ class Part(NamedTuple):
         return is_clear
 
     def taken(self, rows: NDArray[np.intp]) -> "Part":
-        """Just these of its rows, which keep their numbers."""
+        """Return a part with just the rows at these indices, which keep their row numbers."""
         kept = {name: column[rows] for name, column in self.chunk.columns.items()}
         return Part(
             Chunk(len(rows), kept, own_numbers=self.chunk.numbers[rows], files=self.chunk.files),
@@ -57,7 +68,7 @@ class Part(NamedTuple):
         )
 
     def to_columns(self) -> Columns:
-        """All that it holds, as the columns of a run."""
+        """Flatten the part into named columns, to be written as a run. `part_from` undoes that."""
         cells: dict[str, Value] = {
             "row": self.chunk.numbers,
             "case": self.case,
@@ -65,13 +76,16 @@ class Part(NamedTuple):
         }
         cells |= {f"reading {place}": column for place, column in enumerate(self.columns)}
         cells |= {f"shift {place}": seconds for place, seconds in self.shifts.items()}
-        cells |= {f"other {place} {cause}": x for (place, cause), x in self.other_readings.items()}
+        cells |= {
+            f"other {place} {cause}": seconds
+            for (place, cause), seconds in self.other_readings.items()
+        }
         kept = {f"kept {name}": column for name, column in self.chunk.columns.items()}
         return {name: _as_column(column) for name, column in cells.items()} | kept
 
 
 def part_from(columns: Columns) -> Part:
-    """The reverse of `Part.to_columns`."""
+    """Rebuild a part from the columns that `Part.to_columns` returned."""
     numbers, case, clock = (_as_array(columns[name]) for name in ("row", "case", "clock"))
     part = Part(Chunk(len(numbers), {}, own_numbers=numbers), [], case, clock, {}, {})
     for title, column in columns.items():
@@ -89,29 +103,36 @@ def part_from(columns: Columns) -> Part:
 
 
 def _as_column(readings: Value) -> Column:
-    """Readings are an array; or a `Column` of texts, where those have no vocabulary yet."""
+    """Wrap readings for storage. An array of exact numbers is stored as a list.
+
+    The readings are an array; or a `Column` of texts, where those have no vocabulary yet.
+    """
     is_exact = isinstance(readings, np.ndarray) and readings.dtype == object
     return Column(readings.tolist()) if is_exact else Column.of(readings)
 
 
 def _as_array(column: Column) -> Value:
+    """Undo `_as_column`: return an array, or the `Column` itself if it holds texts."""
     if isinstance(column.cells, list):
         return np.array(column.cells, object)
     return column if column.type == pa.large_string() else to_numpy(column.cells)
 
 
 def joined(parts: Sequence[Part]) -> Part:
-    """Some parts, one below the other."""
+    """Concatenate the rows of one or more parts into a single part."""
     if len(parts) == 1:
         return parts[0]
     numbers, case, clock, *columns = (
         Column.joined(list(pieces)) if isinstance(pieces[0], Column) else np.concatenate(pieces)
         for pieces in zip(
-            *((x.chunk.numbers, x.case, x.clock, *x.columns) for x in parts), strict=True
+            *((part.chunk.numbers, part.case, part.clock, *part.columns) for part in parts),
+            strict=True,
         )
     )
     first = parts[0].chunk
-    kept = {name: Column.joined([x.chunk.columns[name] for x in parts]) for name in first.columns}
+    kept = {
+        name: Column.joined([part.chunk.columns[name] for part in parts]) for name in first.columns
+    }
     chunk = Chunk(len(case), kept, own_numbers=numbers, files=first.files)  # type: ignore[arg-type]
     shifts = _joined_shifts(parts, [part.shifts for part in parts])
     others = _joined_shifts(parts, [part.other_readings for part in parts])
@@ -121,11 +142,13 @@ def joined(parts: Sequence[Part]) -> Part:
 def _joined_shifts(
     parts: Sequence[Part], shifts: list[dict[K, NDArray[np.float64]]]
 ) -> dict[K, NDArray[np.float64]]:
-    """The `shifts` of each of some parts, as those of all their rows."""
+    """Concatenate the `shifts` of each of some parts, with zeros where a part has none."""
     pairs = list(zip(shifts, parts, strict=True))
     return {
-        place: np.concatenate([own.get(place, np.zeros(part.chunk.size)) for own, part in pairs])
-        for place in dict.fromkeys(place for own in shifts for place in own)
+        key: np.concatenate(
+            [part_shifts.get(key, np.zeros(part.chunk.size)) for part_shifts, part in pairs]
+        )
+        for key in dict.fromkeys(key for part_shifts in shifts for key in part_shifts)
     }
 
 
@@ -140,6 +163,7 @@ class Parts:
         self._parts: list[Part | tuple[Run, Chunk]] = []
 
     def add(self, part: Part) -> None:
+        """Append a part. After the first rows, it goes to the scratch folder if there is one."""
         if self._scratch is None or part.chunk.start < _ROWS_IN_MEMORY:
             self._parts.append(part)
             return
@@ -148,10 +172,11 @@ class Parts:
         self._parts.append((run, Chunk(0, {}, start=part.chunk.start, files=part.chunk.files)))
 
     def __iter__(self) -> Iterator[Part]:
+        """Yield the parts in order, reading back any that are on disk."""
         for entry in self._parts:
             if isinstance(entry, Part):
                 yield entry
                 continue
-            run, place = entry
+            run, header = entry
             part = part_from(read_run(run)[1])
-            yield part._replace(chunk=replace(part.chunk, start=place.start, files=place.files))
+            yield part._replace(chunk=replace(part.chunk, start=header.start, files=header.files))

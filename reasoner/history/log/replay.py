@@ -1,12 +1,15 @@
-"""Rows of a log as the steps of a monitor, so that they can be explained, or changed.
+"""Replays rows of a log as the steps of a monitor, so that they can be explained or changed.
 
 To take every earlier step would be slow. So those are judged as columns, as in an audit, and each
 of the monitor's operators is given only the steps that it would still remember.
+
+A *trace* is the full record of a judged step. A *run* is one monitor on its way through some cases.
+A step's *place* is its index in the run's columns, and its *row* is its number in the log.
 """
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, SupportsInt
 
 import numpy as np
 
@@ -16,6 +19,7 @@ from reasoner.core.trace import Trace
 from reasoner.core.verdict import Verdict
 from reasoner.errors import FactError, TableError
 from reasoner.explain.explanation import Explanation, explain
+from reasoner.history.arguments import wrong_kind
 from reasoner.history.duties.rule import CaseKey
 from reasoner.history.expressions import Value
 from reasoner.history.log.calendar_frames import frame_of
@@ -34,7 +38,13 @@ from reasoner.io.time_limit import check_time
 
 
 class Replayed(NamedTuple):
-    """One row: its `trace` and `facts`, and the monitor as it was `before` that step."""
+    """One row of an event log, judged after the steps before it. `Judge.replay` returns one.
+
+    Attributes:
+        trace: The full record of the step.
+        facts: The row's facts, with any changes.
+        before: A monitor as it was just before the step.
+    """
 
     trace: Trace
     facts: dict[str, Value]
@@ -42,10 +52,21 @@ class Replayed(NamedTuple):
 
     @property
     def verdict(self) -> Verdict:
+        """The verdict on the row."""
         return self.trace.verdict
 
     def explain(self, name: str) -> Explanation:
-        """Why a norm or an argument stood as it did at this row."""
+        """Explain why a norm or an argument stood as it did at this row.
+
+        Args:
+            name: That norm or argument.
+
+        Returns:
+            The explanation, which prints as text.
+
+        Raises:
+            NormError: If the rules have no such name.
+        """
         return explain(name, self.trace)
 
 
@@ -65,49 +86,70 @@ class Replay:
     def row(
         self, row: int, changes: Mapping[str, Value] | None, overrides: Overrides | None
     ) -> Replayed:
-        """One row, whose facts `changes` amend, under some `overrides`."""
-        for name in (x for x in self._log.engine.program.timeline.case if x in (changes or {})):
-            raise FactError(f"`{name}` names the row's case, so it cannot be changed")
+        """Replay one row, with `changes` to its facts and under some `overrides`.
+
+        Raises:
+            FactError: If a change is to an input that names the case.
+            TableError: If there is no such row, or the changed step is refused.
+        """
+        if not isinstance(row, SupportsInt):
+            raise wrong_kind("row", "a row's number", row, "the first row is `1`")
+        if changes and not isinstance(changes, Mapping):
+            raise wrong_kind("changes", "a mapping", changes, 'write `{"speed": 30}`')
+        changes = dict(changes or {})
+        for name in self._log.engine.program.timeline.case:
+            if name in changes:
+                raise FactError(f"`{name}` names the row's case, so it cannot be changed")
         run = _Run(self._log, self._wiring, self._cases_of([row]))
         (place,) = run.columns.places_of([row - 1]).tolist()
         run.move_to(place)
-        facts, before = run.facts(place) | dict(changes or {}), run.monitor.fork()
+        facts = run.facts(place) | changes
+        before = run.monitor.fork()
         run.take(facts, overrides)
         return Replayed(run.finish()[row], facts, before)
 
     def traces(self, rows: Collection[int]) -> dict[int, Trace]:
-        """The trace of each of these rows."""
+        """Return the trace of each of these rows, by its number."""
         traces: dict[int, Trace] = {}
         for run, cases in self._runs(rows):
-            wanted = run.columns.places_of([row - 1 for some in cases.values() for row in some])
+            wanted = run.columns.places_of(
+                [row - 1 for case_rows in cases.values() for row in case_rows]
+            )
             traces |= run.take_all(sorted(wanted.tolist()))
         return traces
 
     def cases_of(self, rows: Sequence[int], around: int) -> list[CaseSteps]:
-        """For each of these rows, the steps of its case, up to so many on each side of it."""
+        """For each row, return the traces of its case, up to `around` steps on each side."""
         found: dict[int, CaseSteps] = {}
         for run, cases in self._runs(rows):
-            shown, lengths = dict[int, list[int]](), dict[int, int]()
-            for case, own_rows in cases.items():
+            shown: dict[int, list[int]] = {}  # by row, the places of the steps around it
+            lengths: dict[int, int] = {}
+            for case, case_rows in cases.items():
                 places = np.flatnonzero(run.columns.case == run.number_of(case)).tolist()
-                for row in own_rows:
+                for row in case_rows:
                     middle = places.index(run.columns.places_of([row - 1])[0])
                     shown[row] = places[max(0, middle - around) : middle + around + 1]
                     lengths[row] = len(places)
             traces = run.take_all(sorted(set().union(*shown.values())))
             for row, places in shown.items():
-                own = [traces[number + 1] for number in run.columns.row[places].tolist()]
-                found[row] = CaseSteps(own, lengths[row])
+                nearby = [traces[number + 1] for number in run.columns.row[places].tolist()]
+                found[row] = CaseSteps(nearby, lengths[row])
         return [found[row] for row in rows]
 
     def _runs(self, rows: Collection[int]) -> Iterator[tuple["_Run", dict[int, set[int]]]]:
-        """A run for each case of these rows, with its rows; or one for all, if rules go across."""
+        """Yield the runs that are needed for these rows, each with its rows by case.
+
+        Each case has a run of its own, unless the rules go across cases.
+        """
         by_case = self._cases_of(rows)
-        apart = [{case: own} for case, own in by_case.items()]
-        for cases in [by_case] if self._log.plan.goes_across and by_case else apart:
-            yield _Run(self._log, self._wiring, cases), cases
+        if self._log.plan.goes_across and by_case:
+            yield _Run(self._log, self._wiring, by_case), by_case
+            return
+        for case, case_rows in by_case.items():
+            yield _Run(self._log, self._wiring, [case]), {case: case_rows}
 
     def _cases_of(self, rows: Collection[int]) -> dict[int, set[int]]:
+        """Group rows by case. Raises `TableError` if one is not in the log, or after `now`."""
         if beyond := [row for row in rows if not 1 <= row <= self._log.rows]:
             raise TableError(f"there is no row {beyond[0]}: the table has {self._log.rows}")
         cases = defaultdict[int, set[int]](set)
@@ -128,30 +170,34 @@ class _Run:
         self._log, self._plan = log, log.plan
         self._cases, self.columns = log.columns_of(cases)
         self.monitor = Monitor(wiring, is_simulated=True)
-        self._network, self._place = self.monitor.network, 0
+        self._network = self.monitor.network
+        self._place = 0  # of the next step
         _, firsts = np.unique(self.columns.case, return_index=True)
-        self._labels = self._each(log.plan.label, firsts)
+        self._labels = self._tuples_of(log.plan.label, firsts)
         self._keys: list[CaseKey] = [
-            key if key[1:] else next(iter(key), None) for key in self._each(log.plan.case, firsts)
+            key if key[1:] else next(iter(key), None)
+            for key in self._tuples_of(log.plan.case, firsts)
         ]
         self._visits = [
             Visits(operator.life, self._keys) for operator in self._network.duties.values()
         ]
         self._taken: dict[int, LastStep] = {}  # by place
 
-    def _each(self, slots: list[int], places: Value) -> list[tuple[Value, ...]]:
+    def _tuples_of(self, slots: list[int], places: Value) -> list[tuple[Value, ...]]:
+        """Return a tuple of these variables' values for the step at each place."""
         return [tuple(map(values.get, slots)) for values in self.columns.values(slots, places)]
 
     def number_of(self, case: int) -> int:
-        """The number that a case of the log has among `columns`."""
+        """Convert the log's number of a case to its number in `columns`."""
         return int(np.searchsorted(self._cases, case))
 
     def facts(self, place: int) -> dict[str, Value]:
+        """Return the facts of the step at this place, as Python values."""
         inputs = self._log.cells.inputs
         return as_facts([self.columns[slot] for slot in range(len(inputs))], inputs, place)
 
     def take_all(self, places: list[int]) -> dict[int, Trace]:
-        """The trace of the step at each of these places, by its row."""
+        """Take the steps at these ascending places, and return their traces by row, from 1."""
         for place in places:
             self.move_to(place)
             self.take(self.facts(place), None)
@@ -159,7 +205,8 @@ class _Run:
 
     def move_to(self, place: int) -> None:
         """Bring the monitor to just before the step at this place."""
-        steps, self._place = self.columns.between(self._place, place), place
+        steps = self.columns.between(self._place, place)
+        self._place = place
         if not steps.size:
             return
         check_time()
@@ -172,11 +219,13 @@ class _Run:
         self._follow_duties(steps)
 
     def _case(self, number: int) -> Case:
+        """Return the monitor's state for the case with this number, and create it if it is new."""
         if (key := self._keys[number]) not in self._network.cases:
             self._network.cases[key] = self._network.new_case(key, self._labels[number])
         return self._network.cases[key]
 
     def _fill_windows(self, steps: Columns) -> None:
+        """Give each of the monitor's windows just those of these steps that it would remember."""
         for number, window in enumerate(self._plan.windows):
             frame = frame_of(window, steps)
             needed = frame.needed()
@@ -193,6 +242,7 @@ class _Run:
                 self._case(owner).windows[number].step(values, True)
 
     def _follow_duties(self, steps: Columns) -> None:
+        """Take the monitor's duties through those of these steps that concern them."""
         outcomes: dict[str | None, Outcome] = {}
         for visits, plan in zip(self._visits, self._plan.duties, strict=True):
             outcome = outcomes[plan.rule.norm] = Outcome()
@@ -205,14 +255,20 @@ class _Run:
             self.monitor(facts, overrides)
         except FactError as error:
             raise TableError(f"{self._log.place(row + 1)}: {error.message}", error.help) from None
-        (step := self.monitor.last_step()).has_rows = True
+        step = self.monitor.last_step()
+        step.has_rows = True
         step.hold_open_duties()
         self._taken[self._place] = step
         self._place += 1
 
     def finish(self) -> dict[int, Trace]:
-        """The traces of the steps that were taken, with all that the rest of the log shows."""
-        columns, (until, closed) = self.columns, self._log.ending
+        """Return the traces of the steps that were taken, by row, in the light of the whole log.
+
+        A case's last step is charged with the duties that are missed after it, and each missed duty
+        gets its late act, if one came.
+        """
+        columns = self.columns
+        until, closed = self._log.ending
         lasts = [
             step
             for place, step in self._taken.items()

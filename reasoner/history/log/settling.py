@@ -1,7 +1,12 @@
-"""What must be settled between the two passes over a log: its direction, its local times, its end.
+"""Settles what a log leaves open, between its two passes: its direction, local times and end.
 
-Where the log leaves one of those open, the cases that it concerns are judged both ways. If the
-verdicts agree, it does not matter. If they differ, the log is refused, with the cure.
+A log runs *backwards* if its newest rows come first, which decides the order of rows with equal
+times. A local time is *unclear* if a change of the clocks gives it two meanings, and its *shift* is
+the seconds from the first to the second. A *part* is some of the log's rows, and a *place* here is
+the index of an input.
+
+Where the log does not settle a question, the cases that it concerns are judged both ways. If the
+verdicts agree, it does not matter. If they differ, the log is refused, with advice on the cure.
 """
 
 from collections.abc import Iterator
@@ -16,18 +21,22 @@ from reasoner.core.calendar.days import wall_time
 from reasoner.core.inputs.times import unclear_time
 from reasoner.errors import TableError
 from reasoner.history.clock import help_for_a_due_date
-from reasoner.history.log.arrays import latest_of, run_starts
+from reasoner.history.log.arrays import Ints, latest_of, run_starts
 from reasoner.history.log.cases import Cases
 from reasoner.history.log.event_log import NOTHING_TO_JUDGE, EventLog
 from reasoner.history.log.order import Direction, direction_of
 from reasoner.history.log.parts import Part
 from reasoner.io.time_limit import check_time
 
-Ints = NDArray[np.int64]
-
 
 def settle(log: EventLog) -> None:
-    """Make a log ready to be judged, once all its rows have been added."""
+    """Make a log ready to be judged, once all its rows have been added.
+
+    It finds the log's direction, and leaves out the rows after `now`.
+
+    Raises:
+        TableError: If no row is left, or a verdict depends on something that the log leaves open.
+    """
     direction = settle_times(log)
     if (now := log.now) is not None and log.own_latest and log.own_latest.clock > now:
         log.rewrite(lambda part: part.taken(np.flatnonzero(part.clock <= now)))
@@ -59,7 +68,7 @@ def settle_times(log: EventLog) -> Direction:
 
 
 def cases_at_clear_times(log: EventLog) -> Cases:
-    """A survey without the times that a change of the clocks makes unclear."""
+    """Survey the log's cases and their order, using only the rows whose times are clear."""
     if not log.unclear_cases:
         return log.cases
     cases = Cases()
@@ -70,32 +79,44 @@ def cases_at_clear_times(log: EventLog) -> Cases:
 
 
 def _read_repeated_hours(log: EventLog, clear: Cases, direction: Direction) -> None:
-    """When the clocks go back, an hour comes twice. In a log that is in order, the time then falls
-    once, and the rows from there on are in the second of the two.
+    """Settle the times in an hour that comes twice, where the order of the rows shows which.
+
+    When the clocks go back, the time in a log that is in order falls once. The rows before that are
+    in the first of the two hours, and those from there on are moved to the second.
+
+    Args:
+        log: The log, which is rewritten.
+        clear: Its cases, from the rows whose times are clear.
+        direction: Which way it runs.
     """
     program = log.engine.program
     clock = program.timeline.clock and e.without_lets(program.timeline.clock)
-    is_ordered = not clear.within.along(direction.backwards)[1] or direction.is_sure
+    _, against_in_cases = clear.within.along(direction.backwards)
+    is_ordered = not against_in_cases or direction.is_sure
     if not isinstance(clock, e.Name) or not is_ordered:
         return
-    place, rows = list(program.inputs).index(clock.text), log.rows_of(log.unclear_cases)
+    place = list(program.inputs).index(clock.text)
+    rows = log.rows_of(log.unclear_cases)
     if place not in rows.shifts:
         return
     order = np.flatnonzero(rows.shifts[place] > 0)[:: -1 if direction.backwards else 1]
     by_case = order[np.argsort(rows.case[order], kind="stable")]
     hours = list(_repeated_hours(rows, place, by_case, rows.case[by_case], least=1))
-    if not (log.whole or clear).overall.along(direction.backwards)[1]:
+    _, against_in_file = (log.whole or clear).overall.along(direction.backwards)
+    if not against_in_file:
         # The whole file is in order of time. Two rows on each side rule out one mistyped time.
-        hours += _repeated_hours(rows, place, order, 0 * order, least=2)
+        hours += _repeated_hours(rows, place, order, np.zeros_like(order), least=2)
     numbers = rows.chunk.numbers
-    firsts, seconds = (
-        numbers[np.concatenate([order[:0], *(hour[side] for hour in hours)])] for side in (0, 1)
-    )
+    no_rows = order[:0]
+    first_hour = numbers[np.concatenate([no_rows, *(before for before, _ in hours)])]
+    second_hour = numbers[np.concatenate([no_rows, *(after for _, after in hours)])]
 
     def resolved(part: Part) -> Part:
+        """Move a part's rows of the second hour, and mark those of both hours as clear."""
         if place not in part.shifts:
             return part
-        is_first, is_second = (np.isin(part.chunk.numbers, some) for some in (firsts, seconds))
+        is_first = np.isin(part.chunk.numbers, first_hour)
+        is_second = np.isin(part.chunk.numbers, second_hour)
         moved = log.shifted(part, {place: part.shifts[place] * is_second})
         return moved._replace(
             shifts=part.shifts | {place: part.shifts[place] * ~(is_first | is_second)}
@@ -107,9 +128,14 @@ def _read_repeated_hours(log: EventLog, clear: Cases, direction: Direction) -> N
 def _repeated_hours(
     rows: Part, place: int, order: Ints, groups: Ints, least: int
 ) -> Iterator[tuple[Ints, Ints]]:
-    """For each group and night whose time falls just once: the rows before that, and those after.
+    """For each group and night in which the time falls just once, yield the rows before and after.
 
-    The `least` rows after the fall must all be earlier than as many before it.
+    Args:
+        rows: The rows of the cases with unclear times.
+        place: The index of the clock's input.
+        order: The indices of the rows in a repeated hour, by group and then as the log runs.
+        groups: The group of each of those, such as its case.
+        least: So many rows after the fall must all be earlier than as many before it.
     """
     if not len(order):
         return
@@ -128,19 +154,23 @@ def _repeated_hours(
 
 
 def _refuse_unclear_times(log: EventLog) -> None:
-    rows = log.rows_of(log.with_their_company(log.unclear_cases))
+    """Raise if a verdict depends on which of two instants a local time means."""
+    rows = log.rows_of(log.with_related_cases(log.unclear_cases))
     for shifts in _other_readings(rows, log.is_backwards):
         row = _first_difference(log, rows, log.shifted(rows, shifts), log.is_backwards)
         if row is None:
             continue
-        own = (rows.case == rows.case[row]) | log.plan.goes_across
-        place = next(place for place, shifts in rows.shifts.items() if shifts[own].any())
-        row = int(np.argmax(own & (rows.shifts[place] != 0)))
+        is_related = (rows.case == rows.case[row]) | log.plan.goes_across
+        place = next(place for place, shifts in rows.shifts.items() if shifts[is_related].any())
+        row = int(np.argmax(is_related & (rows.shifts[place] != 0)))
         raise unclear_time(log.cells.inputs[place], rows.chunk.place(row))
 
 
 def _other_readings(rows: Part, backwards: bool) -> Iterator[dict[int, NDArray[np.float64]]]:
-    """The shifts if the clocks changed before a case's first unclear row, its second, and so on."""
+    """Yield the shifts for each other way of reading the unclear times.
+
+    The first shifts all of each case's unclear rows, the next all but its first, and so on.
+    """
     unclear = np.flatnonzero(np.any(list(rows.shifts.values()), axis=0))[:: -1 if backwards else 1]
     unclear = unclear[np.argsort(rows.case[unclear], kind="stable")]
     ranks = np.zeros(rows.chunk.size, np.int64)
@@ -151,17 +181,19 @@ def _other_readings(rows: Part, backwards: bool) -> Iterator[dict[int, NDArray[n
 
 
 def _refuse_unclear_ties(log: EventLog) -> None:
+    """Raise `TableError` if a verdict depends on the order of rows with equal times."""
     within = log.cases.overall if log.plan.goes_across else log.cases.within
     if not log.engine.circuit.has_history or not (within.ties or (within.falls and within.rises)):
         return
-    case, clock = map(np.concatenate, zip(*((x.case, x.clock) for x in log.parts), strict=True))
+    by_part = [(part.case, part.clock) for part in log.parts]
+    case, clock = map(np.concatenate, zip(*by_part, strict=True))
     if log.plan.goes_across:
         case = np.zeros_like(case)
     order = np.lexsort([clock, case])
     tied = case[order][~run_starts(case[order], clock[order])]
     if not len(tied):
         return
-    rows = log.rows_of(log.with_their_company(np.unique(tied).tolist()))
+    rows = log.rows_of(log.with_related_cases(np.unique(tied).tolist()))
     if (row := _first_difference(log, rows, rows, not log.is_backwards)) is not None:
         raise TableError(
             f"the verdict on {rows.chunk.place(row)} depends on the order of rows with equal "
@@ -172,7 +204,11 @@ def _refuse_unclear_ties(log: EventLog) -> None:
 
 
 def _refuse_changing_offsets(log: EventLog, place: int) -> None:
-    """With no `timezone`, days are those of UTC. A clock whose offset changes has other days."""
+    """Raise `TableError` if an input's UTC offset changes, and a verdict depends on that.
+
+    With no `timezone`, days are those of UTC. Times whose offset changes suggest local days, so the
+    cases are also judged by their local clocks.
+    """
     lowest, highest = np.full(len(log.cases), np.inf), np.full(len(log.cases), -np.inf)
     for part in log.parts:
         offsets = part.other_readings.get((place, "offset"), 0.0)
@@ -180,9 +216,10 @@ def _refuse_changing_offsets(log: EventLog, place: int) -> None:
         np.maximum.at(highest, part.case, offsets)
     if log.plan.goes_across:
         lowest[:] = lowest.min()
-    if not len(changing := np.flatnonzero(lowest < highest)):
+    changing = np.flatnonzero(lowest < highest)
+    if not len(changing):
         return
-    rows = log.rows_of(log.with_their_company(changing.tolist()))
+    rows = log.rows_of(log.with_related_cases(changing.tolist()))
     offsets = rows.other_readings.get((place, "offset"), 0.0)
     others = log.shifted(rows, {place: offsets - lowest[rows.case]})
     if (row := _first_difference(log, rows, others, log.is_backwards)) is not None:
@@ -195,9 +232,15 @@ def _refuse_changing_offsets(log: EventLog, place: int) -> None:
 
 
 def _refuse_bare_dates(log: EventLog, place: int) -> None:
-    """As a time, a bare date is the start of its day. Among times of day, it may be later."""
-    input, cause = log.cells.inputs[place], (place, "bare date")
-    zone, cases = log.engine.program.timeline.zone, set[int]()
+    """Raise `TableError` if a verdict depends on whether a bare date is its day's start or end.
+
+    As a time, a date with no time of day is the start of its day. Among times of day, it may mean
+    later.
+    """
+    input = log.cells.inputs[place]
+    cause = place, "bare date"
+    zone = log.engine.program.timeline.zone
+    cases: set[int] = set()
     has_times = bool(log.whole and log.whole.has_times)
     for part in log.parts:
         has_times = has_times or bool((wall_time(part.clock, zone) % DAY).any())
@@ -205,7 +248,7 @@ def _refuse_bare_dates(log: EventLog, place: int) -> None:
             cases.update(part.case[part.other_readings[cause] != 0].tolist())
     if not cases or not (has_times or log.now):
         return
-    rows = log.rows_of(log.with_their_company(cases))
+    rows = log.rows_of(log.with_related_cases(cases))
     others = log.shifted(rows, {place: rows.other_readings[cause]})
     if (row := _first_difference(log, rows, others, log.is_backwards)) is not None:
         name, help = input.name, help_for_a_due_date(input.name)
@@ -222,7 +265,14 @@ def _refuse_bare_dates(log: EventLog, place: int) -> None:
 
 
 def _first_difference(log: EventLog, rows: Part, others: Part, backwards: bool) -> int | None:
-    """The first of these `rows` that gets another verdict if they are read as the `others` are."""
+    """Return the index of the first row whose verdict differs in another reading, or None.
+
+    Args:
+        log: The log.
+        rows: Some whole cases, which are judged as the log runs.
+        others: The same rows in the other reading.
+        backwards: The direction in which to judge `others`.
+    """
     verdicts = log.verdicts_on(rows, log.is_backwards)
     try:
         return first_difference(verdicts, log.verdicts_on(others, backwards))

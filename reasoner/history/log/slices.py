@@ -1,4 +1,10 @@
-"""Splits the steps of a log into slices, whose duties have nothing to do with one another."""
+"""Splits the steps of a log into slices, whose duties have nothing to do with one another.
+
+A *slice* is the steps of one case, and of one key if the norm has a `per`. A step is *heard* if it
+could open or end a duty. Slices that look alike are settled in bulk, by `settle_variants`. The
+others are left to the norm's *life*, which takes their steps one by one and keeps their duties in a
+*ledger*. A log is judged in *rounds*, so a slice may begin one with a duty open.
+"""
 
 import numpy as np
 
@@ -23,21 +29,34 @@ def can_be_sliced(rule: Rule) -> bool:
 
 
 class Slicer:
-    """Settles what it can of each round of steps, and leaves the rest to the life with this ledger.
+    """Settles in bulk what it can of each round of steps, for one norm.
 
-    The rule must be one that `can_be_sliced`. If the audit `lists_duties`, only the slices with no
-    trigger are settled here.
+    Args:
+        rule: The norm, for which `can_be_sliced` must be true.
+        ledger: The duties of the life that takes the remaining steps.
+        lists_duties: Whether the audit lists each duty. Then only slices with no trigger are
+            settled.
     """
 
     def __init__(self, rule: Rule, ledger: Ledger, lists_duties: bool) -> None:
         self._lists_duties = lists_duties
-        self._ledger, self._key = ledger, rule.matches[0].present if rule.matches else None
+        self._ledger = ledger
+        self._key = rule.matches[0].present if rule.matches else None
         # The row, the case and the key of each trigger that was left to the life, as columns.
         self._left: list[Value] = []
 
     def settle(self, steps: DutySteps, is_live: Flags, ending: Ending) -> Outcome:
-        """Settle the slices that begin with no duty open. See `settle_variants`."""
-        heard, slots = np.flatnonzero(steps.is_heard), self._key.parts if self._key else ()
+        """Settle what it can of the slices that begin with no duty open, and return their outcome.
+
+        The steps of those slices are cleared in `steps.is_heard`, so that the life skips them.
+
+        Args:
+            steps: The steps of one round.
+            is_live: For each case, whether it has steps in a later round.
+            ending: What follows the last step of a case.
+        """
+        heard = np.flatnonzero(steps.is_heard)
+        slots = self._key.parts if self._key else ()
         names = [steps.case[heard], *(steps[slot][heard] for slot in slots)]
         owing = self._owing()
         outcome = Outcome()
@@ -47,7 +66,8 @@ class Slicer:
             is_new = ~np.isin(slices, carried)
             has_trigger = np.isin(slices, slices[steps.may_open[heard]])
             steps.is_heard[heard[is_new & ~has_trigger]] = False
-            if not self._lists_duties and len(chosen := np.flatnonzero(is_new & has_trigger)):
+            chosen = np.flatnonzero(is_new & has_trigger)
+            if len(chosen) and not self._lists_duties:
                 outcome = settle_variants(steps, heard[chosen], slices[chosen], is_live, ending)
         if self._key:
             is_left = (steps.is_heard & steps.may_open)[heard]
@@ -57,7 +77,7 @@ class Slicer:
         return outcome
 
     def _owing(self) -> list[Value]:
-        """The case and the key of each slice that the life is still following."""
+        """Return columns with the case and key of each slice that the life still follows."""
         books = self._ledger.books
         if not self._key:
             return [np.array(list(books), np.int64)]
@@ -68,7 +88,7 @@ class Slicer:
         return self._left[1:]
 
     def _keeps_apart(self, steps: DutySteps) -> bool:
-        """Whether each of these steps has a sure key, and touches only the duties of that key."""
+        """Whether each heard step has a sure key, and touches only the duties of that key."""
         if self._key is None:
             return True
         heard = np.flatnonzero(steps.is_heard)
@@ -79,5 +99,5 @@ class Slicer:
 
 
 def _joined(columns: list[Value], more: list[Value]) -> list[Value]:
-    """Some columns, with the rows of `more` after their own if there are any."""
+    """Append the rows of `more` to some columns. An empty list adds nothing."""
     return list(map(np.concatenate, zip(columns, more, strict=True))) if more else columns

@@ -1,4 +1,4 @@
-"""What a shard of a log needs to know of the other shards."""
+"""What one shard of a log must know of the whole. A large log is split into shards by key."""
 
 from typing import NamedTuple
 

@@ -1,4 +1,7 @@
-"""The cases of a monitor, by their earliest deadlines on the clock."""
+"""A priority queue of a monitor's cases, by their earliest deadlines on the clock.
+
+When time is advanced, only the cases whose *alarm* is earlier need to be looked at.
+"""
 
 import heapq
 from collections.abc import Iterator
@@ -8,7 +11,7 @@ from reasoner.history.duties.rule import CaseKey
 
 
 class Alarms:
-    """At most one alarm for each case."""
+    """Holds at most one alarm time for each case. Its length includes stale heap entries."""
 
     def __init__(self) -> None:
         self._times: dict[CaseKey, int] = {}
@@ -20,24 +23,25 @@ class Alarms:
         return len(self._heap)
 
     def set(self, case: CaseKey, time: int) -> None:
-        """Have a case's alarm ring at this time, unless it is set for earlier."""
+        """Set a case's alarm for this time, unless it is set for an earlier one."""
         if time < self._times.get(case, time + 1):
             self._times[case] = time
             heapq.heappush(self._heap, (time, next(self._serials), case))
             self._tidy()
 
     def cancel(self, case: CaseKey) -> None:
+        """Remove a case's alarm, if it has one."""
         if self._times.pop(case, None) is not None:
             self._tidy()
 
     def _tidy(self) -> None:
-        """Drop the entries that linger, once they are most of the heap."""
+        """Drop the entries of moved or cancelled alarms, once they are over half of the heap."""
         if len(self._heap) > 2 * len(self._times):
             self._heap = [entry for entry in self._heap if self._times.get(entry[2]) == entry[0]]
             heapq.heapify(self._heap)
 
     def ring(self, before: int) -> Iterator[tuple[CaseKey, int]]:
-        """Take off each alarm that is set for before a time, and give its case and its time."""
+        """Remove the alarms earlier than `before`, and yield their cases and times in order."""
         while self._heap and self._heap[0][0] < before:
             time, _, case = heapq.heappop(self._heap)
             if self._times.get(case) == time:
@@ -45,7 +49,7 @@ class Alarms:
                 yield case, time
 
     def due(self, before: int) -> list[CaseKey]:
-        """The cases whose alarms are set for before a time."""
+        """List the cases whose alarms are earlier than `before`, and leave those alarms set."""
         ringing = list(self.ring(before))
         for case, time in ringing:
             self.set(case, time)

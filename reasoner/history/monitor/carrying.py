@@ -1,4 +1,10 @@
-"""A norm's saved duties, carried over to the norm of the same name in edited rules."""
+"""Carries a norm's saved duties over to the norm of the same name in edited rules.
+
+A *plan* is a compiled set of rules, and a *book* holds one case's duties. A duty remembers *keys*,
+the normalised values by which a `per` matches steps with it, and *spellings*, the same values as
+they are shown to users. Each plan orders those in its own way, so they are paired up by their
+*definitions*: texts that are equal if two expressions compute the same thing.
+"""
 
 from typing import NamedTuple
 
@@ -11,6 +17,7 @@ from reasoner.history.duties.rule import Deadline, Keys
 from reasoner.history.duties.saving import load_duty, save_duty
 from reasoner.history.duties.shown_keys import key_inputs
 from reasoner.history.expressions import Value
+from reasoner.history.keys import Key
 from reasoner.history.operators.window import Saved
 from reasoner.history.plan import Plan
 
@@ -18,9 +25,12 @@ _NO_KEY = ""  # the definition of a key with no parts, which every duty has
 
 
 class _Remembered(NamedTuple):
-    """The definition of each of the `keys` and the `spellings` that a norm's duties remember.
+    """What a norm's duties remember under one plan.
 
-    `unknown` has the reading of each spelling that is not known.
+    Attributes:
+        keys: The definition of each key.
+        spellings: The definition of each spelling.
+        unknown: For each spelling, the reading that stands for unknown.
     """
 
     keys: list[str]
@@ -38,7 +48,7 @@ class Carrier:
             self._has_same_matches = _matches(old, norm) == _matches(new, norm)
 
     def obstacle(self, books: Saved) -> str | None:
-        """Why the duties in these books cannot go on, if they cannot."""
+        """Return why the duties in these saved books cannot go on, or None if they can."""
         if self._norm not in self._new.rules:
             return "the rules no longer have a deadline of that name"
         old, new = self._old.rules[self._norm], self._new.rules[self._norm]
@@ -46,22 +56,28 @@ class Carrier:
             return f"its deadline was {_kind(old.deadline)}, and is now {_kind(new.deadline)}"
         if new.can_pause and not self._counts_alike:
             return "its deadline is now counted in another way, so a pause could not move theirs"
-        fields = (fields for book in books.values() for fields, *_ in book["duties"])
-        duties = (load_duty(Book(None, []), own) for own in fields)
+        saved = (fields for book in books.values() for fields, *_ in book["duties"])
+        duties = (load_duty(Book(None, []), fields) for fields in saved)
         if not new.can_pause and any(duty.pauses.since is not None for duty in duties):
             return "some are paused, and it no longer has a `paused while` to end that"
         return None
 
     @property
     def _counts_alike(self) -> bool:
+        """Whether the old and the new deadline have the same unit and the same rounding."""
         old, new = (plan.rules[self._norm].deadline.span for plan in (self._old, self._new))
         return (old.measure, old.rounding) == (new.measure, new.rounding)
 
     def book(self, saved: Saved, steps: int) -> Saved:
-        """A book of a case that has had so many `steps`."""
-        duties, rule = [], self._new.rules[self._norm]
+        """Convert a saved book to the new plan's form. `steps` is how many its case has had.
+
+        A duty that lacks a key which the new rules use is put in doubt.
+        """
+        rule = self._new.rules[self._norm]
+        duties = []
         for fields, is_open, is_missed, is_possible in saved["duties"]:
-            self._rewrite(duty := load_duty(Book(None, []), fields))
+            duty = load_duty(Book(None, []), fields)
+            self._rewrite(duty)
             duty.in_doubt |= rule.doubts_origin(duty.keys)
             is_possible |= is_open and duty.in_doubt
             duties.append((save_duty(duty), is_open, is_missed, is_possible))
@@ -69,6 +85,10 @@ class Carrier:
         return saved | {"duties": duties, "steps": steps, "last": last}
 
     def _rewrite(self, duty: Duty) -> None:
+        """Give a duty its keys in the new form, and reset its count if that is made differently.
+
+        Its deadline stays as it was.
+        """
         rule = self._new.rules[self._norm]
         duty.keys = self._keys(duty.keys) if rule.has_keys else None
         if not self._counts_alike:
@@ -77,14 +97,14 @@ class Carrier:
             duty.origin.keys = duty.keys
 
     def _keys(self, old: Keys | None) -> Keys:
-        """A key that the old rules did not remember is unknown."""
-        old = old or Keys((), 0, (), 0, ())
-        known = {_NO_KEY: ((), 0)} | {
-            definition: (key, old.earlier_doubted >> place & 1)
-            for place, (definition, key) in enumerate(
-                zip(self._before.keys, old.earlier, strict=False)
-            )
-        }
+        """Put a duty's keys in the new plan's order. One that it did not remember is unknown."""
+        old = old or Keys(present=(), doubted=0, earlier=(), earlier_doubted=0, spellings=())
+        # By definition, each key and whether it is unknown or in doubt.
+        known: dict[str, tuple[Key, int]] = {_NO_KEY: ((), 0)}
+        for place, (definition, key) in enumerate(
+            zip(self._before.keys, old.earlier, strict=False)
+        ):
+            known[definition] = key, old.earlier_doubted >> place & 1
         keys = [known.get(definition, (None, 1)) for definition in self._after.keys]
         spelt = dict(zip(self._before.spellings, old.spellings, strict=False))
         return Keys(
@@ -102,14 +122,16 @@ def keys_are_lost(old: Plan, new: Plan, norm: str) -> bool:
 
 
 def _kind(deadline: Deadline) -> str:
+    """Name the kind of a deadline, as a message gives it. Duties cannot change kinds."""
     if deadline.is_on_clock:
         return "on the clock"
     return "`before` or `eventually`" if deadline.steps is None else "in steps"
 
 
 def _remembered(plan: Plan, norm: str) -> _Remembered:
-    """A norm remembers the keys of all its family, which is a norm with its repairs."""
-    program, origins = plan.engine.program, plan.rules[norm].origins
+    """Describe what a norm's duties remember, which it shares with its chain of repairs."""
+    program = plan.engine.program
+    origins = plan.rules[norm].origins
     keys, spellings = len(origins.keys), len(origins.spellings)
     found = _Remembered([""] * keys, [""] * spellings, [None] * spellings)
     for rule in (rule for rule in plan.rules.values() if rule.origins is origins):
@@ -125,10 +147,14 @@ def _remembered(plan: Plan, norm: str) -> _Remembered:
 
 
 def _key_definition(plan: Plan, matching: Matching) -> str:
-    """The form in which an earlier key is kept depends on the kind of the present one too."""
+    """Return the definition of a match's earlier key.
+
+    It includes the kinds of the present key, since those decide how the earlier one is normalised.
+    """
     if not matching.earlier:
         return _NO_KEY
-    program, kinds = plan.engine.program, []
+    program = plan.engine.program
+    kinds = []
     for side in (side for side in matching.present if not isinstance(side, int)):
         declared = declaration_of(side, program.inputs)
         kinds.append((kind_of(side, program.inputs), declared and list(declared.choices)))
@@ -136,6 +162,11 @@ def _key_definition(plan: Plan, matching: Matching) -> str:
 
 
 def _matches(plan: Plan, norm: str) -> list[object]:
-    program, matchings = plan.engine.program, plan.engine.circuit.deadlines[norm].all_matches
-    sides = [(definition_of([*x.earlier, *x.present], program), x.is_across) for x in matchings]
+    """Describe a norm's matches, so that two plans give equal results if those are the same."""
+    program = plan.engine.program
+    matchings = plan.engine.circuit.deadlines[norm].all_matches
+    sides = [
+        (definition_of([*match.earlier, *match.present], program), match.is_across)
+        for match in matchings
+    ]
     return [len(plan.rules[norm].matches), *sides]

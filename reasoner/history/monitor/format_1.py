@@ -1,9 +1,12 @@
-"""A monitor that release 0.2.0 pickled, in today's format.
+"""Converts a monitor that release 0.2.0 pickled, in format 1, into the present snapshot format.
 
-There, a case was a list: its number of steps, its clock, its label and its alarm; and then, in the
-order of the plan, one or two places for each window and each norm's duties. The windows of a term
-with a `per` shared one place, which held such a list for each key, after its steps and its clock.
-The last step was a tuple of variables.
+In format 1, a case was a list: its number of steps, its clock, its label and its alarm; and then,
+in the order of the plan, one or two items for each window and each norm's duties. The windows of a
+term with a `per` shared one item. That held such a list for each key, which began with the key's
+steps and its clock. The last step was a tuple of variables.
+
+A *window* is the state of a term that looks back, and a *book* holds one norm's duties in one case.
+`snapshot.save` defines the format that is produced.
 """
 
 from collections.abc import Iterator
@@ -21,18 +24,14 @@ from reasoner.history.operators.window import Saved, Window
 from reasoner.history.plan import Plan
 
 _ENDINGS = {"in": "complied", "out": "defeated", "undecided": "undecided"}
-_CANCELLED = (
-    0,
-    0,
-    0,
-    0,
-    LABELS.index("out"),
-)  # the bytes of a hearing in which a repair did not stand
+# The bytes of a `Hearing` whose four conditions are false, and whose attacks cancel a repair.
+_CANCELLED = (0, 0, 0, 0, LABELS.index("out"))
 
 
 def from_format_1(old: Saved, plan: Plan) -> Saved:
-    """What `snapshot.save` would give for the monitor whose attributes are `old`."""
-    cases, duties = [], {norm: dict[object, Saved]() for norm in plan.rules}
+    """Return what `snapshot.save` would for the monitor whose pickled attributes are `old`."""
+    cases = []
+    duties: dict[str, dict[object, Saved]] = {norm: {} for norm in plan.rules}
     for key, state in old["_cases"].items():
         case, books = _case(key, state, plan)
         cases.append(case)
@@ -53,69 +52,85 @@ def from_format_1(old: Saved, plan: Plan) -> Saved:
 
 
 def _case(key: object, state: Saved, plan: Plan) -> tuple[Saved, dict[str, Saved]]:
-    """A case, and its book of each norm's duties."""
+    """Convert a case's old list. Returns the saved case, and by norm its saved book."""
     steps, clock, label, _, *rest = state
-    places, names = iter(rest), iter(window_names(plan))
-    windows, books, groups = {}, {}, dict[str, list[Saved]]()
-    for step in plan.steps:
-        if isinstance(step, DutyPlan):
-            queue, stood = next(places), next(places) if step.rule.primary else True
+    items = iter(rest)
+    names = iter(window_names(plan))
+    windows, books = {}, {}
+    groups: dict[str, list[Saved]] = {}  # by term with a `per`, the old state of each key
+    for operator in plan.operators:
+        if isinstance(operator, DutyPlan):
+            queue = next(items)
+            stood = next(items) if operator.rule.primary else True  # whether a repair would open
             if queue or not stood:
                 opened = [(_duty(entry), True, False, False) for entry in queue]
                 last = None if stood else (_CANCELLED, None)
-                books[step.rule.norm] = {"duties": opened, "news": 0, "steps": 0, "last": last}
-        elif isinstance(step, Window) and not step.match:
-            windows[next(names)] = _window(step, places)
-        elif isinstance(step, Window):
-            if step.term not in groups:
-                known = (pair for pair in next(places).items() if pair[0] is not None)
-                groups[step.term] = [(key, *own[:2], iter(own[2:])) for key, own in known]
+                books[operator.rule.norm] = {"duties": opened, "news": 0, "steps": 0, "last": last}
+        elif isinstance(operator, Window) and not operator.match:
+            windows[next(names)] = _window(operator, items)
+        elif isinstance(operator, Window):
+            if operator.term not in groups:
+                known = (pair for pair in next(items).items() if pair[0] is not None)
+                groups[operator.term] = [
+                    (key, *key_items[:2], iter(key_items[2:])) for key, key_items in known
+                ]
             windows[next(names)] = [
-                (key, count, time, _window(step, own))
-                for key, count, time, own in groups[step.term]
+                (key, count, time, _window(operator, key_items))
+                for key, count, time, key_items in groups[operator.term]
             ]
     return (key, label or (), steps, clock or 0, False, windows), books
 
 
-def _window(window: Window, places: Iterator[Saved]) -> Saved:
+def _window(window: Window, items: Iterator[Saved]) -> Saved:
+    """Take one window's old state from the next `items`, and return it as it is saved now."""
     if window.operator is Previous:
-        return next(places)
+        return next(items)
     if window.operator is Latest:
-        return next(places), list(next(places)) if window.least else []
+        return next(items), list(next(items)) if window.least else []
     if window.operator is CalendarLatest:
-        return list(filter(None, [next(places)])), list(next(places)) if window.least else []
-    total = next(places)
+        return list(filter(None, [next(items)])), list(next(items)) if window.least else []
+    total = next(items)
     inside = list(total.inside) if window.is_bounded else [(0, total.total)]
     return len(total.inside), inside, list(total.waiting), []
 
 
 def _duty(entry: Saved) -> Saved:
+    """Convert an old duty, which was its deadline, step and clock, to the form of `save_duty`."""
     due, step, clock = entry
     return due, step, clock or 0, None, None, None, False, 0, ()
 
 
 def _last_step(old: Saved, plan: Plan) -> Saved:
-    engine, record = plan.engine, list(old["_last"])
+    """Convert the old record of the monitor's last step to the form that a snapshot has."""
+    engine = plan.engine
+    record = list(old["_last"])
     switches, state, verdict, step, clock, *readings = record
-    keys = [key for key, own in old["_cases"].items() if own is state]
+    keys = [key for key, case_state in old["_cases"].items() if case_state is state]
     key = keys[0] if keys else ("closed", id(state))
     values = {("step", "step"): step, ("step", "clock"): clock or 0, ("step", "row"): None}
     values["step", "switches"] = switches
     values |= {
-        ("reading", x.name): value for x, value in zip(engine.inputs, readings, strict=False)
+        ("reading", input.name): value
+        for input, value in zip(engine.inputs, readings, strict=False)
     }
     atoms = zip(engine.partition.atoms.values(), verdict._state, strict=False)
     values |= {("atom", identity(expr)): byte for expr, byte in atoms}
 
     # The tuple ends with each term's witness and each norm's endings, in the order of the plan.
-    witnesses, ended = dict[str, Saved](), {}
-    shown = {x: name for name, x in plan.shown.items() if x.operator in (Latest, CalendarLatest)}
-    for operator in reversed(plan.steps):
+    witnesses: dict[str, Saved] = {}
+    ended = {}
+    shown = {
+        window: name
+        for name, window in plan.shown.items()
+        if window.operator in (Latest, CalendarLatest)
+    }
+    for operator in reversed(plan.operators):
         if isinstance(operator, DutyPlan):
             ended[operator.rule.norm] = _ended(operator.rule, key, record)
         elif isinstance(operator, Window) and operator in shown:
             is_found, entry = record.pop(), record.pop()
-            witnesses |= {shown[operator]: entry} if is_found else {}
+            if is_found:
+                witnesses[shown[operator]] = entry
     # Before those come the doubts of the terms, of which any that are the same stand only once.
     doubts = list(dict.fromkeys(plan.doubted.values()))
     doubted = dict(zip(reversed(doubts), reversed(record), strict=False))
@@ -132,7 +147,7 @@ def _last_step(old: Saved, plan: Plan) -> Saved:
         "costs": verdict.costs,
         "marks": verdict.unknown,
         "lapses": [
-            (norm, [(key, "violated", _duty(x))], False, until) for norm, x, until in lapsed
+            (norm, [(key, "violated", _duty(duty))], False, until) for norm, duty, until in lapsed
         ],
     }
 

@@ -1,6 +1,8 @@
-"""Which steps a calendar might refuse, since a count from them could reach a year it cannot count.
+"""Finds the steps that the calendar might refuse.
 
-A monitor tries such a step first, so that a refusal changes nothing. It need not try the others.
+Working time can be counted only in the years whose holidays are listed, so a deadline or a window
+that reaches past them is an error. A monitor first tries a step that is near that horizon, so that
+a refusal changes nothing. It need not try the others.
 """
 
 from norms_dsl.caching import Memo
@@ -14,26 +16,37 @@ _MOST_DAYS = 4096
 
 
 class Horizon:
-    """The reach of a plan's counts of working time.
+    """Says on which days a plan's counts of working time might fail.
 
     Attributes:
-        counts_work: Whether there are any.
+        counts_work: Whether the plan has any such count.
         is_near: By the day of a step's clock in UTC, whether that step might be refused.
     """
 
     def __init__(self, plan: Plan) -> None:
         rules = [rule for rule in plan.rules.values() if rule.deadline.span.counts_work]
         ages = [Age(rule.deadline.span, rule.deadline.length) for rule in rules]
-        ages += (age for x in plan.windows if x.ages for age in (x.ages.least, x.ages.most) if age)
+        ages += (
+            age
+            for window in plan.windows
+            if window.ages
+            for age in (window.ages.least, window.ages.most)
+            if age
+        )
         self._ages = [age for age in ages if age.span.counts_work]
         parts = plan.engine.program.parts()
-        asks = any(isinstance(part, e.Calendar) and part.function == "working" for part in parts)
+        calls_working = any(
+            isinstance(part, e.Calendar) and part.function == "working" for part in parts
+        )
         # These need not count from the step's own time.
-        self._is_always_near = asks or any(rule.primary or rule.can_pause for rule in rules)
-        self.counts_work = asks or bool(self._ages)
+        self._is_always_near = calls_working or any(
+            rule.primary or rule.can_pause for rule in rules
+        )
+        self.counts_work = calls_working or bool(self._ages)
         self.is_near = Memo(self._is_near, _MOST_DAYS)
 
     def _is_near(self, day: int) -> bool:
+        """Whether a count from the start or the end of this day fails, or any step's might."""
         try:
             for span, amount in self._ages:
                 for start in day * DAY, (day + 1) * DAY:

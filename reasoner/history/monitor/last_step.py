@@ -1,4 +1,10 @@
-"""What a monitor recorded of its last step, as a verdict and as a trace."""
+"""Turns what a monitor recorded of a step into a verdict, and into a trace for explanations.
+
+The record is the step's list of variables, which are indexed by the slots of the plan. A *lapse* is
+what happened to a norm's duties after a case's last step, as time passed or the case was closed.
+Duties that are missed then are charged to that last step. A *story* describes one duty in a trace,
+and a *moment* is a step's number, time and row as users see them.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -23,17 +29,20 @@ from reasoner.history.operators.window import Entry
 from reasoner.history.plan import Plan
 
 _MOST_OPEN = 100  # of one norm's duties, in a trace
-
-
-_BY_A_STEP = "complied", "defeated", "undecided"  # the endings that need one
+_BY_A_STEP = "complied", "defeated", "undecided"  # the endings that only a step can bring
 
 
 @dataclass
 class LastStep:
-    """A step of a `network`: its `values`, the `own_verdict` that it got, and its `case`.
+    """The record of one step.
 
-    `lapses` gains what becomes of that case's duties afterwards. With `has_rows`, the steps are the
-    rows of a log, and its moments say which.
+    Attributes:
+        network: The monitor's state.
+        values: The step's variables.
+        own_verdict: The verdict that it got when it was taken.
+        case: Its case.
+        lapses: What has become of that case's duties since.
+        has_rows: Whether the steps are the rows of a log, so that moments give their row numbers.
     """
 
     network: Network
@@ -50,18 +59,24 @@ class LastStep:
         return int(self.values[self.network.plan.slots.row])
 
     def missed(self, norm: str) -> list[Duty]:
-        """The duties of a norm that it is charged with."""
-        lapsed = (duty for x in self.lapses if x.rule.norm == norm for duty in x.missed)
+        """List a norm's missed duties that are charged to this step, with those of its lapses."""
+        lapsed = (duty for lapse in self.lapses if lapse.rule.norm == norm for duty in lapse.missed)
         return [*(duty for duty in self.ended(norm) if duty.status == "violated"), *lapsed]
 
     def hold_open_duties(self, are_none: bool = False) -> None:
-        """Have its trace give the duties that are open now, whatever later steps do to them.
+        """Freeze the duties that its trace lists as open, so that later steps do not change them.
 
-        Those that it held before stay too, if a later step of another case has ended them.
+        Duties that an earlier call froze stay listed, if a step of another case has since ended
+        them.
+
+        Args:
+            are_none: Whether to list no duty as open now, because the case is closed.
         """
         for name, rule in self.network.plan.rules.items():
             held = self._held.get(name, {}).items()
-            ended = {x: story for x, story in held if getattr(x, "status", None) in _BY_A_STEP}
+            ended = {
+                duty: story for duty, story in held if getattr(duty, "status", None) in _BY_A_STEP
+            }
             self._held[name] = ended | ({} if are_none else self._open_duties(rule))
 
     @property
@@ -76,14 +91,17 @@ class LastStep:
         return verdict
 
     def ended(self, norm: str) -> Sequence[Duty]:
-        """The duties of a norm that the step itself ended, or showed to be missed."""
-        return self.values[self.network.plan.rules[norm].ended]  # type: ignore[no-any-return]
+        """Return the duties of a norm that the step itself ended, or showed to be missed."""
+        duties: Sequence[Duty] = self.values[self.network.plan.rules[norm].ended]
+        return duties
 
     def trace(self) -> Trace:
+        """Build the step's trace: the engine's decision, with the history behind it."""
         plan, values = self.network.plan, self.values
         engine, switches = plan.engine, values[plan.slots.switches]
         state = bytearray(engine.decide([values[atom] for atom in plan.atoms], switches).state)
-        for name in (verdict := self.verdict).unknown:
+        verdict = self.verdict
+        for name in verdict.unknown:
             state[engine.layout.norms[name]] |= UNKNOWN_BIT
         readings = [
             min(values[slot] & VALUE_BITS, UNKNOWN)
@@ -97,10 +115,12 @@ class LastStep:
         return replace(trace, past=self._past())
 
     def _past(self) -> Past:
+        """Collect what explanations say of history: the steps behind each term, and the duties."""
         plan, values = self.network.plan, self.values
         witnesses, behind = {}, {}
         for name, window in plan.shown.items():
-            evidence, is_own_case = values[window.evidence], not window.is_across
+            evidence = values[window.evidence]
+            is_own_case = not window.is_across
             if isinstance(evidence, Entry):
                 witnesses[name] = self._moment_of(evidence, is_own_case)
             elif isinstance(evidence, Contents) and evidence.latest:
@@ -118,16 +138,24 @@ class LastStep:
 
     @cached_property
     def _now(self) -> Moment:
+        """The moment of this step."""
         slots, values = self.network.plan.slots, self.values
         return self._moment(values[slots.step], values[slots.clock], values[slots.row])
 
     def _moment_of(self, entry: Entry, is_own_case: bool) -> Moment:
+        """Return the moment of a step that a window holds.
+
+        Unless `is_own_case`, it may be of another case, so its number within its case is left out.
+        """
         if not is_own_case and entry.row == self.values[self.network.plan.slots.row]:
             return self._now
         return self._moment(entry.step if is_own_case else None, entry.clock, entry.row)
 
     def _moment(self, step: int | None, clock: int | None, row: int | None) -> Moment:
-        """Where steps of several cases are mixed, a row tells them apart, in a log or not."""
+        """Convert a step and a row to count from 1, and a clock to seconds.
+
+        The row is given only for a log, or where the rules mix the steps of several cases.
+        """
         has_rows = self.has_rows or self.network.plan.goes_across
         return Moment(
             None if step is None else step + 1,
@@ -136,6 +164,7 @@ class LastStep:
         )
 
     def _stories(self, rule: Rule) -> Iterator[DutyStory]:
+        """Yield a norm's duties: those that ended here, those missed since, and the open ones."""
         ended = sorted(self.ended(rule.norm), key=lambda duty: duty.status != "violated")
         yield from (self._story(rule, duty, duty.status) for duty in ended)
         for lapse in (lapse for lapse in self.lapses if lapse.rule is rule):
@@ -144,12 +173,18 @@ class LastStep:
         yield from (self._held[rule.norm] if self._held else self._open_duties(rule)).values()
 
     def _open_duties(self, rule: Rule) -> dict[Duty, DutyStory]:
+        """Describe the case's open duties of a norm, soonest first, and at most `_MOST_OPEN`."""
         book = self.network.duties[rule.norm].life.ledger.books.get(self.case.key)
-        soonest = nsmallest(_MOST_OPEN, book.open if book else (), lambda x: (x.due or 0, x.serial))
+        soonest = nsmallest(
+            _MOST_OPEN, book.open if book else (), lambda duty: (duty.due or 0, duty.serial)
+        )
         return {duty: self._story(rule, duty, "pending") for duty in soonest}
 
     def _story(self, rule: Rule, duty: Duty, status: Value, cause: str = "deadline") -> DutyStory:
-        plan, is_own_case, due = self.network.plan, duty.book.case == self.case.key, None
+        """Describe one duty with this status. `cause` says what made it late, if it was missed."""
+        plan = self.network.plan
+        is_own_case = duty.book.case == self.case.key
+        due = None
         if duty.due is not None:
             is_on_clock = rule.deadline.is_on_clock
             due = self._moment(None, duty.due, None) if is_on_clock else Moment(duty.due + 1)
@@ -170,7 +205,10 @@ class LastStep:
 
 
 def last_step_of(network: Network, case: Case) -> LastStep:
-    """A case's last step, from what the case has kept of it. It must have its `verdict`."""
+    """Rebuild the record of a case's last step, from the variables that the case has kept.
+
+    The case must still have its `verdict`.
+    """
     assert case.verdict is not None
     values = list(network.plan.blank)
     for slot, value in zip(network.wiring.explaining, case.explaining, strict=True):
@@ -179,7 +217,9 @@ def last_step_of(network: Network, case: Case) -> LastStep:
 
 
 def label_of(plan: Plan, case: Case) -> tuple[Value, ...]:
-    """The value of each input that names a case."""
+    """Return the Python value of each input that names a case."""
     program = plan.engine.program
     inputs = (typed(program.inputs[name]) for name in program.timeline.case)
-    return tuple(input.to_python(x) for input, x in zip(inputs, case.label, strict=True))
+    return tuple(
+        input.to_python(reading) for input, reading in zip(inputs, case.label, strict=True)
+    )

@@ -1,8 +1,18 @@
-"""A judge with a memory: it takes the steps of any number of cases, one at a time."""
+"""`Monitor`, which judges the steps of any number of cases one at a time, and remembers them.
+
+A *step* is one event, and a *case* is a sequence of steps, named by the inputs on the `case` line.
+A case's *label* is the readings of those inputs, and its *key* is the label in normalised form. A
+*duty* is one instance of a norm with a deadline. A *lapse* is what becomes of a case's duties after
+its last step, as time passes or the case is closed.
+
+The state is in a `Network`, and the compiled rules are in its `Wiring`.
+"""
 
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from datetime import date, datetime, timedelta
+from operator import attrgetter
 from typing import TYPE_CHECKING, Any, Self
 
 from norms_dsl import NormError, stored
@@ -14,7 +24,8 @@ from reasoner.core.inputs.texts import folded
 from reasoner.core.overrides import Overrides
 from reasoner.core.trace import Trace
 from reasoner.core.verdict import Verdict
-from reasoner.errors import FactError
+from reasoner.errors import FactError, UnknownNameError
+from reasoner.history.arguments import check_path, wrong_kind
 from reasoner.history.clock import ticks
 from reasoner.history.duties import ledger
 from reasoner.history.duties.rule import CaseKey, Rule
@@ -34,10 +45,12 @@ if TYPE_CHECKING:
     from reasoner.explain.explanation import Explanation
     from reasoner.history.monitor.upgrade import Upgrade
 
+When = datetime | date | timedelta | int  # a value of the clock's kind, or the number of a step
+
 
 @dataclass(frozen=True)
 class Duty:
-    """One duty.
+    """One instance of a norm with a deadline, which is open or has been missed.
 
     Attributes:
         norm: The norm that imposes it.
@@ -55,31 +68,35 @@ class Duty:
 
     norm: str
     case: Any
-    opened: Any
-    due: Any
+    opened: When
+    due: When | None
     cost: float
     key: Any = None
-    origin: Any = field(default=None, compare=False)
+    origin: When | None = field(default=None, compare=False)
     in_doubt: bool = False
-    paused: Any = None
+    paused: When | None = None
 
 
 class Monitor:
     """Judges each step in the light of the earlier ones. `Judge.monitor` makes one.
 
-    A copy, or a pickle, goes on from where it was made. Threads must not share one.
+    Call it with each step's facts. A copy, or a pickle, goes on from where it was made. Threads
+    must not share one.
 
     Args:
-        wiring: Its rules.
+        wiring: Its compiled rules.
         is_simulated: Whether its clock has nothing to do with the real time, and so may leap ahead.
 
     Attributes:
-        upgrade: If it was resumed under edited rules, what it kept, began and dropped.
+        upgrade: If it was resumed under edited rules, what it kept, began and dropped. Otherwise
+            None.
     """
 
     __slots__ = ("__weakref__", "_ended", "_last", "network", "upgrade")
 
     def __init__(self, wiring: Wiring, is_simulated: bool = False) -> None:
+        if not isinstance(wiring, Wiring):
+            raise wrong_kind("wiring", "compiled rules", wiring, "call `judge.monitor()`")
         self.network = Network(wiring)
         if is_simulated:
             self.network.machine_clock = None
@@ -88,22 +105,54 @@ class Monitor:
         self._ended: dict[CaseKey, Case] = {}  # that missed a duty at the latest advance or close
 
     def __call__(self, facts: Facts, overrides: Overrides | None = None) -> Verdict:
-        """Take one step of the case that `facts` name, and return the verdict on it.
+        """Take one step of the case that `facts` name.
 
-        Raises `FactError`, and stays as it was, if the facts do not fit or are earlier than that
-        case's last step. Under `across cases`, they must not be earlier than any case's. Nor may
-        they be over a year after both the latest step and the real time.
+        Args:
+            facts: The value of each input at this step.
+            overrides: Norms to switch on or off for this step, as for a `Judge`.
+
+        Returns:
+            The verdict on the step.
+
+        Raises:
+            FactError: If the facts do not fit the inputs, or are earlier than that case's last
+                step, or are over a year after both the latest step and the real time. Under
+                `across cases`, they must not be earlier than any case's last step. The monitor then
+                stays as it was.
         """
         return self.network.step(facts, overrides, True)
 
     def peek(self, facts: Facts, overrides: Overrides | None = None) -> Verdict:
-        """The verdict that this step would get, without taking it."""
+        """Judge a step without taking it.
+
+        Args:
+            facts: The value of each input at the step.
+            overrides: Norms to switch on or off for it.
+
+        Returns:
+            The verdict that the step would get.
+
+        Raises:
+            FactError: If the monitor would refuse the step.
+        """
         with self.network.trial():
             return self.network.step(facts, overrides, False)
 
     def preview(self, facts: Facts, overrides: Overrides | None = None) -> Trace:
-        """The trace that this step would have, without taking it."""
-        with (network := self.network).trial():
+        """Judge a step in full without taking it.
+
+        Args:
+            facts: The value of each input at the step.
+            overrides: Norms to switch on or off for it.
+
+        Returns:
+            The trace that the step would have, from which it can be explained.
+
+        Raises:
+            FactError: If the monitor would refuse the step.
+        """
+        network = self.network
+        with network.trial():
             network.step(facts, overrides, False)
             assert network.last is not None
             return LastStep(network, *network.last).trace()
@@ -115,51 +164,75 @@ class Monitor:
         options: Mapping[Any, Facts] | None = None,
         overrides: Overrides | None = None,
     ) -> "Advice":
-        """`Judge.advise` for a case's next step, which is not taken."""
+        """Compare the options for a case's next step, as `Judge.advise` does. No step is taken.
+
+        Args:
+            facts: The facts that all the options share.
+            choose: The inputs whose values are to be chosen.
+            options: Or else, by the name of each option, its own facts.
+            overrides: Norms to switch on or off for the step.
+
+        Returns:
+            The advice. It can still be explained after the monitor has taken further steps.
+        """
         from reasoner.advice.advice import advise
         from reasoner.advice.judging import Situation
         from reasoner.history.monitor.held import Held
 
-        engine, overrides = self.network.plan.engine, dict(overrides or {})
+        engine = self.network.plan.engine
+        if choose is not None and not isinstance(choose, Iterable):
+            raise wrong_kind("choose", "a list of inputs", choose, 'write `choose=["lights"]`')
+        if overrides:
+            engine.override_codes.switches(overrides)  # which raises if they are not overrides
+        overrides = dict(overrides or {})
         shared = self.network.as_dict(facts)
         named = options.values() if isinstance(options, Mapping) else ()
-        each = [shared | engine.reader.as_dict(option) for option in named] or [shared]
-        names = set(self.program.timeline.case)
-        is_named = all(step.keys() >= names for step in each) and names.isdisjoint(choose or ())
+        steps = [shared | engine.reader.as_dict(option) for option in named] or [shared]
+        case_inputs = set(self.program.timeline.case)
+        are_cases_known = all(
+            step.keys() >= case_inputs for step in steps
+        ) and case_inputs.isdisjoint(choose or ())
         held = Held(self, overrides)
         situation = Situation(engine, shared, held.peek, held.preview)
         advice = advise(situation, choose, options, overrides)
-        keys = list(map(self.key_of, each)) if is_named else None
+        keys = list(map(self.key_of, steps)) if are_cases_known else None
         held.let_go(keys, has_seen_all=advice.ruled_out is not None)
         return advice
 
     def explain(self, name: str, case: object = None) -> "Explanation":
-        """Why a norm or an argument stood as it did at the last step.
+        """Explain why a norm or an argument stood as it did at the last step.
 
         Args:
             name: That norm or argument.
             case: A case, named as for `close`, if the step is to be that case's last. The
                 explanation has the duties that the case has missed since, as by `advance`.
 
+        Returns:
+            The explanation, which prints as text.
+
         Raises:
-            NormError: If it has no such step.
+            NormError: If there is no such step, or no such name.
         """
         from reasoner.explain.explanation import explain
 
         if case is None:
             return explain(name, self.trace())
         key = self.key_of(case)
-        own = self.network.cases.get(key)
-        if own is None or own.is_closed:
-            own = self._ended.get(key)
-        if own is None:
+        state = self.network.cases.get(key)
+        if state is None or state.is_closed:
+            state = self._ended.get(key)
+        if state is None:
             raise NormError(f"no open case is named `{case}`")
-        if own.verdict is None:
+        if state.verdict is None:
             raise NormError(f"the case `{case}` has had no step under these rules")
-        return explain(name, last_step_of(self.network, own).trace())
+        return explain(name, last_step_of(self.network, state).trace())
 
     def trace(self) -> Trace:
-        """The last step in full, with any duties of its case that have been missed since."""
+        """Return the last step in full, with any duties of its case that were missed since.
+
+        Raises:
+            NormError: If there has been no step.
+        """
         return self.last_step().trace()
 
     @property
@@ -172,35 +245,65 @@ class Monitor:
         """The duties that are open, by case and then by norm."""
         network = self.network
         return [
-            self._duty(operator.life.rule, case, duty)
+            self._public_duty(operator.life.rule, case, duty)
             for case in network.cases.values()
             for operator in network.duties.values()
             if (book := operator.life.ledger.books.get(case.key))
-            for duty in sorted([*book.missed, *book.open], key=lambda x: (x.due or 0, x.serial))
+            for duty in sorted(
+                [*book.missed, *book.open], key=lambda duty: (duty.due or 0, duty.serial)
+            )
         ]
 
     def is_owing(self, word: str) -> bool:
-        """Whether a duty is open whose deadline has this word, such as `eventually`."""
+        """Say whether any case has an open duty with a given kind of deadline.
+
+        Args:
+            word: The deadline's word: `"within"`, `"by"`, `"before"` or `"eventually"`.
+        """
         lives = (operator.life for operator in self.network.duties.values())
-        books = (x.ledger.books.values() for x in lives if x.rule.deadline.word == word)
-        return any(book.open for some in books for book in some)
+        ledgers = (life.ledger for life in lives if life.rule.deadline.word == word)
+        return any(book.open for ledger in ledgers for book in ledger.books.values())
 
     def missed(self, norm: str) -> list[Duty]:
-        """The duties of this norm that the last step showed to be missed."""
-        last, rule = self.last_step(), self.network.plan.rules[norm]
-        return [self._duty(rule, last.case, x) for x in last.ended(norm) if x.status == "violated"]
+        """List the duties of a norm that the last step showed to be missed.
 
-    def advance(self, now: Any) -> list[Duty]:
-        """Let time pass until `now` in every case. Returns the duties that are missed by then."""
+        Args:
+            norm: The name of a norm with a deadline.
+
+        Raises:
+            NormError: If there has been no step, or there is no such norm.
+        """
+        last, rules = self.last_step(), self.network.plan.rules
+        if not isinstance(norm, str) or norm not in rules:
+            raise UnknownNameError.among(str(norm), "norm with a deadline", rules)
+        missed = (duty for duty in last.ended(norm) if duty.status == "violated")
+        return [self._public_duty(rules[norm], last.case, duty) for duty in missed]
+
+    def advance(self, now: object) -> list[Duty]:
+        """Let time pass in every case, without a step.
+
+        Args:
+            now: The time that has come, in any form that the clock's input takes.
+
+        Returns:
+            The duties that are missed by then, in the order of their deadlines.
+
+        Raises:
+            FactError: If the rules have no clock, or `now` is not a value of its kind.
+        """
         return self.advance_to(ticks(self.network.wiring.clock_input.from_value(now)))
 
     def advance_to(self, until: int) -> list[Duty]:
-        """`advance`, to a time in microseconds."""
+        """Do the same as `advance`, with the time `until` in microseconds."""
+        if not hasattr(until, "__int__"):
+            raise wrong_kind("until", "a number", until, "for a time, call `monitor.advance`")
         self._ended = {}
-        missed = [duty for pair in self.network.advance(until) for duty in self._note(*pair)]
-        return sorted(missed, key=lambda duty: duty.due)
+        missed = []
+        for case, lapses in self.network.advance(until):
+            missed += self._record_lapses(case, lapses)
+        return sorted(missed, key=attrgetter("due"))
 
-    def close(self, case: Any = None, *, only_eventually: bool = False) -> list[Duty]:
+    def close(self, case: object = None, *, only_eventually: bool = False) -> list[Duty]:
         """End a case, or by default all of them. The monitor forgets it.
 
         Every open duty is missed, unless it is under `before` or paused. While other cases go on,
@@ -212,6 +315,9 @@ class Monitor:
 
         Returns:
             The duties that are missed by that. For a case that is not open, it warns.
+
+        Raises:
+            FactError: If `case` does not fit the inputs that name a case.
         """
         self._ended = {}
         network = self.network
@@ -226,11 +332,10 @@ class Monitor:
                 network.check_spelling(ending[0], self._label(case))
         if network.wiring.counts_work:
             network.try_lapses(ending, None, words)
-        missed = [
-            duty
-            for own in ending
-            for duty in self._note(own, network.close(own, words, keeps_across=case is not None))
-        ]
+        missed = []
+        for state in ending:
+            lapses = network.close(state, words, keeps_across=case is not None)
+            missed += self._record_lapses(state, lapses)
         if case is None:
             network.forget_shared()
         return missed
@@ -240,11 +345,15 @@ class Monitor:
 
         The file is written whole or not at all, and is on the disk when this returns.
 
+        Args:
+            path: The file to write. It must not be one of the rules' own files.
+
         Raises:
             NormError: If it cannot be written. An earlier file of that name is then as it was.
         """
         from reasoner.history.monitor import snapshot_file
 
+        check_path("path", path)
         refuse_to_overwrite(path, *self.program.paths)
         snapshot_file.write(path, snapshot_file.with_rules(self.network.plan, self.__getstate__()))
 
@@ -259,36 +368,51 @@ class Monitor:
         return self.network.plan.engine.program
 
     def readings(self, facts: Facts) -> list[Value]:
-        """The engine's reading of each input in a step's facts."""
+        """Convert a step's facts to the engine's reading of each input, without taking it.
+
+        Raises:
+            FactError: If the facts do not fit the inputs.
+        """
         return self.network.wiring.read(facts)
 
     def last_step(self) -> LastStep:
-        """What it recorded of the last step, which later steps do not change."""
+        """Return its record of the last step, which later steps do not change.
+
+        Raises:
+            NormError: If there has been no step.
+        """
         if (last := self.network.last) is None:
             raise NormError("there is no step to explain yet")
         if self._last is None or self._last.values is not last[0]:
             self._last = LastStep(self.network, *last)
         return self._last
 
-    def _note(self, case: Case, lapses: list[Lapse]) -> list[Duty]:
-        """Charge a case's last step with these. Returns their missed duties."""
+    def _record_lapses(self, case: Case, lapses: list[Lapse]) -> list[Duty]:
+        """Record some lapses against a case's last step, and return the duties that they missed."""
         if lapses:
             case.lapses += tuple(lapses)
             self._ended[case.key] = case
             if self.network.last and self.network.last[2] is case:
                 self.last_step().lapses += lapses
-        return [self._duty(lapse.rule, case, duty) for lapse in lapses for duty in lapse.missed]
+        return [
+            self._public_duty(lapse.rule, case, duty) for lapse in lapses for duty in lapse.missed
+        ]
 
     def key_of(self, case: object) -> Value:
-        """The key under which it remembers a case, which is named as for `close`."""
-        inputs, is_exact = self.program.inputs, self.network.plan.groups == "exact"
+        """Return the key under which it remembers a case, which is named as for `close`.
+
+        Raises:
+            FactError: If `case` does not fit the inputs that name a case.
+        """
+        inputs = self.program.inputs
+        is_exact = self.network.plan.groups == "exact"
         return _one_or_all(
             folded(reading) if inputs[name].kind == "text" and not is_exact else reading
             for name, reading in zip(self.program.timeline.case, self._label(case), strict=True)
         )
 
-    def _label(self, case: Any) -> list[Value]:
-        """The reading of each input that names a case."""
+    def _label(self, case: object) -> list[Value]:
+        """Read the inputs that name a case, from one value, a sequence or a mapping."""
         names, reader = self.program.timeline.case, self.network.plan.engine.reader
         if not isinstance(case, Mapping):
             values = case if isinstance(case, list | tuple) else [case]
@@ -302,15 +426,18 @@ class Monitor:
             case = dict(zip(names, values, strict=True))
         return [reader.reading(name, case) for name in names]
 
-    def _duty(self, rule: Rule, case: Case, duty: ledger.Duty) -> Duty:
+    def _public_duty(self, rule: Rule, case: Case, duty: ledger.Duty) -> Duty:
+        """Convert a ledger's duty into the public `Duty`, with Python times and steps from 1."""
+
         def opening(duty: ledger.Duty) -> Value:
             if self.network.wiring.has_clock:
                 return self._time(duty.clock)
             return case.steps if duty.step is None else duty.step + 1
 
-        plan, due = self.network.plan, duty.due
-        if due is not None:
-            due = self._time(due) if rule.deadline.is_on_clock else due + 1
+        plan = self.network.plan
+        due = None
+        if duty.due is not None:
+            due = self._time(duty.due) if rule.deadline.is_on_clock else duty.due + 1
         return Duty(
             norm=rule.norm,
             case=_one_or_all(label_of(plan, case)),
@@ -318,24 +445,37 @@ class Monitor:
             due=due,
             cost=plan.engine.weights[rule.norm],
             key=_one_or_all(shown_key(self.program, rule, duty).values()),
-            origin=duty.origin and opening(duty.origin),
+            origin=opening(duty.origin) if duty.origin else None,
             in_doubt=duty.in_doubt,
             paused=None if duty.pauses.since is None else self._time(duty.pauses.since),
         )
 
     def _time(self, clock: int) -> Value:
+        """Convert microseconds to a Python value of the clock's kind."""
         return self.network.wiring.time_of(clock)
 
     def fork(self, cases: Iterable[CaseKey] | None = None) -> Self:
-        """A copy with no last step, which is quicker to make. It may have only some `cases`."""
+        """Make a copy that has no last step to explain, which is quicker than a full copy.
+
+        Args:
+            cases: The keys of the cases to copy, from `key_of`. By default it copies all, as it
+                always does if a deadline goes `across cases`.
+
+        Returns:
+            The new monitor.
+        """
+        if cases is not None and not isinstance(cases, Iterable):
+            raise wrong_kind("cases", "a list of keys", cases, "write `[monitor.key_of(case)]`")
         twin = type(self)(self.network.wiring)
         snapshot.load(twin.network, snapshot.save(self.network, None, cases))
         return twin
 
     def __getstate__(self) -> Saved:
+        """Return a snapshot of its state as plain data, with each case's last step."""
         return snapshot.save(self.network, self.last_step() if self.network.last else None)
 
     def __setstate__(self, saved: Saved) -> None:
+        """Load a snapshot into this new monitor. One with no format number is of format 1."""
         if "format" not in saved:
             from reasoner.history.monitor.format_1 import from_format_1
 
@@ -351,6 +491,7 @@ class Monitor:
         return self.__copy__()
 
     def __reduce__(self) -> tuple[object, ...]:
+        """Pickle it as the text of its rules, which `_reopen` compiles, and a snapshot."""
         sources, semantics = stored.stored_sources(self.program), self.program.semantics
         plan = self.network.plan
         rules = sources, semantics, plan.groups, stored.FORMAT, plan.engine.doubted
@@ -361,14 +502,14 @@ class Monitor:
 
 
 def nothing_to_close(case: object) -> str:
-    """The warning for closing a case that is not open."""
+    """Return the warning for closing a case that is not open."""
     return f"no open case is named `{case}`, so nothing is closed"
 
 
 def _one_or_all(values: Iterable[Value]) -> Value:
-    """A tuple of several values; the only one; or None."""
+    """Return a tuple if there are several values, the value if there is one, or else None."""
     found = tuple(values)
-    return found if found[1:] else next(iter(found), None)
+    return found if len(found) > 1 else next(iter(found), None)
 
 
 def _reopen(
@@ -378,6 +519,16 @@ def _reopen(
     format: int = 1,
     doubted: frozenset[str] = frozenset(),
 ) -> Monitor:
+    """Make an empty monitor from a pickle's rules. Pickles refer to this function by name.
+
+    Args:
+        sources: The text of the rules.
+        semantics: Their argumentation semantics.
+        groups: How texts that differ only in letter case are treated when they name cases.
+        format: The version of the format in which `sources` were stored.
+        doubted: The terms and norms that may be in doubt whatever the facts are, as after an
+            upgrade.
+    """
     if isinstance(groups, bool):  # format 1 says whether they are exact; if not, they were merged
         groups = "exact" if groups else "loose"
     engine = Engine(stored.load_stored(sources, semantics, format), CACHE_SIZE, doubted)

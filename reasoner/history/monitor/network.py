@@ -1,4 +1,13 @@
-"""A plan's operators, with their state for each case. This is what a monitor runs."""
+"""The state of a monitor: runs a plan's operators on each step, and holds them for each case.
+
+A *plan* is a program compiled to operators, which read and write a step's list of variables,
+indexed by *slots*. A *window* is the operator of a term that looks back. Each norm with a deadline
+has an operator whose *ledger* holds a *book* of duties for each case. Times are in microseconds.
+
+A *trial* is a step that is judged and then undone. A *lapse* is what becomes of a case's duties
+after its last step, as time passes or the case is closed. A case's *alarm* is its earliest
+deadline. A term or a norm that goes *across cases* is shared by all of them.
+"""
 
 import time
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
@@ -16,7 +25,7 @@ from reasoner.core.overrides import Overrides
 from reasoner.core.verdict import Verdict
 from reasoner.errors import FactError, OrderError
 from reasoner.history.clock import LONGEST_CASE, YEAR, clock_is_no_duration, help_for_a_due_date
-from reasoner.history.duties import report as r
+from reasoner.history.duties import report as report_bits
 from reasoner.history.duties.ledger import Duty
 from reasoner.history.duties.operator import DutyOperator, DutyPlan
 from reasoner.history.duties.rule import CaseKey, Rule
@@ -58,7 +67,11 @@ class Case:
 class Lapse(NamedTuple):
     """What became of a norm's duties after a case's last step.
 
-    Some were `missed` as its clock moved on `until` then, or else as it was closed.
+    Attributes:
+        rule: The norm.
+        missed: The duties that were missed.
+        is_marked: Whether the norm is in doubt as a result.
+        until: The time to which the clock moved on, or None if the case was closed.
     """
 
     rule: Rule
@@ -72,6 +85,8 @@ class Network:
 
     Attributes:
         cases: Those that it remembers, by their keys.
+        touched: The cases that may have a deadline for which no alarm is set yet.
+        alarms: The alarm of each other case that has a deadline on the clock.
         duties: The operator of each norm with a deadline.
         shared: By its place among the plan's windows, the state of each that goes across cases.
         rows: The number of steps so far.
@@ -84,8 +99,11 @@ class Network:
     def __init__(self, wiring: Wiring) -> None:
         self.wiring, self.plan, self._slots = wiring, wiring.plan, wiring.plan.slots
         self.cases: dict[CaseKey, Case] = {}
-        self.touched: dict[CaseKey, None] = {}  # the cases with a deadline that has no alarm yet
-        self.duties = {x.rule.norm: DutyOperator(x, self.touched) for x in self.plan.duties}
+        self.touched: dict[CaseKey, None] = {}
+        self.duties = {
+            duty_plan.rule.norm: DutyOperator(duty_plan, self.touched)
+            for duty_plan in self.plan.duties
+        }
         self.shared: dict[int, WindowOperator | Matched]
         self.clock: int | None
         self.forget_shared()
@@ -98,15 +116,15 @@ class Network:
         self._operators = list(self._list_operators())
 
     def _list_operators(self) -> Iterator[Operator | int]:
-        """Each of the plan's operators. A window is given by its place among a case's own."""
+        """Yield the `step` method of each operator, or for a window its index in `Case.windows`."""
         places = iter(range(len(self.plan.windows)))
-        for step in self.plan.steps:
-            if isinstance(step, Window):
+        for operator in self.plan.operators:
+            if isinstance(operator, Window):
                 yield next(places)
-            elif isinstance(step, DutyPlan):
-                yield self.duties[step.rule.norm].step
+            elif isinstance(operator, DutyPlan):
+                yield self.duties[operator.rule.norm].step
             else:
-                yield step.step
+                yield operator.step
 
     @property
     def open_duties(self) -> int:
@@ -114,19 +132,29 @@ class Network:
         return sum(ledger.owed for ledger in self._ledgers)
 
     def new_case(self, key: CaseKey, label: tuple[Value, ...]) -> Case:
-        """A case that has had no step, and is not remembered yet."""
+        """Make a case with empty windows, without adding it to `cases`."""
         if not self.plan.windows:
             return Case(key, label, ())
-        windows = [self.shared.get(n) or start(x) for n, x in enumerate(self.plan.windows)]
+        windows = [
+            self.shared.get(place) or start(window)
+            for place, window in enumerate(self.plan.windows)
+        ]
         return Case(key, label, tuple(windows))
 
     def as_dict(self, facts: Facts) -> dict[str, Value]:
-        """A step's facts in any form, a DataFrame's row included, by the names of their inputs."""
+        """Convert a step's facts in any form, a DataFrame's row included, to a dict by input."""
         engine = self.plan.engine
         return engine.reader.as_dict(row_as_facts(engine.program, facts))
 
     def step(self, facts: Facts, overrides: Overrides | None, keep: bool) -> Verdict:
-        """Judge a step. One that is not to be kept must be taken within a `trial`."""
+        """Check a step's facts and time, run every operator on it, and return its verdict.
+
+        If `keep` is false, the case and its windows stay as they were. Duties still change, so the
+        call must be inside a `trial`.
+
+        Raises:
+            FactError: If the step is refused, in which case nothing has changed.
+        """
         wiring, slots = self.wiring, self._slots
         values = wiring.read(facts if type(facts) is dict else self.as_dict(facts))
         if type(values) is list:
@@ -138,6 +166,7 @@ class Network:
             values[slots.switches] = self.plan.engine.override_codes.switches(overrides)
         for operator in wiring.opening:
             operator(values, keep)
+        # A step that could be refused after its operators have run is tried first.
         if keep and (
             wiring.can_refuse
             or (wiring.counts_work and wiring.horizon.is_near[values[slots.clock] // DAY])
@@ -171,10 +200,13 @@ class Network:
             verdict = wiring.amended(verdict, values)
         if keep:
             if not case.steps or case.is_closed:
-                self.cases[key], case.is_closed = case, False
+                self.cases[key] = case
+                case.is_closed = False
             case.steps += 1
             case.clock = self.clock = clock
-            case.verdict, case.explaining, case.lapses = verdict, wiring.pick_explaining(values), ()
+            case.verdict = verdict
+            case.explaining = wiring.pick_explaining(values)
+            case.lapses = ()
             self.rows += 1
             if latest is None or clock > latest:
                 self.latest = clock
@@ -182,7 +214,7 @@ class Network:
         return verdict
 
     def clock_of(self, facts: dict[str, Value]) -> int:
-        """The time of a step. Raises `FactError` if its facts do not fit the inputs."""
+        """Return a step's time without taking it. Raises `FactError` if the facts do not fit."""
         values = exact_scalars(self.wiring.read(facts)) + self.wiring.blank
         for operator in self.wiring.opening:
             operator(values, False)
@@ -190,7 +222,10 @@ class Network:
 
     @contextmanager
     def trial(self) -> Iterator[None]:
-        """Undo, at the end of the block, all that its steps have done. They must not be kept."""
+        """At the end of the block, undo all changes to duties and to `last`.
+
+        Steps in the block must be taken with `keep` false.
+        """
         last = self.last
         for ledger in self._ledgers:
             ledger.begin_trial()
@@ -203,13 +238,15 @@ class Network:
                 operator.life.ended, operator.life.breaches = [], []
 
     def check_spelling(self, case: Case, label: Sequence[Value]) -> None:
-        """Raise if a step's `label` spells its case's name in other letter case than before."""
+        """Raise `FactError` if `label` differs from the case's first one in letter case."""
         for place, first in enumerate(case.label):
-            if first != (other := label[place]) and differ_in_letter_case(first, other):
+            other = label[place]
+            if first != other and differ_in_letter_case(first, other):
                 name = self.plan.engine.program.timeline.case[place]
                 raise FactError(*two_spellings(name, first, other))
 
     def _check_clock(self, case: Case, clock: int) -> None:
+        """Raise `FactError` if a step is out of order, or a duration clock is over 30 years."""
         if self.wiring.has_duration_clock and abs(clock) > LONGEST_CASE:
             raise clock_is_no_duration(self.plan.engine.program)
         if self.plan.goes_across:
@@ -221,13 +258,14 @@ class Network:
             raise self._too_early(clock, case.clock, "its case's last one", help)
 
     def note_time(self, time: int) -> None:
-        """Take it that this time has come, so that a step there is no leap."""
+        """Move `latest` forward to this time, so that `check_leap` allows steps near it."""
         self.latest = time if self.latest is None else max(self.latest, time)
 
     def check_leap(self, clock: int, latest: int | None) -> None:
-        """Raise if a time is over a year after both the real time and the `latest` one, if any.
+        """Raise `FactError` if `clock` is over a year after both the real time and `latest`.
 
-        Such a step would miss its case's duties, and every right one after it would be too early.
+        Such a step would miss its case's duties, and every right one after it would be too early. A
+        simulated clock, and one that is a duration, is not checked.
         """
         if self.machine_clock is None or not self.wiring.has_dates:
             return
@@ -239,7 +277,11 @@ class Network:
             )
 
     def _check_due_dates(self, facts: dict[str, Value], clock: int) -> None:
-        """A time with only a date is that day's start, so an act later that day would be late."""
+        """Raise `FactError` if a deadline is a bare date while the step has a time of day.
+
+        As a time, a bare date is the start of its day, so an act later that day would count as
+        late.
+        """
         for name in self.wiring.due_inputs:
             zone = self.plan.engine.program.timeline.zone
             if is_bare_date(facts.get(name)) and wall_time(clock, zone) % DAY:
@@ -249,6 +291,7 @@ class Network:
                 )
 
     def _too_early(self, clock: int, last: int, which: str, help: str) -> FactError:
+        """Return the error for a step at `clock`, before the step `which` at the time `last`."""
         now, then = self._shown(clock), self._shown(last)
         return OrderError(
             f"this step, at {now}, is earlier than {which}, at {then}",
@@ -257,10 +300,14 @@ class Network:
         )
 
     def _shown(self, clock: int) -> str:
+        """Format a time for a message."""
         return self.wiring.clock_input.show(self.wiring.time_of(clock))
 
     def advance(self, until: int) -> Iterator[tuple[Case, list[Lapse]]]:
-        """Let time pass in every case. Gives each one that has a deadline before then."""
+        """Let time pass up to `until`, and yield each case whose alarm rings, with its lapses.
+
+        A closed case is forgotten once it has no duties left.
+        """
         for key in self.touched:
             self._set_alarm(key)
         self.touched.clear()
@@ -268,7 +315,8 @@ class Network:
             self.try_lapses(map(self.cases.__getitem__, self.alarms.due(until)), until, ())
         self.note_time(until)
         for key, _ in self.alarms.ring(until):
-            yield (case := self.cases[key]), self.lapse(case, until, ())
+            case = self.cases[key]
+            yield case, self.lapse(case, until, ())
             self._set_alarm(key)
             if case.is_closed and not any(key in ledger.books for ledger in self._ledgers):
                 del self.cases[key]
@@ -276,12 +324,16 @@ class Network:
     def try_lapses(
         self, cases: Iterable[Case], until: int | None, closing: Collection[str]
     ) -> None:
-        """Raise now, before anything changes, if a repair's deadline could not be counted."""
+        """Run `lapse` on these cases as a trial, so that any error comes before a change.
+
+        The error would be for a repair whose deadline the calendar cannot count.
+        """
         with self.trial():
             for case in cases:
                 self.lapse(case, until, closing)
 
     def _set_alarm(self, key: CaseKey) -> None:
+        """Set a case's alarm for the earliest of its deadlines on the clock, if it has any."""
         dues = []
         for operator in self.duties.values():
             book, rule = operator.life.ledger.books.get(key), operator.plan.rule
@@ -291,13 +343,18 @@ class Network:
                     dues += [duty.due for duty in (*book.open, *book.missed, *possible)]
                 elif book.agenda:
                     dues.append(book.agenda[0][0])
-        if (due := min((due for due in dues if due is not None), default=None)) is not None:
-            self.alarms.set(key, due)
+        earliest = min((due for due in dues if due is not None), default=None)
+        if earliest is not None:
+            self.alarms.set(key, earliest)
 
     def close(self, case: Case, closing: Collection[str], keeps_across: bool) -> list[Lapse]:
-        """End a case, which misses the duties whose deadlines have one of the `closing` words.
+        """End a case and forget it, and return its lapses.
 
-        With `keeps_across`, the duties that other cases can still meet stay open.
+        Args:
+            case: The case.
+            closing: The kinds of deadline, such as `"within"`, whose open duties are missed.
+            keeps_across: Whether the duties that other cases can still meet stay open. If there are
+                any, an empty case that `is_closed` is kept for them.
         """
         kept = {
             name
@@ -313,13 +370,17 @@ class Network:
         self.touched.pop(case.key, None)
         self.alarms.cancel(case.key)
         if any(case.key in ledger.books for ledger in self._ledgers):
-            rest = self.cases[case.key] = self.new_case(case.key, case.label)
-            rest.steps, rest.clock, rest.is_closed = case.steps, case.clock, True
+            stub = self.cases[case.key] = self.new_case(case.key, case.label)
+            stub.steps, stub.clock, stub.is_closed = case.steps, case.clock, True
             self.touched[case.key] = None
         return lapses
 
     def note_unseen_steps(self, terms: Collection[str]) -> None:
-        """Tell some terms, which begin now, of the last step that each case has had."""
+        """Tell terms that were just added to the rules of the last step that each case has had.
+
+        That step is put into each term's *gap* window, which keeps the term in doubt while it
+        reaches back so far.
+        """
         for gap in (gap for name, gap in self.plan.gaps.items() if name in terms):
             place = self.plan.windows.index(gap)
             if not gap.is_across:
@@ -334,8 +395,12 @@ class Network:
                 window.step(values, True)
 
     def forget_shared(self) -> None:
-        """Start the windows that go across cases anew. No case may be left."""
-        self.shared = {n: start(x) for n, x in enumerate(self.plan.windows) if x.is_across}
+        """Empty the windows that go across cases, and reset `clock`. No case may be left."""
+        self.shared = {
+            place: start(window)
+            for place, window in enumerate(self.plan.windows)
+            if window.is_across
+        }
         self.clock = None
 
     def lapse(
@@ -346,14 +411,26 @@ class Network:
         spared: Collection[str] = (),
         row: int = -1,
     ) -> list[Lapse]:
-        """Go on from a case's last step. See `Life.lapse`; `spared` norms are not closed."""
+        """Miss the duties that fall due after a case's last step, and return each norm's lapse.
+
+        Args:
+            case: The case.
+            until: The time to which its clock moves on, if any.
+            closing: The kinds of deadline, such as `"within"`, whose open duties are all missed.
+            spared: The norms to which `closing` does not apply.
+            row: The row to which the misses are charged, if the steps are those of a log.
+        """
         lapses: list[Lapse] = []
         breaches: dict[str | None, list[Duty]] = {}
         for name, operator in self.duties.items():
-            life, words = operator.life, () if name in spared else closing
+            life = operator.life
+            words = () if name in spared else closing
             missed = breaches.get(life.rule.primary, ())
             report = life.lapse(case.key, case.steps, case.clock, row, until, words, missed)
-            if life.ended or report & r.MARKED:
-                lapses.append(Lapse(life.rule, life.ended, bool(report & r.MARKED), until))
-            breaches[name], life.breaches, life.ended = life.breaches, [], []
+            if life.ended or report & report_bits.MARKED:
+                lapses.append(
+                    Lapse(life.rule, life.ended, bool(report & report_bits.MARKED), until)
+                )
+            breaches[name] = life.breaches
+            life.breaches, life.ended = [], []
         return lapses

@@ -1,10 +1,11 @@
-"""A monitor that goes on from a saved one, under the same rules or edited ones."""
+"""Makes a monitor that goes on from a saved one, under the same rules or edited ones."""
 
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 
 from norms_dsl import NormError, Program, ProgramError
 from norms_dsl.diagnostics import reason
+from reasoner.history.arguments import check_path
 from reasoner.history.monitor import snapshot_file
 from reasoner.history.monitor.monitor import Monitor
 from reasoner.history.monitor.upgrade import is_same, upgraded
@@ -15,14 +16,15 @@ from reasoner.io.files import StrPath
 
 
 def resume_file(path: StrPath, program: Program, groups: Groups, drop: Collection[str]) -> Monitor:
-    """The work of `Judge.monitor(resume=path)`."""
+    """Load the monitor saved at `path`, to go on under `program`. See `under_rules`."""
+    check_path("resume", path)
     with blaming_damage_on(path):
         old = restored(snapshot_file.read(path))
     return under_rules(old, program, groups, drop)
 
 
 def restored(saved: Saved) -> Monitor:
-    """The monitor that `snapshot_file.with_rules` saved, under the rules that it had."""
+    """Rebuild the monitor that `snapshot_file.with_rules` saved, under the rules that it had."""
     monitor = Monitor(Wiring(snapshot_file.plan_of(saved)))
     monitor.__setstate__(saved["state"])
     return monitor
@@ -31,15 +33,16 @@ def restored(saved: Saved) -> Monitor:
 def under_rules(
     old: Monitor, program: Program, groups: Groups, drop: Collection[str], is_lossy: bool = False
 ) -> Monitor:
-    """A monitor that goes on from an `old` one. That is itself, if nothing has changed.
+    """Return a monitor that goes on from `old` under `program`; `old` itself if nothing changed.
 
     Args:
         old: The monitor as it was saved.
         program: The rules from now on.
-        groups: What becomes of texts that differ in letter case. The default keeps the old way.
+        groups: How texts that differ only in letter case are treated when they name cases. The
+            default mode, `"strict"`, keeps whichever mode `old` had.
         drop: The norms whose open duties are to be given up, if the rules have changed. So it does
             no harm if it is left in a command that is run at each restart.
-        is_lossy: Whether it may lose steps, which can put any duty in doubt.
+        is_lossy: Whether the monitor may lose steps, as a stream can, which puts duties in doubt.
     """
     plan = old.network.plan
     if groups == "strict":
@@ -56,7 +59,10 @@ def under_rules(
 
 @contextmanager
 def blaming_damage_on(path: StrPath) -> Iterator[None]:
-    """Any error in the block, other than one of ours, means that this file is damaged."""
+    """Turn an error in the block into a `NormError` which says that this file is damaged.
+
+    A `NormError` passes through as it is, unless it is about the text of the stored rules.
+    """
     try:
         yield
     except Exception as error:

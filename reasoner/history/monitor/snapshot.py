@@ -1,4 +1,8 @@
-"""A network's state as plain data: dicts, lists and tuples of Python's own values.
+"""Converts a monitor's state, its `Network`, to plain data and back.
+
+A *window* is the state of a term that looks back, and a *book* holds one norm's duties in one case.
+A *lapse* is what became of those duties after the case's last step. The last step is saved too, so
+that it can still be explained.
 
 A window is saved under the text of its term and its number among that term's windows, and a norm's
 duties under its name. So the format does not depend on how a plan numbers its variables.
@@ -19,10 +23,13 @@ from reasoner.history.plan import Plan
 
 FORMAT = 2
 
+WindowName = tuple[str, int]  # a term, and the window's number among that term's
 
-def window_names(plan: Plan) -> list[tuple[str, int]]:
-    """The name under which each of a plan's windows is saved."""
-    counts, names = Counter[str](), []
+
+def window_names(plan: Plan) -> list[WindowName]:
+    """List the name under which each of a plan's windows is saved."""
+    counts = Counter[str]()
+    names = []
     for window in plan.windows:
         names.append((window.term, counts[window.term]))
         counts[window.term] += 1
@@ -30,9 +37,12 @@ def window_names(plan: Plan) -> list[tuple[str, int]]:
 
 
 def save(network: Network, last: LastStep | None, keys: Iterable[CaseKey] | None = None) -> Saved:
-    """What a network remembers. With its `last` step, that of each other case is saved too.
+    """Return all that a network remembers, as a dict of plain data.
 
-    With the `keys` of some cases, it leaves out all that their next steps cannot depend on.
+    Args:
+        network: The monitor's state.
+        last: Its last step. If that is given, each case's last step is saved for explanations.
+        keys: The cases to save, by default all. It is ignored if a deadline goes across cases.
     """
     names, cases = window_names(network.plan), network.cases
     if keys is not None and not any(rule.is_global for rule in network.plan.rules.values()):
@@ -48,8 +58,8 @@ def save(network: Network, last: LastStep | None, keys: Iterable[CaseKey] | None
         "shared": {names[place]: window.save() for place, window in network.shared.items()},
         "cases": [_save_case(case, names, network) for case in cases.values()],
         "duties": {
-            norm: {key: save_book(own[key]) for key in cases if key in own}
-            for norm, own in books.items()
+            norm: {key: save_book(by_case[key]) for key in cases if key in by_case}
+            for norm, by_case in books.items()
         },
         "last": last and _save_last(last, names),
         "other last steps": [_save_last(last_step_of(network, case), names) for case in others],
@@ -57,7 +67,7 @@ def save(network: Network, last: LastStep | None, keys: Iterable[CaseKey] | None
 
 
 def load(network: Network, saved: Saved) -> LastStep | None:
-    """Fill a new network with what `save` gave, and return its last step, if it has one."""
+    """Fill a new network with what `save` returned, and return its last step, if it has one."""
     names = window_names(network.plan)
     network.rows, network.clock = saved["rows"], saved["clock"]
     network.latest = saved["latest"]
@@ -79,13 +89,18 @@ def load(network: Network, saved: Saved) -> LastStep | None:
     return _load_last(saved["last"], names, network) if saved["last"] else None
 
 
-def _save_case(case: Case, names: list[tuple[str, int]], network: Network) -> Saved:
-    own = (pair for pair in enumerate(case.windows) if pair[0] not in network.shared)
-    windows = {names[place]: window.save() for place, window in own}
+def _save_case(case: Case, names: list[WindowName], network: Network) -> Saved:
+    """Return a case as a tuple, with the state of each window that it does not share."""
+    windows = {
+        names[place]: window.save()
+        for place, window in enumerate(case.windows)
+        if place not in network.shared
+    }
     return case.key, case.label, case.steps, case.clock, case.is_closed, windows
 
 
-def _load_case(saved: Saved, names: list[tuple[str, int]], network: Network) -> Case:
+def _load_case(saved: Saved, names: list[WindowName], network: Network) -> Case:
+    """Rebuild a case from what `_save_case` returned. A window that was not saved stays empty."""
     key, label, steps, clock, is_closed, windows = saved
     case = network.new_case(key, label)
     case.steps, case.clock, case.is_closed = steps, clock, is_closed
@@ -95,19 +110,26 @@ def _load_case(saved: Saved, names: list[tuple[str, int]], network: Network) -> 
     return case
 
 
-def _save_last(last: LastStep, names: list[tuple[str, int]]) -> Saved:
+def _save_last(last: LastStep, names: list[WindowName]) -> Saved:
+    """Return a case's last step as a dict, with all that is needed to explain it.
+
+    If the network has forgotten the case, that is saved with the step.
+    """
     network, values, verdict = last.network, last.values, last.own_verdict
-    plan, is_remembered = network.plan, network.cases.get(last.case.key) is last.case
+    plan = network.plan
+    is_remembered = network.cases.get(last.case.key) is last.case
     evidence = {name: values[window.evidence] for name, window in plan.shown.items()}
     return {
         "key": last.case.key,
         "closed case": None if is_remembered else _save_case(last.case, names, network),
         "values": {name: values[slot] for name, slot in network.wiring.named_slots},
-        "witnesses": {name: x.saved() for name, x in evidence.items() if isinstance(x, Entry)},
+        "witnesses": {
+            name: held.saved() for name, held in evidence.items() if isinstance(held, Entry)
+        },
         "contents": {
-            name: (x.steps, list(map(Entry.saved, x.latest)))
-            for name, x in evidence.items()
-            if isinstance(x, Contents)
+            name: (held.steps, list(map(Entry.saved, held.latest)))
+            for name, held in evidence.items()
+            if isinstance(held, Contents)
         },
         "ended": {norm: list(map(_save_ended, last.ended(norm))) for norm in plan.rules},
         "costs": verdict.costs,
@@ -119,8 +141,10 @@ def _save_last(last: LastStep, names: list[tuple[str, int]]) -> Saved:
     }
 
 
-def _load_last(saved: Saved, names: list[tuple[str, int]], network: Network) -> LastStep:
-    plan, values = network.plan, list(network.plan.blank)
+def _load_last(saved: Saved, names: list[WindowName], network: Network) -> LastStep:
+    """Rebuild a step that `_save_last` saved, and make it its case's and the network's last."""
+    plan = network.plan
+    values = list(plan.blank)
     closed = saved["closed case"]
     case = _load_case(closed, names, network) if closed else network.cases[saved["key"]]
     for name, slot in network.wiring.named_slots:
@@ -128,27 +152,33 @@ def _load_last(saved: Saved, names: list[tuple[str, int]], network: Network) -> 
     for name, entry in saved["witnesses"].items():
         values[plan.shown[name].evidence] = Entry(*entry)
     for name, (steps, latest) in saved["contents"].items():
-        values[plan.shown[name].evidence] = Contents(steps, tuple(Entry(*x) for x in latest))
+        values[plan.shown[name].evidence] = Contents(
+            steps, tuple(Entry(*fields) for fields in latest)
+        )
     for norm, ended in saved["ended"].items():
         values[plan.rules[norm].ended] = list(map(_load_ended, ended))
 
-    atoms, switches = [values[slot] for slot in plan.atoms], values[plan.slots.switches]
-    state = plan.engine.decide(atoms, switches).state
+    atoms = [values[slot] for slot in plan.atoms]
+    state = plan.engine.decide(atoms, values[plan.slots.switches]).state
     verdict = Verdict(plan.engine.layout, state, saved["costs"]).with_marks(saved["marks"])
     lapses = [
         Lapse(plan.rules[norm], list(map(_load_ended, missed)), is_marked, until)
         for norm, missed, is_marked, until in saved["lapses"]
     ]
-    case.verdict, case.explaining = verdict, network.wiring.pick_explaining(values)
-    case.lapses, network.last = tuple(lapses), (values, verdict, case)
+    case.verdict = verdict
+    case.explaining = network.wiring.pick_explaining(values)
+    case.lapses = tuple(lapses)
+    network.last = values, verdict, case
     return LastStep(network, values, verdict, case, lapses)
 
 
 def _save_ended(duty: Duty) -> Saved:
+    """Return a duty that has ended as plain data, with its case and its status."""
     return duty.book.case, duty.status, save_duty(duty)
 
 
 def _load_ended(saved: Saved) -> Duty:
+    """Rebuild a duty that `_save_ended` saved, in a book of its own that is in no ledger."""
     case, status, fields = saved
     duty = load_duty(Book(case, []), fields)
     duty.status = status

@@ -22,7 +22,7 @@ _ANY_FIRST_LINE = re.compile(rb"normkit monitor, format (\d{1,9})\n")
 
 
 def with_rules(plan: Plan, state: Saved) -> Saved:
-    """A monitor's `state`, with all that is needed to make its plan again."""
+    """Bundle a monitor's saved `state` with all that is needed to compile its rules again."""
     program = plan.engine.program
     return {
         "rules": (stored.stored_sources(program), program.semantics, stored.FORMAT),
@@ -33,22 +33,28 @@ def with_rules(plan: Plan, state: Saved) -> Saved:
 
 
 def plan_of(saved: Saved) -> Plan:
-    """The plan under which `with_rules` saved a state."""
+    """Compile the rules in a bundle that `with_rules` made."""
     program = stored.load_stored(*saved["rules"])
     return Plan(Engine(program, CACHE_SIZE, frozenset(saved["doubted"])), saved["groups"])
 
 
 def write(path: StrPath, saved: Saved) -> None:
-    """Write what `with_rules` gave."""
+    """Write a bundle that `with_rules` made, whole or not at all, and wait for the disk."""
     with whole_file(path, is_durable=True) as draft:
         draft.write_bytes(_FIRST_LINE % FORMAT + pack(saved))
 
 
 def read(path: StrPath) -> Saved:
-    """What `write` wrote. Raises `NormError` for another file, and `ValueError` for damage."""
+    """Read the bundle that `write` wrote.
+
+    Raises:
+        NormError: If the file cannot be read, is not such a file, or has another format.
+        ValueError: If its data is damaged.
+    """
     try:
         with Path(path).open("rb") as file:
-            if not (first := _ANY_FIRST_LINE.fullmatch(file.readline(100))):
+            first = _ANY_FIRST_LINE.fullmatch(file.readline(100))
+            if not first:
                 raise NormError(f"`{path}` is not a file that `monitor.save` wrote")
             if int(first[1]) != FORMAT:
                 raise later_format(path, int(first[1]))
@@ -58,5 +64,5 @@ def read(path: StrPath) -> Saved:
 
 
 def later_format(path: StrPath, format: int) -> NormError:
-    """The error for a file that a later release wrote."""
+    """Return the error for a file that a later release wrote."""
     return NormError(f"`{path}` has format {format}, from a later normkit", "upgrade normkit")

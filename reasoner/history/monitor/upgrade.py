@@ -1,8 +1,12 @@
-"""A monitor's state, carried over to edited rules.
+"""Carries a monitor's state over to edited rules.
 
-A term goes on if it reads just what it did. Any other *begins late*: it has not seen the steps so
-far, so it is in doubt while its window reaches back to them. A duty goes on under the norm of the
-same name, with the deadline that it was given.
+A *term* is an expression that looks back, and its state is in *windows*. It goes on if it reads
+just what it did. Every other term *begins late*: it has not seen the steps so far, so it is in
+doubt while its window reaches back to them. A duty goes on under the norm of the same name, with
+the deadline that it was given.
+
+A *plan* is a compiled set of rules. Its engine's `doubted` names the terms and norms that may be in
+doubt whatever the facts are.
 """
 
 from collections import defaultdict
@@ -34,6 +38,7 @@ class Upgrade:
         began: The terms, and the norms with deadlines, that start now.
         dropped: Those that are forgotten.
         duties: By norm that is kept or dropped, the number of its open duties.
+        late_terms: The internal names of the terms in `began`.
     """
 
     kept: list[str]
@@ -53,7 +58,7 @@ class Upgrade:
 
 
 def is_same(plan: Plan, program: Program) -> bool:
-    """Whether a plan is that of these very rules."""
+    """Whether a plan was compiled from the same text and semantics as `program`."""
     old = plan.engine.program
     texts = [[source.text for source in rules.sources] for rules in (old, program)]
     return texts[0] == texts[1] and old.semantics == program.semantics
@@ -62,11 +67,23 @@ def is_same(plan: Plan, program: Program) -> bool:
 def upgraded(
     network: Network, program: Program, groups: Groups, drop: Collection[str], is_lossy: bool
 ) -> tuple[Wiring, Saved, Upgrade]:
-    """The wiring for edited rules, the state to load under it, and what became of the old state.
+    """Compile edited rules, and convert a monitor's state for them.
 
-    The arguments are those of `resuming.under_rules`.
+    Args:
+        network: The monitor's state under the old rules, which is not changed.
+        program: The edited rules.
+        groups: How texts that differ only in letter case are treated when they name cases.
+        drop: The norms whose open duties are to be given up.
+        is_lossy: Whether the monitor may lose steps, which can put any duty in doubt.
+
+    Returns:
+        The compiled rules, the snapshot to load under them, and a summary of the changes.
+
+    Raises:
+        NormError: If the state cannot go on under these rules.
     """
-    old, state = network.plan, snapshot.save(network, None)
+    old = network.plan
+    state = snapshot.save(network, None)
     for name in drop:
         if name not in old.rules and name not in program.norms:
             raise UnknownNameError.among(name, "norm with a deadline", old.rules)
@@ -76,34 +93,17 @@ def upgraded(
     late_terms = frozenset(new.engine.circuit.terms.keys() - kept_terms)
     _refuse_tests_of_unknown(new, late_terms & new.engine.doubted)
 
-    owed = {name: operator.life.ledger.owed for name, operator in network.duties.items()}
-    steps, duties = {key: case.steps for key, case in network.cases.items()}, {}
-    for name, books in state["duties"].items():
-        if name in drop:
-            continue
-        carrier = Carrier(old, new, name)
-        if not (obstacle := carrier.obstacle(books)):
-            duties[name] = {key: carrier.book(book, steps[key]) for key, book in books.items()}
-        elif owed[name]:
-            raise NormError(
-                f"`{name}` has {_open_duties(owed[name])}, but {obstacle}",
-                "keep the norm as it was until they end, and give its new form another name; or "
-                "give them up, with `--drop` or `drop=`",
-            )
-
+    wanted = {name: books for name, books in state["duties"].items() if name not in drop}
+    state["duties"] = duties = _carried_duties(network, new, wanted)
     owing = {key for books in duties.values() for key in books}
-    state |= {
-        "clock": max((case.clock for case in network.cases.values()), default=state["clock"]),
-        "shared": _of_terms(state["shared"], kept_terms),
-        "cases": [
-            (key, label, steps, clock, is_closed, _of_terms(windows, kept_terms))
-            for key, label, steps, clock, is_closed, windows in state["cases"]
-            if key in owing or not is_closed
-        ],
-        "duties": duties,
-    }
-    if old.goes_across:
-        state["clock"] = network.clock
+    state["shared"] = _of_terms(state["shared"], kept_terms)
+    state["cases"] = [
+        (key, label, steps, clock, is_closed, _of_terms(windows, kept_terms))
+        for key, label, steps, clock, is_closed, windows in state["cases"]
+        if key in owing or not is_closed
+    ]
+    if not old.goes_across:  # the new rules may, and then need the latest time of any case
+        state["clock"] = max((case.clock for case in network.cases.values()), default=network.clock)
     upgrade = Upgrade(
         kept=[*_titles(new, kept_terms), *duties],
         began=[*_titles(new, late_terms), *(name for name in new.rules if name not in duties)],
@@ -111,15 +111,38 @@ def upgraded(
             *_titles(old, old.engine.circuit.terms.keys() - kept_terms),
             *(name for name in old.rules if name not in duties),
         ],
-        duties=owed,
+        duties={name: operator.life.ledger.owed for name, operator in network.duties.items()},
         late_terms=late_terms,
     )
     return Wiring(new), state, upgrade
 
 
+def _carried_duties(network: Network, new: Plan, saved: dict[str, Saved]) -> dict[str, Saved]:
+    """Convert the saved duties, by norm and then by case, for the `new` plan.
+
+    A norm that cannot go on is left out if it has no open duty, and otherwise raises `NormError`.
+    """
+    carried = {}
+    for name, books in saved.items():
+        carrier = Carrier(network.plan, new, name)
+        obstacle = carrier.obstacle(books)
+        if not obstacle:
+            carried[name] = {
+                key: carrier.book(book, network.cases[key].steps) for key, book in books.items()
+            }
+        elif owed := network.duties[name].life.ledger.owed:
+            raise NormError(
+                f"`{name}` has {_open_duties(owed)}, but {obstacle}",
+                "keep the norm as it was until they end, and give its new form another name; or "
+                "give them up, with `--drop` or `drop=`",
+            )
+    return carried
+
+
 def _check_timeline(old: Plan, program: Program, groups: Groups) -> None:
-    """Raise unless the cases have the same names, and the clock is the same."""
-    before, help = old.engine.program, "put that back, or start a new monitor from the log"
+    """Raise `NormError` unless the new rules name cases as the old did, with the same clock."""
+    before = old.engine.program
+    help = "put that back, or start a new monitor from the log"
     names = program.timeline.case
     if before.timeline.case != names or not all(
         before.inputs[name].kind == program.inputs[name].kind
@@ -142,8 +165,13 @@ def _check_timeline(old: Plan, program: Program, groups: Groups) -> None:
 def _plan_after(
     old: Plan, program: Program, groups: Groups, is_lossy: bool, has_past: bool
 ) -> tuple[Plan, set[str]]:
-    """The plan for edited rules, and the terms that go on in it."""
-    circuit, before = circuit_of(program), old.engine
+    """Compile the edited rules. Returns their plan, and the terms whose state goes on in it.
+
+    Doubt about one term or norm can spread to others, so it compiles again until no more does.
+    `has_past` says that the monitor has taken steps, without which no term begins late.
+    """
+    circuit = circuit_of(program)
+    before = old.engine
     kept = {
         name
         for name, term in circuit.terms.items()
@@ -167,14 +195,20 @@ def _plan_after(
 
 
 def _unsure_norms(old: Plan, new: Plan) -> Iterable[str]:
-    """The norms whose duties may be in doubt for a reason that the new rules do not show."""
+    """Yield the norms whose duties may be in doubt, although the new plan takes them as sure.
+
+    That is so if a key or a deadline reads a term in doubt, or if carried duties may be in doubt or
+    lack a key.
+    """
     circuit, program = new.engine.circuit, new.engine.program
     for name, rule in new.rules.items():
         if rule.can_doubt:
             continue
-        chain, deadline = program.repair_chain(name), program.norms[name].deadline
-        values = [x for norm in chain for x in circuit.deadlines[norm].key_values]
-        values += filter(None, [deadline.operand] if deadline and deadline.is_on_clock else [])
+        chain = program.repair_chain(name)
+        deadline = program.norms[name].deadline
+        values = [key for norm in chain for key in circuit.deadlines[norm].key_values]
+        if deadline and deadline.is_on_clock and deadline.operand:
+            values.append(deadline.operand)
         carried = [norm for norm in chain if norm in old.rules]
         if circuit.terms_behind(values) & new.engine.doubted or any(
             old.rules[norm].can_doubt or keys_are_lost(old, new, norm) for norm in carried
@@ -183,7 +217,7 @@ def _unsure_norms(old: Plan, new: Plan) -> Iterable[str]:
 
 
 def _shapes(plan: Plan) -> dict[str, list[object]]:
-    """By term, the kind of each of its windows."""
+    """By term, describe its windows. Saved state fits only windows with the same description."""
     shapes = defaultdict[str, list[object]](list)
     for window in plan.windows:
         zone = window.ages and window.ages.most.span.calendar.zone
@@ -193,13 +227,18 @@ def _shapes(plan: Plan) -> dict[str, list[object]]:
 
 
 def _refuse_tests_of_unknown(plan: Plan, late_terms: Collection[str]) -> None:
-    """`unknown` of a condition is never in doubt, so it would be sure of what nobody saw."""
+    """Raise `NormError` if `unknown(...)` is asked of a condition with a late term in it.
+
+    That test is never in doubt, so it would give a sure answer about steps that nobody saw.
+    """
     circuit = plan.engine.circuit
-    for gate in circuit.vertices if late_terms else ():
+    if not late_terms:
+        return
+    for gate in circuit.vertices:
         if isinstance(gate, Gate) and gate.connective == "unknown":
-            for title in _titles(
-                plan, circuit.terms_behind(gate.operands).intersection(late_terms)
-            ):
+            titles = _titles(plan, circuit.terms_behind(gate.operands).intersection(late_terms))
+            if titles:
+                title = titles[0]
                 raise NormError(
                     f"`{gate.span.text}` cannot be judged for the saved cases, since `{title}` has "
                     "not seen their earlier steps",
@@ -208,13 +247,16 @@ def _refuse_tests_of_unknown(plan: Plan, late_terms: Collection[str]) -> None:
 
 
 def _of_terms(windows: Saved, terms: Collection[str]) -> Saved:
+    """Keep only those saved windows that belong to these terms."""
     return {name: window for name, window in windows.items() if name[0] in terms}
 
 
 def _titles(plan: Plan, names: Collection[str]) -> list[str]:
+    """List these terms as the file writes them, in the plan's order and without repeats."""
     terms = plan.engine.circuit.terms
     return list(dict.fromkeys(show(term.reading) for name, term in terms.items() if name in names))
 
 
 def _open_duties(number: int) -> str:
+    """Return a phrase such as "2 open duties"."""
     return "1 open duty" if number == 1 else f"{number:,} open duties"

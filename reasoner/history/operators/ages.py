@@ -1,4 +1,8 @@
-"""The ages of a window that a calendar has to count. Looking back is the mirror of a deadline."""
+"""The limits of a window that a calendar has to count, such as `within 6 months`.
+
+A step stays in such a window for as long as a duty that it opened, with the same length as its
+deadline, could still be met. All times are in microseconds.
+"""
 
 import math
 from typing import NamedTuple
@@ -9,16 +13,19 @@ from reasoner.errors import FactError
 
 
 class Age(NamedTuple):
-    """So much of a span, such as 6 months."""
+    """A length such as 6 months: a way of counting, `span`, and an `amount` in its unit."""
 
     span: Span
     amount: int
 
 
 class CalendarAges(NamedTuple):
-    """`within least to most`. Each method takes the time of a step, or a column of those.
+    """The limits of a window `within least to most`.
 
-    `most` is put off by some `extra` microseconds, before any rounding.
+    Attributes:
+        least: The age at which a step enters the window. None means at once.
+        most: The age after which it leaves.
+        extra: Microseconds that are added to `most`, before any rounding.
     """
 
     least: Age | None
@@ -26,15 +33,15 @@ class CalendarAges(NamedTuple):
     extra: int = 0
 
     def enters(self, time: Numbers) -> Numbers:
-        """When a step is old enough, which is when a deadline of `least` would fall due."""
+        """Return when a step at this time, or each of a column of them, enters the window."""
         return self.least.span.deadline(time, self.least.amount) if self.least else time
 
     def leaves(self, time: Numbers) -> Numbers:
-        """The last time at which a duty with a deadline of `most` could still be met."""
+        """Return the last time at which a step at this time, or each of a column, is in it."""
         return self.most.span.deadline(time, self.most.amount, self.extra)
 
     def all_left(self, time: int) -> float:
-        """A time after which this step and all earlier ones are too old."""
+        """Return a time after which a step at this time, and every earlier one, has left."""
         span, amount = self.most
         try:
             return int(span.deadline(time, amount, self.extra + span.disorder))
@@ -42,5 +49,5 @@ class CalendarAges(NamedTuple):
             return math.inf
 
     def widened(self) -> "CalendarAges":
-        """Ages that hold each step from the present one back to the oldest that these hold."""
+        """Return limits that hold every step from the present back to the oldest of these."""
         return CalendarAges(None, self.most, self.most.span.disorder)

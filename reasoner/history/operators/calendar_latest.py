@@ -1,4 +1,8 @@
-"""The latest flagged step of a window whose ages a calendar counts."""
+"""The latest flagged step of a window whose limits a calendar counts, as in `within 1 month`.
+
+A step is *flagged* if the window's condition was true at it, and is held as an `Entry`. It is
+*waiting* until its `enters` time, and then *inside* the window until its `leaves` time.
+"""
 
 from collections.abc import Sequence
 from itertools import takewhile
@@ -6,14 +10,21 @@ from itertools import takewhile
 from reasoner.history.expressions import Values
 from reasoner.history.operators.latest import Latest, features_of_latest
 from reasoner.history.operators.queues import ENTERS, Queue, inserted, queue_of, without_first
-from reasoner.history.operators.window import Entry, Memory, Saved, Window, WindowOperator, plain
+from reasoner.history.operators.window import (
+    Entry,
+    MemoryPart,
+    Saved,
+    Window,
+    WindowOperator,
+    plain,
+)
 
 
 class CalendarLatest(WindowOperator):
-    """It holds each step that no later one outlasts, which are few.
+    """Finds the latest flagged step, where a later step may leave before an earlier one.
 
-    The latest alone would not do: a month from 31 January at 09:00 is up before a month from
-    30 January at 15:00 is.
+    For example, a month from 31 January at 09:00 is up before a month from 30 January at 15:00 is.
+    So it holds every step that no later one outlasts, and those are few.
     """
 
     __slots__ = ("_inside", "_waiting")
@@ -21,10 +32,12 @@ class CalendarLatest(WindowOperator):
     on_frame = staticmethod(Latest.on_frame)
 
     def __init__(self, window: Window) -> None:
-        self.window, self._inside = window, list[Entry]()
+        self.window = window
+        self._inside: list[Entry] = []
         self._waiting: Queue = ()
 
     def step(self, values: Values, keep: bool) -> None:
+        """Set the window's results from its latest step, and keep the new state if `keep`."""
         window, now = self.window, values[self.window.now]
         inside, waiting = self._inside, self._waiting
         if values[window.since]:
@@ -32,9 +45,10 @@ class CalendarLatest(WindowOperator):
         old_enough = list(takewhile(lambda entry: entry.enters <= now, waiting))
         present = None
         if values[window.flag]:
-            present = window.holds(window.entry(values, values[window.source]))
+            present = window.with_stay(window.entry(values, values[window.source]))
         entering = [*old_enough, present] if present and not window.least else old_enough
-        if inside := _with(inside, entering, now):
+        inside = _still_inside(inside, entering, now)
+        if inside:
             values[window.found], values[window.evidence] = True, inside[-1]
             values[window.target] = inside[-1].value
         if keep:
@@ -45,26 +59,36 @@ class CalendarLatest(WindowOperator):
 
     @property
     def is_empty(self) -> bool:
+        """Whether it holds no step."""
         return not self._inside and not self._waiting
 
     def save(self) -> Saved:
+        """Return the steps inside and the steps waiting, as two lists of plain tuples."""
         return list(map(Entry.saved, self._inside)), list(map(Entry.saved, self._waiting))
 
     def load(self, saved: Saved) -> None:
-        inside, waiting = ([self.window.holds(Entry(*x)) for x in some] for some in saved)
-        self._inside, self._waiting = inside, queue_of(sorted(waiting, key=ENTERS))
+        """Restore the state that `save` returned."""
+        inside, waiting = saved
+        self._inside = self.window.load_entries(inside)
+        self._waiting = queue_of(sorted(self.window.load_entries(waiting), key=ENTERS))
 
-    def memory(self, now: int) -> Memory:
-        """The age and the value of each step that it holds."""
+    def memory(self, now: int) -> MemoryPart:
+        """Return the age and the value of each step that has not left by `now`."""
         entries = (*self._inside, *self._waiting)
-        return tuple((now - x.now, plain(x.value)) for x in entries if x.leaves >= now)
+        return tuple(
+            (now - entry.now, plain(entry.value)) for entry in entries if entry.leaves >= now
+        )
 
-    def features(self, memory: Memory) -> Sequence[float]:
+    def features(self, memory: MemoryPart) -> Sequence[float]:
+        """Summarise a memory in the same numbers as `Latest` does."""
         return features_of_latest(memory)
 
 
-def _with(inside: list[Entry], entering: list[Entry], now: int) -> list[Entry]:
-    """The steps that are not too old and that no later one outlasts, in the order of time."""
+def _still_inside(inside: list[Entry], entering: list[Entry], now: int) -> list[Entry]:
+    """Merge the `entering` steps into those `inside`, in order of time.
+
+    It drops each step that is too old at `now`, and each that a later entering one outlasts.
+    """
     for entry in entering:
         later = [other for other in inside if other.now > entry.now]
         earlier = (other for other in inside if other.now <= entry.now)

@@ -1,4 +1,11 @@
-"""The highest or the lowest value among a window's flagged steps."""
+"""The highest or the lowest value among a window's flagged steps.
+
+A step is *flagged* if it counts for the window, and is held as an `Entry`. This is the usual
+monotonic queue. It holds only the *leaders*: the steps whose value beats that of every step which
+leaves the window later. No other step can ever be the extreme, and the first leader is it now.
+
+A *memory* is the window's state as an agent observes it: pairs of an age and a value.
+"""
 
 import math
 import operator
@@ -8,13 +15,11 @@ from typing import ClassVar
 from reasoner.history.expressions import Value
 from reasoner.history.operators.queues import Queue, appended, without_first, without_last
 from reasoner.history.operators.sliding import Sliding
-from reasoner.history.operators.window import Entry, Memory, as_numbers, plain
+from reasoner.history.operators.window import Entry, MemoryPart, as_numbers, plain
 
 
 class Extreme(Sliding):
-    """It keeps the *leaders*: the steps that beat all that leave later, and so may yet be the
-    extreme.
-    """
+    """Tracks a window's extreme value. A subclass says by `beats` which of two values wins."""
 
     __slots__ = ("_leaders",)
     _leaders: Queue
@@ -23,6 +28,10 @@ class Extreme(Sliding):
     def update(
         self, restarts: bool, leaving: Sequence[Entry], entering: Sequence[Entry], keep: bool
     ) -> Value:
+        """Return the extreme after this change, or NaN if the window is empty.
+
+        The leaders are updated only if `keep` is true.
+        """
         leaders = () if restarts else self._leaders
         gone = leaving[-1].leaves if leaving else -math.inf
         best = next((leader for leader in leaders if leader.leaves > gone), None)
@@ -32,11 +41,12 @@ class Extreme(Sliding):
         if keep:
             while leaders and leaders[0].leaves <= gone:
                 leaders = without_first(leaders, 1)
-            leaders = self._with(leaders, entering)
+            leaders = self._with_entering(leaders, entering)
             self._leaders = leaders if self.window.is_bounded else tuple(leaders)[:1]
         return math.nan if best is None else best.value
 
-    def _with(self, leaders: Queue, entering: Sequence[Entry]) -> Queue:
+    def _with_entering(self, leaders: Queue, entering: Sequence[Entry]) -> Queue:
+        """Insert the `entering` steps among the leaders, and drop those that no longer lead."""
         beats = type(self).beats
         for entry in entering:
             staying = []  # those that leave later, of which there are some only on a calendar
@@ -52,26 +62,37 @@ class Extreme(Sliding):
         return leaders
 
     def summary(self) -> Sequence[Entry]:
+        """Return the leaders."""
         return self._leaders
 
-    def memory(self, now: int) -> Memory:
-        """The age and the value of each leader, and of each step that is still too young."""
+    def memory(self, now: int) -> MemoryPart:
+        """Return the age and the value of each leader, and of each step that is still too young."""
         if not self.window.is_bounded:
             return tuple((0, plain(leader.value)) for leader in self._leaders)
         inside, waiting = self.aged(now)
-        return tuple((x.now, plain(x.value)) for x in (*self._with((), inside), *waiting))
+        return tuple(
+            (entry.now, plain(entry.value))
+            for entry in (*self._with_entering((), inside), *waiting)
+        )
 
-    def features(self, memory: Memory) -> Sequence[float]:
-        """The age and the value of the first leader, and the number of steps."""
+    def features(self, memory: MemoryPart) -> Sequence[float]:
+        """Return the first leader's age, whether its value is finite, that value, and the size.
+
+        The size is the number of steps in the memory.
+        """
         age, value = memory[0] if memory else (0, None)
         return [age, *as_numbers(value), len(memory)]
 
 
 class Highest(Extreme):
+    """The highest value in a window."""
+
     __slots__ = ()
     beats = operator.gt
 
 
 class Lowest(Extreme):
+    """The lowest value in a window."""
+
     __slots__ = ()
     beats = operator.lt

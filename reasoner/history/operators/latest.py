@@ -1,4 +1,11 @@
-"""The latest flagged step of a window, from which `once`, `always` and `last` are made."""
+"""The latest flagged step of a window, from which `once`, `always` and `last` are made.
+
+A step is *flagged* if the window's condition was true at it, and is held as an `Entry`. It is in
+the window while its age, in steps or in microseconds, is from `window.least` to `window.most`. A
+step at which `window.since` is true makes the window forget all earlier ones.
+
+A *memory* is the window's state as an agent observes it: pairs of an age and a value, oldest first.
+"""
 
 from collections.abc import Iterable, Sequence
 
@@ -8,7 +15,7 @@ from reasoner.history.operators.window import (
     MAX_DIGITS,
     Entry,
     Frame,
-    Memory,
+    MemoryPart,
     Saved,
     Window,
     WindowOperator,
@@ -18,7 +25,7 @@ from reasoner.history.operators.window import (
 
 
 class Latest(WindowOperator):
-    """It holds the latest flagged step that is old enough, and those that are still too young."""
+    """Holds the latest flagged step that is old enough, and a queue of those still too young."""
 
     __slots__ = ("_latest", "_waiting")
 
@@ -28,6 +35,10 @@ class Latest(WindowOperator):
         self._waiting: Queue = ()
 
     def step(self, values: Values, keep: bool) -> None:
+        """Set the window's results from its latest flagged step, and keep the state if `keep`.
+
+        If the window has no such step, the results are left at their defaults.
+        """
         window = self.window
         if window.least:
             latest = self._latest_old_enough(values, keep)
@@ -45,7 +56,13 @@ class Latest(WindowOperator):
             self._latest = latest
 
     def _latest_old_enough(self, values: Values, keep: bool) -> Entry | None:
-        window, latest, waiting, done_waiting = self.window, self._latest, self._waiting, 0
+        """Return the latest flagged step whose age is at least `window.least`, if there is one.
+
+        If `keep` is true, the steps that are now old enough leave the queue, and the present one
+        joins it if it is flagged.
+        """
+        window, latest, waiting = self.window, self._latest, self._waiting
+        done_waiting = 0
         if values[window.since]:
             latest, done_waiting = None, len(waiting)
         else:
@@ -63,55 +80,76 @@ class Latest(WindowOperator):
 
     @staticmethod
     def on_frame(frame: Frame) -> tuple[Value, Value]:
-        """For each row of a frame: whether its window has a flagged row, and the latest's value."""
+        """Compute the window for many rows at once.
+
+        Returns:
+            A column for whether each row's window has a flagged row; and one with the latest such
+            row's value, which is None if the window takes no value.
+        """
         places, values = frame.latest_flagged(), frame.values
         return places >= frame.first, None if values is None else values[places]
 
     @property
     def is_empty(self) -> bool:
+        """Whether it holds no step."""
         return self._latest is None and not self._waiting
 
     def save(self) -> Saved:
+        """Return the latest step or None, and the list of waiting steps, as plain tuples."""
         return self._latest and self._latest.saved(), list(map(Entry.saved, self._waiting))
 
     def load(self, saved: Saved) -> None:
+        """Restore the state that `save` returned."""
         latest, waiting = saved
         self._latest = latest and Entry(*latest)
         self._waiting = queue_of([Entry(*entry) for entry in waiting])
 
-    def memory(self, now: int) -> Memory:
-        """The age and the value of the latest step that is old enough, and of each younger one."""
-        window, entries = self.window, filter(None, [self._latest, *self._waiting])
-        aged = [(now - x.now if window.is_bounded else 0, plain(x.value)) for x in entries]
+    def memory(self, now: int) -> MemoryPart:
+        """Return the age and value of the latest step in the window, and of each younger one."""
+        window = self.window
+        entries = filter(None, [self._latest, *self._waiting])
+        aged = [
+            (now - entry.now if window.is_bounded else 0, plain(entry.value)) for entry in entries
+        ]
         old_enough = [step for step in aged if step[0] >= window.least][-1:]
         too_young = (step for step in aged if step[0] < window.least)
         return *(step for step in old_enough if step[0] <= window.most), *too_young
 
     @property
     def sizes(self) -> Sequence[int] | None:
+        """How many values each of the `digits` can have, or None if there is no finite encoding."""
         window = self.window
-        if not window.values or not window.in_steps or window.least >= MAX_DIGITS:
+        if not window.domain_size or not window.in_steps or window.least >= MAX_DIGITS:
             return None
         sizes = [int(window.most) + 2 if window.is_bounded else 2]
-        if window.values > 1:
-            sizes.append(window.values)
-        return sizes + [window.values + 1] * (window.least - 1)
+        if window.domain_size > 1:
+            sizes.append(window.domain_size)
+        return sizes + [window.domain_size + 1] * (window.least - 1)
 
-    def digits(self, memory: Memory) -> Iterable[int]:
-        """The age of the step that is old enough, counted from 1, and its value. Then, for each
-        lower age, 1 more than the value of the step of that age. 0 stands for no step.
+    def digits(self, memory: MemoryPart) -> Iterable[int]:
+        """Encode a memory as whole numbers, in this order.
+
+        1. The age of the step in the window plus 1, or 0 if there is none.
+        2. That step's value, unless only one value is possible.
+        3. For each age that is too young, the value of its flagged step plus 1, or 0 if it has
+        none.
         """
-        least, values = self.window.least, self.window.values
+        least = self.window.least
         age, value = next(((age + 1, value) for age, value in memory if age >= least), (0, 0))
         by_age = {age: value + 1 for age, value in memory}
         younger = (by_age.get(age, 0) for age in range(1, least))
-        return [age, *younger] if values == 1 else [age, value, *younger]
+        return [age, *younger] if self.window.domain_size == 1 else [age, value, *younger]
 
-    def features(self, memory: Memory) -> Sequence[float]:
+    def features(self, memory: MemoryPart) -> Sequence[float]:
+        """Summarise a memory in five numbers. See `features_of_latest`."""
         return features_of_latest(memory)
 
 
-def features_of_latest(memory: Memory) -> Sequence[float]:
-    """The oldest step's age and value, the number of steps, and the youngest one's age."""
+def features_of_latest(memory: MemoryPart) -> Sequence[float]:
+    """Summarise a memory in five numbers, for a neural network.
+
+    They are the oldest step's age, whether its value is a finite number, that number, the count of
+    steps, and the youngest step's age.
+    """
     age, value = memory[0] if memory else (0, None)
     return [age, *as_numbers(value), len(memory), memory[-1][0] if memory else 0]

@@ -1,16 +1,27 @@
-"""A window with a match, which is one plain window for each key."""
+"""A window with a match, such as `per user`, which is one plain window for each key.
+
+A step has two keys, which are often the same. It is filed under its *earlier* key, for later steps
+to find, and it reads the window of its *present* key. An unknown key is None, and matches nothing.
+A step is *flagged* if it counts for the window.
+"""
 
 from collections import OrderedDict
 from dataclasses import dataclass
 
 from reasoner.history.expressions import Values
 from reasoner.history.keys import Key
-from reasoner.history.operators.window import Memory, Saved, Window, WindowOperator, plain
+from reasoner.history.operators.window import MemoryPart, Saved, Window, WindowOperator, plain
 
 
 @dataclass(slots=True)
 class _Group:
-    """One key's `operator`, its number of `steps` so far, and the clock of the last flagged one."""
+    """The state of one key.
+
+    Attributes:
+        operator: Its plain window.
+        steps: How many steps that has taken.
+        flagged_at: The clock of the last flagged one, if ages are counted on the clock.
+    """
 
     operator: WindowOperator
     steps: int = 0
@@ -18,7 +29,7 @@ class _Group:
 
 
 class Matched:
-    """A step enters the window of its earlier key, and reads that of its present key.
+    """Keeps a window for each key, and routes each step to the windows of its keys.
 
     A key is forgotten as soon as its window is empty, so memory follows the keys that are in use.
     """
@@ -28,9 +39,10 @@ class Matched:
     def __init__(self, window: Window) -> None:
         assert window.match is not None
         self.window, self._match = window, window.match
-        self._groups = OrderedDict[Key, _Group]()  # by `flagged_at`
+        self._groups = OrderedDict[Key, _Group]()  # in order of `flagged_at`
 
     def step(self, values: Values, keep: bool) -> None:
+        """Set the results from the present key's window, and file the step if `keep`."""
         window, match = self.window, self._match
         earlier = match.earlier.of(values)
         present = earlier if match.present is match.earlier else match.present.of(values)
@@ -50,6 +62,10 @@ class Matched:
                 values[slot] = unflagged[slot]
 
     def _enter(self, key: Key, values: Values, keep: bool) -> None:
+        """Give a step to the window of `key`. A flagged step starts one if there is none.
+
+        If `keep` is true, windows that have become empty are dropped.
+        """
         window, groups = self.window, self._groups
         is_flagged = values[window.flag]
         if (group := groups.get(key)) is None:
@@ -70,12 +86,13 @@ class Matched:
                 self._forget_empty(values[window.now])
 
     def _take(self, group: _Group, values: Values, keep: bool) -> None:
+        """Run a group's window on a step. An age in steps counts only that group's steps."""
         if self.window.in_steps:
             values[self.window.now] = group.steps
         group.operator.step(values, keep)
 
     def _forget_empty(self, now: int) -> None:
-        """Forget the keys whose steps have all grown too old."""
+        """Forget the keys whose steps have all grown too old by `now`."""
         groups, ages = self._groups, self.window.ages
         while True:
             flagged_at = next(iter(groups.values())).flagged_at or 0
@@ -84,16 +101,21 @@ class Matched:
             groups.popitem(last=False)
 
     def save(self) -> Saved:
-        return [(key, x.steps, x.flagged_at, x.operator.save()) for key, x in self._groups.items()]
+        """Return each key with its count of steps, its last flagged time and its saved window."""
+        return [
+            (key, group.steps, group.flagged_at, group.operator.save())
+            for key, group in self._groups.items()
+        ]
 
     def load(self, saved: Saved) -> None:
+        """Replace all the keys' windows with those that `save` returned."""
         self._groups.clear()
         for key, steps, flagged_at, state in saved:
             self._groups[key] = _Group(self.window.operator(self.window), steps, flagged_at)
             self._groups[key].operator.load(state)
 
-    def memories(self, clock: int) -> dict[Key, Memory]:
-        """The memory of each key's window."""
+    def memories(self, clock: int) -> dict[Key, MemoryPart]:
+        """Return, by key, the state of its window at this time as an agent observes it."""
         return {
             plain(key): group.operator.memory(group.steps if self.window.in_steps else clock)
             for key, group in self._groups.items()
@@ -101,5 +123,5 @@ class Matched:
 
 
 def start(window: Window) -> WindowOperator | Matched:
-    """A new operator for a window."""
+    """Make a new, empty operator for a window: a `Matched` if it has a match."""
     return Matched(window) if window.match else window.operator(window)

@@ -1,11 +1,14 @@
-"""A value at the case's previous step."""
+"""A value at the case's previous step, for `previous(X)` with no match.
+
+A *memory* is an operator's state as an agent observes it. Here it is a tuple of that one value.
+"""
 
 from collections.abc import Iterable, Sequence
 
 from reasoner.history.expressions import Values
 from reasoner.history.operators.latest import Latest
 from reasoner.history.operators.window import (
-    Memory,
+    MemoryPart,
     Saved,
     Window,
     WindowOperator,
@@ -15,7 +18,10 @@ from reasoner.history.operators.window import (
 
 
 class Previous(WindowOperator):
-    """It gives what `Latest` would for the ages 1 to 1, but has only one value to remember."""
+    """Delays a variable by one step. At a case's first step it gives the window's default.
+
+    `Latest` would give the same for the ages 1 to 1, but this has only one value to remember.
+    """
 
     __slots__ = ("_value",)
 
@@ -25,6 +31,7 @@ class Previous(WindowOperator):
         self.window, self._value = window, window.default.value
 
     def step(self, values: Values, keep: bool) -> None:
+        """Set the result to the remembered value, and remember this step's if `keep`."""
         window = self.window
         values[window.target] = self._value
         if keep:
@@ -32,23 +39,30 @@ class Previous(WindowOperator):
 
     @property
     def is_empty(self) -> bool:
+        """Always false, since it always holds a value."""
         return False
 
     def save(self) -> Saved:
+        """Return the remembered value."""
         return self._value
 
     def load(self, saved: Saved) -> None:
+        """Restore the value that `save` returned."""
         self._value = saved
 
-    def memory(self, now: int) -> Memory:
+    def memory(self, now: int) -> MemoryPart:
+        """Return a tuple of the remembered value, normalised."""
         return (plain(self._value),)
 
     @property
     def sizes(self) -> Sequence[int] | None:
-        return [self.window.values] if self.window.values else None
+        """How many values the one digit can have, or None if there is no finite number of them."""
+        return [self.window.domain_size] if self.window.domain_size else None
 
-    def digits(self, memory: Memory) -> Iterable[int]:
+    def digits(self, memory: MemoryPart) -> Iterable[int]:
+        """Return the remembered value as the only digit."""
         return tuple(memory)
 
-    def features(self, memory: Memory) -> Sequence[float]:
+    def features(self, memory: MemoryPart) -> Sequence[float]:
+        """Return whether the remembered value is a finite number, and that number or 0."""
         return as_numbers(memory[0])

@@ -1,7 +1,8 @@
 """The queues in which windows hold their steps.
 
 A monitor has several for each case, and most are short. An empty `deque` takes 760 bytes, so a
-queue is a tuple until it grows long. Each function returns the queue to go on with.
+queue is a tuple until it grows long. A function here may change a deque in place or make a new
+queue, so the caller must go on with the one that is returned.
 """
 
 from bisect import insort
@@ -19,10 +20,12 @@ _LONGEST_TUPLE = 32
 
 
 def queue_of(entries: Collection[Entry]) -> Queue:
+    """Make a queue of these entries: a tuple if they are few, and otherwise a deque."""
     return tuple(entries) if len(entries) <= _LONGEST_TUPLE else deque(entries)
 
 
 def appended(queue: Queue, entry: Entry) -> Queue:
+    """Return the queue with an entry added at its end."""
     if isinstance(queue, tuple):
         return queue_of((*queue, entry))
     queue.append(entry)
@@ -30,7 +33,7 @@ def appended(queue: Queue, entry: Entry) -> Queue:
 
 
 def inserted(queue: Queue, entry: Entry, key: Callable[[Entry], float]) -> Queue:
-    """Put a step in a queue that is in order of a `key`. Its place is nearly always the last."""
+    """Return a queue that is sorted by `key`, with an entry added. It nearly always goes last."""
     if not queue or key(queue[-1]) <= key(entry):
         return appended(queue, entry)
     if isinstance(queue, tuple):
@@ -40,6 +43,7 @@ def inserted(queue: Queue, entry: Entry, key: Callable[[Entry], float]) -> Queue
 
 
 def without_first(queue: Queue, number: int) -> Queue:
+    """Return the queue without its first `number` entries."""
     if isinstance(queue, tuple):
         return queue[number:]
     for _ in range(number):
@@ -48,6 +52,7 @@ def without_first(queue: Queue, number: int) -> Queue:
 
 
 def without_last(queue: Queue) -> Queue:
+    """Return the queue without its last entry."""
     if isinstance(queue, tuple):
         return queue[:-1]
     queue.pop()

@@ -1,4 +1,9 @@
-"""A window that sums up all its flagged steps, as they enter it and leave."""
+"""The base of the windows that aggregate all their flagged steps: sums, extremes and so on.
+
+A step is *flagged* if it counts for the window, and is held as an `Entry`. A step at which
+`window.since` is true *restarts* the window, which forgets all earlier steps. A window is *bounded*
+if its steps can grow too old.
+"""
 
 from abc import abstractmethod
 from collections.abc import Sequence
@@ -19,7 +24,7 @@ MOST_SHOWN = 10  # of the steps behind a figure, in an explanation
 
 
 class Contents(NamedTuple):
-    """The number of flagged `steps` in a window, and the `latest` few of them."""
+    """What an explanation shows: the number of a window's flagged `steps`, and the `latest` few."""
 
     steps: int
     latest: tuple[Entry, ...]
@@ -29,10 +34,12 @@ _NOTHING = Contents(0, ())
 
 
 class Sliding(WindowOperator):
-    """Flagged steps are `waiting` until they are old enough, and then `inside` until too old.
+    """Tracks flagged steps as they enter a window and leave it. A subclass aggregates them.
 
-    Each queue is in the order in which it is left, which on a calendar is not always that of the
-    steps. If no step is ever too old, neither is kept. A subclass says how steps are summed up.
+    Attributes:
+        waiting: The steps that are still too young, in the order in which they will enter.
+        inside: The steps in the window, in the order in which they will leave. On a calendar, that
+            is not always the order in which they came. An unbounded window keeps none.
     """
 
     __slots__ = ("_contents", "inside", "waiting")
@@ -41,19 +48,27 @@ class Sliding(WindowOperator):
         self.window, self._contents = window, _NOTHING
         self.waiting: Queue = ()
         self.inside: Queue = ()
-        self.update(True, (), (), True)
+        self.update(restarts=True, leaving=(), entering=(), keep=True)
 
     @abstractmethod
     def update(
         self, restarts: bool, leaving: Sequence[Entry], entering: Sequence[Entry], keep: bool
     ) -> Value:
-        """The result, if the window `restarts` or some steps are `leaving`, and some `entering`."""
+        """Return the aggregate after one change to the window.
+
+        Args:
+            restarts: Whether all earlier steps are forgotten first.
+            leaving: The steps that have grown too old.
+            entering: The steps that have become old enough.
+            keep: Whether to store the new aggregate. Otherwise the state stays as it was.
+        """
 
     def present(self, values: Values) -> Entry | None:
-        """The present step, which is flagged, as an entry; or None if it makes no difference."""
+        """Return the entry for the present, flagged step; or None if it makes no difference."""
         return self.window.entry(values, values[self.window.source])
 
     def step(self, values: Values, keep: bool) -> None:
+        """Set the window's aggregate and its evidence for a step, and keep the state if `keep`."""
         window, contents = self.window, self._contents
         now, restarts = values[window.now], values[window.since]
         leaving, entering, done_waiting = [], [], 0
@@ -71,7 +86,7 @@ class Sliding(WindowOperator):
                 if entry.leaves >= now:
                     entering.append(entry)
         present = self.present(values) if values[window.flag] else None
-        present = present and window.holds(present)
+        present = present and window.with_stay(present)
         if present and not window.least:
             entering.append(present)
 
@@ -93,36 +108,51 @@ class Sliding(WindowOperator):
             self.inside = without_first(self.inside, len(leaving))
         if done_waiting:
             self.waiting = without_first(self.waiting, done_waiting)
-        for entry in entering if window.is_bounded else ():
-            self.inside = inserted(self.inside, entry, LEAVES)
+        if window.is_bounded:
+            for entry in entering:
+                self.inside = inserted(self.inside, entry, LEAVES)
         if present and window.least:
             self.waiting = inserted(self.waiting, present, ENTERS)
 
     @property
     def is_empty(self) -> bool:
+        """Whether no step is inside the window or waiting to enter it."""
         return not self._contents.steps and not self.waiting
 
     @abstractmethod
     def summary(self) -> Sequence[Entry]:
-        """The fewest entries that sum up as all that have entered do."""
+        """Return a few entries that have the same aggregate as all the steps in the window.
+
+        An unbounded window saves these in place of its steps.
+        """
 
     def aged(self, now: int) -> tuple[list[Entry], list[Entry]]:
-        """The steps that will be inside at `now`, and those still waiting, each with its age."""
+        """Return the steps that will be inside at `now`, and those that will still be waiting.
+
+        In each entry, the field `now` is replaced by the step's age.
+        """
         entries = (*self.inside, *self.waiting)
         young = [entry._replace(now=now - entry.now) for entry in entries if entry.leaves >= now]
         inside = sorted((entry for entry in young if entry.enters <= now), key=LEAVES)
         return inside, [entry for entry in young if entry.enters > now]
 
     def save(self) -> Saved:
+        """Return the count of steps, and lists of those inside, waiting and shown as evidence."""
         inside = self.inside if self.window.is_bounded else self.summary()
-        lists = inside, self.waiting, self._contents.latest
-        return self._contents.steps, *(list(map(Entry.saved, entries)) for entries in lists)
+        return (
+            self._contents.steps,
+            list(map(Entry.saved, inside)),
+            list(map(Entry.saved, self.waiting)),
+            list(map(Entry.saved, self._contents.latest)),
+        )
 
     def load(self, saved: Saved) -> None:
+        """Restore the state that `save` returned, and compute the aggregate again."""
         steps, *lists = saved
-        inside, waiting, latest = ([self.window.holds(Entry(*x)) for x in some] for some in lists)
+        inside, waiting, latest = map(self.window.load_entries, lists)
         inside.sort(key=LEAVES)
         waiting.sort(key=ENTERS)
-        self.update(True, (), inside, True)
+        self.update(restarts=True, leaving=(), entering=inside, keep=True)
         self.inside = queue_of(inside if self.window.is_bounded else ())
-        self.waiting, self._contents = queue_of(waiting), Contents(steps, tuple(latest))
+        self.waiting = queue_of(waiting)
+        self._contents = Contents(steps, tuple(latest))

@@ -1,4 +1,12 @@
-"""The exact sum of a window's flagged steps, or their number."""
+"""The exact sum of a window's flagged steps, or their number.
+
+A step is *flagged* if it counts for the window, and is held as an `Entry`. A window is *bounded* if
+its steps can grow too old. A count's *cap* is a number from which all counts have the same effect
+on the rules.
+
+A *memory* is the window's state as an agent observes it. It can be encoded as `digits`, if it has
+finitely many values, and summarised as `features` for a neural network.
+"""
 
 from collections.abc import Iterable, Sequence
 from fractions import Fraction
@@ -7,23 +15,25 @@ from reasoner.core.atoms.exact import rational
 from reasoner.core.atoms.values import as_exact
 from reasoner.history.expressions import Value, Values
 from reasoner.history.operators.sliding import Sliding
-from reasoner.history.operators.window import MAX_DIGITS, Entry, Frame, Memory
+from reasoner.history.operators.window import MAX_DIGITS, Entry, Frame, MemoryPart
 
 
 class Total(Sliding):
-    """The sum of a source that is finite wherever it is flagged."""
+    """The exact sum of a variable over a window. The variable must be finite at flagged steps."""
 
     __slots__ = ("_reading", "_total")
     _total: int | Fraction
     _reading: Value
 
     def present(self, values: Values) -> Entry | None:
+        """Return the present step with its value as a rational, or None if that is 0."""
         weight = rational(values[self.window.source])
         return self.window.entry(values, weight) if weight else None
 
     def update(
         self, restarts: bool, leaving: Sequence[Entry], entering: Sequence[Entry], keep: bool
     ) -> Value:
+        """Return the total after this change, as a reading, and store it if `keep`."""
         if not (restarts or leaving or entering):
             return self._reading
         total = 0 if restarts else self._total
@@ -38,29 +48,38 @@ class Total(Sliding):
 
     @staticmethod
     def on_frame(frame: Frame) -> tuple[Value, Value]:
-        """For each row of a frame: whether the total of its window is other than 0, and that."""
+        """Return two columns for many rows: whether each window's total is not 0, and the total."""
         totals = frame.totals()
         return totals != 0, totals
 
     @property
     def is_empty(self) -> bool:
+        """Whether it holds no step, and its total is 0."""
         return super().is_empty and not self._total
 
     def summary(self) -> Sequence[Entry]:
+        """Return a single entry whose value is the total."""
         return [Entry(0, self._total)]
 
     @property
     def is_endless(self) -> bool:
-        """Whether it can grow for ever, even where the facts take only a few values."""
+        """Whether its memory can grow for ever, since it is neither bounded nor capped."""
         return not self.window.is_bounded and self.window.cap is None
 
     @property
     def sizes(self) -> Sequence[int] | None:
-        """One that `is_endless` is refused before it is spelt. Saved agents depend on its size."""
+        """The size of the one digit of an unbounded total, which is its cap plus 1; or else None.
+
+        One that `is_endless` is refused before it is encoded. It has size 1 here, which saved
+        agents depend on.
+        """
         return None if self.window.is_bounded else [(self.window.cap or 0) + 1]
 
-    def memory(self, now: int) -> Memory:
-        """The total; or the ages and weights of the steps. A count needs only the youngest few."""
+    def memory(self, now: int) -> MemoryPart:
+        """Return the capped total if unbounded, and otherwise each step's age and value.
+
+        A capped count keeps only the youngest `cap` of the steps inside its window.
+        """
         cap = self.window.cap
         if not self.window.is_bounded:
             return (self._total if cap is None else min(self._total, cap),)
@@ -68,8 +87,8 @@ class Total(Sliding):
         kept = *(inside if cap is None else inside[-cap:]), *waiting
         return tuple([(entry.now, entry.value) for entry in kept])
 
-    def features(self, memory: Memory) -> Sequence[float]:
-        """The total, and with a bounded window the ages of its oldest and its youngest step."""
+    def features(self, memory: MemoryPart) -> Sequence[float]:
+        """Return the total, and for a bounded window the ages of its oldest and youngest step."""
         if not self.window.is_bounded:
             return [float(memory[0])]
         if not memory:
@@ -78,23 +97,25 @@ class Total(Sliding):
 
 
 class Count(Total):
-    """The number of flagged steps. Over a window in steps, it has finitely many memories."""
+    """The number of flagged steps in a window."""
 
     __slots__ = ()
 
     def present(self, values: Values) -> Entry | None:
+        """Return the present step with the value 1."""
         return self.window.entry(values, 1)
 
     @property
     def sizes(self) -> Sequence[int] | None:
+        """How many values each of the `digits` can have, or None if there is no finite encoding."""
         window = self.window
         if not window.is_bounded:
             return super().sizes
         is_finite = window.in_steps and self._most_remembered <= MAX_DIGITS
         return [int(window.most) + 1] * self._most_remembered if is_finite else None
 
-    def digits(self, memory: Memory) -> Iterable[int]:
-        """The total; or the ages from the youngest, and then 0 for each step that there is not."""
+    def digits(self, memory: MemoryPart) -> Iterable[int]:
+        """Encode a memory as the count; or if bounded, as ages from youngest, padded with 0."""
         if not self.window.is_bounded:
             return tuple(memory)
         ages = [age for age, _ in reversed(memory)]
@@ -102,5 +123,6 @@ class Count(Total):
 
     @property
     def _most_remembered(self) -> int:
+        """The greatest number of steps that a memory of this bounded window can have."""
         most = int(self.window.most)
         return min(most, (self.window.cap or most) + self.window.least)

@@ -1,4 +1,13 @@
-"""What the operators that look back have in common."""
+"""The description and the interface of windows, which are the operators that look back.
+
+A *window* sees some of the steps so far, and aggregates those that are *flagged*. For example,
+`sum(amount when paid within 5 steps)` has a window whose flag is `paid`, whose source is `amount`,
+and which sees the steps aged from 0 to 5. A `Window` describes one, and a `WindowOperator` holds
+its state for one case or one key. A *slot* is the number of one of a step's variables.
+
+A *memory* is an operator's state as an agent observes it, reduced to what can affect later results.
+A *frame* is one window over many rows of a log at once.
+"""
 
 import math
 from abc import ABC, abstractmethod
@@ -11,23 +20,23 @@ from reasoner.history.expressions import Constant, Slot, Value, Values
 from reasoner.history.keys import Match
 from reasoner.history.operators.ages import CalendarAges
 
-MAX_DIGITS = 10_000  # in which a memory is spelt
+MAX_DIGITS = 10_000  # the most that may encode one memory
 
-Saved = Any  # an operator's state, as lists, tuples and dicts of Python's own values
-Memory = Any  # its state as an agent sees it, which is hashable
+Saved = Any  # state as it is stored in a file: nested lists, tuples and dicts of plain values
+MemoryPart = tuple[Value, ...]  # the memory of one window or one deadline, which is hashable
 
 
 class Entry(NamedTuple):
     """A step that a window holds.
 
     Attributes:
-        now: Its place in the window's unit: its clock, or the number of steps before it.
-        value: What the window keeps of it.
+        now: Its position in the window's unit: its clock, or the number of steps before it.
+        value: The value that the window took from it.
         step: Its number in its case, from 0.
-        clock: Its time.
+        clock: Its time in microseconds.
         row: Its number among the steps of all cases, from 0.
-        enters: The first `now` at which it is old enough, if the window `holds` it.
-        leaves: The last at which it is not too old.
+        enters: The first position at which it is old enough. `Window.with_stay` sets it.
+        leaves: The last position at which it is not too old. `Window.with_stay` sets it.
     """
 
     now: int
@@ -39,7 +48,7 @@ class Entry(NamedTuple):
     leaves: float = 0
 
     def saved(self) -> "Saved":
-        """As plain data, without what its window works out again."""
+        """Return it as a plain tuple, without `enters` and `leaves`, which can be recomputed."""
         return self[:5]
 
 
@@ -51,20 +60,25 @@ class Window:
     `most`. Of those it takes the `source` of each one whose `flag` holds.
 
     Attributes:
-        operator: The class that does that.
+        operator: The class that holds its state.
         term: The name of the reading that it helps to work out.
         title: That term as the file writes it.
-        match: None for all the steps of the case.
-        most: Infinite if no step is too old.
+        match: The `per` and `across cases` that select steps, or None for all those of the case.
+        since: The variable which says that the window starts again at this step.
+        least: The age at which a step enters.
+        most: The age after which it leaves, which is infinite if no step is too old.
         in_steps: Whether ages are in steps, and not in microseconds.
         ages: How a calendar counts them, if it has to. `least` and `most` are then only rough.
-        now: The variable with the present step's place in that unit.
-        moment: The variables with its `step`, `clock` and `row`.
-        target: The variable for the result, which is `default` if the operator does not set it.
+        now: The variable with the present step's position in that unit.
+        moment: The variables with the present step's `step`, `clock` and `row`.
+        flag: The variable which says that a step counts.
+        source: The variable with the value to take from such a step.
+        target: The variable for the result.
+        default: The result where the operator sets none.
         found: The variable which says that the window has a flagged step.
         evidence: The variable for the steps behind the result, for explanations.
-        values: If `source` is a whole number from 0, how many values it can have.
-        cap: A count of this or more has the same effect, whatever it is.
+        domain_size: How many values `source` can have, if it is a whole number from 0.
+        cap: For a count, a number from which all counts have the same effect, if there is one.
     """
 
     operator: "type[WindowOperator]"
@@ -84,15 +98,17 @@ class Window:
     default: Constant
     found: Slot
     evidence: Slot
-    values: int | None = None
+    domain_size: int | None = None
     cap: int | None = None
 
     @property
     def is_bounded(self) -> bool:
+        """Whether a step can grow too old for it."""
         return self.most < math.inf
 
     @property
     def is_across(self) -> bool:
+        """Whether it sees the steps of all cases, which then share its state."""
         return self.match is not None and self.match.is_across
 
     @property
@@ -108,32 +124,36 @@ class Window:
         return {self.target: self.default.value, self.found: False, self.evidence: None}
 
     def entry(self, values: Values, value: Value) -> Entry:
-        """The present step, as one that a window holds."""
+        """Make an entry with this `value` for the present step, whose variables are `values`."""
         step, clock, row = self.moment
         fields = values[self.now], value, values[step], values[clock], values[row], 0, 0
         return tuple.__new__(Entry, fields)  # which takes a third of the time of `Entry(...)`
 
-    def holds(self, entry: Entry) -> Entry:
-        """A step, with the times at which it enters and leaves."""
+    def with_stay(self, entry: Entry) -> Entry:
+        """Return a copy of an entry, with the positions at which it `enters` and `leaves` set."""
         if self.ages:
             stay = self.ages.enters(entry[0]), self.ages.leaves(entry[0])
         else:
             stay = entry[0] + self.least, entry[0] + self.most
         return tuple.__new__(Entry, (*entry[:5], *stay))
 
+    def load_entries(self, saved: Saved) -> list[Entry]:
+        """Rebuild a list of entries from what `Entry.saved` returned for each."""
+        return [self.with_stay(Entry(*fields)) for fields in saved]
+
 
 class View(Protocol):
-    """How the memory of a term or a deadline looks to an agent."""
+    """Encodes the memory of a window or of a deadline as numbers, for an agent's observation."""
 
     @property
     def sizes(self) -> Sequence[int] | None:
         """How many values each of the `digits` can have; None if the memory is not finite."""
 
-    def digits(self, memory: Memory) -> Iterable[int]:
-        """A finite memory, spelt in whole numbers."""
+    def digits(self, memory: MemoryPart) -> Iterable[int]:
+        """Encode a finite memory as whole numbers, each below its entry in `sizes`."""
 
-    def features(self, memory: Memory) -> Sequence[float]:
-        """Any memory, summed up in a fixed count of numbers for a neural network."""
+    def features(self, memory: MemoryPart) -> Sequence[float]:
+        """Summarise any memory as a fixed count of numbers, for a neural network."""
 
 
 class Frame(Protocol):
@@ -143,13 +163,13 @@ class Frame(Protocol):
 
     @property
     def values(self) -> Value:
-        """What the window takes of each row; None if that makes no difference."""
+        """The value that the window takes from each row; None if that makes no difference."""
 
     def latest_flagged(self) -> Value:
-        """For each row, the last flagged one before its window's end; or -1."""
+        """Return, for each row, the last flagged row before its window's end; or -1."""
 
     def totals(self) -> Value:
-        """The exact sum of the flagged values over each window."""
+        """Return, for each row, the exact sum of the flagged values in its window."""
 
 
 class WindowOperator(ABC):
@@ -162,41 +182,47 @@ class WindowOperator(ABC):
 
     @abstractmethod
     def step(self, values: Values, keep: bool) -> None:
-        """Set the window's results for a step, and remember that step if it is to `keep` it."""
+        """Set the window's results in `values`, and remember this step only if `keep`."""
 
     @property
     @abstractmethod
     def is_empty(self) -> bool:
-        """Whether it is as good as new."""
+        """Whether it remembers nothing, so that a new operator could replace it."""
 
     @abstractmethod
     def save(self) -> Saved:
-        """Its state, as plain data."""
+        """Return its state as plain data."""
 
     @abstractmethod
     def load(self, saved: Saved) -> None:
-        """Take the state that `save` gave."""
+        """Restore the state that `save` returned."""
 
     @abstractmethod
-    def memory(self, now: int) -> Memory:
-        """Its state in the smallest form that still tells its futures apart.
+    def memory(self, now: int) -> MemoryPart:
+        """Return its state, reduced to what can affect later results.
 
-        Steps and times become ages, counted from the earliest that the next step can be, `now`.
+        Steps and times become ages, counted from `now`, the earliest that the next step can be.
         """
 
     @property
     def sizes(self) -> Sequence[int] | None:
+        """How many values each of the `digits` can have. By default None: there is no encoding."""
         return None
 
-    def digits(self, memory: Memory) -> Iterable[int]:
+    def digits(self, memory: MemoryPart) -> Iterable[int]:
+        """Encode a memory as whole numbers. A subclass that has `sizes` must override this."""
         raise NotImplementedError("only a memory with `sizes` has digits")
 
     @abstractmethod
-    def features(self, memory: Memory) -> Sequence[float]: ...
+    def features(self, memory: MemoryPart) -> Sequence[float]:
+        """Summarise a memory as a fixed count of numbers, for a neural network."""
 
 
 def plain(value: Value) -> Hashable:
-    """A reading in a form that is equal, and prints the same, wherever it has the same effect."""
+    """Normalise a reading, so that two with the same effect are equal and print alike.
+
+    NaN becomes None, -0.0 becomes 0.0, and a bool becomes an int. So do those in a tuple.
+    """
     if isinstance(value, tuple):
         return tuple(map(plain, value))
     if isinstance(value, float):
@@ -205,6 +231,6 @@ def plain(value: Value) -> Hashable:
 
 
 def as_numbers(value: Value) -> list[float]:
-    """Whether a reading is a known, finite number; and that number."""
+    """Return two features of a reading: whether it is a finite number, and that number or 0."""
     is_number = isinstance(value, Real) and abs(float(value)) < math.inf
     return [is_number, float(value) if is_number else 0.0]

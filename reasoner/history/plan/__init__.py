@@ -1,11 +1,11 @@
-"""A program, to the operators that give each step its atoms.
+"""Compiles a program into a plan: the operators that compute each step's atoms from its history.
 
-plan         `Plan`, which puts them in layers
-builder      a list of operators in the making, with what is known of each variable
-terms        the operators for one term that looks back
-deadlines    the rule for one norm's duties
-spans        how the lengths of both are counted
-counts       what follows from a count's being compared only with constants
+plan         `Plan`, which orders the operators in layers
+builder      allocates variables and collects operators while a plan is compiled
+terms        compiles one term that looks back into windows
+deadlines    compiles one norm with a deadline into a rule for its duties
+spans        converts the lengths of windows and deadlines into calendar spans
+counts       finds the counts that are compared only with constants
 """
 
 from reasoner.history.plan.plan import Plan

@@ -1,4 +1,8 @@
-"""What follows from a count's being compared only with constants."""
+"""Finds the terms, such as `count(...)`, that the rules compare only with constants.
+
+If a count is only ever tested as in `count(late) >= 3`, all values from 4 up have the same effect.
+That number is its *cap*, and an agent's memory need not count past it.
+"""
 
 import math
 from collections import defaultdict
@@ -17,9 +21,13 @@ class Threshold(NamedTuple):
 
 
 def threshold_of(expr: e.Expr) -> Threshold | None:
-    """An atom as a comparison of a term with a constant, if it is one."""
+    """Return an atom as a `Threshold`, or None unless it compares a term with a constant.
+
+    The constant must be one that a float holds exactly. `3 < term` is turned into `term > 3`.
+    """
     if isinstance(expr, e.Chain) and expr.compares and len(expr.operands) == 2:
-        (left, right), (operator,) = map(e.without_lets, expr.operands), expr.operators
+        left, right = map(e.without_lets, expr.operands)
+        (operator,) = expr.operators
         if isinstance(left, e.Number):
             left, right, operator = right, left, e.MIRRORED.get(operator, operator)
         is_constant = isinstance(right, e.Number) and type(right.exact) is float
@@ -29,8 +37,9 @@ def threshold_of(expr: e.Expr) -> Threshold | None:
 
 
 def caps(engine: Engine) -> dict[str, int]:
-    """For each term that is only compared with constants, a whole number above all of them."""
-    highest, others = defaultdict[str, float](float), list[e.Expr]()
+    """For each term that is only compared with constants, return a whole number above them all."""
+    highest = defaultdict[str, float](float)
+    other_uses = _values_outside_atoms(engine)
     for expr in engine.partition.atoms.values():
         sides = [*map(e.without_lets, getattr(expr, "operands", ()))]
         terms = [side for side in sides if not isinstance(side, e.Number)]
@@ -38,13 +47,23 @@ def caps(engine: Engine) -> dict[str, int]:
             numbers = (side.value for side in sides if isinstance(side, e.Number))
             highest[terms[0].text] = max(highest[terms[0].text], *numbers)
         else:
-            others.append(expr)
+            other_uses.append(expr)
+    uncapped = e.names_in(*other_uses)
+    return {
+        term: int(constant) + 1
+        for term, constant in highest.items()
+        if term not in uncapped and constant < math.inf
+    }
+
+
+def _values_outside_atoms(engine: Engine) -> list[e.Expr]:
+    """List the values that terms, keys, degrees and deadlines read."""
     parts = [part for term in engine.circuit.terms.values() for part in term.parts]
-    others += (part for part in parts if not isinstance(part, int))
-    others += (key for duties in engine.circuit.deadlines.values() for key in duties.key_values)
+    values = [part for part in parts if not isinstance(part, int)]
+    values += (key for duties in engine.circuit.deadlines.values() for key in duties.key_values)
     for norm in engine.program.norms.values():
-        others += filter(None, [norm.by])
-        if norm.deadline and norm.deadline.is_on_clock:
-            others += filter(None, [norm.deadline.operand])
-    computed = e.names_in(*others)
-    return {x: int(top) + 1 for x, top in highest.items() if x not in computed and top < math.inf}
+        if norm.by:
+            values.append(norm.by)
+        if norm.deadline and norm.deadline.is_on_clock and norm.deadline.operand:
+            values.append(norm.deadline.operand)
+    return values

@@ -1,4 +1,8 @@
-"""How the lengths that a file writes are counted, in deadlines and in windows alike."""
+"""Converts the lengths that a file writes, in deadlines and in windows, into spans and amounts.
+
+A `Span` is a way of counting from a start to an end. Its *measure* is the unit, such as elapsed
+microseconds, months or working days, and an *amount* is a length in that unit.
+"""
 
 import math
 from fractions import Fraction
@@ -15,7 +19,7 @@ from reasoner.history.operators.ages import Age, CalendarAges
 
 
 def span_of_deadline(deadline: Deadline, program: Program) -> Span:
-    """The span of a deadline on the clock."""
+    """Return the way in which a deadline on the clock, `within` or `by`, is counted."""
     assert deadline.operand is not None
     measure: Measure = "by time"
     if deadline.word == "within":
@@ -28,7 +32,10 @@ def span_of_deadline(deadline: Deadline, program: Program) -> Span:
 def calendar_ages(
     ages: e.Ages, rounding: e.Rounding | None, program: Program
 ) -> CalendarAges | None:
-    """The ages of a window on the clock; None if both are simply time that has elapsed."""
+    """Return the limits of a window `within A to B`, if a calendar is needed to count them.
+
+    It returns None if both are plain elapsed time, with no rounding.
+    """
 
     def age(length: e.Duration, rounding: e.Rounding | None = None) -> Age:
         span = Span(_measure_of(length, program), program.timeline.clock_calendar, rounding)
@@ -36,13 +43,13 @@ def calendar_ages(
 
     least = age(ages.least) if ages.least and ages.least.value else None
     most = age(ages.most, rounding)
-    if not rounding and all(one.span.measure == "elapsed" for one in (least, most) if one):
+    if not rounding and all(limit.span.measure == "elapsed" for limit in (least, most) if limit):
         return None
     return CalendarAges(least, most)
 
 
 def amount_of(length: e.Duration) -> int:
-    """A literal, in the measure of its span."""
+    """Return a literal length as months, as working days, or otherwise as whole microseconds."""
     if isinstance(length, e.Period):
         if not length.is_working:
             return length.months
@@ -53,10 +60,16 @@ def amount_of(length: e.Duration) -> int:
 
 
 def microseconds(duration: e.Duration) -> Fraction:
+    """Return a literal duration in exact microseconds, cut to at most `LONGEST`."""
     return as_fraction(min(duration.exact, Fraction(LONGEST, MICROSECONDS))) * MICROSECONDS
 
 
 def _measure_of(length: e.Expr, program: Program) -> Measure:
+    """Choose the unit in which a length is counted.
+
+    Outside UTC, a day need not be 24 hours. So a length in days or weeks, or one that reads a date,
+    goes by `"local"` clocks. One that comes from a duration input has no unit, and is `"read"`.
+    """
     if isinstance(period := e.without_lets(length), e.Period):
         if not period.is_working:
             return "months"

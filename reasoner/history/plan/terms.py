@@ -1,7 +1,16 @@
-"""Each term that looks back, made of windows.
+"""Compiles each term that looks back, such as `count(late within 5 steps)`, into windows.
 
-Beside its value, a term gets its doubt: whether filling in the missing readings could change it.
-As elsewhere, that is worked out value by value, and may be needless.
+A *window* is an operator that remembers the steps in some scope at which a flag was true, and gives
+their latest value, their total, or the like. Nothing is evaluated here: the methods add windows to
+the plan, and return expressions over their results.
+
+Beside its value, a term gets its *doubt*: whether filling in the missing readings could change it.
+That is worked out value by value, so it may report doubt where there is none. A condition is `sure`
+where it is true and not in doubt, and `may` hold where it is true or in doubt. A value is *vacant*
+where it is unknown only because there is no step to take it from.
+
+A term *began late* if it was added to the rules of a running monitor. It is then also in doubt
+while its window reaches back to steps that it never saw.
 """
 
 import math
@@ -41,7 +50,7 @@ _ZERO, _NONE_COUNTED = Constant(0), Constant(0.0)
 _INFINITIES = Constant(-math.inf), Constant(math.inf)
 
 
-class _Span(NamedTuple):
+class _Scope(NamedTuple):
     """Which steps a window sees. The fields are those of `Window`."""
 
     match: Match | None = None
@@ -51,16 +60,23 @@ class _Span(NamedTuple):
     in_steps: bool = True
     ages: CalendarAges | None = None
 
-    def widened(self) -> "_Span":
-        """From the present step back to the oldest, with every step in between.
+    def widened(self) -> "_Scope":
+        """Return a scope with every step from the present one back to this scope's oldest.
 
-        On a calendar, a step can leave the window before an earlier one does.
+        On a calendar, a step can leave the window before an earlier one does, so that needs a
+        margin.
         """
         return self._replace(least=0, ages=self.ages and self.ages.widened())
 
 
 class _Result(NamedTuple):
-    """A term's `value`, whether that is `doubted`, and whether a step `matters` to it."""
+    """The expressions that a term compiles to.
+
+    Attributes:
+        value: The term's value.
+        doubted: Whether a missing reading could change it.
+        matters: Whether the present step could affect the term, now or later.
+    """
 
     value: Expression
     doubted: Expression
@@ -68,31 +84,46 @@ class _Result(NamedTuple):
 
 
 class TermWriter:
-    """Adds the operators for one `term` to a `builder`. A count need not pass its `cap`.
+    """Adds the operators for one term to a builder.
 
-    `shown` is then the window whose steps an explanation gives, if there is one. If the term began
-    after some cases did, its `gap` is a window that holds the last step which it never saw.
+    Args:
+        builder: The plan so far, which has all that the term reads.
+        term: The term to compile.
+        cap: For a count, a number from which all values have the same effect, if there is one.
+
+    Attributes:
+        shown: After `write`, the window whose steps an explanation lists, if there is one.
+        gap: After `write`, for a term that began late, the window that holds the last step which it
+            never saw.
     """
 
     def __init__(self, builder: Builder, term: Term, cap: int | None) -> None:
         self._builder, self._term, self._cap = builder, term, cap
         self.shown: Window | None = None
         self.gap: Window | None = None
-        self._span = _span_of(term, builder.engine.program)
-        self._earlier, self._present = Known(NEVER), Known(NEVER)
+        self._scope = _scope_of(term, builder.engine.program)
+        self._earlier = self._present = Known(NEVER)  # the two keys of its match
         if term.match.written:
             match, self._earlier, self._present = builder.match(term.match)
-            self._span = self._span._replace(match=match)
+            self._scope = self._scope._replace(match=match)
         self._since = Condition.certain(NEVER)
         if term.since is not None:
             self._since = builder.condition(term.since)
 
     def write(self) -> None:
-        term, builder, name = self._term, self._builder, self._term.reading.text
+        """Add the operators that set the term's reading, and record its doubt in the builder."""
+        term, builder = self._term, self._builder
+        name = term.reading.text
         writers = {
-            **{"previous": self._previous, "once": self._once, "always": self._once},
-            **{"count": self._count, "sum": self._sum, "last": self._last},
-            **{"highest": self._extreme, "lowest": self._extreme, "distinct": self._distinct},
+            "previous": self._previous,
+            "once": self._once,
+            "always": self._once,
+            "count": self._count,
+            "sum": self._sum,
+            "last": self._last,
+            "highest": self._extreme,
+            "lowest": self._extreme,
+            "distinct": self._distinct,
         }
         value, doubted, matters = writers[term.function]()
         if term.match.earlier:
@@ -109,53 +140,63 @@ class TermWriter:
             builder.readings[name] = builder.store(with_doubt(value, doubted))
             return
         reading = Variable(builder.readings[name])
-        builder.steps.append(Assign(reading.slot, value))
+        builder.operators.append(Assign(reading.slot, value))
         unknown = builder.is_unknown(reading, term.reading) if term.reading.optional else NEVER
         vacant = builder.stored(all_of(unknown, unless(doubted)))
         builder.recalled[name] = Known(reading, unknown, doubted, vacant)
 
     def _previous(self) -> _Result:
-        def before(source: Expression, default: Constant, values: int | None) -> Expression:
+        """Compile `previous(X)`, by delaying both X and its doubt by one step."""
+
+        def delayed(source: Expression, default: Constant, domain_size: int | None) -> Expression:
             if source is NEVER:
                 return NEVER
-            span = self._span._replace(least=1, most=1)
-            kind = Latest if span.match else Previous
-            return Variable(self._add(kind, ALWAYS, span, source, default, values).target)
+            scope = self._scope._replace(least=1, most=1)
+            kind = Latest if scope.match else Previous
+            window = self._add_window(kind, ALWAYS, scope, source, default, domain_size)
+            return Variable(window.target)
 
         operand = self._builder.part(self._term.operand)
-        if isinstance(self._term.operand, int):  # its byte holds its doubt
-            return _Result(before(operand.value, _ZERO, operand.values), NEVER, ALWAYS)
-        doubted = before(operand.doubted, NEVER, 2)
-        return _Result(before(operand.value, self._unknown(), operand.values), doubted, ALWAYS)
+        if isinstance(self._term.operand, int):  # a condition, whose byte holds its doubt
+            return _Result(delayed(operand.value, _ZERO, operand.domain_size), NEVER, ALWAYS)
+        doubted = delayed(operand.doubted, NEVER, domain_size=2)
+        value = delayed(operand.value, self._unknown(), operand.domain_size)
+        return _Result(value, doubted, ALWAYS)
 
     def _once(self) -> _Result:
-        """`always` is `once` with true and false swapped."""
+        """Compile `once(C)`, or `always(C)`, which is `not once(not C)`.
+
+        A step in doubt makes no difference if the window has another that surely decides the term.
+        """
         assert isinstance(self._term.operand, int)
-        is_swapped, since = self._term.function == "always", self._since
+        since = self._since
+        is_swapped = self._term.function == "always"
         deciding = self._builder.condition(self._term.operand, is_swapped)
-        span, widest = self._from(since.true), self._from(since.sure)
-        self.shown = self._add(Latest, deciding.true, span)
+        scope = self._scope_since(since.true)
+        widest = self._scope_since(since.sure)
+        self.shown = self._add_window(Latest, deciding.true, scope)
         found = Variable(self.shown.found)
         value = unless(found) if is_swapped else found
-        is_unknown = all_of(self._found(deciding.unknown, span), unless(found))
+        is_unknown = all_of(self._found(deciding.unknown, scope), unless(found))
 
-        matters, doubted = (
-            any_of(deciding.may, deciding.unknown),
-            self._found(deciding.doubted, widest),
-        )
+        matters = any_of(deciding.may, deciding.unknown)
+        doubted = self._found(deciding.doubted, widest)
         if since.doubted is not NEVER:
             doubted = any_of(doubted, all_of(self._doubted_start(), self._found(matters, widest)))
         if doubted is not NEVER:
-            is_settled = self._found(deciding.sure, self._from(since.may))
+            is_settled = self._found(deciding.sure, self._scope_since(since.may))
             doubted = all_of(doubted, unless(is_settled))
         return _Result(where(is_unknown, VACANT, value), doubted, matters)
 
     def _count(self) -> _Result:
+        """Compile `count(C)`, which is in doubt where its lower and upper bounds differ."""
+
         def count(flag: Expression, since: Expression) -> Window:
-            return self._add(Count, flag, self._from(since), flag, _NONE_COUNTED)
+            return self._add_window(Count, flag, self._scope_since(since), flag, _NONE_COUNTED)
 
         assert isinstance(self._term.operand, int)
-        counted, since = self._builder.condition(self._term.operand), self._since
+        since = self._since
+        counted = self._builder.condition(self._term.operand)
         self.shown = count(counted.true, since.true)
         value = Variable(self.shown.target)
         if counted.doubted is NEVER and since.doubted is NEVER:
@@ -166,84 +207,112 @@ class TermWriter:
         return _Result(value, Compare(operator.lt, least, most), counted.may)
 
     def _sum(self) -> _Result:
+        """Compile `sum(X when C)`. Finite values are added up, and infinities are tracked apart."""
         operand, when = self._operand_and_when()
-        x, span, (bottom, top) = operand.value, self._from(self._since.true), _INFINITIES
+        number = operand.value
+        scope = self._scope_since(self._since.true)
+        bottom, top = _INFINITIES
         # An unknown number counts as both infinities, whose sum is unknown too.
-        is_low = all_of(when.true, unless(Compare(operator.gt, x, bottom)))
-        is_high = all_of(when.true, unless(Compare(operator.lt, x, top)))
-        is_finite = all_of(when.true, Compare(operator.gt, x, bottom), Compare(operator.lt, x, top))
-        self.shown = self._add(Total, is_finite, span, x, _NONE_COUNTED)
-        low, high = self._found(is_low, span), self._found(is_high, span)
+        is_low = all_of(when.true, unless(Compare(operator.gt, number, bottom)))
+        is_high = all_of(when.true, unless(Compare(operator.lt, number, top)))
+        is_finite = all_of(
+            when.true, Compare(operator.gt, number, bottom), Compare(operator.lt, number, top)
+        )
+        self.shown = self._add_window(Total, is_finite, scope, number, _NONE_COUNTED)
+        has_low, has_high = self._found(is_low, scope), self._found(is_high, scope)
         total = Variable(self.shown.target)
-        value = where(low, where(high, NAN, bottom), where(high, top, total))
+        value = where(has_low, where(has_high, NAN, bottom), where(has_high, top, total))
 
-        is_vacant = self._found(all_of(when.true, operand.vacant), span)
-        doubted = any_of(self._doubted_steps(operand, when), all_of(low, high, unless(is_vacant)))
+        is_vacant = self._found(all_of(when.true, operand.vacant), scope)
+        doubted = any_of(
+            self._doubted_steps(operand, when), all_of(has_low, has_high, unless(is_vacant))
+        )
         return _Result(value, doubted, when.may)
 
     def _extreme(self) -> _Result:
+        """Compile `highest(X when C)` or `lowest(X when C)`, which is unknown if any X is."""
         operand, when = self._operand_and_when()
-        span, kind = (
-            self._from(self._since.true),
-            Highest if self._term.function == "highest" else Lowest,
+        scope = self._scope_since(self._since.true)
+        kind = Highest if self._term.function == "highest" else Lowest
+        self.shown = self._add_window(
+            kind, all_of(when.true, unless(operand.unknown)), scope, operand.value, NAN
         )
-        self.shown = self._add(
-            kind, all_of(when.true, unless(operand.unknown)), span, operand.value, NAN
-        )
-        has_unknown = self._found(all_of(when.true, operand.unknown), span)
+        has_unknown = self._found(all_of(when.true, operand.unknown), scope)
         value = where(has_unknown, NAN, Variable(self.shown.target))
         return _Result(value, self._doubted_steps(operand, when), when.may)
 
     def _distinct(self) -> _Result:
+        """Compile `distinct(X when C)`, the number of different known values."""
         operand, when = self._operand_and_when()
         source = self._builder.comparable(self._term.operand, operand.value)
-        is_counted, span = all_of(when.true, unless(operand.unknown)), self._from(self._since.true)
-        self.shown = self._add(Distinct, is_counted, span, source, _NONE_COUNTED, operand.values)
+        is_counted = all_of(when.true, unless(operand.unknown))
+        scope = self._scope_since(self._since.true)
+        self.shown = self._add_window(
+            Distinct, is_counted, scope, source, _NONE_COUNTED, operand.domain_size
+        )
         return _Result(Variable(self.shown.target), self._doubted_steps(operand, when), when.may)
 
     def _last(self) -> _Result:
+        """Compile `last(X when C)`, the latest known value."""
         operand, when = self._operand_and_when()
         is_chosen = self._builder.stored(all_of(when.true, unless(operand.unknown)))
-        unknown, values = self._unknown(), operand.values
-        if values and isinstance(unknown.value, int):
-            values = max(values, unknown.value + 1)
-        span = self._from(self._since.true)
-        self.shown = self._add(Latest, is_chosen, span, operand.value, unknown, values)
+        unknown = self._unknown()
+        domain_size = operand.domain_size
+        if domain_size and isinstance(unknown.value, int):
+            domain_size = max(domain_size, unknown.value + 1)
+        scope = self._scope_since(self._since.true)
+        self.shown = self._add_window(Latest, is_chosen, scope, operand.value, unknown, domain_size)
 
         doubted = self._doubted_start()
         is_unsure = all_of(when.may, unless(operand.vacant), any_of(when.doubted, operand.doubted))
-        if (is_unsure := self._builder.stored(is_unsure)) is not NEVER:
+        is_unsure = self._builder.stored(is_unsure)
+        if is_unsure is not NEVER:
             # A later step that is sure ends the doubt.
-            widest = self._from(self._since.sure)
-            latest = self._add(Latest, any_of(is_chosen, is_unsure), widest, is_unsure, NEVER, 2)
+            widest = self._scope_since(self._since.sure)
+            latest = self._add_window(
+                Latest, any_of(is_chosen, is_unsure), widest, is_unsure, NEVER, 2
+            )
             doubted = any_of(doubted, Variable(latest.target))
         return _Result(Variable(self.shown.target), doubted, when.may)
 
     def _operand_and_when(self) -> tuple[Known, Condition]:
+        """Describe the X and the C of a term such as `sum(X when C)`."""
         return self._builder.part(self._term.operand), self._builder.condition(self._term.when)
 
     def _doubted_steps(self, operand: Known, when: Condition) -> Expression:
-        """Whether the window has a step that may count, or whose value may be another."""
+        """Build a flag: there is doubt about the window's start, or a step's `when` or value."""
         is_unsure = all_of(when.may, any_of(when.doubted, operand.doubted))
-        return any_of(self._found(is_unsure, self._from(self._since.sure)), self._doubted_start())
+        return any_of(
+            self._found(is_unsure, self._scope_since(self._since.sure)), self._doubted_start()
+        )
 
     def _doubted_start(self) -> Expression:
-        return self._found(self._since.doubted, self._from(self._since.sure).widened())
+        """Build a flag: the window has a step at which its `since` condition was in doubt."""
+        return self._found(self._since.doubted, self._scope_since(self._since.sure).widened())
 
     def _doubted_keys(self, matters: Expression) -> Expression:
-        """Whether the present key is in doubt, or that of an earlier step which could matter."""
-        match, _, least, most, in_steps, _ = self._span
-        ages_others = in_steps and (least or most < math.inf)
+        """Build a flag: the present key is in doubt, or that of an earlier step which `matters`.
+
+        Where ages are counted in steps, every step matters, since it makes the others of its key
+        older.
+        """
+        match, in_steps = self._scope.match, self._scope.in_steps
+        ages_others = in_steps and (self._scope.least or self._scope.most < math.inf)
         matters = ALWAYS if ages_others else any_of(matters, self._since.may)
-        span = _Span() if in_steps else self._span.widened()._replace(match=None)
+        scope = _Scope() if in_steps else self._scope.widened()._replace(match=None)
         if match and match.is_across:
-            span = span._replace(match=self._builder.match(Matching(is_across=True))[0])
-        earlier = self._found(all_of(self._earlier.doubted, matters), span)
+            scope = scope._replace(match=self._builder.match(Matching(is_across=True))[0])
+        earlier = self._found(all_of(self._earlier.doubted, matters), scope)
         return any_of(self._present.doubted, all_of(earlier, unless(self._present.vacant)))
 
     def _with_unseen_steps(self, value: Expression, doubted: Expression) -> Expression:
-        """The doubt of a term that began late: its own, and that of the steps before it began."""
-        builder, term, name = self._builder, self._term, self._term.reading.text
+        """Return the doubt of a term that began late: its own, or that of steps it never saw.
+
+        It also records the latter in the builder, and lifts a count's upper bound to infinity
+        there.
+        """
+        builder, term = self._builder, self._term
+        name = term.reading.text
         unseen = all_of(self._reaches_unseen_steps(), unless(self._present.vacant))
         if self.shown and term.function in ("once", "always", "last"):  # a later step decides
             unseen = all_of(unseen, unless(Variable(self.shown.found)))
@@ -258,57 +327,80 @@ class TermWriter:
         return any_of(doubted, unseen)
 
     def _reaches_unseen_steps(self) -> Expression:
-        """Whether the window is not yet full of steps that it has seen."""
-        builder, span = self._builder, self._span.widened()
+        """Add the `gap` window, and build a flag: the term's scope still has an unseen step."""
+        builder = self._builder
+        scope = self._scope.widened()
         if self._term.function == "previous":
-            span = span._replace(most=1)
-        never_set = Variable(builder.new_slot())  # but for the one step that a monitor puts in
-        if span.match is None:
-            self.gap = self._add(Latest, never_set, span._replace(since=self._since.sure))
+            scope = scope._replace(most=1)
+        # No operator sets this flag. An upgraded monitor does, once, for the last unseen step.
+        never_set = Variable(builder.new_slot())
+        if scope.match is None:
+            self.gap = self._add_window(Latest, never_set, scope._replace(since=self._since.sure))
             return Variable(self.gap.found)
 
         # The unseen steps may have had any key, and each key has its own ages in steps.
-        any_key = builder.match(Matching(is_across=True))[0] if span.match.is_across else None
-        outer = _Span() if span.in_steps else span
-        self.gap = self._add(Latest, never_set, outer._replace(match=any_key))
-        has_gap, own_key = Variable(self.gap.found), _Span(span.match)
+        any_key = builder.match(Matching(is_across=True))[0] if scope.match.is_across else None
+        outer = _Scope() if scope.in_steps else scope
+        self.gap = self._add_window(Latest, never_set, outer._replace(match=any_key))
+        has_gap = Variable(self.gap.found)
+        own_key = _Scope(scope.match)
         is_full = self._found(all_of(has_gap, self._since.sure), own_key)
-        if span.in_steps and span.most < math.inf:
-            seen = Variable(self._add(Count, has_gap, own_key, has_gap, _NONE_COUNTED).target)
-            is_full = any_of(is_full, Compare(operator.gt, seen, Constant(span.most)))
+        if scope.in_steps and scope.most < math.inf:
+            seen = Variable(
+                self._add_window(Count, has_gap, own_key, has_gap, _NONE_COUNTED).target
+            )
+            is_full = any_of(is_full, Compare(operator.gt, seen, Constant(scope.most)))
         return all_of(has_gap, unless(is_full))
 
     def _unknown(self) -> Constant:
+        """Return the reading that this term has when it is unknown."""
         reading = self._term.reading
         return VACANT if reading.kind == "flag" else self._builder.unknown_value(reading)
 
-    def _from(self, since: Expression) -> _Span:
-        return self._span._replace(since=since)
+    def _scope_since(self, since: Expression) -> _Scope:
+        """Return the term's scope, restarted at each step where `since` is true."""
+        return self._scope._replace(since=since)
 
-    def _found(self, flag: Expression, span: _Span) -> Expression:
-        return NEVER if flag is NEVER else Variable(self._add(Latest, flag, span).found)
+    def _found(self, flag: Expression, scope: _Scope) -> Expression:
+        """Add a window, and return a flag for whether `flag` was true at any step in `scope`."""
+        return NEVER if flag is NEVER else Variable(self._add_window(Latest, flag, scope).found)
 
-    def _add(
+    def _add_window(
         self,
         kind: type[WindowOperator],
         flag: Expression,
-        span: _Span,
+        scope: _Scope,
         source: Expression = _ZERO,
         default: Constant = _ZERO,
-        values: int | None = 1,
+        domain_size: int | None = 1,
     ) -> Window:
+        """Add a window to the plan, and return it.
+
+        Args:
+            kind: The operator that runs it.
+            flag: Whether a step counts.
+            scope: Which steps it sees.
+            source: The value that it takes from each step that counts.
+            default: Its result when the operator gives none.
+            domain_size: How many values `source` can have, if it is a whole number from 0.
+        """
         builder, slots = self._builder, self._builder.slots
-        now = slots.clock if not span.in_steps else builder.new_slot() if span.match else slots.step
+        if not scope.in_steps:
+            now = slots.clock
+        elif scope.match:  # each key counts its own steps
+            now = builder.new_slot()
+        else:
+            now = slots.step
         window = Window(
-            operator=CalendarLatest if kind is Latest and span.ages else kind,
+            operator=CalendarLatest if kind is Latest and scope.ages else kind,
             term=self._term.reading.text,
             title=show(self._term.reading),
-            match=span.match,
-            since=builder.store(span.since),
-            least=span.least,
-            most=span.most,
-            in_steps=span.in_steps,
-            ages=span.ages,
+            match=scope.match,
+            since=builder.store(scope.since),
+            least=scope.least,
+            most=scope.most,
+            in_steps=scope.in_steps,
+            ages=scope.ages,
             now=now,
             moment=(slots.step, slots.clock, slots.row),
             flag=builder.store(flag),
@@ -317,23 +409,23 @@ class TermWriter:
             default=default,
             found=builder.new_slot(),
             evidence=builder.new_slot(None),
-            values=values,
+            domain_size=domain_size,
             cap=self._cap if kind is Count else None,
         )
         if kind is not Distinct and window.source in builder.texts:
             builder.texts[window.target] = False
-        builder.steps.append(window)
+        builder.operators.append(window)
         return window
 
 
-def _span_of(term: Term, program: Program) -> _Span:
+def _scope_of(term: Term, program: Program) -> _Scope:
+    """Return the scope that a term's `within` gives, before its `since` and its match."""
     if (ages := term.ages) is None:
-        return _Span()
+        return _Scope()
     if ages.in_steps:
-        return _Span(least=int(ages.least.value) if ages.least else 0, most=int(ages.most.value))
+        return _Scope(least=int(ages.least.value) if ages.least else 0, most=int(ages.most.value))
     least = math.ceil(microseconds(ages.least)) if ages.least else 0
     most = math.floor(microseconds(ages.most))
-    counted = calendar_ages(
-        ages, term.reading.term.rounding if term.reading.term else None, program
-    )
-    return _Span(least=least, most=most, in_steps=False, ages=counted)
+    rounding = term.reading.term.rounding if term.reading.term else None
+    counted = calendar_ages(ages, rounding, program)
+    return _Scope(least=least, most=most, in_steps=False, ages=counted)

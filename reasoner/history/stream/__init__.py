@@ -1,11 +1,11 @@
 """A monitor on a stream of events in JSON, as `norm monitor` runs it.
 
-event_stream  `EventStream`, the public face
-lines         bytes, to batches of lines
-events        a line, to a step's facts or a command
-intake        takes those in the order of their times, and says what it finds
-findings      a finding as JSON has it, with its id
-repeats       events, and whole inputs, that have come before
-store         the state on disk
-recovery      its snapshots, and going on from them
+event_stream  `EventStream`, the public class
+lines         splits a stream of bytes into batches of lines
+events        parses a line into a step's facts or a command
+intake        gives those to the monitor in the order of their times, and collects findings
+findings      turns verdicts and missed duties into JSON records with ids
+repeats       recognises events, and whole inputs, that have come before
+store         the SQLite file that holds the state
+recovery      writes snapshots, and goes on from them after a restart
 """

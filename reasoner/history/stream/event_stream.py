@@ -1,4 +1,10 @@
-"""A monitor that can be deployed: it outlasts restarts, and takes repeated and late events."""
+"""A monitor that can be deployed: it outlasts restarts, and takes repeated and late events.
+
+A *finding* is a record of a violation, or of a norm in doubt. The *intake* parses lines, gives them
+to the monitor, and collects the findings. The *state* is an SQLite file with a *snapshot* of the
+monitor, a *journal* of the lines since, and an *outbox* of the findings that are not yet known to
+have reached the caller.
+"""
 
 import time
 import warnings
@@ -15,6 +21,7 @@ from reasoner.core.engine import CACHE_SIZE, Engine
 from reasoner.core.inputs.base import python_value
 from reasoner.core.inputs.dates import read_duration
 from reasoner.errors import FactError
+from reasoner.history.arguments import check_path, wrong_kind
 from reasoner.history.clock import ticks
 from reasoner.history.monitor.monitor import Monitor
 from reasoner.history.monitor.wiring import Wiring
@@ -62,13 +69,23 @@ class EventStream:
         warn: Callable[[str], None] | None = None,
         refuse: Callable[[FactError], None] | None = None,
     ) -> None:
+        if not isinstance(program, Program):
+            raise wrong_kind("program", "a `Program`", program, "call `judge.stream()`")
+        if state is not None:
+            check_path("state", state)
+        if id is not None and not isinstance(id, str):
+            raise wrong_kind("id", "the name of a field", id, 'write `id="event_id"`')
+        for name, callback in ("warn", warn), ("refuse", refuse):
+            if callback and not callable(callback):
+                raise wrong_kind(name, "a function", callback, f"write `{name}=print`")
         check_date_order(dates)
         if drop and state is None:
             raise NormError("`--drop` goes only with `--state`")
         refuse_to_overwrite(state, *program.paths)
         options = Options(id, _microseconds(lateness, program), dates, tuple(time_format))
         groups = groups_for(exact_groups, loose_groups)
-        self._state, self._warn = state, warn or _warn
+        self._state = state
+        self._warn = warn or _warn
         self._refuse = refuse or (lambda error: _warn(str(error)))
         self.refused = self.repeated = self._lines = 0
         self._unfinished = ""  # the start of a line, with which an earlier input ended
@@ -77,22 +94,30 @@ class EventStream:
         self._has_outbox = self._is_closed = False
         self._seen_lines: SeenLines | None = None
 
+        # A refused event can put any duty in doubt, so every norm with a deadline must allow that.
         lossy = Engine(program, CACHE_SIZE, frozenset(circuit_of(program).deadlines))
         self._intake = Intake(Monitor(Wiring(Plan(lossy, groups))), options)
         self._store = Store(state) if state is not None or id else None
         with self._transaction():
-            if self._store:
-                self._intake.ids = SeenIds(self._store.database, id) if id else None
+            if self._store and id:
+                self._intake.ids = SeenIds(self._store.database, id)
             if self._store and state is not None:
-                recovered = recover(self._store, state, self._intake, drop)
-                self._intake, self._unfinished, self._undelivered, needs_snapshot = recovered
-                if needs_snapshot:
-                    self._save()
-                # With neither a clock nor ids, two events can be written alike.
-                if id or program.timeline.clock:
-                    self._seen_lines = SeenLines(self._store.database)
-                    if id and self.monitor.upgrade:  # these rules may take what those refused
-                        self._seen_lines.forget()
+                self._recover(self._store, state, drop)
+
+    def _recover(self, store: Store, path: StrPath, drop: Sequence[str]) -> None:
+        """Go on from what the state holds, and get ready to skip an input that is fed again."""
+        recovered = recover(store, path, self._intake, drop)
+        self._intake = recovered.intake
+        self._unfinished = recovered.unfinished
+        self._undelivered = recovered.undelivered
+        if recovered.needs_snapshot:
+            self._save()
+        has_ids = self._intake.ids is not None
+        # With neither a clock nor ids, two events can be written alike.
+        if has_ids or self.monitor.program.timeline.clock:
+            self._seen_lines = SeenLines(store.database)
+            if has_ids and self.monitor.upgrade:  # the new rules may take what the old refused
+                self._seen_lines.forget()
 
     @property
     def monitor(self) -> Monitor:
@@ -125,21 +150,29 @@ class EventStream:
         is_one = isinstance(events, str | bytes | Mapping) or not isinstance(events, Iterable)
         batch = cast(Iterable[object], [events] if is_one else events)
         lines = [event if type(event) is str else _line_of(event) for event in batch]
-        first, self._lines = self._lines + 1, self._lines + len(lines)
+        first = self._lines + 1
+        self._lines += len(lines)
         with self._transaction():
             started = time.perf_counter()
             if self._seen_lines:
-                blanks, lines = lines.count(""), self._seen_lines.without_old(lines)
+                blanks = lines.count("")
+                lines = self._seen_lines.without_old(lines)
                 self.repeated += lines.count("") - blanks
             if any(lines):
                 self._take_lines(lines, first)
-            self._journal_seconds += time.perf_counter() - started if any(lines) else 0
+            if any(lines):  # not all were repeats, which `_take_lines` blanks out
+                self._journal_seconds += time.perf_counter() - started
             due = max(_LEAST_JOURNAL_SECONDS, _JOURNAL_OVER_SNAPSHOT * self._snapshot_seconds)
             if self._journal_seconds > due:
                 self._save()
         return self._deliver()
 
     def _take_lines(self, lines: list[str], first: int) -> None:
+        """Give the intake some lines, numbered from `first`, and add them to the journal.
+
+        Each repeated event is blanked out in `lines`. If an earlier input ended in the middle of a
+        line, and this one does not bring it whole, that line counts as lost.
+        """
         if self._unfinished:
             if not next(filter(None, lines)).startswith(self._unfinished):
                 self._intake.lose_unfinished(self._unfinished)
@@ -148,18 +181,27 @@ class EventStream:
         now = time.time()
         self.monitor.network.machine_clock = lambda: now
         for place in self._intake.take(lines, first):
-            self.repeated, lines[place] = self.repeated + 1, ""
+            self.repeated += 1
+            lines[place] = ""
         if self._store and self._state is not None:
             self._store.append("journal", (first, now, lines))
             if self._intake.ids:
                 self._intake.ids.save()
 
     def take_last(self, line: str) -> list[Finding]:
-        """Take an input's last line, which has no end and so may have been cut off.
+        """Take an input's last line, which has no line end and so may have been cut off.
 
-        If it is not whole, it is refused. With a state, it puts no duty in doubt unless the next
-        input goes on without it.
+        If it is not a whole JSON object, it is refused. With a state, it puts no duty in doubt
+        unless the next input goes on without it.
+
+        Args:
+            line: The text after the input's last line end, which may be empty.
+
+        Returns:
+            The findings, as for `take`.
         """
+        if not isinstance(line, str):
+            raise wrong_kind("line", "a text", line, "for other events, call `stream.take`")
         try:
             pairs_of(line)
         except FactError as error:
@@ -173,7 +215,11 @@ class EventStream:
         return self.take([line] if line else [])
 
     def flush(self) -> list[Finding]:
-        """Take the events that are held back, as no earlier one is to come. It is like `take`."""
+        """Take all the events that are held back, since no earlier one is to come.
+
+        Returns:
+            Their findings, as for `take`.
+        """
         with self._transaction():
             self._intake.flush()
             self._save()
@@ -182,13 +228,13 @@ class EventStream:
     def confirm(self) -> None:
         """Say that the findings so far have arrived, so that no restart gives them again."""
         if self._has_outbox:
-            with self._transaction():
+            with self._transaction():  # which starts by clearing the outbox
                 pass
 
     def close(self) -> None:
-        """Write a snapshot, and let go of the state. Events that are held back stay in it.
+        """Write a snapshot, and release the state's file. Events that are held back stay in it.
 
-        With no state, it warns of those: `flush` should have come first.
+        With no state, it warns of such events, since `flush` should have come first.
         """
         if not self._is_closed:
             if self._state is None and self.held:
@@ -208,7 +254,7 @@ class EventStream:
         error: BaseException | None,
         traceback: TracebackType | None,
     ) -> None:
-        """After an error, the latest findings may not have arrived, so they stay in the state."""
+        """Close the stream. After an error, the latest findings stay in the state."""
         if error is not None:
             self._has_outbox = False
         if error is None or isinstance(error, KeyboardInterrupt):
@@ -216,13 +262,18 @@ class EventStream:
         self._abandon()
 
     def _abandon(self) -> None:
+        """Mark the stream as closed and release its file, without writing anything more."""
         self._is_closed = True
         if self._store:
             self._store.close()
 
     @contextmanager
     def _transaction(self) -> Iterator[None]:
-        """Keep what the block does, with its findings. An error leaves the monitor unsound."""
+        """Run the block as one transaction on the state, which also stores its findings.
+
+        The findings that were delivered before are first cleared from the outbox. An error closes
+        the stream, since the monitor may then be ahead of the state.
+        """
         if self._is_closed:
             raise NormError("the stream is closed", "open it again")
         try:
@@ -243,8 +294,10 @@ class EventStream:
             raise
 
     def _deliver(self) -> list[Finding]:
+        """Pass on the pending warnings and refusals, and return the pending findings."""
         intake = self._intake
-        findings, self._undelivered = [*self._undelivered, *intake.findings], []
+        findings = [*self._undelivered, *intake.findings]
+        self._undelivered = []
         messages, refusals = intake.warnings.copy(), intake.refusals.copy()
         for pending in intake.findings, intake.warnings, intake.refusals:
             pending.clear()
@@ -261,18 +314,22 @@ class EventStream:
         return findings
 
     def _save(self) -> None:
+        """Replace the state's snapshot and journal with a new snapshot, and time that."""
         if self._store is None or self._state is None:
             return
         started = time.perf_counter()
         write_snapshot(self._store, self._intake, self._unfinished)
-        self._journal_seconds, self._snapshot_seconds = 0.0, time.perf_counter() - started
+        self._snapshot_seconds = time.perf_counter() - started
+        self._journal_seconds = 0.0
 
 
 def _warn(message: str) -> None:
+    """Issue a Python warning that points at the code which called the stream."""
     warnings.warn(message, stacklevel=4)
 
 
 def _line_of(event: object) -> str:
+    """Convert an event that is bytes or a mapping to a line of JSON."""
     if isinstance(event, bytes):
         return event.decode("utf-8", "surrogateescape")
     if not isinstance(event, Mapping):
@@ -281,12 +338,16 @@ def _line_of(event: object) -> str:
 
 
 def _microseconds(lateness: timedelta | str | None, program: Program) -> int | None:
+    """Convert a lateness to microseconds. Raises `NormError` if it, or the clock, does not fit."""
     if lateness is None:
         return None
     if program.timeline.clock_kind not in ("time", "date"):
         raise NormError("`--lateness` needs a `clock` of times or dates, which all cases share")
-    is_span = isinstance(lateness, timedelta)
-    seconds = lateness.total_seconds() if is_span else read_duration(str(lateness))  # type: ignore[union-attr]
+    seconds = (
+        lateness.total_seconds()
+        if isinstance(lateness, timedelta)
+        else read_duration(str(lateness))
+    )
     if seconds is None or seconds < 0:
         raise NormError(
             f"`{lateness}` is not a lateness", "give a duration, as in `5m` or `2 days`"

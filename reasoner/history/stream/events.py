@@ -1,4 +1,8 @@
-"""A line of JSON, to a step's facts or to a command."""
+"""Parses a line of JSON into a step's facts, or into a command such as `{"@advance": TIME}`.
+
+A *record* is a line's keys and values, and its *layout* says which input each key stands for. A
+*cell* is a value as the line gives it, which is read as a table's cell would be.
+"""
 
 import json
 import re
@@ -70,43 +74,59 @@ class EventReader:
         dates: str | None,
         time_format: Sequence[str],
     ) -> None:
-        self._monitor, self._warn, self._id, program = monitor, warn, id, monitor.program
+        self._monitor, self._warn, self._id = monitor, warn, id
+        program = monitor.program
         self._inputs = {name: typed(input) for name, input in program.inputs.items()}
         self._now = clock_input(program, "now") if program.timeline.clock else None
-        has_forms, formats = bool(dates or time_format), TimeFormats(time_format)
+        formats = TimeFormats(time_format)
         for input in filter(None, [*self._inputs.values(), self._now]):
             input.expect(dates, formats)
-        # By input whose value may have to be read as a cell would be, the types that need not.
-        own_types = _OWN_TYPES | (dict.fromkeys(TIME_KINDS, ()) if has_forms else {})
+        # Each input whose cells may need converting, with the Python types that need none.
+        own_types = dict(_OWN_TYPES)
+        if dates or time_format:
+            own_types |= dict.fromkeys(TIME_KINDS, ())
         self._own_types = [
             (name, own_types[input.kind])
             for name, input in program.inputs.items()
             if input.kind in own_types
         ]
         times = [input for input in self._inputs.values() if type(input) is TimeInput]
-        # For a clock that is counted in days of no zone: the ends of its times that are checked.
-        self._offsets = [(x.name, set[str]()) for x in times if x.declaration.uses.lacks_zone]
+        # Each time whose days are counted in UTC for lack of a zone, with the endings seen so far.
+        self._offsets = [
+            (input.name, set[str]()) for input in times if input.declaration.uses.lacks_zone
+        ]
         self._seen_offsets = defaultdict[str, set[str]](set)
         self._local_times = times if program.timeline.zone != "UTC" else []
-        self._timed = [
-            x
-            for x in times
-            if x.declaration.uses.needs_time_of_day or x.declaration.uses.is_added_to
+        self._needing_time_of_day = [
+            input
+            for input in times
+            if input.declaration.uses.needs_time_of_day or input.declaration.uses.is_added_to
         ]
         self._unclear_hour: datetime | None = None
         self._look_alikes = LookAlikes(program)
         self._texts = [(name, set[str]()) for name in self._look_alikes.names]  # that are checked
-        self._layouts, self._strays = Memo(self._layout_of, _MOST_REMEMBERED), set[str]()
+        self._layouts = Memo(self._layout_of, _MOST_REMEMBERED)
+        self._ignored_keys: set[str] = set()
 
     def parse(self, line: str) -> tuple[Record, Layout]:
-        """A line's record, and what its keys stand for. Raises `NormError` if it has none."""
+        """Return a line's record and layout. Raises `NormError` if it is no event or command."""
         pairs = pairs_of(line)
         record = dict(pairs)
         keys = tuple(record) if len(record) == len(pairs) else tuple(key for key, _ in pairs)
         return record, self._layouts[keys]
 
     def facts(self, record: Record, layout: Layout, is_taken: bool = True) -> Record:
-        """The facts of a step, which `is_taken` next. Raises `NormError` for a bad value."""
+        """Convert a record to a step's facts, and warn of suspicious values.
+
+        Args:
+            record: The line's keys and values.
+            layout: What its keys stand for.
+            is_taken: Whether it is the monitor's next step. Only then can a local time that could
+                mean two instants be settled.
+
+        Raises:
+            NormError: If a value does not fit its input.
+        """
         cells = record
         if not layout.is_facts:
             cells = {name: record[key] for name, key in layout.inputs.items()}
@@ -114,7 +134,7 @@ class EventReader:
         for name, types in self._own_types:
             if (cell := cells.get(name)) is not None and type(cell) not in types:
                 facts[name] = self._value(name, cell)
-        for input in self._timed:
+        for input in self._needing_time_of_day:
             input.check_time_of_day(cells.get(input.name))
         for name, ends in self._offsets:
             if type(text := cells.get(name)) is str and text[-6:] not in ends:
@@ -127,17 +147,25 @@ class EventReader:
         return facts
 
     def case_of(self, record: Record, layout: Layout) -> Record:
-        """The facts that name a step's case. Raises `NormError` if one cannot be read."""
+        """Return just the facts that name a step's case. Raises `NormError` for a bad value."""
         names = [name for name in self._monitor.program.timeline.case if name in layout.inputs]
         cells = {name: record[layout.inputs[name]] for name in names}
-        read = {name for name, _ in self._own_types}
-        return {x: self._value(x, cell) if x in read else cell for x, cell in cells.items()}
+        converted = {name for name, _ in self._own_types}
+        return {
+            name: self._value(name, cell) if name in converted else cell
+            for name, cell in cells.items()
+        }
 
     def time(self, value: object) -> int:
-        """The time that `ADVANCE` is given, in microseconds."""
+        """Convert the value of an `@advance` command to microseconds."""
         return ticks((self._now or self._monitor.network.wiring.clock_input).from_value(value))
 
     def _layout_of(self, keys: tuple[str, ...]) -> Layout:
+        """Work out what a line's keys stand for, and warn once of each that is not an input.
+
+        Raises:
+            FactError: If the line looks like a command, but is not one.
+        """
         ids = find_columns(keys, [self._id]) if self._id else {}
         id = keys[ids[self._id]] if self._id and ids else None
         others = [key for key in keys if key != id]
@@ -145,17 +173,20 @@ class EventReader:
             return Layout({}, id, others[0], False)
         if ADVANCE in keys or CLOSE in keys or (len(others) == 1 and others[0].startswith("@")):
             raise FactError("a command is a line with just one key, `@advance` or `@close`")
-        inputs = {name: keys[x] for name, x in find_columns(keys, list(self._inputs)).items()}
+        inputs = {
+            name: keys[index] for name, index in find_columns(keys, list(self._inputs)).items()
+        }
         for key in others:
-            is_new = key not in inputs.values() and key not in self._strays
-            if is_new and len(self._strays) < _MOST_WARNINGS:
-                self._strays.add(key)
+            is_new = key not in inputs.values() and key not in self._ignored_keys
+            if is_new and len(self._ignored_keys) < _MOST_WARNINGS:
+                self._ignored_keys.add(key)
                 warning = f"`{key}` is not an input, and is ignored"
                 help = suggest(key, self._inputs.keys() - inputs.keys())
                 self._warn(f"{warning}; {help}" if help else warning)
         return Layout(inputs, id, None, is_facts=inputs.keys() == set(keys))
 
     def _value(self, name: str, cell: object) -> object:
+        """Convert a cell to the Python value of the input `name`, as a table would read it."""
         input = self._inputs[name]
         if input.declaration.kind in TIME_KINDS:
             return input.to_python(input.from_python(cell))
@@ -165,12 +196,17 @@ class EventReader:
         return None if reading is None else input.to_python(reading)
 
     def _note_text(self, name: str, text: str, checked: set[str]) -> None:
+        """Warn if a text only looks like one that the rules quote, and add it to `checked`."""
         if len(checked) < _MOST_REMEMBERED:
             checked.add(text)
         if warning := self._look_alikes.warning(name, text):
             self._warn(warning)
 
     def _note_offset(self, name: str, text: str, checked: set[str]) -> None:
+        """Warn once when an input's times have had two UTC offsets, as days are counted in UTC.
+
+        The text's ending is added to `checked`, so that it is not looked at again.
+        """
         if len(checked) < _MOST_REMEMBERED:
             checked.add(text[-6:])
         offsets, offset = self._seen_offsets[name], _OFFSET.search(text[-6:])
@@ -183,11 +219,18 @@ class EventReader:
                 )
 
     def _unclear_times(self, cells: Record, facts: Record) -> Record:
-        """The readings to take for local times that a change of the clocks repeats or skips.
+        """Settle the local times that a change of the clocks repeats or skips.
 
-        They are the second, if the case's steps have already passed the first. Otherwise nothing
-        says which is meant, so the step's verdict must be the same for both. Later verdicts may
-        not be, so `warn` hears of the first such step of each hour.
+        Such a time has two readings, and `facts` give the first. If the monitor refuses that, as it
+        does once the case has passed it, the second is taken. Otherwise nothing says which is
+        meant, so the step's verdict must be the same for both. Later verdicts may not be, so `warn`
+        hears of the first such step of each hour.
+
+        Returns:
+            The facts to replace: the second readings, or none.
+
+        Raises:
+            FactError: If the two readings give different verdicts.
         """
         others = {}
         for input in self._local_times:
@@ -205,7 +248,8 @@ class EventReader:
             if self._monitor.peek(facts | others) != verdict:
                 raise unclear_time(self._inputs[next(iter(others))])
         for name, second in others.items():
-            if (hour := second.replace(minute=0, second=0, microsecond=0)) != self._unclear_hour:
+            hour = second.replace(minute=0, second=0, microsecond=0)
+            if hour != self._unclear_hour:
                 self._unclear_hour = hour
                 self._warn(
                     f"`{name}` is `{cells[name]}`, which could mean two instants as the clocks "
@@ -215,13 +259,18 @@ class EventReader:
 
 
 def pairs_of(line: str) -> tuple[tuple[str, object], ...]:
-    """The keys and values of the JSON object on a line. Raises `FactError` if it has none."""
+    """Return the keys and values of the JSON object on a line, repeated keys included.
+
+    Raises:
+        FactError: If the line is too long, is not UTF-8, or is not just one JSON object.
+    """
     if len(line) > MAX_LINE:
         raise FactError(f"it is longer than the limit of {MAX_LINE:,} characters")
     try:
         if not line.isascii():
             line.encode()
-        pairs, end = _JSON.raw_decode(text := line.strip(_JSON_SPACE))
+        text = line.strip(_JSON_SPACE)
+        pairs, end = _JSON.raw_decode(text)
     except UnicodeError:
         raise FactError("it is not UTF-8 text") from None
     except (ValueError, RecursionError) as error:

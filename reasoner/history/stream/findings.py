@@ -1,4 +1,4 @@
-"""What a stream reports: each violation, each missed duty, and each norm in doubt."""
+"""Builds a stream's *findings*: a JSON record of each violation, missed duty or norm in doubt."""
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
@@ -14,9 +14,13 @@ _PENDING_IN_DOUBT = {"status": "pending", "kept": None, "unknown": True, "cost":
 
 
 def of_step(monitor: Monitor, facts: Mapping[str, object], verdict: Verdict) -> list[Finding]:
-    """The findings of the step that a monitor has just taken."""
+    """Return the findings of the step that a monitor has just taken, with these facts and verdict.
+
+    There is one for each duty that it missed, and one for each other norm that is violated or in
+    doubt.
+    """
     label = [plain_value(facts.get(name, False)) for name in monitor.program.timeline.case]
-    case = label if label[1:] else next(iter(label), None)
+    case = label if len(label) > 1 else next(iter(label), None)
     findings: list[Finding] = []
     for name in dict.fromkeys([*verdict.violations, *verdict.in_doubt]):
         ruling = verdict[name]
@@ -30,6 +34,7 @@ def of_step(monitor: Monitor, facts: Mapping[str, object], verdict: Verdict) -> 
 
 
 def of_missed(duty: Duty) -> Finding:
+    """Return the finding for a missed duty."""
     finding: Finding = {
         "norm": duty.norm,
         "case": plain_value(duty.case),
@@ -48,7 +53,7 @@ def of_missed(duty: Duty) -> Finding:
 
 
 def with_ids(findings: Iterable[Finding], line: int, steps: int, event: str) -> Iterable[Finding]:
-    """The findings of one `line`, each with that number and an id.
+    """Yield the findings of one line, each with the `line` number and an id added.
 
     An id is a digest of what was found, of the text of the `event` that showed it, if any, and of
     how many `steps` the monitor had taken. So the same events give the same ids, however often it
@@ -56,6 +61,7 @@ def with_ids(findings: Iterable[Finding], line: int, steps: int, event: str) -> 
     """
     times = Counter[str]()
     for finding in findings:
-        times[text := ascii(finding)] += 1
+        text = ascii(finding)
+        times[text] += 1  # so that equal findings get different ids
         digest = blake2b(f"{steps} {times[text]} {text} {event!a}".encode(), digest_size=12)
         yield {"line": line, **finding, "id": digest.hexdigest()}

@@ -1,7 +1,12 @@
-"""Gives a monitor the events of a stream, in the order of their times, and keeps its findings.
+"""Gives a monitor the events of a stream in the order of their times, and collects its findings.
 
-What it does depends only on the lines that it is given, and on the time that its monitor takes to
-be the real one. So a journal of those is enough to do it again.
+A *finding* is a record of a violation or of a norm in doubt. A line is an event, or a *command*:
+`@advance` or `@close`. It is parsed into a *record* of its values, and a *layout* that says what
+its keys stand for. With a *lateness*, a line is held back until one that much later has come. An
+event that is refused is *lost*: it might have met or cancelled a duty, so that is put in doubt.
+
+What the intake does depends only on the lines that it is given, and on the time that its monitor
+takes to be the real one. So a journal of those is enough to do it all again.
 """
 
 import heapq
@@ -29,9 +34,16 @@ class Options(NamedTuple):
 
 
 class _Waiting(NamedTuple):
-    """A line that is held back. They sort by `time`, and then by their `arrival`.
+    """A line that is held back. These sort by `time`, and then by `arrival`.
 
-    One that `is_lost` was refused. It waits to put in doubt what the earlier ones will open.
+    Attributes:
+        time: When it is to be taken, in microseconds.
+        arrival: Its number among all the lines that have been held back.
+        number: Its line number, for messages.
+        line: Its text.
+        is_lost: Whether it was refused, and waits only to put in doubt what earlier events will
+            open.
+        parsed: Its record and layout. It is None after a restart, or if it could not be parsed.
     """
 
     time: int
@@ -46,9 +58,9 @@ class Intake:
     """Takes lines for a `monitor`.
 
     Attributes:
-        findings: Gains each finding.
-        refusals: Gains an error for each line that cannot be taken, which names the line.
-        warnings: Gains each warning.
+        findings: The findings so far. The caller empties this list and the next two.
+        refusals: An error for each line that could not be taken, which names the line.
+        warnings: The warnings so far.
         ids: If it is set, an event with one of these ids is ignored, and each other is added.
     """
 
@@ -71,8 +83,12 @@ class Intake:
         return sum(not waiting.is_lost for waiting in self._waiting)
 
     def take(self, lines: list[str], first: int) -> list[int]:
-        """Take some lines, numbered from `first`. Returns the places of the repeated events."""
-        parse, ids, repeats = self._reader.parse, self.ids, []
+        """Take some lines, numbered from `first`, and return the indices of the repeated ones.
+
+        A line that cannot be taken is added to `refusals`, and a blank one is skipped.
+        """
+        parse, ids = self._reader.parse, self.ids
+        repeats = []
         take: Callable[[int, str, Record, Layout], None] = self._apply
         if self.options.lateness is not None:
             take = self._hold
@@ -96,30 +112,41 @@ class Intake:
         return repeats
 
     def _apply(self, number: int, line: str, record: Record, layout: Layout) -> None:
-        """Give the monitor a step or a command. A `NormError` leaves it as it was."""
+        """Give the monitor a step or a command, and add its findings.
+
+        If that raises `NormError`, the monitor is as it was.
+        """
         if layout.command is None:
-            verdict = self._network.step(facts := self._reader.facts(record, layout), None, True)
+            facts = self._reader.facts(record, layout)
+            verdict = self._network.step(facts, None, True)
             if verdict.cost or verdict.in_doubt:
                 self._report(number, findings.of_step(self.monitor, facts, verdict), line)
         elif layout.command == ADVANCE:
             self._report_missed(number, self.monitor.advance_to(self._reader.time(record[ADVANCE])))
         else:
             case = record[layout.command]
-            case = dict(case) if isinstance(case, tuple) else case
+            if isinstance(case, tuple):  # a JSON object is parsed as a tuple of pairs
+                case = dict(case)
             if case is None or self.monitor.key_of(case) in self._network.cases:
                 self._report_missed(number, self.monitor.close(case))
             else:
                 self.warnings.append(f"line {number}: {nothing_to_close(case)}")
 
     def _report_missed(self, number: int, missed: list[Duty]) -> None:
+        """Add a finding for each duty that the command on line `number` has missed."""
         self._report(number, map(findings.of_missed, missed), "")
 
     def _report(self, number: int, found: Iterable[findings.Finding], event: str) -> None:
+        """Add the findings of line `number`, with ids that depend on the text of its `event`."""
         self.findings += findings.with_ids(found, number, self._network.rows, event)
 
     # Lines that cannot be taken
 
     def _refuse(self, place: str, error: NormError, parsed: tuple[Record, Layout] | None) -> None:
+        """Record the error for the line that `place` names, forget its id, and treat it as lost.
+
+        A refused command puts nothing in doubt.
+        """
         help = error.help
         if isinstance(error, OrderError) and self.options.lateness is not None:
             help = f"it is more than the lateness behind line {self._newest_line}; check both times"
@@ -130,7 +157,10 @@ class Intake:
             self._doubt(parsed)
 
     def _doubt_later(self, line: str, parsed: tuple[Record, Layout] | None) -> None:
-        """A refused line may have met a duty that an event which is still held back will open."""
+        """Have a lost event put duties in doubt again, after the lines that are now held back.
+
+        It might have met a duty that one of those will open.
+        """
         if self._waiting and self._newest is not None and not (parsed and parsed[1].command):
             self._wait(self._newest, 0, line, parsed, is_lost=True)
 
@@ -145,14 +175,18 @@ class Intake:
             operator.life.lose_step(cases)
 
     def lose_unfinished(self, line: str) -> None:
-        """Give up on a line that an earlier input ended in the middle of."""
+        """Treat as lost a line that an earlier input ended in the middle of."""
         self._doubt(None)
         self._doubt_later(line, None)
 
     # Holding lines back
 
     def _hold(self, number: int, line: str, record: Record, layout: Layout) -> None:
-        """Hold a line back, and take all that no event within the lateness could come before."""
+        """Hold a line back, and take each line that is at least the lateness behind the newest.
+
+        An `@advance` also moves time on as far as is sure. A `@close` waits for the lines before
+        it, unless it closes all cases, which takes every line at once.
+        """
         assert self.options.lateness is not None
         newest = self._network.latest if self._newest is None else self._newest
         if layout.command is None:
@@ -171,7 +205,8 @@ class Intake:
             newest, self._newest_line = time, number
         self._newest = newest
         self._wait(time, number, line, (record, layout))
-        self._release(sure := self._newest - self.options.lateness)
+        sure = newest - self.options.lateness
+        self._release(sure)
         if layout.command == ADVANCE:
             self._report_missed(number, self.monitor.advance_to(min(time, sure)))
 
@@ -183,6 +218,7 @@ class Intake:
         parsed: tuple[Record, Layout] | None,
         is_lost: bool = False,
     ) -> None:
+        """Put a line on the heap of those that are held back, until `time`."""
         self._arrivals += 1
         heapq.heappush(self._waiting, _Waiting(time, self._arrivals, number, line, is_lost, parsed))
 
@@ -192,9 +228,10 @@ class Intake:
             self._release(max(waiting.time for waiting in self._waiting))
 
     def _release(self, until: int) -> None:
+        """Take the held lines whose times are up to `until`, in order."""
         while self._waiting and self._waiting[0].time <= until:
             time, _, number, line, is_lost, parsed = heapq.heappop(self._waiting)
-            whose = "" if parsed else " of an earlier input"
+            whose = "" if parsed else " of an earlier input"  # it was loaded from a snapshot
             try:
                 parsed = parsed or self._reader.parse(line)
                 if not is_lost:
@@ -209,7 +246,7 @@ class Intake:
     # Saving
 
     def save(self) -> Saved:
-        """Its own state, without the monitor's, as plain data."""
+        """Return its own state, without the monitor's, as plain data."""
         return {
             "waiting": [waiting[:-1] for waiting in self._waiting],
             "newest": self._newest,
@@ -218,7 +255,10 @@ class Intake:
         }
 
     def load(self, saved: Saved) -> None:
-        """Take the state that `save` gave. The lines that wait are read anew, under its rules."""
+        """Restore the state that `save` returned. Held lines are parsed again when they are taken.
+
+        If there is now no lateness, they are all taken at once.
+        """
         self._waiting = [_Waiting._make((*fields, None)) for fields in saved["waiting"]]
         self._newest, self._arrivals = saved["newest"], saved["arrivals"]
         self._newest_line = saved["newest line"]

@@ -1,4 +1,4 @@
-"""A stream of UTF-8 bytes, as batches of lines."""
+"""Splits a stream of UTF-8 bytes into batches of lines."""
 
 import codecs
 import io
@@ -11,16 +11,24 @@ _MOST_BYTES = 2**20  # in one batch
 
 
 class Lines(NamedTuple):
-    """Some `lines`, without their ends. The last of all may be `unfinished`: it has no end."""
+    """A batch of whole `lines`, without their ends.
+
+    In the last batch, `unfinished` is any text after the stream's last line end.
+    """
 
     lines: list[str]
     unfinished: str = ""
 
 
 def batches_of(stream: io.BufferedIOBase) -> Iterator[Lines]:
-    """All the lines that have come, each time that some have. A line over `MAX_LINE` is cut."""
+    """Yield the lines that are available each time some arrive, without waiting for more.
+
+    An unfinished line is kept only to just over `MAX_LINE` characters, which is enough to refuse
+    it.
+    """
     utf_8 = codecs.getincrementaldecoder("utf-8-sig")("surrogateescape")
-    decoder, rest = io.IncrementalNewlineDecoder(utf_8, translate=True), ""
+    decoder = io.IncrementalNewlineDecoder(utf_8, translate=True)
+    rest = ""
     while block := stream.read1(_MOST_BYTES):
         *lines, rest = (rest + decoder.decode(block)).split("\n")
         rest = rest[: MAX_LINE + 1]

@@ -1,4 +1,9 @@
-"""What a stream writes as its snapshot, and how it goes on from a state after a restart."""
+"""Writes a stream's snapshot, and goes on from its state after a restart.
+
+The state has a *snapshot* of the stream, a *journal* of the lines since, and an *outbox* of
+findings that may not have been delivered. An *intake* is a monitor with the lines that it holds
+back.
+"""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -32,12 +37,15 @@ def write_snapshot(store: Store, intake: Intake, unfinished: str) -> None:
     """Replace the state's snapshot and its journal with all that the stream knows now."""
     network = intake.monitor.network
     monitor = snapshot_file.with_rules(network.plan, snapshot.save(network, None))
-    own = {"options": intake.options, "unfinished": unfinished, "intake": intake.save()}
-    store.set_snapshot(monitor | own)
+    stream = {"options": intake.options, "unfinished": unfinished, "intake": intake.save()}
+    store.set_snapshot(monitor | stream)
 
 
 def recover(store: Store, path: StrPath, fresh: Intake, drop: Sequence[str]) -> Recovered:
-    """Take the journal again, under the rules and options that it had; then change to new ones.
+    """Rebuild a stream from its state, and move it to the new rules and options.
+
+    The snapshot is loaded and the journal is replayed, both under the rules and options that they
+    had.
 
     Args:
         store: The state, which may be new.
@@ -50,9 +58,10 @@ def recover(store: Store, path: StrPath, fresh: Intake, drop: Sequence[str]) -> 
             return Recovered(fresh, "", [], needs_snapshot=True)
         old = Intake(restored(saved), Options(*saved["options"]))
         old.load(saved["intake"])
-        unfinished, has_journal = saved["unfinished"], False
+        unfinished = saved["unfinished"]
+        has_journal = False
         for first, now, lines in store.entries("journal"):
-            old.monitor.network.machine_clock = now.__float__
+            old.monitor.network.machine_clock = now.__float__  # which returns the recorded time
             old.take(lines, first)
             old.findings.clear()
             has_journal = True
@@ -67,5 +76,5 @@ def recover(store: Store, path: StrPath, fresh: Intake, drop: Sequence[str]) -> 
 
 
 def _with_lists(finding: Saved) -> Finding:
-    """A finding as it was before it was packed."""
+    """Turn the tuples of an unpacked finding back into the lists that they were."""
     return {key: list(value) if type(value) is tuple else value for key, value in finding.items()}

@@ -1,4 +1,8 @@
-"""What a stream has had before: an event with the same id, or an input that is fed again."""
+"""Recognises what a stream has had before: an event with the same id, or an input fed again.
+
+A *record* is a line's keys and values, and its *layout* says which key holds its id, and whether it
+is a command such as `@close`.
+"""
 
 import sqlite3
 import zlib
@@ -36,26 +40,30 @@ class SeenIds:
         raise FactError(f"it has no text or number as its `{self._field}`, which `--id` needs")
 
     def add_unnamed(self, line: str) -> bool:
-        """`add`, for a line that has no id."""
+        """Record a line that has no id, by its text and the last id, and say whether it is new."""
         digest = blake2b(pack([self._last, line.strip()]), digest_size=16).digest()
         return self._insert(b"\xff" + digest)  # no text starts with that byte
 
     def _insert(self, id: bytes) -> bool:
+        """Add an id to the table, and say whether it was new."""
         return bool(self._cursor.execute("INSERT OR IGNORE INTO ids VALUES (?)", (id,)).rowcount)
 
     def save(self) -> None:
-        """Keep the latest id, which a later input's first line comes after."""
+        """Store the latest id, since the first line of a later input comes after it."""
         self._cursor.execute("REPLACE INTO last_id VALUES (0, ?)", (self._last,))
 
     def remove(self, record: Record, layout: Layout) -> None:
+        """Forget a refused event's id, so that the event can be sent again."""
         self._cursor.execute("DELETE FROM ids WHERE id = ?", (_id_of(record, layout),))
 
 
 def has_id(parsed: tuple[Record, Layout] | None) -> bool:
+    """Whether a line was parsed, and has a usable id."""
     return parsed is not None and _id_of(*parsed) is not None
 
 
 def _id_of(record: Record, layout: Layout) -> bytes | None:
+    """Return a line's id as bytes, or None unless it is a number or a text that is not blank."""
     value = record[layout.id] if layout.id else None
     if type(value) is str or type(value) is int:
         return _bytes_of(str(value).strip()) or None
@@ -83,13 +91,14 @@ class SeenLines:
         self._database.execute("DELETE FROM starts")
 
     def without_old(self, lines: list[str]) -> list[str]:
-        """An input's next lines, with a blank for each one that has been taken before."""
+        """Return an input's next lines with those taken before blanked out, and record the rest."""
         if self._is_new:
             self._remember(lines)
             return lines
         lines = lines.copy()
         for place, line in enumerate(lines):
-            if next(self._expected, None) == zlib.crc32(data := _bytes_of(line)):
+            data = _bytes_of(line)
+            if next(self._expected, None) == zlib.crc32(data):
                 lines[place] = ""
                 continue
             self._expected = iter(())
@@ -99,7 +108,8 @@ class SeenLines:
             digest = blake2b(data, digest_size=16).digest()
             query = "SELECT place FROM starts WHERE digest = ?"
             if start := self._database.execute(query, (digest,)).fetchone():
-                self._expected, lines[place] = self._checksums_from(start[0] + 1), ""
+                self._expected = self._checksums_from(start[0] + 1)
+                lines[place] = ""
                 continue
             self._database.execute("INSERT INTO starts VALUES (?, ?)", (digest, self._end))
             self._remember(lines[place:])
@@ -108,12 +118,14 @@ class SeenLines:
         return lines
 
     def _remember(self, lines: list[str]) -> None:
+        """Append the checksums of these lines to the database."""
         if lines:
             self._end += len(lines)
             sums = pack([zlib.crc32(_bytes_of(line)) for line in lines])
             self._database.execute("INSERT INTO lines VALUES (?, ?)", (self._end, sums))
 
     def _checksums_from(self, place: int) -> Iterator[int]:
+        """Yield the stored checksums of all lines from the one at this index."""
         query = "SELECT end, sums FROM lines WHERE end > ? ORDER BY end LIMIT 1"
         while row := self._database.execute(query, (place,)).fetchone():
             end, sums = row
@@ -122,4 +134,5 @@ class SeenLines:
 
 
 def _bytes_of(text: str) -> bytes:
+    """Encode a text as UTF-8, even if it has lone surrogates."""
     return text.encode("utf-8", "surrogatepass")

@@ -23,7 +23,7 @@ _CACHE_KILOBYTES = 2**15
 
 
 class Store:
-    """The database at a `path`, which nobody else can open meanwhile. It is made if it is new.
+    """The SQLite database at `path`, which is created if need be and locked while it is open.
 
     With no path, it is a temporary one, for a stream that needs only a table of ids.
     """
@@ -42,19 +42,15 @@ class Store:
                 raise
 
     def _set_up(self, path: StrPath | None) -> None:
+        """Lock the database, check that it is a state of this format, and create it if empty."""
         execute = self.database.execute
         execute("PRAGMA locking_mode = EXCLUSIVE")  # the lock goes when the process does
         execute("BEGIN EXCLUSIVE")
-        (application,), (format,), (tables,) = (
-            execute(query).fetchone()
-            for query in (
-                "PRAGMA application_id",
-                "PRAGMA user_version",
-                "SELECT count(*) FROM sqlite_master",
-            )
-        )
+        (application,) = execute("PRAGMA application_id").fetchone()
+        (format,) = execute("PRAGMA user_version").fetchone()
+        (tables,) = execute("SELECT count(*) FROM sqlite_master").fetchone()
         if tables and application != _APPLICATION:
-            raise self._is_no_state()
+            raise self._not_a_state_error()
         if tables and format != FORMAT:
             raise later_format(path or "", format)
         if not tables:
@@ -69,18 +65,19 @@ class Store:
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
-        """All that the block writes is kept, or none of it. After an error, `close` the store."""
+        """Commit all that the block writes. After an error, call `close`, which undoes it."""
         with self._explaining_errors():
             self.database.execute("BEGIN")
             yield
             self.database.execute("COMMIT")
 
     def snapshot(self) -> Saved:
-        """What `set_snapshot` was last given, or None."""
-        return unpack(data) if (data := b"".join(self._rows("snapshot"))) else None
+        """Return what `set_snapshot` was last given, or None if there is no snapshot."""
+        data = b"".join(self._rows("snapshot"))
+        return unpack(data) if data else None
 
     def set_snapshot(self, saved: Saved) -> None:
-        """Replace the snapshot with one that covers the journal too, and clear that."""
+        """Replace the snapshot, and clear the journal, whose lines the new snapshot covers."""
         data = pack(saved)
         self.clear("snapshot")
         self.clear("journal")
@@ -92,26 +89,29 @@ class Store:
         self._insert(table, pack(entry))
 
     def entries(self, table: str) -> Iterator[Saved]:
-        """What was appended to a table, in order."""
+        """Yield what was appended to a table, in order."""
         return map(unpack, self._rows(table))
 
     def clear(self, table: str) -> None:
+        """Delete all the rows of a table."""
         self.database.execute(f"DELETE FROM {table}")
 
     def close(self) -> None:
-        """Let go of the file. A transaction that is not over is undone."""
+        """Release the file. A transaction that was not committed is undone."""
         self.database.close()
 
     def _insert(self, table: str, data: bytes) -> None:
         self.database.execute(f"INSERT INTO {table} (data) VALUES (?)", (data,))
 
     def _rows(self, table: str) -> Iterator[bytes]:
+        """Yield the packed data of each row of a table, in the order in which it was added."""
         return (
             data for (data,) in self.database.execute(f"SELECT data FROM {table} ORDER BY place")
         )
 
     @contextmanager
     def _explaining_errors(self) -> Iterator[None]:
+        """Turn SQLite's errors in the block into `NormError`s that say what to do."""
         try:
             yield
         except sqlite3.DatabaseError as error:
@@ -120,12 +120,13 @@ class Store:
                 help = "stop that one first, or give this one a state of its own"
                 raise NormError(f"another monitor is using {self._name}", help) from None
             if code == "SQLITE_NOTADB":
-                raise self._is_no_state() from None
+                raise self._not_a_state_error() from None
             if code.startswith("SQLITE_CORRUPT"):
                 help = "put back a copy, or start anew from the log"
                 raise NormError(f"{self._name} is damaged: {error}", help) from None
             help = "nothing is lost: make room or mend the disk, and feed the input again"
             raise NormError(f"cannot write {self._name}: {error}", help) from None
 
-    def _is_no_state(self) -> NormError:
+    def _not_a_state_error(self) -> NormError:
+        """Return the error for a file that is not a monitor's state."""
         return NormError(f"{self._name} is not a monitor's state", "choose another name")
