@@ -1,4 +1,8 @@
-"""Errors and warnings: one lower-case line, a place, and separate help."""
+"""Errors and warnings for users, and the helpers that word them.
+
+A message is one lower-case line with the user's text in backticks. Advice on what to do about it
+is kept apart, as its `help`.
+"""
 
 import re
 import sys
@@ -15,7 +19,12 @@ _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud
 
 
 class NormError(ValueError):
-    """The root of normkit's errors: something is wrong with what the user supplied."""
+    """The base class of normkit's errors: something is wrong with what the user supplied.
+
+    Attributes:
+        message: What is wrong, in one line.
+        help: What to do about it, if there is any advice.
+    """
 
     def __init__(self, message: str, help: str | None = None) -> None:
         super().__init__(message, help)
@@ -28,27 +37,40 @@ class NormError(ValueError):
 
 @dataclass(frozen=True)
 class Diagnostic:
-    """A remark on a place in a `.norm` file."""
+    """An error or a warning about a place in a `.norm` file.
+
+    Attributes:
+        span: The text that it points at.
+        message: What is wrong, in one line.
+        help: What to do about it, if there is any advice.
+        severity: `"error"` or `"warning"`.
+        facts: Values of the inputs that demonstrate the problem, if an analysis found some.
+        line_to_add: A statement that would resolve the problem, if there is one.
+    """
 
     span: Span
     message: str
     help: str | None = None
     severity: Literal["error", "warning"] = "error"
-    facts: dict[str, object] | None = field(default=None, compare=False)  # that show it
-    line_to_add: str | None = None  # a statement that would settle it
+    facts: dict[str, object] | None = field(default=None, compare=False)
+    line_to_add: str | None = None
 
     def __str__(self) -> str:
         return self.show(sys.maxsize)
 
     def show(self, room: int) -> str:
-        """Its text, with the excerpt cut to fit lines of `room` characters."""
+        """Return the message, the source line with the span underlined, and the help.
+
+        Args:
+            room: The width of the output, in characters. A longer source line is cut to fit.
+        """
         lines = [f"{self.span}: {self.severity}: {self.message}", *_excerpt(self.span, room)]
         if self.help:
             lines.append(f"  help: {self.help}")
         return printable("\n".join(lines))
 
     def to_dict(self) -> dict[str, object]:
-        """As in `norm check --json`."""
+        """Return the diagnostic as plain data, in the form of `norm check --json`."""
         return {
             "severity": self.severity,
             "file": self.span.source.name,
@@ -61,7 +83,11 @@ class Diagnostic:
 
 
 class ProgramError(NormError):
-    """A `.norm` file has errors. `diagnostics` lists them in the order of the text."""
+    """A `.norm` file has errors. `message` and `help` are those of the first one.
+
+    Attributes:
+        diagnostics: All the errors, in the order of the text.
+    """
 
     def __init__(self, diagnostics: Sequence[Diagnostic]) -> None:
         super().__init__(diagnostics[0].message, diagnostics[0].help)
@@ -70,7 +96,13 @@ class ProgramError(NormError):
 
     @classmethod
     def at(cls, span: Span, message: str, help: str | None = None) -> Self:
-        """The error for a single fault, with its place, its message and any help."""
+        """Make an error that has a single diagnostic.
+
+        Args:
+            span: The text that is at fault.
+            message: What is wrong, in one line.
+            help: What to do about it.
+        """
         return cls([Diagnostic(span, message, help)])
 
     def __str__(self) -> str:
@@ -86,27 +118,48 @@ class Report:
         self._comparisons_left = 50_000
 
     def error(self, span: Span, message: str, help: str | None = None) -> None:
+        """Record an error. Checking goes on, but the program will be refused."""
         self.errors.append(Diagnostic(span, message, help))
 
     def warn(self, span: Span, message: str, help: str | None = None) -> None:
+        """Record a warning, which does not stop the program from being used."""
         self.warnings.append(Diagnostic(span, message, help, "warning"))
 
     def suggest(self, word: str, known: Iterable[str], likeness: float = 0.6) -> str | None:
-        """`suggest`, on a budget: thousands of errors among thousands of names stay quick."""
+        """Return "did you mean" help, as the function `suggest` does, within a budget.
+
+        All calls on one report share a fixed number of comparisons, so that thousands of errors
+        among thousands of names stay quick. Once it is spent, the result is None.
+        """
         candidates = list(islice(known, self._comparisons_left))
         self._comparisons_left -= len(candidates)
         return suggest(word, candidates, likeness)
 
 
 def in_order(diagnostics: Iterable[Diagnostic]) -> list[Diagnostic]:
-    return sorted(diagnostics, key=lambda d: (d.span.source.name, d.span.start))
+    """Sort diagnostics by the name of their file, and then by their position in it."""
+    return sorted(diagnostics, key=lambda found: (found.span.source.name, found.span.start))
+
+
+def wrong_type(name: str, wanted: str, value: object, help: str | None = None) -> NormError:
+    """Make the error for an argument of the wrong type.
+
+    >>> print(wrong_type("text", "a string", 3))
+    `text` must be a string, not `int`
+    """
+    return NormError(f"`{name}` must be {wanted}, not `{type(value).__name__}`", help)
 
 
 def suggest(word: str, known: Iterable[str], likeness: float = 0.6) -> str | None:
-    """Help that names the known word closest to a misspelt one.
+    """Return help that names the known word closest to a misspelt one, or None.
 
     >>> suggest("Speeed", ["limit", "speed"])
     'did you mean `speed`?'
+
+    Args:
+        word: What the user wrote. Letter case is ignored.
+        known: The words that would have been right.
+        likeness: How similar the closest must be, from 0 to 1, to be suggested at all.
     """
     from difflib import get_close_matches
 
@@ -116,10 +169,15 @@ def suggest(word: str, known: Iterable[str], likeness: float = 0.6) -> str | Non
 
 
 def listing(words: Collection[str], last: str = "and", most: int = 12) -> str:
-    """Words in backticks, as a sentence lists them.
+    """List words in backticks, as a sentence would.
 
     >>> listing(["a", "b", "c"], "or")
     '`a`, `b` or `c`'
+
+    Args:
+        words: The words to list.
+        last: The conjunction before the last one.
+        most: How many to show. The rest are only counted, as in "and 3 more".
     """
     shown = [f"`{word}`" for word in islice(words, most)]
     if len(words) > most:
@@ -128,7 +186,7 @@ def listing(words: Collection[str], last: str = "and", most: int = 12) -> str:
 
 
 def joined(phrases: Sequence[str], last: str = "and") -> str:
-    """Phrases as a sentence lists them, with the word `last` before the last one.
+    """Join phrases with commas, and with the conjunction `last` before the last one.
 
     >>> joined(["2", "5", "9"])
     '2, 5 and 9'
@@ -137,25 +195,35 @@ def joined(phrases: Sequence[str], last: str = "and") -> str:
 
 
 def count(number: int, noun: str) -> str:
-    """A number with its noun, as in `1 row` and `1,200 rows`."""
+    """Write a number with its noun, as in `1 row` and `1,200 rows`."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def reason(error: Exception) -> str:
-    """What went wrong, to follow a colon in a message."""
+    """Return an exception's text with a lower-case first letter, to follow a colon."""
     text = getattr(error, "strerror", None) or str(error)
     return text[:1].lower() + text[1:]
 
 
 def printable(text: str) -> str:
-    """Text with control characters spelt out, so that it cannot drive a terminal."""
+    """Escape control characters, so that a user's text cannot drive a terminal."""
     return _CONTROL.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
 def _excerpt(span: Span, room: int) -> list[str]:
-    line, number = span.source.lines[span.line - 1], str(span.line)
+    """Return two lines: the source line on which a span starts, and carets under the span.
+
+    If the source line does not fit in `room` characters, a part around the span is shown, with
+    `...` at each end that is cut.
+    """
+    line = span.source.lines[span.line - 1]
+    number = str(span.line)
     room -= len(f"  {number} | ")
-    length = min(_EXCERPT_WIDTH, room if len(line) <= room else max(room - len("......"), 10))
+    if len(line) > room:
+        room = max(room - 2 * len("..."), 10)
+    length = min(_EXCERPT_WIDTH, room)
+
+    # The part that is shown is `line[left:right]`.
     start = span.column - 1
     left = max(0, start - length * 2 // 3) if len(line) > length else 0
     right = left + length
@@ -169,7 +237,10 @@ def _excerpt(span: Span, room: int) -> list[str]:
 
 
 def width(text: str) -> int:
-    """How many cells of a terminal the text takes."""
+    """Count the terminal cells that a text takes.
+
+    A wide East Asian character takes two, and a combining mark takes none.
+    """
     return sum(
         0 if unicodedata.combining(char) else 1 + (unicodedata.east_asian_width(char) in "WF")
         for char in printable(text)

@@ -1,4 +1,7 @@
-"""Directed graphs, given as a function from a vertex to its successors. Nothing recurses."""
+"""Algorithms on directed graphs. A graph is given as a function from a vertex to its successors.
+
+Nothing here recurses, so a long path cannot meet Python's recursion limit.
+"""
 
 from collections import deque
 from collections.abc import Callable, Hashable, Iterable
@@ -9,7 +12,12 @@ Successors = Callable[[V], Iterable[V]]
 
 
 def reachable(starts: Iterable[V], successors: Successors[V]) -> dict[V, V]:
-    """The vertices that paths from `starts` reach, nearest first, each with its predecessor."""
+    """Find all vertices that can be reached from `starts`, by breadth-first search.
+
+    Returns:
+        A dict from each vertex, nearest first, to its predecessor on a shortest path. Each start
+        is included, and maps to itself.
+    """
     reached = {start: start for start in starts}
     queue = deque(reached)
     while queue:
@@ -22,7 +30,7 @@ def reachable(starts: Iterable[V], successors: Successors[V]) -> dict[V, V]:
 
 
 def shortest_path(start: V, end: V, successors: Successors[V]) -> list[V]:
-    """A shortest path, with both its ends. There must be one."""
+    """Return the vertices of a shortest path, with both its ends. A path must exist."""
     predecessor = reachable([start], successors)
     path = [end]
     while path[-1] != start:
@@ -31,31 +39,37 @@ def shortest_path(start: V, end: V, successors: Successors[V]) -> list[V]:
 
 
 def strong_components(vertices: Iterable[V], successors: Successors[V]) -> list[list[V]]:
-    """Strongly connected components, each after those that it reaches (Tarjan, 1972)."""
+    """Find the strongly connected components, by Tarjan's algorithm (1972).
+
+    Each component is listed after all those that it reaches. So if the edges are dependencies,
+    the result is an order in which to evaluate them.
+    """
     components: list[list[V]] = []
-    unplaced: list[V] = []
+    stack: list[V] = []  # Tarjan's stack: visited vertices that are in no component yet
+    # Each vertex's low-link, as a position on that stack. It is infinite once the vertex is placed.
     low: dict[V, float] = {}
     for root in vertices:
         if root in low:
             continue
         low[root] = 0
-        unplaced.append(root)
+        stack.append(root)
+        # The depth-first path: each vertex, its position on the stack, and its untried successors.
         path = [(root, 0, iter(successors(root)))]
         while path:
-            vertex, place, pending = path[-1]
+            vertex, position, pending = path[-1]
             for successor in pending:
                 if successor not in low:
-                    low[successor] = len(unplaced)
-                    path.append((successor, len(unplaced), iter(successors(successor))))
-                    unplaced.append(successor)
+                    low[successor] = len(stack)
+                    path.append((successor, len(stack), iter(successors(successor))))
+                    stack.append(successor)
                     break
                 low[vertex] = min(low[vertex], low[successor])
             else:
                 path.pop()
-                if low[vertex] == place:
-                    components.append(unplaced[place:])
+                if low[vertex] == position:
+                    components.append(stack[position:])
                     low.update(dict.fromkeys(components[-1], float("inf")))
-                    del unplaced[place:]
+                    del stack[position:]
                 else:
                     parent = path[-1][0]
                     low[parent] = min(low[parent], low[vertex])

@@ -1,8 +1,14 @@
-"""A checked program: what a `.norm` file and its includes say, with every name resolved."""
+"""A checked program: what a `.norm` file and its includes say, with every name resolved.
+
+A *node* is a norm or an argument, and an *edge* is an attack or a support between two nodes. A
+*rule* is a `counts as` line, which derives a fact. A *stakeholder* is a named block with rules and
+arguments of its own; None stands for the top level. A *term* is an expression that looks back at
+earlier steps, such as `once(a)`, and a *match* (`per key`) says which earlier steps count.
+"""
 
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, get_args
 
 from norms_dsl.diagnostics import Diagnostic
 from norms_dsl.graphs import reachable
@@ -16,27 +22,36 @@ Status = Literal["inactive", "defeated", "undecided", "complied", "violated", "g
 Label = Literal["out", "in", "undecided", "absent"]
 
 SEMANTICS = ("grounded", "preferred")
-STATUSES: tuple[Status, ...] = (
-    *("inactive", "defeated", "undecided"),
-    *("complied", "violated", "granted", "pending"),
-)
-LABELS: tuple[Label, ...] = ("out", "in", "undecided", "absent")
+STATUSES: tuple[Status, ...] = get_args(Status)
+LABELS: tuple[Label, ...] = get_args(Label)
 
 
 class Rivalry(NamedTuple):
-    """An attack is dropped where one of the `winners` is preferred to all of the `losers`."""
+    """The stakeholders whose ranking decides, in each situation, whether an attack counts.
+
+    The attack is dropped where one of the `winners` is preferred to all of the `losers`.
+
+    Attributes:
+        winners: Holders of the attack's target that `prefer` lines could rank that high.
+        losers: The holders of the attacker.
+    """
 
     winners: tuple[str, ...]
     losers: tuple[str, ...]
 
 
 class Edge(NamedTuple):
-    """An attack or a support. An `implied` attack is one that a permission adds.
+    """An attack or a support, from one norm or argument to another.
 
-    An attack with a `guard` counts only in the situations in which that condition is true. One
-    with a `rivalry` counts unless `prefer` lines with a `when` drop it. None has both.
-
-    `matches` has the match of each line that states it, or None for a line that has none.
+    Attributes:
+        source: The name of the attacker or the supporter.
+        verb: Which of the two it is.
+        target: The name of what it attacks or supports.
+        span: Where it is written.
+        implied: Whether it is an attack that a permission adds, with no `attacks` line.
+        guard: A condition, if the attack counts only where that is true.
+        rivalry: Set if `prefer` lines with a `when` can drop the attack. No edge also has a guard.
+        matches: The match of each line that states the edge, or None for a line that has none.
     """
 
     source: str
@@ -50,9 +65,14 @@ class Edge(NamedTuple):
 
 
 class DroppedAttack(NamedTuple):
-    """An attack that `prefer` removes: `winner` holds its target and outranks the `losers`.
+    """An attack that `prefer` removes, since a holder of its target ranks higher.
 
-    If that takes lines with a `when`, `grounds` say why they hold.
+    Attributes:
+        source: The name of the attacker.
+        target: The name of what it would attack.
+        winner: The stakeholder that holds the target, and outranks all the `losers`.
+        losers: The stakeholders that hold the attacker.
+        grounds: If that rests on `prefer` lines with a `when`, the reason why they hold.
     """
 
     source: str
@@ -64,10 +84,14 @@ class DroppedAttack(NamedTuple):
 
 @dataclass
 class Timeline:
-    """The inputs that identify a `case`, the `clock` that gives a step's time, and the `calendar`.
+    """How a program's steps are grouped into cases and placed in time.
 
-    `clock_kind` is `time`, `date` or `duration`, if there is a clock. `states_zone` says whether
-    the file has a `timezone` line.
+    Attributes:
+        case: The inputs whose values identify a case, such as one patient or one order.
+        clock: The expression that gives a step's time, if there is a `clock` line.
+        clock_kind: `time`, `date` or `duration`, if there is a clock.
+        calendar: The time zone, the working week and the holidays.
+        states_zone: Whether the file has a `timezone` line.
     """
 
     case: tuple[str, ...] = ()
@@ -78,6 +102,7 @@ class Timeline:
 
     @property
     def zone(self) -> str:
+        """The name of the program's time zone."""
         return self.calendar.zone
 
     @property
@@ -88,11 +113,32 @@ class Timeline:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Program:
-    """The checks fill these tables; after that, nothing changes them.
+    """The checked contents of a `.norm` file and its includes.
 
-    `sources` ends with the file that was asked for. `scenarios` and `claims` are that file's own.
-    `rules` go by stakeholder (None for the top level), and then by the fact that they conclude.
-    `edges` are those in force: with the attacks that permissions add, without the `dropped` ones.
+    `load_file` and `load_text` make one. The checks fill its tables, and nothing changes them
+    after that.
+
+    Attributes:
+        sources: The files. The last is the one that was asked for.
+        semantics: `"grounded"` or `"preferred"`.
+        inputs: The declaration of each input, by name.
+        lets: Each `let`, by name.
+        timeline: The `case` line, the clock and the calendar.
+        assumptions: The `assume` lines.
+        rules: The `counts as` lines, by stakeholder (None for the top level) and then by the fact
+            that they conclude.
+        norms: Each norm, by name.
+        arguments: The declarations of each argument, by name. There may be several.
+        stakeholders: The description of each stakeholder, by name, or None if it has none.
+        edges: The attacks and supports in force. They include the attacks that permissions add, and
+            leave out those that are `dropped`.
+        dropped: The attacks that `prefer` removes in every situation.
+        preferences: The `prefer` lines.
+        priorities: The `priority` lines.
+        values: Each `value` block, by name.
+        scenarios: The `test` blocks of the last file.
+        claims: The `claim` lines of the last file.
+        warnings: What the checks found doubtful, but not wrong.
     """
 
     sources: tuple[Source, ...]
@@ -116,19 +162,28 @@ class Program:
 
     @property
     def paths(self) -> list[str]:
-        """The files that it was read from, each after those that it includes."""
+        """The names of the program's files, each after those that it includes."""
         return [source.name for source in self.sources]
 
     def has_node(self, name: str) -> bool:
-        """Whether a norm or an argument has this name."""
+        """Return whether a norm or an argument has this name."""
         return name in self.norms or name in self.arguments
 
     def derives(self, name: str, stakeholder: str | None) -> bool:
-        """Whether a rule that the stakeholder sees concludes this fact."""
+        """Return whether a `counts as` rule concludes a fact.
+
+        Args:
+            name: The fact.
+            stakeholder: Whose rules count beside those of the top level, or None for nobody's.
+        """
         return name in self.rules[None] or name in self.rules[stakeholder]
 
     def repaired_by(self, name: str) -> str | None:
-        """The norm whose missed duties open those of the norm `name`, if that is a repair."""
+        """Return the name of the norm that the norm `name` repairs, or None.
+
+        A repair is a norm with a deadline whose whole trigger is `violated(other)`, where `other`
+        has a deadline too. Each missed duty of `other` opens a duty of the repair.
+        """
         norm = self.norms[name]
         if norm.deadline and isinstance(norm.when, StatusTest) and norm.when.test == "violated":
             primary = self.norms.get(norm.when.name.text)
@@ -136,44 +191,59 @@ class Program:
         return None
 
     def repair_chain(self, name: str) -> list[str]:
-        """A norm, the one that it repairs, the one that this repairs, and so on."""
+        """Return `name`, the norm that it repairs, the one that this repairs, and so on."""
         return list(reachable([name], lambda norm: filter(None, [self.repaired_by(norm)])))
 
     def parts_behind(self, *exprs: Expr) -> Iterable[Expr]:
-        """Every part of some expressions, of their terms, and of the top-level rules they read."""
+        """Return the given expressions and every subexpression that they depend on.
+
+        The search goes into terms that look back, and from a derived fact into the conditions of
+        its top-level rules.
+        """
 
         def parts_of(expr: Expr) -> list[Expr]:
-            rules = self.rules[None].get(expr.text, []) if isinstance(expr, Name) else []
-            return [*all_operands_of(expr), *(one for rule in rules for one in rule.conditions)]
+            parts = list(all_operands_of(expr))
+            if isinstance(expr, Name):
+                for rule in self.rules[None].get(expr.text, ()):
+                    parts += rule.conditions
+            return parts
 
         return reachable(exprs, parts_of)
 
     def expressions(self) -> Iterator[Expr]:
-        """Every expression that a verdict can depend on."""
-        statements: list[Expr | None] = [self.timeline.clock]
-        for rules in self.rules.values():
-            statements += (x for alike in rules.values() for rule in alike for x in rule.conditions)
+        """Iterate over every whole expression that a verdict can depend on."""
+        exprs: list[Expr | None] = [self.timeline.clock]
+        for rules_by_fact in self.rules.values():
+            for rules in rules_by_fact.values():
+                exprs += (condition for rule in rules for condition in rule.conditions)
         for norm in self.norms.values():
-            statements += norm.conduct, norm.when, norm.by
-            statements.append(norm.deadline.operand if norm.deadline else None)
-            statements.append(norm.pause.condition if norm.pause else None)
-        statements += (one.when for alike in self.arguments.values() for one in alike)
-        statements += (assumption.condition for assumption in self.assumptions)
-        statements += (preference.when for preference in self.preferences)
-        statements += (side for match in self.matches_of_duties() for side in match.sides)
-        return filter(None, statements)
+            exprs += norm.conduct, norm.when, norm.by
+            if norm.deadline:
+                exprs.append(norm.deadline.operand)
+            if norm.pause:
+                exprs.append(norm.pause.condition)
+        for declarations in self.arguments.values():
+            exprs += (argument.when for argument in declarations)
+        exprs += (assumption.condition for assumption in self.assumptions)
+        exprs += (preference.when for preference in self.preferences)
+        exprs += (side for match in self.matches_of_duties() for side in match.sides)
+        return filter(None, exprs)
 
     def parts(self) -> Collection[Expr]:
-        """Every part of its `expressions`, and of their terms, once."""
+        """Return the `expressions` and all their subexpressions, even those within terms."""
         return reachable(self.expressions(), all_operands_of)
 
     def matches_of_duties(self) -> Iterator[Match]:
-        """The matches of all norms, pauses and attacks."""
+        """Yield the match of each norm, pause and attack that has one."""
         yield from (match for norm in self.norms.values() for match in norm.matches)
         yield from (match for edge in self.edges for match in edge.matches if match)
 
     def attack_matches(self) -> dict[str, dict[str, Match]]:
-        """By norm: the distinct matches of the attacks on it, each under its `identity`."""
+        """Collect the distinct matches of the attacks on each norm.
+
+        Returns:
+            For each norm that has such attacks, a dict from a match's canonical text to the match.
+        """
         found: dict[str, dict[str, Match]] = {}
         for edge in self.edges:
             for match in filter(None, edge.matches):
@@ -181,12 +251,14 @@ class Program:
         return found
 
     def declarers(self, name: str) -> list[str]:
-        """The stakeholders that declare an argument."""
+        """Return the stakeholders that declare the argument `name`, each once."""
         declarations = self.arguments.get(name, ())
-        return list(dict.fromkeys(one.stakeholder for one in declarations if one.stakeholder))
+        return list(
+            dict.fromkeys(argument.stakeholder for argument in declarations if argument.stakeholder)
+        )
 
     def text(self, name: str) -> str | None:
-        """The description of a norm or an argument."""
+        """Return the description of the norm or argument `name`, or None if it has none."""
         if name in self.norms:
             return self.norms[name].text
-        return next((one.text for one in self.arguments[name] if one.text), None)
+        return next((argument.text for argument in self.arguments[name] if argument.text), None)

@@ -17,10 +17,12 @@ class Source:
 
     @cached_property
     def lines(self) -> list[str]:
+        """The lines of the text, without their line breaks."""
         return self.text.split("\n")
 
     @cached_property
     def line_starts(self) -> list[int]:
+        """The offset in the text at which each line starts."""
         return list(accumulate((len(line) + 1 for line in self.lines), initial=0))
 
 
@@ -33,14 +35,17 @@ class Span(NamedTuple):
 
     @property
     def line(self) -> int:
+        """The number of the line on which the span starts."""
         return bisect_right(self.source.line_starts, self.start)
 
     @property
     def column(self) -> int:
+        """The column at which the span starts."""
         return self.start - self.source.line_starts[self.line - 1] + 1
 
     @property
     def text(self) -> str:
+        """The characters that the span covers."""
         return self.source.text[self.start : self.end]
 
     def to(self, last: "Span") -> "Span":

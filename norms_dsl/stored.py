@@ -16,7 +16,7 @@ StoredSources = Sequence[tuple[str, str]]  # each file's name and text
 
 
 def stored_sources(program: Program) -> StoredSources:
-    """The files of a program, from which `load_stored` makes it again."""
+    """Return the name and text of each file, from which `load_stored` rebuilds a program."""
     return [(source.name, source.text) for source in program.sources]
 
 
@@ -37,9 +37,10 @@ def _load(sources: Sequence[Source], semantics: str) -> Program:
 
 
 def _from_format_1(sources: list[Source], semantics: str) -> Program:
-    """Write out what format 1 left unsaid, so that the rules mean what they did.
+    """Load rules that were stored in format 1, edited so that they mean what they did.
 
-    There, a permission attacked every norm that it matched, and `id` and `date` were no kinds.
+    In that format, a permission attacked every norm whose conduct it matched. Where that now needs
+    an `attacks` line, the line is added, with a warning.
     """
     sources = list(map(_with_new_kinds_quoted, sources))
     try:
@@ -54,9 +55,16 @@ def _from_format_1(sources: list[Source], semantics: str) -> Program:
 
 
 def _with_new_kinds_quoted(source: Source) -> Source:
-    inputs = (statement for statement in parse(source) if isinstance(statement, Input))
-    words = {x.kind_span for x in inputs if x.kind in ("id", "date") and x.kind_span}
+    """Rewrite `input x: id` as `input x: "id"`, and likewise for `date`.
+
+    In format 1 those words were not kinds, so such a line declared a choice with one value.
+    """
+    words = {
+        statement.kind_span
+        for statement in parse(source)
+        if isinstance(statement, Input) and statement.kind in ("id", "date") and statement.kind_span
+    }
     text = source.text
-    for word in sorted(words, key=lambda span: -span.start):
+    for word in sorted(words, key=lambda span: span.start, reverse=True):
         text = f'{text[: word.start]}"{word.text}"{text[word.end :]}'
     return Source(source.name, text)

@@ -1,4 +1,4 @@
-"""Users' text files, as plain text with `\\n` for every line break; and text as ASP has it."""
+"""Reading users' text files safely, and quoting text for answer set programs (ASP)."""
 
 import os
 from typing import BinaryIO
@@ -9,7 +9,9 @@ from norms_dsl.diagnostics import NormError, reason
 
 
 def read_text(path: str | os.PathLike[str], limit: int) -> str:
-    """A text file of at most `limit` bytes, as `tidy_text` gives it."""
+    """Read a text file as `read_stream` does. Raises `NormError` if it cannot be opened."""
+    if "\0" in str(path):
+        raise NormError(f"cannot read `{path}`: its name has a null character")
     try:
         with open(path, "rb") as file:
             return read_stream(file, str(path), limit)
@@ -18,6 +20,16 @@ def read_text(path: str | os.PathLike[str], limit: int) -> str:
 
 
 def read_stream(stream: BinaryIO, name: str, limit: int) -> str:
+    """Decode a stream as UTF-8, or as its byte-order mark says, and apply `tidy_text`.
+
+    Args:
+        stream: The bytes to read.
+        name: What messages call it.
+        limit: The most bytes that it may have.
+
+    Raises:
+        NormError: If it is too large, or cannot be decoded.
+    """
     content = stream.read(limit + 1)
     hold_to_limit(len(content), name, limit)
     try:
@@ -28,17 +40,18 @@ def read_stream(stream: BinaryIO, name: str, limit: int) -> str:
 
 
 def tidy_text(text: str) -> str:
-    """Text with no byte-order mark, and `\\n` for every line break."""
+    """Remove any byte-order mark, and turn each kind of line break into a line feed."""
     return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
 
 
 def hold_to_limit(size: int, name: str, limit: int) -> None:
+    """Raise `NormError` if the file `name` has a `size` of more than `limit` bytes."""
     if size > limit:
         raise NormError(f"`{name}` is larger than the limit of {limit // 2**20} MB")
 
 
 def quoted(text: str) -> str:
-    r"""Text as an ASP string, which has just three escapes.
+    r"""Quote text as an ASP string, which has just three escapes.
 
     >>> print(quoted('a"). :- \\'))
     "a\"). :- \\"

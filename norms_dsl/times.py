@@ -47,7 +47,7 @@ class LocalCalendar(NamedTuple):
     holidays: tuple[date, ...] = ()
 
     def for_dates(self) -> "LocalCalendar":
-        """The calendar for values that are dates, which have no zone and no hours."""
+        """Return this calendar as it applies to dates: in UTC, with no working hours."""
         return self._replace(zone="UTC", working_hours=None)
 
 
@@ -67,15 +67,18 @@ def zone_named(name: str) -> tzinfo:
 
 
 def to_seconds(moment: datetime, zone: str) -> float:
-    """The time of `moment`, which is local to `zone` if it has no offset of its own."""
+    """Convert a `datetime` to seconds since 1970. A naive one is read as local to `zone`."""
     if moment.tzinfo is not None:
         return (moment - EPOCH).total_seconds()
     offset = None if zone == "UTC" else zone_named(zone).utcoffset(moment)
-    return (moment - _LOCAL_EPOCH - offset if offset else moment - _LOCAL_EPOCH).total_seconds()
+    since_epoch = moment - _LOCAL_EPOCH
+    if offset:
+        since_epoch -= offset
+    return since_epoch.total_seconds()
 
 
 def to_datetime(seconds: Exact, zone: str) -> datetime:
-    """A time, as the clocks of `zone` show it."""
+    """Convert seconds since 1970 to a `datetime` in `zone`, clamped to the years 1 to 9999."""
     since_epoch = timedelta(seconds=float(min(max(seconds, EARLIEST), LATEST)))
     return (EPOCH + since_epoch).astimezone(zone_named(zone))
 
@@ -91,7 +94,7 @@ def day_of_date(day: date) -> int:
 
 
 def show_time(seconds: Exact, zone: str) -> str:
-    """A local time, with no more digits than it needs.
+    """Write a time as it is in `zone`, with no more digits than it needs.
 
     >>> show_time(1413970440, "Europe/Rome"), show_time(86_400, "UTC")
     ('2014-10-22 11:34', '1970-01-02')
@@ -101,20 +104,30 @@ def show_time(seconds: Exact, zone: str) -> str:
 
 
 def show_epoch(zone: str) -> str:
-    """The start of 1970 in UTC, as a file with this `timezone` writes it."""
+    """Write the start of 1970 in UTC as a literal, for a file whose `timezone` is `zone`."""
     return "1970-01-01" if zone == "UTC" else "1970-01-01T00:00Z"
 
 
 def show_duration(seconds: Exact) -> str:
-    """
+    """Write a duration in days, hours, minutes and seconds, leaving out those that are 0.
+
     >>> show_duration(16_200), show_duration(-86_400), show_duration(0.5)
     ('4 hours 30 minutes', '-1 day', '0.5 seconds')
     """
     if abs(seconds) == math.inf:
         return f"{seconds} seconds"
-    left, words = abs(as_fraction(seconds)), list[str]()
-    for unit in ("day", "hour", "minute", "second"):
-        amount, left = (left, left) if unit == "second" else divmod(left, SECONDS_IN[unit])
-        if amount or (unit == "second" and not words):
-            words.append(f"{show_number(simplest(amount))} {unit}{'s' * (amount != 1)}")
-    return "-" * (seconds < 0) + " ".join(words)
+    remainder = abs(as_fraction(seconds))
+    words = []
+    for unit in ("day", "hour", "minute"):
+        amount, remainder = divmod(remainder, SECONDS_IN[unit])
+        if amount:
+            words.append(with_unit(show_number(simplest(amount)), unit))
+    if remainder or not words:
+        words.append(with_unit(show_number(simplest(remainder)), "second"))
+    sign = "-" if seconds < 0 else ""
+    return sign + " ".join(words)
+
+
+def with_unit(numeral: str, unit: str) -> str:
+    """Put a unit after a numeral, in the plural unless the numeral is `1`."""
+    return f"{numeral} {unit}" if numeral == "1" else f"{numeral} {unit}s"

@@ -1,6 +1,8 @@
-"""From statements to a checked `Program`. Each module is one family of checks.
+"""Turning statements into a checked `Program`. Each module is one family of checks.
 
-Every check goes on after an error, so that the author sees them all at once.
+Every check goes on after an error, so that the author sees them all at once. Some checks also fill
+in the program's tables, so their order matters. A *slip* is wording that has a meaning, but almost
+surely not the one that its author intends.
 """
 
 from norms_dsl.checks.calendar import check_calendar
@@ -31,17 +33,23 @@ __all__ = ["check"]
 
 
 def check(files: Files, semantics: str | None = None, is_stored: bool = False) -> Program:
-    """The program that the files make up. Raises `ProgramError` with all their errors.
+    """Check the statements of a file and its includes, and build their program.
 
-    A program that `is_stored` in a pickle must go on as it was, so its slips about time are only
-    warnings.
+    Args:
+        files: The statements of each file, with the main file last.
+        semantics: `"grounded"` or `"preferred"`, to overrule the files' own choice.
+        is_stored: Whether the rules come from a pickle or a saved monitor. Those must go on
+            working, so their slips about time are only warnings.
+
+    Raises:
+        ProgramError: With all the errors that were found.
     """
     report = Report()
     program, relations = declare(files, semantics, report)
     declare_timeline(files, program, report)
     check_triggers(program, relations, report)
-    unreadable = check_conditions(program, relations, report)
-    check_unread_rules(program, relations, unreadable, report)
+    faulty = check_conditions(program, relations, report)
+    check_unread_rules(program, relations, faulty, report)
     connect(program, relations, report)
     check_clock(program, report)
     check_deadlines(program, report)
@@ -50,8 +58,9 @@ def check(files: Files, semantics: str | None = None, is_stored: bool = False) -
     check_calendar(program, terms, report)
     note_uses_of_times(program, parts, terms)
     check_matches(program, terms, report)
-    if not unreadable:
-        (report.warnings if is_stored else report.errors).extend(slips_about_time(program, terms))
+    if not faulty:
+        diagnostics = report.warnings if is_stored else report.errors
+        diagnostics.extend(slips_about_time(program, terms))
     check_first_steps(program, report)
     report.warnings.extend(likely_slips(program))
     apply_preferences(program, report)

@@ -1,4 +1,9 @@
-"""The kinds of sums and products, and the calls of the calendar that dates and months need."""
+"""Type checking of sums and products, and the conversions that dates and months need.
+
+A *kind* is the type of a value. Times, dates and durations are all numbers of seconds, so most
+arithmetic on them stays a plain `Chain`. A *period*, such as `6 months`, has no fixed length, and a
+date has no time zone. Where that matters, a `Calendar` call is put into the expression.
+"""
 
 from dataclasses import dataclass
 from itertools import pairwise
@@ -21,53 +26,72 @@ class Typed(NamedTuple):
 
 
 def as_date(time: e.Expr, calendar: LocalCalendar) -> e.Calendar:
-    """The local day of a time."""
+    """Wrap a time in the call that gives its local day."""
     return e.Calendar(time.span, "as date", time, calendar, "date")
 
 
 @dataclass(frozen=True)
 class Arithmetic:
-    """Resolves arithmetic in a file with this `calendar`."""
+    """Checks arithmetic under one file's `calendar`, and adds errors to the `report`."""
 
     calendar: LocalCalendar
     report: Report
 
     def chain(self, expr: e.Chain, operands: list[Typed]) -> Typed:
-        """A sum or a product, from left to right. It is cut where the calendar has to step in."""
+        """Check a sum or a product from left to right, given its checked `operands`.
+
+        Two things need the calendar: adding months, and adding to a date anything but whole days,
+        which gives a time. There, all that is to the left is wrapped in a `Calendar` call, which
+        becomes the first operand of the rest of the chain.
+        """
+        # What has been checked so far is `head`, followed by each of `operators` with its operand
+        # in `tail`. Its kind is `kind`.
         head, kind = operands[0]
-        operators, others = list[str](), list[e.Expr]()
+        operators: list[str] = []
+        tail: list[e.Expr] = []
 
         def so_far(span: Span) -> e.Expr:
-            return e.Chain(span, tuple(operators), (head, *others)) if operators else head
+            return e.Chain(span, tuple(operators), (head, *tail)) if operators else head
 
-        for operator, other in zip(expr.operators, operands[1:], strict=True):
-            span = expr.span.to(other.expr.span)
-            before = expr.span.to(others[-1].span) if others else head.span
-            if "period" in (kind, other.kind):
-                head, kind = self._with_months(span, Typed(so_far(before), kind), operator, other)
-                operators, others = [], []
+        for operator, right in zip(expr.operators, operands[1:], strict=True):
+            span = expr.span.to(right.expr.span)
+            left_span = expr.span.to(tail[-1].span) if tail else head.span
+            if "period" in (kind, right.kind):
+                left = Typed(so_far(left_span), kind)
+                head, kind = self._with_months(span, left, operator, right)
                 if kind is None:
                     return Typed(expr, None)
+                operators, tail = [], []
                 continue
+
             if kind == "date":
-                other = self.literal_as_date(other)
-            elif other.kind == "date" and not operators:
+                right = self.literal_as_date(right)
+            elif right.kind == "date" and not operators:
                 head, kind = self.literal_as_date(Typed(head, kind))
-            if (result := RESULTS.get((str(kind), operator, str(other.kind)))) is None:
-                self._report_mismatch(span, str(kind), operator, str(other.kind))
+            result = RESULTS.get((str(kind), operator, str(right.kind)))
+            if result is None:
+                self._report_mismatch(span, str(kind), operator, str(right.kind))
                 return Typed(expr, None)
-            added = other.expr if kind == "date" else so_far(before) if result == "date" else None
+
+            becomes_a_time = False
+            if result == "date":
+                duration = right.expr if kind == "date" else so_far(left_span)
+                becomes_a_time = not _is_whole_days(duration)
             operators.append(operator)
-            others.append(other.expr)
-            if (kind := result) == "date" and not _is_whole_days(added):
-                head, kind = (
-                    e.Calendar(span, "as time", so_far(span), self.calendar, "time"),
-                    "time",
-                )
-                operators, others = [], []
+            tail.append(right.expr)
+            kind = result
+            if becomes_a_time:
+                head = e.Calendar(span, "as time", so_far(span), self.calendar, "time")
+                kind = "time"
+                operators, tail = [], []
         return Typed(so_far(expr.span), kind)
 
     def _with_months(self, span: Span, left: Typed, operator: str, right: Typed) -> Typed:
+        """Check `left operator right`, where one side is a period.
+
+        Months or years may be added to a time or a date, or subtracted from one. Anything else is
+        reported, and gives a result with no kind.
+        """
         start, added = (right, left) if left.kind == "period" and operator == "+" else (left, right)
         period = e.without_lets(added.expr)
         if not isinstance(period, e.Period) or period.is_working or operator not in "+-":
@@ -82,6 +106,7 @@ class Arithmetic:
         return Typed(call, start.kind)
 
     def _report_mismatch(self, span: Span, left: str, operator: str, right: str) -> None:
+        """Report that the operator does not apply to the kinds `left` and `right`."""
         help = None
         if "number" in (left, right) and operator in "+-":
             help = "give it a unit, as in `30 minutes` or `x * 1 minute`"
@@ -91,7 +116,7 @@ class Arithmetic:
         self.report.error(span, message, help)
 
     def refuse_periods(self, operands: list[Typed]) -> bool:
-        """Report the first period among some operands that cannot take one, if there is any."""
+        """Report an error for the first operand that is a period. Returns whether one was."""
         for expr, kind in operands:
             if kind == "period" and isinstance(period := e.without_lets(expr), e.Period):
                 if period.is_working:
@@ -104,14 +129,17 @@ class Arithmetic:
         return False
 
     def literal_as_date(self, value: Typed) -> Typed:
-        """A date, if the value is a literal with no time of day; otherwise the value itself."""
+        """Convert a literal with no time of day to a date. Other values are left as they are."""
         literal = e.without_lets(value.expr)
         if isinstance(literal, e.Instant) and literal.is_bare_date:
             return Typed(as_date(value.expr, self.calendar), "date")
         return value
 
     def with_times_as_dates(self, sides: list[Typed]) -> list[Typed]:
-        """The sides of a comparison. Against a date, a time counts as its day."""
+        """If any side of a comparison is a date, convert each side that is a time to its day.
+
+        Two times that are compared with each other would lose their hours, so that is an error.
+        """
         kinds = [side.kind for side in sides]
         if "date" not in kinds:
             return sides
@@ -125,6 +153,7 @@ class Arithmetic:
         ]
 
 
-def _is_whole_days(duration: e.Expr | None) -> bool:
-    literal = duration and e.without_lets(duration)
+def _is_whole_days(duration: e.Expr) -> bool:
+    """Whether a duration is a literal whole number of days, written in days or weeks."""
+    literal = e.without_lets(duration)
     return isinstance(literal, e.Duration) and literal.is_whole_days

@@ -1,4 +1,4 @@
-"""Wordings about the calendar that have a meaning, but most likely not the intended one."""
+"""Warnings for wording about the calendar that has a meaning, but likely not the intended one."""
 
 from collections.abc import Iterator
 from datetime import date, timedelta
@@ -12,13 +12,15 @@ from norms_dsl.syntax import expressions as e
 from norms_dsl.syntax.printer import show, show_match, show_name
 from norms_dsl.syntax.statements import Norm
 
-_HIGHEST = {"day": 31, "week": 53, "month": 12}  # of such a number, as people count them
+_HIGHEST = {"day": 31, "week": 53, "month": 12}  # day of a month, week or month of a year
 
 
 def likely_slips(program: Program) -> Iterator[Diagnostic]:
-    """A warning for each, in a program whose expressions are resolved."""
+    """Yield a warning for each doubtful comparison or pause in a resolved program."""
     # The arguments that ARIA learns have thresholds on times, which are meant as they stand.
-    of_arguments = {one.when for alike in program.arguments.values() for one in alike}
+    of_arguments = {
+        argument.when for declarations in program.arguments.values() for argument in declarations
+    }
     conditions = (expr for expr in program.expressions() if expr not in of_arguments)
     for part in reachable(conditions, e.all_operands_of):
         if isinstance(part, e.Chain) and part.compares:
@@ -30,14 +32,17 @@ def likely_slips(program: Program) -> Iterator[Diagnostic]:
 
 
 def _in_comparison(subject: e.Expr, test: str, other: e.Expr) -> Iterator[Diagnostic]:
+    """Warn if `subject test other` compares with a literal in one of two misleading ways.
+
+    `at <= 2026-01-31` leaves out nearly all of that day. `month(at) == 3` does not mean March,
+    since `month` counts from 1970.
+    """
     value, literal = e.without_lets(subject), e.without_lets(other)
     if isinstance(literal, e.Instant):
-        is_of_a_day = literal.is_bare_date and test not in ("<", ">=")
-        if is_of_a_day and not isinstance(value, e.Instant) and literal.text < "9999":
-            whole = f"day({show(subject)}) {test} day({literal.text})"
-            if test in (">", "<="):
-                next_day = date.fromisoformat(literal.text) + timedelta(days=1)
-                whole = f"{show(subject)} {'>=' if test == '>' else '<'} {next_day}"
+        # `<` and `>=` mean the same for a whole day as for its start.
+        is_misleading = literal.is_bare_date and test not in ("<", ">=")
+        if is_misleading and not isinstance(value, e.Instant) and literal.text < "9999":
+            whole = _for_the_whole_day(subject, test, literal.text)
             yield _warning(
                 other.span,
                 f"against a time, `{literal.text}` is only the start of that day",
@@ -55,13 +60,26 @@ def _in_comparison(subject: e.Expr, test: str, other: e.Expr) -> Iterator[Diagno
         )
 
 
+def _for_the_whole_day(time: e.Expr, test: str, day: str) -> str:
+    """Reword `time test day` so that it is about all of that day, and not only its start."""
+    if test not in (">", "<="):
+        return f"day({show(time)}) {test} day({day})"
+    next_day = date.fromisoformat(day) + timedelta(days=1)
+    return f"{show(time)} {'>=' if test == '>' else '<'} {next_day}"
+
+
 def _in_pause(norm: Norm, program: Program) -> Iterator[Diagnostic]:
-    """A duty reads its pause only at the steps of its key, so it cannot see another key end it."""
+    """Warn if a norm has a `per` key, but a term in its pause has none.
+
+    A duty reads its pause only at the steps of its own key. The term also changes at the steps of
+    other keys, so the duty would not see the pause end there.
+    """
     if not (norm.pause and norm.match and norm.match.key) or norm.pause.match:
         return
     for part in program.parts_behind(norm.pause.condition):
         if isinstance(part, e.Lookback) and part.match is None:
-            key, case = show_match(norm.match), ", ".join(map(show_name, program.timeline.case))
+            key = show_match(norm.match)
+            case = ", ".join(map(show_name, program.timeline.case))
             whole_case = f"per ({case})" if case else "across cases"
             yield _warning(
                 part.span,

@@ -1,7 +1,10 @@
-"""Every expression of a program, resolved in place, and each `let` before those that use it."""
+"""Resolving every expression of a program, in place.
+
+To *resolve* an expression is to look up its names and check its kinds, or types. A `Scope` does
+that for one expression; this module applies it to each statement.
+"""
 
 from dataclasses import replace
-from typing import Any
 
 from norms_dsl.checks.arithmetic import Typed, as_date
 from norms_dsl.checks.scope import Scope
@@ -10,7 +13,7 @@ from norms_dsl.graphs import shortest_path, strong_components
 from norms_dsl.program import Program
 from norms_dsl.syntax import expressions as e
 from norms_dsl.syntax.kinds import show_kind
-from norms_dsl.syntax.statements import Deadline, Norm, Relation
+from norms_dsl.syntax.statements import Deadline, Norm, Relation, Rule
 
 MAX_PARTS = 10_000  # of one `let`, with those that it uses written out
 
@@ -18,7 +21,8 @@ MAX_PARTS = 10_000  # of one `let`, with those that it uses written out
 def check_conditions(program: Program, relations: list[Relation], report: Report) -> list[e.Expr]:
     """Resolve every expression of the program, and of its `relations`, in place.
 
-    One with an error gives way to `false`, so that later checks can run; those are returned.
+    Returns:
+        The expressions that have errors. Each is replaced by `false`, so that later checks can run.
     """
     faulty: list[e.Expr] = []
     lets: dict[str, Typed] = {}
@@ -27,50 +31,76 @@ def check_conditions(program: Program, relations: list[Relation], report: Report
     _resolve_lets(top)
     if clock := program.timeline.clock:
         program.timeline.clock, program.timeline.clock_kind = top.resolve(clock, *e.TIME_KINDS)
-    for owner, rules in program.rules.items():
-        for name, alike in rules.items():
-            if (input := program.inputs.get(name)) and input.kind != "flag":
+    for owner, rules_by_fact in program.rules.items():
+        for name, rules in rules_by_fact.items():
+            input = program.inputs.get(name)
+            if input and input.kind != "flag":
                 message = f"a rule cannot conclude `{name}`, which is {show_kind(input.kind)}"
-                report.error(alike[0].span, message, "rules conclude facts that are true or false")
-            alike[:] = (_resolved(rule, scopes[owner], "condition", "when") for rule in alike)
+                report.error(rules[0].span, message, "rules conclude facts that are true or false")
+            rules[:] = (_resolved_rule(rule, scopes[owner]) for rule in rules)
     for name, norm in program.norms.items():
-        deadline = norm.deadline and _resolved_deadline(norm.deadline, top)
-        norm = replace(norm, deadline=deadline, match=norm.match and top.resolve_match(norm.match))
-        if pause := norm.pause:
-            pause = replace(pause, match=pause.match and top.resolve_match(pause.match))
-            norm = replace(norm, pause=_resolved(pause, top, "condition"))
-        program.norms[name] = _resolved(_with_by_resolved(norm, top), top, "conduct", "when")
+        program.norms[name] = _resolved_norm(norm, top)
     relations[:] = (
         replace(relation, match=relation.match and top.resolve_match(relation.match))
         for relation in relations
     )
     for declarations in program.arguments.values():
-        declarations[:] = (_resolved(one, scopes[one.stakeholder], "when") for one in declarations)
-    program.assumptions[:] = (_resolved(one, top, "condition") for one in program.assumptions)
-    program.preferences[:] = (_resolved(one, top, "when") for one in program.preferences)
-    program.claims[:] = (_resolved(one, top, "condition") for one in program.claims)
+        declarations[:] = (
+            replace(argument, when=_when(argument.when, scopes[argument.stakeholder]))
+            for argument in declarations
+        )
+    program.assumptions[:] = (
+        replace(assumption, condition=_condition(assumption.condition, top))
+        for assumption in program.assumptions
+    )
+    program.preferences[:] = (
+        replace(line, when=_when(line.when, top)) for line in program.preferences
+    )
+    program.claims[:] = (
+        replace(claim, condition=_condition(claim.condition, top)) for claim in program.claims
+    )
     return faulty
 
 
-def _resolved(statement: Any, scope: Scope, *fields: str) -> Any:
-    """The statement with these of its conditions resolved."""
-    exprs = {
-        name: scope.resolve(expr, "flag").expr
-        for name in fields
-        if (expr := getattr(statement, name))
-    }
-    return replace(statement, **exprs)
+def _condition(expr: e.Expr, scope: Scope) -> e.Expr:
+    """Resolve an expression that must be true or false."""
+    return scope.resolve(expr, "flag").expr
+
+
+def _when(when: e.Expr | None, scope: Scope) -> e.Expr | None:
+    """Resolve a statement's `when`, if it has one."""
+    return None if when is None else _condition(when, scope)
+
+
+def _resolved_rule(rule: Rule, scope: Scope) -> Rule:
+    return replace(rule, condition=_condition(rule.condition, scope), when=_when(rule.when, scope))
+
+
+def _resolved_norm(norm: Norm, scope: Scope) -> Norm:
+    """Return a copy of the norm with each of its expressions resolved."""
+    deadline = norm.deadline and _resolved_deadline(norm.deadline, scope)
+    match = norm.match and scope.resolve_match(norm.match)
+    pause = norm.pause
+    if pause:
+        pause_match = pause.match and scope.resolve_match(pause.match)
+        pause = replace(pause, match=pause_match, condition=_condition(pause.condition, scope))
+    norm = _with_by_resolved(replace(norm, deadline=deadline, match=match, pause=pause), scope)
+    return replace(norm, conduct=_condition(norm.conduct, scope), when=_when(norm.when, scope))
 
 
 def _with_by_resolved(norm: Norm, scope: Scope) -> Norm:
-    """`by` a reading of the clock's kind is a deadline, and `by` a number is a degree."""
+    """Resolve a norm's `by`, and decide from its kind what it means.
+
+    A number is the degree of a violation, and stays in `by`. A value that the clock could show is
+    a deadline, and moves to `deadline`. A deadline must come before the `when`, and a degree after.
+    """
     if norm.by is None:
         return norm
     clock_kind = scope.program.timeline.clock_kind
-    of_the_clock: list[e.Kind] = ["duration"] if clock_kind == "duration" else ["time", "date"]
-    by, kind = scope.resolve(norm.by, "number", *of_the_clock)
-    if kind == "time":
-        by, kind = replace(scope, prefers_dates=True).resolve(norm.by, *of_the_clock)
+    deadline_kinds: list[e.Kind] = ["duration"] if clock_kind == "duration" else ["time", "date"]
+    by, kind = scope.resolve(norm.by, "number", *deadline_kinds)
+    if kind == "time":  # read it again, so that `by 2026-12-31` means all of that day
+        by, kind = replace(scope, prefers_dates=True).resolve(norm.by, *deadline_kinds)
     comes_first = norm.when is None or by.span.start < norm.when.span.start
     if kind == "number" and norm.when and comes_first:
         scope.report.error(by.span, "a degree comes after the `when`", "move `by ...` there")
@@ -91,6 +121,7 @@ def _with_by_resolved(norm: Norm, scope: Scope) -> Norm:
 
 
 def _resolved_deadline(deadline: Deadline, scope: Scope) -> Deadline:
+    """Resolve the length of time after `within`, or the condition after `before`."""
     if deadline.operand is None or deadline.steps is not None:
         return deadline
     wanted: tuple[e.Kind, ...] = ("duration", "period") if deadline.is_on_clock else ("flag",)
@@ -98,28 +129,41 @@ def _resolved_deadline(deadline: Deadline, scope: Scope) -> Deadline:
 
 
 def _resolve_lets(scope: Scope) -> None:
+    """Resolve each `let` into `scope.lets`, after the others that it uses.
+
+    One that depends on itself, is too large or is a condition is reported. It then has no kind, so
+    its uses give no further errors.
+    """
     definitions, report = scope.program.lets, scope.report
     uses = {
-        name: [used for used in e.names_in(one.operand) if used in definitions]
-        for name, one in definitions.items()
+        name: [used for used in e.names_in(definition.operand) if used in definitions]
+        for name, definition in definitions.items()
     }
-    sizes: dict[str, int] = {}
-    for name, *others in strong_components(uses, uses.__getitem__):
+    sizes: dict[str, int] = {}  # the number of parts, with each `let` written out
+    for component in strong_components(uses, uses.__getitem__):
+        name = component[0]
         definition = definitions[name]
-        scope.lets.update({one: Typed(definition.operand, None) for one in (name, *others)})
+        scope.lets.update(dict.fromkeys(component, Typed(definition.operand, None)))
         parts = list(e.walk(definition.operand))
-        sizes[name] = sum(sizes.get(x.text, 1) if isinstance(x, e.Name) else 1 for x in parts)
-        if others or name in uses[name]:
-            start = next(used for used in uses[name] if used in (name, *others))
+        sizes[name] = sum(
+            sizes.get(part.text, 1) if isinstance(part, e.Name) else 1 for part in parts
+        )
+        if len(component) > 1 or name in uses[name]:
+            start = next(used for used in uses[name] if used in component)
             cycle = [name, *shortest_path(start, name, uses.__getitem__)]
-            message = f"`{name}` depends on itself: {' -> '.join(f'`{x}`' for x in cycle[:30])}"
+            shown = " -> ".join(f"`{member}`" for member in cycle[:30])
+            message = f"`{name}` depends on itself: {shown}"
             report.error(definition.span, message, "for a running total, use `sum` or `count`")
-        elif sizes[name] > max(MAX_PARTS, len(parts)):
+            continue
+        if sizes[name] > max(MAX_PARTS, len(parts)):
             message = f"`{name}` has over {MAX_PARTS:,} parts, with each `let` in it written out"
             report.error(definition.span, message)
             sizes[name] = 1
-        elif (typed := scope.resolve(definition.operand)).kind == "flag":
+            continue
+        typed = scope.resolve(definition.operand)
+        if typed.kind == "flag":
             message = f"`{name}` is true or false, and a `let` names only values"
             report.error(definition.span, message, f"write `... counts as {name}`")
         else:
-            scope.lets[name], definitions[name] = typed, replace(definition, operand=typed.expr)
+            scope.lets[name] = typed
+            definitions[name] = replace(definition, operand=typed.expr)

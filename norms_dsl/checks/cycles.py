@@ -1,4 +1,8 @@
-"""Stratification: nothing may depend on its own failure, its own status, or its own history."""
+"""Stratification: nothing may depend on its own negation, its own status, or its own history.
+
+The check runs on the circuit, the graph of what depends on what. A cycle in it may pass only
+through `and`, `or`, attacks and supports.
+"""
 
 from norms_dsl.circuit import Atom, Circuit, Gate, Node, Vertex
 from norms_dsl.diagnostics import Report
@@ -10,27 +14,29 @@ _MOST_SHOWN = 30
 
 
 def check_cycles(circuit: Circuit, report: Report) -> None:
-    reported = set()
+    """Report one forbidden cycle in each strongly connected component that has any."""
+    reported: set[Span] = set()  # each stakeholder's view of a faulty rule is the same fault
     for component in strong_components(range(len(circuit.vertices)), circuit.operands):
         if len(component) == 1:
             continue
-        closers = (
-            (vertex, closer)
-            for vertex in sorted(component)
-            if (closer := _forbidden_link(circuit.vertices[vertex]))
-        )
-        # Each stakeholder's view of a faulty rule is the same fault.
-        if (found := next(closers, None)) and found[1][0] not in reported:
-            reported.add(found[1][0])
-            _report(found[0], *found[1], set(component), circuit, report)
+        for vertex in sorted(component):
+            if link := _forbidden_link(circuit.vertices[vertex]):
+                span, word = link
+                if span not in reported:
+                    reported.add(span)
+                    _report(vertex, span, word, set(component), circuit, report)
+                break
 
 
 def _forbidden_link(vertex: Vertex) -> tuple[Span, str] | None:
-    """Where a vertex is written and its word, if no cycle may pass through it."""
+    """If no cycle may pass through a vertex, return where it is written and its keyword.
+
+    An atom can be on a cycle only by reading the history, through a term or a deadline.
+    """
     if isinstance(vertex, Gate) and vertex.connective not in ("and", "or"):
         return vertex.span, vertex.written
     if isinstance(vertex, Atom):
-        first = next(one for one in names_in(vertex.expr).values() if isinstance(one, Recalled))
+        first = next(name for name in names_in(vertex.expr).values() if isinstance(name, Recalled))
         return first.span, first.term.function if first.term else "within"
     return None
 
@@ -38,11 +44,23 @@ def _forbidden_link(vertex: Vertex) -> tuple[Span, str] | None:
 def _report(
     vertex: int, span: Span, word: str, members: set[int], circuit: Circuit, report: Report
 ) -> None:
-    start = next(one for one in circuit.operands(vertex) if one in members)
-    path = shortest_path(start, vertex, lambda one: members.intersection(circuit.operands(one)))
-    stops = [circuit.vertices[one] for one in path]
+    """Report a short cycle through `vertex`, by the names of the facts and nodes along it.
+
+    Args:
+        vertex: A vertex through which no cycle may pass.
+        span: Where it is written.
+        word: Its keyword, such as `not`.
+        members: The vertices of its strongly connected component.
+        circuit: The graph.
+        report: Takes the error.
+    """
+    start = next(member for member in circuit.operands(vertex) if member in members)
+    path = shortest_path(
+        start, vertex, lambda member: members.intersection(circuit.operands(member))
+    )
+    stops = [circuit.vertices[member] for member in path]
     names = [f"`{stop.name}`" for stop in stops if isinstance(stop, Gate | Node) and stop.name]
-    names.insert(0, names[-1])
+    names.insert(0, names[-1])  # so that it starts and ends with the same name
     if len(names) > _MOST_SHOWN:
         names[_MOST_SHOWN - 2 : -1] = [f"({len(names) - _MOST_SHOWN + 1} more)"]
     report.error(

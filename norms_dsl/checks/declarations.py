@@ -2,20 +2,38 @@
 
 import math
 from dataclasses import replace
+from itertools import chain
 
 from norms_dsl.diagnostics import NormError, Report
 from norms_dsl.loader import Files
 from norms_dsl.program import SEMANTICS, Program
 from norms_dsl.syntax import statements as s
 
-_FOREIGN_TYPES = {"int", "integer", "float", "real", "bool", "boolean", "flag", "str", "string"}
-_FOREIGN_TYPES |= {"datetime", "timestamp", "timedelta"}
+# Types of other languages. Here, `input x: int` would declare a choice with the one value `int`.
+_FOREIGN_TYPES = {
+    "int",
+    "integer",
+    "float",
+    "real",
+    "bool",
+    "boolean",
+    "flag",
+    "str",
+    "string",
+    "datetime",
+    "timestamp",
+    "timedelta",
+}
 
 
 def declare(
     files: Files, semantics: str | None, report: Report
 ) -> tuple[Program, list[s.Relation]]:
-    """The program with its names, and the relations still to be applied."""
+    """Start a program, and enter each statement in its table. No expression is checked yet.
+
+    Returns:
+        The program; and its `attacks` and `supports` lines, from which edges are made later.
+    """
     program = Program(tuple(files), _semantics(files, semantics, report))
     relations: list[s.Relation] = []
     for source, statements in files.items():
@@ -55,7 +73,10 @@ def declare(
 
 
 def _unfold(statements: list[s.Statement], program: Program, report: Report) -> list[s.Statement]:
-    """The statements with each stakeholder's block opened, and its contents marked as its own."""
+    """Replace each stakeholder's block by its contents, and register the stakeholder.
+
+    The rules and arguments from a block are marked with its stakeholder's name.
+    """
     unfolded: list[s.Statement] = []
     for block in statements:
         if not isinstance(block, s.Stakeholder):
@@ -77,10 +98,11 @@ def _unfold(statements: list[s.Statement], program: Program, report: Report) -> 
 
 
 def _declare_input(new: s.Input, program: Program, report: Report) -> None:
+    """Enter an input. It may be declared again, but only in the same way."""
     old = program.inputs.setdefault(new.name, new)
     if (old.kind, old.optional, old.choices.keys()) != (new.kind, new.optional, new.choices.keys()):
         message = f"input `{new.name}` is declared again in another way"
-        report.error(new.span, message, f"it is first declared at {old.span}")
+        report.error(new.span, message, _first_declared(old))
     if len(new.listed) == 1 and new.listed[0].span.text.lower() in _FOREIGN_TYPES:
         word = new.listed[0]
         help = (
@@ -94,14 +116,20 @@ def _declare_input(new: s.Input, program: Program, report: Report) -> None:
 
 
 def _declare_let(new: s.Definition, program: Program, report: Report) -> None:
-    if (old := program.lets.setdefault(new.name, new)) is not new:
-        help = f"it is first declared at {old.span}"
-        report.error(new.span, f"`{new.name}` is declared twice", help)
+    old = program.lets.setdefault(new.name, new)
+    if old is not new:
+        report.error(new.span, f"`{new.name}` is declared twice", _first_declared(old))
+
+
+def _first_declared(old: s.Statement) -> str:
+    """Return the help that points to an earlier declaration."""
+    return f"it is first declared at {old.span}"
 
 
 def _declare_norm(norm: s.Norm, program: Program, report: Report) -> None:
+    """Enter a norm unless its name is taken, and check that its weight makes sense."""
     if norm.name in program.norms:
-        help = f"it is first declared at {program.norms[norm.name].span}"
+        help = _first_declared(program.norms[norm.name])
         report.error(norm.span, f"norm `{norm.name}` is declared twice", help)
     elif norm.name in program.arguments:
         _clash(norm, program.arguments[norm.name][0], report)
@@ -119,6 +147,7 @@ def _declare_norm(norm: s.Norm, program: Program, report: Report) -> None:
 
 
 def _declare_argument(argument: s.Argument, program: Program, report: Report) -> None:
+    """Enter one declaration of an argument, unless a norm has its name."""
     if argument.name in program.norms:
         _clash(argument, program.norms[argument.name], report)
     else:
@@ -126,22 +155,26 @@ def _declare_argument(argument: s.Argument, program: Program, report: Report) ->
 
 
 def _clash(new: s.Norm | s.Argument, old: s.Norm | s.Argument, report: Report) -> None:
+    """Report that a norm and an argument have the same name."""
     message = f"`{new.name}` names both a norm and an argument"
-    report.error(new.span, message, f"it is first declared at {old.span}")
+    report.error(new.span, message, _first_declared(old))
 
 
 def _declare_value(value: s.Value, program: Program, report: Report) -> None:
     old = program.values.setdefault(value.name, value)
     if old is not value:
-        help = f"it is first declared at {old.span}"
-        report.error(value.span, f"value `{value.name}` is declared twice", help)
+        report.error(value.span, f"value `{value.name}` is declared twice", _first_declared(old))
 
 
 def _semantics(files: Files, chosen: str | None, report: Report) -> str:
+    """Return the semantics: the caller's `chosen` one, or else the files', or else grounded.
+
+    The files' `semantics` lines must all agree, even if they are overruled.
+    """
     help = "write `grounded` or `preferred`"
     if chosen not in (None, *SEMANTICS):
         raise NormError(f"`{chosen}` is not a semantics of the judge", help)
-    lines = [one for some in files.values() for one in some if isinstance(one, s.Semantics)]
+    lines = [line for line in chain(*files.values()) if isinstance(line, s.Semantics)]
     for line in lines:
         if line.name not in SEMANTICS:
             report.error(line.span, f"`{line.name}` is not a semantics of the judge", help)

@@ -1,4 +1,8 @@
-"""Where a match may stand, and what may be asked of a norm that has one."""
+"""Checks on matches: the `per key` and `across cases` that say which steps belong together.
+
+A norm with a match keeps a separate duty for each key, such as each bill. A *term* is an expression
+that looks back at earlier steps, and may have a match too.
+"""
 
 from collections.abc import Sequence
 
@@ -7,10 +11,11 @@ from norms_dsl.program import Program
 from norms_dsl.syntax import expressions as e
 from norms_dsl.syntax.printer import show
 
-MAX_ATTACK_MATCHES = 5  # on one norm: a step's debate is heard for each combination of them
+MAX_ATTACK_MATCHES = 5  # on one norm, since a step is solved once for each combination of them
 
 
 def check_matches(program: Program, terms: Sequence[e.Lookback], report: Report) -> None:
+    """Report a match where none may stand, too many on one norm, and unsound status tests."""
     for norm in program.norms.values():
         if norm.match and not norm.deadline:
             help = "give it a deadline, or move the match into a term, as in `once(a per b)`"
@@ -40,7 +45,17 @@ def check_matches(program: Program, terms: Sequence[e.Lookback], report: Report)
 def _check_status_tests(
     keyed: set[str], program: Program, terms: Sequence[e.Lookback], report: Report
 ) -> None:
-    """A step's status is that of any one duty, so it says nothing sure about a given key."""
+    """Report a test of a keyed norm's status in a trigger, a pause or a term with a match.
+
+    Such a norm has one status at each step, which may come from the duty of any key. So the status
+    says nothing sure about the key that the trigger, the pause or the term is concerned with.
+
+    Args:
+        keyed: The norms that have a match, or are attacked with one.
+        program: The program.
+        terms: All its terms that look back.
+        report: Takes the errors.
+    """
     places: dict[e.Expr, str] = {}
     for name, norm in program.norms.items():
         if norm.deadline and norm.when and not program.repaired_by(name):

@@ -1,4 +1,8 @@
-"""`prefer` among stakeholders, which settles mutual attacks, and `priority` among norms."""
+"""`prefer` among stakeholders, which settles mutual attacks, and `priority` among norms.
+
+A stakeholder *holds* the arguments that it declares. Norms and top-level arguments are held by all.
+Sets of stakeholders are kept as the bits of an integer, which keeps a long ranking cheap.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -11,34 +15,61 @@ from norms_dsl.program import DroppedAttack, Program, Rivalry
 from norms_dsl.syntax.expressions import Name
 from norms_dsl.syntax.statements import Ranking
 
-_Order = defaultdict[str, list[str]]
+_Order = defaultdict[str, list[str]]  # for each name, those that are next to it in one direction
 
 
 def apply_preferences(program: Program, report: Report) -> None:
-    """Of two nodes that attack each other, drop the attack of the one that is outranked.
-
-    Where that depends on a `when`, the attack gets a `Rivalry` instead.
-    """
-    lines, errors = program.preferences, len(report.errors)
+    """Check the `prefer` lines, and drop from `program.edges` the attacks that they overrule."""
+    lines = program.preferences
+    errors_before = len(report.errors)
     for name in (name for line in lines for name in line.names):
         if name.text not in program.stakeholders:
             help = report.suggest(name.text, program.stakeholders)
             help = help or "`prefer` ranks stakeholders; `priority` ranks norms"
             report.error(name.span, f"no stakeholder is named `{name.text}`", help)
-    always_below = _order([line for line in lines if line.when is None], report)
-    if not lines or len(report.errors) > errors:
+    always_below = _checked_order([line for line in lines if line.when is None], report)
+    if not lines or len(report.errors) > errors_before:
         return
 
-    # Sets of stakeholders are bits of an integer, which keeps a long ranking cheap.
     bit = {name: 1 << place for place, name in enumerate(program.stakeholders)}
     below, above = _Order(list), _Order(list)
     for high, low in (step for line in lines for step in line.steps):
         below[high].append(low)
         above[low].append(high)
-    always, ever = _gathered(bit, always_below), _gathered(bit, below)
+    outranks = _union_over_reachable(bit, always_below)
+    may_outrank = _union_over_reachable(bit, below)
+    beaten = _drop_outranked_attacks(program, bit, outranks, may_outrank)
 
+    # A line matters if one of its steps lies on the way from a winner down to a loser.
+    beaten_from_above = _union_over_reachable(beaten, above)
+    for line in lines:
+        if not any(
+            (beaten[high] | beaten_from_above[high]) & (bit[low] | may_outrank[low])
+            for high, low in line.steps
+        ):
+            help = "it settles only a tie: two arguments that attack each other"
+            report.warn(line.span, "this `prefer` drops no attack", help)
+
+
+def _drop_outranked_attacks(
+    program: Program, bit: dict[str, int], outranks: dict[str, int], may_outrank: dict[str, int]
+) -> dict[str, int]:
+    """Where two nodes attack each other, drop the attack of the one that is outranked.
+
+    A node is outranked if some holder of the other is preferred to all its own holders. Where that
+    depends on a `when`, the attack is kept, and gets a `Rivalry` to be decided in each situation.
+
+    Args:
+        program: The program, whose `edges` and `dropped` are changed.
+        bit: The bit of each stakeholder.
+        outranks: For each stakeholder, those that lines with no `when` put below it.
+        may_outrank: The same, counting all lines.
+
+    Returns:
+        For each stakeholder, those that it beats in some attack that is or can be dropped.
+    """
     attacks = {(edge.source, edge.target) for edge in program.edges if edge.verb == "attacks"}
-    beaten = dict.fromkeys(bit, 0)  # by each stakeholder, in some attack that can be dropped
+    beaten = dict.fromkeys(bit, 0)
     kept = []
     for edge in program.edges:
         if edge.verb != "attacks" or (edge.target, edge.source) not in attacks:
@@ -46,49 +77,51 @@ def apply_preferences(program: Program, report: Report) -> None:
             continue
         losers = _holders(edge.source, program)
         all_losers = sum(bit[loser] for loser in losers)
-        rivals = [one for one in _holders(edge.target, program) if not bit[one] & all_losers]
-        winners = [one for one in rivals if ever[one] & all_losers == all_losers]
-        sure = [one for one in winners if always[one] & all_losers == all_losers]
-        for winner in sure or winners:
+        rivals = [name for name in _holders(edge.target, program) if not bit[name] & all_losers]
+        winners = [name for name in rivals if may_outrank[name] & all_losers == all_losers]
+        sure_winners = [name for name in winners if outranks[name] & all_losers == all_losers]
+        for winner in sure_winners or winners:
             beaten[winner] |= all_losers
-        if sure:
-            program.dropped.append(DroppedAttack(edge.source, edge.target, sure[0], losers))
+        if sure_winners:
+            program.dropped.append(DroppedAttack(edge.source, edge.target, sure_winners[0], losers))
+        elif winners:
+            kept.append(edge._replace(rivalry=Rivalry(tuple(winners), losers)))
         else:
-            kept.append(edge._replace(rivalry=Rivalry(tuple(winners), losers) if winners else None))
+            kept.append(edge)
     program.edges[:] = kept
-
-    # A line matters if one of its steps lies on the way from a winner down to a loser.
-    from_above = _gathered(beaten, above)
-    for line in lines:
-        if not any(
-            (beaten[high] | from_above[high]) & (bit[low] | ever[low]) for high, low in line.steps
-        ):
-            help = "it settles only a tie: two arguments that attack each other"
-            report.warn(line.span, "this `prefer` drops no attack", help)
+    return beaten
 
 
-def _gathered(bits: dict[str, int], following: _Order) -> dict[str, int]:
-    """For each name, the `bits` of all those that it leads to in one step or more."""
-    gathered = dict.fromkeys(bits, 0)
+def _union_over_reachable(bits: dict[str, int], following: _Order) -> dict[str, int]:
+    """For each name, take the union of the `bits` of all that it leads to in one step or more."""
+    unions = dict.fromkeys(bits, 0)
     for component in strong_components(bits, following.__getitem__):
-        total = 0
-        for one in (one for name in component for one in following[name]):
-            total |= bits[one] | gathered[one]
-        gathered |= dict.fromkeys(component, total)
-    return gathered
+        union = 0
+        for name in component:
+            for successor in following[name]:
+                union |= bits[successor] | unions[successor]
+        unions |= dict.fromkeys(component, union)
+    return unions
 
 
 def _holders(name: str, program: Program) -> tuple[str, ...]:
-    if name in program.norms or any(one.stakeholder is None for one in program.arguments[name]):
+    """Return the stakeholders that hold a norm or an argument."""
+    if name in program.norms or any(
+        argument.stakeholder is None for argument in program.arguments[name]
+    ):
         return tuple(program.stakeholders)
     return tuple(program.declarers(name))
 
 
 def check_priorities(program: Program, report: Report) -> None:
+    """Check that `priority` lines name only norms, have no cycle, and rank every ban and duty.
+
+    A program with no such lines need not rank anything.
+    """
     ranked = [name for line in program.priorities for name in line.names]
     for name in ranked:
         find_norm(name, program, report)
-    _order(program.priorities, report)
+    _checked_order(program.priorities, report)
     listed = {name.text for name in ranked}
     for norm in program.norms.values():
         if ranked and norm.modality != "permit" and norm.name not in listed:
@@ -96,8 +129,8 @@ def check_priorities(program: Program, report: Report) -> None:
             report.error(norm.span, f"norm `{norm.name}` is in no `priority` line", help)
 
 
-def _order(lines: list[Ranking], report: Report) -> _Order:
-    """What stands directly below or level with each name. Reports the cycles through `>`."""
+def _checked_order(lines: list[Ranking], report: Report) -> _Order:
+    """Return the names directly below or level with each name, and report any cycle with a `>`."""
     below: _Order = defaultdict(list)
     for _, high, operator, low in _steps(lines):
         below[high.text].append(low.text)
@@ -118,6 +151,7 @@ def _order(lines: list[Ranking], report: Report) -> _Order:
 
 
 def _steps(lines: list[Ranking]) -> Iterator[tuple[Ranking, Name, str, Name]]:
+    """Yield each `high > low` or `high = low` of some lines, with the line that it is on."""
     for line in lines:
         for (high, low), operator in zip(pairwise(line.names), line.operators, strict=True):
             yield line, high, operator, low

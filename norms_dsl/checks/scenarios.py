@@ -1,7 +1,8 @@
-"""The `given` and `expect` lines of tests."""
+"""Checks on `test` blocks, or *scenarios*: their `given` lines and their `expect` lines."""
 
 from datetime import datetime
 from itertools import pairwise
+from typing import NamedTuple
 
 from norms_dsl.checks.names import find_choice, find_fact, find_node
 from norms_dsl.diagnostics import Report, listing
@@ -21,25 +22,35 @@ from norms_dsl.syntax.statements import Expectation, Given, Input, Step
 
 TRUTH_WORDS = ("false", "true", "unknown")
 
-# For each kind but a choice: the forms in which it may be given, and an example.
-_FORMS: dict[str, tuple[tuple[type, ...], str]] = {
-    "flag": ((Truth, type(None)), "true"),
-    "number": ((Number,), "0"),
-    "text": ((Text, Name, Number), '"some text"'),
-    "id": ((Text, Name, Number), '"A-17"'),
-    "time": ((Instant,), "2026-10-12T08:30"),
-    "date": ((Instant,), "2026-10-12"),
-    "duration": ((Duration,), "90 minutes"),
+
+class _Form(NamedTuple):
+    """The classes of literal that a test may give for a kind of input, and an example for help."""
+
+    literals: tuple[type, ...]
+    example: str
+
+
+_FORMS = {
+    "flag": _Form((Truth, type(None)), "true"),
+    "number": _Form((Number,), "0"),
+    "text": _Form((Text, Name, Number), '"some text"'),
+    "id": _Form((Text, Name, Number), '"A-17"'),
+    "time": _Form((Instant,), "2026-10-12T08:30"),
+    "date": _Form((Instant,), "2026-10-12"),
+    "duration": _Form((Duration,), "90 minutes"),
 }
 
 
 def check_scenarios(program: Program, report: Report) -> None:
+    """Check the names and values in each test, and warn of one that cannot run or tests nothing."""
     required = [name for name, input in program.inputs.items() if input.is_required]
     for scenario in program.scenarios:
         for step in scenario.steps:
             _check_step(step, program, report)
-        if again := next((b for a, b in pairwise(scenario.steps) if a.is_end and b.is_end), None):
-            report.error(again.span, "this case has ended already")
+        for earlier, later in pairwise(scenario.steps):
+            if earlier.is_end and later.is_end:
+                report.error(later.span, "this case has ended already")
+                break
         for expectation in scenario.expectations:
             _check_expectation(expectation, program, report)
         # Only a warning here: an outdated test should not stop the judge.
@@ -52,7 +63,7 @@ def check_scenarios(program: Program, report: Report) -> None:
 
 
 def given_value(given: Given, input: Input) -> object:
-    """What a checked `given` sets its input to; None for unknown."""
+    """Return the Python value to which a checked `given` sets its input, or None for unknown."""
     match given.value:
         case None:
             return True
@@ -70,6 +81,7 @@ def given_value(given: Given, input: Input) -> object:
 
 
 def _check_step(step: Step, program: Program, report: Report) -> None:
+    """Check what one step gives: nothing twice, and nothing after `end`."""
     named = set()
     for given in step.givens:
         if step.is_end:
@@ -82,6 +94,7 @@ def _check_step(step: Step, program: Program, report: Report) -> None:
 
 
 def _check_given(given: Given, program: Program, report: Report) -> None:
+    """Check that a `given` names an input, and that its value suits that input."""
     name, value = given.name, given.value
     input = program.inputs.get(name.text)
     if input is None:
@@ -96,8 +109,8 @@ def _check_given(given: Given, program: Program, report: Report) -> None:
             )
     elif input.kind == "choice" and isinstance(value, Choice) and not isinstance(value, Duration):
         find_choice(value, input, report)
-    elif input.kind == "choice" or type(value) not in _FORMS[input.kind][0]:
-        example = next(iter(input.choices)) if input.choices else _FORMS[input.kind][1]
+    elif input.kind == "choice" or type(value) not in _FORMS[input.kind].literals:
+        example = next(iter(input.choices)) if input.choices else _FORMS[input.kind].example
         report.error(
             (value or name).span,
             f"`{name.text}` is {show_kind(input.kind)}",
@@ -106,6 +119,11 @@ def _check_given(given: Given, program: Program, report: Report) -> None:
 
 
 def _check_expectation(expectation: Expectation, program: Program, report: Report) -> None:
+    """Check that the name on an `expect` line is something that can have that outcome.
+
+    A number goes with `cost` or a value, a truth value with a fact, a status with a norm, and a
+    label with a norm or an argument.
+    """
     name, outcome = expectation.name, expectation.outcome
     if isinstance(outcome, Number):
         if name.text != "cost" and name.text not in program.values:

@@ -1,4 +1,8 @@
-"""Wordings about time that read well, and would pass a violation in silence."""
+"""Errors for wording about time that reads well, but would let a violation pass unnoticed.
+
+A norm with a deadline opens a *duty* at each step at which its *trigger*, the `when`, is true. A
+*term* looks back at earlier steps, and a *match* (`per key`) says which steps belong together.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -11,15 +15,16 @@ from norms_dsl.syntax.statements import Norm
 
 
 def slips_about_time(program: Program, terms: Sequence[e.Lookback]) -> Iterator[Diagnostic]:
-    """Each slip in a program whose expressions are resolved, with the right wording as its help."""
+    """Yield an error for each such mistake in a resolved program, with help to reword it."""
     attacks = defaultdict[str, list[Edge]](list)
     for edge in program.edges:
         if edge.verb == "attacks":
             attacks[edge.target].append(edge)
     for norm in program.norms.values():
         if norm.deadline and norm.when and not norm.opens_after:
+            # An attack is sure to succeed if nothing attacks its source.
             sure_attacks = [edge for edge in attacks[norm.name] if not attacks[edge.source]]
-            yield from _own_ending(norm, norm.when, sure_attacks, program)
+            yield from _ends_as_it_opens(norm, norm.when, sure_attacks, program)
         if norm.deadline and norm.deadline.word == "before" and norm.deadline.operand:
             yield from _before_a_time(norm.deadline.operand, program)
         if norm.deadline and norm.deadline.word == "by" and not norm.deadline.rounding:
@@ -28,32 +33,43 @@ def slips_about_time(program: Program, terms: Sequence[e.Lookback]) -> Iterator[
     yield from _compared_keys(program, terms)
 
 
-def _own_ending(
+def _ends_as_it_opens(
     norm: Norm, trigger: e.Expr, attacks: list[Edge], program: Program
 ) -> Iterator[Diagnostic]:
-    """Under `when`, a step hears the duty that it opens. So an act that recurs meets itself."""
-    endings: dict[str, str] = {}
+    """Report a trigger that also meets or cancels the duty that it opens.
+
+    Under `when`, a duty is judged at the step that opens it. So `oblige check within 30 days when
+    check` is met at once, and can never be violated. It should say `after`.
+    """
+    endings: dict[str, str] = {}  # each condition that ends a duty, and how the message says so
     for edge in attacks:
-        if any(map(_matches_itself, edge.matches)):
-            whens = [argument.when for argument in program.arguments.get(edge.source, ())]
-            for when in filter(None, whens or [program.norms[edge.source].when]):
-                endings |= dict.fromkeys(_alternatives(when), f"`{edge.source}` cancels it")
+        if not any(map(_matches_itself, edge.matches)):
+            continue
+        if edge.source in program.arguments:
+            whens = [argument.when for argument in program.arguments[edge.source]]
+        else:
+            whens = [program.norms[edge.source].when]
+        for when in filter(None, whens):
+            endings |= dict.fromkeys(_alternatives(when), f"`{edge.source}` cancels it")
     if _matches_itself(norm.match):
         endings |= dict.fromkeys(_alternatives(norm.conduct), "meets it")
-    if text := next((text for text in _alternatives(trigger) if text in endings), None):
-        yield Diagnostic(
-            trigger.span,
-            f"`{text}` opens a duty of `{norm.name}`, and {endings[text]} at the same step",
-            f"to open it after that step, write `after {show(trigger)}`",
-        )
+    for text in _alternatives(trigger):
+        if text in endings:
+            yield Diagnostic(
+                trigger.span,
+                f"`{text}` opens a duty of `{norm.name}`, and {endings[text]} at the same step",
+                f"to open it after that step, write `after {show(trigger)}`",
+            )
+            return
 
 
 def _matches_itself(match: e.Match | None) -> bool:
+    """Whether a step is sure to match itself: no part of the key has two different sides."""
     return match is None or all(len({*map(show, part.sides)}) == 1 for part in match.key)
 
 
 def _alternatives(condition: e.Expr) -> Iterator[str]:
-    """The conditions, as written, that one joins by `or` and `in`."""
+    """Yield the text of each disjunct of a condition. `x in {a, b}` gives `x == a`, `x == b`."""
     for part in e.joined_by("or", condition):
         match part:
             case e.Membership(operator="in"):
@@ -62,31 +78,45 @@ def _alternatives(condition: e.Expr) -> Iterator[str]:
                     for value in part.values
                 )
             case e.TextTest(operator="in", operands=(subject, *values)):
-                yield from (show(e.TextTest(part.span, "==", (subject, one))) for one in values)
+                yield from (show(e.TextTest(part.span, "==", (subject, value))) for value in values)
             case _:
                 yield show(part)
 
 
 def _before_a_time(condition: e.Expr, program: Program) -> Iterator[Diagnostic]:
-    """`before` waits for a step, and the act at that step is in time however late it is."""
-    if (clock := program.timeline.clock) is None:
+    """Report a `before` whose condition reads the clock, as in `before at > due`.
+
+    The condition is tested only when a step comes, and an act at that step is in time, however
+    late it is.
+    """
+    clock = program.timeline.clock
+    if clock is None:
         return
-    read = (part.text for part in program.parts_behind(condition) if isinstance(part, e.Name))
-    if name := next(filter(e.names_in(clock).__contains__, read), None):
-        yield Diagnostic(
-            condition.span,
-            f"`before` reads the clock, in `{name}`, but it is only looked at when a step comes, "
-            "so a late act would meet the duty",
-            "give the time at which it falls due, as in `by due` or `by at + 30 days`",
-        )
+    clock_inputs = e.names_in(clock)
+    for part in program.parts_behind(condition):
+        if isinstance(part, e.Name) and part.text in clock_inputs:
+            yield Diagnostic(
+                condition.span,
+                f"`before` reads the clock, in `{part.text}`, but it is only looked at when a step "
+                "comes, so a late act would meet the duty",
+                "give the time at which it falls due, as in `by due` or `by at + 30 days`",
+            )
+            return
 
 
 def _by_a_midnight(time: e.Expr | None) -> Iterator[Diagnostic]:
-    """A date plus a computed number of days is a time, at the start of the last of them."""
-    for part in e.walk(time) if time else ():
+    """Report a deadline that is a date plus a computed number of days.
+
+    `by due + n * 1 day` is a time, the midnight at which the last day starts, and not all that day.
+    """
+    if time is None:
+        return
+    for part in e.walk(time):
         if isinstance(part, e.Calendar) and part.function == "as time":
-            units = {getattr(leaf, "unit", None) for leaf in e.walk(part)} - {None}
-            is_computed = any("*" in getattr(one, "operators", ()) for one in e.walk(part))
+            units = {leaf.unit for leaf in e.walk(part) if isinstance(leaf, e.Duration)}
+            is_computed = any(
+                isinstance(inner, e.Chain) and "*" in inner.operators for inner in e.walk(part)
+            )
             if is_computed and units and units <= {"day", "week"}:
                 yield Diagnostic(
                     part.span,
@@ -96,7 +126,10 @@ def _by_a_midnight(time: e.Expr | None) -> Iterator[Diagnostic]:
 
 
 def _compared_keys(program: Program, terms: Sequence[e.Lookback]) -> Iterator[Diagnostic]:
-    """`per (a == b)` has one key for all the steps at which they differ, whatever their values."""
+    """Report `per (a == b)`, where `per (a = b)` is meant.
+
+    With `==`, the key is only true or false, so all steps at which the two differ share one key.
+    """
     matches = [*(term.match for term in terms), *program.matches_of_duties()]
     for match in filter(None, dict.fromkeys(matches)):
         for key in (part.earlier for part in match.key if part.present is None):
@@ -115,7 +148,10 @@ def _compared_keys(program: Program, terms: Sequence[e.Lookback]) -> Iterator[Di
 
 
 def _per_the_case(program: Program, terms: Sequence[e.Lookback]) -> Iterator[Diagnostic]:
-    """A window stays within its case, so the case's own name does not narrow it."""
+    """Report a term whose key is only the inputs that name the case, with no `across cases`.
+
+    A term sees only its own case anyway, so such a key does nothing.
+    """
     for match in dict.fromkeys(term.match for term in terms):
         if match is None or match.is_across or not _matches_itself(match):
             continue

@@ -1,4 +1,8 @@
-"""What the rules do with each time and date, which decides what its readings must show."""
+"""Recording how the rules use each time and date input.
+
+The readers of tables need this to tell when a value is ambiguous. For example, a clock with no time
+of day is fine for `within 5 days`, but not for `within 4 hours`.
+"""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -14,56 +18,67 @@ from norms_dsl.times import SECONDS_IN
 def note_uses_of_times(
     program: Program, parts: Iterable[e.Expr], terms: Sequence[e.Lookback]
 ) -> None:
-    """Tell each time input and each date input how it is used. See `TimeUses`.
+    """Fill in the `uses` of each time input and each date input. See `TimeUses`.
 
-    `parts` are all those of the program, and `terms` are the ones among them that look back.
+    Args:
+        program: A program whose expressions are resolved.
+        parts: All its subexpressions.
+        terms: Those of them that look back.
     """
-    inputs, clock = program.inputs, program.timeline.clock
+    inputs = program.inputs
+    clock = program.timeline.clock
 
-    def note(expr: e.Expr, **uses: str | bool) -> None:
+    def note(expr: e.Expr, use: TimeUses) -> None:
+        """If the expression simply names a time input, add a use to those that it has."""
         name = e.without_lets(expr)
         if isinstance(name, e.Name) and (input := inputs.get(name.text)) and input.kind == "time":
-            inputs[name.text] = replace(input, uses=input.uses._replace(**uses))  # type: ignore[arg-type]
+            fields = (new or old for new, old in zip(use, input.uses, strict=True))
+            inputs[name.text] = replace(input, uses=TimeUses._make(fields))
 
     if clock:
-        note(clock, is_clock=True)
-    for span in spans_of(program, terms) if clock else ():
-        has_part_of_a_day = not isinstance(span, e.Period) and span.exact % SECONDS_IN["day"]
-        if clock and (has_part_of_a_day or span.is_working_time):
-            note(clock, needs_time_of_day=f"within {show(span)}")
+        note(clock, TimeUses(is_clock=True))
+        for length in spans_of(program, terms):
+            is_fixed = not isinstance(length, e.Period)
+            if length.is_working_time or (is_fixed and length.exact % SECONDS_IN["day"]):
+                note(clock, TimeUses(needs_time_of_day=f"within {show(length)}"))
     for part in parts:
         match part:
             case e.Calendar(function="working") if part.calendar.working_hours:
-                note(part.operand, needs_time_of_day=show(part))
-            case e.Chain(operators=("+", *_), operands=(one, other, *_)):
-                for time, added in (one, other), (other, one):
+                note(part.operand, TimeUses(needs_time_of_day=show(part)))
+            case e.Chain(operators=("+", *_), operands=(left, right, *_)):
+                for time, added in (left, right), (right, left):
                     if not isinstance(e.without_lets(added), e.Number):
-                        note(time, is_added_to=True)
+                        note(time, TimeUses(is_added_to=True))
     if not program.timeline.states_zone:
         if clock and _counts_days(program, terms):
-            note(clock, lacks_zone=True)
-        for name in (name for name, input in inputs.items() if input.kind == "date"):
-            inputs[name] = replace(inputs[name], uses=TimeUses(lacks_zone=True))
-    of_the_clock = e.names_in(clock) if clock else {}
+            note(clock, TimeUses(lacks_zone=True))
+        for name, input in inputs.items():
+            if input.kind == "date":
+                inputs[name] = replace(input, uses=TimeUses(lacks_zone=True))
+    clock_inputs = e.names_in(clock) if clock else {}
     for norm in program.norms.values():
-        if (deadline := norm.deadline) and deadline.is_on_clock and not deadline.rounding:
-            for time in _read_as_they_are(deadline.operand):
-                if time.text not in of_the_clock:
-                    note(time, is_deadline=True)
+        deadline = norm.deadline
+        if deadline and deadline.is_on_clock and not deadline.rounding:
+            for time in _sources_of_time_of_day(deadline.operand):
+                if time.text not in clock_inputs:
+                    note(time, TimeUses(is_deadline=True))
 
 
 def _counts_days(program: Program, terms: Sequence[e.Lookback]) -> bool:
-    """Whether a time zone would bear on some deadline or window."""
-    in_days = (
-        isinstance(x, e.Period) or x.unit in ("day", "week") for x in spans_of(program, terms)
-    )
-    deadlines = (norm.deadline for norm in program.norms.values() if norm.deadline)
-    roundings = [*(x.rounding for x in deadlines), *(term.rounding for term in terms)]
-    return any(in_days) or any(roundings)
+    """Whether some deadline or window counts local days, so that the time zone matters."""
+    for length in spans_of(program, terms):
+        if isinstance(length, e.Period) or length.unit in ("day", "week"):
+            return True
+    if any(norm.deadline and norm.deadline.rounding for norm in program.norms.values()):
+        return True
+    return any(term.rounding for term in terms)
 
 
-def _read_as_they_are(deadline: e.Expr | None) -> list[e.Name]:
-    """The inputs that give a deadline its time of day, as `due` does in `by due + 5 days`."""
+def _sources_of_time_of_day(deadline: e.Expr | None) -> list[e.Name]:
+    """List the names that give a deadline its time of day, as `due` does in `by due + 5 days`.
+
+    There are none if the deadline adds hours or minutes of its own.
+    """
 
     def operands(expr: e.Expr) -> list[e.Expr]:
         if isinstance(expr, e.Recalled):
@@ -73,6 +88,6 @@ def _read_as_they_are(deadline: e.Expr | None) -> list[e.Name]:
         return list(e.operands_of(expr))
 
     parts = list(e.walk(deadline, operands)) if deadline else []
-    if any(isinstance(x, e.Duration) and x.unit in ("hour", "minute") for x in parts):
+    if any(isinstance(part, e.Duration) and part.unit in ("hour", "minute") for part in parts):
         return []
     return [part for part in parts if isinstance(part, e.Name)]

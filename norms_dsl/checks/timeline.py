@@ -1,7 +1,12 @@
-"""Cases, the clock and the time zone; and the deadlines that are measured by them."""
+"""Checks on the lines about cases, the clock and the calendar, and on norms with deadlines.
+
+A *case* is a sequence of steps, such as the events of one order, and the *clock* gives each step's
+time. A *repair* is a norm with a deadline whose whole trigger is `violated(...)` of another.
+"""
 
 from dataclasses import replace
 from datetime import date
+from itertools import chain
 
 from norms_dsl.checks.names import find_fact
 from norms_dsl.diagnostics import NormError, Report
@@ -13,19 +18,34 @@ from norms_dsl.syntax.printer import show
 from norms_dsl.times import zone_named
 
 _Line = s.Case | s.Clock | s.Timezone | s.WorkingDays | s.WorkingHours
-_WORDS = {s.Case: "case", s.Clock: "clock", s.Timezone: "timezone"}
-_WORDS |= {s.WorkingDays: "working days", s.WorkingHours: "working hours"}
+_WORDS = {
+    s.Case: "case",
+    s.Clock: "clock",
+    s.Timezone: "timezone",
+    s.WorkingDays: "working days",
+    s.WorkingHours: "working hours",
+}
 
 
 def declare_timeline(files: Files, program: Program, report: Report) -> None:
-    """Enter the lines about cases, the clock and the calendar. An included file may repeat one."""
+    """Fill `program.timeline` from the lines about cases, the clock and the calendar.
+
+    `holidays` lines add up. The others may be repeated, as by an included file, but only with
+    the same meaning.
+    """
     firsts: dict[type, _Line] = {}
-    statements, timeline = [one for some in files.values() for one in some], program.timeline
-    for line in (one for one in statements if isinstance(one, _Line)):
-        first, word = firsts.setdefault(type(line), line), _WORDS[type(line)]
+    statements = list(chain(*files.values()))
+    timeline = program.timeline
+    for line in statements:
+        if not isinstance(line, _Line):
+            continue
+        first = firsts.setdefault(type(line), line)
         if _meaning(line) != _meaning(first):
-            help = "list several inputs on one line" if word == "case" else None
-            help = help or f"a file and its includes have one `{word}`"
+            word = _WORDS[type(line)]
+            if word == "case":
+                help = "list several inputs on one line"
+            else:
+                help = f"a file and its includes have one `{word}`"
             report.error(line.span, f"this contradicts the `{word}` at {first.span}", help)
     for line in firsts.values():
         match line:
@@ -39,12 +59,13 @@ def declare_timeline(files: Files, program: Program, report: Report) -> None:
                 timeline.calendar = timeline.calendar._replace(working_days=line.worked)
             case s.WorkingHours():
                 timeline.calendar = timeline.calendar._replace(working_hours=line.hours)
-    listed = (day for one in statements if isinstance(one, s.Holidays) for day in one.days)
+    listed = (day for line in statements if isinstance(line, s.Holidays) for day in line.days)
     holidays = sorted({date.fromisoformat(day.text) for day in listed})
     timeline.calendar = timeline.calendar._replace(holidays=tuple(holidays))
 
 
 def _meaning(line: _Line) -> object:
+    """Return a value that is equal for two lines of one kind if they say the same."""
     match line:
         case s.Case():
             return {name.text for name in line.names}
@@ -58,6 +79,7 @@ def _meaning(line: _Line) -> object:
 
 
 def _declare_case(line: s.Case, program: Program, report: Report) -> None:
+    """Enter the names that identify a case. Each must be an input that is not optional."""
     for name in line.names:
         if input := program.inputs.get(name.text):
             if input.optional:
@@ -70,6 +92,7 @@ def _declare_case(line: s.Case, program: Program, report: Report) -> None:
 
 
 def _declare_zone(line: s.Timezone, program: Program, report: Report) -> None:
+    """Give the time zone, if it exists, to the calendar and to every input."""
     try:
         zone_named(line.name)
     except NormError as error:
@@ -82,6 +105,7 @@ def _declare_zone(line: s.Timezone, program: Program, report: Report) -> None:
 
 
 def check_clock(program: Program, report: Report) -> None:
+    """Check that the clock depends only on the present step, and cannot be unknown."""
     if (clock := program.timeline.clock) is None:
         return
     if any(isinstance(name, e.Recalled) for name in e.names_in(clock).values()):
@@ -92,6 +116,7 @@ def check_clock(program: Program, report: Report) -> None:
 
 
 def check_deadlines(program: Program, report: Report) -> None:
+    """Check that each deadline suits the rest of its norm, and that such norms attack nothing."""
     for norm in program.norms.values():
         if norm.deadline is None:
             if norm.opens_after and norm.when:
@@ -114,13 +139,15 @@ def check_deadlines(program: Program, report: Report) -> None:
             _check_duration(norm.name, norm.deadline, program, report)
         if norm.when and not program.repaired_by(norm.name):
             _check_trigger(norm.when, program, report)
-    for source, verb, _, span, *_ in program.edges:
+    for edge in program.edges:
+        source = edge.source
         if source in program.norms and program.norms[source].deadline:
             help = f"let an argument do it, as in `argument open when active({source})`"
-            report.error(span, f"`{source}` has a deadline, so it {verb} nothing", help)
+            report.error(edge.span, f"`{source}` has a deadline, so it {edge.verb} nothing", help)
 
 
 def _check_duration(name: str, deadline: s.Deadline, program: Program, report: Report) -> None:
+    """Check a deadline in time: it needs a clock, is not negative, and in a repair is a literal."""
     assert deadline.operand is not None
     duration = e.without_lets(deadline.operand)
     if isinstance(duration, e.Truth):  # it stands in for an error
@@ -137,7 +164,10 @@ def _check_duration(name: str, deadline: s.Deadline, program: Program, report: R
 
 
 def _check_trigger(when: e.Expr, program: Program, report: Report) -> None:
-    """A clock deadline passes between two steps, so its breach cannot be combined with facts."""
+    """Report a trigger that combines the violation of a clock deadline with other conditions.
+
+    Such a deadline passes between two steps, where there are no facts to test those on.
+    """
     for part in program.parts_behind(when):
         if isinstance(part, e.StatusTest) and part.test == "violated":
             primary = program.norms[part.name.text]
@@ -152,31 +182,48 @@ def _check_trigger(when: e.Expr, program: Program, report: Report) -> None:
 
 
 def check_first_steps(program: Program, report: Report) -> None:
-    """Warn of a duty that is broken at each case's first step, where there is no previous one."""
+    """Warn of a duty that is broken at each case's first step, since it needs an earlier value.
+
+    An example is `oblige x > previous(x)`.
+    """
     for norm in program.norms.values():
-        if norm.modality != "oblige" or norm.deadline or not (term := _unmet_first(norm.conduct)):
+        if norm.modality != "oblige" or norm.deadline:
             continue
-        if norm.when is None or not any(
-            isinstance(part, e.Recalled | e.StatusTest)
-            or (isinstance(part, e.Name) and program.derives(part.text, None))
-            for part in e.walk(norm.when)
-        ):
-            where = "every case's first step" + " to which it applies" * bool(norm.when)
-            report.warn(
-                term.span,
-                f"`{norm.name}` is broken at {where}, where `{show(term)}` is unknown",
-                "forbid the opposite, or add `when previous(true)`",
-            )
+        term = _unmet_first(norm.conduct)
+        if term is None or (norm.when and _may_look_back(norm.when, program)):
+            continue
+        where = "every case's first step"
+        if norm.when:
+            where += " to which it applies"
+        report.warn(
+            term.span,
+            f"`{norm.name}` is broken at {where}, where `{show(term)}` is unknown",
+            "forbid the opposite, or add `when previous(true)`",
+        )
+
+
+def _may_look_back(when: e.Expr, program: Program) -> bool:
+    """Whether a `when` has a term, a status or a derived fact, so may rule out a first step."""
+    return any(
+        isinstance(part, e.Recalled | e.StatusTest)
+        or (isinstance(part, e.Name) and program.derives(part.text, None))
+        for part in e.walk(when)
+    )
 
 
 def _unmet_first(condition: e.Expr) -> e.Expr | None:
-    """A term that keeps this condition from being true at a first step, whatever the facts."""
+    """Find a term that is unknown at a first step, and so keeps the condition from being true.
+
+    The result is None if the condition might be true there, as through `not` or one side of `or`.
+    """
 
     def combine(expr: e.Expr, below: list[e.Expr | None]) -> e.Expr | None:
         match expr:
             case e.Recalled(term=e.Lookback() as term) if expr.kind != "flag":
-                skips = term.ages and term.ages.least and term.ages.least.value
-                is_empty = term.function == "previous" or (term.function == "last" and skips)
+                skips_the_present = term.ages and term.ages.least and term.ages.least.value
+                is_empty = term.function == "previous" or (
+                    term.function == "last" and skips_the_present
+                )
                 return expr if is_empty else None
             case e.Missing() | e.Operation(operator="not" | "unknown()" | "~" | "implies"):
                 return None

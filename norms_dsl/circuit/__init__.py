@@ -1,4 +1,10 @@
-"""A program as one graph of dependencies: its `graph`, the `wiring` that builds it, and `asp`."""
+"""A program compiled to a *circuit*: one graph of what depends on what.
+
+graph        the circuit and its kinds of vertex
+wiring       builds the circuit of a program; `preferences` builds the gates for `prefer`
+asp          writes vertices as facts for the solver
+history      tells whether two programs remember the same things of a case
+"""
 
 from norms_dsl.circuit.graph import (
     Atom,

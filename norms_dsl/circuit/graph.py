@@ -1,10 +1,15 @@
-"""A program as one graph of dependencies, with numbered vertices.
+"""The circuit: a program as one graph of dependencies, whose vertices are referred to by number.
 
-Atoms are computed from the facts, outside the solver. Gates combine truth values. Nodes are the
-norms and arguments. The check for cycles, the ASP facts and the explanations all read this graph.
+There are three kinds of vertex. *Atoms* are computed from the facts, outside the solver. *Gates*
+combine truth values. *Nodes* are the norms and arguments. The check for cycles, the ASP facts and
+the explanations all read this graph.
 
-A term that looks back is a reading of its own, which an atom uses as it would an input. The term's
-conditions are vertices too, and the atom depends on them.
+A *reading* is the value of an input at one step. A *term* is an expression that looks back, such as
+`count(a within 5 steps)`. Its value is a *recalled* reading, which an atom uses as it would an
+input. The term's conditions are vertices too, and the atom depends on them.
+
+A *match*, such as `per bill`, says which earlier steps belong with the present one: those with the
+same *key*. A norm with a deadline opens a *duty* each time that its trigger is true.
 """
 
 from collections import defaultdict
@@ -15,13 +20,16 @@ from typing import NamedTuple
 from norms_dsl.graphs import reachable
 from norms_dsl.source import Span
 from norms_dsl.syntax.expressions import Ages, Expr, Match, Recalled, names_in
+from norms_dsl.syntax.kinds import as_input
 from norms_dsl.syntax.statements import Input, Modality
 
 
 class Atom(NamedTuple):
-    """A flag, a comparison, a test of a choice or a text, or `unknown` of a value.
+    """A condition that is computed outside the solver.
 
-    `recalls` are the conditions on whose history it depends.
+    Attributes:
+        expr: A flag, a comparison, a test of a choice or a text, or `unknown` of a value.
+        recalls: The vertices of the conditions on whose history it depends.
     """
 
     expr: Expr
@@ -32,10 +40,15 @@ Part = int | Expr  # a vertex for a condition, and an expression for a value
 
 
 class Matching(NamedTuple):
-    """A match, as the circuit has it: the `earlier` and the `present` side of each part of its key.
+    """A match, with its conditions replaced by their vertices.
 
-    `written` is the match as a file would write it. With no parts and not `is_across`, it takes
-    every step of the case.
+    With an empty key and `is_across` false, it takes every step of the case.
+
+    Attributes:
+        earlier: For each part of the key, what is read at the earlier step.
+        present: For each part, what is read at the present step and must equal that.
+        is_across: Whether the steps of other cases count too.
+        written: The match as the file has it, if there is one.
     """
 
     earlier: tuple[Part, ...] = ()
@@ -55,9 +68,17 @@ class Matching(NamedTuple):
 
 
 class Term(NamedTuple):
-    """A term that looks back, as one stakeholder or the top level sees it.
+    """An expression that looks back, as one stakeholder or the top level sees it.
 
-    `recalls` are the conditions that it reads, itself or through the terms in its values.
+    Attributes:
+        reading: The recalled reading that holds its value.
+        function: Its name, such as `once` or `sum`.
+        ages: The bounds of its `within`, if it has one.
+        operand: The condition or value that it looks back at.
+        when: The vertex of its `when`, which picks the steps that count.
+        since: The vertex of its `since`, which starts the window anew.
+        match: Which earlier steps belong with the present one.
+        recalls: The vertices of all conditions that it reads, itself or through inner terms.
     """
 
     reading: Recalled
@@ -71,31 +92,31 @@ class Term(NamedTuple):
 
     @property
     def parts(self) -> list[Part]:
-        """All that it reads at each step."""
+        """The conditions and values that the term reads at each step."""
         own = (part for part in (self.operand, self.when, self.since) if part is not None)
         return [*own, *self.match.sides]
 
 
 class Duties(NamedTuple):
-    """The conditions that drive a norm with a deadline.
+    """The vertices that drive a norm with a deadline.
 
-    A step has one debate, so the history names the duty that decides the norm's status, and the
-    atoms here describe that duty.
+    Many duties of a norm may be open, but the norm has one status at each step. So the monitor
+    picks the duty that decides that status, and the atoms here describe that duty to the solver.
 
     Attributes:
         trigger: The condition of its `when` or `after`, if it has one.
-        opens: The trigger, if that opens a duty which its own step hears.
-        opens_after: The trigger, if that opens a duty at the end of its step.
+        opens: The trigger, if the duty that it opens is judged at that same step.
+        opens_after: The trigger, if the duty opens only at the end of that step.
         act: The condition that meets a duty.
-        owed: Whether there is a duty to hear, other than one that `opens` here.
-        overdue: Whether one was missed before this step.
+        owed: Whether there is a duty to judge, other than one that `opens` at this step.
+        overdue: Whether a duty was missed before this step.
         last_chance: Whether the duty is missed unless it ends now.
-        matches: The norm's own match, and then each distinct one of its attacks. It is empty if
-            neither the norm nor an attack has one.
-        reached: For each of those, whether the attacks that go by it reach the duty.
-        matched: Whether the duty matches this step by the norm's own match.
+        matches: The norm's own match, and then each distinct match of the attacks on it. It is
+            empty if neither the norm nor an attack has one.
+        reached: For each of those matches, whether the attacks that use it apply to the duty.
+        matched: Whether this step belongs with the duty, by the norm's own match.
         pause: The condition of its `paused while`, if it has one.
-        pause_match: The match by which that reaches a duty, unless it reaches all of its case's.
+        pause_match: Which duties a pause applies to. None means all those of the case.
     """
 
     trigger: int | None
@@ -113,7 +134,7 @@ class Duties(NamedTuple):
 
     @property
     def all_matches(self) -> list[Matching]:
-        """Its `matches`, and then that of its pause."""
+        """The `matches`, followed by the `pause_match` if there is one."""
         return [*self.matches, *([self.pause_match] if self.pause_match else [])]
 
     @property
@@ -123,7 +144,7 @@ class Duties(NamedTuple):
 
     @property
     def timing(self) -> list[int]:
-        """What the norm's node reads, beside what any node does."""
+        """The vertices that the norm's node depends on only because it has a deadline."""
         after = [] if self.opens_after is None else [self.opens_after]
         return [self.overdue, self.last_chance, *after, *self.reached[:1]]
 
@@ -134,9 +155,15 @@ class Duties(NamedTuple):
 
 
 class Gate(NamedTuple):
-    """`and`, `or`, `not`, `~` or `unknown` of conditions, or a status test of a node.
+    """A logical connective over other vertices, or a test of a node's status.
 
-    A derived fact is an `or` with a name, as its stakeholder (None for the top level) sees it.
+    Attributes:
+        connective: `and`, `or`, `not`, `~` or `unknown`; or a status test, such as `violated`.
+        operands: The vertices that it reads. With none, `and` is true and `or` is false.
+        span: Where it is written.
+        written: The word in the file that it comes from, for messages about cycles.
+        name: For a derived fact, its name. Such a gate is the `or` of the fact's rules.
+        stakeholder: Whose view of that fact this is, or None for the top level's.
     """
 
     connective: str
@@ -148,16 +175,23 @@ class Gate(NamedTuple):
 
 
 class Node(NamedTuple):
-    """A norm or an argument. It has a trigger for each declaration; any one makes it present.
+    """A norm or an argument.
 
-    `guards` has a condition for each of its `attackers` whose attack counts only where that is
-    true. A norm with a deadline has `duties`.
+    Attributes:
+        name: Its name.
+        modality: `forbid`, `oblige` or `permit`; or None for an argument.
+        triggers: The conditions under which it is present. One of them is enough.
+        conduct: The one vertex that a norm forbids, obliges or permits. An argument has none.
+        attackers: The nodes that attack it.
+        supporters: The nodes that support it.
+        guards: For each attacker whose attack counts only under a condition, that condition.
+        duties: The extra vertices of a norm with a deadline.
     """
 
     name: str
     modality: Modality | None
     triggers: list[int]
-    conduct: list[int]  # one vertex for a norm, none for an argument
+    conduct: list[int]
     attackers: list[int]
     supporters: list[int]
     guards: dict[int, int]
@@ -169,12 +203,18 @@ Vertex = Atom | Gate | Node
 
 @dataclass(frozen=True, eq=False)
 class Circuit:
-    """`facts` holds the flags and the derived facts as the top level sees them.
+    """The graph of a program. Each `int` here is an index into `vertices`.
 
-    `terms` go by the names of their readings, each after the terms in its values.
-
-    `preferences` has the condition of each `prefer` line, if any has a `when`. Where one of the
-    `preference_cycles` is true, the lines that hold would put a stakeholder above itself.
+    Attributes:
+        vertices: All atoms, gates and nodes.
+        nodes: The vertex of each norm and argument, by name.
+        facts: The vertex of each flag and derived fact, as the top level sees it.
+        assumptions: The condition of each `assume` line.
+        terms: Each term, by the name of its reading. A term comes after those within its values.
+        deadlines: The `Duties` of each norm with a deadline, by name.
+        preferences: The condition of each `prefer` line. It is empty unless some line has a `when`.
+        preference_cycles: Conditions that are true where those lines rank a stakeholder above
+            itself.
     """
 
     vertices: list[Vertex] = field(default_factory=list)
@@ -200,9 +240,15 @@ class Circuit:
 
     @property
     def moving(self) -> set[str]:
-        """The recalled readings that depend on the present step too, and not only on the past."""
-        terms = self.terms.items()
-        names = {x for x, term in terms if term.function != "previous" or term.match.present}
+        """The names of the recalled readings that can depend on the present step.
+
+        The others depend on the past alone, as `previous(a)` with no key does.
+        """
+        names = {
+            name
+            for name, term in self.terms.items()
+            if term.function != "previous" or term.match.present
+        }
         for norm, duties in self.deadlines.items():
             if duties.matches:
                 names.update(reading.text for reading in self.states_of(norm).values())
@@ -214,24 +260,25 @@ class Circuit:
         return duties.act if duties else self.node(self.nodes[norm]).conduct[0]
 
     def states_of(self, norm: str) -> dict[int, Recalled]:
-        """The atoms that the history of a norm's duties sets, with their readings."""
+        """Return the atoms that the monitor sets from a norm's duties, each with its reading.
+
+        Those say, for example, whether a duty is open or overdue.
+        """
         duties = self.deadlines[norm]
-        own = (duties.owed, duties.overdue, duties.last_chance, *duties.matching)
-        return {
-            vertex: atom.expr
-            for vertex in own
-            if isinstance(atom := self.vertices[vertex], Atom)
-            and isinstance(atom.expr, Recalled)
-            and atom.expr.term is None
-        }
+        states = {}
+        for number in (duties.owed, duties.overdue, duties.last_chance, *duties.matching):
+            atom = self.vertices[number]
+            if isinstance(atom, Atom) and isinstance(atom.expr, Recalled) and not atom.expr.term:
+                states[number] = atom.expr
+        return states
 
     @property
     def recalled(self) -> list[Input]:
         """The readings that come from a case's history, declared as if they were inputs."""
-        exprs = [term.reading for term in self.terms.values()]
-        atoms = (one.expr for one in self.vertices if isinstance(one, Atom))
-        exprs += (one for one in atoms if isinstance(one, Recalled) and one.term is None)
-        return [Input(one.span, one.text, one.kind, one.optional, one.listed) for one in exprs]
+        readings = [term.reading for term in self.terms.values()]
+        atoms = (vertex.expr for vertex in self.vertices if isinstance(vertex, Atom))
+        readings += (expr for expr in atoms if isinstance(expr, Recalled) and expr.term is None)
+        return [as_input(reading) for reading in readings]
 
     def operands(self, vertex: int) -> Sequence[int]:
         """The vertices that this one depends on directly."""
@@ -246,14 +293,16 @@ class Circuit:
                 return atom.recalls
 
     def behind(self, parts: Iterable[Part]) -> list[Part]:
-        """Some conditions and values, with all that they read, at this step or an earlier one."""
+        """Return `parts` and all that they depend on, at this step or at earlier ones."""
 
         def read_by(part: Part) -> Iterable[Part]:
             if not isinstance(part, int):
                 terms = (self.terms[name] for name in names_in(part) if name in self.terms)
-                return [own for term in terms for own in term.parts]
+                return [inner for term in terms for inner in term.parts]
             vertex = self.vertices[part]
-            return [*self.operands(part), *([vertex.expr] if isinstance(vertex, Atom) else [])]
+            if isinstance(vertex, Atom):
+                return [*vertex.recalls, vertex.expr]
+            return self.operands(part)
 
         return list(reachable(parts, read_by))
 
@@ -263,13 +312,16 @@ class Circuit:
         return self.terms.keys() & names_in(*values).keys()
 
     def debate_of(self, name: str) -> list[str]:
-        """This node, and each one from which attacks and supports lead to it."""
-        members = reachable(
-            [self.nodes[name]], lambda one: self.node(one).attackers + self.node(one).supporters
-        )
-        return [self.node(one).name for one in members]
+        """Return `name`, and the name of each node with a path of attacks and supports to it."""
+
+        def sources_of(vertex: int) -> list[int]:
+            node = self.node(vertex)
+            return node.attackers + node.supporters
+
+        return [self.node(vertex).name for vertex in reachable([self.nodes[name]], sources_of)]
 
     def node(self, vertex: int) -> Node:
+        """Return the vertex with this number, which must be a norm or an argument."""
         node = self.vertices[vertex]
         assert isinstance(node, Node)
         return node

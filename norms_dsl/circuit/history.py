@@ -1,7 +1,11 @@
-"""The part of a program that decides what is remembered of a case."""
+"""Fingerprints of the parts of a program that decide what a monitor remembers of a case.
+
+Comparing them tells whether a monitor's memory under one program is still right under another.
+Vertices are renumbered in the order in which a search meets them, so that unrelated edits to the
+file do not change a fingerprint.
+"""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 from norms_dsl.circuit.graph import Atom, Circuit, Gate, Node, Part
 from norms_dsl.circuit.wiring import circuit_of
@@ -12,16 +16,17 @@ from norms_dsl.syntax.printer import identity, show_calendar, show_input, show_m
 from norms_dsl.times import LocalCalendar
 
 
-def what_is_remembered(program: Program) -> Iterator[Any]:
-    """Plain data that two programs share only if the same steps leave them the same memory.
+def what_is_remembered(program: Program) -> Iterator[object]:
+    """Yield a fingerprint of all that a program remembers, as plain data.
 
-    It covers the terms that look back, the norms with deadlines, and all that those depend on.
+    If two programs have equal fingerprints, the same steps leave them with the same memory. It
+    covers the terms that look back, the norms with deadlines, and all that those depend on.
     Weights, descriptions and the other norms play no part.
     """
     circuit = circuit_of(program)
     roots = [circuit.nodes[name] for name in circuit.deadlines]
     roots += (vertex for term in circuit.terms.values() for vertex in term.recalls)
-    places = {vertex: n for n, vertex in enumerate(reachable(roots, circuit.operands))}
+    places = {vertex: place for place, vertex in enumerate(reachable(roots, circuit.operands))}
 
     yield program.semantics, program.timeline.zone
     if program.timeline.calendar != LocalCalendar(program.timeline.zone):
@@ -45,9 +50,10 @@ def what_is_remembered(program: Program) -> Iterator[Any]:
 
 
 def definition_of(parts: Sequence[Part], program: Program) -> str:
-    """Text that is equal in two programs only if these conditions and values read alike in both.
+    """Return a fingerprint, as text, of some conditions and values of a program.
 
-    It spells out the derived facts, the arguments and the terms behind them.
+    It is equal for two programs only if the parts are computed in the same way in both. So it
+    spells out the derived facts, the arguments and the terms that they depend on.
     """
     circuit = circuit_of(program)
     behind = circuit.behind(parts)
@@ -57,19 +63,25 @@ def definition_of(parts: Sequence[Part], program: Program) -> str:
     inputs = [program.inputs[name] for name in names_in(*values) if name in program.inputs]
     terms = [circuit.terms[name] for name in sorted(circuit.terms_behind(parts))]
     remembered = [*parts, *(part for term in terms for part in term.parts)]
+    reads_a_node = any(isinstance(circuit.vertices[vertex], Node) for vertex in vertices)
     return repr(
         [
             [places[part] if isinstance(part, int) else identity(part) for part in remembered],
             list(_structure(circuit, places)),
             [(input.name, input.kind, input.optional) for input in inputs],
             _inputs_of(remembered, program),  # a choice is remembered by its place in the list
-            any(isinstance(circuit.vertices[x], Node) for x in vertices) and program.semantics,
+            program.semantics if reads_a_node else False,
         ]
     )
 
 
 def _structure(circuit: Circuit, places: dict[int, int]) -> Iterator[object]:
-    """How some vertices are made of one another, with each one named by its place."""
+    """Describe some vertices: for each, its operands and then what kind of vertex it is.
+
+    Args:
+        circuit: The circuit that they are in.
+        places: The vertices to describe, each with the new number that stands for it.
+    """
     for vertex in places:
         yield [places[operand] for operand in circuit.operands(vertex)]
         match circuit.vertices[vertex]:

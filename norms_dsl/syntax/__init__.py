@@ -1,8 +1,9 @@
-"""Text to syntax trees, and back. Nothing here looks a name up in a program.
+"""Parsing text into syntax trees, and printing them again. Nothing here looks a name up.
 
-grammar.lark, tokens, parser    text, to trees
-calendar_words                  the same for months, working time and holidays
-expressions, statements, kinds  the trees, and the kinds of their values
-errors                          a syntax error, in the author's terms
-printer, formatter              trees to text; a whole file, to the one layout
+grammar.lark, tokens, parser    turn text into trees
+calendar_words                  does so for months, working time and holidays
+expressions, statements         define the trees
+kinds                           gives the kind of a value, such as number or time
+errors                          words a syntax error, with help for common mistakes
+printer, formatter              write a tree as text; lay out a whole file
 """

@@ -1,4 +1,8 @@
-"""The literals and the statements of the calendar, from their tokens."""
+"""Building the calendar's literals and statements from their tokens, for the parser.
+
+A *period* is a length that only a calendar can measure: months, years or working time. A token's
+`value` is its span in the source. Each function raises `ProgramError` for words that make no sense.
+"""
 
 from collections.abc import Sequence
 
@@ -16,17 +20,18 @@ ROUNDING_HELP = "write `rounded up to a day`, or `rounded up to a working day`"
 
 
 def period(span: Span, amount: str, is_working: bool, unit: str) -> e.Period:
-    """A literal such as `6 months` or `4 working hours`."""
+    """Build a literal such as `6 months` or `4 working hours`."""
     name = ("working " if is_working else "") + unit.removesuffix("s")
     if name not in CALENDAR_UNITS:
         help = "write `working days`, `working hours` or `working minutes`"
         raise ProgramError.at(span, f"`working {unit}` is not a unit", help)
-    check_amount(literal := e.Period(span, str(amount), name))
+    literal = e.Period(span, str(amount), name)
+    check_amount(literal)
     return literal
 
 
 def check_amount(literal: e.Period) -> None:
-    """Refuse a period that is too long, or that has a part of a day, a month or a year."""
+    """Refuse a period that is too long, or is a fractional year, month or working day."""
     amount = read_number(literal.text)
     if amount > MOST_UNITS:
         raise ProgramError.at(literal.span, f"a period has at most {MOST_UNITS:,} {literal.unit}s")
@@ -37,7 +42,7 @@ def check_amount(literal: e.Period) -> None:
 
 
 def rounding(unit: Token, is_working: bool) -> e.Rounding:
-    """What `rounded up to a` names."""
+    """Read the end of `rounded up to a day` or `rounded up to a working day`."""
     if unit != "day":
         raise ProgramError.at(
             unit.value, f"a deadline cannot be rounded to a `{unit}`", ROUNDING_HELP
@@ -46,12 +51,12 @@ def rounding(unit: Token, is_working: bool) -> e.Rounding:
 
 
 def working_days(unit: Token, names: Sequence[e.Name]) -> s.WorkingDays:
-    """`working days mon, tue`. A day's name may be cut to its first three letters or more."""
+    """Build `working days mon, tue`. A day's name may be cut to three letters or more."""
     if unit != "days":
         raise ProgramError.at(unit.value, "only `working days` lists days", WORKING_HELP)
     worked = [False] * len(WEEKDAYS)
     for name in names:
-        days = [n for n, day in enumerate(WEEKDAYS) if day.startswith(name.text.lower())]
+        days = [index for index, day in enumerate(WEEKDAYS) if day.startswith(name.text.lower())]
         if len(name.text) < 3 or not days:
             help = "write `mon`, `tue`, `wed`, `thu`, `fri`, `sat` or `sun`"
             raise ProgramError.at(name.span, f"`{name.text}` is not a day of the week", help)
@@ -60,18 +65,19 @@ def working_days(unit: Token, names: Sequence[e.Name]) -> s.WorkingDays:
 
 
 def working_hours(unit: Token, start: Token, end: Token) -> s.WorkingHours:
-    """`working hours 09:00 to 17:00`."""
+    """Build `working hours 09:00 to 17:00`."""
     if unit != "hours":
         raise ProgramError.at(unit.value, "only `working hours` takes times of day", WORKING_HELP)
-    span, hours = start.value.to(end.value), (_since_midnight(start), _since_midnight(end))
-    if hours[0] >= hours[1]:
+    span = start.value.to(end.value)
+    opens, closes = _since_midnight(start), _since_midnight(end)
+    if opens >= closes:
         help = "use the 24-hour clock, as in `09:00 to 17:00`; the day ends at 24:00"
         raise ProgramError.at(span, "working hours must end later on the day that they start", help)
-    return s.WorkingHours(span, hours)
+    return s.WorkingHours(span, (opens, closes))
 
 
 def holidays(days: Sequence[e.Instant]) -> s.Holidays:
-    """`holidays 2026-12-25, 2026-12-26`."""
+    """Build `holidays 2026-12-25, 2026-12-26`."""
     for day in days:
         if not day.is_bare_date:
             raise ProgramError.at(day.span, "a holiday is a whole day", "leave out the time of day")
@@ -79,6 +85,7 @@ def holidays(days: Sequence[e.Instant]) -> s.Holidays:
 
 
 def _since_midnight(time: Token) -> int:
+    """Convert a time of day such as `09:30` to microseconds since midnight."""
     hours, minutes = map(int, time.split(":"))
     since_midnight = (hours * 60 + minutes) * 60 * MICROSECONDS
     if minutes >= 60 or since_midnight > DAY:

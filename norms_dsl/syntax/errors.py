@@ -1,4 +1,10 @@
-"""Syntax errors in the author's terms, with help for the slips that people make."""
+"""Turning the parser's failures into messages for the author, with help for common mistakes.
+
+Throughout, `line` is the tokens of the present statement, ending with the one that was refused.
+`expected` maps each type of token that the parser could have taken there to its spelling. The types
+are those of `grammar.lark`, in which `_NL` is a line break. A token compares equal to its text, and
+its `value` is its span in the source.
+"""
 
 import re
 import unicodedata
@@ -19,8 +25,19 @@ _UNITS = tuple(unit + "s" for unit in (*reversed(UNITS), "month", "year"))
 _WORKING_UNITS = tuple(unit + "s" for unit in CALENDAR_UNITS if unit.startswith("working"))
 _SHORT_UNITS = ("s", "sec", "secs", "ms", "min", "mins", "h", "hr", "hrs", "d", "w", "wk", "wks")
 _WRITE_INSTEAD = {
-    **{"&": "and", "∧": "and", "∨": "or", "!": "not", "¬": "not", "→": "implies"},
-    **{"≤": "<=", "≥": ">=", "≠": "!=", "−": "-", "–": "-", "×": "*", "÷": "/"},
+    "&": "and",
+    "∧": "and",
+    "∨": "or",
+    "!": "not",
+    "¬": "not",
+    "→": "implies",
+    "≤": "<=",
+    "≥": ">=",
+    "≠": "!=",
+    "−": "-",
+    "–": "-",
+    "×": "*",
+    "÷": "/",
 }
 _STRAY_HELP = {
     "'": "text goes in double quotes",
@@ -31,16 +48,32 @@ _STRAY_HELP = {
     "\0": "this is not UTF-8 text; save the file as UTF-8",
 }
 _PARTS_OF_A_NORM = (
-    *("per", "across", "within", "before", "eventually", "rounded"),
-    *("when", "after", "by", "paused", "weight"),
+    "per",
+    "across",
+    "within",
+    "before",
+    "eventually",
+    "rounded",
+    "when",
+    "after",
+    "by",
+    "paused",
+    "weight",
 )
-_KINDS = {"NAME": "a name", "NUMBER": "a number", "STRING": "text in quotes"}
-_KINDS |= {"UNIT": "a unit of time", "STEPS": "`steps`", "_NL": "the end of the line"}
-_KINDS |= {"TIME_OF_DAY": "a time of day such as 09:00"}
+# How messages name the types of token that have no single spelling.
+_DESCRIPTIONS = {
+    "NAME": "a name",
+    "NUMBER": "a number",
+    "STRING": "text in quotes",
+    "UNIT": "a unit of time",
+    "STEPS": "`steps`",
+    "_NL": "the end of the line",
+    "TIME_OF_DAY": "a time of day such as 09:00",
+}
 
 
 def stray_character(source: Source, place: int) -> Diagnostic:
-    """No token starts at `place`."""
+    """Describe the error when no token can start at the offset `place` of a source."""
     char = source.text[place]
     span = Span(source, place, place + 1)
     if char in '"“':
@@ -62,11 +95,15 @@ def stray_character(source: Source, place: int) -> Diagnostic:
 
 
 def stray_token(line: Sequence[Token], at_end: bool, expected: Mapping[str, str]) -> Diagnostic:
-    """The last token of `line`, or else the end of the file, cannot stand where it does.
+    """Describe the error when the parser refuses a token, or the end of the file.
 
-    `expected` maps the kinds of token that could to their spelling.
+    Args:
+        line: The tokens of the statement so far.
+        at_end: Whether the end of the file was refused. If not, the last of those tokens was.
+        expected: The types of token that could have come, each with its spelling.
     """
-    token, span = line[-1], line[-1].value
+    first, token = line[0], line[-1]
+    span = token.value
     if at_end:
         found = "end of file"
         if token.type != "_NL":
@@ -79,28 +116,36 @@ def stray_token(line: Sequence[Token], at_end: bool, expected: Mapping[str, str]
         return Diagnostic(opened[-1], "this `(` is not closed", f"unexpected {found} at {span}")
     if at_end and token.type in ("_NL", "LBRACE") and "CLOSE" in expected:
         return Diagnostic(span, UNCLOSED_BLOCK, "add `}`")
-    if (first := line[0]) in OPENING_WORDS and first.type != "NAME" and _names_a_subject(first):
+    if first in OPENING_WORDS and first.type != "NAME" and _is_meant_as_a_name(first):
         return Diagnostic(
             first.value,
             f"`{first}` opens a statement, so as a name it needs backticks at the start of a line",
             f"write `` `{first}` ``",
         )
-    if not at_end and (first, token) == ("given", "not"):
+    if at_end:
+        return Diagnostic(span, f"unexpected {found}", _expecting(expected))
+    if first == "given" and token == "not":
         return Diagnostic(span, "unexpected `not`", "a flag that is left out is false")
-    if (
-        not at_end
-        and token in RESERVED
-        and len(line) > 1
-        and "NAME" in expected
-        and "NOT" not in expected
-    ):
+    wants_only_a_name = "NAME" in expected and "NOT" not in expected
+    if token in RESERVED and len(line) > 1 and wants_only_a_name:
         help = f"to use it as a name or a value, write `` `{token}` ``"
         return Diagnostic(span, f"`{token}` is a reserved word", help)
-    help_ = None if at_end else _slip(line, expected)
-    return Diagnostic(span, f"unexpected {found}", help_ or _expecting(expected))
+    return Diagnostic(
+        span, f"unexpected {found}", _help_for_mistake(line, expected) or _expecting(expected)
+    )
+
+
+def _before_last(line: Sequence[Token]) -> Token:
+    """Return the token before the refused one, or the refused one if it is the first."""
+    return line[-2] if len(line) > 1 else line[0]
+
+
+def _has_type(tokens: Sequence[Token], type: str) -> bool:
+    return any(token.type == type for token in tokens)
 
 
 def _open_parentheses(line: Sequence[Token]) -> list[Span]:
+    """Return the span of each `(` in the line that is not closed, innermost last."""
     opened = []
     for token in line:
         if token.type == "LPAR":
@@ -110,17 +155,21 @@ def _open_parentheses(line: Sequence[Token]) -> list[Span]:
     return opened
 
 
-def _names_a_subject(first: Token) -> bool:
-    """Whether the line reads as a rule or a relation, which start with a name."""
+def _is_meant_as_a_name(first: Token) -> bool:
+    """Whether a keyword that starts a line seems to be meant as a name.
+
+    It does if the line goes on as a rule or a relation, as `value attacks b` does.
+    """
     span: Span = first.value
     rest = span.source.lines[span.line - 1][span.column - 1 + len(first) :]
     return bool(re.match(r"\s+(attacks|supports)\s+\S|[^\"#:{]*\bcounts\s+as\b", rest))
 
 
-def _slip(line: Sequence[Token], expected: Mapping[str, str]) -> str | None:
+def _help_for_mistake(line: Sequence[Token], expected: Mapping[str, str]) -> str | None:
+    """Return help for the first common mistake that fits the line, or None if none does."""
     first, token = line[0], line[-1]
     previous = line[-2] if len(line) > 1 else ""
-    if help := _slip_about_the_calendar(line, expected):
+    if help := _help_about_the_calendar(line, expected):
         return help
     if first.value.line < token.value.line:
         return f"line {first.value.line} goes on to here, since a line goes on after a comma"
@@ -132,9 +181,9 @@ def _slip(line: Sequence[Token], expected: Mapping[str, str]) -> str | None:
         return "a line goes on only inside parentheses, or after a comma"
     if token in ("if", "unless") and "WHEN" in expected:
         return "write `when`" if token == "if" else "write `when not`, or an argument that attacks"
-    if token == "-" and "AND" not in expected and line[-2:][0].type == "NAME":
+    if token == "-" and "AND" not in expected and _before_last(line).type == "NAME":
         return "a name has no hyphens: use `_`, or put it in backticks"
-    if token == "=" and "PER" in (one.type for one in line[-3:-2]):
+    if token == "=" and _has_type(line[-3:-2], "PER"):
         return "a key with two sides goes in parentheses, as in `per (a = b)`"
     if token == "=" and ("EQ" in expected or line[0] == "norm"):
         return "compare with `==`"
@@ -142,11 +191,11 @@ def _slip(line: Sequence[Token], expected: Mapping[str, str]) -> str | None:
         return "write `or`"
     if token == "/" and not previous:
         return "a comment starts with `#`"
-    if token == "," and line[-2:][0].type == "NUMBER":
+    if token == "," and _before_last(line).type == "NUMBER":
         return "write numbers with a decimal point and no commas"
     if first in ("input", "optional") and "VBAR" in expected:
         return "choices are separated by `|`, and need quotes unless they are single words"
-    if help := _slip_about_time(line, expected):
+    if help := _help_about_time(line, expected):
         return help
     if first == "norm" and token in _PARTS_OF_A_NORM and "COLON" not in expected:
         return (
@@ -158,13 +207,14 @@ def _slip(line: Sequence[Token], expected: Mapping[str, str]) -> str | None:
     return None
 
 
-def _slip_about_the_calendar(line: Sequence[Token], expected: Mapping[str, str]) -> str | None:
-    first, token, previous = line[0], line[-1], line[-2:][0]
+def _help_about_the_calendar(line: Sequence[Token], expected: Mapping[str, str]) -> str | None:
+    """Return help for a mistake in working time, holidays, rounding or a pause, or None."""
+    first, token, previous = line[0], line[-1], _before_last(line)
     if first.type == "WORKING":
         return WORKING_HELP
     if first.type == "HOLIDAYS":
         return "list dates, as in `holidays 2026-12-25, 2026-12-26`"
-    if "ROUNDED" in (one.type for one in line[-6:-1]) and "WHEN" not in expected:
+    if _has_type(line[-6:-1], "ROUNDED") and "WHEN" not in expected:
         return ROUNDING_HELP
     if token == "rounded" and previous.type in ("STEPS", "EVENTUALLY"):
         return "only a deadline on the clock can be rounded"
@@ -183,8 +233,10 @@ def _slip_about_the_calendar(line: Sequence[Token], expected: Mapping[str, str])
     return None
 
 
-def _slip_about_time(line: Sequence[Token], expected: Mapping[str, str]) -> str | None:
-    token, follows_number = line[-1], line[-2:][0].type == "NUMBER"
+def _help_about_time(line: Sequence[Token], expected: Mapping[str, str]) -> str | None:
+    """Return help for a mistake in a time, a unit, a window or a key, or None."""
+    token = line[-1]
+    follows_number = _before_last(line).type == "NUMBER"
     if token.type == "STEPS":
         return "steps are counted only right after `within`"
     if token.type == "TIME_OF_DAY" or (token == ":" and follows_number):
@@ -196,7 +248,7 @@ def _slip_about_time(line: Sequence[Token], expected: Mapping[str, str]) -> str 
     if token in ("when", "within", "since", "per", "across") and _open_parentheses(line):
         order = "`when`, `within`, `since`, `per`, `across cases`"
         return f"a term that looks back has its parts in this order: {order}"
-    if token == "," and "PER" in (one.type for one in line):
+    if token == "," and _has_type(line, "PER"):
         return "a key of several parts goes in parentheses, as in `per (user, vendor)`"
     if token == "since" or (token == "per" and line[0] != "norm"):
         return f"`{token}` goes inside a term that looks back, as in `once(a {token} b)`"
@@ -206,19 +258,19 @@ def _slip_about_time(line: Sequence[Token], expected: Mapping[str, str]) -> str 
 
 
 def _expecting(expected: Mapping[str, str]) -> str:
+    """Say what the parser could have taken. This is the help when no common mistake fits."""
     if "NORM" in expected:
-        openings = _any(_ALL_OPENING_WORDS)
+        openings = _one_of(_ALL_OPENING_WORDS)
         return f"a statement is a rule, an attack or a support, or opens with {openings}"
     if "LPAR" in expected and "NAME" in expected:
         return "expected a condition or a number"
     if "AND" in expected:
         return "expected an operator, or the next part of the statement"
-    kinds = [_KINDS[kind] for kind in _KINDS if kind in expected]
-    words = sorted(
-        expected[kind] for kind in expected.keys() - {*_KINDS, "BACKTICKED", "INSTANT", "$END"}
-    )
-    return "expected " + " or ".join(filter(None, [_any(words), *kinds]))
+    described = [words for kind, words in _DESCRIPTIONS.items() if kind in expected]
+    spelt_kinds = expected.keys() - {*_DESCRIPTIONS, "BACKTICKED", "INSTANT", "$END"}
+    spelt = _one_of(sorted(expected[kind] for kind in spelt_kinds))
+    return "expected " + " or ".join(filter(None, [spelt, *described]))
 
 
-def _any(words: Sequence[str]) -> str:
+def _one_of(words: Sequence[str]) -> str:
     return listing(words, "or", most=len(words))

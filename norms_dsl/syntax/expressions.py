@@ -1,4 +1,11 @@
-"""The syntax tree of conditions and values, and the one way to walk it.
+"""The syntax tree of conditions and values, and the functions that walk it.
+
+The parser builds a tree from the text alone. The checks then resolve its names, and replace some
+parts by classes that only they make, such as `Let`, `TextTest` and `Recalled`. Each part has the
+`span` of its text, and parts compare by identity.
+
+A *term* is an expression that looks back at earlier steps, such as `count(a within 5 steps)`. A
+*kind* is the type of a value, and a *flag* is a value that is true or false.
 
 Nothing here recurses, so the depth of an expression never meets Python's recursion limit.
 """
@@ -8,15 +15,24 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from itertools import islice
-from typing import Any, Literal, NamedTuple, TypeVar
+from typing import Literal, NamedTuple, TypeVar
 
 from norms_dsl.numbers import Exact, as_fraction, nearest_float, read_number, simplest
 from norms_dsl.source import Span
 from norms_dsl.times import CALENDAR_UNITS, SECONDS_IN, UNITS, LocalCalendar, to_seconds
 
 STATUS_TESTS = ("violated", "complied", "defeated", "active", "accepted")
-HISTORY_TERMS: tuple[str, ...] = ("previous", "once", "always", "count", "sum", "last")
-HISTORY_TERMS += ("highest", "lowest", "distinct")
+HISTORY_TERMS = (
+    "previous",
+    "once",
+    "always",
+    "count",
+    "sum",
+    "last",
+    "highest",
+    "lowest",
+    "distinct",
+)
 CALENDAR_FUNCTIONS = ("hour", "weekday", "day", "week", "month", "working")
 
 Kind = Literal["flag", "number", "choice", "text", "id", "time", "date", "duration", "period"]
@@ -27,7 +43,7 @@ NAMED_KINDS: tuple[Kind, ...] = ("number", *TEXT_KINDS, *TIME_KINDS)  # as in `i
 
 MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}  # each test, with its sides swapped
 
-Rounding = Literal["day", "working day"]  # up to whose end a span is rounded
+Rounding = Literal["day", "working day"]  # a span is extended to the end of such a day
 
 T = TypeVar("T")
 
@@ -36,42 +52,56 @@ _SECONDS_BY_UNIT = UNITS | CALENDAR_UNITS
 
 @dataclass(frozen=True, eq=False)
 class Name:
+    """A name, such as that of an input or a norm. `text` has no backticks."""
+
     span: Span
     text: str
 
 
 @dataclass(frozen=True, eq=False)
 class Text:
+    """A string literal. `text` has no quotes, and its escapes are decoded."""
+
     span: Span
     text: str
 
 
 @dataclass(frozen=True, eq=False)
 class Number:
+    """A numeric literal. `text` is the numeral as it is written."""
+
     span: Span
     text: str
 
     @property
     def value(self) -> float:
+        """The nearest float."""
         return float(self.text)
 
     @property
     def exact(self) -> Exact:
+        """The value with no rounding."""
         return read_number(self.text)
 
 
 @dataclass(frozen=True, eq=False)
 class Duration(Number):
-    """The numeral `text` with a `unit`: one of `UNITS`, or `step`. Its value is in seconds."""
+    """A literal such as `90 minutes` or `5 steps`.
+
+    `text` is the numeral, and `unit` is one of `UNITS`, or `step`. Its value is in seconds, or else
+    is the number of steps.
+    """
 
     unit: str
 
     @property
     def value(self) -> float:
+        """The length as the nearest float."""
         return nearest_float(self.exact)
 
     @property
     def exact(self) -> Exact:
+        """The length with no rounding: the numeral times the seconds in its unit."""
         amount = read_number(self.text)
         if abs(amount) == math.inf:
             return amount
@@ -97,6 +127,7 @@ class Period(Duration):
 
     @property
     def is_working(self) -> bool:
+        """Whether it is in working days, hours or minutes."""
         return self.unit.startswith("working")
 
     @property
@@ -118,22 +149,30 @@ class Instant(Number):
 
     @property
     def value(self) -> float:
+        """The seconds since 1970. A time with no offset is local to `zone`."""
         return to_seconds(datetime.fromisoformat(self.text), self.zone)
 
     @property
     def exact(self) -> Exact:
+        """The same as `value`, since times are kept only to a microsecond."""
         return self.value
 
 
 @dataclass(frozen=True, eq=False)
 class Truth:
+    """The literal `true` or `false`."""
+
     span: Span
     value: bool
 
 
 @dataclass(frozen=True, eq=False)
 class Operation:
-    """`and`, `or` or `implies` over several operands; `not`, `~` or `-` over one; or a function."""
+    """An operator or a function, applied to its operands.
+
+    `operator` is `and`, `or` or `implies`, with two operands or more; `not`, `~` or `-`, with one;
+    or a function's name followed by `()`, as in `min()`.
+    """
 
     span: Span
     operator: str
@@ -150,14 +189,15 @@ class Chain:
 
     @property
     def compares(self) -> bool:
+        """Whether it is a comparison, and not a sum or a product."""
         return self.operators[0] not in ("+", "-", "*", "/")
 
 
 @dataclass(frozen=True, eq=False)
 class Membership:
-    """A choice against listed values, by `in`, `==` or `!=`.
+    """A test of a choice against listed values, by `in`, `==` or `!=`.
 
-    The last two parse as a `Chain`: only the checks know which names are choices.
+    The last two parse as a `Chain`, since only the checks know which names are choices.
     """
 
     span: Span
@@ -168,9 +208,10 @@ class Membership:
 
 @dataclass(frozen=True, eq=False)
 class TextTest:
-    """The first of the `operands` against the others, by `==`, `!=` or `in`.
+    """A comparison of the first of the `operands` with the others, by `==`, `!=` or `in`.
 
-    Each is text, an id or a choice. Only the checks make this. With an id, it `is_exact`.
+    Each is text, an id or a choice. Only the checks make this. `is_exact` is true if an id takes
+    part, so that letter case and outer spaces count.
     """
 
     span: Span
@@ -181,7 +222,7 @@ class TextTest:
 
 @dataclass(frozen=True, eq=False)
 class Missing:
-    """`unknown(x)` of a value. The checks tell it from `unknown` of a condition."""
+    """`unknown(x)` of a value. The checks make this; of a condition, it stays an `Operation`."""
 
     span: Span
     operand: "Expr"
@@ -189,7 +230,7 @@ class Missing:
 
 @dataclass(frozen=True, eq=False)
 class StatusTest:
-    """`violated(n)` and its like."""
+    """A test of a norm or an argument, such as `violated(n)`. `test` is one of `STATUS_TESTS`."""
 
     span: Span
     test: str
@@ -225,18 +266,26 @@ class Calendar:
 
 
 class Ages(NamedTuple):
-    """`within least to most`, where both are in steps or neither is."""
+    """The bounds of a window, as in `within 2 to 5 days`: how old a step in it may be.
+
+    `least` is None if only one bound is written. Either both are in steps, or neither is.
+    """
 
     least: Duration | None
     most: Duration
 
     @property
     def in_steps(self) -> bool:
+        """Whether the window counts steps, and not time."""
         return self.most.unit == "step"
 
 
 class KeyPart(NamedTuple):
-    """`earlier = present`, or just `earlier` where both sides are the same."""
+    """One part of a key: a value at an earlier step that must equal one at the present step.
+
+    It is written `earlier = present`. Where both are the same expression, it is written once, and
+    `present` is None.
+    """
 
     earlier: "Expr"
     present: "Expr | None" = None
@@ -251,8 +300,10 @@ class KeyPart(NamedTuple):
 class Match:
     """`per key across cases`, which says which earlier steps belong with the present one.
 
-    Each part of the `key` must have had there the value that it has now. Unless the match
-    `is_across`, the two steps must also be of one case.
+    Attributes:
+        span: Where it is written.
+        key: The parts that must all agree between the two steps. It may be empty.
+        is_across: Whether the steps may be of different cases.
     """
 
     span: Span
@@ -265,16 +316,25 @@ class Match:
         return [side for part in self.key for side in part.sides]
 
     def with_sides(self, sides: Sequence["Expr"]) -> "Match":
-        """A copy with these in place of its `sides`."""
-        given = iter(sides)
-        return replace(self, key=tuple(KeyPart(*islice(given, len(x.sides))) for x in self.key))
+        """Return a copy with these expressions in place of its `sides`, in the same order."""
+        remaining = iter(sides)
+        key = tuple(KeyPart(*islice(remaining, len(part.sides))) for part in self.key)
+        return replace(self, key=key)
 
 
 @dataclass(frozen=True, eq=False)
 class Lookback:
-    """One of the `HISTORY_TERMS`, as written: `function(operand when ... ages since ... match)`.
+    """A term that looks back, as it is written, such as `sum(a when b within 5 days per c)`.
 
-    The greater of its ages may have a `rounding`.
+    Attributes:
+        span: Where it is written.
+        function: One of the `HISTORY_TERMS`.
+        operand: The condition or value that it reads at each step.
+        when: The condition that picks the steps that count.
+        ages: The bounds of its `within`.
+        since: The condition that starts its window anew.
+        match: Its `per` and `across cases`.
+        rounding: How the greater of its ages is rounded up.
     """
 
     span: Span
@@ -288,7 +348,7 @@ class Lookback:
 
     @property
     def parts(self) -> dict[str, "Expr"]:
-        """The expressions that it has before any match, by the names of their fields."""
+        """Its `operand`, `when` and `since`, by those names, without any that it lacks."""
         parts = {"operand": self.operand, "when": self.when, "since": self.since}
         return {name: part for name, part in parts.items() if part is not None}
 
@@ -325,7 +385,7 @@ Expr = (
 
 
 def operands_of(expr: Expr) -> Sequence[Expr]:
-    """What an expression is computed from, within one step. A `Recalled` reading has none."""
+    """Return an expression's direct subexpressions. A `Recalled` reading counts as a leaf."""
     match expr:
         case Operation() | Chain() | TextTest():
             return expr.operands
@@ -339,12 +399,12 @@ def operands_of(expr: Expr) -> Sequence[Expr]:
 
 
 def all_operands_of(expr: Expr) -> Sequence[Expr]:
-    """As `operands_of`, but it goes on into the term of a `Recalled` reading."""
+    """Return the same as `operands_of`, except that a `Recalled` reading gives its term."""
     return (expr.term,) if isinstance(expr, Recalled) and expr.term else operands_of(expr)
 
 
 def with_operands(expr: Expr, operands: Sequence[Expr]) -> Expr:
-    """A copy of the expression, with these in place of its `operands_of`."""
+    """Return a copy of an expression with new operands, in the order of `operands_of`."""
     match expr:
         case Operation() | Chain() | TextTest():
             return replace(expr, operands=tuple(operands))
@@ -353,21 +413,26 @@ def with_operands(expr: Expr, operands: Sequence[Expr]) -> Expr:
         case Membership():
             return replace(expr, subject=operands[0])
         case Lookback():
-            parts: dict[str, Any] = dict(zip(expr.parts, operands, strict=False))
-            match = expr.match and expr.match.with_sides(operands[len(parts) :])
-            return replace(expr, match=match, **parts)
+            parts = dict(zip(expr.parts, operands, strict=False))
+            return replace(
+                expr,
+                operand=parts["operand"],
+                when=parts.get("when"),
+                since=parts.get("since"),
+                match=expr.match and expr.match.with_sides(operands[len(parts) :]),
+            )
     return expr
 
 
 def without_lets(expr: Expr) -> Expr:
-    """What a use of a `let` stands for; any other expression as it is."""
+    """Return what a use of a `let` stands for. Other expressions are returned as they are."""
     while isinstance(expr, Let):
         expr = expr.operand
     return expr
 
 
 def walk(expr: Expr, operands: Callable[[Expr], Sequence[Expr]] = operands_of) -> Iterator[Expr]:
-    """Every part of an expression, from left to right."""
+    """Yield an expression and all its subexpressions, each before its own `operands`."""
     stack = [expr]
     while stack:
         part = stack.pop()
@@ -376,7 +441,10 @@ def walk(expr: Expr, operands: Callable[[Expr], Sequence[Expr]] = operands_of) -
 
 
 def names_in(*exprs: Expr) -> dict[str, Name]:
-    """The inputs, facts and recalled readings that these expressions are computed from."""
+    """Collect the inputs, facts and recalled readings that some expressions read, by name.
+
+    It does not look inside the term of a recalled reading.
+    """
     return {part.text: part for expr in exprs for part in walk(expr) if isinstance(part, Name)}
 
 
@@ -385,14 +453,21 @@ def fold(
     combine: Callable[[Expr, list[T]], T],
     operands: Callable[[Expr], Sequence[Expr]] = operands_of,
 ) -> T:
-    """Compute from the leaves up: `combine` gets each part and the results for its operands."""
-    parts, stack = [], [expr]
+    """Compute a result for an expression from the leaves up, without recursion.
+
+    Args:
+        expr: The root of the tree.
+        combine: Gives the result for a part, from that part and the results for its operands.
+        operands: Gives the children of a part.
+    """
+    parts = []  # each part with its number of operands; in reverse, this is post-order
+    stack = [expr]
     while stack:
         part = stack.pop()
         below = operands(part)
         parts.append((part, len(below)))
         stack.extend(below)
-    results: list[T] = []
+    results: list[T] = []  # a stack, on top of which are those for the next part's operands
     for part, count in reversed(parts):
         first = len(results) - count
         results[first:] = [combine(part, results[first:])]
@@ -400,7 +475,10 @@ def fold(
 
 
 def joined_by(connective: str, condition: Expr) -> Iterator[Expr]:
-    """The conditions that this one joins by `and`, or by `or`, however they are bracketed."""
+    """Split a condition at each `connective` (`and` or `or`), however it is bracketed.
+
+    For `and`, the condition `a and (b and (c or d))` gives `a`, `b` and `c or d`.
+    """
 
     def operands(expr: Expr) -> tuple[Expr, ...]:
         return expr.operands if isinstance(expr, Operation) and expr.operator == connective else ()

@@ -1,11 +1,15 @@
-"""The kinds of values: what arithmetic makes of them, and the kind of a checked expression."""
+"""Kinds, which are the language's types: number, time, text and so on. A condition's is `flag`.
+
+The functions here take expressions that have passed the checks. In those, a `Recalled` reading
+stands for each term that looks back at earlier steps.
+"""
 
 from collections.abc import Mapping
 
 from norms_dsl.syntax import expressions as e
 from norms_dsl.syntax.statements import Input
 
-# The kind of `left operator right`. Any other combination is an error.
+# The kind of `left operator right`. Other combinations are errors.
 RESULTS: dict[tuple[str, str, str], e.Kind] = {
     **{("number", operator, "number"): "number" for operator in "+-*/"},
     ("time", "-", "time"): "duration",
@@ -27,7 +31,7 @@ RESULTS: dict[tuple[str, str, str], e.Kind] = {
 
 
 def kind_of(expr: e.Expr, inputs: Mapping[str, Input]) -> e.Kind:
-    """The kind of an expression that has passed the checks. A condition's is `flag`."""
+    """Return the kind of a checked expression, given the program's `inputs`."""
 
     def combine(part: e.Expr, kinds: list[e.Kind]) -> e.Kind:
         match part:
@@ -55,6 +59,7 @@ def show_kind(kind: str) -> str:
 
 
 def kind_of_literal(literal: e.Text | e.Number) -> e.Kind:
+    """Return the kind of a literal. A date that is written out counts as a time."""
     if isinstance(literal, e.Text):
         return "text"
     if isinstance(literal, e.Instant):
@@ -65,21 +70,38 @@ def kind_of_literal(literal: e.Text | e.Number) -> e.Kind:
 
 
 def declaration_of(expr: e.Expr, inputs: Mapping[str, Input]) -> Input | None:
-    """The input, or the recalled reading as if it were one, that an expression simply names."""
+    """Return the declaration of the input or recalled reading that an expression simply names.
+
+    It may do so through a `let`. For any other expression, the result is None.
+    """
     name = e.without_lets(expr)
     if isinstance(name, e.Recalled):
-        return Input(name.span, name.text, name.kind, name.optional, name.listed)
+        return as_input(name)
     return inputs.get(name.text) if isinstance(name, e.Name) else None
 
 
+def as_input(reading: e.Recalled) -> Input:
+    """Declare a reading that comes from the history as though it were an input."""
+    return Input(reading.span, reading.text, reading.kind, reading.optional, reading.listed)
+
+
 def may_be_unknown(key: e.Expr, inputs: Mapping[str, Input]) -> bool:
-    """Whether a side of a key could be unknown. On infinite numbers, any arithmetic can be."""
-    is_computed = any(isinstance(x, e.Chain) or getattr(x, "optional", 0) for x in e.walk(key))
-    return is_computed or cause_of_unknown(key, inputs) is not None
+    """Whether an expression, such as a side of a key, could be unknown at some step.
+
+    This errs towards yes. All arithmetic and comparisons count, since `inf - inf` has no value.
+    """
+    for part in e.walk(key):
+        if isinstance(part, e.Chain) or (isinstance(part, e.Recalled) and part.optional):
+            return True
+    return cause_of_unknown(key, inputs) is not None
 
 
 def cause_of_unknown(expr: e.Expr, inputs: Mapping[str, Input]) -> e.Expr | None:
-    """The first part of a checked expression that could make it unknown, on finite numbers."""
+    """Find the first part of an expression that could make it unknown, on finite numbers.
+
+    That is a term that may have no earlier value to give, an optional input, or a division by
+    anything but a literal other than 0. The result is None if there is no such part.
+    """
     for part in e.walk(expr, e.all_operands_of):
         match part:
             case e.Recalled(term=e.Lookback(function=function)) if (

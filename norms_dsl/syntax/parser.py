@@ -1,4 +1,7 @@
-"""Text to statements, by `grammar.lark`."""
+"""Parsing the text of a `.norm` file into statements, with Lark and `grammar.lark`.
+
+Each token's `value` is set to its span in the source, and the token itself is its text.
+"""
 
 import os
 import re
@@ -21,18 +24,24 @@ from norms_dsl.times import CALENDAR_UNITS
 _ESCAPES = {"n": "\n", "t": "\t", '"': '"', "\\": "\\"}
 _MOST_STEPS = 10**15
 
-# What Lark hands a rule's method: tokens, and the results of the rules below.
+# What Lark hands a rule's method: its named tokens, and the results of the rules within it. Their
+# types differ from rule to rule, and only the grammar knows them.
 Parts = list[Any]
 
 
 def parse(source: Source, read: list[Token] | None = None) -> list[s.Statement]:
-    """The statements of one file. Raises `ProgramError` at the first syntax error.
+    """Parse one file into its statements. Includes are not followed.
 
-    `read` gains each token.
+    Args:
+        source: The file.
+        read: A list to which each token is appended, as the formatter needs.
+
+    Raises:
+        ProgramError: At the first syntax error.
     """
     parser = _lark().parse_interactive(source.text)
     tokens = parser.lexer_thread.lex(parser.parser_state)
-    line: list[Token] = []
+    line: list[Token] = []  # the tokens of the present statement, for wording an error
     try:
         for token in refine(tokens, source, parser.choices):
             if line and line[-1].type in ("_NL", "LBRACE"):
@@ -53,14 +62,16 @@ def parse(source: Source, read: list[Token] | None = None) -> list[s.Statement]:
 
 @cache
 def _lark() -> Lark:
+    """Return the parser, which is built on first use."""
     grammar = Path(__file__).with_name("grammar.lark").read_text(encoding="utf-8")
     return Lark(grammar, parser="lalr", lexer="basic", transformer=_Builder(), cache=_table_file())
 
 
 def _table_file() -> str | bool:
-    """Where Lark keeps its parse table, which takes longer to build than a command to run.
+    """Return the file in which Lark may cache its parse table, or False for no cache.
 
-    The table is a pickle, so Lark's own choice, the shared temporary folder, would not be safe.
+    The table takes longer to build than a command takes to run. It is a pickle, so it goes in the
+    user's own cache folder: Lark's default, the shared temporary folder, would not be safe.
     """
     try:
         folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "normkit")
@@ -70,40 +81,57 @@ def _table_file() -> str | bool:
     return str(folder / "grammar.pickle")
 
 
-def _flatten(statements: Parts) -> list[s.Statement]:
-    return [one for some in statements for one in (some if isinstance(some, list) else [some])]
+def _flatten(parts: Parts) -> list[s.Statement]:
+    """List the statements of a file or a block. An `input` line gives a list of several."""
+    statements: list[s.Statement] = []
+    for part in parts:
+        statements += part if isinstance(part, list) else [part]
+    return statements
 
 
 def _junction(parts: Parts) -> e.Operation:
-    """`a and (b and c)` is one chain, and so is `a implies (b implies c)`."""
-    operator, operands = str(parts[1]), list[e.Expr]()
+    """Build an `and`, an `or` or an `implies` from operands that alternate with its token.
+
+    An operand with the same operator is merged in, so `a and (b and c)` has three operands.
+    `implies` groups to the right, so only its last operand can be merged.
+    """
+    operator = str(parts[1])
+    operands: list[e.Expr] = []
     for part in parts[::2]:
-        joins = operator != "implies" or part is parts[-1]
-        same = isinstance(part, e.Operation) and part.operator == operator
-        operands += part.operands if same and joins else [part]
+        can_merge = operator != "implies" or part is parts[-1]
+        if can_merge and isinstance(part, e.Operation) and part.operator == operator:
+            operands += part.operands
+        else:
+            operands.append(part)
     return e.Operation(parts[0].span.to(parts[-1].span), operator, tuple(operands))
 
 
 def _chain(parts: Parts) -> e.Chain:
+    """Build a sum, a product or a comparison from operands that alternate with operators."""
     span = parts[0].span.to(parts[-1].span)
     return e.Chain(span, tuple(map(str, parts[1::2])), tuple(parts[::2]))
 
 
-def _optional(parts: Parts) -> Any:
+def _optional(parts: Parts) -> object:
+    """Return the one part of an optional clause, or None if the clause is left out."""
     return parts[0] if parts else None
 
 
-class _Builder(Transformer[Token, Any]):
-    """One method for each rule of the grammar. A token's value is its span."""
+class _Builder(Transformer[Token, object]):
+    """Builds the syntax tree. Lark calls the method that is named after each rule of the grammar.
+
+    A method's docstring shows the text that its rule matches.
+    """
 
     start = staticmethod(_flatten)
     condition = disjunction = conjunction = staticmethod(_junction)
     comparison = sum = product = staticmethod(_chain)
     when = weight = since = staticmethod(_optional)
-    names = choices = arguments = test_line = staticmethod(tuple)
+    names = choices = arguments = test_line = side = staticmethod(tuple)
     protected = staticmethod(bool)
 
     def name(self, parts: Parts) -> e.Name:
+        """`speed`, or any text in backticks."""
         (token,) = parts
         text = token[1:-1].replace("``", "`") if token.type == "BACKTICKED" else str(token)
         return e.Name(token.value, unicodedata.normalize("NFC", text))
@@ -111,27 +139,30 @@ class _Builder(Transformer[Token, Any]):
     word = name
 
     def text(self, parts: Parts) -> e.Text:
+        """`"some text"`, whose escapes are decoded."""
         text = re.sub(r"\\(.)", lambda match: _ESCAPES.get(match[1], match[0]), parts[0][1:-1])
         return e.Text(parts[0].value, unicodedata.normalize("NFC", text))
 
     def title(self, parts: Parts) -> str | None:
+        """The optional description in quotes after a name."""
         return parts[0].text if parts else None
 
     def number(self, parts: Parts) -> e.Number:
         return e.Number(parts[0].value, str(parts[0]))
 
     def duration(self, parts: Parts) -> e.Duration:
+        """`90 minutes`, `5 steps`, `6 months` or `4 working hours`."""
         amount, *working, unit = parts
+        span = amount.value.to(unit.value)
         if working or unit.removesuffix("s") in CALENDAR_UNITS:
-            return calendar_words.period(amount.value.to(unit.value), amount, bool(working), unit)
-        duration = e.Duration(amount.value.to(unit.value), str(amount), unit.removesuffix("s"))
+            return calendar_words.period(span, amount, bool(working), unit)
+        duration = e.Duration(span, str(amount), unit.removesuffix("s"))
         if unit.type == "STEPS" and (duration.value > _MOST_STEPS or duration.exact % 1):
-            raise ProgramError.at(
-                duration.span, "a number of steps must be whole, and at most 1e15"
-            )
+            raise ProgramError.at(span, "a number of steps must be whole, and at most 1e15")
         return duration
 
     def instant(self, parts: Parts) -> e.Instant:
+        """`2026-10-12` or `2026-10-12T08:30`."""
         (token,) = parts
         try:
             datetime.fromisoformat(token)
@@ -141,7 +172,7 @@ class _Builder(Transformer[Token, Any]):
         return e.Instant(token.value, str(token))
 
     def ages(self, parts: Parts) -> tuple[e.Ages | None, e.Rounding | None]:
-        """The ages of a window, and the rounding of the greater."""
+        """`within 1 to 5 days rounded up to a day`. Returns the bounds and the rounding."""
         if not parts:
             return None, None
         if isinstance(parts[-1], e.Duration):  # a number of steps, which takes no rounding
@@ -149,10 +180,11 @@ class _Builder(Transformer[Token, Any]):
         return self._ages(parts[:-1]), parts[-1]
 
     def _ages(self, parts: Parts) -> e.Ages:
+        """Check the bounds of `within most` or `within least to most`."""
         if len(parts) == 2:
             return e.Ages(None, parts[1])
         _, least, _, most = parts
-        if not isinstance(least, e.Duration):
+        if not isinstance(least, e.Duration):  # in `1 to 5 days`, the 1 is in days too
             least = replace(most, span=least.span, text=least.text)
             if isinstance(least, e.Period):
                 calendar_words.check_amount(least)
@@ -166,13 +198,16 @@ class _Builder(Transformer[Token, Any]):
         return e.Ages(least, most)
 
     def pair(self, parts: Parts) -> e.KeyPart:
+        """`earlier = present`, in a key."""
         earlier, _, present = parts
         return e.KeyPart(earlier, present)
 
     def key(self, parts: Parts) -> tuple[e.KeyPart, ...]:
+        """What follows `per`: one part, or several in parentheses."""
         return tuple(part if isinstance(part, e.KeyPart) else e.KeyPart(part) for part in parts)
 
     def match(self, parts: Parts) -> e.Match | None:
+        """`per key`, `across cases`, both or neither."""
         if not parts:
             return None
         key: tuple[e.KeyPart, ...] = parts[1] if parts[0].type == "PER" else ()
@@ -181,25 +216,32 @@ class _Builder(Transformer[Token, Any]):
         return e.Match(parts[0].value.to(end), key, is_across)
 
     def clauses(self, parts: Parts) -> dict[str, object]:
-        """The fields of a `Norm` that its deadline, trigger, `by` and pause give."""
+        """A norm's deadline, trigger, `by` and pause, as keyword arguments for `Norm`."""
         return {field: value for clause in parts for field, value in clause.items()}
 
     def deadline(self, parts: Parts) -> dict[str, object]:
-        word, *operand = parts
-        span = word.value.to(operand[0].span) if operand else word.value
-        return {"deadline": s.Deadline(span, word.type.lower(), *operand)}
+        """`within 5 days` with any rounding, `before condition` or `eventually`."""
+        word = parts[0]
+        operand = parts[1] if len(parts) > 1 else None
+        rounding = parts[2] if len(parts) > 2 else None
+        span = word.value.to(operand.span) if operand else word.value
+        return {"deadline": s.Deadline(span, word.type.lower(), operand, rounding)}
 
     def trigger(self, parts: Parts) -> dict[str, object]:
+        """`when condition` or `after condition`."""
         word, condition = parts
         return {"when": condition, "opens_after": word.type == "AFTER"}
 
     def by(self, parts: Parts) -> dict[str, object]:
+        """`by value`, with any rounding. The checks decide if it is a degree or a deadline."""
         return {"by": parts[0], "by_rounding": parts[1]}
 
     def rounding(self, parts: Parts) -> e.Rounding | None:
+        """`rounded up to a day`, `rounded up to a working day`, or nothing."""
         return calendar_words.rounding(parts[-1], is_working=len(parts) > 2) if parts else None
 
     def pause(self, parts: Parts) -> dict[str, object]:
+        """`paused while condition`, with any match."""
         word, condition, match = parts
         return {"pause": s.Pause(word.value.to(condition.span), condition, match)}
 
@@ -207,6 +249,7 @@ class _Builder(Transformer[Token, Any]):
         return e.Truth(parts[0].value, parts[0] == "true")
 
     def prefix(self, parts: Parts) -> e.Expr:
+        """`not a`, `~a` or `-a`. A minus before a plain number or duration joins the literal."""
         operator, operand = parts
         span = operator.value.to(operand.span)
         is_amount = type(operand) in (e.Number, e.Duration)
@@ -216,19 +259,24 @@ class _Builder(Transformer[Token, Any]):
         return e.Operation(span, str(operator), (operand,))
 
     def call(self, parts: Parts) -> e.Expr:
+        """`name(...)`: a term that looks back, a status test, or any other function.
+
+        An unknown function, or the wrong number of arguments, is left for the checks to report.
+        """
         function, operands, when, (ages, rounding), since, match, close = parts
-        window = when, ages, since, match, rounding
-        span, name = function.span.to(close.value), function.text
+        span = function.span.to(close.value)
+        name = function.text
         if name in e.HISTORY_TERMS and len(operands) == 1:
-            return e.Lookback(span, name, operands[0], *window)
-        if any(window) and name not in e.HISTORY_TERMS:
+            return e.Lookback(span, name, operands[0], when, ages, since, match, rounding)
+        if (when or ages or since or match) and name not in e.HISTORY_TERMS:
             message = f"`{name}` takes no `when`, `within`, `since`, `per` or `across cases`"
             raise ProgramError.at(span, message, f"those are for {listing(e.HISTORY_TERMS[1:])}")
-        if name in e.STATUS_TESTS and list(map(type, operands)) == [e.Name]:
+        if name in e.STATUS_TESTS and len(operands) == 1 and isinstance(operands[0], e.Name):
             return e.StatusTest(span, name, operands[0])
         return e.Operation(span, name + "()", operands)
 
     def membership(self, parts: Parts) -> e.Membership:
+        """`area in {city, rural}`."""
         subject, _, *values, close = parts
         return e.Membership(subject.span.to(close.value), subject, "in", tuple(values))
 
@@ -236,6 +284,7 @@ class _Builder(Transformer[Token, Any]):
         return s.Include(parts[0].span, parts[0].span.text[1:-1])
 
     def input(self, parts: Parts) -> list[s.Input]:
+        """`input a, b`, and then nothing for flags, `: number` for a kind, or `: x | y`."""
         optional, names, listed = parts
         if len(listed) == 1 and (kind := listed[0].span.text) in e.NAMED_KINDS:
             return [
@@ -262,6 +311,7 @@ class _Builder(Transformer[Token, Any]):
         return s.Timezone(parts[0].span, parts[0].text)
 
     def working(self, parts: Parts) -> s.WorkingDays | s.WorkingHours:
+        """`working days mon, tue` or `working hours 09:00 to 17:00`."""
         _, unit, *stated = parts
         if isinstance(stated[0], Token):
             return calendar_words.working_hours(unit, stated[0], stated[-1])
@@ -274,19 +324,30 @@ class _Builder(Transformer[Token, Any]):
         return s.Assumption(parts[0].span, parts[0])
 
     def rule(self, parts: Parts) -> s.Rule:
+        """`condition counts as name`, with any `when`."""
         condition, name, when = parts
         return s.Rule(name.span, name.text, condition, when)
 
     def norm(self, parts: Parts) -> s.Norm:
         name, text, modality, conduct, match, clauses, weight, protected = parts
-        head = name.span, name.text, text, modality.type.lower(), conduct
-        return s.Norm(*head, match=match, stated_weight=weight, protected=protected, **clauses)
+        return s.Norm(
+            span=name.span,
+            name=name.text,
+            text=text,
+            modality=modality.type.lower(),
+            conduct=conduct,
+            match=match,
+            stated_weight=weight,
+            protected=protected,
+            **clauses,
+        )
 
     def argument(self, parts: Parts) -> s.Argument:
         name, text, when = parts
         return s.Argument(name.span, name.text, text, when)
 
     def relation(self, parts: Parts) -> s.Relation:
+        """`a attacks b, c` or `a supports b, c`, with any match."""
         source, verb, targets, match = parts
         return s.Relation(verb.value, source, verb.type.lower(), targets, match)
 
@@ -295,40 +356,45 @@ class _Builder(Transformer[Token, Any]):
         return s.Stakeholder(name.span, name.text, text, tuple(_flatten(body)))
 
     def prefer(self, parts: Parts) -> s.Ranking:
-        line = _chain(parts[:-1])
-        return s.Ranking(line.span, "prefer", tuple(parts[:-1:2]), line.operators, parts[-1])
+        """`prefer a > b > c`, with any `when`."""
+        *ranked, when = parts
+        line = _chain(ranked)
+        return s.Ranking(line.span, "prefer", tuple(ranked[::2]), line.operators, when)
 
     def priority(self, parts: Parts) -> s.Ranking:
+        """`priority a > b = c`."""
         line = _chain(parts)
         return s.Ranking(line.span, "priority", tuple(parts[::2]), line.operators)
 
-    side = staticmethod(tuple)
-
     def value(self, parts: Parts) -> s.Value:
+        """`value name { pro a, b ... con c }`."""
         name, text, *sides = parts
-        pros = tuple(one for side, names in sides if side == "pro" for one in names)
-        cons = tuple(one for side, names in sides if side == "con" for one in names)
+        pros = tuple(argument for side, names in sides if side == "pro" for argument in names)
+        cons = tuple(argument for side, names in sides if side == "con" for argument in names)
         return s.Value(name.span, name.text, text, pros, cons)
 
     def semantics(self, parts: Parts) -> s.Semantics:
         return s.Semantics(parts[0].span, parts[0].text)
 
     def given(self, parts: Parts) -> s.Given:
+        """`name` or `name = value`, on a test's `given` line."""
         return s.Given(parts[0], parts[2] if len(parts) > 1 else None)
 
     def expect(self, parts: Parts) -> s.Expectation:
+        """`name outcome` or `name = number`, on a test's `expect` line."""
         return s.Expectation(parts[0], parts[-1])
 
     def test(self, parts: Parts) -> s.Scenario:
+        """`test "..." { ... }`, in which each `then` or `end` starts a new step."""
         text, *lines = parts
-        steps = [s.Step(text.span, False, [], [])]
+        steps = [s.Step(text.span, is_end=False, givens=[], expectations=[])]
         for item in (item for line in lines for item in line):
             if isinstance(item, s.Given):
                 steps[-1].givens.append(item)
             elif isinstance(item, s.Expectation):
                 steps[-1].expectations.append(item)
             else:
-                steps.append(s.Step(item.value, item == "end", [], []))
+                steps.append(s.Step(item.value, is_end=item == "end", givens=[], expectations=[]))
         return s.Scenario(text.span, text.text, tuple(steps))
 
     def claim(self, parts: Parts) -> s.Claim:

@@ -1,4 +1,8 @@
-"""The syntax tree of statements. A statement's `span` is the place that messages point at."""
+"""The syntax tree of statements: one class for each kind of line or block in a `.norm` file.
+
+A statement's `span` is the place that messages point at, which is usually its name. A field named
+`text` is the description in quotes that may follow the name.
+"""
 
 import math
 from dataclasses import dataclass
@@ -26,15 +30,19 @@ Modality = Literal["forbid", "oblige", "permit"]
 
 @dataclass(frozen=True, eq=False)
 class Include:
+    """`include "path"`."""
+
     span: Span
     path: str
 
 
 class TimeUses(NamedTuple):
-    """The uses of a time or a date in which the way that a value is written can be ambiguous.
+    """How the rules use a time or date input, as far as that makes some values ambiguous.
+
+    Readers of tables use this to refuse a value that would be misread, or to warn of it.
 
     Attributes:
-        needs_time_of_day: Some wording that is about times of day, if it has any.
+        needs_time_of_day: Wording in the rules that needs its time of day, if there is any.
         is_added_to: Whether a duration input is added to it, as a time of day might be.
         is_deadline: Whether a deadline takes its time of day from it.
         is_clock: Whether it is the clock.
@@ -50,7 +58,18 @@ class TimeUses(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Input:
-    """One input. `input a, b` is two of these. A time with no offset is local to `zone`."""
+    """The declaration of one input. `input a, b` gives two of these.
+
+    Attributes:
+        span: Where its name is written.
+        name: Its name.
+        kind: The type of its values. An input with no stated type is a `flag`.
+        optional: Whether its value may be unknown.
+        listed: For a `choice`, the values as they are written.
+        zone: The time zone to which a time with no offset is local.
+        kind_span: Where the file names its kind, if it does.
+        uses: For a time or a date, how the rules use it.
+    """
 
     span: Span
     name: str
@@ -58,7 +77,7 @@ class Input:
     optional: bool
     listed: tuple[Choice, ...] = ()
     zone: str = "UTC"
-    kind_span: Span | None = None  # where the file names its kind
+    kind_span: Span | None = None
     uses: TimeUses = TimeUses()  # noqa: RUF009
 
     @property
@@ -73,6 +92,7 @@ class Input:
 
     @cached_property
     def _numerals(self) -> dict[Exact | None, list[str]]:
+        """The choices that are numerals, grouped by their value."""
         numerals: dict[Exact | None, list[str]] = {}
         for choice in self.choices:
             numerals.setdefault(_as_number(choice), []).append(choice)
@@ -80,7 +100,10 @@ class Input:
         return numerals
 
     def choice(self, text: str) -> str | None:
-        """The listed value that `text` names: itself, or the same number, as `3.0` names `3`."""
+        """Return the listed value that `text` names, or None.
+
+        That is the same text; or else the only choice with the same number, as `3.0` names `3`.
+        """
         if text in self.choices:
             return text
         equal = self._numerals.get(_as_number(text), [])
@@ -88,6 +111,7 @@ class Input:
 
 
 def _as_number(text: str) -> Exact | None:
+    """Read text as a finite number, or return None if it is not one."""
     try:
         number = read_number(text)
     except ValueError:
@@ -106,7 +130,7 @@ class Definition:
 
 @dataclass(frozen=True, eq=False)
 class Case:
-    """The inputs whose values identify a case."""
+    """`case a, b`: the inputs whose values identify a case."""
 
     span: Span
     names: tuple[Name, ...]
@@ -114,19 +138,23 @@ class Case:
 
 @dataclass(frozen=True, eq=False)
 class Clock:
+    """`clock operand`: the expression that gives each step's time."""
+
     span: Span
     operand: Expr
 
 
 @dataclass(frozen=True, eq=False)
 class Timezone:
+    """`timezone "Europe/Rome"`."""
+
     span: Span
     name: str
 
 
 @dataclass(frozen=True, eq=False)
 class WorkingDays:
-    """For each day of the week from Monday, whether it is `worked`."""
+    """`working days mon, tue`. `worked` has a truth value for each day from Monday."""
 
     span: Span
     worked: tuple[bool, ...]
@@ -134,7 +162,7 @@ class WorkingDays:
 
 @dataclass(frozen=True, eq=False)
 class WorkingHours:
-    """When work starts and ends, in microseconds since midnight."""
+    """`working hours 09:00 to 17:00`. `hours` are those two, in microseconds since midnight."""
 
     span: Span
     hours: tuple[int, int]
@@ -142,12 +170,16 @@ class WorkingHours:
 
 @dataclass(frozen=True, eq=False)
 class Holidays:
+    """`holidays 2026-12-25, 2026-12-26`."""
+
     span: Span
     days: tuple[Instant, ...]
 
 
 @dataclass(frozen=True, eq=False)
 class Assumption:
+    """`assume condition`: something that all facts must satisfy."""
+
     span: Span
     condition: Expr
 
@@ -164,6 +196,7 @@ class Rule:
 
     @property
     def conditions(self) -> tuple[Expr, ...]:
+        """All that must hold for its conclusion: its `condition`, and its `when` if it has one."""
         return (self.condition,) if self.when is None else (self.condition, self.when)
 
 
@@ -181,19 +214,20 @@ class Deadline:
 
     @property
     def steps(self) -> int | None:
-        """The N of `within N steps`."""
+        """The N of `within N steps`, or None for any other deadline."""
         if isinstance(self.operand, Duration) and self.operand.unit == "step":
             return int(self.operand.value)
         return None
 
     @property
     def is_on_clock(self) -> bool:
+        """Whether it is measured in time: `within` a duration, or `by` a time."""
         return self.word in ("within", "by") and self.steps is None
 
 
 @dataclass(frozen=True, eq=False)
 class Pause:
-    """`paused while condition match`."""
+    """`paused while condition`: a deadline's clock stops, for the duties that `match` picks."""
 
     span: Span
     condition: Expr
@@ -202,13 +236,25 @@ class Pause:
 
 @dataclass(frozen=True, eq=False)
 class Norm:
-    """A regulative norm. `conduct` is what it forbids, obliges or permits.
+    """A regulative norm: a ban, a duty or a permission.
 
-    With a deadline, `match` says which steps can meet a duty, and `when` is the trigger that opens
-    one. It `opens_after` that step if the trigger's word is `after`.
-
-    Only the checks can tell whether `by` is a degree. If it is a time, they make a deadline of it
-    and of the `by_rounding` that follows it.
+    Attributes:
+        span: Where its name is written.
+        name: Its name.
+        text: Its description, if it has one.
+        modality: `forbid`, `oblige` or `permit`.
+        conduct: The condition that it forbids, obliges or permits.
+        match: With a deadline, which steps can meet a duty.
+        deadline: By when a duty must be met, if it has one.
+        when: Where it applies. With a deadline, this is the trigger that opens a duty.
+        opens_after: Whether the trigger's word is `after`, so that a duty opens only after that
+            step.
+        by: The degree of a violation. The parser also puts a deadline such as `by due` here, since
+            only the checks can tell the two apart. They move it to `deadline`.
+        by_rounding: The rounding that follows `by`, which the checks move along with it.
+        pause: Its `paused while`, if it has one.
+        stated_weight: Its `weight`, if one is written.
+        protected: Whether it is safe from overrides.
     """
 
     span: Span
@@ -233,6 +279,7 @@ class Norm:
 
     @property
     def weight(self) -> float:
+        """The cost of a violation of degree 1. It is 1 unless the file states it."""
         return 1.0 if self.stated_weight is None else self.stated_weight.value
 
 
@@ -249,6 +296,8 @@ class Argument:
 
 @dataclass(frozen=True, eq=False)
 class Relation:
+    """`source attacks a, b` or `source supports a, b`, with any match."""
+
     span: Span
     source: Name
     verb: Literal["attacks", "supports"]
@@ -258,6 +307,8 @@ class Relation:
 
 @dataclass(frozen=True, eq=False)
 class Stakeholder:
+    """`stakeholder name { ... }`, a block of rules, arguments and relations."""
+
     span: Span
     name: str
     text: str | None
@@ -279,12 +330,14 @@ class Ranking:
 
     @property
     def steps(self) -> list[tuple[str, str]]:
-        """Each name, with the one after it."""
+        """Each pair of neighbouring names: `a > b > c` gives `(a, b)` and `(b, c)`."""
         return [(high.text, low.text) for high, low in pairwise(self.names)]
 
 
 @dataclass(frozen=True, eq=False)
 class Value:
+    """`value name { ... }`: the arguments that promote a value (`pro`) and demote it (`con`)."""
+
     span: Span
     name: str
     text: str | None
@@ -294,19 +347,26 @@ class Value:
 
 @dataclass(frozen=True, eq=False)
 class Semantics:
+    """`semantics grounded` or `semantics preferred`."""
+
     span: Span
     name: str
 
 
 @dataclass(frozen=True, eq=False)
 class Given:
+    """`name = value` on a test's `given` line. `value` is None for a flag that stands alone."""
+
     name: Name
     value: Choice | Truth | None
 
 
 @dataclass(frozen=True, eq=False)
 class Expectation:
-    """`name outcome` for a status, a label or a truth value; `name = outcome` for a number."""
+    """One item of a test's `expect` line.
+
+    It is `name outcome` for a status, a label or a truth value, and `name = outcome` for a number.
+    """
 
     name: Name
     outcome: Name | Number
@@ -332,15 +392,19 @@ class Scenario:
 
     @property
     def givens(self) -> list[Given]:
+        """What is given, in all its steps."""
         return [given for step in self.steps for given in step.givens]
 
     @property
     def expectations(self) -> list[Expectation]:
+        """What is expected, in all its steps."""
         return [expectation for step in self.steps for expectation in step.expectations]
 
 
 @dataclass(frozen=True, eq=False)
 class Claim:
+    """`claim "text": condition`, which is to be proved for all facts."""
+
     span: Span
     text: str
     condition: Expr

@@ -1,5 +1,8 @@
-"""What stands between the lexer and the parser: lines, soft keywords, units and the nesting
-limit.
+"""The pass between the lexer and the parser, which settles what depends on a token's context.
+
+It drops the line breaks that do not end a statement, and limits nesting. It also decides whether a
+word is a keyword, a unit or a name. Only the `RESERVED` words are always keywords: any other is a
+name wherever the grammar cannot take the keyword.
 """
 
 import re
@@ -14,33 +17,69 @@ from norms_dsl.times import CALENDAR_UNITS, UNITS
 
 MAX_NESTING = 100
 
+# At the start of a line, these always open a statement.
 OPENING_WORDS = (
-    *("include", "input", "optional", "assume", "norm", "argument", "stakeholder"),
-    *("prefer", "priority", "value", "semantics", "test", "claim"),
+    "include",
+    "input",
+    "optional",
+    "assume",
+    "norm",
+    "argument",
+    "stakeholder",
+    "prefer",
+    "priority",
+    "value",
+    "semantics",
+    "test",
+    "claim",
 )
 # These open a statement too, but not one that has `counts`, `attacks` or `supports`.
 SOFT_OPENING_WORDS = ("let", "case", "clock", "timezone", "working", "holidays")
 RESERVED = frozenset(
-    {"and", "or", "not", "implies", "in", "true", "false", "when", "counts", "as"}
-    | {"attacks", "supports"}
+    {
+        "and",
+        "or",
+        "not",
+        "implies",
+        "in",
+        "true",
+        "false",
+        "when",
+        "counts",
+        "as",
+        "attacks",
+        "supports",
+    }
 )
 
+# A string, a name in backticks, a comment, a word, a bracket, a comma or a line break.
 _PIECE = re.compile(r'"(?:[^"\\\n]|\\.)*"|“[^”\n]*”|`[^`\n]*`|#.*|\w+|[(){},\n]')
-_DAY, _YEAR = r"(?:0?[1-9]|[12]\d|3[01])", r"(?:1[89]|2[01])\d\d"
+# Text such as 15/01/2024 or 2024-1-15, which would otherwise be read as arithmetic.
+_DAY = r"(?:0?[1-9]|[12]\d|3[01])"  # or a month
+_YEAR = r"(?:1[89]|2[01])\d\d"
 _DATE = re.compile(rf"(?:{_YEAR}([-/]){_DAY}\1{_DAY}|{_DAY}([-/]){_DAY}\2{_YEAR})(?![\d.])")
 
 
 def refine(
     tokens: Iterable[Token], source: Source, expected: Callable[[], Container[str]]
 ) -> Iterator[Token]:
-    """The tokens to parse, each with its `Span` as its value.
+    """Yield the tokens to parse, each with its final type, and with its `Span` as its value.
 
-    `expected` tells which kinds of token the parser can take next.
+    Args:
+        tokens: The lexer's tokens. `_NL` is a line break.
+        source: The file that they come from.
+        expected: Returns the types of token that the parser can take next.
+
+    Raises:
+        ProgramError: For a bad number, or an expression that is nested too deeply.
+        UnexpectedCharacters: For a name that is not an identifier.
     """
-    parentheses = prefixes = 0
+    parentheses = 0  # that are open
+    prefixes = 0  # the length of the present run of `not`, `~` and `-`
     previous = "_NL"
     for token in tokens:
-        kind, start = token.type, token.start_pos or 0
+        kind = token.type
+        start = token.start_pos or 0
         if kind == "_NL" and (parentheses or previous in ("_NL", "COMMA", "LBRACE")):
             continue
         token.value = Span(source, start, start + len(token))
@@ -48,6 +87,7 @@ def refine(
             if not token.isidentifier():
                 stray = next(i for i, char in enumerate(token) if not _fits_a_name(char, i))
                 raise UnexpectedCharacters(source.text, start + stray, 0, 0)
+            # A unit can follow a number, `working`, or the `a` of `rounded up to a`.
             if previous in ("NUMBER", "WORKING", "A") and "UNIT" in expected():
                 token.type = _unit_type(token)
         elif kind == "NUMBER":
@@ -57,7 +97,10 @@ def refine(
         elif token.isalpha() and token not in RESERVED and kind not in expected():
             token.type = "NAME"
 
-        parentheses += (kind == "LPAR") - (kind == "RPAR")
+        if kind == "LPAR":
+            parentheses += 1
+        elif kind == "RPAR":
+            parentheses -= 1
         prefixes = prefixes + 1 if kind in ("NOT", "TILDE", "MINUS") else 0
         if parentheses > MAX_NESTING or prefixes > MAX_NESTING:
             message = f"this expression is nested more than {MAX_NESTING} deep"
@@ -76,15 +119,22 @@ def _unit_type(word: Token) -> str:
 
 
 def _has_verb(text: str, start: int) -> bool:
-    """Whether the statement that begins at `start` is a rule, an attack or a support."""
-    depth, goes_on = 0, False
-    for piece in (match[0] for match in _PIECE.finditer(text, start)):
+    """Look ahead to see if the statement at `start` has `counts`, `attacks` or `supports`."""
+    depth = 0
+    follows_comma = False
+    for match in _PIECE.finditer(text, start):
+        piece = match[0]
         if piece in ("counts", "attacks", "supports"):
             return True
-        if piece == "\n" and depth <= 0 and not goes_on:
-            break
-        if piece[0] not in "#\n":
-            depth, goes_on = depth + (piece in "({") - (piece in ")}"), piece == ","
+        if piece == "\n":
+            if depth <= 0 and not follows_comma:
+                return False
+        elif not piece.startswith("#"):
+            follows_comma = piece == ","
+            if piece in ("(", "{"):
+                depth += 1
+            elif piece in (")", "}"):
+                depth -= 1
     return False
 
 
@@ -101,4 +151,5 @@ def _check_number(span: Span) -> None:
 
 
 def _fits_a_name(char: str, place: int) -> bool:
+    """Whether a character may stand at this index of an identifier."""
     return ("_" + char if place else char).isidentifier()
