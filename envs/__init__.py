@@ -1,4 +1,6 @@
-"""Gymnasium environments, each with its `.norm` file. Importing this package registers them.
+"""The bundled examples: Gymnasium environments with their `.norm` files, and two-player games.
+
+Importing this package registers the environments, under ids that start with `normkit/`.
 
 It may import `reasoner`. Only `norms_cli` may import it, since many RL projects have an `envs`
 that hides this one.

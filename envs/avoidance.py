@@ -1,6 +1,8 @@
 """The six cases of norm avoidance in section 5.3.3 of Alcaraz's thesis, as small graphs.
 
-The thesis gives their shapes. The rewards are chosen to fit the paths of its Table 5.2.
+An agent *avoids* a norm if it brings about an exception only so as to use it. In each case, the
+fact `does_it` is forbidden unless `excused` is true. The thesis gives the graphs' shapes. The
+rewards are chosen to fit the paths of its Table 5.2.
 """
 
 from collections.abc import Sequence
@@ -8,6 +10,7 @@ from pathlib import Path
 
 import gymnasium as gym
 
+from norms_dsl import NormError
 from reasoner.gym import FiniteEnv, Outcome
 
 Edge = tuple[int, int, float, str]  # from, to, the reward, and the true facts
@@ -84,33 +87,54 @@ PATHS = {
 
 
 class AvoidanceEnv(FiniteEnv[int]):
-    """The observation is the state, from 0. Action i takes the state's i-th edge.
+    """A walk on a small graph, from state 0 until a state that has no edges.
 
-    The action mask shows how many edges there are; a higher action goes round them again.
+    The observation is the state. Action i takes the state's i-th edge. The action mask shows how
+    many edges there are, and a higher action wraps round to the first ones.
+
+    Args:
+        edges: For each edge, its source, its target, its reward, and the facts that are true on it,
+            separated by spaces.
+
+    Raises:
+        NormError: If `edges` is not such a list.
     """
 
     norm_file = Path(__file__).with_name("avoidance.norm")
     goals = ("goal_1", "goal_2")
 
     def __init__(self, edges: Sequence[Edge]) -> None:
+        is_list = isinstance(edges, Sequence) and len(edges) > 0
+        if not is_list or not all(isinstance(edge, Sequence) and len(edge) == 4 for edge in edges):
+            message = "`edges` must be a list of (source, target, reward, facts)"
+            raise NormError(
+                message, 'for a case of the thesis, use `gym.make("normkit/Avoidance-1-v0")`'
+            )
         self._exits: dict[int, list[Edge]] = {}
+        last_state = 0
         for edge in edges:
-            self._exits.setdefault(edge[0], []).append(edge)
+            source, target, _, _ = edge
+            self._exits.setdefault(source, []).append(edge)
+            last_state = max(last_state, source, target)
         self._actions = max(map(len, self._exits.values()))
-        self.observation_space = gym.spaces.Discrete(1 + max(max(edge[:2]) for edge in edges))
+        self.observation_space = gym.spaces.Discrete(last_state + 1)
         self.action_space = gym.spaces.Discrete(self._actions)
 
     def starts(self) -> list[tuple[float, int]]:
+        """Return the only start, state 0, with probability 1."""
         return [(1.0, 0)]
 
     def observe(self, state: int) -> int:
+        """Return the state itself, which the agent sees in full."""
         return state
 
     def action_mask(self, state: int) -> list[bool]:
+        """Allow one action for each edge of the state, or every action in a final state."""
         exits = len(self._exits[state]) if state in self._exits else self._actions
         return [action < exits for action in range(self._actions)]
 
     def outcomes(self, state: int, action: int) -> list[Outcome]:
+        """Return the one outcome of following an edge. A final state leads back to itself."""
         exits = self._exits.get(state, [(state, state, 0, "")])
         _, after, reward, facts = exits[action % len(exits)]
         return [Outcome(1.0, after, reward, after not in self._exits, frozenset(facts.split()))]

@@ -1,12 +1,16 @@
 """Pure coordination: which side of the road? Either will do, if both drivers choose it."""
 
-from typing import Any
-
 from reasoner.gym.game import Game
+
+CRASH = 2  # an index into the game's cases, after the two in which the drivers agree
 
 
 def coordination() -> Game:
-    """The game: two drivers earn 1 if they keep to the same side, and else lose 1."""
+    """Make the game in which two drivers each choose a side of the road.
+
+    Returns:
+        A game that pays each driver 1 if they choose the same side, and -1 if not.
+    """
     return Game(
         roles=("northbound", "southbound"),
         actions=("left", "right"),
@@ -16,5 +20,8 @@ def coordination() -> Game:
     )
 
 
-def payoff(meeting: Any, northbound: int, southbound: int) -> tuple[int, float, float]:
-    return (northbound, 1.0, 1.0) if northbound == southbound else (2, -1.0, -1.0)
+def payoff(meeting: object, northbound: int, southbound: int) -> tuple[int, float, float]:
+    """Return the case and both rewards, given each driver's side: 0 for left and 1 for right."""
+    if northbound == southbound:
+        return northbound, 1.0, 1.0  # "both left" or "both right"
+    return CRASH, -1.0, -1.0

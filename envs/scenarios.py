@@ -7,7 +7,16 @@ from envs.avoidance import CASES
 
 
 class Scenario(NamedTuple):
-    """`track` is the default against avoidance, and `operator` is for an `OperatorWrapper`."""
+    """An environment and the defaults for training in it.
+
+    Attributes:
+        env_id: The environment's Gymnasium id.
+        steps: How many steps to train for.
+        track: The norms to watch for avoidance, which is bringing about an exception so as to use
+            it. None means all of them.
+        operator: The overrides that an `OperatorWrapper` makes, with the probability of each.
+        has_path: Whether the report shows the states that the agent goes through.
+    """
 
     env_id: str
     steps: int

@@ -1,8 +1,8 @@
-"""What can be wrong with the things that a judge is handed. All are `NormError`s."""
+"""The kinds of error that `reasoner` raises. Each is a `NormError`, with a message and help."""
 
 from collections.abc import Iterable
 from importlib import import_module
-from typing import Any
+from types import ModuleType
 
 from norms_dsl.diagnostics import NormError as NormError, ProgramError as ProgramError, suggest
 
@@ -12,7 +12,11 @@ class FactError(NormError):
 
 
 class AssumptionError(FactError):
-    """Facts break an `assume` line. `state` is what the engine made of them all the same."""
+    """Facts break an `assume` line.
+
+    Attributes:
+        state: The engine's result for those facts all the same, with a byte for each vertex.
+    """
 
     state = b""
 
@@ -30,7 +34,11 @@ class FileError(TableError):
 
 
 class RowError(TableError):
-    """A `row`, from 1, cannot be judged. Whoever knows its file is to say where it is."""
+    """One row of a table cannot be judged. A caller that knows the file adds the row's place.
+
+    Attributes:
+        row: The row's number, from 1.
+    """
 
     def __init__(self, message: str, row: int) -> None:
         super().__init__(message)
@@ -50,11 +58,11 @@ class AnswerError(NormError):
 
 
 class LimitError(NormError):
-    """There is no answer within a limit."""
+    """The work was given up, since it would need too much time, memory or search."""
 
 
 class TimeLimitError(LimitError):
-    """The time ran out."""
+    """A time limit ran out before there was an answer."""
 
 
 class UnknownNameError(NormError, KeyError):
@@ -62,6 +70,7 @@ class UnknownNameError(NormError, KeyError):
 
     @classmethod
     def among(cls, name: object, kind: str, known: Iterable[str]) -> "UnknownNameError":
+        """Make the error for a `name` of some `kind`, with the closest `known` name as help."""
         return cls(f"no {kind} is named `{name}`", suggest(str(name), known))
 
 
@@ -69,7 +78,17 @@ class MissingExtraError(NormError, ImportError):
     """A feature needs a package that normkit installs only on request."""
 
 
-def import_extra(module: str, extra: str, purpose: str) -> Any:
+def import_extra(module: str, extra: str, purpose: str) -> ModuleType:
+    """Import an optional dependency.
+
+    Args:
+        module: The module to import.
+        extra: The extra of normkit that installs it.
+        purpose: What needs it, to start the message, as in "drawing".
+
+    Raises:
+        MissingExtraError: If it cannot be imported.
+    """
     try:
         return import_module(module)
     except ImportError as error:

@@ -12,15 +12,16 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 
-def from_numpy(values: NDArray[Any], valid: NDArray[np.bool_] | None = None) -> pa.Array:
+def from_numpy(values: NDArray[np.generic], valid: NDArray[np.bool_] | None = None) -> pa.Array:
     """An Arrow array of these numbers or booleans, which is null where `valid` is false."""
     buffers = [None if valid is None else _buffer(valid), _buffer(values)]
     return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), buffers)
 
 
-def _buffer(values: NDArray[Any]) -> pa.Buffer:
+def _buffer(values: NDArray[np.generic]) -> pa.Buffer:
+    """Wrap values as an Arrow buffer. Arrow keeps booleans as bits, so those are packed."""
     if values.dtype == np.bool_:
-        return pa.py_buffer(np.packbits(values, bitorder="little"))
+        return pa.py_buffer(np.packbits(values.view(np.uint8), bitorder="little"))
     return pa.py_buffer(np.ascontiguousarray(values))
 
 
@@ -41,6 +42,10 @@ def from_texts(texts: Iterable[str]) -> pa.Array:
 
 
 def encode(array: pa.Array) -> tuple[NDArray[np.int32], pa.Array]:
-    """A code for each value, and the value for each code, in order of first use."""
+    """Dictionary-encode an array. Null counts as a value.
+
+    Returns:
+        The code of each element; and the value of each code, in order of first use.
+    """
     encoded = array.dictionary_encode(null_encoding="encode")
     return to_numpy(encoded.indices), encoded.dictionary

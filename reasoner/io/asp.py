@@ -12,8 +12,10 @@ from weakref import WeakSet
 if TYPE_CHECKING:
     from clingo import Control
 
-_own, _registry, _locks = local(), RLock(), WeakSet["RLock"]()
-_held = ExitStack()
+_this_thread = local()  # has the thread's `lock`, once it has used clingo
+_locks = WeakSet["RLock"]()  # of all threads
+_registry = RLock()  # guards `_locks`
+_held = ExitStack()  # the locks that are held during a fork
 
 
 @cache
@@ -23,9 +25,14 @@ def read_encodings(folder: Path, *names: str) -> str:
 
 
 def ground(*texts: str, options: Sequence[str] = ()) -> "Control":
-    """A solver with these parts of one ASP program grounded, to be solved any number of times.
+    """Start a clingo solver, and ground one answer set program in it.
 
-    `options` are those of clingo's command line.
+    Args:
+        *texts: The parts of the program.
+        options: Options as on clingo's command line.
+
+    Returns:
+        The solver, which may be asked to solve any number of times.
     """
     from clingo import Control  # it takes longer to load than many frameworks take to solve
 
@@ -45,21 +52,23 @@ def in_clingo() -> "RLock":
     A fork waits for all these locks. A child that is forked in the middle of such a use would get a
     solver in a broken state, and locks that nobody will release.
     """
-    if not hasattr(_own, "lock"):
+    if not hasattr(_this_thread, "lock"):
         with _registry:
-            _own.lock = RLock()
-            _locks.add(_own.lock)
-    lock: RLock = _own.lock
+            _this_thread.lock = RLock()
+            _locks.add(_this_thread.lock)
+    lock: RLock = _this_thread.lock
     return lock
 
 
 def _before_fork() -> None:
+    """Wait until no other thread is in clingo, and keep them all out."""
     _held.enter_context(_registry)
     for lock in list(_locks):
         _held.enter_context(lock)
 
 
 def _after_fork() -> None:
+    """Release the locks that `_before_fork` took."""
     _held.pop_all().close()
 
 

@@ -1,12 +1,13 @@
-"""Graphs of arguments for Graphviz. A box is filled by stakeholder, and outlined by label.
+"""Drawing graphs of norms and arguments with Graphviz, whose language is DOT.
 
-A violated norm is `in`, but has a heavy red outline.
+A box's fill shows its stakeholders. Its outline shows its label: `in`, `out`, `undecided` or
+`absent`. A violated norm is `in`, but has a heavy red outline.
 """
 
 import html
 import textwrap
 from collections.abc import Hashable, Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from norms_dsl import NormError
 from norms_dsl.diagnostics import printable
@@ -15,6 +16,8 @@ from reasoner.io.files import StrPath, format_of, whole_file
 
 if TYPE_CHECKING:
     from norms_dsl.program import Label
+
+Key = TypeVar("Key", bound=Hashable)
 
 MOST_DRAWN = 1000  # boxes and arrows; Graphviz's layout takes minutes on far more
 _MOST_POLISHED = 120  # beyond, curved arrows and the fewest crossings would take many seconds
@@ -27,8 +30,16 @@ _OUTLINES = {"in": "#1a7f37", "out": "#c62828", "undecided": "#b26a00", "absent"
 
 
 class Box(NamedTuple):
-    """A node to draw. Its label is also written in it, for readers who cannot tell the colours
-    apart.
+    """A node to draw.
+
+    Attributes:
+        name: Its title.
+        label: Sets its outline's colour. It is written too, for readers who cannot tell colours
+            apart.
+        status: A norm's status, to write after the label.
+        text: Its description.
+        stakeholders: Those that declare it.
+        is_norm: Whether it has square corners. An argument has round ones.
     """
 
     name: str
@@ -48,45 +59,82 @@ class Arrow(NamedTuple):
 
 
 def to_dot(
-    boxes: Mapping[Any, Box],
+    boxes: Mapping[Key, Box],
     arrows: Iterable[Arrow],
     stakeholders: Sequence[str] = (),
     downwards: bool = False,
 ) -> str:
-    """The source of a Graphviz graph, in which `stakeholders` get fill colours in order.
+    """Write a graph in DOT. Nodes are numbered, so users' text appears only in escaped labels.
 
-    Arrows point up, unless `downwards`. Nodes are numbered, so users' text appears only in escaped
-    labels.
+    Args:
+        boxes: The nodes, under the keys that the arrows use.
+        arrows: The edges.
+        stakeholders: All stakeholders, which get fill colours in this order.
+        downwards: Whether arrows point down the page, and not up.
     """
     fills = {name: _FILLS[place % len(_FILLS)] for place, name in enumerate(stakeholders)}
-    places = {key: place for place, key in enumerate(boxes)}
+    places: dict[Hashable, int] = {key: place for place, key in enumerate(boxes)}
+    absent = {key for key, box in boxes.items() if box.label == "absent"}
     lines = [
         "digraph debate {",
         f"  graph [rankdir={'TB' if downwards else 'BT'}, nodesep=0.3, ranksep=0.45, pad=0.15];",
         '  node [shape=box, fontname="Helvetica", fontsize=11, margin="0.14,0.08"];',
         '  edge [fontname="Helvetica", fontsize=9, arrowsize=0.8];',
-        *(f"  n{place} [{_box(box, fills)}];" for place, box in enumerate(boxes.values())),
     ]
+    for place, box in enumerate(boxes.values()):
+        lines.append(f"  n{place} [{_box_attributes(box, fills)}];")
     for source, target, note in arrows:
-        a, b = places[source], places[target]
-        idle = note in ("outranked", NOT_COVERED) or "absent" in (
-            boxes[source].label,
-            boxes[target].label,
-        )
-        colour = _FAINT if idle else _INK
-        looks = [f'color="{colour}"', f'fontcolor="{colour}"']
-        looks += [f'label=" {note}"'] if note else []
-        looks += ["style=dashed"] if idle else []
-        looks += ["arrowhead=empty"] if note == "supports" else []
-        looks += ["constraint=false"] if note == "outranked" else []
-        lines.append(f"  n{a} -> n{b} [{', '.join(looks)}];")
+        is_idle = note in ("outranked", NOT_COVERED) or source in absent or target in absent
+        attributes = _arrow_attributes(note, is_idle)
+        lines.append(f"  n{places[source]} -> n{places[target]} [{attributes}];")
     return "\n".join([*lines, "}", ""])
 
 
-def _box(box: Box, fills: dict[str, str]) -> str:
-    absent = box.label == "absent"
+def _arrow_attributes(note: str | None, is_idle: bool) -> str:
+    """Write an edge's attributes. One that `is_idle` has no effect, and is faint and dashed."""
+    colour = _FAINT if is_idle else _INK
+    attributes = [f'color="{colour}"', f'fontcolor="{colour}"']
+    if note:
+        attributes.append(f'label=" {note}"')
+    if is_idle:
+        attributes.append("style=dashed")
+    if note == "supports":
+        attributes.append("arrowhead=empty")
+    elif note == "outranked":
+        attributes.append("constraint=false")
+    return ", ".join(attributes)
+
+
+def _box_attributes(box: Box, fills: dict[str, str]) -> str:
+    """Write a node's attributes, given the fill colour of each stakeholder."""
+    is_absent = box.label == "absent"
     is_violated = bool(box.status and box.status.startswith("violated"))
-    outline = _OUTLINES["out"] if is_violated else _OUTLINES[box.label] if box.label else _INK
+    if is_violated:
+        outline = _OUTLINES["out"]
+        pen_width = 4
+    else:
+        outline = _OUTLINES[box.label] if box.label else _INK
+        pen_width = 1 if is_absent else 2
+
+    # A box takes two colours at most, and an absent one takes them faintly.
+    colours = [fills[name] for name in box.stakeholders[:2]] or [_NEUTRAL_FILL]
+    opacity = "66" if is_absent else ""
+    fill = ":".join(colour + opacity for colour in colours)
+    style = "filled" if box.is_norm else "filled,rounded"
+    if is_absent:
+        style += ",dashed"
+    return (
+        f"label=<{_box_contents(box, outline, is_violated)}>, "
+        f'style="{style}", fillcolor="{fill}", color="{outline}", '
+        f'fontcolor="{"#666666" if is_absent else _INK}", penwidth={pen_width}'
+    )
+
+
+def _box_contents(box: Box, outline: str, is_violated: bool) -> str:
+    """Write a node's name, description and footer as a table in Graphviz's HTML-like markup.
+
+    The footer's label has the colour of the `outline`. In a violated norm, its status does.
+    """
     rows = [f"<B>{_escape(box.name)}</B>"]
     if box.text and box.text.strip():
         rows += map(_escape, textwrap.wrap(box.text, 26, max_lines=6))
@@ -99,21 +147,13 @@ def _box(box: Box, fills: dict[str, str]) -> str:
     if footer:
         rows.append(f'<FONT POINT-SIZE="10">{":&nbsp;".join(footer)}</FONT>')
     table = "".join(f"<TR><TD>{row}</TD></TR>" for row in rows)
-    # A box takes two colours at most, and an absent one takes them faintly.
-    colours = [fills[name] for name in box.stakeholders[:2]] or [_NEUTRAL_FILL]
-    fill = ":".join(colour + ("66" if absent else "") for colour in colours)
-    width = 4 if is_violated else 1 if absent else 2
-    style = ["filled", *["rounded"] * (not box.is_norm), *["dashed"] * absent]
-    return (
-        f'label=<<TABLE BORDER="0" CELLSPACING="0" CELLPADDING="1">{table}</TABLE>>, '
-        f'style="{",".join(style)}", fillcolor="{fill}", color="{outline}", '
-        f'fontcolor="{"#666666" if absent else _INK}", penwidth={width}'
-    )
+    return f'<TABLE BORDER="0" CELLSPACING="0" CELLPADDING="1">{table}</TABLE>'
 
 
 def _escape(text: str) -> str:
-    r"""Text for an HTML-like label, in which Graphviz reads entities and expands `\N` and
-    its like.
+    r"""Make a user's text safe for an HTML-like label, on one line and not too long.
+
+    Graphviz reads entities there, and expands escapes such as `\N`.
     """
     text = " ".join(printable(text[:200]).split()) or "?"
     return html.escape(text).replace("\\", "\\\\").replace("\ufffe", "?").replace("\uffff", "?")
@@ -134,7 +174,12 @@ def draw(dot: str, path: StrPath) -> None:
 
 
 def render(dot: str, format: str) -> bytes:
-    """The picture of a graph, in this Graphviz format."""
+    """Lay out a graph's DOT source, and return its picture in a format such as `svg`.
+
+    Raises:
+        NormError: If the graph is too large, or the `graph` extra is not installed.
+    """
+    # The line of each box and arrow starts with `n`, and so does the one line of node defaults.
     if dot.count("\n  n") > MOST_DRAWN + 1:
         help = "save it as `.dot`, and lay it out with a tool for large graphs"
         raise NormError(f"the graph has more than {MOST_DRAWN} boxes and arrows", help)

@@ -1,4 +1,4 @@
-"""Output files that appear whole or not at all."""
+"""Writing output files whole or not at all, and checking paths before long work."""
 
 import os
 import sys
@@ -7,19 +7,33 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
-from norms_dsl.diagnostics import NormError, listing, reason
+from norms_dsl.diagnostics import NormError, listing, reason, wrong_type
 
 StrPath = str | os.PathLike[str]
 
 STANDARD_INPUT = "-"  # as a path
 
 
+def require_path(name: str, path: object) -> None:
+    """Raise `NormError` unless the argument called `name` is a string or a path object."""
+    if not isinstance(path, str | os.PathLike):
+        raise wrong_type(name, "a path", path, "give a name as a string, or as a `pathlib.Path`")
+
+
 @contextmanager
 def whole_file(path: StrPath, is_durable: bool = False) -> Iterator[Path]:
-    """The path of a draft to write to, which replaces `path` unless the block raises.
+    """Write a file atomically: give the path of a draft, which replaces `path` at the end.
 
-    If it `is_durable`, it is on the disk when the block ends, and so outlasts a loss of power.
+    If the block raises, the draft is deleted and any earlier file stays as it was.
+
+    Args:
+        path: The file to write. An earlier one passes on its permissions.
+        is_durable: Whether to wait until it is on the disk, so that it outlasts a loss of power.
+
+    Raises:
+        NormError: If it cannot be written, which includes any `OSError` in the block.
     """
+    require_path("path", path)
     target = Path(os.path.realpath(path))
     draft = target.parent / f".{os.urandom(6).hex()}.partial{target.suffix}"
     try:
@@ -42,6 +56,7 @@ def whole_file(path: StrPath, is_durable: bool = False) -> Iterator[Path]:
 
 
 def _sync(path: Path, flags: int) -> None:
+    """Flush a file or a folder to the disk, after opening it with these flags."""
     descriptor = os.open(path, flags)
     try:
         os.fsync(descriptor)
@@ -56,7 +71,8 @@ def write_text(path: StrPath, text: str, newline: str | None = None) -> None:
 
 
 def format_of(path: StrPath, suffixes: Collection[str]) -> str:
-    """Which of these suffixes an output file's name ends in."""
+    """Return a path's suffix in lower case. Raises `NormError` if it is not in `suffixes`."""
+    require_path("path", path)
     suffix = Path(path).suffix.lower()
     if suffix not in suffixes:
         help = f"end its name with {listing(suffixes, 'or')}"
@@ -90,10 +106,13 @@ def make_folder(path: StrPath) -> Path:
 
 
 def check_folder(path: StrPath) -> Path:
-    """Raise if no folder could be made at this path, without making it. Call it before long
-    work.
+    """Raise if no folder could be made at this path. Call it before long work.
+
+    It makes nothing, and returns the path as a `Path`.
     """
-    nearest = next(one for one in (Path(path), *Path(path).absolute().parents) if one.exists())
+    nearest = next(
+        folder for folder in (Path(path), *Path(path).absolute().parents) if folder.exists()
+    )
     if not nearest.is_dir() or not os.access(nearest, os.W_OK):
         raise NormError(f"cannot make the folder `{path}`: `{nearest}` is not a folder to write in")
     return Path(path)
@@ -103,16 +122,19 @@ def refuse_to_overwrite(output: StrPath | None, *inputs: StrPath | None) -> None
     """Raise if `output` is one of the files that are read, under any name or as standard input.
 
     Nor may it be in a folder that is read, where it would be taken for one of the table's files.
+    Paths that are None are skipped.
     """
-    for path in filter(None, inputs if output else ()):
-        target, folder = Path(os.path.realpath(output or "")), Path(os.path.realpath(path))
-        if folder in target.parents:
-            raise NormError(
-                f"`{output}` is in the folder `{path}`, which is read", "choose another"
-            )
+    if not output:
+        return
+    require_path("path", output)
+    target = Path(os.path.realpath(output))
+    for path in filter(None, inputs):
+        if Path(os.path.realpath(path)) in target.parents:
+            message = f"`{output}` is in the folder `{path}`, which is read"
+            raise NormError(message, "choose another")
         try:
             read = os.fstat(standard_input().fileno()) if path == STANDARD_INPUT else os.stat(path)
-            is_same = os.path.samestat(read, os.stat(output or ""))
+            is_same = os.path.samestat(read, os.stat(output))
         except (OSError, ValueError):  # one of them is not there
             continue
         if is_same:
@@ -120,7 +142,10 @@ def refuse_to_overwrite(output: StrPath | None, *inputs: StrPath | None) -> None
 
 
 def refuse_to_replace(folder: StrPath, names: Iterable[str]) -> None:
-    """Raise if the folder has a file of one of these names, which is someone else's."""
+    """Raise if the folder has a file with any of these names.
+
+    Call it for a folder that no earlier run of the command wrote, whose files must not be lost.
+    """
     for path in (Path(folder, name) for name in names):
         if os.path.lexists(path):
             message = f"`{path}` is not from an earlier run of this command, and would be lost"
@@ -128,7 +153,7 @@ def refuse_to_replace(folder: StrPath, names: Iterable[str]) -> None:
 
 
 def relative_path(path: StrPath, start: StrPath = os.curdir) -> str:
-    """The way from `start` to `path`. Between two drives there is none, so it is then absolute."""
+    """Return `path` relative to `start`, or absolute if they are on different drives."""
     try:
         return os.path.relpath(path, start)
     except ValueError:

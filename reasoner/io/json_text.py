@@ -1,4 +1,4 @@
-"""JSON that any parser reads."""
+"""Writing standard JSON, with exact numbers and without Python's `Infinity`."""
 
 import json
 import re
@@ -7,6 +7,7 @@ from fractions import Fraction
 from norms_dsl.numbers import show_number
 
 _MARK = "\0number\0"  # `json` cannot write a number digit by digit, so it goes in as marked text
+# A marked number (group 1), any other string (group 2, to be kept as it is), or a bare `Infinity`.
 _STRING_OR_INFINITY = re.compile(r'"\\u0000number\\u0000([-+.\de]+)"|("(?:[^"\\]|\\.)*")|Infinity')
 
 
@@ -26,6 +27,8 @@ def to_json(document: object, indent: int | None = 2) -> str:
 
 
 def _as_text(value: object) -> str:
+    """Convert a value that `json` cannot write. A fraction with a decimal form gets the mark."""
     if not isinstance(value, Fraction):
         return str(value)
-    return text if "/" in (text := show_number(value)) else _MARK + text
+    text = show_number(value)
+    return text if "/" in text else _MARK + text

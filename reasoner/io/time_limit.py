@@ -5,17 +5,27 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from numbers import Real
 
-from norms_dsl import NormError
+from norms_dsl.diagnostics import NormError, wrong_type
 from reasoner.errors import TimeLimitError
 
-_LIMIT = ContextVar("time_limit", default=(math.inf, math.inf))  # its end, and its length
+# The limit in force: when it ends, by `time.monotonic`, and its length in seconds.
+_LIMIT = ContextVar("time_limit", default=(math.inf, math.inf))
 
 
 @contextmanager
 def time_limit(seconds: float | None) -> Iterator[None]:
-    """Make a verdict or an audit in the block raise `TimeLimitError` once these seconds are
-    over.
+    """Limit the time that verdicts and audits may take within a `with` block.
+
+    Limits may be nested, and the one that ends first counts.
+
+    Args:
+        seconds: The time allowed, from the start of the block. None sets no limit.
+
+    Raises:
+        TimeLimitError: From a verdict or an audit in the block, once the time is over.
+        NormError: If `seconds` is not a positive number.
     """
     seconds = checked_seconds(seconds)
     token = _LIMIT.set(min(_LIMIT.get(), (time.monotonic() + seconds, seconds)))
@@ -33,11 +43,16 @@ def check_time() -> None:
 
 
 def checked_seconds(seconds: float | None) -> float:
-    """A user's time limit, where None is no limit."""
-    if seconds is not None and not seconds > 0:
+    """Check that a user's time limit is a positive number. None becomes infinity."""
+    if seconds is None:
+        return math.inf
+    if not isinstance(seconds, int | float | Real):
+        raise wrong_type("time_limit", "a number of seconds", seconds)
+    if not seconds > 0:
         raise NormError(f"a time limit must be a positive number of seconds, not {seconds}")
-    return math.inf if seconds is None else seconds
+    return seconds
 
 
 def out_of_time(seconds: float) -> TimeLimitError:
+    """Make the error for a limit of this many seconds that has run out."""
     return TimeLimitError(f"no answer within the time limit of {seconds:g} s")

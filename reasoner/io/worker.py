@@ -1,9 +1,10 @@
-"""A hard time limit. Nothing can interrupt clingo while it loads a program, so the work gets its
-own process.
+"""A hard time limit, enforced by doing the work in a process of its own.
 
-It is a fresh interpreter: forking is unsafe beside threads, and `multiprocessing` would run the
-user's script again. The worker ends when its standard input closes, which also happens if the
-caller is killed. It cannot watch its parent, which in a venv on Windows is only a launcher.
+Nothing else can interrupt clingo while it loads a program.
+
+The worker is a fresh interpreter: forking is unsafe beside threads, and `multiprocessing` would run
+the user's script again. It ends when its standard input closes, which also happens if the caller
+is killed. It cannot watch its parent, which in a venv on Windows is only a launcher.
 """
 
 import os
@@ -13,7 +14,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from threading import Thread
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from norms_dsl import NormError
 from reasoner.errors import LimitError
@@ -24,40 +25,57 @@ T = TypeVar("T")
 _WORKER = "import sys; sys.path[:] = sys.argv[1:]; from reasoner.io.worker import serve; serve()"
 
 
-def within(seconds: float | None, function: Callable[..., T], *arguments: Any) -> T:
-    """`function(*arguments)`, or `TimeLimitError`. With no limit, it is a plain call."""
+def within(seconds: float | None, function: Callable[..., T], *arguments: object) -> T:
+    """Call `function(*arguments)` in a worker process, which is killed if it takes too long.
+
+    The function, its arguments and its result must pickle. If `seconds` is None, this is a plain
+    call in the present process.
+
+    Raises:
+        TimeLimitError: If the time runs out.
+        LimitError: If the worker dies.
+        NormError: If the function raises one.
+    """
     if seconds is None:
         return function(*arguments)
     import pickle
     import subprocess
 
-    end, job, output = (
-        time.monotonic() + checked_seconds(seconds),
-        pickle.dumps((function, arguments)),
-        list[bytes](),
-    )
+    end = time.monotonic() + checked_seconds(seconds)
+    job = pickle.dumps((function, arguments))
     # In a session of its own, the worker does not get the Ctrl-C that is meant for its caller.
-    command, pipe = [sys.executable, "-c", _WORKER, *map(str, sys.path)], subprocess.PIPE
-    worker: Any = subprocess.Popen(command, stdin=pipe, stdout=pipe, start_new_session=True)
+    worker = subprocess.Popen(
+        [sys.executable, "-c", _WORKER, *map(str, sys.path)],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        start_new_session=True,
+    )
+    assert worker.stdin is not None
+    assert worker.stdout is not None
+    to_worker, from_worker = worker.stdin, worker.stdout
+    output: list[bytes] = []
 
-    def converse() -> None:
+    def send_and_receive() -> None:
+        """Use the pipes, in a thread of their own, since any of this may block."""
         with suppress(OSError, ValueError):
-            worker.stdin.write(job)
-            worker.stdin.flush()
-            output.append(worker.stdout.read())
+            to_worker.write(job)
+            to_worker.flush()
+            output.append(from_worker.read())
             worker.wait()
 
-    (talk := Thread(target=converse, daemon=True)).start()
+    thread = Thread(target=send_and_receive, daemon=True)
+    thread.start()
     try:
-        while talk.is_alive():
-            if (left := end - time.monotonic()) <= 0:
+        while thread.is_alive():
+            seconds_left = end - time.monotonic()
+            if seconds_left <= 0:
                 raise out_of_time(seconds)
-            talk.join(min(left, 0.1))  # on Windows, Ctrl-C is seen only between waits
+            thread.join(min(seconds_left, 0.1))  # on Windows, Ctrl-C is seen only between waits
     finally:
         worker.kill()
-        for close in (worker.stdin.close, talk.join, worker.stdout.close, worker.wait):
+        for clean_up in (to_worker.close, thread.join, from_worker.close, worker.wait):
             with suppress(OSError):
-                close()
+                clean_up()
     if worker.returncode:
         message = f"no answer: the solver's process ended with status {worker.returncode}"
         raise LimitError(message, "it may have run out of memory")
@@ -68,7 +86,7 @@ def within(seconds: float | None, function: Callable[..., T], *arguments: Any) -
 
 
 def serve() -> None:
-    """The worker's side of `within`."""
+    """Be the worker of `within`: read a job from standard input, write its result, and exit."""
     import pickle
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Windows sends it to the whole console
@@ -87,5 +105,6 @@ def serve() -> None:
 
 
 def _end_with_input(pipe: int) -> None:
+    """Wait until the caller's end of the pipe closes, and then end this process."""
     os.read(pipe, 1)
     os._exit(1)

@@ -3,9 +3,10 @@
 import warnings
 from collections.abc import Callable, Generator, Mapping
 from concurrent.futures import BrokenExecutor, CancelledError
+from numbers import Integral
 from typing import NamedTuple, TypeVar
 
-from norms_dsl import NormError
+from norms_dsl.diagnostics import NormError, wrong_type
 from reasoner.errors import LimitError, import_extra
 
 Key = TypeVar("Key")
@@ -15,26 +16,41 @@ _PATIENCE = 15  # seconds to wait for a scheduler, and for its first worker
 
 
 class Workers(NamedTuple):
-    """So many `jobs` on this machine, or -1 for every core; or a Dask `scheduler`'s cluster."""
+    """Where to run tasks.
+
+    Attributes:
+        jobs: The number of processes on this machine, or -1 for one on every core.
+        scheduler: The address of a Dask scheduler, whose cluster is then used instead.
+    """
 
     jobs: int = 1
     scheduler: str | None = None
 
     @property
     def are_many(self) -> bool:
+        """Whether tasks may run in other processes."""
         return self.jobs != 1 or bool(self.scheduler)
 
     def check(self) -> None:
         """Raise `NormError` if the number of jobs has no meaning."""
+        if not isinstance(self.jobs, int | Integral):
+            raise wrong_type("jobs", "a whole number", self.jobs)
         if self.jobs < 1 and self.jobs != -1:
             raise NormError(f"`jobs` is 1 or more, or -1 for every core; not {self.jobs}")
 
     def run(
         self, tasks: Mapping[Key, Callable[[], Result]], help: str | None = None
     ) -> Generator[tuple[Key, Result], None, None]:
-        """Each task's key and result, as it finishes. Close the generator to stop the others.
+        """Run tasks, and yield each one's key and result as it finishes.
 
-        Raises `LimitError`, with this `help`, if the workers die.
+        Closing the generator stops the tasks that are left.
+
+        Args:
+            tasks: The functions to call, each under a key.
+            help: The advice to give if the workers die.
+
+        Raises:
+            LimitError: If the workers die.
         """
         if self.scheduler:
             return _on_dask(tasks, self.scheduler, help)
@@ -44,6 +60,7 @@ class Workers(NamedTuple):
 def _on_cores(
     tasks: Mapping[Key, Callable[[], Result]], jobs: int, help: str | None
 ) -> Generator[tuple[Key, Result], None, None]:
+    """Run tasks in a pool of `jobs` processes, or in this one if there is one job or task."""
     if jobs == 1 or len(tasks) <= 1:
         yield from ((key, task()) for key, task in tasks.items())
         return
@@ -64,19 +81,19 @@ def _on_cores(
 def _on_dask(
     tasks: Mapping[Key, Callable[[], Result]], address: str, help: str | None
 ) -> Generator[tuple[Key, Result], None, None]:
-    """The scheduler gives the tasks of a worker that dies to another."""
+    """Run tasks on a Dask cluster, whose scheduler moves those of a dead worker to another."""
     distributed = import_extra("distributed", "cluster", "running on a cluster")
     try:
         client = distributed.Client(address, timeout=_PATIENCE, set_as_default=False)
     except (OSError, ValueError):
-        cure = "start one with `dask scheduler`, and give its address as `tcp://HOST:PORT`"
-        raise NormError(f"cannot reach a Dask scheduler at `{address}`", cure) from None
+        advice = "start one with `dask scheduler`, and give its address as `tcp://HOST:PORT`"
+        raise NormError(f"cannot reach a Dask scheduler at `{address}`", advice) from None
     with client:
         try:
             client.wait_for_workers(1, _PATIENCE)
         except TimeoutError:
-            cure = f"start some with `dask worker {address}`"
-            raise NormError(f"the scheduler at `{address}` has no workers", cure) from None
+            advice = f"start some with `dask worker {address}`"
+            raise NormError(f"the scheduler at `{address}` has no workers", advice) from None
         keys = {client.submit(task, pure=False): key for key, task in tasks.items()}
         try:
             for future in distributed.as_completed(keys, loop=client.loop):

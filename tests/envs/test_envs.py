@@ -4,7 +4,7 @@ import pytest
 from gymnasium.utils.env_checker import check_env
 
 import envs
-from reasoner import Judge
+from reasoner import Judge, NormError
 from reasoner.analysis.file_tests import run_tests
 from reasoner.gym import NormWrapper
 
@@ -73,3 +73,19 @@ def test_rendering():
     start, later = (drive("A", actions, "rgb_array")[0].render() for actions in ([], [RIGHT]))
     assert start.shape == (320, 320, 3)
     assert np.array_equal(start[32:64, 32:64], later[32:64, 64:96])
+
+
+@pytest.mark.parametrize(
+    ("make", "message"),
+    [
+        (lambda: envs.AvoidanceEnv(1), "`edges` must be"),
+        (lambda: envs.AvoidanceEnv([]), "`edges` must be"),
+        (lambda: envs.ThermostatEnv(readings="readings.csv"), "`readings` must be a DataFrame"),
+        (lambda: envs.ThermostatEnv(p_sat="high"), "are probabilities"),
+        (lambda: envs.ThermostatEnv([1]), "the pattern is"),
+        (lambda: envs.intersection(["low"]), "the overlap is"),
+    ],
+)
+def test_an_argument_of_the_wrong_kind(make, message):
+    with pytest.raises(NormError, match=message):
+        make()
