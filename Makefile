@@ -55,9 +55,9 @@ bench: .venv/.has-peers
 	$(if $(FRAMEWORKS),$(BIN)/python -m benchmarks.published_answers $(FRAMEWORKS))
 
 fuzz: .venv/.has-fuzz
-	for reader in norm framework answer; do \
-	  $(BIN)/python fuzz/parsers.py $$reader build/fuzz/$$reader -artifact_prefix=build/fuzz/ \
-	    -max_total_time=$(SECONDS) -timeout=10 -max_len=2000 || exit 1; \
+	for reader in norm framework answer snapshot; do \
+	  $(BIN)/python fuzz/run.py $$reader build/fuzz/$$reader -artifact_prefix=build/fuzz/ \
+	    -max_total_time=$(SECONDS) -timeout=10 -max_len=10000 || exit 1; \
 	done
 
 # Some tests drive Chromium. They take the one on the PATH, or else Playwright's own.
