@@ -1,12 +1,15 @@
 """Dung's abstract argumentation: extensions, acceptance, and checking other solvers' answers.
 
-framework                   the public face, with names
-names, graph, arrays        arguments as numbers, and their attacks as lists or as arrays
-decomposition               grounded simplification and components
-semantics, search           each semantics on one component, by clingo and the `encodings`
-tasks, answers              ICCMA's tasks, and the forms that their answers take
+framework                   `Framework`, the public class, whose arguments have names
+names                       the mapping between arguments' names and their numbers
+graph, arrays               attacks among numbered arguments, as lists or as NumPy arrays
+decomposition               simplifying by the grounded extension, and splitting into components
+semantics                   each semantics on one component
+encodings, search           the semantics as ground ASP programs, and running clingo on them
+tasks, answers              the tasks of the ICCMA competition, and reading solvers' answers
 definitions, verification   whether an answer is right, and why not
-formats                     APX, TGF and ICCMA 2023
+formats                     the APX, TGF and ICCMA 2023 file formats
+type_checks                 the error for a public call that is given the wrong type
 """
 
 import lazy_loader

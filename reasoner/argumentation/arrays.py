@@ -1,8 +1,11 @@
-"""A large framework as NumPy arrays."""
+"""The attack graph of a large framework as NumPy arrays, with vectorised operations on it.
 
-from collections.abc import Collection, Sequence
+Arguments are numbered from 0. A *part* is a connected group of arguments, and its *shape* lists the
+attackers of each member, with the members renumbered from 0.
+"""
+
+from collections.abc import Collection, Iterator, Sequence
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,39 +19,58 @@ from reasoner.argumentation.graph import (
     LargeGraph,
     Part,
     Shape,
-    spread,
+    propagate,
 )
 
 Ints = NDArray[np.int64]
+Mask = NDArray[np.bool_]  # whether each argument is in some set
 
-_NARROW = 64  # a frontier of fewer arguments is quicker one at a time
+_NARROW = 64  # a frontier of fewer arguments is quicker to take one at a time than with NumPy
 
 
-class _Lists(Sequence[Sequence[int]]):
-    """A list for each of `size` owners. Those of x run from `firsts[x]` to the next in `values`."""
+class _Lists:
+    """Adjacency lists in compressed sparse row form. Each list is sorted, and has no repeats.
+
+    It is built from two parallel arrays: `values[i]` belongs in the list of `owners[i]`.
+
+    Attributes:
+        values: All the lists, one after another.
+        owners: For each of the `values`, the number of the list that it is in.
+        starts: Where each of the `size` lists starts in `values`, and then where the last ends.
+    """
 
     def __init__(self, size: int, owners: Ints, values: Ints) -> None:
-        keys = np.sort(owners << 32 | values)
-        keys = keys[np.append(True, keys[1:] != keys[:-1])] if len(keys) else keys
-        self.owners, self.values = keys >> 32, keys & (2**32 - 1)
-        self.firsts = np.append(0, np.bincount(self.owners, minlength=size).cumsum())
-        self._firsts, self._values = self.firsts.data, self.values.data  # quick for single items
+        # Packing each pair into one integer lets a single sort order the pairs.
+        pairs = np.sort(owners << 32 | values)
+        if len(pairs):
+            pairs = pairs[np.append(True, pairs[1:] != pairs[:-1])]
+        self.owners = pairs >> 32
+        self.values = pairs & (2**32 - 1)
+        self.starts = np.append(0, np.bincount(self.owners, minlength=size).cumsum())
+        # A memoryview is quicker than an array to index one item at a time.
+        self._starts = self.starts.data
+        self._values = self.values.data
 
     def __len__(self) -> int:
-        return len(self.firsts) - 1
+        return len(self.starts) - 1
 
-    def __getitem__(self, owner: Any) -> Any:
-        return self._values[self._firsts[owner] : self._firsts[owner + 1]].tolist()
+    def __getitem__(self, owner: int) -> list[int]:
+        return self._values[self._starts[owner] : self._starts[owner + 1]].tolist()
 
-    def of(self, owners: Ints) -> Ints:
-        """The lists of these owners, joined."""
-        firsts, ends = self.firsts[owners], self.firsts[owners + 1]
-        places = np.repeat(ends - (ends - firsts).cumsum(), ends - firsts)
-        return np.asarray(self.values.take(places + np.arange(len(places))))
+    def __iter__(self) -> Iterator[list[int]]:
+        return map(self.__getitem__, range(len(self)))
+
+    def joined(self, owners: Ints) -> Ints:
+        """Return the lists of these owners, concatenated."""
+        ends = self.starts[owners + 1]
+        lengths = ends - self.starts[owners]
+        # How far each item's index in `values` is from its index in the result.
+        shifts = np.repeat(ends - lengths.cumsum(), lengths)
+        return np.asarray(self.values.take(shifts + np.arange(len(shifts))))
 
 
 class ArrayGraph(LargeGraph):
-    """`size` arguments, and an attack from each of the `attackers` on its one of the `targets`."""
+    """A graph of `size` arguments, in which `attackers[i]` attacks `targets[i]`."""
 
     def __init__(self, size: int, attackers: Ints, targets: Ints) -> None:
         self._attackers = _Lists(size, targets, attackers)
@@ -56,96 +78,131 @@ class ArrayGraph(LargeGraph):
     def __len__(self) -> int:
         return len(self._attackers)
 
-    def __getitem__(self, target: Any) -> Any:
+    def __getitem__(self, target: int) -> list[int]:
         return self._attackers[target]
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[type["ArrayGraph"], tuple[int, Ints, Ints]]:
         return ArrayGraph, (len(self), self._attackers.values, self._attackers.owners)
 
     @cached_property
     def _targets(self) -> _Lists:
+        """For each argument, the arguments that it attacks."""
         return _Lists(len(self), self._attackers.values, self._attackers.owners)
 
     def reduced(self, admissible: Collection[int]) -> tuple[Extension, list[int]]:
-        """A frontier of newly accepted arguments at a time."""
-        standing: Any = np.diff(self._attackers.firsts)
-        labels: Any = (self._flags(admissible) | (standing == 0)) * np.uint8(ACCEPTED)
-        frontier = np.flatnonzero(labels)
+        """Return the least complete extension above `admissible`, and the undecided arguments.
+
+        Each round takes the frontier of newly accepted arguments and defeats their targets. The
+        arguments whose attackers are then all defeated are the next frontier.
+        """
+        live_attackers = np.diff(self._attackers.starts)
+        frontier = np.flatnonzero(self._mask(admissible) | (live_attackers == 0))
+        labels = np.full(len(self), OPEN, np.uint8)
+        labels[frontier] = ACCEPTED
         while len(frontier):
             if len(frontier) < _NARROW:
-                left = spread(
-                    frontier.tolist(), self._targets, standing.data, labels.data, 2 * _NARROW
+                waiting = propagate(
+                    frontier.tolist(),
+                    self._targets,
+                    live_attackers.data,
+                    labels.data,
+                    max_waiting=2 * _NARROW,
                 )
-                frontier = np.array(left, np.int64)
+                frontier = np.array(waiting, np.int64)
                 continue
-            defeated = _still_open(self._targets.of(frontier), labels)
+            defeated = _still_open(self._targets.joined(frontier), labels)
             labels[defeated] = DEFEATED
-            np.subtract.at(standing, relieved := self._targets.of(defeated), 1)
-            frontier = _still_open(relieved[standing[relieved] == 0], labels)
+            relieved = self._targets.joined(defeated)  # once for each attacker that is now defeated
+            np.subtract.at(live_attackers, relieved, 1)
+            frontier = _still_open(relieved[live_attackers[relieved] == 0], labels)
             labels[frontier] = ACCEPTED
-        accepted, left_open = (np.flatnonzero(labels == one).tolist() for one in (ACCEPTED, OPEN))
-        return frozenset(accepted), left_open
+        accepted = np.flatnonzero(labels == ACCEPTED).tolist()
+        undecided = np.flatnonzero(labels == OPEN).tolist()
+        return frozenset(accepted), undecided
 
     def attacked_by(self, members: Collection[int]) -> set[int]:
-        return set(np.flatnonzero(self._hit_by(self._flags(members))).tolist())
+        """Return the arguments that at least one of the `members` attacks."""
+        return set(np.flatnonzero(self._has_attacker_in(self._mask(members))).tolist())
 
     def defended_where(self, attacked: Collection[int]) -> set[int]:
-        return set(np.flatnonzero(~self._hit_by(~self._flags(attacked))).tolist())
+        """Return the arguments all of whose attackers are in `attacked`."""
+        return set(np.flatnonzero(~self._has_attacker_in(~self._mask(attacked))).tolist())
 
     def parts_of(self, members: Sequence[int]) -> list[Part]:
-        is_member, attackers, targets = (
-            self._flags(members),
-            self._attackers.values,
-            self._attackers.owners,
-        )
-        are_inside = is_member[attackers] & is_member[targets]
-        attackers, targets = attackers[are_inside], targets[are_inside]
-        roots, order = _roots(len(self), attackers, targets), np.flatnonzero(is_member)
-        order = order[np.argsort(roots[order], kind="stable")]
-        starts = np.flatnonzero(np.diff(roots[order], prepend=-1))
-        ranks = np.zeros(len(self), np.int64)  # each member's place in `order`
-        ranks[order] = np.arange(len(order))
-        lists = _Lists(len(order), ranks[targets], ranks[attackers] - ranks[roots[attackers]])
+        """Split `members` into the parts that attacks among them connect, the smallest first."""
+        is_member = self._mask(members)
+        is_inside = is_member[self._attackers.values] & is_member[self._attackers.owners]
+        attackers = self._attackers.values[is_inside]
+        targets = self._attackers.owners[is_inside]
+        roots = _roots(len(self), attackers, targets)
 
-        counts, values = np.diff(lists.firsts).data, lists.values.data
-        ends, listed = np.append(starts, len(order)), order.tolist()
-        shapes, parts = dict[tuple[bytes, bytes], Shape](), list[Part]()
-        for (start, end), (first, last) in zip(
-            pairwise(ends.tolist()), pairwise(lists.firsts[ends].tolist()), strict=True
-        ):
-            if (key := (counts[start:end].tobytes(), values[first:last].tobytes())) not in shapes:
-                shapes[key] = tuple(tuple(lists[place]) for place in range(start, end))
-            parts.append((listed[start:end], shapes[key]))
+        # Line the members up part by part. Each part then starts with its root.
+        lined_up = np.flatnonzero(is_member)
+        lined_up = lined_up[np.argsort(roots[lined_up], kind="stable")]
+        part_starts = np.flatnonzero(np.diff(roots[lined_up], prepend=-1))
+        positions = np.zeros(len(self), np.int64)
+        positions[lined_up] = np.arange(len(lined_up))
+        numbers_in_part = positions[attackers] - positions[roots[attackers]]
+        attacker_lists = _Lists(len(lined_up), positions[targets], numbers_in_part)
+
+        parts = _cut_into_parts(lined_up, np.append(part_starts, len(lined_up)), attacker_lists)
         return sorted(parts, key=lambda part: len(part[0]))
 
-    def _flags(self, members: Collection[int]) -> NDArray[np.bool_]:
-        flags = np.zeros(len(self), np.bool_)
-        flags[np.fromiter(members, np.int64, len(members))] = True
-        return flags
+    def _mask(self, members: Collection[int]) -> Mask:
+        """Return whether each argument is one of the `members`."""
+        mask = np.zeros(len(self), np.bool_)
+        mask[np.fromiter(members, np.int64, len(members))] = True
+        return mask
 
-    def _hit_by(self, flags: NDArray[np.bool_]) -> NDArray[np.bool_]:
-        is_hit = np.zeros(len(self), np.bool_)
-        is_hit[self._attackers.owners[flags[self._attackers.values]]] = True
-        return is_hit
-
-
-def _still_open(arguments: Ints, labels: Any) -> Ints:
-    """Those that have no label yet, each once."""
-    some = np.sort(arguments[labels[arguments] == OPEN])
-    return some[np.diff(some, prepend=-1) > 0]
+    def _has_attacker_in(self, mask: Mask) -> Mask:
+        """Return whether each argument is attacked by one for which `mask` is true."""
+        is_attacked = np.zeros(len(self), np.bool_)
+        is_attacked[self._attackers.owners[mask[self._attackers.values]]] = True
+        return is_attacked
 
 
-def _roots(size: int, ones: Ints, others: Ints) -> Ints:
-    """For each argument, the least that these edges connect it to.
+def _cut_into_parts(lined_up: Ints, bounds: Ints, attacker_lists: _Lists) -> list[Part]:
+    """Return the members and the shape of each part, building each distinct shape only once.
 
-    In each round, every root hooks on to its least neighbour, and pointers are doubled until they
-    reach a root again.
+    Args:
+        lined_up: The members of all the parts, one part after another.
+        bounds: Where each part starts in `lined_up`, and then where the last ends.
+        attacker_lists: For each position in `lined_up`, the attackers as numbered in its part.
+    """
+    members = lined_up.tolist()
+    counts = np.diff(attacker_lists.starts).data
+    attackers = attacker_lists.values.data
+    member_spans = pairwise(bounds.tolist())
+    attack_spans = pairwise(attacker_lists.starts[bounds].tolist())
+    shapes: dict[tuple[bytes, bytes], Shape] = {}
+    parts = []
+    for (start, end), (attacks_start, attacks_end) in zip(member_spans, attack_spans, strict=True):
+        key = (counts[start:end].tobytes(), attackers[attacks_start:attacks_end].tobytes())
+        if key not in shapes:
+            shapes[key] = tuple(tuple(attacker_lists[position]) for position in range(start, end))
+        parts.append((members[start:end], shapes[key]))
+    return parts
+
+
+def _still_open(arguments: Ints, labels: NDArray[np.uint8]) -> Ints:
+    """Return those of the `arguments` whose label is `OPEN`, sorted and each once."""
+    unlabelled = np.sort(arguments[labels[arguments] == OPEN])
+    return unlabelled[np.diff(unlabelled, prepend=-1) > 0]
+
+
+def _roots(size: int, sources: Ints, targets: Ints) -> Ints:
+    """Return each argument's root: the lowest-numbered argument of its connected component.
+
+    There is an undirected edge between `sources[i]` and `targets[i]`. In each round, every root
+    points to its lowest neighbour, pointers are doubled until they reach a root again, and the
+    edges between different roots are kept for the next round.
     """
     roots = np.arange(size)
-    while len(ones):
-        np.minimum.at(roots, np.maximum(ones, others), np.minimum(ones, others))
-        while not np.array_equal(higher := roots[roots], roots):
-            roots = higher
-        are_apart = (ones := roots[ones]) != (others := roots[others])
-        ones, others = ones[are_apart], others[are_apart]
+    while len(sources):
+        np.minimum.at(roots, np.maximum(sources, targets), np.minimum(sources, targets))
+        while not np.array_equal(doubled := roots[roots], roots):
+            roots = doubled
+        sources, targets = roots[sources], roots[targets]
+        are_apart = sources != targets
+        sources, targets = sources[are_apart], targets[are_apart]
     return roots

@@ -1,7 +1,12 @@
-"""A whole framework: simplified by its grounded extension, and then solved part by part.
+"""Solving a whole framework: simplify it by its grounded extension, then solve it part by part.
 
-An extension is the grounded extension, plus one extension of each connected part that it leaves
-undecided. Stage semantics alone need not hold the grounded extension, and is not simplified.
+A *part* is a connected group of the arguments that the grounded extension leaves undecided. Its
+*shape* is the graph of the attacks inside it, with its members renumbered from 0. An extension of
+the framework is the grounded extension plus one extension of each part. Stage extensions alone
+need not include the grounded extension, so for them the framework is split but not simplified.
+
+The functions at the end are the tasks as plain functions, which a time limit can send to another
+process.
 """
 
 import math
@@ -11,159 +16,217 @@ from itertools import chain, tee
 
 from norms_dsl.caching import cached_property
 from norms_dsl.graphs import reachable
-from reasoner.argumentation import semantics
 from reasoner.argumentation.graph import Extension, Graph, Part, Shape, parts_of, reduced, restrict
-from reasoner.argumentation.semantics import Semantics
+from reasoner.argumentation.semantics import (
+    Complete,
+    Ideal,
+    Preferred,
+    Semantics,
+    SemiStable,
+    Stable,
+    Stage,
+)
 from reasoner.errors import LimitError
 
 SEMANTICS = ("grounded", "complete", "preferred", "stable", "semi-stable", "stage", "ideal")
-MOST_LISTED = 20_000_000
+MOST_LISTED = 20_000_000  # names, in a list of extensions that is held whole
 
-# Under these, what an argument attacks has no say in whether it is accepted.
+# Under these, whether an argument is accepted depends only on those with a path of attacks to it.
 _DIRECTIONAL = ("complete", "preferred", "ideal")
-_ON_A_PART: dict[str, type[Semantics]] = {
-    "complete": semantics.Complete,
-    "preferred": semantics.Preferred,
-    "stable": semantics.Stable,
-    "semi-stable": semantics.SemiStable,
-    "stage": semantics.Stage,
-    "ideal": semantics.Ideal,
+_PART_SOLVERS: dict[str, type[Semantics]] = {
+    "complete": Complete,
+    "preferred": Preferred,
+    "stable": Stable,
+    "semi-stable": SemiStable,
+    "stage": Stage,
+    "ideal": Ideal,
 }
-
-_Part = tuple[list[int], Semantics]  # its members, and its solver, which numbers them from 0
 
 
 class Solver(Semantics):
-    """The extensions of a graph under a semantics; only those that hold `admissible`, if given."""
+    """The extensions of a whole graph under one semantics.
 
-    def __init__(self, graph: Graph, name: str, admissible: Collection[int] = ()) -> None:
+    Args:
+        graph: The attackers of each argument.
+        semantics: One of `SEMANTICS`.
+        admissible: An admissible set. Only the extensions that include it are considered.
+    """
+
+    def __init__(self, graph: Graph, semantics: str, admissible: Collection[int] = ()) -> None:
         super().__init__(graph)
-        self._name = name
-        self._settled, left_open = (
-            (frozenset[int](), range(len(graph))) if name == "stage" else reduced(graph, admissible)
-        )
-        self._open: Sequence[int] = () if name == "grounded" else left_open
+        self._semantics = semantics
+        self._accepted: Extension = frozenset()  # the arguments that simplification accepts
+        self._undecided: Sequence[int] = range(len(graph))  # those left to the parts' solvers
+        if semantics != "stage":
+            self._accepted, self._undecided = reduced(graph, admissible)
+        if semantics == "grounded":
+            self._undecided = ()
         self._solvers: dict[Shape, Semantics] = {}
 
     @cached_property
-    def _parts(self) -> list[_Part]:
-        return [(members, self._solver_of(shape)) for members, shape in self._groups]
+    def _parts(self) -> list[Part]:
+        """Each part's members and shape, with the smallest part first."""
+        return parts_of(self.graph, self._undecided) if self._undecided else []
 
     @cached_property
-    def _groups(self) -> list[Part]:
-        return parts_of(self.graph, self._open) if self._open else []
+    def _part_solvers(self) -> list[tuple[list[int], Semantics]]:
+        """Each part's members and solver, with the smallest part first."""
+        return [(members, self._solver_of(shape)) for members, shape in self._parts]
 
     def _solver_of(self, shape: Shape) -> Semantics:
-        """Parts of one shape share a solver."""
+        """Return the solver that all parts of this shape share."""
         if shape not in self._solvers:
-            self._solvers[shape] = _ON_A_PART[self._name](shape)
-            if self._name == "stage":
+            self._solvers[shape] = _PART_SOLVERS[self._semantics](shape)
+            if self._semantics == "stage":
                 stable = Solver(shape, "stable")
                 if stable.some is not None:  # then the two semantics agree
                     self._solvers[shape] = stable
         return self._solvers[shape]
 
     def _join(self, choices: Iterable[tuple[Sequence[int], Extension | None]]) -> Extension | None:
-        extension = list[int]()
+        """Unite the arguments that simplification accepts with one extension of each part.
+
+        Args:
+            choices: For each part, its members, and an extension as indices into those members.
+
+        Returns:
+            The union, or None if the extension of any part is None.
+        """
+        added: list[int] = []
         for members, chosen in choices:
             if chosen is None:
                 return None
-            extension += map(members.__getitem__, chosen)
-        return self._settled.union(extension) if extension else self._settled
+            added += map(members.__getitem__, chosen)
+        return self._accepted.union(added) if added else self._accepted
 
     @cached_property
     def some(self) -> Extension | None:
-        return self._join((members, solver.some) for members, solver in self._parts)
+        """One extension, or None if there is none."""
+        return self._join((members, solver.some) for members, solver in self._part_solvers)
 
     @cached_property
     def count(self) -> int:
-        if self._name == "stable" and self.some is None:
+        """The number of extensions, which is the product of the parts' numbers."""
+        if self._semantics == "stable" and self.some is None:
             return 0
-        return math.prod(solver.count for _, solver in self._parts)
+        return math.prod(solver.count for _, solver in self._part_solvers)
 
     def extensions(self) -> Iterator[Extension]:
-        """The product of the parts' extensions. Those of the largest part are not kept."""
-        if not self._parts:
-            yield self._settled
+        """Yield each combination of one extension from each part.
+
+        The largest part is the outer loop, so that its extensions need not be kept in memory.
+        """
+        if not self._part_solvers:
+            yield self._accepted
             return
-        *others, (largest, solver) = self._parts
-        if any(other.some is None for _, other in others):
+        *others, (largest_members, largest_solver) = self._part_solvers
+        if any(solver.some is None for _, solver in others):
             return
-        replays = {other: tee(_some_first(other), 1)[0] for _, other in others}
-        groups = [largest, *(members for members, _ in others)]
-        for chosen in solver.extensions():
-            for rest in _product([replays[other] for _, other in others]):
+        replays = {solver: tee(_cached_one_first(solver), 1)[0] for _, solver in others}
+        groups = [largest_members, *(members for members, _ in others)]
+        for chosen in largest_solver.extensions():
+            for rest in _lazy_product([replays[solver] for _, solver in others]):
                 extension = self._join(zip(groups, [chosen, *rest], strict=True))
                 assert extension is not None
                 yield extension
 
     def find(self, argument: int, inside: bool, whole: bool = True) -> Extension | None:
-        """An extension that has the argument `inside` it, or that has not.
+        """Return an extension that holds the argument, or one that lacks it; None if there is none.
 
-        Unless `whole`, the result may be only a part of one, which shows that there is one.
+        Args:
+            argument: The argument that is asked about.
+            inside: Whether the extension must hold the argument, or must lack it.
+            whole: If false, the result may be only a subset of such an extension. That still
+                shows that there is one, and spares solving the other parts.
         """
-        needs_the_rest = whole or self._name == "stable"  # another part may have no extension
-        if argument not in (left_open := set(self._open)):
-            if (argument in self._settled) != inside:
+        # Under stable semantics, another part may have no extension at all.
+        needs_other_parts = whole or self._semantics == "stable"
+        undecided = set(self._undecided)
+        if argument not in undecided:
+            if (argument in self._accepted) != inside:
                 return None
-            return self.some if needs_the_rest else self._settled
+            return self.some if needs_other_parts else self._accepted
 
-        if self._name in _DIRECTIONAL:
-            members = sorted(reachable([argument], lambda x: left_open.intersection(self.graph[x])))
-            solver = self._solver_of(restrict(self.graph, members))
-            found = self._join([(members, solver.find(members.index(argument), inside))])
-            return (
-                Solver(self.graph, self._name, found).some if whole and found is not None else found
-            )
+        if self._semantics in _DIRECTIONAL:
+            found = self._find_among_ancestors(argument, inside, undecided)
+            if whole and found is not None:
+                return Solver(self.graph, self._semantics, found).some
+            return found
 
-        (members, shape), *others = sorted(self._groups, key=lambda part: argument not in part[0])
-        chosen = self._solver_of(shape).find(members.index(argument), inside)
-        rest = ((some, self._solver_of(one).some) for some, one in others if needs_the_rest)
-        return self._join(chain([(members, chosen)], rest))
+        own_part_first = sorted(self._parts, key=lambda part: argument not in part[0])
+        own_members, own_shape = own_part_first[0]
+        chosen = self._solver_of(own_shape).find(own_members.index(argument), inside)
+        other_parts = own_part_first[1:] if needs_other_parts else []
+        rest = ((members, self._solver_of(shape).some) for members, shape in other_parts)
+        return self._join(chain([(own_members, chosen)], rest))
+
+    def _find_among_ancestors(
+        self, argument: int, inside: bool, undecided: set[int]
+    ) -> Extension | None:
+        """Do as `find`, but solve only the undecided arguments with a path of attacks to it."""
+        ancestors = sorted(
+            reachable([argument], lambda target: undecided.intersection(self.graph[target]))
+        )
+        solver = self._solver_of(restrict(self.graph, ancestors))
+        return self._join([(ancestors, solver.find(ancestors.index(argument), inside))])
 
 
-def _some_first(solver: Semantics) -> Iterator[Extension]:
-    """A part's extensions, with its cached one first, so that its search starts only if needed."""
+def _cached_one_first(solver: Semantics) -> Iterator[Extension]:
+    """Yield a part's extensions with `solver.some` first, so that enumeration starts only later."""
     assert solver.some is not None
     yield solver.some
     yield from (extension for extension in solver.extensions() if extension != solver.some)
 
 
-def _product(replays: list[Iterator[Extension]]) -> Iterator[list[Extension]]:
-    """`itertools.product`, but lazy. A copy of a `tee` replays it."""
+def _lazy_product(replays: list[Iterator[Extension]]) -> Iterator[list[Extension]]:
+    """Yield the Cartesian product of iterators, reading each only as far as is needed.
+
+    It advances like an odometer, and yields the same list each time, changed in place.
+
+    Args:
+        replays: Non-empty `tee` iterators. Copying one starts it again from the beginning.
+    """
     running = [copy(replay) for replay in replays]
     chosen = list(map(next, running))
     while True:
         yield chosen
-        for place, stream in enumerate(running):
-            if (following := next(stream, None)) is not None:
-                chosen[place] = following
+        for index, iterator in enumerate(running):
+            following = next(iterator, None)
+            if following is not None:
+                chosen[index] = following
                 break
-            running[place] = copy(replays[place])
-            chosen[place] = next(running[place])
+            running[index] = copy(replays[index])
+            chosen[index] = next(running[index])
         else:
             return
 
 
-# The tasks as plain functions, which a time limit can send to another process.
+def some_extension(graph: Graph, semantics: str) -> Extension | None:
+    """Return one extension, or None if there is none."""
+    return Solver(graph, semantics).some
 
 
-def some_extension(graph: Graph, name: str) -> Extension | None:
-    return Solver(graph, name).some
+def count_extensions(graph: Graph, semantics: str) -> int:
+    """Return the number of extensions."""
+    return Solver(graph, semantics).count
 
 
-def count_extensions(graph: Graph, name: str) -> int:
-    return Solver(graph, name).count
+def find_extension(
+    graph: Graph, semantics: str, argument: int, inside: bool, whole: bool
+) -> Extension | None:
+    """Return an extension that holds or lacks the argument, as `Solver.find` does."""
+    return Solver(graph, semantics).find(argument, inside, whole)
 
 
-def find_extension(graph: Graph, name: str, x: int, inside: bool, whole: bool) -> Extension | None:
-    return Solver(graph, name).find(x, inside, whole)
+def every_extension(graph: Graph, semantics: str) -> list[Extension]:
+    """Return a list of all the extensions.
 
-
-def every_extension(graph: Graph, name: str) -> list[Extension]:
-    """All extensions at once. Raises `LimitError` if that list would exhaust the memory."""
-    extensions, size = [], 0
-    for extension in Solver(graph, name).extensions():
+    Raises:
+        LimitError: If they have more than `MOST_LISTED` members in all.
+    """
+    extensions = []
+    size = 0
+    for extension in Solver(graph, semantics).extensions():
         extensions.append(extension)
         size += max(len(extension), 1)
         if size > MOST_LISTED:

@@ -1,4 +1,9 @@
-"""Each semantics on one connected framework, by clingo."""
+"""Each of Dung's semantics on one connected graph, solved with clingo.
+
+The graph has been simplified so that its grounded extension is empty, except under stage semantics.
+The *range* of a set is its members and all that they attack. A literal is the number of an atom of
+a `Program`, or minus that number for its negation.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
@@ -9,36 +14,48 @@ from reasoner.argumentation.encodings import INIT, TRUE, Definition, Program
 from reasoner.argumentation.graph import Extension, Graph, attacked_by, targets_of
 from reasoner.argumentation.search import BY_PREFERENCE, Search
 
-_ROUNDS = 30  # of guessing a preferred extension that lacks an argument
+# How often to guess a preferred extension that lacks an argument, before the disjunctive program.
+_ROUNDS = 30
 
 
 class Semantics(ABC):
+    """The extensions of a `graph` under one semantics, and the queries on them."""
+
     def __init__(self, graph: Graph) -> None:
         self.graph = graph
 
     @abstractmethod
     def extensions(self) -> Iterator[Extension]:
-        """Each extension once."""
+        """Yield each extension once."""
 
     @abstractmethod
     def find(self, argument: int, inside: bool) -> Extension | None:
-        """An extension that holds the argument, or one that does not."""
+        """Return an extension that holds the argument if `inside`, or else one that lacks it.
+
+        The result is None if there is no such extension.
+        """
 
     @cached_property
     def some(self) -> Extension | None:
+        """One extension, or None if there is none."""
         return next(self.extensions(), None)
 
     @cached_property
     def count(self) -> int:
+        """The number of extensions."""
         return sum(1 for _ in self.extensions())
 
 
-def _literal(program: Program, argument: int, inside: bool) -> int:
-    return program.inside[argument] * (1 if inside else -1)
+def _membership(program: Program, argument: int, inside: bool) -> int:
+    """Return the literal for "the argument is in the set", or its negation unless `inside`."""
+    return program.inside[argument] if inside else -program.inside[argument]
 
 
-class _Defined(Semantics):
-    """The answer sets of one `definition` are the extensions. A query is one NP call."""
+class _DirectlyEncoded(Semantics):
+    """A semantics whose extensions are the answer sets of one `definition`.
+
+    A query takes one call of the solver.
+    """
 
     definition: Definition
 
@@ -47,16 +64,17 @@ class _Defined(Semantics):
 
     def find(self, argument: int, inside: bool) -> Extension | None:
         program = Program(self.graph, self.definition)
-        program.forbid([_literal(program, argument, not inside)])
+        program.forbid([_membership(program, argument, not inside)])
         return Search(program).first()
 
 
-class Complete(_Defined):
-    """Conflict-free sets that hold exactly what they defend."""
+class Complete(_DirectlyEncoded):
+    """Conflict-free sets that hold exactly the arguments that they defend."""
 
     definition = staticmethod(encodings.complete)
 
     def find(self, argument: int, inside: bool) -> Extension | None:
+        """Search for an extension with the argument. For one without it, the empty set will do."""
         return super().find(argument, inside) if inside else self.some
 
     @cached_property
@@ -65,23 +83,20 @@ class Complete(_Defined):
         return frozenset()
 
 
-class Stable(_Defined):
-    """Conflict-free sets that attack all else. There may be none."""
+class Stable(_DirectlyEncoded):
+    """Conflict-free sets that attack every other argument. There may be none."""
 
     definition = staticmethod(encodings.stable)
 
 
 class Preferred(Semantics):
-    """Admissible sets that are maximal by inclusion.
-
-    One is found by growing a complete extension. Sceptical acceptance is on the second level of the
-    polynomial hierarchy. A few extensions mostly settle it, and a disjunctive program does the
-    rest.
-    """
+    """Admissible sets that are maximal by inclusion."""
 
     def extensions(self) -> Iterator[Extension]:
-        """This needs the one heuristic, no other choice, and no constraint that keeps a
-        member out.
+        """Enumerate the maximal admissible sets with clingo's domain heuristic.
+
+        That is right only with this one heuristic, no other choice rule, and no constraint that
+        keeps an argument out. So `find` cannot use it.
         """
         program = Program(self.graph, encodings.admissible)
         program.prefer(program.inside, True, TRUE)
@@ -89,54 +104,84 @@ class Preferred(Semantics):
 
     @cached_property
     def some(self) -> Extension:
-        return _Growth(self.graph).largest(frozenset())
+        """One preferred extension, found by growing a complete extension until it is maximal."""
+        return _GrowingSearch(self.graph).largest(frozenset())
 
     def find(self, argument: int, inside: bool) -> Extension | None:
-        growth = _Growth(self.graph)
-        query, search = growth.program.inside[argument], growth.search
-        if inside:
-            found = search.first([query])
-            return found and growth.largest(found)
-        if argument not in (found := growth.largest(frozenset())):
-            return found
-        if (found := search.first([-growth.program.unattacked[argument]])) is not None:
-            return growth.largest(found)
+        """Return an extension that holds the argument if `inside`, or else one that lacks it."""
+        if not inside:
+            return self._find_without(argument)
+        growing = _GrowingSearch(self.graph)
+        complete = growing.search.first([growing.program.inside[argument]])
+        return None if complete is None else growing.largest(complete)
+
+    def _find_without(self, argument: int) -> Extension | None:
+        """Return a preferred extension that lacks the argument, or None if all of them hold it.
+
+        This is on the second level of the polynomial hierarchy. A few guesses mostly settle it,
+        and a disjunctive program does the rest.
+        """
+        growing = _GrowingSearch(self.graph)
+        preferred = growing.largest(frozenset())
+        if argument not in preferred:
+            return preferred
+
+        # A set that attacks the argument still lacks it, however it grows.
+        attacking = growing.search.first([-growing.program.unattacked[argument]])
+        if attacking is not None:
+            return growing.largest(attacking)
+
+        left_out = -growing.program.inside[argument]
         for _ in range(_ROUNDS):
-            if (found := search.first([-query])) is None:
+            guess = growing.search.first([left_out])
+            if guess is None:
                 return None
-            found = growth.largest(found, -query)
-            if (larger := growth.larger(found)) is None:
-                return found
-            growth.largest(larger)
+            guess = growing.largest(guess, left_out)
+            with_argument = growing.larger(guess)
+            if with_argument is None:
+                return guess
+            growing.largest(with_argument)  # which rules out all its subsets as later guesses
+
         program = Program(self.graph, encodings.preferred)
         program.forbid([program.inside[argument]])
         return Search(program).first()
 
     def sceptical(self) -> tuple[set[int], set[int]]:
-        """The arguments that every extension holds, and those that every one attacks."""
+        """Return the arguments that every extension holds, and those that every one attacks."""
         program = Program(self.graph, encodings.preferred)
-        program.show((-one for one in program.unattacked), range(-1, -1 - len(self.graph), -1))
+        # A member is shown as its number n, and an attacked argument as -1 - n.
+        is_attacked = (-atom for atom in program.unattacked)
+        program.show(is_attacked, (-1 - argument for argument in range(len(self.graph))))
         shown = Search(program, "--enum-mode=cautious").last()
-        return {x for x in shown if x >= 0}, {-1 - x for x in shown if x < 0}
+        held = {number for number in shown if number >= 0}
+        attacked = {-1 - number for number in shown if number < 0}
+        return held, attacked
 
 
-class _Growth:
-    """Complete extensions that grow. No later answer is inside one that has been tried."""
+class _GrowingSearch:
+    """A search for ever larger complete extensions.
+
+    Once a set has been passed to `larger`, no later answer of the `search` is a subset of it.
+    """
 
     def __init__(self, graph: Graph) -> None:
-        self.program = program = Program(graph, encodings.complete)
+        program = Program(graph, encodings.complete)
         program.prefer(program.inside, True)
         program.prefer(program.inside, True, INIT)
         program.prefer(program.unattacked, False)
+        self.program = program
         self.search = Search(program, BY_PREFERENCE)
 
-    def larger(self, extension: Extension, *query: int) -> Extension | None:
+    def larger(self, extension: Extension, *assumptions: int) -> Extension | None:
+        """Return a complete strict superset in which the `assumptions` hold, or None."""
         inside = self.program.inside
-        self.search.forbid([-one for x, one in enumerate(inside) if x not in extension])
-        return self.search.first([*query, *(inside[x] for x in extension)])
+        adds_nothing = [-atom for argument, atom in enumerate(inside) if argument not in extension]
+        self.search.forbid(adds_nothing)
+        return self.search.first([*assumptions, *(inside[member] for member in extension)])
 
-    def largest(self, extension: Extension, *query: int) -> Extension:
-        while (larger := self.larger(extension, *query)) is not None:
+    def largest(self, extension: Extension, *assumptions: int) -> Extension:
+        """Grow an extension until it is maximal among those in which the `assumptions` hold."""
+        while (larger := self.larger(extension, *assumptions)) is not None:
             extension = larger
         return extension
 
@@ -150,60 +195,71 @@ class Ideal(Semantics):
     """
 
     def extensions(self) -> Iterator[Extension]:
+        """Yield the one ideal extension."""
         yield self.some
 
     def find(self, argument: int, inside: bool) -> Extension | None:
+        """Return the ideal extension if it holds or lacks the argument as asked, or else None."""
         return self.some if (argument in self.some) == inside else None
 
     @cached_property
     def some(self) -> Extension:
-        growth, graph = _Growth(self.graph), self.graph
-        candidates, targets = set(growth.largest(frozenset())), targets_of(graph)
-        replies = [len(candidates.intersection(attackers)) for attackers in graph]
-        unattacked, urgency = growth.program.unattacked, 1
+        """The ideal extension."""
+        growing = _GrowingSearch(self.graph)
+        candidates = set(growing.largest(frozenset()))
+        targets = targets_of(self.graph)
+        # For each argument, how many candidates attack it.
+        counterattacks = [len(candidates.intersection(attackers)) for attackers in self.graph]
+        priority = 1
         while candidates:
-            urgency += 1  # so that one set attacks as many as it can
-            growth.search.try_first([unattacked[x] for x in candidates], urgency)
-            growth.search.forbid([unattacked[x] for x in candidates])
-            if (rival := growth.search.first()) is None:
+            none_attacked = [growing.program.unattacked[candidate] for candidate in candidates]
+            priority += 1  # so that one set attacks as many of the remaining candidates as it can
+            growing.search.try_first(none_attacked, priority)
+            growing.search.forbid(none_attacked)
+            rival = growing.search.first()
+            if rival is None:
                 break
+            # Drop the rival's targets, and then the targets of whatever no candidate still attacks.
             unanswered = list(rival)
             for attacker in unanswered:
-                for lost in candidates.intersection(targets[attacker]):
-                    candidates.remove(lost)
-                    for target in targets[lost]:
-                        replies[target] -= 1
-                        if not replies[target]:
+                for dropped in candidates.intersection(targets[attacker]):
+                    candidates.remove(dropped)
+                    for target in targets[dropped]:
+                        counterattacks[target] -= 1
+                        if not counterattacks[target]:
                             unanswered.append(target)
         return frozenset(candidates)
 
 
 class SemiStable(Semantics):
-    """Complete extensions with a maximal range.
+    """Complete extensions with a maximal range."""
 
-    A query goes through maximal ranges, not extensions, and only those above a set that fits it.
-    """
-
-    base = staticmethod(encodings.complete)
+    base = staticmethod(encodings.complete)  # the sets among which the range is maximal
 
     def extensions(self) -> Iterator[Extension]:
-        ranges = Ranges(self.graph, self.base)
-        for _, widest in ranges.maximal([]):
-            yield from ranges.search.answers(widest)
+        """Yield, for each maximal range, all the sets that have it."""
+        ranges = RangeSearch(self.graph, self.base)
+        for _, same_range in ranges.maximal([]):
+            yield from ranges.search.answers(same_range)
 
     @cached_property
     def some(self) -> Extension:
-        return next(Ranges(self.graph, self.base).maximal([]))[0]
+        """One extension. There always is one."""
+        extension, _ = next(RangeSearch(self.graph, self.base).maximal([]))
+        return extension
 
     def find(self, argument: int, inside: bool) -> Extension | None:
-        ranges = Ranges(self.graph, self.base)
-        query = [_literal(ranges.program, argument, inside)]
-        for extension, widest in ranges.maximal(query):
-            found = (
-                extension
-                if (argument in extension) == inside
-                else ranges.search.first(widest + query)
-            )
+        """Return an extension that holds the argument if `inside`, or else one that lacks it.
+
+        This goes through maximal ranges, not extensions, and only through those that cover the
+        range of some set which fits the query.
+        """
+        ranges = RangeSearch(self.graph, self.base)
+        query = [_membership(ranges.program, argument, inside)]
+        for extension, same_range in ranges.maximal(query):
+            if (argument in extension) == inside:
+                return extension
+            found = ranges.search.first(same_range + query)
             if found is not None:
                 return found
         return None
@@ -215,39 +271,50 @@ class Stage(SemiStable):
     base = staticmethod(encodings.conflict_free)
 
 
-class Ranges:
-    """The search for maximal ranges, among the sets that a `base` definition allows."""
+class RangeSearch:
+    """A search for maximal ranges, among the sets that a `base` definition allows."""
 
     def __init__(self, graph: Graph, base: Definition) -> None:
-        self.program = program = Program(graph, base, encodings.ranges)
-        program.prefer(program.beyond, False)
+        program = Program(graph, base, encodings.ranges)
+        program.prefer(program.out_of_range, False)
         program.prefer(program.inside, True)
-        program.prefer(program.beyond, True, INIT)
+        program.prefer(program.out_of_range, True, INIT)
+        self.program = program
         self.search = Search(program, BY_PREFERENCE)
-        self._unseen = self.search.new_switch()
+        # Assuming this atom rules out each range that was passed to `wider`, and its subsets.
+        self._only_unseen = self.search.new_switch()
 
     def maximal(self, query: list[int]) -> Iterator[tuple[Extension, list[int]]]:
-        """Each maximal range that covers the range of a set which fits the query.
+        """Yield each maximal range that covers the range of a set in which the `query` holds.
 
-        It comes as a set with that range, and the assumptions that select all such sets.
+        Each comes as a set with that range, and the assumptions that select all such sets.
         """
-        while (extension := self.search.first([self._unseen, *query])) is not None:
-            for demand in (query, []) if query else ([],):
-                while (wider := self.wider(extension, *demand)) is not None:
-                    extension = wider
-            yield extension, [-self._unseen, *self._split(extension)[0]]
+        while (extension := self.search.first([self._only_unseen, *query])) is not None:
+            if query:
+                extension = self._widest(extension, *query)
+            extension = self._widest(extension)
+            covered, _ = self._range_literals(extension)
+            yield extension, [-self._only_unseen, *covered]
 
-    def wider(self, extension: Extension, *query: int) -> Extension | None:
-        """A set with a strictly larger range. This range, and all inside it, are now seen."""
-        covered, uncovered = self._split(extension)
-        self.search.forbid([self._unseen, *uncovered])
-        return self.search.first([self._unseen, *query, *covered])
+    def wider(self, extension: Extension, *assumptions: int) -> Extension | None:
+        """Return a set with a strictly larger range, in which the `assumptions` hold; or None.
 
-    def _split(self, extension: Extension) -> tuple[list[int], list[int]]:
-        """The literals that hold for it: that what it covers is in its range, and the rest
-        beyond.
+        The range of `extension`, and each subset of it, counts as seen from now on.
         """
-        range_, beyond = extension | attacked_by(extension, self.program.graph), self.program.beyond
-        return [-beyond[x] for x in range_], [
-            one for x, one in enumerate(beyond) if x not in range_
-        ]
+        covered, uncovered = self._range_literals(extension)
+        self.search.forbid([self._only_unseen, *uncovered])
+        return self.search.first([self._only_unseen, *assumptions, *covered])
+
+    def _widest(self, extension: Extension, *assumptions: int) -> Extension:
+        """Apply `wider` until it finds nothing."""
+        while (wider := self.wider(extension, *assumptions)) is not None:
+            extension = wider
+        return extension
+
+    def _range_literals(self, extension: Extension) -> tuple[list[int], list[int]]:
+        """Return the literals that say which arguments are in a set's range, and which are not."""
+        in_range = extension | attacked_by(extension, self.program.graph)
+        out_of_range = self.program.out_of_range
+        covered = [-out_of_range[argument] for argument in in_range]
+        uncovered = [atom for argument, atom in enumerate(out_of_range) if argument not in in_range]
+        return covered, uncovered
