@@ -142,6 +142,20 @@ def propagate(
     return []
 
 
+def self_defending(graph: Graph) -> set[int]:
+    """Return an admissible set of arguments that each attack all of their own attackers.
+
+    It is chosen greedily. Any attack between two such arguments is mutual, so to avoid a conflict
+    it is enough to skip an argument that is attacked by itself or by one already chosen.
+    """
+    chosen: set[int] = set()
+    for argument, (attackers, targets) in enumerate(zip(graph, targets_of(graph), strict=True)):
+        has_conflict = argument in attackers or not chosen.isdisjoint(attackers)
+        if not has_conflict and set(targets).issuperset(attackers):
+            chosen.add(argument)
+    return chosen
+
+
 def attacked_by(members: Extension, graph: Graph) -> set[int]:
     """Return the arguments that at least one of the `members` attacks."""
     if isinstance(graph, LargeGraph):

@@ -11,7 +11,15 @@ from collections.abc import Iterator
 from norms_dsl.caching import cached_property
 from reasoner.argumentation import encodings
 from reasoner.argumentation.encodings import INIT, TRUE, Definition, Program
-from reasoner.argumentation.graph import Extension, Graph, attacked_by, targets_of
+from reasoner.argumentation.graph import (
+    Extension,
+    Graph,
+    attacked_by,
+    reduced,
+    restrict,
+    self_defending,
+    targets_of,
+)
 from reasoner.argumentation.search import BY_PREFERENCE, Search
 
 # How often to guess a preferred extension that lacks an argument, before the disjunctive program.
@@ -104,8 +112,17 @@ class Preferred(Semantics):
 
     @cached_property
     def some(self) -> Extension:
-        """One preferred extension, found by growing a complete extension until it is maximal."""
-        return _GrowingSearch(self.graph).largest(frozenset())
+        """One preferred extension.
+
+        Every admissible set is part of one. So this starts from the arguments that defend
+        themselves, and adds what they defend, in linear time. That often decides a whole sparse
+        graph. clingo grows an extension of whatever is left undecided.
+        """
+        accepted, undecided = reduced(self.graph, self_defending(self.graph))
+        if not undecided:
+            return accepted
+        rest = _GrowingSearch(restrict(self.graph, undecided)).largest(frozenset())
+        return accepted.union(undecided[index] for index in rest)
 
     def find(self, argument: int, inside: bool) -> Extension | None:
         """Return an extension that holds the argument if `inside`, or else one that lacks it."""

@@ -1,10 +1,11 @@
 from itertools import islice, pairwise
+from pathlib import Path
 
 import networkx
 import pytest
 
 from reasoner import Framework, FrameworkError, LimitError, NormError, TimeLimitError
-from reasoner.argumentation import decomposition
+from reasoner.argumentation import Task, decomposition, solve, verify
 from reasoner.argumentation.decomposition import SEMANTICS
 from tests.conftest import pigeonhole
 
@@ -79,6 +80,22 @@ def test_a_list_too_long_to_hold_is_refused(monkeypatch):
         (lambda: NIXON.to_text("xml"), "`xml` is not a format"),
         (lambda: Framework([1, "1"]).to_text("apx"), "the same name as text"),
         (lambda: Framework.from_networkx(networkx.path_graph(2)), "this graph has none"),
+        (lambda: Framework(Path("f.apx")), "a list of hashable names"),
+        (lambda: Framework([["a"]]), "a list of hashable names"),
+        (lambda: Framework("a", None), "expected a list of attacks, but got `NoneType`"),
+        (lambda: Framework.from_file(NIXON), "expected a path, but got `Framework`"),
+        (lambda: Framework.from_text(Path("f.apx")), "expected a string"),
+        (lambda: Framework.from_networkx([("a", "b")]), "expected a NetworkX graph"),
+        (lambda: NIXON.credulous(["a"], "stable"), "no argument is named"),
+        (lambda: NIXON.flaw(None, "stable"), "expected a set of arguments"),
+        (lambda: NIXON.to_text(None), "expected the name of a format"),
+        (lambda: NIXON.save(None), "expected a path"),
+        (lambda: NIXON.draw({"a"}), "expected a path"),
+        (lambda: Task.parse(None), "expected the name of a task"),
+        (lambda: Task.parse("DC-PR", 1), "expected the name of an argument"),
+        (lambda: solve("f.apx", Task.parse("SE-PR")), "expected a `Framework`, but got `str`"),
+        (lambda: solve(NIXON, "SE-PR"), "expected a `Task`"),
+        (lambda: verify(NIXON, Task.parse("SE-PR"), ["b"]), "expected the text of an answer"),
     ],
 )
 def test_bad_calls(call, message):

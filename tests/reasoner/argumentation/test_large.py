@@ -75,6 +75,22 @@ def test_sceptical_acceptance_by_the_disjunctive_program_alone(seed, monkeypatch
         assert found.accepted or found.witness in extensions
 
 
+@pytest.mark.parametrize("seed", seeds(10))
+def test_an_extension_grown_from_self_defence_is_preferred(seed):
+    rng = random.Random(seed)
+    for _ in range(30):
+        attacks = [tuple(rng.choices(range(8), k=2)) for _ in range(rng.randint(4, 14))]
+        attacks += [(target, attacker) for attacker, target in attacks if rng.random() < 0.3]
+        expected = all_semantics(set(range(8)), set(attacks))["preferred"]
+        assert Framework(range(8), attacks).extension("preferred") in expected
+
+
+def test_what_self_defence_decides_needs_no_solver(monkeypatch):
+    monkeypatch.delattr(semantics, "Search")
+    attacks = [("a", "b"), ("b", "a"), ("a", "c"), ("c", "d"), ("d", "e"), ("e", "c")]
+    assert Framework("abcde", attacks).extension("preferred") == {"a", "d"}
+
+
 def test_a_small_file_loads_neither_numpy_nor_the_language():
     code = (
         "import sys; from norms_cli.main import main; main(sys.argv[1:], standalone_mode=False); "
