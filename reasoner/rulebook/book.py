@@ -1,14 +1,20 @@
-"""A rulebook: rules that score realisations, and priorities among the rules."""
+"""`Rulebook`: rules that score realisations, and the priorities among the rules.
+
+A *realisation* is one outcome to rank. Its *score* on a rule is how much it violates that rule. A
+norm's score is *in doubt* if it could change, as where a reading is missing. A *rank* is a group of
+rules of equal priority.
+"""
 
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import pairwise
-from typing import Any, Self
+from typing import Self, TypeVar
 
 import numpy as np
 import pandas as pd
 
 from norms_dsl.diagnostics import count
+from reasoner.argumentation.type_checks import require_path, require_type
 from reasoner.core.priorities.comparison import Comparison, compare
 from reasoner.core.priorities.order import Pair, Priorities, priorities_to_dot
 from reasoner.errors import RulebookError
@@ -18,11 +24,21 @@ from reasoner.judge import Judge
 from reasoner.rulebook.aggregation import Aggregate, Weights, combiner
 from reasoner.rulebook.fronts import number_fronts
 from reasoner.rulebook.scenic import read_graph
-from reasoner.rulebook.scores import Rule, Scored, Scorer, Scores, as_given, by_functions, by_judge
+from reasoner.rulebook.scores import (
+    Realisations,
+    Rule,
+    Scored,
+    Scorer,
+    Scores,
+    as_given,
+    by_functions,
+    by_judge,
+)
 
 __all__ = ["Comparison", "Rulebook", "RulebookError"]
 
 Chains = Iterable[Sequence[str]]
+RuleId = TypeVar("RuleId")  # of a `.graph` file, as a string or a number
 
 
 class Rulebook:
@@ -34,16 +50,31 @@ class Rulebook:
     >>> book.fronts([(1, 0), (0, 5), (0, 7), (0, 5)])
     [[1, 3], [2], [0]]
 
-    `rules` maps names to scoring functions. If it only lists names, a realisation is its scores.
-    Each of `above` is a chain of rules from the highest; each of `equal` is rules of one rank.
-    A rulebook never changes: its operations give new ones.
+    A realisation is one outcome to rank, and its score on a rule is how much it violates that rule.
+    One is at least as good as another if, for each rule on which it is worse, it is better on a
+    rule that outranks that one. A rulebook never changes: its operations return new ones.
+
+    Args:
+        rules: A mapping from each rule's name to a function that scores a realisation. If it is
+            only a list of names, a realisation is its own scores, by name or in that order.
+        above: Chains of rules, in each of which a rule outranks the next.
+        equal: Groups of rules of equal rank. Rules that neither argument relates are unrelated.
+
+    Attributes:
+        priorities: The order among the rules.
+
+    Raises:
+        NormError: If a rule is listed twice, or the priorities name an unknown rule or form a
+            cycle.
     """
 
     def __init__(
         self, rules: Mapping[str, Rule] | Sequence[str], above: Chains = (), equal: Chains = ()
     ) -> None:
+        help = "for a `.norm` file or a judge, call `Rulebook.from_file` or `Rulebook.from_judge`"
+        require_type(rules, Iterable, "a list or a mapping of rules", help)
         names = list(rules)
-        if not names or isinstance(rules, str) or not all(isinstance(n, str) for n in names):
+        if not names or isinstance(rules, str) or not all(isinstance(name, str) for name in names):
             raise RulebookError("a rulebook needs a list of rules, each named by a string")
         if len(set(names)) < len(names):
             raise RulebookError(f"rule `{max(names, key=names.count)}` is listed twice")
@@ -52,27 +83,54 @@ class Rulebook:
 
     @classmethod
     def from_judge(cls, judge: Judge) -> Self:
-        """The bans and duties are the rules, and their costs the scores."""
+        """Return the rulebook whose rules are a judge's bans and duties, scored by their costs.
+
+        A realisation is then the facts of one situation, or a trajectory (a list of facts or a
+        DataFrame) whose costs add up. The file's `priority` lines give the order.
+
+        Raises:
+            RulebookError: If the judge has no ban or duty.
+        """
+        require_type(judge, Judge, "a `Judge`", "for a `.norm` file, call `Rulebook.from_file`")
         priorities = Priorities.of_program(judge.program)
         if not priorities.ranks:
             raise RulebookError(f"`{judge.program.paths[-1]}` has no ban or duty to rank by")
-        return cls._of(priorities, by_judge(judge, list(priorities.places)))
+        return cls._from_parts(priorities, by_judge(judge, list(priorities.places)))
 
     @classmethod
     def from_file(cls, path: StrPath) -> Self:
-        """The rulebook of a `.norm` file."""
+        """Return the rulebook of a `.norm` file, as `from_judge` makes it.
+
+        Raises:
+            NormError: If the file cannot be read, has an error, or has no ban or duty.
+        """
+        require_path(path)
         return cls.from_judge(Judge.from_file(path))
 
     @classmethod
-    def from_graph(cls, path: StrPath, rules: Mapping[Any, Rule] | None = None) -> Self:
-        """A ScenicRules file, with a function for each id. Same-level rules become their mean."""
+    def from_graph(cls, path: StrPath, rules: Mapping[RuleId, Rule] | None = None) -> Self:
+        """Return the rulebook of a ScenicRules `.graph` file.
+
+        The rules of one level become a single rule, their mean, with a name such as `2+3`.
+
+        Args:
+            path: The file.
+            rules: A scoring function for each id in the file. Without them, a realisation is its
+                own scores.
+
+        Raises:
+            RulebookError: If the file is malformed, or one of its rules has no function.
+        """
+        require_path(path)
+        require_type(rules, Mapping | None, "a mapping", "give a function for each rule's id")
         ids, levels, above = read_graph(path)
         functions = {str(id): rule for id, rule in (rules or {}).items()}
-        if rules is not None and (missing := [id for id in ids if id not in functions]):
+        missing = [id for id in ids if id not in functions]
+        if rules is not None and missing:
             raise RulebookError(f"there is no function for rule `{missing[0]}` of `{path}`")
         # As in ScenicRules, a priority within one level is void.
-        level = Priorities.of(ids, (), _pairs(levels))
-        above = [pair for pair in above if not level.are_level(*pair)]
+        ties = Priorities.of(ids, (), _pairs(levels))
+        above = [(high, low) for high, low in above if not ties.are_level(high, low)]
         try:
             book = cls(ids if rules is None else {id: functions[id] for id in ids}, above, levels)
         except RulebookError as error:
@@ -84,56 +142,122 @@ class Rulebook:
 
     @property
     def rules(self) -> tuple[str, ...]:
-        """The rules' names. None comes after one that it outranks."""
+        """The rules' names, in an order in which each comes before those that it outranks."""
         return tuple(self.priorities.places)
 
-    def scores(self, realisations: Iterable[Any]) -> pd.DataFrame:
-        """A row for each realisation, or each row of a DataFrame, and a column for each rule."""
-        return pd.DataFrame(self._scores(realisations), columns=list(self.rules))
+    def scores(self, realisations: Iterable[object]) -> pd.DataFrame:
+        """Score each realisation on each rule. This warns if a score is in doubt.
 
-    def keeps(self, realisations: Iterable[Any]) -> pd.DataFrame:
-        """As `scores`, but whether each keeps each rule: a score of 0 that is not in doubt."""
+        Args:
+            realisations: A sequence of realisations, or a DataFrame with a row for each.
+
+        Returns:
+            A row for each realisation, and a column for each rule.
+
+        Raises:
+            RulebookError: If there are no realisations, or a score is not a number of 0 or more.
+        """
+        return pd.DataFrame(self._scores_with_warning(realisations), columns=list(self.rules))
+
+    def keeps(self, realisations: Iterable[object]) -> pd.DataFrame:
+        """Say whether each realisation keeps each rule, with a score of 0 that is not in doubt.
+
+        Args:
+            realisations: A sequence of realisations, or a DataFrame with a row for each.
+
+        Returns:
+            A row for each realisation, and a column of booleans for each rule.
+        """
         scores, in_doubt = self._scored(realisations)
-        return pd.DataFrame({x: (scores[x] == 0) > in_doubt.get(x, False) for x in self.rules})
+        keeps = {rule: scores[rule] == 0 for rule in self.rules}
+        for rule, is_in_doubt in in_doubt.items():
+            keeps[rule] &= ~is_in_doubt
+        return pd.DataFrame(keeps)
 
-    def compare(self, first: Any, second: Any, names: tuple[str, str] = ("A", "B")) -> Comparison:
-        """How `first` stands to `second`. The reason calls them by `names`."""
-        scores, doubts = self._scored([first, second])
-        one, other = ({rule: column[n] for rule, column in scores.items()} for n in (0, 1))
-        in_doubt = [[rule for rule, some in doubts.items() if some[n]] for n in (0, 1)]
-        return compare(self.priorities, one, other, names).doubting(names, in_doubt)
+    def compare(
+        self, first: object, second: object, names: tuple[str, str] = ("A", "B")
+    ) -> Comparison:
+        """Compare two realisations.
 
-    def best(self, realisations: Iterable[Any]) -> list[int]:
-        """The positions, from 0, of those that no other is better than."""
-        numbers = number_fronts(self.priorities, self._scores(realisations), 1)
+        Args:
+            first: The realisation that the verdict is about.
+            second: The one that it is compared with.
+            names: What the reason calls the two.
+
+        Returns:
+            Whether `first` is better, worse, equivalent or incomparable, and why.
+        """
+        scores, in_doubt = self._scored([first, second])
+        first_scores = {rule: column[0] for rule, column in scores.items()}
+        second_scores = {rule: column[1] for rule, column in scores.items()}
+        first_doubts = [rule for rule, column in in_doubt.items() if column[0]]
+        second_doubts = [rule for rule, column in in_doubt.items() if column[1]]
+        comparison = compare(self.priorities, first_scores, second_scores, names)
+        return comparison.doubting(names, [first_doubts, second_doubts])
+
+    def best(self, realisations: Iterable[object]) -> list[int]:
+        """Find the realisations that no other is better than. This warns if a score is in doubt.
+
+        Args:
+            realisations: A sequence of realisations, or a DataFrame with a row for each.
+
+        Returns:
+            Their positions, from 0.
+
+        Raises:
+            RulebookError: If there are no realisations, or a score is not a number of 0 or more.
+        """
+        numbers = number_fronts(self.priorities, self._scores_with_warning(realisations), limit=1)
         return list(map(int, np.flatnonzero(numbers == 0)))
 
-    def fronts(self, realisations: Iterable[Any], limit: int | None = None) -> list[list[int]]:
-        """The best, then the best of the rest, and so on, for at most `limit` fronts."""
-        if limit is not None and limit < 1:
-            raise RulebookError(f"the limit must be 1 or more, not {limit}")
-        numbers = number_fronts(self.priorities, self._scores(realisations), limit)
-        fronts = np.split(np.argsort(numbers, kind="stable"), np.cumsum(np.bincount(numbers))[:-1])
+    def fronts(self, realisations: Iterable[object], limit: int | None = None) -> list[list[int]]:
+        """Sort realisations into fronts: the best, then the best of the rest, and so on.
+
+        This warns if a score is in doubt.
+
+        Args:
+            realisations: A sequence of realisations, or a DataFrame with a row for each.
+            limit: The most fronts to return, 1 or more. By default, all of them.
+
+        Returns:
+            For each front, the positions of its members, from 0.
+
+        Raises:
+            RulebookError: If there are no realisations, or a score is not a number of 0 or more.
+        """
+        numbers = number_fronts(self.priorities, self._scores_with_warning(realisations), limit)
+        front_ends = np.cumsum(np.bincount(numbers))
+        fronts = np.split(np.argsort(numbers, kind="stable"), front_ends[:-1])
         return [front.tolist() for front in fronts[:limit]]
 
     def refine(self, above: Chains = (), equal: Chains = ()) -> Self:
-        """A rulebook with more priorities, given as for a new one. They may break a tie.
+        """Return a rulebook with more priorities.
 
-        Every strict priority must stay strict.
+        One of two rules of equal rank may be put above the other. Any others of their rank are
+        then unrelated to both.
+
+        Args:
+            above: Chains of rules, in each of which a rule outranks the next.
+            equal: Groups of rules of equal rank.
+
+        Raises:
+            RulebookError: If a strict priority would not stay strict.
         """
-        old, above, equal = self.priorities, _pairs(above), _pairs(equal)
-        for high, low in (*above, *equal, *((b, a) for a, b in equal)):
+        old = self.priorities
+        new_strict = _pairs(above)
+        new_ties = _pairs(equal)
+        reversed_ties = [(second, first) for first, second in new_ties]
+        for high, low in (*new_strict, *new_ties, *reversed_ties):
             if old.outranks(low, high):
                 raise _refusal("refine", f"`{low}` outranks `{high}`, and that must stay strict")
-        parted = {rule for pair in above if old.are_level(*pair) for rule in pair}
-        ties = _pairs([rule for rule in rank if rule not in parted] for rank in old.ranks)
+        untied = {rule for pair in new_strict if old.are_level(*pair) for rule in pair}
+        kept_ties = _pairs([rule for rule in rank if rule not in untied] for rank in old.ranks)
         try:
-            new = Priorities.of(self.rules, [*old.strict_pairs(), *above], [*ties, *equal])
+            new = Priorities.of(self.rules, old.strict_pairs() + new_strict, kept_ties + new_ties)
         except RulebookError as error:
-            raise _refusal(
-                "refine", f"a strict priority would not stay so: {error.message}"
-            ) from None
-        return self._of(new, self._score)
+            cause = f"a strict priority would not stay so: {error.message}"
+            raise _refusal("refine", cause) from None
+        return self._from_parts(new, self._score)
 
     def aggregate(
         self,
@@ -142,65 +266,93 @@ class Rulebook:
         weights: Weights | None = None,
         function: Aggregate | None = None,
     ) -> Self:
-        """With rules of equal rank made one: their weighted sum, or a `function` of two.
+        """Return a rulebook in which some rules of equal rank are one rule, and so trade off.
 
-        The function must strictly increase in both. That is checked on a grid now, and on all
-        the scores that it later gets.
+        Args:
+            rules: Two or more rules of equal rank.
+            name: The name of the rule that replaces them.
+            weights: Positive weights for the sum of their scores, in order or by name. By default,
+                each is 1.
+            function: A function of two rules' scores, in place of the sum. It must strictly
+                increase in both. That is checked on a grid now, and on all the scores that it
+                later gets.
+
+        Raises:
+            RulebookError: If one of those conditions fails, or another rule has that name.
         """
-        old, rules = self.priorities, list(rules)
+        require_type(rules, Iterable, "a list of rules", "give the names of two or more")
+        require_type(name, str, "the new rule's name", "give it as a string")
+        if function is not None and not callable(function):
+            raise _refusal("aggregate", f"expected a function, but got `{type(function).__name__}`")
+        old = self.priorities
+        rules = list(rules)
         if len(rules) < 2 or len(set(rules)) < len(rules):
             raise _refusal("aggregate", "it takes two or more different rules")
-        for one, other in pairwise(rules):
-            if not old.are_level(one, other):
+        for first, second in pairwise(rules):
+            if not old.are_level(first, second):
                 help = "if they are unrelated, `refine(equal=...)` first"
-                raise _refusal("aggregate", f"`{one}` and `{other}` are not of equal rank", help)
+                raise _refusal("aggregate", f"`{first}` and `{second}` are not of equal rank", help)
         if name in old.places and name not in rules:
             raise _refusal("aggregate", f"there is already a rule `{name}`")
         combine = combiner(rules, name, weights, function)
 
-        def score(realisations: Any) -> Scored:
-            scores, in_doubt = self._score(realisations)
-            parts = [scores.pop(rule) for rule in rules]
-            doubts = {rule: some for rule, some in in_doubt.items() if rule not in rules}
-            if marks := [in_doubt[rule] for rule in rules if rule in in_doubt]:
-                doubts[name] = np.logical_or.reduce(marks)
-            return Scored(scores | {name: combine(parts)}, doubts)
+        def score(realisations: Realisations) -> Scored:
+            scores, old_doubts = self._score(realisations)
+            combined = combine([scores.pop(rule) for rule in rules])
+            in_doubt = {rule: column for rule, column in old_doubts.items() if rule not in rules}
+            if part_doubts := [old_doubts[rule] for rule in rules if rule in old_doubts]:
+                in_doubt[name] = np.logical_or.reduce(part_doubts)
+            return Scored(scores | {name: combined}, in_doubt)
 
-        renamed = dict.fromkeys(rules, name)
-        ranks = (tuple(dict.fromkeys(renamed.get(r, r) for r in rank)) for rank in old.ranks)
-        return self._of(Priorities(tuple(ranks), old.below), score)
+        ranks = []
+        for rank in old.ranks:
+            renamed = [name if rule in rules else rule for rule in rank]
+            ranks.append(tuple(dict.fromkeys(renamed)))
+        return self._from_parts(Priorities(tuple(ranks), old.below), score)
 
     def augment(
         self, name: str, rule: Rule | None = None, below: Iterable[str] | None = None
     ) -> Self:
-        """With a new rule, which must rank strictly below all the others, as it does by default.
+        """Return a rulebook with one more rule, which ranks strictly below all the others.
 
-        Without `rule`, each realisation gives the score under `name`.
+        Args:
+            name: The new rule's name.
+            rule: Its scoring function. Without one, each realisation gives the score under `name`.
+            below: The rules to put directly above it. By default, all of them.
+
+        Raises:
+            RulebookError: If another rule has that name, or would not outrank the new one.
         """
+        require_type(name, str, "the new rule's name", "give it as a string")
+        require_type(below, Iterable | None, "a list of rules", "name those above the new one")
         old = self.priorities
         if name in old.places:
             raise _refusal("augment", f"there is already a rule `{name}`")
         above = [(high, name) for high in (self.rules if below is None else below)]
-        new = Priorities.of([*self.rules, name], [*old.strict_pairs(), *above], _pairs(old.ranks))
-        if free := [high for high in self.rules if not new.outranks(high, name)]:
-            cause = (
-                f"`{name}` must rank strictly below all the others, and `{free[0]}` is not above it"
-            )
-            raise _refusal("augment", cause)
-        added = as_given([name]) if rule is None else by_functions({name: rule})
+        new = Priorities.of([*self.rules, name], old.strict_pairs() + above, _pairs(old.ranks))
+        for other in self.rules:
+            if not new.outranks(other, name):
+                demand = f"`{name}` must rank strictly below all the others"
+                raise _refusal("augment", f"{demand}, and `{other}` is not above it")
+        score_new_rule = as_given([name]) if rule is None else by_functions({name: rule})
 
-        def score(realisations: Any) -> Scored:
+        def score(realisations: Realisations) -> Scored:
             scores, in_doubt = self._score(realisations)
-            return Scored(scores | added(realisations).scores, in_doubt)
+            return Scored(scores | score_new_rule(realisations).scores, in_doubt)
 
-        return self._of(new, score)
+        return self._from_parts(new, score)
 
     def to_dot(self) -> str:
-        """The priorities as a Graphviz graph, in which an arrow points to the lower rank."""
+        """Return the priorities as a Graphviz graph, in which an arrow points to the lower rank."""
         return priorities_to_dot(self.priorities)
 
     def draw(self, path: StrPath) -> None:
-        """Save a picture of the priorities: `.svg`, `.png`, `.pdf` or `.dot`."""
+        """Save a picture of the priorities.
+
+        Args:
+            path: The file, whose name ends in `.svg`, `.png`, `.pdf` or `.dot`.
+        """
+        require_path(path)
         draw(self.to_dot(), path)
 
     def _repr_html_(self) -> str:
@@ -212,22 +364,27 @@ class Rulebook:
         return f"<Rulebook of {', '.join(self.rules)}>"
 
     @classmethod
-    def _of(cls, priorities: Priorities, score: Scorer) -> Self:
+    def _from_parts(cls, priorities: Priorities, score: Scorer) -> Self:
+        """Make a rulebook from priorities and a scorer that are already checked."""
         book = cls.__new__(cls)
-        book.priorities, book._score = priorities, score
+        book.priorities = priorities
+        book._score = score
         return book
 
-    def _scores(self, realisations: Any) -> dict[str, Scores]:
-        """For results that have no place to say that a score is in doubt."""
+    def _scores_with_warning(self, realisations: Iterable[object]) -> dict[str, Scores]:
+        """Return each rule's scores, and warn of any in doubt, for results that cannot say so."""
         scores, in_doubt = self._scored(realisations)
-        for rule, some in in_doubt.items():
-            if some.any():
-                where = f"{count(int(some.sum()), 'realisation')}, first at index {some.argmax()}"
-                message = f"the score of `{rule}` is in doubt for {where}"
-                warnings.warn(message, stacklevel=3)
+        for rule, column in in_doubt.items():
+            if column.any():
+                how_many = count(int(column.sum()), "realisation")
+                where = f"{how_many}, first at index {column.argmax()}"
+                warnings.warn(f"the score of `{rule}` is in doubt for {where}", stacklevel=3)
         return scores
 
-    def _scored(self, realisations: Any) -> Scored:
+    def _scored(self, realisations: Iterable[object]) -> Scored:
+        """Check that a user gave a non-empty sequence or table of realisations, and score them."""
+        help = "give a list of them, or a DataFrame with a row for each"
+        require_type(realisations, Iterable, "several realisations", help)
         if isinstance(realisations, Mapping):
             help = "pass `list(realisations.values())`; results are positions in that list"
             raise RulebookError("the realisations must be a sequence, not a mapping", help)
@@ -239,11 +396,16 @@ class Rulebook:
 
 
 def _pairs(chains: Chains) -> list[Pair]:
+    """Return each pair of neighbours in each chain: (a, b, c) gives (a, b) and (b, c)."""
+    message = 'priorities are a list of tuples of rules, as in `[("a", "b")]`'
+    if not isinstance(chains, Iterable):
+        raise RulebookError(message)
     chains = list(chains)
-    if any(isinstance(chain, str) for chain in chains):
-        raise RulebookError('priorities are a list of tuples of rules, as in `[("a", "b")]`')
+    if any(isinstance(chain, str) or not isinstance(chain, Iterable) for chain in chains):
+        raise RulebookError(message)
     return [pair for chain in chains for pair in pairwise(chain)]
 
 
 def _refusal(operation: str, cause: str, help: str | None = None) -> RulebookError:
+    """Return the error for an operation, such as "refine", whose condition is not met."""
     return RulebookError(f"cannot {operation}: {cause}", help)

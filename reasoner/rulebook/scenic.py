@@ -1,4 +1,8 @@
-"""ScenicRules' `.graph` files: `#header`, `#rules`, `#same-level` and `#priorities`."""
+"""Reading ScenicRules' `.graph` files, which list rules by id and the priorities among them.
+
+The sections are `#header`, which is ignored; `#rules`, with an id on each line; `#same-level`, with
+the ids of one rank on each line; and `#priorities`, where `1 2` says that rule 1 outranks rule 2.
+"""
 
 from typing import NamedTuple
 
@@ -13,19 +17,30 @@ _SECTIONS = ("#header", "#rules", "#same-level", "#priorities")
 
 
 class RuleGraph(NamedTuple):
+    """The content of a `.graph` file.
+
+    Attributes:
+        rules: The rules' ids.
+        levels: Groups of rules of equal rank.
+        above: Pairs of a rule and one that it outranks.
+    """
+
     rules: list[str]
     levels: list[list[str]]
     above: list[Pair]
 
 
 def read_graph(path: StrPath) -> RuleGraph:
+    """Read a `.graph` file. If it is malformed, raise `RulebookError` with the line."""
     rules: dict[str, None] = {}
     levels: list[list[str]] = []
     above: list[Pair] = []
     section = None
     for number, line in enumerate(read_text(path, MAX_BYTES).split("\n"), 1):
-        words, place = line.split(), f"{path}:{number}"
-        if (heading := "".join(words).lower()) in _SECTIONS:
+        place = f"{path}:{number}"
+        words = line.split()
+        heading = "".join(words).lower()
+        if heading in _SECTIONS:
             section = heading
         elif not words or (section == "#header" and not heading.startswith("#")):
             continue

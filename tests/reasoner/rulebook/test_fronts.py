@@ -22,6 +22,24 @@ def test_all_fronts_at_once_are_those_that_peeling_finds(seed, monkeypatch):
     assert book.fronts(scores) == book.fronts(scores, limit=300)
 
 
+@pytest.mark.parametrize("seed", seeds(10))
+@pytest.mark.parametrize("distinct", [(2, 2, 2), (4, 4, 4), (3, 99, 99), (99, 5, 99), (999,) * 3])
+def test_the_sweep_of_three_unrelated_rules_against_brute_force(seed, distinct):
+    scores = np.random.default_rng(seed).integers(distinct, size=(300, 3))
+    if seed % 2:  # two rules that trade off make long staircases
+        scores[:, 2] += 3 * (distinct[1] - scores[:, 1])
+    beats = (scores[:, None] <= scores).all(axis=2) & (scores[:, None] < scores).any(axis=2)
+    expected = []
+    is_left = np.ones(len(scores), bool)
+    while is_left.any():
+        front = np.flatnonzero(is_left & ~beats[is_left].any(axis=0))
+        expected.append(front.tolist())
+        is_left[front] = False
+    book = Rulebook(["a", "b", "c"])
+    assert book.fronts(scores) == expected
+    assert book.fronts(scores, limit=2) == expected[:2]
+
+
 def test_a_score_in_doubt_is_never_silent():
     judge = Judge.from_text("optional input gap: number\nnorm collide: forbid gap < 2 by 2 - gap")
     book = Rulebook.from_judge(judge).augment("other", lambda _: 0)

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from reasoner import Judge, NormError
-from reasoner.rulebook import Rulebook, RulebookError
+from reasoner.rulebook import Rulebook, RulebookError, rank
 from tests.conftest import EXAMPLES, seeds
 
 RULES = list("abcde")
@@ -195,6 +195,19 @@ BOOK = Rulebook(RULES, [("a", "b"), ("c", "d")], [("d", "e")])
             "cycle: `a` -> `b` -> `c` -> `a`",
         ),
         (lambda: Rulebook(RULES, ("a", "b")), "a list of tuples"),
+        (lambda: Rulebook(RULES, None), "a list of tuples"),
+        (lambda: Rulebook(EXAMPLES / "courier.norm"), "expected a list or a mapping of rules"),
+        (lambda: Rulebook({"a": 1}), "rule `a` needs a function, but got `int`"),
+        (lambda: Rulebook.from_judge("x.norm"), "expected a `Judge`, but got `str`"),
+        (lambda: Rulebook.from_file(BOOK), "expected a path"),
+        (lambda: Rulebook.from_graph("r.graph", [abs]), "expected a mapping"),
+        (lambda: BOOK.best(None), "expected several realisations"),
+        (lambda: BOOK.fronts([(0,) * 5], 1.5), "the limit must be a whole number"),
+        (lambda: BOOK.aggregate("de", "x", weights=2), "positive, finite weight"),
+        (lambda: BOOK.aggregate("de", "x", function="sum"), "expected a function"),
+        (lambda: BOOK.augment(abs), "expected the new rule's name"),
+        (lambda: rank(None, "t.csv"), "expected a `Judge` or a path"),
+        (lambda: rank("x.norm", "t.csv", ["route"]), "expected the name of a column"),
     ],
 )
 def test_each_broken_condition_is_refused_by_name(action, message):
