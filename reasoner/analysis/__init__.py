@@ -1,16 +1,21 @@
-"""A file's tests, and questions about all possible facts at once.
+"""Running a file's tests, and answering questions about all possible facts at once.
 
-    file_tests              the file's `test` blocks, run
-    claims, differences     whether a claim always holds; facts on which two versions disagree
-    warnings, relevance     norms that cannot work; arguments that never change a result
-    permissions             permissions that miss a norm only by their wording
-    fixes, ranges           the fewest changes that end a violation; how far each input may move
-    single_changes          such a change by trial, where the solver cannot follow a history
-    witnesses               facts, as a person would type them
-    histories, walker       sequences of steps that monitors confirm; the random steps tried
+    file_tests      running the file's `test` blocks
+    claims          proving or refuting its `claim` lines
+    differences     facts on which two versions of a file disagree
+    warnings        norms and arguments that cannot work as they were meant to
+    relevance       for warnings: arguments that never change a result
+    permissions     for warnings: permissions that miss a norm only by their wording
+    fixes           the fewest changes of facts that end a violation
+    ranges          for fixes: how far each input may move
+    single_changes  for fixes: changes found by trial, where the solver cannot follow a history
+    histories       examples that the judge or a monitor has confirmed
+    walker          for histories: the random steps that are tried
+    witnesses       writing an example's facts as a person would type them
+    type_checks     the error for a call that is not given a `Judge`
 
-All of these search for facts with `core.solver`. Proofs share the judge's arithmetic, but take
-numbers to be finite. Where that matters, they say so.
+The searches for facts use `core.solver`. Proofs share the judge's arithmetic, but take numbers to
+be finite. Where that matters, the result says that it is `idealised`.
 """
 
 import lazy_loader

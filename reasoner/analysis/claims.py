@@ -1,11 +1,16 @@
-"""A file's `claim` lines, each proved or refuted."""
+"""Proving or refuting a file's `claim` lines.
+
+A *term* is the number of a condition on the facts in a `SymbolicProgram`. A *goal* is a term that
+the solver tries to make true. Here, each goal says that one claim is false.
+"""
 
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Literal
 
+from norms_dsl import Program
 from norms_dsl.syntax.statements import Claim, Rule
-from reasoner.analysis.histories import Outcomes, Witnesses
+from reasoner.analysis.histories import Outcomes, WitnessFinder
+from reasoner.analysis.type_checks import require_judge
 from reasoner.core.solver.deadline import Deadline, NotDecidedError
 from reasoner.core.solver.search import VACUOUS, Facts, Search
 from reasoner.core.solver.symbolic import SymbolicProgram
@@ -15,10 +20,17 @@ from reasoner.judge import Judge
 
 @dataclass(frozen=True)
 class Proof:
-    """`facts` refute the claim, which `reads` only some of them; `reason` says why not decided.
+    """The result of trying to prove one claim.
 
-    A proof is `idealised` if it takes numbers to be finite. Where the rules have a history, the
-    counter-example is a case with these `steps`, and `facts` are the last of them.
+    Attributes:
+        claim: The `claim` line.
+        outcome: `proved`, `refuted` or `not decided`.
+        facts: If it is refuted, facts on which it is false.
+        reads: The inputs among those facts that the claim depends on.
+        reason: If it is not decided, why not.
+        idealised: Whether the proof takes numbers to be finite.
+        steps: If it is refuted and the rules have a history, the steps of a case that refutes it.
+            `facts` are the last of them.
     """
 
     claim: Claim
@@ -31,7 +43,7 @@ class Proof:
 
 
 def prove_claims(judge: Judge, time_limit: float | None = 60) -> list[Proof]:
-    """A `Proof` for each `claim` of the judge's file. `time_limit` is in seconds, for each claim.
+    """Prove or refute each `claim` of a judge's file, for all facts that meet its `assume` lines.
 
     >>> judge = Judge.from_text('''
     ...     input speed, limit: number
@@ -40,50 +52,84 @@ def prove_claims(judge: Judge, time_limit: float | None = 60) -> list[Proof]:
     ... ''')
     >>> [proof.outcome for proof in prove_claims(judge)]
     ['proved', 'refuted']
+
+    Args:
+        judge: The rules, with their claims.
+        time_limit: The most seconds for each claim, or None for no limit. A claim that takes
+            longer is not decided.
+
+    Returns:
+        A `Proof` for each claim, in the file's order.
     """
-    program = judge.program
-    if not program.claims:
+    require_judge(judge)
+    if not judge.program.claims:
         return []
-    # A circuit has no vertices for claims, so each becomes a derived fact, under a name of its own.
-    rules = {
-        f"claim\n{n}": [Rule(c.span, f"claim\n{n}", c.condition, None)]
-        for n, c in enumerate(program.claims)
-    }
-    claimant = Judge(replace(program, rules=program.rules | {None: program.rules[None] | rules}))
-    symbolic = SymbolicProgram(program.inputs)
-    version = symbolic.add(claimant.program)
-    given = [
-        *(symbolic.not_false(version.terms[one]) for one in version.circuit.assumptions),
-        version.graded,
-    ]
-    claimed = (version.terms[version.circuit.facts[name]] for name in rules)
-    goals = [symbolic.none_of([symbolic.not_false(term)]) for term in claimed]
-    search = Search(symbolic, deadline := Deadline(time_limit))
+    prover = _Prover(judge.program, time_limit)
+    return [prover.prove(name) for name in prover.claims]
 
-    witnesses = Witnesses(search, [claimant], deadline)
 
-    def refutes(name: str, outcomes: Outcomes) -> bool:
-        return isinstance(verdict := outcomes[0], Verdict) and verdict.facts[name] is False
+class _Prover:
+    """One search that all of a program's claims share.
 
-    def prove(claim: Claim, goal: int, name: str) -> Proof:
-        deadline.restart()
+    A judge does not evaluate claims, so each is turned into a derived fact of a copy of the rules.
+
+    Attributes:
+        claims: Each claim, by the name of its derived fact.
+    """
+
+    def __init__(self, program: Program, time_limit: float | None) -> None:
+        # With a line break in them, these names cannot clash with a user's.
+        self.claims = {f"claim\n{index}": claim for index, claim in enumerate(program.claims)}
+        derived = {
+            name: [Rule(claim.span, name, claim.condition, None)]
+            for name, claim in self.claims.items()
+        }
+        judge = Judge(replace(program, rules=program.rules | {None: program.rules[None] | derived}))
+
+        self._symbolic = symbolic = SymbolicProgram(program.inputs)
+        version = symbolic.add(judge.program)
+        self._assumptions = [
+            symbolic.not_false(version.terms[vertex]) for vertex in version.circuit.assumptions
+        ]
+        # The judge accepts facts that meet the assumptions, and give no norm a negative degree.
+        self._accepted = [*self._assumptions, version.graded]
+        self._has_degrees = any(norm.by for norm in program.norms.values())
+        self._is_false = {}
+        for name in self.claims:
+            term = version.terms[version.circuit.facts[name]]
+            self._is_false[name] = symbolic.none_of([symbolic.not_false(term)])
+
+        self._deadline = Deadline(time_limit)
+        self._search = Search(symbolic, self._deadline)
+        self._finder = WitnessFinder(self._search, [judge], self._deadline)
+
+    def prove(self, name: str) -> Proof:
+        """Settle the claim with this name in `claims`, with a fresh time limit."""
+        self._deadline.restart()
         try:
-            if found := witnesses.find([goal], given, partial(refutes, name)):
-                reads, steps = (
-                    witnesses.reads([goal]),
-                    found.steps if witnesses.have_history else None,
-                )
-                return Proof(claim, "refuted", found.steps[-1], reads, steps=steps)
-            if not search.is_possible([], given):
-                raise NotDecidedError(VACUOUS)
-            if any(norm.by for norm in program.norms.values()) and search.is_possible(
-                [goal], given[:-1]
-            ):
-                raise NotDecidedError(
-                    "it is false only where a norm is violated to a negative degree"
-                )
+            return self._decide(name)
         except NotDecidedError as error:
-            return Proof(claim, "not decided", reason=error.message)
-        return Proof(claim, "proved", idealised=symbolic.has_arithmetic([goal, *given[:-1]]))
+            return Proof(self.claims[name], "not decided", reason=error.message)
 
-    return list(map(prove, program.claims, goals, rules))
+    def _decide(self, name: str) -> Proof:
+        """Return a refutation or a proof of a claim, or raise `NotDecidedError`."""
+        claim, goal = self.claims[name], self._is_false[name]
+
+        def refutes(outcomes: Outcomes) -> bool:
+            (verdict,) = outcomes
+            return isinstance(verdict, Verdict) and verdict.facts[name] is False
+
+        if witness := self._finder.find([goal], self._accepted, refutes):
+            return Proof(
+                claim,
+                "refuted",
+                facts=witness.steps[-1],
+                reads=self._finder.reads([goal]),
+                steps=witness.steps if self._finder.has_history else None,
+            )
+        if not self._search.is_possible([], self._accepted):
+            raise NotDecidedError(VACUOUS)
+        if self._has_degrees and self._search.is_possible([goal], self._assumptions):
+            raise NotDecidedError("it is false only where a norm is violated to a negative degree")
+        idealised = self._symbolic.has_arithmetic([goal, *self._assumptions])
+        return Proof(claim, "proved", idealised=idealised)

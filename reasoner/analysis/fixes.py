@@ -1,20 +1,29 @@
-"""The fewest changes of facts that would end a violation."""
+"""Finding the fewest changes of facts that would end a violation.
+
+A solver finds which inputs to change, and the judge confirms each change. Each new value is then
+widened to a range. A *term* is the number of a condition on the facts in a `SymbolicProgram`, and a
+*goal* is a term that the solver tries to make true. A `Test` is a comparison of numbers, and a
+*cell* is an interval of one input's values within which no such comparison changes.
+"""
 
 import math
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable
 from copy import copy
 from dataclasses import dataclass
 from datetime import date
 from functools import partial
 from itertools import groupby, product
-from typing import Any
+from typing import NamedTuple, TypeVar
 
+from norms_dsl import Program
 from norms_dsl.diagnostics import listing
 from norms_dsl.numbers import Exact, as_fraction, nearest_float
 from norms_dsl.program import Status
 from norms_dsl.syntax.expressions import NUMERIC_KINDS, names_in
 from reasoner.analysis.ranges import Cell, cells_of, show_range
 from reasoner.analysis.single_changes import value_that_works
+from reasoner.analysis.type_checks import MAKE_A_JUDGE
+from reasoner.argumentation.type_checks import require_type
 from reasoner.core.inputs.facts import Facts as GivenFacts, find_input
 from reasoner.core.inputs.kinds import typed
 from reasoner.core.overrides import Overrides
@@ -23,6 +32,7 @@ from reasoner.core.solver.deadline import Deadline, NotDecidedError
 from reasoner.core.solver.linear import Linear, variable
 from reasoner.core.solver.search import Facts, Search
 from reasoner.core.solver.symbolic import SymbolicProgram
+from reasoner.core.trace import Trace
 from reasoner.core.verdict import Verdict
 from reasoner.errors import FactError, UnknownNameError
 from reasoner.history.monitor.monitor import Monitor
@@ -31,18 +41,26 @@ from reasoner.judge import Judge
 __all__ = ["Fix", "Fixes", "NotDecidedError", "find_fixes"]
 
 MOST_FIXES = 10
-_MOST_CORNERS = 2000
+_MOST_COMBINATIONS = 2000  # of values, tried to confirm that several ranges hold together
+_VERY_LARGE = 1e300
+
+T = TypeVar("T")
+_Decide = Callable[[Facts], Verdict]  # judges facts, without moving a monitor on
 
 
 @dataclass(frozen=True)
 class Fix:
-    """`changes` are values that the judge has confirmed; `text` says how far each may range.
+    """One way to end a violation.
 
-    With them, the norm has this `status`, and the norms in `breaks` become violated.
+    Attributes:
+        text: The changes in words, with the range that each input may lie in where that is known.
+        changes: A new value for each input that changes. The judge has confirmed them.
+        status: The norm's status after the changes.
+        breaks: The other norms that the changes would make violated.
     """
 
     text: str
-    changes: dict[str, Any]
+    changes: Facts
     status: Status
     breaks: tuple[str, ...]
 
@@ -52,7 +70,11 @@ class Fix:
 
 
 class Fixes(list[Fix]):
-    """If `idealised`, the proof that there are no others takes numbers to be finite."""
+    """The list of fixes that `find_fixes` returns.
+
+    Attributes:
+        idealised: Whether the proof that there are no others takes numbers to be finite.
+    """
 
     def __init__(self, fixes: list[Fix], idealised: bool) -> None:
         super().__init__(fixes)
@@ -67,220 +89,386 @@ def find_fixes(
     overrides: Overrides | None = None,
     time_limit: float | None = 60,
 ) -> Fixes:
-    r"""Each smallest set of inputs whose change ends the violation of the norm `name`, ten at most.
-
-    `facts` and `overrides` are the situation. Only the inputs in `changeable` may change, or all by
-    default, and none to unknown. An empty result is a proof that no change works. Raises
-    `NotDecidedError` if that is not known within `time_limit` seconds.
-
-    For a monitor, `facts` are its next step, whose case and clock do not change.
+    r"""Find the smallest sets of inputs whose change would end the violation of a norm.
 
     >>> judge = Judge.from_text("input speed: number \n norm slow: forbid speed > 50")
     >>> print(*find_fixes(judge, "slow", {"speed": 80}))
     speed at most 50: complied
+
+    Args:
+        judge: A judge, or a monitor. A monitor is left as it was.
+        name: The norm that is violated.
+        facts: The situation. For a monitor, its next step, whose case and clock do not change.
+        changeable: The inputs that may change; by default, all. None is changed to unknown.
+        overrides: Norms that are switched on or off, as for a call of the judge.
+        time_limit: The most seconds to take, or None for no limit.
+
+    Returns:
+        Up to ten fixes, with those that break the fewest other norms first. An empty list is a
+        proof that no change works.
+
+    Raises:
+        FactError: If the facts do not fit the rules, or do not violate the norm.
+        NormError: If there is no such norm or input.
+        NotDecidedError: If there is neither a fix nor a proof within the time limit, or the norm
+            is a duty that is still open.
     """
-    with (deadline := Deadline(time_limit)).holding():
-        return _search(judge, name, facts, changeable, overrides, deadline)
+    require_type(judge, Judge | Monitor, "a `Judge` or a `Monitor`", MAKE_A_JUDGE)
+    require_type(name, str, "the name of a norm", "give it as a string")
+    require_type(changeable, Iterable | None, "a list of inputs", "name those that may change")
+    deadline = Deadline(time_limit)
+    with deadline.holding():
+        if name not in judge.program.norms:
+            raise UnknownNameError.among(name, "norm", judge.program.norms)
+        trace, decide = _judge_without_stepping(judge, facts, overrides)
+        status = trace.verdict[name].status
+        if status == "pending":
+            raise NotDecidedError(
+                "the duty is still open at this step, and is missed only after it"
+            )
+        if status != "violated":
+            raise FactError(f"`{name}` is not violated, so there is nothing to fix")
+        free = _free_inputs(judge, changeable)
+        return _FixSearch(judge.program, name, trace, free, decide, deadline).fixes()
 
 
-def _search(
-    judge: Judge | Monitor,
-    name: str,
-    facts: GivenFacts,
-    changeable: Collection[str] | None,
-    overrides: Overrides | None,
-    deadline: Deadline,
-) -> Fixes:
+def _judge_without_stepping(
+    judge: Judge | Monitor, facts: GivenFacts, overrides: Overrides | None
+) -> tuple[Trace, _Decide]:
+    """Return the trace of the facts, and a function that judges other facts in their place."""
+    if isinstance(judge, Monitor):
+        stepped = copy(judge)
+        stepped(facts, overrides)
+        return stepped.trace(), partial(judge.peek, overrides=overrides)
+    return judge.trace(facts, overrides), partial(judge, overrides=overrides)
+
+
+def _free_inputs(judge: Judge | Monitor, changeable: Collection[str] | None) -> set[str]:
+    """Return the inputs that a fix may change. A monitor's case and clock are never among them."""
     program = judge.program
-    if name not in program.norms:
-        raise UnknownNameError.among(name, "norm", program.norms)
-    if isinstance(judge, Monitor):
-        (taken := copy(judge))(facts, overrides)
-        trace, decide = taken.trace(), judge.peek
+    if isinstance(changeable, str):
+        changeable = [changeable]
+    if changeable is None:
+        free = set(program.inputs)
     else:
-        trace, decide = judge.trace(facts, overrides), judge.__call__
-    if trace.verdict[name].status == "pending":
-        raise NotDecidedError("the duty is still open at this step, and is missed only after it")
-    if trace.verdict[name].status != "violated":
-        raise FactError(f"`{name}` is not violated, so there is nothing to fix")
-    now = {one: trace.facts[one] for one in program.inputs}
-    named = [changeable] if isinstance(changeable, str) else changeable
-    free = set(now) if named is None else {find_input(one, program).name for one in named}
+        free = {find_input(name, program).name for name in changeable}
     if isinstance(judge, Monitor):
-        free -= {*program.timeline.case, *names_in(*filter(None, [program.timeline.clock]))}
+        free.difference_update(program.timeline.case)
+        if program.timeline.clock:
+            free.difference_update(names_in(program.timeline.clock))
+    return free
 
-    held = {one: now[one] for one in now.keys() - free if isinstance(now[one], Exact)}
-    for one in now.keys() - free:
-        if isinstance(now[one], date):
-            held[one] = typed(program.inputs[one]).from_python(now[one])
-    symbolic = SymbolicProgram(
-        program.inputs, {one: value for one, value in held.items() if abs(value) < math.inf}
-    )
-    version = symbolic.add(program)
-    symbolic.facts += (f"override({version.node(n)},{how})." for n, how in trace.overrides.items())
-    mended = symbolic.none_of([symbolic.status(version.node(name), "violated")])
-    given = [version.assumed, version.graded]
-    # Other norms' tests mark where a range would start to break them; but one's own must be linear.
-    own = {n for n in symbolic.cone([mended, *given]) if n in symbolic.tests}
-    opaque = {
-        n for n, t in symbolic.tests.items() if any(k != "input" for k, _ in variables_of(t.terms))
-    }
-    tests = None if own & opaque else [t for n, t in symbolic.tests.items() if n not in opaque]
-    # A term that takes in this step may change with it, in ways that the solver does not know.
-    moving = trace.circuit.moving
-    read, idealised = (
-        symbolic.inputs_under([mended, *given]),
-        symbolic.has_arithmetic([mended, *given]),
-    )
-    if not moving.isdisjoint(read):
-        read, tests = [*program.inputs, *symbolic.recalled - moving], None
-    numbers = {x: symbolic.to_number(x, trace.facts[x]) for x in symbolic.inputs}
-    same = {one: _unchanged(symbolic, one, numbers[one]) for one in read}
-    moved = {one: symbolic.none_of([term]) for one, term in same.items() if one in free}
-    symbolic.facts += (f"counted({term})." for term in moved.values())
-    known = symbolic.none_of(
-        symbolic.missing([("input", one)]) for one in same if numbers[one] is not None
-    )
-    goals = [mended, known, *(term for one, term in same.items() if one not in free)]
-    sizes = [symbolic.term(f"at_most(@,{n + 1}).", moved.values()) for n in range(len(moved))]
-    search, mender = (
-        Search(symbolic, deadline, whole=True),
-        _Mender(partial(decide, overrides=overrides), name, now, tests, symbolic, numbers),
-    )
 
-    def changes_in(found: Facts) -> Facts:
+class _FixSearch:
+    """The solver's search for the fewest of the `free` inputs to change, so that `norm` is kept.
+
+    `trace` is the judgement of the present facts, which violate the norm.
+    """
+
+    def __init__(
+        self,
+        program: Program,
+        norm: str,
+        trace: Trace,
+        free: set[str],
+        decide: _Decide,
+        deadline: Deadline,
+    ) -> None:
+        self._free = free
+        self._current = {name: trace.facts[name] for name in program.inputs}
+        constants = _fixed_numbers(program, self._current, free)
+        self._symbolic = symbolic = SymbolicProgram(program.inputs, constants)
+        version = symbolic.add(program)
+        for name, override in trace.overrides.items():
+            symbolic.facts.append(f"override({version.node(name)},{override}).")
+        not_violated = symbolic.none_of([symbolic.status(version.node(norm), "violated")])
+        self._given = [version.assumed, version.graded]
+        question = [not_violated, *self._given]
+        self._idealised = symbolic.has_arithmetic(question)
+        tests = _linear_tests(symbolic, question)
+        relevant = symbolic.inputs_under(question)
+
+        # A term that looks back may include this step, and so change with it in ways that the
+        # solver does not know. Any input may then be relevant, and no range can be trusted.
+        moving = trace.circuit.moving
+        self._history_moves = not moving.isdisjoint(relevant)
+        if self._history_moves:
+            relevant = [*program.inputs, *(symbolic.recalled - moving)]
+            tests = None
+
+        # The facts, and what they recall of the history, as the solver has them.
+        self._encoded = {
+            name: symbolic.to_number(name, trace.facts[name]) for name in symbolic.inputs
+        }
+        self._is_changed, constraints = self._terms_for_changes(relevant)
+        self._goals = [not_violated, *constraints]
+        # The terms for "at most 1 input changes", "at most 2", and so on.
+        self._size_limits = [
+            symbolic.term(f"at_most(@,{size}).", self._is_changed.values())
+            for size in range(1, len(self._is_changed) + 1)
+        ]
+        self._search = Search(symbolic, deadline, whole=True)
+        self._describer = _Describer(decide, norm, self._current, tests, symbolic, self._encoded)
+
+    def _terms_for_changes(self, relevant: list[str]) -> tuple[dict[str, int], list[int]]:
+        """Make the terms that compare the `relevant` inputs with their present values.
+
+        Returns:
+            For each free input, the term for "it has changed", which `at_most` counts. Then the
+            goals that no known input becomes unknown, and that the other inputs stay as they are.
+        """
+        symbolic = self._symbolic
+        is_same = {name: _has_value(symbolic, name, self._encoded[name]) for name in relevant}
+        is_changed = {
+            name: symbolic.none_of([term]) for name, term in is_same.items() if name in self._free
+        }
+        symbolic.facts += (f"counted({term})." for term in is_changed.values())
+        known = [name for name in is_same if self._encoded[name] is not None]
+        stay_known = symbolic.none_of(symbolic.missing([("input", name)]) for name in known)
+        stay_same = [term for name, term in is_same.items() if name not in self._free]
+        return is_changed, [stay_known, *stay_same]
+
+    def fixes(self) -> Fixes:
+        """Return the fixes with the fewest changes, best first."""
+        if self._history_moves:
+            free_in_order = [name for name in self._current if name in self._free]
+            if fixes := self._describer.single_changes(free_in_order):
+                fixes.sort(key=lambda fix: len(fix.breaks))
+                return Fixes(fixes[:MOST_FIXES], idealised=False)
+        if self._search.find(self._goals, self._given, self._works) is None:
+            return Fixes([], self._idealised)
+
+        fixes = []
+        for size_limit in self._size_limits:
+            if fixes := self._fixes_within(size_limit):
+                break
+        inputs = list(self._current)
+
+        def sort_key(fix: Fix) -> tuple[int, bool, list[int]]:
+            return len(fix.breaks), fix.status != "complied", list(map(inputs.index, fix.changes))
+
+        return Fixes(sorted(fixes, key=sort_key), self._idealised)
+
+    def _fixes_within(self, size_limit: int) -> list[Fix]:
+        """Return fixes that meet the term `size_limit`, each of another set of inputs."""
+        fixes: list[Fix] = []
+        while len(fixes) < MOST_FIXES:
+            found = self._search.find([*self._goals, size_limit], self._given, self._works)
+            if not found:
+                break
+            changes = self._changes_in(found)
+            fixes.append(self._describer.describe(changes))
+            self._search.forbid([self._is_changed[name] for name in changes])
+        return fixes
+
+    def _changes_in(self, found: Facts) -> Facts:
+        """Return those of the solver's facts that are free, and differ from the present ones."""
         return {
-            x: found[x]
-            for x in moved
-            if _clipped(symbolic.to_number(x, found[x])) != _clipped(numbers[x])
+            name: found[name]
+            for name in self._is_changed
+            if _finite(self._symbolic.to_number(name, found[name])) != _finite(self._encoded[name])
         }
 
-    def works(found: Facts) -> bool:
-        return mender.works(changes_in(found))
-
-    if not moving.isdisjoint(symbolic.inputs_under([mended, *given])) and (
-        singles := [*mender.single_changes(x for x in now if x in free)]
-    ):
-        return Fixes(sorted(singles, key=lambda fix: len(fix.breaks))[:MOST_FIXES], False)
-    if search.find(goals, given, works) is None:
-        return Fixes([], idealised)
-    fixes: list[Fix] = []
-    for size in sizes:
-        while len(fixes) < MOST_FIXES and (found := search.find([*goals, size], given, works)):
-            fixes.append(mender.describe(changes := changes_in(found)))
-            search.forbid([moved[one] for one in changes])
-        if fixes:
-            break
-    order = list(now)
-    fixes.sort(
-        key=lambda fix: (len(fix.breaks), fix.status != "complied", *map(order.index, fix.changes))
-    )
-
-    return Fixes(fixes, idealised)
+    def _works(self, found: Facts) -> bool:
+        """Return whether the judge agrees that the solver's facts end the violation."""
+        return self._describer.works(self._changes_in(found))
 
 
-def _clipped(value: Any) -> Any:
-    """An infinite reading stands for a very large one."""
-    return max(-1e300, min(value, 1e300)) if value in (math.inf, -math.inf) else value
+def _fixed_numbers(program: Program, facts: Facts, free: set[str]) -> dict[str, Exact]:
+    """Return the finite numbers, times and dates that may not change, for use as constants."""
+    numbers = {}
+    for name in facts.keys() - free:
+        value = facts[name]
+        if isinstance(value, date):
+            numbers[name] = typed(program.inputs[name]).from_python(value)
+        elif isinstance(value, Exact) and -math.inf < value < math.inf:
+            numbers[name] = value
+    return numbers
 
 
-def _unchanged(symbolic: SymbolicProgram, name: str, value: Any) -> int:
+def _linear_tests(symbolic: SymbolicProgram, question: list[int]) -> list[Test] | None:
+    """Return the program's plainly linear tests; or None if the `question` needs any other.
+
+    Other norms' tests are included, since they mark where a range would start to break those.
+    """
+    needed = symbolic.cone(question)
+    tests = []
+    for term, test in symbolic.tests.items():
+        if all(kind == "input" for kind, _ in variables_of(test.terms)):
+            tests.append(test)
+        elif term in needed:
+            return None
+    return tests
+
+
+def _finite(value: T) -> T | float:
+    """Replace an infinite number with a very large one. Return any other value as it is."""
+    if value == math.inf:
+        return _VERY_LARGE
+    if value == -math.inf:
+        return -_VERY_LARGE
+    return value
+
+
+def _has_value(symbolic: SymbolicProgram, name: str, value: Exact | bool | str | None) -> int:
+    """Return the term that is true where an input has this value, which is None for unknown."""
     if value is None:
         return symbolic.missing([("input", name)])
     if isinstance(value, bool):
-        return (
-            symbolic.flags[name]
-            if value
-            else symbolic.none_of([symbolic.not_false(symbolic.flags[name])])
-        )
+        flag = symbolic.flags[name]
+        return flag if value else symbolic.none_of([symbolic.not_false(flag)])
     if isinstance(value, str):
         return symbolic.among(name, [value])
-    return symbolic.compare(
-        variable(name).plus(Linear(constant=as_fraction(_clipped(value))), -1), "=="
-    )
+    difference = variable(name).plus(Linear(constant=as_fraction(_finite(value))), -1)
+    return symbolic.compare(difference, "==")
+
+
+class _Effect(NamedTuple):
+    """What a change that ends the violation does: the norm's new status, and what it breaks."""
+
+    status: Status
+    breaks: tuple[str, ...]
+
+
+class _Range(NamedTuple):
+    """Values of one input that all end the violation: in words, and as samples, best first."""
+
+    words: str
+    samples: list[object]
 
 
 @dataclass(frozen=True)
-class _Mender:
-    """Widens a fix from single values to ranges, each of which the judge confirms."""
+class _Describer:
+    """Tries changes on the judge, and widens a fix from single values to ranges.
 
-    judge: Callable[[Facts], Verdict]
+    Attributes:
+        decide: Judges facts.
+        norm: The norm whose violation is to end.
+        current: The facts that violate it.
+        tests: The comparisons that bound the ranges, or None if ranges cannot be worked out.
+        symbolic: The program as the solver has it.
+        encoded: The facts, and what they recall of the history, as the solver has them.
+    """
+
+    decide: _Decide
     norm: str
-    now: Facts
-    tests: list[Test] | None  # None if some are not linear
+    current: Facts
+    tests: list[Test] | None
     symbolic: SymbolicProgram
-    numbers: Facts  # the facts and what they recall, as the solver has them
+    encoded: Facts
 
     def works(self, changes: Facts) -> bool:
+        """Return whether the judge accepts the changed facts, and finds the norm not violated."""
         try:
-            return self.judge(self.now | changes)[self.norm].status != "violated"
+            return self.decide(self.current | changes)[self.norm].status != "violated"
         except FactError:
             return False
 
-    def single_changes(self, names: Iterable[str]) -> Iterator[Fix]:
+    def single_changes(self, names: Iterable[str]) -> list[Fix]:
+        """Return a fix for each of these inputs for which trial finds a value that works alone."""
+
+        def works_alone(name: str, value: object) -> bool:
+            return self.works({name: value})
+
+        fixes = []
         for name in names:
-            works = partial(lambda name, value: self.works({name: value}), name)
-            value = value_that_works(self.symbolic.inputs[name], self.now[name], works)
-            yield from [] if value is None else [self.describe({name: value})]
+            input = self.symbolic.inputs[name]
+            value = value_that_works(input, self.current[name], partial(works_alone, name))
+            if value is not None:
+                fixes.append(self.describe({name: value}))
+        return fixes
 
     def describe(self, changes: Facts) -> Fix:
-        changes, options = dict(changes), {}
-        for name in changes:
-            options[name] = self._options(name, changes)
-            changes[name] = options[name][1][0]
-        outcome = self._outcome(changes)
-        linked = any(len(inputs_of(test.terms) & changes.keys()) > 1 for test in self.tests or ())
-        corners = product(*(values for _, values in options.values()))
-        is_box = len(changes) == 1 or (
-            not linked
-            and math.prod(len(values) for _, values in options.values()) <= _MOST_CORNERS
-            and all(self._outcome(dict(zip(changes, c, strict=True))) == outcome for c in corners)
-        )
-        words = (f"{n} {options[n][0] if is_box else self._shown(n, changes[n])}" for n in changes)
-        status, breaks = outcome or ("violated", ())
-        return Fix(" and ".join(words), changes, status, breaks)
+        """Turn changes that work into a fix, with each value moved to the best in its range.
 
-    def _shown(self, name: str, value: Any) -> str:
+        Its text gives the ranges if they hold in any combination, and otherwise only the values.
+        """
+        changes = dict(changes)
+        ranges = {}
+        for name in changes:
+            ranges[name] = self._range_of(name, changes)
+            changes[name] = ranges[name].samples[0]
+        effect = self._effect(changes)
+        if self._are_independent(ranges, effect):
+            phrases = [f"{name} {ranges[name].words}" for name in changes]
+        else:
+            phrases = [f"{name} {self._show(name, value)}" for name, value in changes.items()]
+        status, breaks = effect or _Effect("violated", ())
+        return Fix(" and ".join(phrases), changes, status, breaks)
+
+    def _are_independent(self, ranges: dict[str, _Range], effect: _Effect | None) -> bool:
+        """Return whether every combination of values from the ranges is known to have `effect`."""
+        if len(ranges) == 1:
+            return True
+        if any(len(inputs_of(test.terms) & ranges.keys()) > 1 for test in self.tests or ()):
+            return False
+        samples = [values.samples for values in ranges.values()]
+        if math.prod(map(len, samples)) > _MOST_COMBINATIONS:
+            return False
+        return all(
+            self._effect(dict(zip(ranges, combination, strict=True))) == effect
+            for combination in product(*samples)
+        )
+
+    def _show(self, name: str, value: object) -> str:
+        """Write a value of an input as a user would."""
         return typed(self.symbolic.inputs[name]).show(value)
 
-    def _outcome(self, changes: Facts) -> tuple[Status, tuple[str, ...]] | None:
+    def _effect(self, changes: Facts) -> _Effect | None:
+        """Return what these changes do, or None if they do not end the violation."""
         if not self.works(changes):
             return None
-        before, after = (self.judge(f) for f in (self.now, self.now | changes))
+        before = self.decide(self.current)
+        after = self.decide(self.current | changes)
         breaks = tuple(name for name in after.violations if name not in before.violations)
-        return after[self.norm].status, breaks
+        return _Effect(after[self.norm].status, breaks)
 
-    def _options(self, name: str, changes: Facts) -> tuple[str, list[Any]]:
-        """This input's nearest values that do as well: in words, and one from each cell."""
-        input, found = self.symbolic.inputs[name], changes[name]
+    def _range_of(self, name: str, changes: Facts) -> _Range:
+        """Return the values that one changed input may take, with the other changes as they are."""
+        input = self.symbolic.inputs[name]
         if input.choices:
-            outcome = self._outcome(changes)
-            alike = [c for c in input.choices if self._outcome(changes | {name: c}) == outcome]
-            return " or ".join(alike), alike
-        if input.kind not in NUMERIC_KINDS or self.tests is None:
-            return self._shown(name, found), [found]
+            effect = self._effect(changes)
+            alike = [
+                choice
+                for choice in input.choices
+                if self._effect(changes | {name: choice}) == effect
+            ]
+            return _Range(" or ".join(alike), list(alike))
+        if input.kind in NUMERIC_KINDS and self.tests is not None:
+            interval = self._best_interval(name, changes, self.tests)
+            if interval is not None:
+                return interval
+        return _Range(self._show(name, changes[name]), [changes[name]])
 
-        numbers = self.numbers | {x: self.symbolic.to_number(x, one) for x, one in changes.items()}
-        start = nearest_float((numbers if self.now[name] is None else self.numbers)[name])
-        cells, value = cells_of(name, self.tests, numbers), partial(self.symbolic.from_number, name)
-        outcomes = {
-            cell: self._outcome(changes | {name: value(cell.near(start))}) for cell in cells
+    def _best_interval(self, name: str, changes: Facts, tests: list[Test]) -> _Range | None:
+        """Return the best interval of a numeric input that ends the violation, if there is one.
+
+        An interval is a run of cells with the same effect. The best breaks the fewest other norms,
+        and of those is the nearest to the input's present value.
+        """
+        encoded = self.encoded | {
+            changed: self.symbolic.to_number(changed, value) for changed, value in changes.items()
         }
-        ranges = [list(some) for outcome, some in groupby(cells, outcomes.get) if outcome]
-        if not ranges:
-            return self._shown(name, found), [found]
+        # If the input is unknown now, distances are measured from the solver's value for it.
+        start = nearest_float(encoded[name] if self.current[name] is None else self.encoded[name])
+
+        def sample(cell: Cell) -> object:
+            return self.symbolic.from_number(name, cell.near(start))
 
         def distance(cell: Cell) -> float:
-            return float(abs(cell.near(start) - _clipped(start)))
+            return float(abs(cell.near(start) - _finite(start)))
 
-        def merit(some: list[Cell]) -> tuple[int, float]:
-            _, breaks = outcomes[some[0]] or (None, ())
-            return len(breaks), min(map(distance, some))
+        def show_end(end: Exact) -> str:
+            return self._show(name, self.symbolic.from_number(name, end))
 
-        nearest = min(ranges, key=merit)
-        words = (
-            show_range(nearest)
-            if input.kind == "number"
-            else show_range(nearest, lambda end: self._shown(name, value(end)))
-        )
-        return words, [value(cell.near(start)) for cell in sorted(nearest, key=distance)]
+        cells = cells_of(name, tests, encoded)
+        runs = groupby(cells, key=lambda cell: self._effect(changes | {name: sample(cell)}))
+        intervals = [(len(effect.breaks), list(run)) for effect, run in runs if effect]
+        if not intervals:
+            return None
+        fewest_broken = min(broken for broken, _ in intervals)
+        safest = [run for broken, run in intervals if broken == fewest_broken]
+        best = min(safest, key=lambda run: min(map(distance, run)))
+        is_plain_number = self.symbolic.inputs[name].kind == "number"
+        words = show_range(best) if is_plain_number else show_range(best, show_end)
+        return _Range(words, [sample(cell) for cell in sorted(best, key=distance)])

@@ -1,134 +1,239 @@
-"""Random steps of one case, whose values lie on and around the constants of some programs."""
+"""Random steps of one case, whose values lie on and around the constants of some programs.
+
+Bugs in rules sit at their thresholds, so values, gaps of time and runs of equal steps are drawn
+from just below, at and just above the constants. Times and durations are drawn as seconds.
+"""
 
 import random
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime, time, timedelta
-from typing import Any
 
 from norms_dsl import Program
 from norms_dsl.circuit import Atom, circuit_of
-from norms_dsl.syntax import expressions as e
+from norms_dsl.syntax.expressions import (
+    NUMERIC_KINDS,
+    TIME_KINDS,
+    Calendar,
+    Duration,
+    Expr,
+    Instant,
+    Lookback,
+    Name,
+    Number,
+    Period,
+    Text,
+    all_operands_of,
+    names_in,
+    walk,
+)
 from norms_dsl.syntax.statements import Input
 from norms_dsl.times import SECONDS_IN, to_datetime
+from reasoner.core.solver.search import Facts
 
-_LONGEST = 1000  # steps
+_LONGEST_RUN = 1000  # steps
 _A_MONDAY = datetime(2026, 1, 5, 9, tzinfo=UTC).timestamp()
 _A_CENTURY = 36_525 * SECONDS_IN["day"]
 
 
 class Walker:
-    """Makes steps with a value for each of the `inputs`, some of which it takes from a `guess`.
+    """Makes random cases. Its seed is fixed, so it makes the same ones each time.
 
-    `lengths` are numbers of steps that are worth trying. It makes the same ones each time.
+    Args:
+        programs: The programs whose constants to use.
+        inputs: The inputs that each step needs a value for.
+        guess: Facts from the solver, whose values are sometimes used in place of random ones.
+
+    Attributes:
+        lengths: Numbers of steps that are worth trying.
     """
 
     def __init__(
-        self, programs: Sequence[Program], inputs: Mapping[str, Input], guess: Mapping[str, Any]
+        self, programs: Sequence[Program], inputs: Mapping[str, Input], guess: Facts
     ) -> None:
-        self._inputs, self._guess, self._random = inputs, guess, random.Random(0)
-        self._zone = programs[0].timeline.zone
-        self._case = {name for program in programs for name in program.timeline.case}
-        self._clock = e.names_in(*filter(None, (program.timeline.clock for program in programs)))
-        literals, every = defaultdict[str, list[e.Expr]](list), list[e.Expr]()
-        for expr in (one for program in programs for one in _expressions(program)):
-            parts = list(e.walk(expr, e.all_operands_of))
-            own: list[e.Expr] = [one for one in parts if isinstance(one, e.Text | e.Number)]
-            own += (age for x in parts if isinstance(x, e.Lookback) for age in x.ages or () if age)
-            sums = (x for x in parts if isinstance(x, e.Calendar) and x.months)
-            own += (e.Period(x.span, str(abs(x.months)), "month") for x in sums)
-            every += own
-            for name in {one.text for one in parts if isinstance(one, e.Name)}:
-                literals[name] += own
+        self._inputs = inputs
+        self._guess = guess
+        self._random = random.Random(0)
+        timelines = [program.timeline for program in programs]
+        self._zone = timelines[0].zone
+        self._case_inputs = {name for timeline in timelines for name in timeline.case}
+        self._clock_inputs = names_in(*(timeline.clock for timeline in timelines if timeline.clock))
 
+        constants, constants_by_input = _constants_of(programs)
         numbers = [
-            one for one in every if isinstance(one, e.Number) and abs(one.value) < _A_CENTURY
+            constant
+            for constant in constants
+            if isinstance(constant, Number) and abs(constant.value) < _A_CENTURY
         ]
-        spans = {abs(x.value) for x in numbers if isinstance(x, e.Duration) and x.unit != "step"}
-        beyond = {
-            span + (SECONDS_IN["minute"] if span >= SECONDS_IN["hour"] else 1) for span in spans
+        self._gaps = _time_gaps(numbers, any(input.kind == "date" for input in inputs.values()))
+        self._start_times = _start_times(programs, constants)
+        self._run_lengths = _run_lengths(numbers)
+        self.lengths = [1, 2, 3, 4, 6, 8, 12, 20] * 4 + [run + 5 for run in self._run_lengths]
+        self._pools = {
+            name: self._pool(input, constants_by_input[name]) for name, input in inputs.items()
         }
-        if any(input.kind == "date" for input in inputs.values()):
-            beyond |= {span + SECONDS_IN["day"] for span in spans}
-        self._gaps = sorted(
-            {0, 1, *SECONDS_IN.values(), *spans, *beyond, *(span // 2 for span in spans)}
-        )
-        self._starts = [
-            _A_MONDAY,
-            *(x.value - gap for x in every if isinstance(x, e.Instant) for gap in (0, 60)),
-        ]
-        if holidays := sorted({x for one in programs for x in one.timeline.calendar.holidays}):
-            # Working time can be counted only in the years that have holidays.
-            mornings = (datetime.combine(day, time(9), UTC).timestamp() for day in holidays)
-            self._starts[:1] = (x - SECONDS_IN["day"] * n for x in mornings for n in (0, 1, 7))
-        counts = (x.value for x in numbers if getattr(x, "unit", "step") == "step")
-        self._runs = sorted({2, 3, *(int(count) + 1 for count in counts if 0 < count < _LONGEST)})
-        self.lengths = [1, 2, 3, 4, 6, 8, 12, 20] * 4 + [run + 5 for run in self._runs]
-        self._pools = {name: self._pool(input, literals[name]) for name, input in inputs.items()}
 
-    def _pool(self, input: Input, literals: list[e.Expr]) -> list[Any]:
-        numbers = [one.value for one in literals if type(one) is e.Number]
-        pools: dict[str, list[Any]] = {
-            "flag": [False, True],
-            "choice": list(input.choices),
-            "text": [
-                *(x.text for x in literals if isinstance(x, e.Text) and x.text.strip()),
-                "A",
-                "B",
-            ],
-            "number": [
-                0.0,
-                1.0,
-                *(x + step for x in numbers for step in (-1, 0, 1)),
-                *(x / 2 for x in numbers),
-            ],
-        }
-        pools["id"] = pools["text"]
-        return list(dict.fromkeys(pools.get(input.kind, self._gaps))) + [None] * input.optional
+    def _pool(self, input: Input, constants: list[Expr]) -> list[object]:
+        """Return the values to draw from for an input, given the constants that it appears with."""
+        values: list[object]
+        if input.kind == "flag":
+            values = [False, True]
+        elif input.kind == "choice":
+            values = list(input.choices)
+        elif input.kind in ("text", "id"):
+            texts = [constant.text for constant in constants if isinstance(constant, Text)]
+            values = [*(text for text in texts if text.strip()), "A", "B"]
+        elif input.kind == "number":
+            # Durations and instants are subclasses of `Number`, and do not count here.
+            numbers = [constant.value for constant in constants if type(constant) is Number]
+            values = [0.0, 1.0]
+            values += (number + offset for number in numbers for offset in (-1, 0, 1))
+            values += (number / 2 for number in numbers)
+        else:
+            values = list(self._gaps)
+        pool = list(dict.fromkeys(values))
+        if input.optional:
+            pool.append(None)
+        return pool
 
-    def steps(self, length: int) -> Iterator[dict[str, Any]]:
-        rng, values = self._random, dict[str, Any]()
-        start, elapsed, repeats, gap = rng.choice(self._starts), 0.0, 0, 0.0
+    def steps(self, length: int) -> Iterator[Facts]:
+        """Yield the facts of a new case with this many steps.
+
+        They come in runs, within which the drawn values and the gap of time stay the same.
+        """
+        rng = self._random
+        start = rng.choice(self._start_times)
         start += rng.choice([0, rng.randrange(7 * 24) * SECONDS_IN["hour"]])
+        drawn: Facts = {}
+        elapsed = 0.0
+        gap = 0.0
+        left_in_run = 0
         for _ in range(length):
-            if (repeats := repeats - 1) <= 0:
-                repeats = rng.choice(self._runs) if rng.random() < 0.3 else 1
-                values, gap = (
-                    self._changed(values),
-                    rng.choice(self._gaps[: rng.randint(1, len(self._gaps))]),
-                )
-            yield {name: self._value(name, one, start, elapsed) for name, one in values.items()}
+            if left_in_run == 0:
+                left_in_run = rng.choice(self._run_lengths) if rng.random() < 0.3 else 1
+                drawn = self._draw(drawn)
+                shortest_gaps = self._gaps[: rng.randint(1, len(self._gaps))]
+                gap = rng.choice(shortest_gaps)
+            yield {
+                name: self._as_fact(name, value, start, elapsed) for name, value in drawn.items()
+            }
             elapsed += gap
+            left_in_run -= 1
 
-    def _changed(self, values: dict[str, Any]) -> dict[str, Any]:
-        """Some inputs keep their values, and the case's always do."""
-        rng, changed = self._random, {}
-        keeps, trusts = rng.choice([0, 0.5]), rng.choice([0, 0, 0.5, 1])
+    def _draw(self, previous: Facts) -> Facts:
+        """Draw a value for each input: its `previous` one, the guess's, or one from its pool.
+
+        The inputs that name the case always keep their previous values.
+        """
+        rng = self._random
+        chance_to_keep = rng.choice([0, 0.5])
+        chance_of_guess = rng.choice([0, 0, 0.5, 1])
+        drawn = {}
         for name, input in self._inputs.items():
-            if name in values and (name in self._case or rng.random() < keeps):
-                changed[name] = values[name]
-            elif input.kind not in e.TIME_KINDS and name in self._guess and rng.random() < trusts:
-                changed[name] = self._guess[name]
+            has_guess = name in self._guess and input.kind not in TIME_KINDS
+            if name in previous and (name in self._case_inputs or rng.random() < chance_to_keep):
+                drawn[name] = previous[name]
+            elif has_guess and rng.random() < chance_of_guess:
+                drawn[name] = self._guess[name]
             else:
-                changed[name] = rng.choice(self._pools[name])
-        return changed
+                drawn[name] = rng.choice(self._pools[name])
+        return drawn
 
-    def _value(self, name: str, drawn: Any, start: float, elapsed: float) -> Any:
-        """The inputs of the clock follow the time that has elapsed, and other times lie near it."""
-        kind, is_clock = self._inputs[name].kind, name in self._clock
-        if drawn is None or kind not in e.NUMERIC_KINDS:
+    def _as_fact(self, name: str, drawn: float | None, start: float, elapsed: float) -> object:
+        """Turn a drawn value into an input's value, `elapsed` seconds after the case's `start`.
+
+        The clock's inputs follow the time that has elapsed. Any other time or date lies `drawn`
+        seconds after the present, or after the start if it names the case. A value that is not
+        numeric is returned as it is.
+        """
+        kind = self._inputs[name].kind
+        if drawn is None or kind not in NUMERIC_KINDS:
             return drawn
+        is_clock = name in self._clock_inputs
         if kind in ("time", "date"):
-            moved = start + (0 if name in self._case else elapsed)
-            moment = to_datetime(moved + (0 if is_clock else drawn), self._zone)
+            seconds = start if name in self._case_inputs else start + elapsed
+            moment = to_datetime(seconds if is_clock else seconds + drawn, self._zone)
             return moment if kind == "time" else moment.date()
         number = elapsed if is_clock else drawn
         return timedelta(seconds=number) if kind == "duration" else number
 
 
-def _expressions(program: Program) -> Iterator[e.Expr]:
-    yield from (one.expr for one in circuit_of(program).vertices if isinstance(one, Atom))
-    for duties in circuit_of(program).deadlines.values():
+def _constants_of(programs: Sequence[Program]) -> tuple[list[Expr], defaultdict[str, list[Expr]]]:
+    """Return all the programs' constants; and by name, those that share an expression with it."""
+    constants: list[Expr] = []
+    by_name: defaultdict[str, list[Expr]] = defaultdict(list)
+    for program in programs:
+        for expression in _expressions(program):
+            parts = list(walk(expression, all_operands_of))
+            found = _constants_among(parts)
+            constants += found
+            for name in {part.text for part in parts if isinstance(part, Name)}:
+                by_name[name] += found
+    return constants, by_name
+
+
+def _constants_among(parts: list[Expr]) -> list[Expr]:
+    """Return the literals among an expression's parts, the bounds of windows, and added months."""
+    constants: list[Expr] = [part for part in parts if isinstance(part, Text | Number)]
+    for part in parts:
+        if isinstance(part, Lookback) and part.ages:
+            constants += (age for age in part.ages if age)
+    for part in parts:
+        if isinstance(part, Calendar) and part.months:
+            constants.append(Period(part.span, str(abs(part.months)), "month"))
+    return constants
+
+
+def _expressions(program: Program) -> Iterator[Expr]:
+    """Yield a program's atomic conditions, its duties' keys, and its degrees and deadlines."""
+    circuit = circuit_of(program)
+    yield from (vertex.expr for vertex in circuit.vertices if isinstance(vertex, Atom))
+    for duties in circuit.deadlines.values():
         yield from duties.key_values
     for norm in program.norms.values():
-        yield from filter(None, [norm.by, norm.deadline and norm.deadline.operand])
+        if norm.by:
+            yield norm.by
+        if norm.deadline and norm.deadline.operand:
+            yield norm.deadline.operand
+
+
+def _time_gaps(numbers: list[Number], has_dates: bool) -> list[float]:
+    """Return the seconds to try between steps, in ascending order.
+
+    They are 0, each unit of time, and each duration among `numbers`: whole, halved and just over.
+    """
+    durations = {
+        abs(number.value)
+        for number in numbers
+        if isinstance(number, Duration) and number.unit != "step"
+    }
+    halves = {duration // 2 for duration in durations}
+    just_over = set()
+    for duration in durations:
+        just_over.add(duration + (SECONDS_IN["minute"] if duration >= SECONDS_IN["hour"] else 1))
+        if has_dates:
+            just_over.add(duration + SECONDS_IN["day"])
+    return sorted({0, 1, *SECONDS_IN.values(), *durations, *just_over, *halves})
+
+
+def _start_times(programs: Sequence[Program], constants: list[Expr]) -> list[float]:
+    """Return the timestamps at which a case may start.
+
+    They are a Monday morning, or else mornings at and before each holiday, since working time can
+    be counted only in years that have holidays; and each instant that is named, or a minute before.
+    """
+    holidays = sorted({day for program in programs for day in program.timeline.calendar.holidays})
+    starts = [] if holidays else [_A_MONDAY]
+    for holiday in holidays:
+        morning = datetime.combine(holiday, time(9), UTC).timestamp()
+        starts += (morning - SECONDS_IN["day"] * days for days in (0, 1, 7))
+    for constant in constants:
+        if isinstance(constant, Instant):
+            starts += (constant.value, constant.value - SECONDS_IN["minute"])
+    return starts
+
+
+def _run_lengths(numbers: list[Number]) -> list[int]:
+    """Return the lengths to try for a run: 2, 3, and 1 more than each possible count of steps."""
+    counts = (number.value for number in numbers if getattr(number, "unit", "step") == "step")
+    return sorted({2, 3, *(int(count) + 1 for count in counts if 0 < count < _LONGEST_RUN)})

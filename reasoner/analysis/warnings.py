@@ -1,5 +1,11 @@
-"""Norms and arguments that cannot work as their author meant, whatever the facts."""
+"""Finding norms and arguments that cannot work as their author meant, whatever the facts.
 
+A *term* is the number of a condition on the facts in a `SymbolicProgram`, and a *goal* is a term
+that the solver tries to make true. A *witness* is a set of facts, or a sequence of steps, that the
+judge has confirmed. Two norms *clash* if, when both are in force, either can be kept but not both.
+"""
+
+import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -11,9 +17,10 @@ from norms_dsl.diagnostics import in_order
 from norms_dsl.program import Status
 from norms_dsl.source import Span
 from norms_dsl.syntax.printer import show_name, show_opening_name
-from reasoner.analysis.histories import Outcomes, Test, Witness, Witnesses
+from reasoner.analysis.histories import Confirms, Outcomes, Witness, WitnessFinder
 from reasoner.analysis.permissions import goals_of_unmatched
 from reasoner.analysis.relevance import goals_of_mattering
+from reasoner.analysis.type_checks import require_judge
 from reasoner.analysis.witnesses import IF_FINITE, show_facts, show_steps
 from reasoner.core.solver.deadline import Deadline, NotDecidedError, OutOfTimeError
 from reasoner.core.solver.search import Search
@@ -22,232 +29,315 @@ from reasoner.core.verdict import Verdict
 from reasoner.errors import FactError
 from reasoner.judge import Judge
 
-_VERTICES_A_SECOND = 4000  # grounding cannot be cut short, so it is not begun on far more
-_MOST_CLASHES, _MOST_SKIPPED = 50, 10
-_BATCH = 10  # norms or arguments
-_SMALL, _NARROWER = 300, 3  # a search is narrowed if it has more terms, and shrinks by this factor
+# Grounding cannot be cut short, so it is not begun on a circuit that is far too large for the time.
+_VERTICES_ALWAYS_TRIED = 2000
+_VERTICES_A_SECOND = 4000
+_MOST_CLASHES = 50
+_MOST_SKIPPED = 10  # subjects with a question that took too long, before the review gives up
+_BATCH = 10  # norms or arguments that share a narrowed search
+_SMALL = 300  # a search with at most this many terms is never narrowed
+_NARROWER = 3  # nor is one that would shrink by less than this factor
+# A norm is `active` if it applies, and `accepted` if it also stands against its attackers.
 _STATUSES = ("active", "accepted", "violated", "complied", "undecided")
 
 
 @dataclass
 class Review:
-    """The `warnings` of a review. `unchecked` says what could not be looked at, and why."""
+    """The result of `review`.
+
+    Attributes:
+        warnings: What was found, in the order of the file.
+        unchecked: Phrases that say what could not be looked at, and why.
+    """
 
     warnings: list[Diagnostic] = field(default_factory=list)
     unchecked: list[str] = field(default_factory=list)
 
 
 def review(judge: Judge, time_limit: float | None = 10) -> Review:
-    """Look for norms and arguments that cannot work, for up to `time_limit` seconds.
+    """Look for norms and arguments that cannot work, as `norm check` does.
 
-    Each warning rests on a proof, or on facts that the judge has confirmed.
+    Examples are a norm that can never be violated, and an argument that never matters. Each
+    warning rests on a proof, or on facts that the judge has confirmed.
+
+    Args:
+        judge: The rules to review.
+        time_limit: The most seconds for the whole review, or None for no limit.
+
+    Returns:
+        The warnings, and what was left unchecked.
     """
-    result, deadline, reviewer = Review(), Deadline(time_limit), None
+    require_judge(judge)
+    deadline = Deadline(time_limit)
+    seconds = math.inf if time_limit is None else time_limit
+    most_vertices = _VERTICES_ALWAYS_TRIED + _VERTICES_A_SECOND * seconds
     try:
-        if len(circuit_of(judge.program).vertices) > 2000 + _VERTICES_A_SECOND * (
-            time_limit or 1e9
-        ):
-            raise OutOfTimeError(f"the file is too large for a time limit of {time_limit:g} s")
+        if len(circuit_of(judge.program).vertices) > most_vertices:
+            raise OutOfTimeError(f"the file is too large for a time limit of {seconds:g} s")
         reviewer = _Reviewer(judge, deadline)
-        if reviewer.symbolic.tied:
-            result.unchecked.append("what depends on a cycle of attacks, under preferred semantics")
-        for warning in reviewer.warnings():
-            result.warnings.append(warning)
     except OutOfTimeError as error:
-        rest = (
-            f"what comes after {reviewer.subject}" if reviewer and reviewer.subject else "anything"
-        )
-        result.unchecked.append(f"{rest}, since {error.message}")
-    if reviewer and (skipped := ", ".join(filter(None, reviewer.skipped))):
-        result.unchecked.insert(0, f"a question about {skipped} that took too long")
-    return replace(result, warnings=in_order(result.warnings))
+        return Review(unchecked=[f"anything, since {error.message}"])
+    return reviewer.review()
 
 
 class _Reviewer:
+    """Puts the questions of a review to the solver, one subject after another.
+
+    The *subject* is the norm or argument that is being checked, as a message would name it.
+    """
+
     def __init__(self, judge: Judge, deadline: Deadline) -> None:
-        self.judge, self.program = judge, judge.program
-        self.symbolic = symbolic = SymbolicProgram(self.program.inputs)
-        self.version = version = symbolic.add(self.program)
-        self.given, self.deadline, self.subject = [version.assumed], deadline, ""
-        self.skipped: dict[str, None] = {}
-        self.states = {
+        self._program = program = judge.program
+        self._deadline = deadline
+        self._subject = ""
+        self._skipped: dict[str, None] = {}  # the subjects with a question that took too long
+
+        # Every goal must be made before the search, which grounds them.
+        self._symbolic = symbolic = SymbolicProgram(program.inputs)
+        self._version = version = symbolic.add(program)
+        self._given = [version.assumed]
+        self._has_status = {
             (name, status): symbolic.status(version.node(name), status)
-            for name in self.program.norms
+            for name in program.norms
             for status in _STATUSES
         }
-        self.present = {
-            n: symbolic.status(version.node(n), "active") for n in self.program.arguments
+        self._is_present = {
+            name: symbolic.status(version.node(name), "active") for name in program.arguments
         }
-        self.unmatched = goals_of_unmatched(symbolic, version)
-        self.matters = goals_of_mattering(symbolic, version, deadline)
-        self.search = self._nearby = Search(symbolic, deadline)
-        self.witnesses = Witnesses(self.search, [judge], deadline)
+        self._unmatched = goals_of_unmatched(symbolic, version)
+        self._matters = goals_of_mattering(symbolic, version, deadline)
 
-    def warnings(self) -> Iterator[Diagnostic]:
-        program = self.program
-        if not self._can():
+        self._whole_search = Search(symbolic, deadline)
+        self._search = self._whole_search  # narrowed while a batch is checked
+        self._finder = WitnessFinder(self._whole_search, [judge], deadline)
+
+    def review(self) -> Review:
+        """Collect warnings until there are no more, or the time runs out."""
+        warnings = []
+        unchecked = []
+        if self._symbolic.tied:
+            unchecked.append("what depends on a cycle of attacks, under preferred semantics")
+        try:
+            for warning in self._warnings():
+                warnings.append(warning)
+        except OutOfTimeError as error:
+            rest = f"what comes after {self._subject}" if self._subject else "anything"
+            unchecked.append(f"{rest}, since {error.message}")
+        if skipped := ", ".join(filter(None, self._skipped)):
+            unchecked.insert(0, f"a question about {skipped} that took too long")
+        return Review(in_order(warnings), unchecked)
+
+    def _warnings(self) -> Iterator[Diagnostic]:
+        """Check the assumptions, each norm, each argument, the permissions, and then clashes."""
+        program = self._program
+        if not self._may_hold():
             yield _warning(program.assumptions[-1].span, "no facts meet all the `assume` lines")
             return
-        keepable = []
+
+        may_clash = []
         for name in self._in_batches(program.norms, self._goals_of_norm):
             norm = program.norms[name]
-            if fault := self._fault(name):
-                yield _warning(norm.span, f"`{name}` {fault}{self._scope(name)}")
-            elif norm.modality != "permit" and not norm.deadline:  # which can wait its turn
-                keepable.append(name)
-            if found := self._witness({name: "undecided"}, self.states[name, "undecided"]):
-                help = "a tie of attacks leaves it so; settle it with `prefer`, or drop an attack"
-                yield self._shown(
-                    name, f"`{name}` can be left undecided", found, [self.version.node(name)], help
-                )
-            yield from self._negative(name) if norm.by else ()
+            if fault := self._impossible_status(name):
+                yield _warning(norm.span, f"`{name}` {fault}{self._caveat(name)}")
+            elif norm.modality != "permit" and not norm.deadline:  # a deadline lets a duty wait
+                may_clash.append(name)
+            yield from self._check_undecided(name)
+            if norm.by:
+                yield from self._check_negative_degree(name)
         for name in self._in_batches(program.arguments, self._goals_of_argument):
-            first = program.arguments[name][0]
-            if not self._can(self.present[name]):
-                yield _warning(first.span, f"argument `{name}` is never present{self._scope(name)}")
-            elif name in self.matters and not self._can(*self.matters[name]):
-                help = "it attacks nothing that counts, or only where another argument does too"
-                yield _warning(
-                    first.span,
-                    f"argument `{name}` never matters{self._scope(*program.norms)}",
-                    help,
-                )
-        for (permission, name), (differ, both) in self.unmatched.items():
-            self.subject = f"`{permission}`"
-            if not self._can(*differ) and self._can(*both):
-                message = (
-                    f"`{permission}` permits just what breaks `{name}`, but does not attack it"
-                )
-                attack = f"{show_opening_name(permission)} attacks {show_name(name)}"
-                help = f"the formulas differ, so add `{attack}`"
-                yield _warning(program.norms[permission].span, message, help)
-        self.subject = "some clashes of norms"
-        yield from islice(self._clashes(keepable), _MOST_CLASHES)
+            yield from self._check_argument(name)
+        yield from self._check_permissions()
+        self._subject = "some clashes of norms"
+        yield from islice(self._check_clashes(may_clash), _MOST_CLASHES)
 
     def _in_batches(
         self, names: Iterable[str], goals_of: Callable[[str], list[int]]
     ) -> Iterator[str]:
-        """Make each the subject in turn, with a search of only what its batch depends on.
+        """Yield each name as the subject, with the search narrowed to what its batch depends on.
 
-        A question takes time in step with its search's size, so the whole file would make a review
-        take the square of that.
+        A question takes time in proportion to its search's size. To search the whole file for each
+        would make a review quadratic.
         """
-        rest = iter(names)
-        while batch := list(islice(rest, _BATCH)):
-            cone = self.symbolic.cone([*self.given, *(x for name in batch for x in goals_of(name))])
-            if _NARROWER * len(cone) < len(self.symbolic.parts) > _SMALL:
-                self._nearby = Search(self.symbolic.narrowed(cone), self.deadline)
+        remaining = iter(names)
+        while batch := list(islice(remaining, _BATCH)):
+            goals = [goal for name in batch for goal in goals_of(name)]
+            needed = self._symbolic.cone([*self._given, *goals])
+            term_count = len(self._symbolic.parts)
+            if term_count > _SMALL and term_count > _NARROWER * len(needed):
+                self._search = Search(self._symbolic.narrowed(needed), self._deadline)
             for name in batch:
-                self.subject = f"`{name}`"
+                self._subject = f"`{name}`"
                 yield name
-            self._nearby = self.search
+            self._search = self._whole_search
 
     def _goals_of_norm(self, name: str) -> list[int]:
-        negative = [self.version.negative[name]] if name in self.version.negative else []
-        return [*(self.states[name, status] for status in _STATUSES), *negative]
+        """Return every goal that the checks of this norm may ask about."""
+        goals = [self._has_status[name, status] for status in _STATUSES]
+        if name in self._version.negative:
+            goals.append(self._version.negative[name])
+        return goals
 
     def _goals_of_argument(self, name: str) -> list[int]:
-        return [self.present[name], *self.matters.get(name, ())]
+        """Return every goal that the checks of this argument may ask about."""
+        return [self._is_present[name], *self._matters.get(name, ())]
 
-    def _scope(self, *names: str) -> str:
-        has_arithmetic = self.symbolic.has_arithmetic([*map(self.version.node, names), *self.given])
-        return f", {IF_FINITE}" if has_arithmetic else ""
+    def _impossible_status(self, name: str) -> str | None:
+        """Say so if a norm is never in force, never violated or never kept; or return None."""
 
-    def _negative(self, name: str) -> Iterator[Diagnostic]:
+        def may_be(status: str) -> bool:
+            return self._may_hold(self._has_status[name, status])
+
+        if not may_be("accepted"):
+            return f"is never in force: it never {'stands' if may_be('active') else 'applies'}"
+        if self._program.norms[name].modality == "permit":
+            return None
+        if not may_be("violated"):
+            return "can never be violated"
+        return None if may_be("complied") else "can never be kept"
+
+    def _check_undecided(self, name: str) -> Iterator[Diagnostic]:
+        """Yield a warning if some facts leave this norm undecided."""
+        if witness := self._find_statuses({name: "undecided"}):
+            message = f"`{name}` can be left undecided"
+            help = "a tie of attacks leaves it so; settle it with `prefer`, or drop an attack"
+            yield self._warning_with_example(
+                name, message, help, witness, [self._version.node(name)]
+            )
+
+    def _check_negative_degree(self, name: str) -> Iterator[Diagnostic]:
+        """Yield a warning if some facts violate this norm with a `by` that is below 0."""
+
         def is_refused(outcomes: Outcomes) -> bool:
             (error,) = outcomes
             return isinstance(error, FactError) and error.message.startswith(
                 f"`{name}` is violated"
             )
 
-        if found := self._find([self.version.negative[name]], self.given, is_refused):
+        goals = [self._version.negative[name]]
+        if witness := self._find(goals, self._given, is_refused):
             message = f"`{name}` can be violated to a negative degree, which the judge refuses"
-            yield self._shown(
-                name, message, found, [self.version.negative[name]], "try `abs(...)` in `by`"
+            yield self._warning_with_example(
+                name, message, "try `abs(...)` in `by`", witness, goals
             )
 
-    def _can(self, *goals: int) -> bool:
-        with self._turn():
-            return self._nearby.is_possible(goals, self.given)
+    def _check_argument(self, name: str) -> Iterator[Diagnostic]:
+        """Yield a warning if this argument is never present, or never changes a result."""
+        span = self._program.arguments[name][0].span
+        if not self._may_hold(self._is_present[name]):
+            yield _warning(span, f"argument `{name}` is never present{self._caveat(name)}")
+        elif name in self._matters and not self._may_hold(*self._matters[name]):
+            message = f"argument `{name}` never matters{self._caveat(*self._program.norms)}"
+            help = "it attacks nothing that counts, or only where another argument does too"
+            yield _warning(span, message, help)
+
+    def _check_permissions(self) -> Iterator[Diagnostic]:
+        """Yield a warning for each permission that misses a norm only by its wording."""
+        for (permission, name), goals in self._unmatched.items():
+            self._subject = f"`{permission}`"
+            if self._may_hold(*goals.differ) or not self._may_hold(*goals.coincide):
+                continue
+            message = f"`{permission}` permits just what breaks `{name}`, but does not attack it"
+            attack = f"{show_opening_name(permission)} attacks {show_name(name)}"
+            help = f"the formulas differ, so add `{attack}`"
+            yield _warning(self._program.norms[permission].span, message, help)
+
+    def _check_clashes(self, names: list[str]) -> Iterator[Diagnostic]:
+        """Yield a warning for each pair of these norms that clash.
+
+        Most norms can all be kept at once, so a group is tried whole, and halved only if it
+        cannot. A pending `(group, [])` stands for the pairs within a group, and `(group, others)`
+        for the pairs with one norm from each.
+        """
+        pending: list[tuple[list[str], list[str]]] = [(names, [])]
+        while pending:
+            group, others = pending.pop()
+            all_kept = [self._has_status[name, "complied"] for name in group + others]
+            if len(all_kept) < 2 or self._may_hold(*all_kept):
+                continue
+            if len(group) == len(others) == 1:
+                first, second = sorted(group + others, key=names.index)
+                yield from self._confirm_clash(first, second)
+                continue
+            if len(others) > len(group):
+                group, others = others, group
+            middle = len(group) // 2
+            left, right = group[:middle], group[middle:]
+            pending += [(right, others), (left, others)]
+            if not others:
+                pending.append((left, right))
+
+    def _confirm_clash(self, first: str, second: str) -> Iterator[Diagnostic]:
+        """Yield a warning if each of two norms, never both kept, can be kept as the other breaks.
+
+        A duty that arises from the breach of another is no clash: only one way round is possible.
+        """
+        if not self._find_statuses({first: "violated", second: "complied"}):
+            return
+        if witness := self._find_statuses({first: "complied", second: "violated"}):
+            message = f"`{first}` and `{second}` can both be in force, and cannot both be kept"
+            help = "let one of them attack the other"
+            goals = [self._has_status[first, "complied"], self._has_status[second, "violated"]]
+            yield self._warning_with_example(second, message, help, witness, goals)
+
+    def _may_hold(self, *goals: int) -> bool:
+        """Return False if it is proved that no facts meet all the goals, and otherwise True."""
+        with self._one_question():
+            return self._search.is_possible(goals, self._given)
         return True
 
+    def _find_statuses(self, wanted: dict[str, Status]) -> Witness | None:
+        """Return a witness on which these norms have these statuses, if one is found."""
+
+        def confirms(outcomes: Outcomes) -> bool:
+            (verdict,) = outcomes
+            if not isinstance(verdict, Verdict):
+                return False
+            return all(verdict[name].status == status for name, status in wanted.items())
+
+        goals = [self._has_status[name, status] for name, status in wanted.items()]
+        return self._find(goals, [*self._given, self._version.graded], confirms)
+
+    def _find(self, goals: Sequence[int], given: list[int], confirms: Confirms) -> Witness | None:
+        """Return a witness of the goals, or None if there is none or that is not decided."""
+        with self._one_question():
+            if self._search.is_possible(goals, self._given):  # quicker, if the search is narrowed
+                return self._finder.find(goals, given, confirms)
+        return None
+
     @contextmanager
-    def _turn(self) -> Iterator[None]:
-        """One question. If it stays open, the review goes on, unless all the time is gone."""
-        self.deadline.share(0.2 if self.subject else 1)
+    def _one_question(self) -> Iterator[None]:
+        """Give a question a share of the time, and swallow the error if it is not decided.
+
+        Raises:
+            OutOfTimeError: If all the time is gone, or too many subjects have been skipped.
+        """
+        self._deadline.share(0.2 if self._subject else 1)
         try:
             yield
         except OutOfTimeError:
-            self.skipped[self.subject] = None
-            if self.deadline.is_over or len(self.skipped) > _MOST_SKIPPED:
+            self._skipped[self._subject] = None
+            if self._deadline.is_over or len(self._skipped) > _MOST_SKIPPED:
                 raise
         except NotDecidedError:
             pass
 
-    def _fault(self, name: str) -> str | None:
-        def can_be(status: str) -> bool:
-            return self._can(self.states[name, status])
+    def _caveat(self, *names: str) -> str:
+        """Return ", for finite numbers" if these norms or arguments rest on arithmetic, or ""."""
+        terms = [*map(self._version.node, names), *self._given]
+        return f", {IF_FINITE}" if self._symbolic.has_arithmetic(terms) else ""
 
-        if not can_be("accepted"):
-            return f"is never in force: it never {'stands' if can_be('active') else 'applies'}"
-        if self.program.norms[name].modality == "permit":
-            return None
-        if not can_be("violated"):
-            return "can never be violated"
-        return None if can_be("complied") else "can never be kept"
-
-    def _clashes(self, names: list[str]) -> Iterator[Diagnostic]:
-        """Two norms in force, each of which could be kept then, but never both.
-
-        A duty that arises from the breach of another is no clash: then only one can be kept.
-        Most norms can all be kept at once, so groups are tried whole before they are halved.
-        """
-        states = self.states
-        pending: list[tuple[list[str], list[str]]] = [(names, [])]
-        while pending:
-            some, others = pending.pop()
-            if len(some + others) < 2 or self._can(*(states[n, "complied"] for n in some + others)):
-                continue
-            if len(some) == len(others) == 1:
-                a, b = sorted(some + others, key=names.index)
-                goals = [states[a, "complied"], states[b, "violated"]]
-                if self._witness(
-                    {a: "violated", b: "complied"}, states[a, "violated"], states[b, "complied"]
-                ) and (found := self._witness({a: "complied", b: "violated"}, *goals)):
-                    message = f"`{a}` and `{b}` can both be in force, and cannot both be kept"
-                    yield self._shown(b, message, found, goals, "let one of them attack the other")
-                continue
-            if len(others) > len(some):
-                some, others = others, some
-            left, right = some[: len(some) // 2], some[len(some) // 2 :]
-            pending += [(right, others), (left, others)] + [(left, right)] * (not others)
-
-    def _witness(self, wanted: dict[str, Status], *goals: int) -> Witness | None:
-        def confirms(outcomes: Outcomes) -> bool:
-            (verdict,) = outcomes
-            return isinstance(verdict, Verdict) and all(
-                verdict[x].status == wanted[x] for x in wanted
-            )
-
-        return self._find(goals, [*self.given, self.version.graded], confirms)
-
-    def _find(self, goals: Sequence[int], given: list[int], test: Test) -> Witness | None:
-        with self._turn():
-            if self._nearby.is_possible(goals, self.given):
-                return self.witnesses.find(goals, given, test)
-        return None
-
-    def _shown(
-        self, name: str, message: str, found: Witness, terms: list[int], help: str
+    def _warning_with_example(
+        self, name: str, message: str, help: str, witness: Witness, terms: list[int]
     ) -> Diagnostic:
-        facts, inputs = found.steps[-1], self.program.inputs
-        if self.witnesses.have_history:
-            message += (
-                f", as with: {'; then '.join(show_steps(found.steps, found.is_closed, inputs))}"
-            )
-        elif reads := self.witnesses.reads(terms):
+        """Return a warning on the norm `name`, with the witness's facts that `terms` depend on."""
+        facts = witness.steps[-1]
+        inputs = self._program.inputs
+        if self._finder.has_history:
+            steps = show_steps(witness.steps, witness.is_closed, inputs)
+            message += f", as with: {'; then '.join(steps)}"
+        elif reads := self._finder.reads(terms):
             message += f", as with: {show_facts(facts, reads, inputs)}"
-        return replace(_warning(self.program.norms[name].span, message, help), facts=facts)
+        return replace(_warning(self._program.norms[name].span, message, help), facts=facts)
 
 
 def _warning(span: Span, message: str, help: str | None = None) -> Diagnostic:
