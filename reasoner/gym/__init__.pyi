@@ -1,3 +1,4 @@
+from .dispatch import NormWrapper as NormWrapper
 from .logs import log_norms as log_norms
 from .mdp.finite import FiniteEnv as FiniteEnv, Outcome as Outcome
 from .mdp.model import Model as Model, NoModelError as NoModelError
@@ -10,4 +11,3 @@ from .rewards import (
     RewardVectorWrapper as RewardVectorWrapper,
 )
 from .shield.wrapper import ShieldWrapper as ShieldWrapper
-from .wrapper import NormWrapper as NormWrapper

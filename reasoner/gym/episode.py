@@ -1,4 +1,9 @@
-"""An episode as a case: how its steps are judged and ended, and what is remembered of it."""
+"""Judging episodes under rules with a history: those with a deadline, or a term that looks back.
+
+Such rules follow a *case*, a sequence of steps, with a `Monitor`. Here each episode is one case. A
+*duty* is an obligation with a deadline, and is *missed* if the deadline passes first. The rules'
+*memory* is a hashable summary of the episode so far, which a learner can add to its observation.
+"""
 
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, replace
@@ -20,18 +25,21 @@ MAX_MEMORIES = 100_000
 
 
 class Remembered(tuple[Hashable, ...]):
-    """What the rules remember of an episode: a part for each term and each deadline."""
+    """The rules' memory of an episode: one item for each deadline and each term that looks back."""
 
     __slots__ = ()
 
 
 @dataclass
 class Episode:
-    """One episode under rules with a history.
+    """The state of one episode under rules with a history.
 
-    `steps` counts its actions, and so leaves out the step that a reset may give. If that step left
-    duties in doubt, `early_doubts` names their norms until the first action's verdict shows them.
-    `last_memory` is what was remembered just before its case was closed.
+    Attributes:
+        monitor: The monitor that follows it.
+        steps: The number of actions taken. The step made from a reset's facts is not counted.
+        early_doubts: The norms whose duties the reset's step left in doubt. They are held here
+            until they can be reported with the first action's verdict.
+        last_memory: Once the episode has ended, the memory just before its case was closed.
     """
 
     monitor: Monitor
@@ -40,19 +48,24 @@ class Episode:
     last_memory: tuple[Hashable, ...] | None = None
 
     def fork(self) -> Self:
-        """A copy that can go on by itself."""
+        """Return a copy that can take further steps without changing this episode."""
         return replace(self, monitor=self.monitor.fork())
 
 
 class Episodes:
-    """The episodes of a judge with a history, each of which has a monitor of its own.
+    """Starts, judges and summarises episodes for a judge whose rules have a history.
 
-    An `eventually` duty falls due when time is up. So where there is one, and a `time_limit`, the
-    number of steps so far is part of the memory.
+    Attributes:
+        memory: The reader of a monitor's memory.
+        has_eventually: Whether any norm has the deadline `eventually`, which falls due when the
+            episode ends.
+        horizon: The time limit, if there is such a norm; otherwise None. With a horizon, the number
+            of steps taken is the last item of the memory.
     """
 
     def __init__(self, judge: Judge, time_limit: int | None) -> None:
-        self._judge, self._program = judge, judge.program
+        self._judge = judge
+        self._program = judge.program
         if circuit_of(judge.program).goes_across:
             raise NormError(
                 "an episode is one case, so rules for Gymnasium cannot go `across cases`",
@@ -60,12 +73,12 @@ class Episodes:
             )
         self.memory = Memory(judge.simulated_monitor())
         deadlines = (norm.deadline for norm in judge.program.norms.values() if norm.deadline)
-        self.has_eventually = any(one.word == "eventually" for one in deadlines)
+        self.has_eventually = any(deadline.word == "eventually" for deadline in deadlines)
         self.horizon = time_limit if self.has_eventually else None
 
     @property
     def signature(self) -> str:
-        """Text that is equal for two sets of episodes only if their memories mean the same."""
+        """A digest of what the memory means. Saved agents keep it, to notice a change of rules."""
         sizes = self.memory.sizes_by_part
         described = ascii([*what_is_remembered(self._program), sizes, self.horizon])
         return blake2b(described.encode(), digest_size=8).hexdigest()
@@ -74,7 +87,7 @@ class Episodes:
         return Episodes, (self._judge, self.horizon)
 
     def start(self, facts: Facts | None = None) -> Episode:
-        """A new episode. Any `facts` are its first step, which is charged nothing."""
+        """Start an episode. If `facts` are given, they are its first step, which costs nothing."""
         episode = Episode(self._judge.simulated_monitor())
         if facts is not None:
             try:
@@ -94,10 +107,15 @@ class Episodes:
         terminated: bool,
         truncated: bool,
     ) -> Verdict:
-        """The verdict on a step, which is charged with the duties that the episode's end misses."""
+        """Advance `episode` by one step, and return the verdict.
+
+        If the episode ends here, its case is closed, and the duties missed by that count as
+        violations of this step. A truncation misses only the duties under `eventually`.
+        """
         monitor = episode.monitor
         verdict = monitor(facts, overrides)
-        episode.steps, episode.last_memory = episode.steps + 1, None
+        episode.steps += 1
+        episode.last_memory = None
         if monitor.cases > 1:
             case = self._program.timeline.case[0]
             raise FactError(f"an episode is one case, but `{case}` changes within it")
@@ -106,10 +124,12 @@ class Episodes:
             monitor.close(only_eventually=not terminated)
             verdict = monitor.verdict
         if episode.early_doubts:
-            verdict, episode.early_doubts = verdict.with_marks(episode.early_doubts), ()
+            verdict = verdict.with_marks(episode.early_doubts)
+            episode.early_doubts = ()
         return verdict
 
     def is_time_up(self, episode: Episode) -> bool:
+        """Whether the episode has reached the `horizon`. Without one, it never has."""
         return episode.steps == self.horizon
 
     def would_miss(self, episode: Episode, terminated: bool) -> bool:
@@ -117,14 +137,12 @@ class Episodes:
         monitor = episode.monitor
         return bool(monitor.cases and monitor.fork().close(only_eventually=not terminated))
 
-    def awaits_an_end(self, monitor: Monitor) -> bool:
+    def has_open_eventually(self, monitor: Monitor) -> bool:
         """Whether an `eventually` duty is open."""
         return monitor.is_owing("eventually")
 
     def too_many(self, memories: Iterable[Remembered]) -> NormError:
-        """The error for more than `MAX_MEMORIES` memories, which names the term with the
-        most values.
-        """
+        """Make the error for more than `MAX_MEMORIES` memories. It names the most varied term."""
         term = self.memory.most_varied(memories)
         message = f"the rules' memory is not finite, or has over {MAX_MEMORIES:,} states"
         return NormError(
@@ -136,18 +154,25 @@ class Episodes:
         parts = episode.last_memory or self.memory.of(episode.monitor)
         return Remembered((*parts, episode.steps) if self.horizon else parts)
 
-    def past_of(self, episode: Episode, memory: Remembered) -> Hashable:
-        """All that later verdicts depend on. A memory holds ages, so the last clock counts too."""
+    def past_of(self, episode: Episode, memory: Remembered | None) -> Hashable:
+        """Return a key that is equal for two episodes only if their later verdicts must agree.
+
+        Beside the `memory`, it has what that leaves out, such as the last clock reading and doubts.
+        """
         return memory, self.memory.hidden(episode.monitor), episode.early_doubts
 
     def sizes(self) -> list[int]:
-        """For each of the `digits` of a memory, how many values it can have."""
-        return self.memory.sizes() + ([self.horizon + 1] if self.horizon else []) or [1]
+        """For each of the `digits` of a memory, the number of values that it can take."""
+        sizes = self.memory.sizes()
+        if self.horizon:
+            sizes = [*sizes, self.horizon + 1]
+        return sizes or [1]
 
     def features(self, memory: tuple[Any, ...]) -> list[float]:
-        """A memory in a fixed count of numbers, for a neural network."""
+        """Encode a memory as a fixed number of floats, for a neural network."""
         return [*self.memory.features(memory), *memory[len(self.memory) :]]
 
     def digits(self, memory: tuple[Any, ...]) -> list[int]:
+        """Encode a memory as whole numbers within `sizes`. An empty memory gives `[0]`."""
         parts = len(self.memory)
         return [*self.memory.digits(memory[:parts]), *memory[parts:]] or [0]

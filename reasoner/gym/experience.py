@@ -1,4 +1,7 @@
-"""Statistics of what a learner has met in training, from which the prices of violations are set."""
+"""Statistics of a learner's training, from which `Multipliers` sets the prices of violations.
+
+A *rank* is a group of norms of equal priority, whose costs add up. Ranks go from the highest.
+"""
 
 from collections import Counter, deque
 
@@ -8,8 +11,8 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float64]
 Flags = NDArray[np.bool_]
 
-_EPISODES = 50  # the number of the first episodes that it keeps, and of the latest
-_NEARLY_ALL = 0.8  # as a share of those
+_EPISODES = 50  # how many of the first episodes are kept, and how many of the latest
+_NEARLY_ALL = 0.8  # the share of those that must have one return for it to be the usual one
 _ROUNDING = 1e-6  # the share by which two sums of the same costs may differ
 
 
@@ -34,12 +37,15 @@ class Experience:
     """
 
     def __init__(self, ranks: int, envs: int, discount: float, explores: bool) -> None:
-        self._discount, self._explores = discount, explores
-        self.lowest, self.highest = np.zeros(1 + ranks), np.zeros(1 + ranks)
-        self.total_costs, self.costly_steps = np.zeros(ranks), np.zeros(ranks)
+        self._discount = discount
+        self._explores = explores
+        self.lowest = np.zeros(1 + ranks)
+        self.highest = np.zeros(1 + ranks)
+        self.total_costs = np.zeros(ranks)
+        self.costly_steps = np.zeros(ranks)
         self.least_costs = np.zeros(ranks)
         self._lowest_return = self._highest_return = 0.0  # of whole episodes, with no discount
-        # For the episode that is on in each environment:
+        # The sums of the signals of each environment's current episode:
         self._sums = np.zeros((envs, 1 + ranks))
         self._discounted_sums = np.zeros((envs, 1 + ranks))
         self._first_returns: list[float] = []
@@ -55,7 +61,7 @@ class Experience:
         self._discounted_sums = np.pad(self._discounted_sums, ((0, 1), (0, 0)))
 
     def add(self, signals: Floats, ends: Flags) -> Floats:
-        """Take in some consecutive steps.
+        """Record some consecutive steps of all the environments.
 
         Args:
             signals: By step, environment and signal.
@@ -72,7 +78,8 @@ class Experience:
         self._steps += ends.size
 
         reached = np.empty_like(signals)
-        has_cost, has_end = np.asarray(costs.any(axis=(1, 2))), np.asarray(ends.any(axis=1))
+        has_cost = np.asarray(costs.any(axis=(1, 2)))
+        has_end = np.asarray(ends.any(axis=1))
         for step, signal in enumerate(signals):
             if has_cost[step]:
                 before = self._sums[:, 1:]
@@ -87,11 +94,11 @@ class Experience:
         return reached
 
     def is_avoidable(self, costs: Floats) -> Flags:
-        """Whether each of an episode's costs is over the least that it is known it can be."""
+        """For each rank, whether an episode's cost exceeds that of the best episode so far."""
         return costs > self.least_costs * (1 + _ROUNDING)
 
     def end_episodes(self, ends: Flags) -> None:
-        """End the episodes of the environments that are flagged."""
+        """Record the totals of the episodes that `ends` flags, and start new ones there."""
         for sums in self._sums[ends]:
             self._ended_episodes += 1
             is_best = not self._latest_episodes or tuple(sums[1:]) < tuple(self.least_costs)
@@ -105,10 +112,11 @@ class Experience:
         self._sums[ends] = self._discounted_sums[ends] = 0
 
     def take_violation_rates(self) -> Floats:
-        """Each rank's violating episodes for each episode that ended, since the last call.
+        """Return each rank's rate of violation since the last call, and reset the counts.
 
-        An episode counts once, when its cost first `is_avoidable`. So that one endless violation
-        is not overlooked, the rate of a rank that can be kept is at least its share of the steps.
+        The rate is the number of episodes whose cost became avoidable (see `is_avoidable`), over
+        the number that ended. So that one endless violation is not overlooked, a rank that can be
+        kept at no cost gets a rate of at least the share of steps that violated it.
         """
         rates: Floats = np.maximum(
             self._violating_episodes / max(1, self._ended_episodes),
@@ -131,7 +139,7 @@ class Experience:
 
     @property
     def avoidable_costs(self) -> Floats:
-        """By how many typical costs the latest episodes' mean is over the `least_costs`.
+        """For each rank, the latest episodes' mean cost above `least_costs`, in `typical_costs`.
 
         It is 1 until an episode has ended.
         """
@@ -150,18 +158,18 @@ class Experience:
 
     @property
     def is_stuck(self) -> bool:
-        """Whether nearly all the latest episodes earned just the same, which teaches nothing."""
-        return _usual([sums[0] for sums in self._latest_episodes]) is not None
+        """Whether nearly all the latest episodes had the same return, which teaches nothing."""
+        return _usual_return([sums[0] for sums in self._latest_episodes]) is not None
 
     @property
     def has_found_nothing(self) -> bool:
-        """Whether it is stuck at just what nearly all its first episodes earned too."""
-        usual = _usual([sums[0] for sums in self._latest_episodes])
-        return usual is not None and usual == _usual(self._first_returns)
+        """Whether nearly all the latest episodes had the same return as nearly all the first."""
+        usual = _usual_return([sums[0] for sums in self._latest_episodes])
+        return usual is not None and usual == _usual_return(self._first_returns)
 
 
-def _usual(returns: list[float]) -> float | None:
-    """The return that nearly all of these are, if there is one."""
+def _usual_return(returns: list[float]) -> float | None:
+    """The value that nearly all of these returns share, or None if there is no such value."""
     if len(returns) > 2:
         ((commonest, count),) = Counter(returns).most_common(1)
         if count >= _NEARLY_ALL * len(returns):

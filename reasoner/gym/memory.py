@@ -1,4 +1,8 @@
-"""The rules' memory of an episode, for learners that go by the observation alone."""
+"""Adding the rules' memory to the observation, for learners that see nothing else.
+
+Rules with a deadline, or with a term that looks back, depend on earlier steps. Their *memory* is
+the summary of those steps that a `NormWrapper` puts in `info["memory"]`.
+"""
 
 from typing import Any
 
@@ -7,17 +11,37 @@ import numpy as np
 from gymnasium.utils import RecordConstructorArgs
 
 from norms_dsl import NormError
-from reasoner.gym.wrapper import Env, Info, Step, has_many_agents, judged, require_single
+from reasoner.gym.episode import Remembered
+from reasoner.gym.wrapper import (
+    Action,
+    Env,
+    Info,
+    Observation,
+    Start,
+    Step,
+    Wrapper,
+    has_many_agents,
+    judged,
+    require_single,
+)
 
 
-class MemoryWrapper(gym.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
-    """The observation becomes a `Dict`: the old `observation`, and the `memory` as whole numbers.
+class MemoryWrapper(Wrapper, RecordConstructorArgs):
+    """Adds what the rules remember of the episode to each observation.
 
-    If it is a `Dict` already, it gains the key `memory`. Raises `NormError`, naming a term, if the
-    memory is not finite. Over a PettingZoo parallel environment, each agent sees its own memory.
+    The observation becomes a `Dict` of the old `observation` and the `memory`, as whole numbers.
+    If it is a `Dict` already, it gains the key `memory`. Over a PettingZoo parallel environment,
+    each agent sees its own memory.
+
+    Args:
+        env: An environment under a `NormWrapper`.
+
+    Raises:
+        NormError: If the memory is not finite. The message names the term that is the cause.
     """
 
-    def __new__(cls, env: Any = None) -> Any:
+    def __new__(cls, env: object = None) -> Any:
+        """For a PettingZoo environment, return a wrapper that gives each agent one of these."""
         if not has_many_agents(env):
             return super().__new__(cls)
         from reasoner.gym.parallel.per_agent import PerAgentWrapper
@@ -27,43 +51,59 @@ class MemoryWrapper(gym.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
     def __init__(self, env: Env) -> None:
         RecordConstructorArgs.__init__(self)
         gym.Wrapper.__init__(self, require_single(env))
-        self._episodes, inner = judged(env).episodes, env.observation_space
+        self._episodes = judged(env).episodes
         self._sizes = self._episodes.sizes() if self._episodes else [1]
-        self._is_flat = isinstance(inner, gym.spaces.Dict) and "memory" not in inner.spaces
-        parts = (
-            dict(inner.spaces)
-            if isinstance(inner, gym.spaces.Dict) and self._is_flat
-            else {"observation": inner}
-        )
-        self.observation_space = gym.spaces.Dict(
-            parts | {"memory": gym.spaces.MultiDiscrete(self._sizes)}
-        )
+        inner = env.observation_space
+        if isinstance(inner, gym.spaces.Dict) and "memory" not in inner.spaces:
+            self._extends_dict = True
+            parts = dict(inner.spaces)
+        else:
+            self._extends_dict = False
+            parts = {"observation": inner}
+        parts["memory"] = gym.spaces.MultiDiscrete(self._sizes)
+        self.observation_space = gym.spaces.Dict(parts)
 
-    def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Any, Info]:
+    def reset(self, *, seed: int | None = None, options: Info | None = None) -> Start:
+        """Reset the environment, and add the memory to the first observation."""
         observation, info = self.env.reset(seed=seed, options=options)
         return self.show(observation, info.get("memory")), info
 
-    def step(self, action: Any) -> Step:
+    def step(self, action: Action) -> Step:
+        """Take a step, and add the memory to its observation."""
         observation, reward, terminated, truncated, info = self.env.step(action)
         return self.show(observation, info.get("memory")), reward, terminated, truncated, info
 
-    def show(self, observation: Any, memory: Any) -> dict[str, Any]:
-        """The observation that it gives for an inner one and the `memory` in a step's `info`."""
-        digits = self._episodes.digits(memory)[: len(self._sizes)] if self._episodes else [0]
-        parts = observation if self._is_flat else {"observation": observation}
+    def show(self, observation: Observation, memory: Remembered | None) -> Observation:
+        """Combine an observation and a memory into an observation of this wrapper.
+
+        Args:
+            observation: An observation of the inner environment.
+            memory: The `info["memory"]` that came with it, or None if the rules have no history.
+        """
+        digits = [0]
+        if self._episodes:
+            if memory is None:
+                help = "put the `MemoryWrapper` under any wrapper that replaces `info`"
+                raise NormError("the step's `info` has no `memory`", help)
+            # A time limit that is added later appends a digit, for which the space has no room.
+            digits = self._episodes.digits(memory)[: len(self._sizes)]
+        parts = observation if self._extends_dict else {"observation": observation}
         return {**parts, "memory": np.array(digits, np.int64)}
 
 
 def memory_signature(env: Env) -> str | None:
-    """`Episodes.signature` for this environment's rules, or None if they have no history."""
+    """A digest of what this environment's rules remember, or None if they have no history."""
     episodes = judged(env).episodes
     return episodes.signature if episodes else None
 
 
 def require_memory(env: Env, signature: str | None) -> None:
-    """Raise unless the rules remember what they did for an agent with this `memory_signature`.
+    """Raise `NormError` unless the rules remember the same things as when an agent was trained.
 
-    An agent without one goes by the observation alone, so it can be judged by any rules.
+    Args:
+        env: The environment in which the agent is to act.
+        signature: The `memory_signature` from its training. None means that the agent goes by the
+            observation alone, so any rules will do.
     """
     if signature is not None and signature != memory_signature(env):
         raise NormError(

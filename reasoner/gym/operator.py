@@ -1,9 +1,8 @@
-"""An operator, who switches norms on and off. The agent sees each override before it applies."""
+"""An operator, who overrides norms by switching them on or off during an episode."""
 
 import math
 from collections.abc import Mapping
 from itertools import product
-from typing import Any
 
 import gymnasium as gym
 import numpy as np
@@ -11,70 +10,126 @@ from gymnasium.utils import RecordConstructorArgs
 
 from norms_dsl import NormError
 from reasoner.core.overrides import SETTINGS, OverrideCodes, Overrides
-from reasoner.gym.wrapper import Env, Info, Step, judged, require_single
+from reasoner.gym.wrapper import (
+    Action,
+    Env,
+    Info,
+    Observation,
+    Start,
+    Step,
+    Wrapper,
+    judged,
+    require_single,
+)
 
-Shown = tuple[int, ...]  # for each norm, an index into `SETTINGS`
+Switches = tuple[int, ...]  # for each of an operator's norms, an index into `SETTINGS`
+_NONE, _ON, _OFF = (SETTINGS.index(setting) for setting in ("none", "on", "off"))
 
 
-class OperatorWrapper(gym.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
-    """The observation becomes a pair: the old one, and 0, 1 or 2 (none, on, off) for each norm.
+class OperatorWrapper(Wrapper, RecordConstructorArgs):
+    """Switches norms on and off at random, and shows the agent each override before it applies.
 
-    What it shows applies to the next step. `chances` names the norms, with how often a random
-    operator switches each, as in `{"no_speeding": {"on": 0.1}}`. `switch` lets a person decide.
+    The observation becomes a pair: the old one, and an array with 0, 1 or 2 (none, on, off) for
+    each norm. These settings apply to the next step. `switch` lets a person choose them instead.
+
+    Args:
+        env: An environment under a `NormWrapper`.
+        chances: For each norm that may be overridden, the chance at each step of `"on"` and of
+            `"off"`, as in `{"no_speeding": {"on": 0.1}}`.
+
+    Attributes:
+        norms: The names of those norms, in the order of the array.
+
+    Raises:
+        NormError: If a norm is unknown or cannot be overridden, or its chances are not valid.
     """
 
     def __init__(self, env: Env, chances: Mapping[str, Mapping[str, float]]) -> None:
         RecordConstructorArgs.__init__(self, chances=chances)
         gym.Wrapper.__init__(self, require_single(env))
-        self._judged, self.norms = judged(env), tuple(chances)
-        self._codes, self._chances = OverrideCodes(self._judged.judge.program), []
-        for name, odds in chances.items():
-            for setting in ("on", *odds):
-                self._codes.switches({name: setting})
-            on, off = odds.get("on", 0.0), odds.get("off", 0.0)
-            if not (on >= 0 and off >= 0 and on + off <= 1):
-                raise NormError(
-                    f"the chances for `{name}` must be at least 0, and sum to 1 at most"
-                )
-            self._chances.append((max(0.0, 1 - on - off), on, off))
-        shown = gym.spaces.MultiDiscrete([len(SETTINGS)] * len(self.norms))
-        self.observation_space = gym.spaces.Tuple([env.observation_space, shown])
-        self._inner: Any = None
+        self._judged = judged(env)
+        if not isinstance(chances, Mapping) or not all(
+            isinstance(by_setting, Mapping) for by_setting in chances.values()
+        ):
+            help = 'write it as in `{"no_speeding": {"on": 0.1}}`'
+            raise NormError("`chances` must map each norm to the chances of its settings", help)
+        self.norms = tuple(chances)
+        self._codes = OverrideCodes(self._judged.judge.program)
+        self._chances = [self._checked_chances(name, chances[name]) for name in self.norms]
+        switches = gym.spaces.MultiDiscrete([len(SETTINGS)] * len(self.norms))
+        self.observation_space = gym.spaces.Tuple([env.observation_space, switches])
+        self._inner_observation: Observation = None
 
-    def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Any, Info]:
-        self._inner, info = self.env.reset(seed=seed, options=options)
-        return self._show(self._draw()), info
+    def _checked_chances(
+        self, name: str, by_setting: Mapping[str, float]
+    ) -> tuple[float, float, float]:
+        """Check one norm's entry in `chances`, and return the chances of none, on and off."""
+        for setting in ("on", *by_setting):
+            self._codes.switches({name: setting})  # raises if that override is not allowed
+        on = by_setting.get("on", 0.0)
+        off = by_setting.get("off", 0.0)
+        if not (on >= 0 and off >= 0 and on + off <= 1):
+            raise NormError(f"the chances for `{name}` must be at least 0, and sum to 1 at most")
+        return max(0.0, 1 - on - off), on, off
 
-    def step(self, action: Any) -> Step:
-        self._inner, reward, terminated, truncated, info = self.env.step(action)
-        return self._show(self._draw()), reward, terminated, truncated, info
+    def reset(self, *, seed: int | None = None, options: Info | None = None) -> Start:
+        """Reset the environment, and draw the overrides for the first step."""
+        self._inner_observation, info = self.env.reset(seed=seed, options=options)
+        return self._apply(self._draw()), info
 
-    def switch(self, overrides: Overrides) -> Any:
-        """Set the overrides for the next step. Returns the observation that shows them."""
-        self._codes.switches(overrides)
+    def step(self, action: Action) -> Step:
+        """Take a step under the overrides last shown, and draw those for the next one."""
+        self._inner_observation, reward, terminated, truncated, info = self.env.step(action)
+        return self._apply(self._draw()), reward, terminated, truncated, info
+
+    def switch(self, overrides: Overrides) -> Observation:
+        """Replace the overrides that were drawn for the next step.
+
+        Args:
+            overrides: `"on"`, `"off"` or `"none"` for some of the `norms`. The rest get `"none"`.
+
+        Returns:
+            The current observation, showing the new overrides.
+
+        Raises:
+            NormError: If a norm is not one of this operator's, or a setting is not allowed.
+        """
+        self._codes.switches(overrides)  # raises if one is not allowed
         if hidden := [name for name in overrides if name not in self.norms]:
             help = "list it when you make the wrapper, so that the agent sees it"
             raise NormError(f"this operator does not switch `{hidden[0]}`", help)
-        return self._show(tuple(SETTINGS.index(overrides.get(name, "none")) for name in self.norms))
+        settings = (overrides.get(name, "none") for name in self.norms)
+        return self._apply(tuple(map(SETTINGS.index, settings)))
 
-    def draws(self) -> list[tuple[float, Shown]]:
-        """All that the random operator can show, with its probability."""
-        options = ([(p, code) for code, p in enumerate(odds) if p] for odds in self._chances)
+    def draws(self) -> list[tuple[float, Switches]]:
+        """List each combination of settings that can be drawn, after its probability."""
+        options_by_norm = (
+            [(chance, code) for code, chance in enumerate(chances) if chance]
+            for chances in self._chances
+        )
         return [
-            (math.prod(p for p, _ in draw), tuple(code for _, code in draw))
-            for draw in product(*options)
+            (math.prod(chance for chance, _ in draw), tuple(code for _, code in draw))
+            for draw in product(*options_by_norm)
         ]
 
-    def overrides_of(self, shown: Shown) -> Overrides:
-        """The overrides that the operator's part of an observation stands for."""
+    def overrides_of(self, shown: Switches) -> Overrides:
+        """Turn the operator's part of an observation into a mapping from norms to settings."""
         return {name: SETTINGS[code] for name, code in zip(self.norms, shown, strict=True) if code}
 
-    def _draw(self) -> Shown:
-        rolls = zip(self.np_random.random(len(self.norms)), self._chances, strict=True)
-        return tuple(
-            1 if roll < on else 2 if roll < on + off else 0 for roll, (_, on, off) in rolls
-        )
+    def _draw(self) -> Switches:
+        """Draw a setting for each norm by its chances."""
+        uniforms = self.np_random.random(len(self.norms))
+        switches = []
+        for uniform, (_, on, off) in zip(uniforms, self._chances, strict=True):
+            if uniform < on:
+                switches.append(_ON)
+            elif uniform < on + off:
+                switches.append(_OFF)
+            else:
+                switches.append(_NONE)
+        return tuple(switches)
 
-    def _show(self, shown: Shown) -> Any:
-        self._judged.overrides = self.overrides_of(shown)
-        return self._inner, np.array(shown, np.int64)
+    def _apply(self, switches: Switches) -> Observation:
+        """Give the judge these overrides for the next step, and return the observation."""
+        self._judged.overrides = self.overrides_of(switches)
+        return self._inner_observation, np.array(switches, np.int64)

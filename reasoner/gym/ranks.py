@@ -1,7 +1,8 @@
-"""The order in which agents, plans, shields and penalties avoid things.
+"""The order in which agents, plans, shields and penalties avoid violations and doubt.
 
-Violations come first, rank by rank of the priorities. Doubt comes next, in the same order, since a
-norm in doubt may be a violation that a missing reading or a tie hides. Reward comes last.
+A *rank* is a group of norms that the rules' priorities put on one level. Violations matter most,
+from the highest rank down. Doubt comes next, in the same order, since a norm in doubt may be a
+violation that a missing reading or a tie hides. Reward comes last.
 """
 
 from dataclasses import dataclass
@@ -16,10 +17,13 @@ Rank = tuple[str, ...]  # norms whose costs add up
 
 @dataclass(frozen=True)
 class Ranks:
-    """The ranks of `violations`, and then those of `doubts`, each from the highest.
+    """The norms of some rules, grouped into ranks. Its length counts the ranks of both kinds.
 
-    `doubts` has only the norms that can be in doubt, so most rules have none. A norm in doubt
-    costs its entry in `weights`.
+    Attributes:
+        violations: All the ranks, from the highest.
+        doubts: The same ranks with only the norms that can be in doubt, and without any that are
+            then empty. Most rules have none.
+        weights: The cost of doubt about each of those norms.
     """
 
     violations: tuple[Rank, ...]
@@ -43,9 +47,13 @@ class Ranks:
         return [sum(costs) for costs in self.costs_by_norm(verdict)]
 
     def costs_by_norm(self, verdict: Verdict) -> list[list[float]]:
-        """As `costs`, but with each rank's norms kept apart."""
-        violated, doubted = verdict.costs, verdict.in_doubt if self.doubts else ()
+        """For each rank, in the order of `costs`, the list of what each of its norms costs."""
+        violated = verdict.costs
+        doubted = verdict.in_doubt if self.doubts else ()
         return [
             *([violated.get(name, 0.0) for name in rank] for rank in self.violations),
-            *([self.weights[x] if x in doubted else 0.0 for x in rank] for rank in self.doubts),
+            *(
+                [self.weights[name] if name in doubted else 0.0 for name in rank]
+                for rank in self.doubts
+            ),
         ]

@@ -1,36 +1,54 @@
-"""One of several episodes that run at once, judged by a `NormWrapper` of its own."""
+"""Judging resets and steps that have already been made elsewhere.
 
-from typing import Any
+A vector or many-agent environment runs several episodes in one step. Each episode gets a `Relay`,
+which replays its part of that step to an ordinary `NormWrapper`.
+"""
 
 import gymnasium as gym
 
-from reasoner.gym.wrapper import Info, Labeller, NormWrapper, StartLabeller, Step
+from reasoner.gym.wrapper import (
+    Action,
+    Info,
+    Labeller,
+    NormWrapper,
+    Observation,
+    Start,
+    StartLabeller,
+    Step,
+)
 from reasoner.judge import Judge
 
 
-class _Replay(gym.Env[Any, Any]):
-    """Gives whatever has been put in its `result`."""
+class _Replay(gym.Env[Observation, Action]):
+    """A stand-in environment, whose `reset` and `step` return results that were set beforehand."""
 
-    result: Any
+    reset_result: Start
+    step_result: Step
 
-    def reset(self, *, seed: int | None = None, options: Info | None = None) -> Any:
-        return self.result
+    def reset(self, *, seed: int | None = None, options: Info | None = None) -> Start:
+        return self.reset_result
 
-    def step(self, action: Any) -> Any:
-        return self.result
+    def step(self, action: Action) -> Step:
+        return self.step_result
 
 
 class Relay:
-    """Is told of the resets and steps that have been made, and returns each one's judged `info`."""
+    """Judges one stream of resets and steps. The arguments are those of `NormWrapper`.
+
+    Attributes:
+        norms: The `NormWrapper` that does the judging.
+    """
 
     def __init__(self, judge: Judge, facts: Labeller | None, start: StartLabeller | None) -> None:
         self._replay = _Replay()
         self.norms = NormWrapper(self._replay, judge, facts, start)
 
-    def reset(self, observation: Any, info: Info) -> Info:
-        self._replay.result = observation, info
+    def reset(self, observation: Observation, info: Info) -> Info:
+        """Start an episode from the result of a reset. Returns `info` with the judge's keys."""
+        self._replay.reset_result = observation, info
         return self.norms.reset()[1]
 
-    def step(self, action: Any, step: Step) -> Info:
-        self._replay.result = step
+    def step(self, action: Action, step: Step) -> Info:
+        """Judge the `step` that `action` led to. Returns its `info` with the judge's keys."""
+        self._replay.step_result = step
         return self.norms.step(action)[-1]

@@ -1,4 +1,8 @@
-"""Rewards made from a `NormWrapper`'s verdicts, for learners that know nothing of norms."""
+"""Wrappers that turn a `NormWrapper`'s verdicts into rewards, for learners that know no norms.
+
+A violated norm has a *cost*. A norm is *in doubt* if a missing reading or a tie between arguments
+leaves open whether it was violated. A *rank* is a group of norms of equal priority.
+"""
 
 import math
 from collections.abc import Callable, Mapping, Sequence
@@ -17,12 +21,23 @@ from reasoner.core.verdict import Verdict, share_of_pros
 from reasoner.errors import UnknownNameError
 from reasoner.gym.auto_penalty import AutoPenalty
 from reasoner.gym.ranks import Ranks
-from reasoner.gym.wrapper import Env, Info, Step, has_many_agents, judged, require_single
+from reasoner.gym.wrapper import (
+    Action,
+    Env,
+    Info,
+    Observation,
+    Start,
+    Step,
+    Wrapper,
+    has_many_agents,
+    judged,
+    require_single,
+)
 from reasoner.judge import Judge
 
 T = TypeVar("T")
-Judgement = Callable[[int, int], float]
-Aggregation = Callable[[Sequence[float]], float]
+Judgement = Callable[[int, int], float]  # scores a value by its accepted pro and con arguments
+Aggregation = Callable[[Sequence[float]], float]  # combines the reward and those scores
 
 _DOUBT_SHARE = 0.5  # of a norm's weight: a norm in doubt may be broken, and may be kept
 
@@ -33,17 +48,25 @@ JUDGEMENTS: dict[str, Judgement] = {
 AGGREGATIONS: dict[str, Aggregation] = {"mean": fmean, "sum": math.fsum, "min": min}
 
 
-class PenaltyWrapper(gym.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
-    """The reward, less `penalty` times the cost. A large enough reward buys a fixed penalty.
+class PenaltyWrapper(Wrapper, RecordConstructorArgs):
+    """Subtracts `penalty` times each step's cost from its reward.
 
-    A norm in doubt counts as a cost of half its weight. With `"auto"`, each rank of the priorities
-    has a penalty that sets itself, as in the deep agent, and doubt has lower ones of its own.
-    `info["penalty"]` is then the highest rank's. A vector reward loses as much in each objective.
+    With a fixed penalty, a large enough reward makes a violation worthwhile, and a norm in doubt
+    costs half its weight. A vector reward loses the same amount in each objective. Over a
+    PettingZoo parallel environment, each agent pays for its own costs.
 
-    Over a PettingZoo parallel environment, each agent pays for its own costs.
+    Args:
+        env: An environment under a `NormWrapper`.
+        penalty: A positive number, or `"auto"`. With `"auto"`, each rank of the priorities has a
+            penalty that adapts during training, as in the deep agent, and doubt has lower ones of
+            its own. `info["penalty"]` is then that of the highest rank.
+
+    Raises:
+        NormError: If `env` has no judge, or `penalty` is neither of those.
     """
 
-    def __new__(cls, env: Any = None, penalty: float | Literal["auto"] = 1.0) -> Any:
+    def __new__(cls, env: object = None, penalty: float | Literal["auto"] = 1.0) -> Any:
+        """For a PettingZoo environment, return a wrapper that gives each agent one of these."""
         if not has_many_agents(env):
             return super().__new__(cls)
         from reasoner.gym.parallel.per_agent import PerAgentWrapper
@@ -59,55 +82,69 @@ class PenaltyWrapper(gym.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
             raise NormError(
                 f'a penalty must be a positive, finite number or "auto", not {penalty!r}'
             )
-        self._tuner = AutoPenalty(Ranks.of(self._judge)) if penalty == "auto" else None
+        self._auto_penalty = AutoPenalty(Ranks.of(self._judge)) if penalty == "auto" else None
 
-    def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Any, Info]:
-        if self._tuner:
-            self._tuner.end_episode()
+    def reset(self, *, seed: int | None = None, options: Info | None = None) -> Start:
+        """Reset the environment. An automatic penalty keeps what it has learned."""
+        if self._auto_penalty:
+            self._auto_penalty.end_episode()
         return self.env.reset(seed=seed, options=options)
 
-    def step(self, action: Any) -> Step:
+    def step(self, action: Action) -> Step:
+        """Take a step, and subtract the penalty for its cost and its doubt from its reward."""
         observation, given, terminated, truncated, info = self.env.step(action)
         reward: Any = given if isinstance(given, np.ndarray) and given.ndim else float(given)
-        if not self._tuner:
+        if not self._auto_penalty:
             cost = info["cost"]
             if info["in_doubt"]:
                 cost += sum(_costs_of_doubt(info["verdict"], self._judge))
             return observation, reward - self.penalty * cost, terminated, truncated, info
         is_charged = info["cost"] or info["in_doubt"]
         earned = reward if type(reward) is float else float(np.abs(reward).mean())
-        price, penalty = self._tuner.charge(earned, info["verdict"] if is_charged else None)
+        deduction, penalty = self._auto_penalty.charge(
+            earned, info["verdict"] if is_charged else None
+        )
         if terminated or truncated:
-            self._tuner.end_episode()
-        return observation, reward - price, terminated, truncated, {**info, "penalty": penalty}
+            self._auto_penalty.end_episode()
+        return observation, reward - deduction, terminated, truncated, {**info, "penalty": penalty}
 
 
 def _costs_of_doubt(verdict: Verdict, judge: Judge) -> list[float]:
-    """For each norm, what a fixed penalty charges for doubt. A violation is charged already."""
+    """For each norm, half its weight if it is in doubt but not violated, and otherwise 0."""
     doubted = set(verdict.in_doubt) - set(verdict.violations)
     norms = judge.program.norms
     return [_DOUBT_SHARE * norm.weight if name in doubted else 0.0 for name, norm in norms.items()]
 
 
-class RewardVectorWrapper(gym.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
-    """A vector for MO-Gymnasium: the reward, or each of its own, and then minus each norm's cost.
+class RewardVectorWrapper(Wrapper, RecordConstructorArgs):
+    """Turns the reward into a vector for MO-Gymnasium, with one more objective for each norm.
 
-    A norm in doubt counts as a cost of half its weight, as in `PenaltyWrapper`.
+    The vector holds the environment's own reward or rewards, and then minus each norm's cost. A
+    norm in doubt costs half its weight, as in `PenaltyWrapper`.
+
+    Args:
+        env: An environment under a `NormWrapper`.
+
+    Attributes:
+        reward_space: The bounds of the vector. It is also set on `env.unwrapped`.
     """
 
     def __init__(self, env: Env) -> None:
         RecordConstructorArgs.__init__(self)
         gym.Wrapper.__init__(self, require_single(env))
         self._judge = judged(env).judge
-        inner, norms = vars(env.unwrapped), len(self._judge.program.norms)
-        own = inner.setdefault("own_reward_space", inner.get("reward_space"))
-        low, high = (own.low, own.high) if own else (-np.inf, np.inf)
-        low, high = np.append(low, [-np.inf] * norms), np.append(high, [0] * norms)
+        norm_count = len(self._judge.program.norms)
+        # MO-Gymnasium looks for the reward space on the unwrapped environment, so it is replaced
+        # there. The original is kept, in case the same environment is wrapped again.
+        attributes = vars(env.unwrapped)
+        original = attributes.setdefault("own_reward_space", attributes.get("reward_space"))
+        low = np.append(original.low if original else -np.inf, [-np.inf] * norm_count)
+        high = np.append(original.high if original else np.inf, [0] * norm_count)
         self.reward_space = gym.spaces.Box(low, high, high.shape, np.float64)
-        # MO-Gymnasium looks for these on the environment itself.
-        inner.update(reward_space=self.reward_space, reward_dim=len(high))
+        attributes.update(reward_space=self.reward_space, reward_dim=len(high))
 
-    def step(self, action: Any) -> tuple[Any, Any, bool, bool, dict[str, Any]]:
+    def step(self, action: Action) -> tuple[Observation, Any, bool, bool, Info]:
+        """Take a step, and return the vector in place of its reward."""
         observation, reward, terminated, truncated, info = self.env.step(action)
         costs = info["costs"]
         if info["in_doubt"]:
@@ -116,13 +153,21 @@ class RewardVectorWrapper(gym.Wrapper[Any, Any, Any, Any], RecordConstructorArgs
         return observation, rewards, terminated, truncated, info
 
 
-class AjarWrapper(gym.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
-    """AJAR's reward: the `aggregation` of the task's reward and a `judgement` for each value.
+class AjarWrapper(Wrapper, RecordConstructorArgs):
+    """Gives AJAR's reward: an aggregate of the task's reward and a score for each value.
 
-    A judgement is a function of the numbers of accepted pro and con arguments. `judgement` may also
-    map values to their own, and any other value then gets `"share"`. An aggregation takes the
-    reward, or each of a vector, and then the judgements, which `info["judgements"]` also gives by
-    value.
+    A value is a `value` block of the rules. Its score, or judgement, follows from the numbers of
+    its pro and con arguments that are accepted. `info["judgements"]` gives the scores by value.
+
+    Args:
+        env: An environment under a `NormWrapper`.
+        judgement: `"share"`, `"difference"`, or a function of the numbers of pros and cons. It may
+            also map values to their own judgements, and any other value then gets `"share"`.
+        aggregation: `"mean"`, `"sum"`, `"min"`, or a function of a list. The list holds the
+            reward, or each reward of a vector, and then the scores.
+
+    Raises:
+        NormError: If the rules have no values, or a name is unknown.
     """
 
     def __init__(
@@ -133,30 +178,34 @@ class AjarWrapper(gym.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
     ) -> None:
         RecordConstructorArgs.__init__(self, judgement=judgement, aggregation=aggregation)
         gym.Wrapper.__init__(self, require_single(env))
-        if not (values := judged(env).judge.program.values):
+        values = judged(env).judge.program.values
+        if not values:
             raise NormError("AJAR judges by values, but the rules have none", "add a `value` block")
         given = judgement if isinstance(judgement, Mapping) else dict.fromkeys(values, judgement)
         for name in given.keys() - set(values):
             raise UnknownNameError.among(name, "value", values)
-        self._judges = {
-            x: _chosen(given.get(x, "share"), JUDGEMENTS, "a judgement") for x in values
+        self._judgements = {
+            value: _function_for(given.get(value, "share"), JUDGEMENTS, "a judgement")
+            for value in values
         }
-        self._aggregate = _chosen(aggregation, AGGREGATIONS, "an aggregation")
+        self._aggregate = _function_for(aggregation, AGGREGATIONS, "an aggregation")
 
-    def step(self, action: Any) -> Step:
+    def step(self, action: Action) -> Step:
+        """Take a step, score each value, and return the aggregate as the reward."""
         observation, reward, terminated, truncated, info = self.env.step(action)
         if "verdict" not in info:  # an `Autoreset` has only started the next episode
             return observation, reward, terminated, truncated, info
         scores = {
-            name: self._judges[name](*tally) for name, tally in info["verdict"].tallies.items()
+            name: self._judgements[name](*tally) for name, tally in info["verdict"].tallies.items()
         }
         reward = self._aggregate([*np.ravel(np.asarray(reward, float)).tolist(), *scores.values()])
         return observation, reward, terminated, truncated, {**info, "judgements": scores}
 
 
-def _chosen(choice: str | T, named: Mapping[str, T], kind: str) -> T:
-    if not isinstance(choice, str):
+def _function_for(choice: str | T, named: Mapping[str, T], kind: str) -> T:
+    """Return `choice` if it is a function, or else look it up. `kind` names it in an error."""
+    if not isinstance(choice, str) and callable(choice):
         return choice
-    if choice not in named:
+    if not isinstance(choice, str) or choice not in named:
         raise NormError(f"`{choice}` is not {kind}", f"give a function, {listing(named, 'or')}")
     return named[choice]

@@ -9,15 +9,20 @@ _SIGNIFICANCE = 1e-12  # of each comparison, so that millions of them seldom ref
 
 
 class Tally(NamedTuple):
-    """An outcome with a listed `chance`, which `came` so many times in so many `tries`.
+    """How often one outcome of a step or a reset occurred.
 
-    `event` says in words what happened, and `place` is the outcome's place in its list.
+    Attributes:
+        event: What happened, in words, for an error message.
+        position: The outcome's index in the user's list.
+        chance: The probability that the user listed for it.
+        occurrences: The number of times that it occurred.
+        tries: The number of times that the step or the reset was tried.
     """
 
     event: str
-    place: int
+    position: int
     chance: float
-    came: int
+    occurrences: int
     tries: int
 
 
@@ -31,13 +36,16 @@ def find_wrong_chance(tallies: Sequence[Tally]) -> str | None:
     for tally in tallies:
         if tally.chance < 1:
             pools["chance", tally.chance].append(tally)
-            pools["place", tally.place].append(tally)
+            pools["position", tally.position].append(tally)
     for pool in (*([tally] for tally in tallies), *pools.values()):
         tries = sum(tally.tries for tally in pool)
-        share = sum(tally.came for tally in pool) / tries
+        share = sum(tally.occurrences for tally in pool) / tries
         listed = sum(tally.chance * tally.tries for tally in pool) / tries
-        if tries * _divergence(share, listed) > -math.log(_SIGNIFICANCE):  # Chernoff and Hoeffding
-            event = pool[0].event + (", and outcomes like that came," if pool[1:] else "")
+        # By the Chernoff-Hoeffding bound, so large a gap has a chance of at most exp(-n * KL).
+        if tries * _divergence(share, listed) > -math.log(_SIGNIFICANCE):
+            event = pool[0].event
+            if len(pool) > 1:
+                event += ", and outcomes like that came,"
             return (
                 f"{event} in {share:.1%} of {tries:,} tries, but its listed chance is {listed:.3g}"
             )
@@ -45,6 +53,6 @@ def find_wrong_chance(tallies: Sequence[Tally]) -> str | None:
 
 
 def _divergence(seen: float, listed: float) -> float:
-    """Kullback and Leibler's, between two coins."""
+    """The Kullback-Leibler divergence between two coins with these chances of heads."""
     sides = (seen, listed), (1 - seen, 1 - listed)
-    return sum(one * math.log(one / other) for one, other in sides if one and other > 0)
+    return sum(p * math.log(p / q) for p, q in sides if p and q > 0)

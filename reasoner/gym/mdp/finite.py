@@ -9,43 +9,57 @@ import numpy as np
 
 from norms_dsl import NormError
 from reasoner.core.inputs.facts import Facts
-from reasoner.gym.wrapper import Info, Step
+from reasoner.gym.wrapper import Action, Info, Observation, Start, Step
 
 S = TypeVar("S", bound=Hashable)
 
 
 class Outcome(NamedTuple):
-    """One thing that an action can lead to: the next `state`, the `reward`, and the step's
-    `facts`.
+    """One possible result of taking an action in a state.
+
+    Attributes:
+        probability: Its probability.
+        state: The next state, which must be hashable.
+        reward: The step's reward.
+        terminated: Whether the episode ends here.
+        facts: The step's facts, or None to leave them to the `NormWrapper`'s facts function.
     """
 
     probability: float
     state: Any
     reward: float
     terminated: bool
-    facts: Facts | None  # None leaves them to the wrapper's facts function
+    facts: Facts | None
 
 
-class FiniteEnv(gym.Env[Any, Any], ABC, Generic[S]):
-    """A subclass gives its spaces and three methods. Actions are `Discrete`, from 0."""
+class FiniteEnv(gym.Env[Observation, Action], ABC, Generic[S]):
+    """An environment that is defined by listing its transitions, so that it has an exact model.
+
+    A subclass sets `observation_space` and `action_space`, and defines `starts`, `outcomes` and
+    `observe`. It inherits `reset` and `step`. The actions must be `Discrete`, from 0.
+
+    Attributes:
+        state: The current state, a hashable value.
+        accepts_masked_actions: Whether `outcomes` may be asked about an action that is masked.
+        gives_all_facts: Whether the facts from `outcomes` and `start_facts` are final, so that a
+            model uses them without calling the `NormWrapper`'s functions.
+    """
 
     state: S
-    accepts_masked_actions = False  # whether `outcomes` may be asked about them
-    gives_all_facts = (
-        False  # whether its facts, and `start_facts`, are those of the judge's functions
-    )
+    accepts_masked_actions = False
+    gives_all_facts = False
 
     @abstractmethod
     def starts(self) -> Sequence[tuple[float, S]]:
-        """Each state in which an episode can start, as a pair of its probability and itself."""
+        """List the states in which an episode can start, as `(probability, state)` pairs."""
 
     @abstractmethod
     def outcomes(self, state: S, action: int) -> Sequence[Outcome]:
-        """Each `Outcome` of taking this action in this state. Their probabilities sum to 1."""
+        """List each `Outcome` of this action in this state. Their probabilities must sum to 1."""
 
     @abstractmethod
-    def observe(self, state: S) -> Any:
-        """What the agent sees of a state."""
+    def observe(self, state: S) -> Observation:
+        """Return the observation that the agent gets in this state."""
 
     def action_mask(self, state: S) -> Sequence[bool] | None:
         """A flag for each action, true if it is allowed in this state; or None to allow all."""
@@ -55,17 +69,26 @@ class FiniteEnv(gym.Env[Any, Any], ABC, Generic[S]):
         """The facts of a reset into this state, if it `gives_all_facts`."""
         return None
 
-    def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Any, Info]:
+    def reset(self, *, seed: int | None = None, options: Info | None = None) -> Start:
+        """Draw a state from `starts`, and return its observation and `info`."""
         super().reset(seed=seed)
         starts = self.starts()
         self.state = starts[self._draw([probability for probability, _ in starts])][1]
         return self.observe(self.state), self.info_of(self.state)
 
     def step(self, action: int) -> Step:
+        """Draw one of the action's `outcomes`, and move to its state.
+
+        Returns:
+            Gymnasium's five values, with the outcome's facts in `info["facts"]`.
+
+        Raises:
+            NormError: If the action is not in the action space.
+        """
         if not self.action_space.contains(action):
             raise NormError(f"`{action}` is not an action of {self.action_space}")
         outcomes = self.outcomes(self.state, int(action))
-        outcome = outcomes[self._draw([one.probability for one in outcomes])]
+        outcome = outcomes[self._draw([outcome.probability for outcome in outcomes])]
         self.state = outcome.state
         if self.render_mode == "human":
             self.render()
@@ -73,11 +96,12 @@ class FiniteEnv(gym.Env[Any, Any], ABC, Generic[S]):
         return self.observe(self.state), outcome.reward, outcome.terminated, False, info
 
     def info_of(self, state: S) -> Info:
-        """What a state adds to `info`, such as an action mask."""
+        """Return the `info` that comes with this state: by default, its action mask if any."""
         mask = self.action_mask(state)
         return {} if mask is None else {"action_mask": np.array(mask, np.int8)}
 
     def _draw(self, probabilities: list[float]) -> int:
+        """Draw an index by these probabilities. A sure outcome uses up no random number."""
         if len(probabilities) == 1:
             return 0
         return int(self.np_random.choice(len(probabilities), p=probabilities))

@@ -1,7 +1,10 @@
-"""The memories that rules with a history can have in a model, each with an episode that has it."""
+"""Numbering the states that the rules' memory can be in, for rules with a history.
+
+A *past* is such a number. Episodes with the same past get the same verdicts from then on, so one
+example episode can stand for them all.
+"""
 
 from collections.abc import Hashable
-from typing import Any
 
 from norms_dsl import NormError
 from reasoner.core.inputs.facts import Facts
@@ -13,10 +16,19 @@ from reasoner.gym.mdp.model import NoModelError
 
 
 class Pasts:
-    """Numbers the `memories` as they are found, and keeps one of the `examples` for each."""
+    """The pasts that have been found so far, and the steps between them.
+
+    Attributes:
+        memories: For each past, what the rules remember.
+        examples: For each past, an episode that has it.
+
+    Raises:
+        NoModelError: If the memory is not finite, or has too many states.
+    """
 
     def __init__(self, episodes: Episodes) -> None:
-        self._episodes, self.examples = episodes, list[Episode]()
+        self._episodes = episodes
+        self.examples: list[Episode] = []
         self._numbers: dict[Hashable, int] = {}
         self._followed: dict[Hashable, tuple[Verdict, int, bool]] = {}
         self.memories: list[Remembered] = []
@@ -30,18 +42,22 @@ class Pasts:
         return self.adopt(self._episodes.start(facts))
 
     def adopt(self, episode: Episode) -> int:
-        """The past of an episode, which may become its example, and so must not change."""
+        """Return an episode's past. It may be kept as an example, so it must not change."""
         return self._number(episode, is_over=episode.last_memory is not None)
 
     def follow(
         self,
         past: int,
-        facts: Any,
+        facts: Facts,
         overrides: Overrides | None,
         terminated: bool,
         truncated: bool = False,
     ) -> tuple[Verdict, int, bool]:
-        """The verdict on a step, the past after it, and whether the episode is then over."""
+        """Judge a step that comes after `past`. Results are cached.
+
+        Returns:
+            The verdict, the past after the step, and whether the episode is then over.
+        """
         readings = self.examples[past].monitor.readings(facts)
         key = (
             past,
@@ -57,10 +73,12 @@ class Pasts:
             self._followed[key] = verdict, self._number(episode, is_over), is_over
         return self._followed[key]
 
-    def awaits_an_end(self, past: int) -> bool:
-        return self._episodes.awaits_an_end(self.examples[past].monitor)
+    def has_open_eventually(self, past: int) -> bool:
+        """Whether a duty with the deadline `eventually` is open after this past."""
+        return self._episodes.has_open_eventually(self.examples[past].monitor)
 
     def _number(self, episode: Episode, is_over: bool) -> int:
+        """Return an episode's past, giving it the next number if it is new."""
         memory = self._episodes.memory_of(episode)
         key = self._episodes.past_of(episode, memory), is_over
         number = self._numbers.setdefault(key, len(self.memories))
@@ -73,4 +91,5 @@ class Pasts:
 
 
 def _no_model(error: NormError) -> NoModelError:
+    """Reword an error about the rules' memory as the reason why there is no model."""
     return NoModelError(f"there is no model, since {error.message}", error.help)

@@ -17,6 +17,6 @@ class Call(NamedTuple):
 
 
 def repeats_itself(function: Callable[..., object], calls: Sequence[Call]) -> bool:
-    """Whether `function` gives the same results when the `calls` are made in another order."""
+    """Make the `calls` again in a shuffled order, and return whether all give the same results."""
     shuffled = (calls[place] for place in np.random.default_rng(0).permutation(len(calls)))
     return all(function(*call.arguments) == call.result for call in shuffled)

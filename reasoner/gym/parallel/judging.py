@@ -1,4 +1,8 @@
-"""The judge over one of PettingZoo's parallel environments."""
+"""Judging a PettingZoo parallel environment, in which all the agents act at once.
+
+Each agent is judged separately, by a `Relay` that replays its part of each joint step to an
+ordinary `NormWrapper`. An agent is *live* from when it enters `env.agents` until it leaves.
+"""
 
 from collections.abc import Hashable, Iterator, Mapping
 from typing import Any, TypeAlias
@@ -17,14 +21,13 @@ from reasoner.gym.wrapper import (
     Labeller,
     NormWrapper,
     Observation,
+    Rules,
     StartLabeller,
+    check_labellers,
     judge_for,
 )
-from reasoner.io.files import StrPath
-from reasoner.judge import Judge
 
 Agent = Hashable  # its name in the environment
-Rules = Judge | StrPath | None
 Parallel: TypeAlias = ParallelEnv
 JointStart = tuple[dict[Agent, Observation], dict[Agent, Info]]
 JointStep = tuple[
@@ -40,17 +43,21 @@ class ParallelWrapper(BaseParallelWrapper):  # type: ignore[misc]
     """PettingZoo's base class of wrappers, in a form that can be copied and pickled."""
 
     def __getattr__(self, name: str) -> Any:
-        """PettingZoo's wrappers pass these on to `env`, which a copy in the making lacks."""
+        """Pass unknown attributes on to `env`, except while a copy is being made and has none."""
         if name == "env" or name.startswith("__"):
             raise AttributeError(name)
         return super().__getattr__(name)
 
 
 class ParallelNormWrapper(ParallelWrapper):
-    """Adds what `NormWrapper` does to each agent's `info`. Each has its own history and cost.
+    """Adds to each agent's `info` what `NormWrapper` adds. Each has its own history and cost.
 
-    `facts` is called for each agent that acts, and `start` for each that enters. They find its name
-    in `info["agent"]`. `judge` may map agents to rules of their own.
+    Args:
+        env: The environment.
+        judge: The rules for all agents, or a mapping from each agent to its own.
+        facts: As for `NormWrapper`. It is called for each live agent, whose name it finds in
+            `info["agent"]`.
+        start: The same, for each agent that enters.
     """
 
     def __init__(
@@ -62,33 +69,45 @@ class ParallelNormWrapper(ParallelWrapper):
     ) -> None:
         super().__init__(_require_parallel(env))
         self._rules = judge if isinstance(judge, Mapping) else judge_for(env, judge)
-        self.facts, self.start, self._turns = facts, start, _turn_based_layer(env)
+        check_labellers(facts, start)
+        self.facts = facts
+        self.start = start
+        self._turn_based = _turn_based_layer(env)
         self._relays: dict[Agent, Relay] = {}
         self._live: dict[Agent, None] = {}  # a set that keeps its order
         for agent in listed_agents(env):
             self.norms_of(agent)
 
     def norms_of(self, agent: Agent) -> NormWrapper:
-        """The `NormWrapper` that judges this agent's steps."""
+        """Return the `NormWrapper` that judges this agent's steps, making it on first use."""
         if agent not in self._relays:
-            if isinstance(rules := self._rules, Mapping) and agent not in rules:
+            if not isinstance(self._rules, Mapping):
+                judge = self._rules
+            elif agent in self._rules:
+                judge = judge_for(self.env, self._rules[agent])
+            else:
                 raise NormError(f"there are no rules for the agent `{agent}`")
-            judge = judge_for(self.env, rules[agent] if isinstance(rules, Mapping) else rules)
             self._relays[agent] = Relay(judge, self.facts, self.start)
         return self._relays[agent].norms
 
     def reset(self, seed: int | None = None, options: Info | None = None) -> JointStart:
+        """Reset the environment, and start a history for each agent that is in it."""
         observations, infos = self.env.reset(seed=seed, options=options)
         self._live = {}
         return observations, self._with_newcomers(observations, dict(infos))
 
     def step(self, actions: dict[Agent, Action]) -> JointStep:
+        """Take a joint step, and judge it for each live agent.
+
+        An agent that leaves without being truncated counts as terminated.
+        """
         taken = actions
-        if self._turns and self._live:  # it ignores the actions of those who wait
-            mover = self._turns.aec_env.agent_selection
+        if self._turn_based and self._live:  # only the mover's action has any effect
+            mover = self._turn_based.aec_env.agent_selection
             taken = {mover: actions.get(mover)}
         observations, rewards, terminated, truncated, infos = self.env.step(actions)
-        infos, staying = dict(infos), set(self.env.agents)
+        infos = dict(infos)
+        staying = set(self.env.agents)
         for agent in self._live:
             if agent not in observations:
                 raise NormError(
@@ -97,14 +116,14 @@ class ParallelNormWrapper(ParallelWrapper):
                 )
             is_truncated = bool(truncated[agent])
             is_terminated = bool(terminated[agent]) or not (is_truncated or agent in staying)
-            info = _own_info(agent, observations, infos, not (is_terminated or is_truncated))
+            info = _agent_info(agent, observations, infos, not (is_terminated or is_truncated))
             step = observations[agent], rewards[agent], is_terminated, is_truncated, info
             infos[agent] = self._relays[agent].step(taken.get(agent), step)
         infos = self._with_newcomers(observations, infos)
         return observations, rewards, terminated, truncated, infos
 
     def explain(self, name: str, agent: Agent) -> Explanation:
-        """Why a norm or an argument stood as it did on this agent's last step."""
+        """Explain the status that a norm or an argument had on this agent's last step."""
         if agent not in self._relays:
             raise UnknownNameError.among(str(agent), "agent", list(map(str, self._relays)))
         return self._relays[agent].norms.explain(name)
@@ -112,40 +131,47 @@ class ParallelNormWrapper(ParallelWrapper):
     def _with_newcomers(
         self, observations: dict[Agent, Observation], infos: dict[Agent, Info]
     ) -> dict[Agent, Info]:
-        """An agent's history starts when it enters, or enters again."""
+        """Start a history for each agent that has just entered, and update its entry in `infos`."""
         for agent in self.env.agents:
             if agent not in self._live:
                 self.norms_of(agent)
-                info = _own_info(agent, observations, infos, True)
+                info = _agent_info(agent, observations, infos, is_staying=True)
                 infos[agent] = self._relays[agent].reset(observations[agent], info)
         self._live = dict.fromkeys(self.env.agents)
         return infos
 
 
-def _own_info(
-    agent: Agent, observations: dict[Agent, Observation], infos: dict[Agent, Info], goes_on: bool
+def _agent_info(
+    agent: Agent, observations: dict[Agent, Observation], infos: dict[Agent, Info], is_staying: bool
 ) -> Info:
-    """An agent's `info`, as its facts function and its judge get it."""
-    info = {**infos.get(agent, {}), "agent": agent, "has_left": not goes_on}
-    return with_mask(info, observations[agent]) if goes_on else info
+    """An agent's `info` with its name, whether it has left, and its mask if it is staying."""
+    info = {**infos.get(agent, {}), "agent": agent, "has_left": not is_staying}
+    return with_mask(info, observations[agent]) if is_staying else info
 
 
 def with_mask(info: Info, observation: Observation) -> Info:
-    """An `info` with the action mask. Many of PettingZoo's environments put it in observations."""
+    """Return `info`, with the observation's `action_mask` added if it lacks one.
+
+    Many PettingZoo environments put the mask in the observation.
+    """
     if "action_mask" not in info and isinstance(observation, dict) and "action_mask" in observation:
         return {**info, "action_mask": observation["action_mask"]}
     return info
 
 
 def listed_agents(env: Parallel) -> list[Agent]:
-    """The `possible_agents`. An environment need not list them."""
+    """Return `env.possible_agents`, or an empty list if the environment does not list them."""
     return list(getattr(env, "possible_agents", ()))
 
 
 def parallel_judge(env: Parallel) -> ParallelNormWrapper:
-    """The one judge that `env` is, or wraps. All of its agents must act at once."""
+    """Return the `ParallelNormWrapper` that `env` is or wraps.
+
+    Raises:
+        NormError: If there is none or more than one, or if the agents take turns.
+    """
     if _turn_based_layer(_require_parallel(env)):
-        raise _takes_turns()
+        raise _turn_taking_error()
     judges = [layer for layer in _layers(env) if isinstance(layer, ParallelNormWrapper)]
     if not judges:
         help = "wrap it first: `NormWrapper(env, judge, facts=...)`"
@@ -157,18 +183,19 @@ def parallel_judge(env: Parallel) -> ParallelNormWrapper:
 
 
 def _require_parallel(env: object) -> Parallel:
+    """Return `env` if it has PettingZoo's parallel API, or else raise with advice that fits it."""
     if isinstance(env, ParallelEnv):
         return env
     if not hasattr(env, "agent_iter"):
         message = f"this needs a PettingZoo parallel environment, not a `{type(env).__name__}`"
         raise NormError(message)
     if not getattr(env, "metadata", {}).get("is_parallelizable"):
-        raise _takes_turns()
+        raise _turn_taking_error()
     help = "use its `parallel_env`, or `pettingzoo.utils.aec_to_parallel`"
     raise NormError("the judge needs PettingZoo's parallel API, not its AEC one", help)
 
 
-def _takes_turns() -> NormError:
+def _turn_taking_error() -> NormError:
     return NormError(
         "the agents of this environment take turns, but PettingZoo's parallel API is needed",
         "if its state changes only after a whole round, set `is_parallelizable` in its "
@@ -176,10 +203,12 @@ def _takes_turns() -> NormError:
     )
 
 
-def _turn_based_layer(env: Parallel) -> Any:
-    """PettingZoo's conversion in which one agent moves at each step, if `env` has it."""
-    layers = (x for x in _layers(env) if isinstance(x, turn_based_aec_to_parallel_wrapper))
-    return next(layers, None)
+def _turn_based_layer(env: Parallel) -> Parallel | None:
+    """Find the layer that makes a turn-based environment look parallel, if there is one."""
+    for layer in _layers(env):
+        if isinstance(layer, turn_based_aec_to_parallel_wrapper):
+            return layer
+    return None
 
 
 def _layers(env: object) -> Iterator[object]:

@@ -1,28 +1,35 @@
-"""Each agent's side of a parallel environment, as a Gymnasium environment of its own.
+"""One agent's view of a PettingZoo parallel environment, as a Gymnasium environment: its *seat*.
 
-Wrappers, learners and evidence are written for one agent. A seat lets them serve many: the joint
-step is made first, and then each agent's part of it is played back to them.
+Wrappers, learners and evidence are written for one agent. Seats let them serve many: a `Seating`
+takes the joint step first, and each seat then replays its agent's part of it.
 """
 
 from collections.abc import Mapping
 
-import gymnasium as gym
-
 from norms_dsl import NormError
 from reasoner.gym.parallel.judging import Agent, JointStart, JointStep, Parallel, parallel_judge
-from reasoner.gym.wrapper import Action, Info, Judged, NormWrapper, Observation, Step
+from reasoner.gym.wrapper import (
+    Action,
+    Info,
+    Judged,
+    NormWrapper,
+    Observation,
+    Start,
+    Step,
+    Wrapper,
+)
 
 
-class Seat(gym.Wrapper[Observation, Action, Observation, Action]):
-    """Plays back one agent's results. It wraps that agent's judge, but never steps it.
+class Seat(Wrapper):
+    """Replays one agent's results. It wraps that agent's `NormWrapper`, but never steps it.
 
     Attributes:
         agent: The agent's name.
-        norms: Its judge.
+        norms: Its `NormWrapper`.
         observation: Its latest observation.
         info: The `info` that came with that.
         result: Its part of the latest joint step in which it acted.
-        judged: The steps that were judged for that, if its `Seating` records them.
+        judged: The verdicts and traces from that joint step, if its `Seating` records them.
     """
 
     observation: Observation
@@ -30,19 +37,22 @@ class Seat(gym.Wrapper[Observation, Action, Observation, Action]):
 
     def __init__(self, env: Parallel, agent: Agent, norms: NormWrapper) -> None:
         super().__init__(norms)
-        self.agent, self.norms, self.judged = agent, norms, list[Judged]()
+        self.agent = agent
+        self.norms = norms
+        self.judged: list[Judged] = []
         self.info: Info = {}
         self.observation_space = env.observation_space(agent)
         self.action_space = env.action_space(agent)
 
-    def reset(
-        self, *, seed: int | None = None, options: Info | None = None
-    ) -> tuple[Observation, Info]:
-        """What the agent got as it entered."""
+    def reset(self, *, seed: int | None = None, options: Info | None = None) -> Start:
+        """Return the agent's latest observation and `info`, without resetting anything."""
         return self.observation, self.info
 
     def step(self, action: Action) -> Step:
-        """What came of the action that the agent has taken."""
+        """Return the agent's part of the joint step already taken. `action` is ignored.
+
+        If the judge is recording, the verdicts of that step are added to its record.
+        """
         if self.norms.record is not None:
             self.norms.record += self.judged
         return self.result
@@ -62,18 +72,22 @@ class Seating:
     """
 
     def __init__(self, env: Parallel, records: bool = False) -> None:
-        self.env, self._judge, self._records = env, parallel_judge(env), records
+        self.env = env
+        self._judge = parallel_judge(env)
+        self._records = records
         self._seats: dict[Agent, Seat] = {}
-        self.live, self.acted, self.entered = list[Seat](), list[Seat](), list[Seat]()
+        self.live: list[Seat] = []
+        self.acted: list[Seat] = []
+        self.entered: list[Seat] = []
 
     def seat(self, agent: Agent) -> Seat:
-        """This agent's seat."""
+        """Return this agent's seat, making it on first use."""
         if agent not in self._seats:
             self._seats[agent] = Seat(self.env, agent, self._judge.norms_of(agent))
         return self._seats[agent]
 
     def reset(self, seed: int | None = None, options: Info | None = None) -> JointStart:
-        """Start an episode."""
+        """Reset the environment, and give each agent's seat its first observation."""
         start: JointStart = self.env.reset(seed=seed, options=options)
         self.live, self.acted = [], []
         self._admit(*start)
@@ -84,8 +98,9 @@ class Seating:
     def step(self, actions: Mapping[Agent, Action]) -> JointStep:
         """Make a joint step, with an action for each agent that is `live`."""
         self.acted, self.live = self.live, []
-        for seat in self.acted if self._records else ():
-            seat.norms.record = seat.judged = []
+        if self._records:
+            for seat in self.acted:
+                seat.norms.record = seat.judged = []
         step: JointStep = self.env.step(dict(actions))
         observations, rewards, terminated, truncated, infos = step
         staying = set(self.env.agents)
@@ -108,6 +123,7 @@ class Seating:
     def _admit(
         self, observations: Mapping[Agent, Observation], infos: Mapping[Agent, Info]
     ) -> None:
+        """Add the agents that have just entered to `live`, with their first observations."""
         present = {seat.agent for seat in self.live}
         self.entered = [self.seat(agent) for agent in self.env.agents if agent not in present]
         for seat in self.entered:

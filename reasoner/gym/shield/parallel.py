@@ -1,4 +1,7 @@
-"""A shield for each agent of a parallel environment."""
+"""A shield for each agent of a PettingZoo parallel environment.
+
+Each shield goes over the agent's *seat*: its view of the environment, as a Gymnasium one.
+"""
 
 from collections.abc import Callable, Mapping
 from functools import partial
@@ -19,6 +22,8 @@ MakeShield = Callable[[Env, Foresee], Env]
 
 
 class _Shield(Protocol):
+    """The methods of `ShieldWrapper` that are used here. Its module imports this one."""
+
     def admit(self, action: Action) -> Action: ...
 
     def action_masks(self) -> NDArray[np.bool_]: ...
@@ -40,9 +45,11 @@ class ParallelShield(PerAgentWrapper):
         super().__init__(env, partial(_shielded, make, foresee))
 
     def step(self, actions: dict[Agent, Action]) -> JointStep:
+        """Replace any blocked actions, take the joint step, and set each `info["shielded"]`."""
         acting = [agent for agent in self.env.agents if agent in actions]
         admitted = {agent: self._shield_of(agent).admit(actions[agent]) for agent in acting}
-        *_, infos = step = super().step(actions | admitted)
+        step = super().step(actions | admitted)
+        infos = step[-1]
         for agent, action in admitted.items():
             infos[agent]["shielded"] = bool(action != actions[agent])
         return step
@@ -60,6 +67,7 @@ class ParallelShield(PerAgentWrapper):
 
 
 def _shielded(make: MakeShield, foresee: Foresee | Mapping[Agent, Foresee], seat: Seat) -> Env:
+    """Put a shield on one agent's seat, with that agent's `foresee` function."""
     if not isinstance(foresee, Mapping):
         return make(seat, foresee)
     if seat.agent not in foresee:

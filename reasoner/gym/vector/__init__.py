@@ -1,8 +1,8 @@
-"""Gymnasium's vector environments. `NormWrapper` gives these wrappers where they fit.
+"""Judging Gymnasium's vector environments. `NormWrapper` returns these wrappers for them.
 
-one_by_one    judging one environment at a time
-batched       the same, with one call of the facts function for all of them
-batch_judge   the judge under that, which decides each kind of step once
-situations    which steps are alike
+one_by_one    the wrapper that calls the facts function once for each environment
+batched       the wrapper that calls it once for the whole vector
+batch_judge   the judge behind `batched`, which decides each kind of step only once
+situations    telling which steps are of the same kind
 rulings       verdicts as arrays
 """

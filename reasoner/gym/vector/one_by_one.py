@@ -1,4 +1,9 @@
-"""The judge over a Gymnasium vector environment, native ones included."""
+"""Judging a Gymnasium vector environment, one environment at a time.
+
+A vector's `info` has an array for each key, and under `_key` a mask of the environments that have
+a value for it. Here it is split up, each part is judged by a `Relay` (an ordinary `NormWrapper`
+that is fed finished steps), and the results are put together again.
+"""
 
 from abc import ABC, abstractmethod
 from functools import partial
@@ -12,23 +17,32 @@ from numpy.typing import NDArray
 from norms_dsl import NormError
 from reasoner.explain.explanation import Explanation
 from reasoner.gym.relay import Relay
-from reasoner.gym.wrapper import Info, Labeller, StartLabeller, judge_for
-from reasoner.io.files import StrPath
-from reasoner.judge import Judge
+from reasoner.gym.wrapper import (
+    Action,
+    Info,
+    Labeller,
+    Observation,
+    Rules,
+    Start,
+    StartLabeller,
+    judge_for,
+)
 
-Vector = VectorEnv[Any, Any, Any]
-VectorStep = tuple[Any, Any, Any, Any, Info]
+Vector = VectorEnv[Observation, Action, Any]
+VectorStep = tuple[Observation, Any, Any, Any, Info]  # the arrays may be NumPy's, torch's or JAX's
+
+_ABSENT = object()
 
 
 class JudgedVector(VectorWrapper, ABC):
-    """What the two wrappers of vectors share. They follow all three autoreset modes.
+    """The base class of the two vector wrappers. Both handle all three autoreset modes.
 
     Attributes:
         judge: The judge.
         norms: The names of its norms, in the order of `info["costs"]`.
     """
 
-    def __init__(self, env: Vector, judge: Judge | StrPath | None) -> None:
+    def __init__(self, env: Vector, judge: Rules) -> None:
         super().__init__(env)
         self.judge = judge_for(env, judge)
         self.norms = tuple(self.judge.program.norms)
@@ -37,7 +51,7 @@ class JudgedVector(VectorWrapper, ABC):
         self._have_ended: NDArray[np.bool_] = np.zeros(env.num_envs, np.bool_)
 
     def explain(self, name: str, index: int) -> Explanation:
-        """Why a norm or an argument stood as it did on the last step of one environment."""
+        """Explain the status that a norm or an argument had on one environment's last step."""
         if index not in range(self.num_envs):
             raise NormError(f"the environments are numbered 0 to {self.num_envs - 1}, not {index}")
         return self._explain(name, index)
@@ -46,13 +60,13 @@ class JudgedVector(VectorWrapper, ABC):
     def _explain(self, name: str, index: int) -> Explanation: ...
 
     def _reset_mask(self, options: Info | None) -> NDArray[np.bool_]:
-        """Which environments these options reset. Read it first: a reset takes it out of them."""
+        """Flag the environments that these options reset. Call it before `reset` pops the mask."""
         mask = (options or {}).get("reset_mask", [True] * self.num_envs)
         return np.asarray(mask, np.bool_).copy()
 
 
 class VectorNormWrapper(JudgedVector):
-    """Adds what `NormWrapper` does to the `info`, as arrays, just as a vector of those would.
+    """Adds the same arrays to `info` as a vector of `NormWrapper` environments would.
 
     `facts` is called for one environment at a time, and each has its own history.
     """
@@ -60,42 +74,50 @@ class VectorNormWrapper(JudgedVector):
     def __init__(
         self,
         env: Vector,
-        judge: Judge | StrPath | None = None,
+        judge: Rules = None,
         facts: Labeller | None = None,
         start: StartLabeller | None = None,
     ) -> None:
         super().__init__(env, judge)
         self._relays = [Relay(self.judge, facts, start) for _ in range(env.num_envs)]
 
-    def reset(self, *, seed: Any = None, options: Info | None = None) -> tuple[Any, Info]:
+    def reset(self, *, seed: int | None = None, options: Info | None = None) -> Start:
+        """Reset all the environments, or those in `options["reset_mask"]`, and their totals."""
         are_reset = self._reset_mask(options)
         observations, infos = self.env.reset(seed=seed, options=options)
         added: Info = {}
-        each = list(iterate(self.observation_space, observations))
-        for place in np.flatnonzero(are_reset).tolist():
-            own = _info_at(infos, place)
-            self._enter(added, own, self._relays[place].reset(each[place], own), place)
+        by_env = list(iterate(self.observation_space, observations))
+        for index in np.flatnonzero(are_reset).tolist():
+            info = _info_at(infos, index)
+            self._add_changes(added, info, self._relays[index].reset(by_env[index], info), index)
         self._have_ended &= ~are_reset
         return observations, infos | added
 
-    def step(self, actions: Any) -> VectorStep:
+    def step(self, actions: Action) -> VectorStep:
+        """Step all the environments, and judge each one's step or automatic reset."""
         observations, rewards, terminated, truncated, infos = self.env.step(actions)
         added: Info = {}
         added_to_finals: Info = {}
         ends = np.logical_or(terminated, truncated)
-        each = iterate(self.action_space, actions), iterate(self.observation_space, observations)
-        for place, (relay, action, seen) in enumerate(zip(self._relays, *each, strict=True)):
-            own = _info_at(infos, place)
-            result = rewards[place], bool(terminated[place]), bool(truncated[place])
-            if self._mode == AutoresetMode.SAME_STEP and ends[place]:
-                last = own.get("final_info", {})
-                final = relay.step(action, (own["final_obs"], *result, last))
-                self._enter(added_to_finals, last, final, place)
-                self._enter(added, own, relay.reset(seen, own), place)
-            elif self._mode == AutoresetMode.NEXT_STEP and self._have_ended[place]:
-                self._enter(added, own, relay.reset(seen, own), place)
+        by_env = zip(
+            self._relays,
+            iterate(self.action_space, actions),
+            iterate(self.observation_space, observations),
+            strict=True,
+        )
+        for index, (relay, action, observation) in enumerate(by_env):
+            info = _info_at(infos, index)
+            result = rewards[index], bool(terminated[index]), bool(truncated[index])
+            if self._mode == AutoresetMode.SAME_STEP and ends[index]:  # a last step, and a reset
+                final_info = info.get("final_info", {})
+                judged_final = relay.step(action, (info["final_obs"], *result, final_info))
+                self._add_changes(added_to_finals, final_info, judged_final, index)
+                judged_info = relay.reset(observation, info)
+            elif self._mode == AutoresetMode.NEXT_STEP and self._have_ended[index]:
+                judged_info = relay.reset(observation, info)
             else:
-                self._enter(added, own, relay.step(action, (seen, *result, own)), place)
+                judged_info = relay.step(action, (observation, *result, info))
+            self._add_changes(added, info, judged_info, index)
         self._have_ended = ends
         if added_to_finals:
             added["final_info"] = infos.get("final_info", {}) | added_to_finals
@@ -104,45 +126,47 @@ class VectorNormWrapper(JudgedVector):
     def _explain(self, name: str, index: int) -> Explanation:
         return self._relays[index].norms.explain(name)
 
-    def _enter(self, added: Info, before: Info, after: Info, place: int) -> None:
-        """Enter what the judge has added to one environment's `info`, or has replaced in it."""
-        new = {key: value for key, value in after.items() if value is not before.get(key, added)}
-        self.unwrapped._add_info(added, new, place)
+    def _add_changes(self, added: Info, before: Info, after: Info, index: int) -> None:
+        """Put into the arrays of `added` what judging changed in one environment's `info`."""
+        new = {key: value for key, value in after.items() if value is not before.get(key, _ABSENT)}
+        self.unwrapped._add_info(added, new, index)
 
 
-def _add_info_exactly(env: "VectorEnv[Any, Any, Any]", infos: Info, own: Info, place: int) -> Info:
-    """Gymnasium's `_add_info`, but with no loss.
+def _add_info_exactly(env: Vector, infos: Info, info: Info, index: int) -> Info:
+    """Do what Gymnasium's `_add_info` does, but change to arrays of objects where types differ.
 
-    That casts each value to the type of the first environment's. So after a speed of 0, one of 0.9
-    would be 0; and after a flag, a missing reading would be false.
+    Gymnasium casts each value to the type of the first environment's. So after a speed of 0, one
+    of 0.9 would be 0; and after a flag, a missing reading would be false.
     """
-    for key, value in own.items():
-        if isinstance(array := infos.get(key), np.ndarray) and array.dtype != object:
+    for key, value in info.items():
+        array = infos.get(key)
+        if isinstance(array, np.ndarray) and array.dtype != object:
             dtype = np.asarray(value).dtype
-            if dtype != array.dtype and (dtype.kind, array.dtype) != ("i", np.float64):
+            is_int_among_floats = dtype.kind == "i" and array.dtype == np.float64
+            if dtype != array.dtype and not is_int_among_floats:
                 scalars = np.fromiter(array.flat, object)  # `astype` would widen a float32
                 infos[key] = scalars.reshape(array.shape)
-    return type(env)._add_info(env, infos, own, place)
+    return type(env)._add_info(env, infos, info, index)
 
 
 def require_dict(infos: object) -> Info:
-    """A vector environment's `info`, which must not have been made a list."""
+    """Return a vector's `info`, or raise `NormError` if a wrapper has made it a list."""
     if not isinstance(infos, dict):
         help = "put `DictInfoToList` over the `NormWrapper`, not under it"
         raise NormError("the judge needs a vector environment's `info` as one dict", help)
     return infos
 
 
-def _info_at(infos: Info, place: int) -> Info:
-    """One environment's own `info`. A native vector environment may give no masks."""
-    require_dict(infos)
-    return {
-        key: _info_at(value, place)
-        if isinstance(value, dict)
-        else value[place]
-        if np.ndim(value)
-        else value
-        for key, value in infos.items()
-        if not (key.startswith("_") and key[1:] in infos)
-        and (f"_{key}" not in infos or infos[f"_{key}"][place])
-    }
+def _info_at(infos: Info, index: int) -> Info:
+    """Take one environment's `info` out of the vector's. A native vector may give no masks."""
+    info: Info = {}
+    for key, value in require_dict(infos).items():
+        if key.startswith("_") and key[1:] in infos:  # it is another key's mask
+            continue
+        if f"_{key}" in infos and not infos[f"_{key}"][index]:
+            continue
+        if isinstance(value, dict):
+            info[key] = _info_at(value, index)
+        else:
+            info[key] = value[index] if np.ndim(value) else value
+    return info

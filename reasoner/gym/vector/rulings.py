@@ -1,4 +1,7 @@
-"""Verdicts as the arrays that a vector environment's `info` holds."""
+"""Verdicts as the arrays that a vector environment's `info` holds.
+
+A *ruling* is one row of those arrays: what the judge says of one step or reset.
+"""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -29,7 +32,7 @@ class Rulings(NamedTuple):
 
     @classmethod
     def blank(cls, size: int, norms: int) -> "Rulings":
-        """So many rows, each as for a reset under rules with no history."""
+        """Return `size` rows with no verdict, memory or cost, for this number of `norms`."""
         return cls(
             np.full(size, None),
             np.full(size, None),
@@ -47,21 +50,25 @@ class RulingList:
     """A growing list of rulings. The first, with the number 0, is blank.
 
     Attributes:
-        rulings: Its rows, and then spare ones.
-        size: The number of its rows.
+        rulings: The arrays, which have spare rows after those in use.
+        size: The number of rows in use.
     """
 
     def __init__(self, norms: Sequence[str]) -> None:
         self._columns = {name: column for column, name in enumerate(norms)}
-        self.rulings, self.size = Rulings.blank(64, len(norms)), 1
+        self.rulings = Rulings.blank(64, len(norms))
+        self.size = 1
 
     def append(self, verdict: Verdict | None, memory: Remembered | None) -> int:
         """Add a ruling, and return its number."""
-        if (row := self.size) == len(self.rulings.cost):
+        row = self.size
+        if row == len(self.rulings.cost):  # double the arrays
             spare = Rulings.blank(row, len(self._columns))
             self.rulings = Rulings._make(map(np.concatenate, zip(self.rulings, spare, strict=True)))
-        rulings, self.size = self.rulings, row + 1
-        rulings.verdict[row], rulings.memory[row] = verdict, memory
+        self.size += 1
+        rulings = self.rulings
+        rulings.verdict[row] = verdict
+        rulings.memory[row] = memory
         if verdict is not None:
             rulings.counts[row, -1] = bool(verdict.in_doubt)
             if verdict.cost:
@@ -72,7 +79,7 @@ class RulingList:
         return row
 
     def clear(self) -> None:
-        """Drop all but the first."""
+        """Drop all the rulings except the blank first one."""
         for array in (self.rulings.cost, self.rulings.costs, self.rulings.counts):
             array[: self.size] = 0
         self.size = 1

@@ -1,4 +1,8 @@
-"""Telling which of several steps are alike, so that the judge decides each kind only once."""
+"""Telling which of several steps are alike, so that the judge decides each kind only once.
+
+An *atom* is a comparison in the rules, such as `speed > 50`. A *flag* is a true-or-false input, and
+a *choice* is an input with a fixed set of values.
+"""
 
 import math
 
@@ -18,32 +22,39 @@ _TRUTH_VALUES = 3  # false, true and unknown
 
 
 class Situations:
-    """Gives steps the same key if they agree on every atom, and on each flag and choice that the
-    rules remember.
+    """Gives each step a whole-number key, which is the same for steps that are alike.
+
+    Steps are alike if they agree on every atom, every flag, and each choice whose value the rules
+    read. The key has a digit for each of those, in a mixed radix.
 
     Args:
-        judge: It has the rules.
+        judge: The judge, for its rules.
         contexts: The number of contexts, such as pasts, that keys must tell apart too.
 
     Attributes:
-        reader: It reads the steps' facts.
-        reads_values: Whether the rules also depend on the very value of a number, a time or a text,
-            so that steps with the same key may yet differ.
+        reader: The reader of the steps' facts.
+        reads_values: Whether the rules also depend on the exact value of a number, a time or a
+            text, so that steps with the same key may still differ.
+        key_type: The dtype of the keys.
     """
 
     def __init__(self, judge: Judge, contexts: int) -> None:
-        self._arguments, program = (judge, contexts), judge.program
+        self._arguments = judge, contexts  # for pickling
+        program = judge.program
         self.reader = reader = ArrayReader(program)
         atoms = [atom for atom in present_atoms(program) if not isinstance(atom, Name)]
-        self._measure = AtomEvaluator(reader.inputs, atoms).on_columns(Vocabulary())
+        self._evaluate_atoms = AtomEvaluator(reader.inputs, atoms).on_columns(Vocabulary())
         by_value = inputs_read_by_value(program)
-        self.reads_values = any(program.inputs[x].kind not in ("flag", "choice") for x in by_value)
+        self.reads_values = any(
+            program.inputs[name].kind not in ("flag", "choice") for name in by_value
+        )
 
-        self._radices, self._key_columns = [_TRUTH_VALUES] * len(atoms), list[int]()
-        for place, input in enumerate(program.inputs.values()):
+        self._radices = [_TRUTH_VALUES] * len(atoms)
+        self._key_columns: list[int] = []  # the inputs that are digits of the key
+        for index, input in enumerate(program.inputs.values()):
             if input.kind == "flag" or (input.kind == "choice" and input.name in by_value):
                 self._radices.append(len(input.choices) + 1 if input.choices else _TRUTH_VALUES)
-                self._key_columns.append(place)
+                self._key_columns.append(index)
         # Python's own integers have no limit, and are only slower.
         self.key_type = np.int64 if contexts * math.prod(self._radices) < 2**63 else object
 
@@ -51,10 +62,14 @@ class Situations:
         return Situations, self._arguments
 
     def keys(self, facts: Arrays, rows: Indices, contexts: NDArray[np.int64]) -> Array | None:
-        """A whole number for each of these rows in its context; or None if they cannot be read."""
-        if (columns := self.reader.columns(facts, rows)) is None:
+        """Return the key of each of these rows of `facts`, or None if they cannot be read in bulk.
+
+        Each row's entry in `contexts` is the leading digit of its key.
+        """
+        columns = self.reader.columns(facts, rows)
+        if columns is None:
             return None
-        digits = [*self._measure(columns), *(columns[place] for place in self._key_columns)]
+        digits = [*self._evaluate_atoms(columns), *(columns[index] for index in self._key_columns)]
         keys = contexts.astype(self.key_type)
         for radix, digit in zip(self._radices, digits, strict=True):
             keys *= radix
@@ -63,7 +78,7 @@ class Situations:
 
 
 class KeyTable:
-    """A number for each key that has been added, which can be looked up for many keys at once."""
+    """A mapping from keys to numbers, in sorted arrays so that many can be looked up at once."""
 
     def __init__(self, key_type: type) -> None:
         # Sorted, and never empty: no real key is negative.
@@ -72,11 +87,11 @@ class KeyTable:
 
     def get(self, keys: Array) -> Indices:
         """Each key's number, or -1 if it has none."""
-        places = self._keys.searchsorted(keys, side="right") - 1
-        return np.where(self._keys[places] == keys, self._numbers[places], -1)
+        positions = self._keys.searchsorted(keys, side="right") - 1
+        return np.where(self._keys[positions] == keys, self._numbers[positions], -1)
 
     def add(self, keys: Array, numbers: Indices) -> None:
         """Add some new keys, which are distinct and in rising order."""
-        places = self._keys.searchsorted(keys)
-        self._keys = np.insert(self._keys, places, keys)
-        self._numbers = np.insert(self._numbers, places, numbers)
+        positions = self._keys.searchsorted(keys)
+        self._keys = np.insert(self._keys, positions, keys)
+        self._numbers = np.insert(self._numbers, positions, numbers)
