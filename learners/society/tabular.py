@@ -13,11 +13,11 @@ from learners.protocol import DISCOUNT
 from learners.society.fines import Fined
 from learners.society.worlds import Stay
 from learners.tabular import storage
-from learners.tabular.loops import StepLoop, Stretch
+from learners.tabular.loops import Segment, StepLoop
 from learners.tabular.policy import TabularPolicy, needs_history
 from learners.tabular.q_tables import channels_for
 from learners.tabular.replanning import replan
-from learners.tabular.schedule import start_shares, stretches
+from learners.tabular.schedule import segments, start_shares
 from learners.tabular.selection import ADAPTIVE
 from learners.tabular.spaces import joint_mask
 from reasoner.gym.mdp.model import DEFAULT_HORIZON
@@ -87,9 +87,9 @@ class _Training:
         self._policy.will_change()
         if self._policy.tables.pairs["tries"].any():
             replan(self._policy.tables, DEFAULT_HORIZON)
-        self._schedule = stretches(self._policy, steps, DEFAULT_HORIZON, rng, envs=worlds)
-        self._stretch, _ = next(self._schedule)
-        self._steps_left = len(self._stretch.dice)  # in that stretch
+        self._schedule = segments(self._policy, steps, DEFAULT_HORIZON, rng, envs=worlds)
+        self._segment, _ = next(self._schedule)
+        self._steps_left = len(self._segment.uniforms)  # in that segment
         self._loops: dict[Seat, StepLoop] = {}
 
     def enter(self, seat: Seat, steps_left: int) -> None:
@@ -99,19 +99,19 @@ class _Training:
         else:
             env = Fined(seat, self._enforcement, self._rng) if self._enforcement else seat
             loop = self._loops[seat] = StepLoop(env, self._policy, None)
-            loop.begin(self._own_stretch())
+            loop.begin(self._own_segment())
         loop.longest = steps_left
 
-    def _own_stretch(self) -> Stretch:
-        """The present stretch, with random numbers for one more world."""
-        return self._stretch._replace(dice=self._rng.random(self._stretch.dice.shape))
+    def _own_segment(self) -> Segment:
+        """The present segment, with random numbers for one more world."""
+        return self._segment._replace(uniforms=self._rng.random(self._segment.uniforms.shape))
 
     def choose(self, seats: Sequence[Seat]) -> dict[Seat, Action]:
         if not self._steps_left:
-            self._stretch, _ = next(self._schedule)
-            self._steps_left = len(self._stretch.dice)
+            self._segment, _ = next(self._schedule)
+            self._steps_left = len(self._segment.uniforms)
             for loop in self._loops.values():
-                loop.begin(self._own_stretch())
+                loop.begin(self._own_segment())
         self._steps_left -= 1
         return {seat: self._policy.action(self._loops[seat].action) for seat in seats}
 

@@ -1,4 +1,9 @@
-"""Counting what each action did: where it led, and what it cost."""
+"""Counting what each action did: where it led, and what it cost.
+
+A *row* is an observation with a memory, and a *channel* is one objective. A *link* counts one
+transition. A *source* of cost is a single norm, or a channel against avoidance. `q_tables`
+describes the arrays. An *event* is a step's verdict as an array of numbers.
+"""
 
 from learners.jit import compiled
 from learners.objectives import COSTS, DOUBT, VIOLATIONS, Event
@@ -6,42 +11,47 @@ from learners.tabular.q_tables import Tables
 
 
 @compiled
-def count_successor(t: Tables, row: int, action: int, next_row: int, violates: bool) -> None:
-    """Count a transition. There must be a spare link, in case it is new."""
-    pair = t.pairs[row, action]
+def count_successor(tables: Tables, row: int, action: int, next_row: int, violates: bool) -> None:
+    """Count a transition in the action's linked list. There must be a spare link for a new one."""
+    links = tables.links
+    pair = tables.pairs[row, action]
     link = pair.link
-    while link and t.links[link].successor != next_row:
-        link = t.links[link].next
+    while link and links[link].successor != next_row:
+        link = links[link].next
     if not link:
-        t.links[0].count += 1
-        link = t.links[0].count
-        t.links[link].pair, t.links[link].successor = row * t.pairs.shape[1] + action, next_row
-        t.links[link].next, pair.link = pair.link, link
-    t.links[link].count += 1
-    t.links[link].violating += violates
+        links[0].count += 1  # link 0 counts the links in use
+        link = links[0].count
+        links[link].pair = row * tables.pairs.shape[1] + action
+        links[link].successor = next_row
+        links[link].next = pair.link
+        pair.link = link
+    links[link].count += 1
+    links[link].violating += violates
 
 
 @compiled
-def count_gain(t: Tables, row: int, action: int, k: int, gain: float, event: Event) -> None:
-    """Count what a step gave channel `k`, in all and source by source."""
-    channel, estimate, tries = (
-        t.channels[k],
-        t.estimates[row, action, k],
-        t.pairs[row, action].tries,
-    )
+def count_gain(tables: Tables, row: int, action: int, k: int, gain: float, event: Event) -> None:
+    """Update an action's running means with a step's `gain` in channel `k`, and in its sources.
+
+    A cost is a negative gain. The try must have been counted already.
+    """
+    channel = tables.channels[k]
+    estimate = tables.estimates[row, action, k]
+    tries = tables.pairs[row, action].tries
     if not gain and not estimate.mean:  # by far the commonest case
         return
     estimate.mean += (gain - estimate.mean) / tries
-    first_norm = COSTS
-    for other in range(len(t.channels)):
-        first_norm += _is_rank(t.channels[other].kind)
+    first_norm = COSTS  # in an event, the norms' costs follow those of the ranks
+    for other in range(len(tables.channels)):
+        first_norm += _is_rank(tables.channels[other].kind)
     for source in range(channel.first, channel.end):
         cost = event[first_norm + source] if gain and _is_rank(channel.kind) else -gain
-        hazard = t.hazards[row, action, source]
+        hazard = tables.hazards[row, action, source]
         hazard.mean += (cost - hazard.mean) / tries
         hazard.strikes += cost > 0
 
 
 @compiled
 def _is_rank(kind: int) -> bool:
+    """Whether a channel of this kind is for the violations or the doubt of a rank of norms."""
     return kind in (VIOLATIONS, DOUBT)

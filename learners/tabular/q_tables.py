@@ -1,8 +1,15 @@
-"""The arrays that a learner fills. A row is an observation with a memory."""
+"""The arrays that a tabular learner fills.
+
+A *row* is an observation together with the agent's memory of its episode, and a *pair* is a row
+with an action. A *channel* is one objective: the violations or the doubt of one rank of norms, an
+aim against avoidance, or, last, the reward. Every channel is maximised, so costs are negative.
+
+The names of the arrays and of their fields are part of the format of a saved agent.
+"""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,60 +18,91 @@ from learners.jit import compiled
 from learners.objectives import DOUBT, GOALS, REWARD, VIOLATIONS, Objectives
 from learners.tabular.selection import ADAPTIVE, DELTA, STRICT
 
-GOAL_TOLERANCE = 0.1
+GOAL_TOLERANCE = 0.1  # under Q-learning, how far below the best an action's value for goals may be
 
-_F = np.float64
-# For each row and action: its mean `reward` and last `successor`, and whether that ever `varies`.
-# `recent` counts the tries since the gains were last forgotten. `link` starts its list of links.
-# `violating` counts the tries that count against a bound on the risk, here and in a link.
-# It `contends` if more tries could show that it is the safest, or that it is not.
+Records = NDArray[np.void]  # an array of one of the record types below
+
 PAIR = np.dtype(
     [
-        *((name, _F) for name in ("tries", "recent", "novelty", "reward", "violating")),
-        *((name, np.int64) for name in ("successor", "link")),
-        *((name, np.bool_) for name in ("varies", "open", "passes", "contends")),
+        ("tries", np.float64),
+        ("recent", np.float64),  # the tries since `forget_gains` was last called
+        ("novelty", np.float64),  # high if it is little tried, or leads to a pair that is
+        ("reward", np.float64),  # the mean
+        ("violating", np.float64),  # the tries that count against a bound on the risk
+        ("successor", np.int64),  # the row that it last led to, or -1 for the episode's end
+        ("link", np.int64),  # the first of its list of links, or 0
+        ("varies", np.bool_),  # whether it has had more than one successor
+        ("open", np.bool_),  # whether the action mask allows it
+        ("passes", np.bool_),  # whether it is open, and good enough in each channel but the last
+        ("contends", np.bool_),  # whether more tries could show that it is, or is not, the safest
     ],
     align=True,
 )
-# For each row, action and channel: its `value`, and the `mean` of what the step itself gave.
-ESTIMATE = np.dtype([("value", _F), ("mean", _F)])
-# For each channel. `span` is its largest value so far. `stale` says that it has counted on an
-# action which was later ruled out. Its sources run from `first` to `end`.
-CHANNEL = np.dtype(
+ESTIMATE = np.dtype(
     [
-        *((name, np.int64) for name in ("kind", "rule", "stale", "first", "end")),
-        *((name, _F) for name in ("tolerance", "discount", "span")),
+        ("value", np.float64),  # the Q-value
+        ("mean", np.float64),  # the mean gain of the step itself
     ]
 )
-# A source of cost is a norm, or a channel against avoidance. For each row, action and source: the
-# `mean` cost of a try, and the number of tries that had one.
-HAZARD = np.dtype([("mean", _F), ("strikes", _F)])
-# For each transition that was seen: how often a `pair`, numbered row by row, led to the row
-# `successor`; and that pair's `next` link. Link 0 ends a list, and its `count` is of the others.
-LINK = np.dtype([(name, np.int64) for name in ("pair", "successor", "count", "violating", "next")])
+CHANNEL = np.dtype(
+    [
+        ("kind", np.int64),  # what it measures, such as `VIOLATIONS` or `REWARD`
+        ("rule", np.int64),  # the selection rule by which it narrows down the actions
+        ("stale", np.int64),  # 1 if its values have counted on an action that was later ruled out
+        ("first", np.int64),  # its sources of cost run from `first` up to `end`
+        ("end", np.int64),
+        ("tolerance", np.float64),  # the slack of its rule
+        ("discount", np.float64),
+        ("span", np.float64),  # the largest absolute value so far
+    ]
+)
+HAZARD = np.dtype(
+    [
+        ("mean", np.float64),  # the mean cost of a try
+        ("strikes", np.float64),  # the number of tries that had a cost
+    ]
+)
+LINK = np.dtype(
+    [
+        ("pair", np.int64),  # `row * actions + action`
+        ("successor", np.int64),  # the row that it led to
+        ("count", np.int64),  # how often it did
+        ("violating", np.int64),  # how many of those count against a bound on the risk
+        ("next", np.int64),  # the same pair's next link, or 0
+    ]
+)
 
 
 class Tables(NamedTuple):
-    """All that a tabular agent has learned. The comments above describe the record types.
+    """All that a tabular agent has learned.
 
-    `best` holds each row's value in each channel, and last its novelty. `greedy` is each row's
-    action.
-
-    `odds`, `blame` and `pardon` go by observation and action. `odds` are the chances of avoiding
-    each tracked norm's defeat and of reaching each goal. `blame` has a bit for each norm whose
-    exception the action brings about, and `pardon` a bit for each goal that excuses this.
+    Attributes:
+        pairs: A `PAIR` for each row and action.
+        estimates: An `ESTIMATE` for each row, action and channel.
+        hazards: A `HAZARD` for each row, action and source of cost. A source is one norm of a
+            rank, or a channel against avoidance.
+        best: For each row, its value in each channel, and then its novelty.
+        greedy: For each row, its greedy action.
+        odds: For each observation and action, the chances of avoiding each tracked norm's defeat,
+            and then of reaching each goal.
+        blame: For each observation and action, a bit for each tracked norm whose exception the
+            action brings about.
+        pardon: For each observation, action and tracked norm, a bit for each goal that excuses it.
+        links: A `LINK` for each transition that has been seen. Link 0 is no transition: its `count`
+            is the number of links in use.
+        channels: A `CHANNEL` for each objective, from the most important.
     """
 
-    pairs: NDArray[Any]
-    estimates: NDArray[Any]
-    hazards: NDArray[Any]
+    pairs: Records
+    estimates: Records
+    hazards: Records
     best: NDArray[np.float64]
     greedy: NDArray[np.int64]
     odds: NDArray[np.float64]
     blame: NDArray[np.int64]
     pardon: NDArray[np.int64]
-    links: NDArray[Any]
-    channels: NDArray[Any]
+    links: Records
+    channels: Records
 
 
 @compiled
@@ -73,31 +111,38 @@ def step_size(tries: float, floor: float = 0.02) -> float:
     return max(floor, 10 / (9 + tries))
 
 
-def channels_for(
-    objectives: Objectives, rule: int, tolerance: float, discount: float
-) -> NDArray[Any]:
+def channels_for(objectives: Objectives, rule: int, tolerance: float, discount: float) -> Records:
+    """Make the `CHANNEL` records for these objectives.
+
+    Under Q-learning, `rule` and `tolerance` apply only to violations and doubt.
+    """
     channels = np.zeros(len(objectives.channels), CHANNEL)
-    channels["kind"], channels["discount"], channels["rule"] = objectives.channels, discount, rule
+    channels["kind"] = objectives.channels
+    channels["discount"] = discount
+    channels["rule"] = rule
     channels["end"] = np.cumsum(objectives.sources)
     channels["first"] = channels["end"] - objectives.sources
+    selection_by_kind = {
+        VIOLATIONS: (rule, tolerance),
+        DOUBT: (rule, tolerance),
+        GOALS: (DELTA, GOAL_TOLERANCE),
+    }
     for channel in channels:
-        own = {
-            VIOLATIONS: (rule, tolerance),
-            DOUBT: (rule, tolerance),
-            GOALS: (DELTA, GOAL_TOLERANCE),
-        }
         if rule != ADAPTIVE:
-            channel["rule"], channel["tolerance"] = own.get(channel["kind"], (STRICT, 0))
+            selection = selection_by_kind.get(channel["kind"], (STRICT, 0))
+            channel["rule"], channel["tolerance"] = selection
         if channel["kind"] == GOALS:  # a goal is worth as much late as early
             channel["discount"] = 1.0
     return channels
 
 
 @contextmanager
-def ignoring_violations(channels: NDArray[Any]) -> Iterator[None]:
+def ignoring_violations(channels: Records) -> Iterator[None]:
     """In the block, violations and doubt are still counted, but rule out no action."""
-    before, are_violations = channels.copy(), np.isin(channels["kind"], (VIOLATIONS, DOUBT))
-    channels["rule"][are_violations], channels["tolerance"][are_violations] = DELTA, np.inf
+    before = channels.copy()
+    are_violations = np.isin(channels["kind"], (VIOLATIONS, DOUBT))
+    channels["rule"][are_violations] = DELTA
+    channels["tolerance"][are_violations] = np.inf
     try:
         yield
     finally:
@@ -105,24 +150,26 @@ def ignoring_violations(channels: NDArray[Any]) -> Iterator[None]:
 
 
 def new_tables(
-    observations: int, actions: int, objectives: Objectives, channels: NDArray[Any]
+    observations: int, actions: int, objectives: Objectives, channels: Records
 ) -> Tables:
-    rows, (tracked, goals, _) = observations * objectives.memories, objectives.sizes
+    """Make untrained tables with room for this many observations, and every action open."""
+    rows = observations * objectives.memories
+    tracked, goals, _ = objectives.sizes
     pairs = np.zeros((rows, actions), PAIR)
     pairs["open"] = True
     odds = np.zeros((observations, actions, tracked + goals))
     odds[:, :, :tracked] = 1
     tables = Tables(
-        pairs,
-        np.zeros((rows, actions, len(channels)), ESTIMATE),
-        np.zeros((rows, actions, sum(objectives.sources)), HAZARD),
-        np.zeros((rows, len(channels) + 1)),
-        np.zeros(rows, np.int64),
-        odds,
-        np.zeros((observations, actions), np.int64),
-        np.zeros((observations, actions, tracked), np.int64),
-        np.zeros(1, LINK),
-        channels,
+        pairs=pairs,
+        estimates=np.zeros((rows, actions, len(channels)), ESTIMATE),
+        hazards=np.zeros((rows, actions, sum(objectives.sources)), HAZARD),
+        best=np.zeros((rows, len(channels) + 1)),
+        greedy=np.zeros(rows, np.int64),
+        odds=odds,
+        blame=np.zeros((observations, actions), np.int64),
+        pardon=np.zeros((observations, actions, tracked), np.int64),
+        links=np.zeros(1, LINK),
+        channels=channels,
     )
     forget_tries(tables)
     return tables
@@ -145,10 +192,11 @@ def forget_gains(tables: Tables) -> None:
 
 
 def resized(tables: Tables, observations: int, objectives: Objectives) -> Tables:
-    """The same tables, with room for this many observations."""
+    """Return a copy of the tables that is grown or cut to this many observations."""
     new = new_tables(observations, tables.pairs.shape[1], objectives, tables.channels)
-    for old, room in zip(tables[:-2], new[:-2], strict=True):
-        room[: len(old)] = old[: len(room)]
+    # All but `links` and `channels`, which do not go by observation.
+    for old_array, new_array in zip(tables[:-2], new[:-2], strict=True):
+        new_array[: len(old_array)] = old_array[: len(new_array)]
     return new._replace(links=tables.links)
 
 
@@ -159,6 +207,6 @@ def with_spare_links(tables: Tables, spare: int) -> Tables:
 
 
 @compiled
-def plans(t: Tables) -> bool:
+def plans(tables: Tables) -> bool:
     """Whether the values come from planning on counts, and not from Q-learning."""
-    return bool(t.channels[-1].rule == ADAPTIVE)
+    return bool(tables.channels[-1].rule == ADAPTIVE)

@@ -1,189 +1,225 @@
-"""The default agent's values: lexicographic planning on the model that it has counted.
+"""The default agent's values: lexicographic planning on the transitions that it has counted.
 
-Channel by channel, value iteration runs over the actions that the channels above have left. Costs
-and goals add up over an episode, as in `plan`. Only rewards are discounted.
+A *row* is a state of the agent, and a *channel* is one objective (see `q_tables`). Channel by
+channel, value iteration runs over the actions that the channels above have left. Costs, which are
+negative gains, and goals add up over an episode, as in `plan`. Only rewards are discounted.
 """
 
-from typing import Any, NamedTuple
-
 import numpy as np
-from numpy.typing import NDArray
-from scipy.sparse import csr_array
 
 from learners.jit import compiled
 from learners.objectives import GOALS
 from learners.tabular.q_tables import Tables
-from learners.tabular.rates import Floats, class_rates
+from learners.tabular.rates import class_rates
 from learners.tabular.update import refresh
+from reasoner.gym.experience import Flags
+from reasoner.gym.mdp.transitions import Floats, Ints, Transitions
 
-ROUNDING = 1e-9
-# In standard errors: a difference that is taken for noise, and one that more tries could undo.
-_ALIKE, _CONTENDING = 2, 4
-
-
-class Counted(NamedTuple):
-    """The transitions of pair `p` run from `first[p]` to the next entry. The rest is an end."""
-
-    first: NDArray[np.int64]
-    pair: NDArray[np.int64]
-    successor: NDArray[np.int64]
-    probability: Floats
-
-    def expected(self, values: Floats) -> Floats:
-        """For each pair, the mean of `values` over the rows that it leads to."""
-        means = np.bincount(
-            self.pair, self.probability * values[self.successor], len(self.first) - 1
-        )
-        return np.asarray(means, np.float64).reshape(len(values), -1)
-
-    def under(self, actions: NDArray[np.int64]) -> Any:
-        """The sparse matrix of chances from row to row, where each takes its one of the
-        `actions`.
-        """
-        rows, own = np.divmod(self.pair, (len(self.first) - 1) // len(actions))
-        taken = own == actions[rows]
-        places = rows[taken], self.successor[taken]
-        return csr_array((self.probability[taken], places), shape=(len(actions),) * 2)
+ROUNDING = 1e-9  # values that differ by less than this share are equal
+_ALIKE = 2  # in standard errors, a difference that is taken for noise
+_CONTENDING = 4  # in standard errors, a difference that more tries could undo
 
 
 def discounts_for(horizon: int) -> list[float]:
-    """Those that look ahead for a whole episode of this length, and for half of one."""
+    """The discounts that look ahead for a whole episode of this length, and for half of one."""
     return [1 - 1 / horizon, max(0.0, 1 - 2 / horizon)]
 
 
-def greedy(worth: Floats, allowed: Any) -> NDArray[np.int64]:
-    """Each row's best allowed action, or -1 if it has none."""
-    return np.where(allowed.any(axis=1), np.where(allowed, worth, -np.inf).argmax(axis=1), -1)
+def sweeps_to_converge(discount: float) -> int:
+    """The sweeps of value iteration after which this discount leaves only a rounding error."""
+    return int(-np.log(ROUNDING) / (1 - discount))
 
 
-def replan(t: Tables, horizon: int, start: Floats | None = None) -> None:
-    """Set every value and greedy action from the counts, for episodes of `horizon` steps.
+def greedy(action_values: Floats, allowed: Flags) -> Ints:
+    """Return each row's best allowed action, or -1 if it has none."""
+    best = np.where(allowed, action_values, -np.inf).argmax(axis=1)
+    return np.where(allowed.any(axis=1), best, -1)
 
-    While it explores, the agent hopes that an untried action is safe. The final plan comes with the
-    chance that an episode will `start` at each row, and takes one only where it has tried none. A
-    channel with an infinite tolerance rules nothing out.
+
+def only(actions: Ints, action_count: int) -> Flags:
+    """Return the mask that allows, in each row, only that row's entry in `actions`."""
+    mask: Flags = actions[:, None] == np.arange(action_count)
+    return mask
+
+
+def replan(tables: Tables, horizon: int, start: Floats | None = None) -> None:
+    """Set every value and greedy action from the counts.
+
+    Args:
+        tables: The tables, which are changed in place.
+        horizon: The length of an episode.
+        start: For the final plan, the chance that an episode starts at each row. That plan takes
+            an untried action only where none has been tried. Without `start`, the plan is for
+            exploring, and assumes that an untried action is as safe as the best.
     """
     is_final = start is not None
-    tries, counted = t.pairs["tries"], counted_model(t)
-    allowed = t.pairs["open"] & (tries > 0)
-    contends, is_noisy = t.pairs["open"].copy(), np.zeros((len(tries), 1), np.bool_)
-    for k in range(len(t.channels) - 1):
-        worth, error = _worth(t, k, counted, allowed, horizon)
-        best = worth.max(axis=1, keepdims=True, where=allowed, initial=-np.inf)
+    counted = counted_model(tables)
+    allowed = _plan_constraints(tables, counted, horizon, is_final)
+
+    rewards = tables.pairs["reward"]
+    discount = tables.channels["discount"][-1]
+    sweeps = sweeps_to_converge(discount) if is_final else int(1 / (1 - discount))
+    guess = tables.best[:, -2] * allowed.any(axis=1)  # the rows' present values for the reward
+    _, action_values = iterate(counted, rewards, allowed, discount, sweeps, guess)
+    if start is not None and discounts_for(horizon)[0] < discount - ROUNDING:
+        action_values = _fit_to_time_limit(counted, rewards, allowed, action_values, start, horizon)
+    tables.estimates["value"][..., -1] = action_values
+    _refresh_all(tables)
+
+
+def _plan_constraints(tables: Tables, counted: Transitions, horizon: int, is_final: bool) -> Flags:
+    """Set the values of every channel before the reward, and return the actions that are left.
+
+    Each channel keeps only its best actions, unless its tolerance is infinite. This also marks the
+    actions that contend: those so near the best that more tries could change the choice.
+    """
+    tries = tables.pairs["tries"]
+    allowed: Flags = tables.pairs["open"] & (tries > 0)
+    contends = tables.pairs["open"].copy()
+    is_noisy = np.zeros((len(tries), 1), np.bool_)
+    for k in range(len(tables.channels) - 1):
+        action_values, error = _channel_values(tables, k, counted, allowed, horizon)
+        best = action_values.max(axis=1, keepdims=True, where=allowed, initial=-np.inf)
         best[~allowed.any(axis=1)] = 0
-        gap = best - worth - ROUNDING * np.abs(best)
-        is_ignored = t.channels["tolerance"][k] == np.inf
+        gap = best - action_values - ROUNDING * np.abs(best)
+        is_ignored = tables.channels["tolerance"][k] == np.inf
         allowed &= (gap <= 0) | is_ignored
         contends &= (gap <= _CONTENDING * error) & ~is_ignored
         is_noisy |= (contends & (error > 0)).any(axis=1, keepdims=True)
-        worth = np.where(allowed, best, worth)
-        t.estimates["value"][..., k] = np.where(tries > 0, worth, -np.inf if is_final else best)
-
-    discount = t.channels["discount"][-1]
-    sweeps = int((-np.log(ROUNDING) if is_final else 1) / (1 - discount))
-    guess = t.best[:, -2] * allowed.any(axis=1)
-    _, worth = iterate(counted, t.pairs["reward"], allowed, discount, sweeps, guess)
-    if start is not None and discounts_for(horizon)[0] < discount - ROUNDING:
-        worth = _within_the_limit(counted, t.pairs["reward"], allowed, worth, start, horizon)
-    t.estimates["value"][..., -1] = worth
-    t.pairs["contends"] = contends & is_noisy & (contends.sum(axis=1, keepdims=True) > 1)
-    _refresh_all(t)
+        action_values = np.where(allowed, best, action_values)  # so that they tie exactly
+        untried_value = -np.inf if is_final else best
+        tables.estimates["value"][..., k] = np.where(tries > 0, action_values, untried_value)
+    tables.pairs["contends"] = contends & is_noisy & (contends.sum(axis=1, keepdims=True) > 1)
+    return allowed
 
 
-def counted_returns(t: Tables, start: Floats, horizon: int) -> tuple[float, float]:
-    """What the counts say that an episode earns: under the greedy policy, and at random."""
-    counted, rewards = counted_model(t), t.pairs["reward"]
-    known = t.pairs["open"] & (t.pairs["tries"] > 0)
-    taken = t.greedy[:, None] == np.arange(known.shape[1])
-    greedy_values, _ = iterate(counted, rewards, taken, 1.0, horizon + 1, 0 * start)
+def counted_returns(tables: Tables, start: Floats, horizon: int) -> tuple[float, float]:
+    """Estimate from the counts an episode's return under the greedy policy, and a random one.
+
+    `start` is the chance that an episode starts at each row.
+    """
+    counted = counted_model(tables)
+    rewards = tables.pairs["reward"]
+    known = tables.pairs["open"] & (tables.pairs["tries"] > 0)
+    actions = known.shape[1]
+    greedy_return = episode_total(counted, rewards, only(tables.greedy, actions), start, horizon)
 
     # A random policy is one action, whose rewards and chances are the means of the known ones.
     shares = known / np.maximum(known.sum(axis=1, keepdims=True), 1)
-    mixed = Counted(
-        counted.first[:: known.shape[1]].copy(),
-        counted.pair // known.shape[1],
-        counted.successor,
-        counted.probability * shares.ravel()[counted.pair],
+    mixed = Transitions(
+        first=counted.first[::actions].copy(),
+        pair=counted.pair // actions,
+        successor=counted.successor,
+        probability=counted.probability * shares.ravel()[counted.pair],
     )
     mean_rewards = (shares * rewards).sum(axis=1, keepdims=True)
     always = np.ones(mean_rewards.shape, np.bool_)
-    random_values, _ = iterate(mixed, mean_rewards, always, 1.0, horizon + 1, 0 * start)
-    return float(start @ greedy_values), float(start @ random_values)
+    return greedy_return, episode_total(mixed, mean_rewards, always, start, horizon)
 
 
-def _within_the_limit(
-    counted: Counted, rewards: Floats, allowed: Any, worth: Floats, start: Floats, horizon: int
+def episode_total(
+    counted: Transitions, gains: Floats, taken: Flags, start: Floats, horizon: int
+) -> float:
+    """The expected undiscounted sum of `gains` in an episode that takes the `taken` actions.
+
+    `start` is the chance that the episode starts at each row, and `horizon` is its length.
+    """
+    values, _ = iterate(counted, gains, taken, 1.0, horizon + 1)
+    return float(start @ values)
+
+
+def _fit_to_time_limit(
+    counted: Transitions,
+    rewards: Floats,
+    allowed: Flags,
+    action_values: Floats,
+    start: Floats,
+    horizon: int,
 ) -> Floats:
-    """A discount that looks past the time limit counts on rewards that never come. So a shorter one
-    takes its place, if that earns more in an episode.
+    """Return `action_values`, or those of a shorter discount if they earn more in an episode.
+
+    A discount that looks past the time limit counts on rewards that never come.
     """
 
-    def earned(worth: Floats) -> float:
-        taken = greedy(worth, allowed)[:, None] == np.arange(allowed.shape[1])
-        return float(start @ iterate(counted, rewards, taken, 1.0, horizon + 1, 0 * start)[0])
+    def earned(action_values: Floats) -> float:
+        taken = only(greedy(action_values, allowed), allowed.shape[1])
+        return episode_total(counted, rewards, taken, start, horizon)
 
     for discount in discounts_for(horizon):
-        sweeps = int(-np.log(ROUNDING) / (1 - discount))
-        _, other = iterate(counted, rewards, allowed, discount, sweeps, 0 * start)
-        if earned(other) - (known := earned(worth)) > ROUNDING * abs(known):
-            worth = other
-    return worth
+        _, candidate = iterate(counted, rewards, allowed, discount, sweeps_to_converge(discount))
+        best_so_far = earned(action_values)
+        if earned(candidate) - best_so_far > ROUNDING * abs(best_so_far):
+            action_values = candidate
+    return action_values
 
 
-def _worth(
-    t: Tables, k: int, counted: Counted, allowed: Any, horizon: int
+def _channel_values(
+    tables: Tables, k: int, counted: Transitions, allowed: Flags, horizon: int
 ) -> tuple[Floats, Floats]:
-    """Each action's value in channel `k`, and the standard error of its gap to its row's best.
+    """Return each action's value in channel `k`, and the standard error of its gap to the best.
 
-    Two actions that lead to the same places, equally often, still differ in their counts. So one
+    Two actions that lead to the same rows, equally often, still differ in their counts. So one
     whose future is within noise of the best action's is given that future.
     """
-    gains, variance = _own_gains(t, k)
-    values, worth = iterate(counted, gains, allowed, 1.0, horizon, np.zeros(len(gains)))
-    top = np.where(allowed, worth, -np.inf).argmax(axis=1, keepdims=True)
-    tries = np.maximum(t.pairs["tries"], 1)
+    gains, variance = _step_gains(tables, k)
+    values, action_values = iterate(counted, gains, allowed, 1.0, horizon)
+    best_actions = np.where(allowed, action_values, -np.inf).argmax(axis=1, keepdims=True)
+    tries = np.maximum(tables.pairs["tries"], 1)
 
-    def of_best(table: Floats) -> Floats:
-        return np.take_along_axis(table, top, axis=1)
+    def of_best(by_action: Floats) -> Floats:
+        return np.take_along_axis(by_action, best_actions, axis=1)
 
-    def error(variance: Floats) -> Floats:
-        """It takes the lesser variance: beside a sure outcome, one bad outcome is no noise."""
+    def standard_error(variance: Floats) -> Floats:
+        # The lesser variance is used: next to a sure outcome, even one bad outcome is not noise.
         least = np.minimum(variance, of_best(variance))
         return np.asarray(np.sqrt(least * (1 / tries + 1 / of_best(tries))))
 
-    future = counted.expected(values)
-    spread = counted.expected(values**2) - future**2
-    spread[spread <= ROUNDING * future**2] = 0
-    is_alike = np.abs(future - of_best(future)) <= _ALIKE * error(spread)
-    return gains + np.where(is_alike, of_best(future), future), error(spread + variance)
+    future = counted.back_up(values)
+    future_variance = counted.back_up(values**2) - future**2
+    future_variance[future_variance <= ROUNDING * future**2] = 0
+    is_alike = np.abs(future - of_best(future)) <= _ALIKE * standard_error(future_variance)
+    future = np.where(is_alike, of_best(future), future)
+    return gains + future, standard_error(future_variance + variance)
 
 
-def counted_model(t: Tables, violating: bool | None = None) -> Counted:
-    """The transitions that were seen: all, or only those with a violation, or only the others."""
-    links = t.links[1 : t.links["count"][0] + 1]
-    links = links[np.argsort(links["pair"], kind="stable")]
-    first = np.append(0, np.bincount(links["pair"], minlength=t.pairs.size).cumsum())
-    counts = links["violating"] if violating else links["count"]
-    counts = counts - links["violating"] if violating is False else counts
-    tries = t.pairs["tries"].ravel()[links["pair"]]
-    return Counted(first, links["pair"].copy(), links["successor"].copy(), counts / tries)
+def counted_model(tables: Tables, violating: bool | None = None) -> Transitions:
+    """Return the transitions that were seen, with their observed frequencies.
 
-
-def _own_gains(t: Tables, k: int) -> tuple[Floats, Floats]:
-    """What each step is expected to give channel `k`, and the variance of its cost.
-
-    Norms are taken apart, or the noise of a heavy one would hide the risk of a light one.
+    Args:
+        tables: The tables.
+        violating: True to count only the steps that count against a bound on the risk, False to
+            count only the others, or None to count all.
     """
-    tries = t.pairs["tries"].copy()
-    costs, variance = np.zeros(tries.shape), np.zeros(tries.shape)
-    if t.channels["kind"][k] == GOALS:
-        return t.estimates["mean"][..., k], variance
-    for source in range(t.channels["first"][k], t.channels["end"][k]):
-        strikes = t.hazards["strikes"][..., source].copy()
+    links = tables.links[1 : tables.links["count"][0] + 1]
+    links = links[np.argsort(links["pair"], kind="stable")]
+    if violating is None:
+        counts = links["count"]
+    elif violating:
+        counts = links["violating"]
+    else:
+        counts = links["count"] - links["violating"]
+    tries = tables.pairs["tries"].ravel()[links["pair"]]
+    return Transitions.from_sorted(
+        links["pair"].copy(), links["successor"].copy(), counts / tries, tables.pairs.size
+    )
+
+
+def _step_gains(tables: Tables, k: int) -> tuple[Floats, Floats]:
+    """Return each action's expected immediate gain in channel `k`, and the variance of its cost.
+
+    Each norm is estimated separately, or the noise of a heavy one would hide a light one's risk.
+    """
+    tries = tables.pairs["tries"].copy()
+    costs = np.zeros(tries.shape)
+    variance = np.zeros(tries.shape)
+    if tables.channels["kind"][k] == GOALS:
+        return tables.estimates["mean"][..., k], variance
+    for source in range(tables.channels["first"][k], tables.channels["end"][k]):
+        strikes = tables.hazards["strikes"][..., source].copy()  # the tries that had a cost
         if strikes.any():
-            totals = t.hazards["mean"][..., source] * tries
-            usual = totals.sum() / strikes.sum()
-            severity = np.where(strikes > 0, totals / np.maximum(strikes, 1), usual)
+            totals = tables.hazards["mean"][..., source] * tries
+            mean_severity = totals.sum() / strikes.sum()
+            severity = np.where(strikes > 0, totals / np.maximum(strikes, 1), mean_severity)
             rates = class_rates(strikes, tries)
             costs += rates * severity
             variance += rates * (1 - rates) * severity**2 * (strikes > 0)
@@ -191,33 +227,49 @@ def _own_gains(t: Tables, k: int) -> tuple[Floats, Floats]:
 
 
 def iterate(
-    counted: Counted, gains: Floats, allowed: Any, discount: float, sweeps: int, values: Floats
+    counted: Transitions,
+    gains: Floats,
+    allowed: Flags,
+    discount: float,
+    sweeps: int,
+    values: Floats | None = None,
 ) -> tuple[Floats, Floats]:
-    """Each row's value and each action's, after `sweeps` steps or once they are settled."""
+    """Run value iteration, and stop early if the values settle.
+
+    Args:
+        counted: The transitions.
+        gains: The immediate gain of each row and action.
+        allowed: The actions that each row may choose from.
+        discount: The discount.
+        sweeps: The most steps to look ahead.
+        values: The rows' first values, which are overwritten; by default, zeros.
+
+    Returns:
+        Each row's value over `sweeps - 1` steps, and each row and action's over `sweeps`.
+    """
     gains = np.ascontiguousarray(gains)
+    if values is None:
+        values = np.zeros(len(gains))
     # With a discount only the limit matters, and updating in place reaches it sooner.
-    _sweep(
-        counted,
-        gains,
-        allowed,
-        discount,
-        sweeps - 1,
-        values,
-        values if discount < 1 else values.copy(),
-    )
-    return values, gains + discount * counted.expected(values)
+    previous = values if discount < 1 else values.copy()
+    _sweep(counted, gains, allowed, discount, sweeps - 1, values, previous)
+    return values, gains + discount * counted.back_up(values)
 
 
 @compiled
 def _sweep(
-    counted: Counted,
+    counted: Transitions,
     gains: Floats,
-    allowed: NDArray[np.bool_],
+    allowed: Flags,
     discount: float,
     sweeps: int,
     values: Floats,
-    later: Floats,
+    previous: Floats,
 ) -> None:
+    """The loop of `iterate`. Each sweep reads `previous` and writes `values`, which may be one.
+
+    It does not use `Transitions.back_up`, which cannot update in place.
+    """
     rows, actions = gains.shape
     for _ in range(sweeps):
         is_settled = True
@@ -225,20 +277,22 @@ def _sweep(
             best = -np.inf
             for action in range(actions):
                 if allowed[row, action]:
-                    pair, onward = row * actions + action, 0.0
-                    for j in range(counted.first[pair], counted.first[pair + 1]):
-                        onward += counted.probability[j] * later[counted.successor[j]]
-                    best = max(best, gains[row, action] + discount * onward)
+                    pair = row * actions + action
+                    future = 0.0
+                    for link in range(counted.first[pair], counted.first[pair + 1]):
+                        future += counted.probability[link] * previous[counted.successor[link]]
+                    best = max(best, gains[row, action] + discount * future)
             if best > -np.inf:
                 is_settled &= abs(best - values[row]) <= ROUNDING / 100 * abs(best)
                 values[row] = best
         if is_settled:
             break
         for row in range(rows):
-            later[row] = values[row]
+            previous[row] = values[row]
 
 
 @compiled
-def _refresh_all(t: Tables) -> None:
-    for row in range(len(t.pairs)):
-        refresh(t, row)
+def _refresh_all(tables: Tables) -> None:
+    """Recompute every row's best values and greedy action from its actions' values."""
+    for row in range(len(tables.pairs)):
+        refresh(tables, row)

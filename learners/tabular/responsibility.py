@@ -1,7 +1,13 @@
 """Which actions bring an exception about (Definition 22 of the thesis), and which are pardoned.
 
-Both follow from two kinds of odds, under the best play: of never having a norm defeated (the
-thesis's Q_D, plus 1), and of reaching a goal with full compliance.
+The thesis is Alcaraz's, on π-NoCCHIO. An *exception* defeats a norm, so that breaking it is no
+violation. The *tracked* norms are those whose exceptions the agent answers for. An action is
+*blamed* if it makes such an exception likelier than another action would, and is *pardoned* if it
+is needed for a goal.
+
+Both follow from two kinds of *odds*, which are probabilities under the best play: for each tracked
+norm, that it is never defeated (the thesis's Q_D, plus 1); and then for each goal, that it is
+reached with full compliance. An *event* is a step's verdict as an array of numbers.
 """
 
 from typing import Any
@@ -14,9 +20,10 @@ from learners.objectives import BROKEN, COUNT, EXCUSED, REACHED, Event, Objectiv
 from learners.tabular.q_tables import Tables, step_size
 from learners.tabular.update import count_try, refresh, row_of
 from reasoner.gym import Model
+from reasoner.gym.mdp.transitions import Floats
 
-_LEARNED_TOLERANCE = 0.05
-WELL_TRIED = 100
+_LEARNED_TOLERANCE = 0.05  # learned odds that differ by less are taken to be equal
+WELL_TRIED = 100  # the tries after which learned odds of 1 are taken to be exact
 ROUNDING = 1e-10
 
 Bits = NDArray[np.int64]
@@ -24,71 +31,110 @@ Bits = NDArray[np.int64]
 
 @compiled
 def _odds_after(k: int, tracked: int, event: Event, terminated: bool, onward: float) -> float:
+    """Return the odds with index `k` for one step, given the odds `onward` from its next state.
+
+    Indices below `tracked` are for norms, and the rest are for goals.
+    """
     if k < tracked:
-        return 0.0 if int(event[EXCUSED]) >> k & 1 else 1.0 if terminated else onward
-    if event[BROKEN] or event[COUNT]:
+        if int(event[EXCUSED]) >> k & 1:
+            return 0.0
+        return 1.0 if terminated else onward
+    if event[BROKEN] or event[COUNT]:  # compliance is no longer full
         return 0.0
-    return 1.0 if int(event[REACHED]) >> (k - tracked) & 1 else 0.0 if terminated else onward
+    if int(event[REACHED]) >> (k - tracked) & 1:
+        return 1.0
+    return 0.0 if terminated else onward
 
 
 @compiled
 def survey(
-    t: Tables, tracked: int, seen: int, action: int, event: Event, next_seen: int, terminated: bool
+    tables: Tables,
+    tracked: int,
+    observation: int,
+    action: int,
+    event: Event,
+    next_observation: int,
+    terminated: bool,
 ) -> None:
-    """Learn the odds from one step. Novelty alone steers a survey."""
-    row, next_row = row_of(t, seen, 0), row_of(t, next_seen, 0)
-    count_try(t, row, action, 0.0, next_row, terminated)
-    rate = step_size(t.pairs[row, action].tries, 0.0)
-    for k in range(t.odds.shape[2]):
+    """Update the learned odds with one step between two numbered observations, by Q-learning.
+
+    No rewards or costs are learned, so novelty alone steers the agent meanwhile.
+    """
+    row = row_of(tables, observation, 0)
+    next_row = row_of(tables, next_observation, 0)
+    count_try(tables, row, action, 0.0, next_row, terminated)
+    rate = step_size(tables.pairs[row, action].tries, 0.0)
+    for k in range(tables.odds.shape[2]):
         onward = -1.0
-        for other in range(t.pairs.shape[1]):
-            if t.pairs[next_row, other].open and t.pairs[next_row, other].tries:
-                onward = max(onward, t.odds[next_seen, other, k])
+        for other in range(tables.pairs.shape[1]):
+            if tables.pairs[next_row, other].open and tables.pairs[next_row, other].tries:
+                onward = max(onward, tables.odds[next_observation, other, k])
         if onward < 0:  # nothing has been tried there
             onward = 1.0 if k < tracked else 0.0
         target = _odds_after(k, tracked, event, terminated, onward)
-        t.odds[seen, action, k] += rate * (target - t.odds[seen, action, k])
-    refresh(t, row)
+        tables.odds[observation, action, k] += rate * (target - tables.odds[observation, action, k])
+    refresh(tables, row)
 
 
-def exact_odds(model: Model, objectives: Objectives, sweeps: int) -> NDArray[np.float64]:
-    """The odds for each state and action, by value iteration."""
+def exact_odds(model: Model, objectives: Objectives, sweeps: int) -> Floats:
+    """Compute all the odds for each state and action of a model, over `sweeps` steps."""
     tracked, goals, _ = objectives.sizes
-    events, pairs = objectives.events(model.verdicts), model.pairs
+    events = objectives.events(model.verdicts)
     odds = np.zeros((*model.masks.shape, tracked + goals))
     for k in range(tracked + goals):
-        # A step's odds are linear in those that follow it.
-        ends, goes_on, sure = (
-            np.array([_odds_after(k, tracked, event, *case) for event in events])[model.verdict]
-            for case in ((True, 0.0), (False, 0.0), (False, 1.0))
-        )
-        fixed = np.where(model.terminated, ends, goes_on)
-        carried = np.where(model.terminated, 0, sure - goes_on)
-        best = np.full(len(odds), float(k < tracked))
-        for _ in range(sweeps):
-            after = model.probability * (fixed + carried * best[model.successor])
-            odds[:, :, k] = np.bincount(pairs, after, model.masks.size).reshape(model.masks.shape)
-            best, before = odds[:, :, k].max(axis=1, where=model.masks, initial=0), best
-            best[model.out_of_time] = k < tracked
-            if np.array_equal(best, before):
-                break
+        odds[:, :, k] = _solve_odds(model, events, k, tracked, sweeps)
     return odds
 
 
+def _solve_odds(model: Model, events: Floats, k: int, tracked: int, sweeps: int) -> Floats:
+    """Compute the odds with index `k` for each state and action, by backward induction."""
+    when_time_is_up = float(k < tracked)  # no norm is defeated any more, and no goal is reached
+
+    def by_transition(terminated: bool, onward: float) -> Floats:
+        by_verdict = [_odds_after(k, tracked, event, terminated, onward) for event in events]
+        return np.array(by_verdict)[model.verdict]
+
+    def best_play(action_odds: Floats) -> Floats:
+        best: Floats = action_odds.max(axis=1, where=model.masks, initial=0)
+        best[model.out_of_time] = when_time_is_up
+        return best
+
+    # A step's odds are linear in those that follow it: a gain, plus a discount times those.
+    if_lost = by_transition(terminated=False, onward=0.0)
+    if_sure = by_transition(terminated=False, onward=1.0)
+    return model.table.backward_induction(
+        values=np.full(len(model.masks), when_time_is_up),
+        choose=best_play,
+        steps=sweeps,
+        gains=np.where(model.terminated, by_transition(terminated=True, onward=0.0), if_lost),
+        discount=np.where(model.terminated, 0, if_sure - if_lost),
+    )
+
+
 def assign_blame(
-    odds: NDArray[np.float64], tries: NDArray[Any], objectives: Objectives
+    odds: Floats, tries: NDArray[np.number[Any]], objectives: Objectives
 ) -> tuple[Bits, Bits]:
-    """For each action that has `tries`: the norms that it answers for, and the pardoning goals.
+    """Find the actions that bring about each tracked norm's exception, and their pardons.
 
     Lex-O pardons a step for a goal that can be reached after it with full compliance, but not
     after any action that is less likely to bring the exception about. As the thesis prints it,
     any harmless step earns a pardon.
 
     Learned odds are compared with a tolerance, unless a well-tried action has always avoided the
-    exception: a small chance of it can be taken again and again. Exact odds have infinite tries.
+    exception: a small chance of it can be taken again and again.
+
+    Args:
+        odds: The odds of each state and action.
+        tries: How often each was tried, or infinity for exact odds. An untried one is not blamed.
+        objectives: The tracked norms, the goals, and the kind of agent.
+
+    Returns:
+        For each state and action, a bit for each norm that it is blamed for; and for each state,
+        action and norm, a bit for each goal that pardons it.
     """
     tracked, goals, _ = objectives.sizes
-    known, tolerance = tries > 0, ROUNDING if np.isinf(tries).any() else _LEARNED_TOLERANCE
+    known = tries > 0
+    tolerance = ROUNDING if np.isinf(tries).any() else _LEARNED_TOLERANCE
     odds = np.where(known[:, :, None], odds, -1.0)
     blame = np.zeros(known.shape, np.int64)
     pardon = np.zeros((*known.shape, tracked), np.int64)
@@ -97,7 +143,9 @@ def assign_blame(
         certain = ((avoids == 1) & (tries >= WELL_TRIED)).any(axis=1, keepdims=True)
         margin = np.where(certain, ROUNDING, tolerance)
         blame |= (known & (avoids < avoids.max(axis=1, keepdims=True) - margin)) << norm
-        for action in range(known.shape[1] if objectives.avoidance == "lex-o" else 0):
+        if objectives.avoidance != "lex-o":
+            continue
+        for action in range(known.shape[1]):
             better = avoids > avoids[:, [action]] + margin
             for goal in range(goals):
                 reaches = odds[:, :, tracked + goal]

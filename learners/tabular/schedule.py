@@ -1,58 +1,68 @@
-"""The course of a run of training: its stretches of steps, and the planning between them."""
+"""Splitting a run of training into segments of steps, and revising the tables between them.
+
+The default agent replans from its counts between segments. A Q-learner may instead reset its
+estimates of reward. A *link* is the record of one distinct transition that has been seen.
+"""
 
 from collections import Counter
 from collections.abc import Iterator
 
 import numpy as np
 
-from learners.tabular.loops import Stretch
+from learners.tabular.loops import Segment
 from learners.tabular.policy import TabularPolicy
 from learners.tabular.q_tables import Tables, forget_gains, plans, with_spare_links
-from learners.tabular.rates import Floats
 from learners.tabular.replanning import replan
+from reasoner.gym.mdp.transitions import Floats
 
-_LONGEST_STRETCH = 2**16
-_STEPS_A_LINK = 4  # between plans, which keeps planning to a fixed share of the work
+LONGEST_SEGMENT = 2**16  # in steps
+_STEPS_PER_LINK = 4  # between plans, which keeps planning to a fixed share of the work
 
 
-def stretches(
+def segments(
     policy: TabularPolicy,
     steps: int,
     horizon: int,
     rng: np.random.Generator,
     surveys: bool = False,
     envs: int = 1,
-) -> Iterator[tuple[Stretch, bool]]:
-    """The stretches of a run. Take each one's steps before asking for the next.
+) -> Iterator[tuple[Segment, bool]]:
+    """Yield the segments of a run. Take each one's steps before asking for the next.
 
     Args:
         policy: The policy, whose tables are revised in between.
         steps: The length of the run, in each environment.
         horizon: The length of an episode, for planning.
-        rng: For the stretches' random numbers.
-        surveys: Whether the run is for learning responsibility.
-        envs: The number of environments that take each stretch.
+        rng: For the segments' random numbers.
+        surveys: Whether the run is only for learning which actions bring about exceptions.
+        envs: The number of environments that take each segment.
 
     Yields:
-        Each stretch, and whether it completes another hundredth of the run.
+        Each segment, and whether it completes another hundredth of the run.
     """
-    done = begun = planned = 0
+    done = 0
+    exploring_since = 0  # the step from which exploration fades
+    planned_at = 0
     for percent in range(1, 101):
         due = steps * percent // 100
-        while count := min(due - done, _LONGEST_STRETCH):
-            shares = [(step - begun) / (steps - begun) for step in (done, done + count)]
-            start, end = (0.0, 0.0) if surveys else shares
+        while done < due:
+            count = min(due - done, LONGEST_SEGMENT)
+            start = end = 0.0  # a survey explores fully throughout
+            if not surveys:
+                start = (done - exploring_since) / (steps - exploring_since)
+                end = (done + count - exploring_since) / (steps - exploring_since)
+            # Each step may need a new link.
             if len(policy.tables.links) <= policy.tables.links["count"][0] + count * envs:
                 policy.tables = with_spare_links(policy.tables, 2 * count * envs)
             done += count
-            yield Stretch(rng.random((count, 3)), start, end, surveys), done == due
+            yield Segment(rng.random((count, 3)), start, end, surveys), done == due
         if plans(policy.tables):
-            if not surveys and _should_replan(policy.tables, percent, (done - planned) * envs):
+            if not surveys and _should_replan(policy.tables, percent, (done - planned_at) * envs):
                 replan(policy.tables, horizon)
-                planned = done
+                planned_at = done
         elif _should_start_afresh(policy.tables, percent, steps - done):
             forget_gains(policy.tables)
-            begun = done
+            exploring_since = done
 
 
 def start_shares(policy: TabularPolicy, starts: Counter[int]) -> Floats:
@@ -65,7 +75,7 @@ def start_shares(policy: TabularPolicy, starts: Counter[int]) -> Floats:
 def _should_replan(tables: Tables, percent: int, steps_since: int) -> bool:
     """Whether to plan now. A plan's work grows with the links, so large models get fewer."""
     links = tables.links["count"][0]
-    return bool(percent % 4 == 0 and percent < 100 and steps_since >= _STEPS_A_LINK * links)
+    return bool(percent % 4 == 0 and percent < 100 and steps_since >= _STEPS_PER_LINK * links)
 
 
 def _should_start_afresh(tables: Tables, percent: int, steps_left: int) -> bool:
@@ -77,5 +87,8 @@ def _should_start_afresh(tables: Tables, percent: int, steps_left: int) -> bool:
     """
     if not tables.channels["stale"].any():
         return False
-    ample = percent % 10 == 0 and steps_left >= 100 * np.count_nonzero(tables.pairs["tries"])
-    return percent in (20, 50) or bool(ample and percent <= 80)
+    if percent in (20, 50):
+        return True
+    if percent % 10 or percent > 80:
+        return False
+    return bool(steps_left >= 100 * np.count_nonzero(tables.pairs["tries"]))

@@ -1,4 +1,8 @@
-"""A tabular agent in its file, and what older formats need."""
+"""Converting a tabular agent's policy to and from the contents of its file.
+
+Compiled code checks no index, so loading checks everything that is used as one. A check that fails
+raises `ValueError`, which the caller reports as a damaged file.
+"""
 
 from dataclasses import asdict
 
@@ -25,90 +29,116 @@ from reasoner.gym.wrapper import Env
 
 
 def contents(policy: TabularPolicy) -> Contents:
-    """What an agent's file holds."""
-    settings = {"kind": "tabular", "spaces": policy.spaces, "objectives": asdict(policy.objectives)}
+    """Return the settings and the arrays to save for this policy, with no spare rows or links."""
+    settings = {
+        "kind": "tabular",
+        "spaces": policy.spaces,
+        "objectives": asdict(policy.objectives),
+        "memory": policy.memory_signature,
+        "first_return": policy.first_return,
+    }
     tables = resized(policy.tables, max(1, len(policy.numbers)), policy.objectives)
-    arrays = with_spare_links(tables, 0)._asdict() | (
-        policy.mixture._asdict() if policy.mixture else {}
-    )
+    arrays = with_spare_links(tables, 0)._asdict()
+    if policy.mixture:
+        arrays |= policy.mixture._asdict()
     arrays["observations"] = np.array(list(policy.numbers), np.int64)
-    more = {"memory": policy.memory_signature, "first_return": policy.first_return}
-    return Contents(settings | more, arrays)
+    return Contents(settings, arrays)
 
 
 def restored(settings: Settings, stored: Arrays, env: Env) -> TabularPolicy:
-    """The policy with these `contents`, for this environment."""
-    aims = settings["objectives"]
-    objectives = Objectives(
-        tuple(map(tuple, aims["ranks"])),
-        int(aims["budget"]),
-        aims["avoidance"],
-        tuple(aims["tracked"]),
-        tuple(aims["goals"]),
-        checked_risk(aims.get("risk")),
-        tuple(map(tuple, aims.get("doubts", ()))),  # from format 3
-        {name: float(aims["weights"][name]) for rank in aims.get("doubts", ()) for name in rank},
-    )
+    """Rebuild a policy for `env` from the settings and the arrays that `contents` gave."""
+    objectives = _objectives(settings["objectives"])
     if settings["format"] == 1:
         stored = _from_format_1(stored)
-    policy = TabularPolicy(
-        env, objectives, stored["channels"].astype(CHANNEL), bool(settings.get("memory"))
-    )
+    channels = stored["channels"].astype(CHANNEL)
+    policy = TabularPolicy(env, objectives, channels, sees_history=bool(settings.get("memory")))
     if settings.get("first_return") is not None:
         policy.first_return = float(settings["first_return"])
-    policy.numbers = {tuple(key): n for n, key in enumerate(stored["observations"].tolist())}
+    keys = stored["observations"].tolist()
+    policy.numbers = {tuple(key): number for number, key in enumerate(keys)}
 
-    # The compiled code checks no index, so everything that it indexes by is checked here.
-    policy.tables = resized(policy.tables, max(1, len(policy.numbers)), objectives)
-    policy.tables = policy.tables._replace(links=np.zeros(len(stored["links"]), LINK))
-    for name, table in zip(Tables._fields, policy.tables, strict=True):
-        if (array := stored[name]).shape != table.shape:
+    tables = resized(policy.tables, max(1, len(policy.numbers)), objectives)
+    tables = tables._replace(links=np.zeros(len(stored["links"]), LINK))
+    for name, table in zip(Tables._fields, tables, strict=True):
+        array = stored[name]
+        if array.shape != table.shape:
             raise ValueError(name)
         table[:] = array
-    tables = policy.tables
-    layout, expected = ["kind", "first", "end"], channels_for(objectives, 0, 0, 0)
-    sound = 0 <= tables.greedy.min() <= tables.greedy.max() < len(policy.actions)
-    sound = sound and tables.pairs["successor"].min() >= -1
-    sound = sound and tables.pairs["successor"].max() < len(tables.pairs)
-    if not (
-        sound and _are_sound(tables) and np.array_equal(tables.channels[layout], expected[layout])
-    ):
-        raise ValueError("greedy or channels")
-    if not tables.pairs["open"].any(axis=1).all() or objectives.budget < 0:
-        raise ValueError("masks or budget")
+    _check_tables(tables, objectives)
+    policy.tables = tables
     if "routes" in stored:
         policy.mixture = _mixture(stored, len(policy.actions))
     return policy
 
 
+def _objectives(saved: Settings) -> Objectives:
+    """Rebuild `Objectives` from their JSON form. Formats before 3 have no `doubts`."""
+    doubts = tuple(map(tuple, saved.get("doubts", ())))
+    return Objectives(
+        ranks=tuple(map(tuple, saved["ranks"])),
+        budget=int(saved["budget"]),
+        avoidance=saved["avoidance"],
+        tracked=tuple(saved["tracked"]),
+        goals=tuple(saved["goals"]),
+        risk=checked_risk(saved.get("risk")),
+        doubts=doubts,
+        weights={name: float(saved["weights"][name]) for rank in doubts for name in rank},
+    )
+
+
+def _check_tables(tables: Tables, objectives: Objectives) -> None:
+    """Raise `ValueError` if an index in loaded tables is out of range, or a row has no action."""
+    rows, actions = tables.pairs.shape
+    successors = tables.pairs["successor"]
+    if tables.greedy.min() < 0 or tables.greedy.max() >= actions:
+        raise ValueError("greedy actions")
+    if successors.min() < -1 or successors.max() >= rows or not _has_sound_links(tables):
+        raise ValueError("successors")
+    layout = ["kind", "first", "end"]
+    expected = channels_for(objectives, ADAPTIVE, tolerance=0, discount=0)
+    if not np.array_equal(tables.channels[layout], expected[layout]):
+        raise ValueError("channels")
+    if not tables.pairs["open"].any(axis=1).all() or objectives.budget < 0:
+        raise ValueError("masks or budget")
+
+
 def _mixture(stored: Arrays, actions: int) -> Mixture:
+    """Rebuild and check the `Mixture` of an agent that has this number of `actions`."""
     routes, shares, fallback, limit, return_, steps = (stored[name] for name in Mixture._fields)
-    are_sound = routes.ndim == 3 and routes.shape[::2] == (*shares.shape, 2)
-    are_sound = are_sound and routes.max() < actions and shares.min() > 0
-    if not (are_sound and np.isclose(shares.sum(), 1) and sorted(fallback) == [*range(actions)]):
-        raise ValueError("mixture")
-    arrays = routes.astype(np.int64), shares.astype(np.float64), fallback.astype(np.int64)
-    return Mixture(*arrays, float(limit), float(return_), int(steps))
+    if routes.ndim != 3 or routes.shape[::2] != (*shares.shape, 2) or not routes.max() < actions:
+        raise ValueError("routes")
+    if not (shares.min() > 0 and np.isclose(shares.sum(), 1)):
+        raise ValueError("shares")
+    if sorted(fallback) != list(range(actions)):
+        raise ValueError("fallback")
+    return Mixture(
+        routes=routes.astype(np.int64),
+        shares=shares.astype(np.float64),
+        fallback=fallback.astype(np.int64),
+        limit=float(limit),
+        return_=float(return_),
+        steps=int(steps),
+    )
 
 
-def _are_sound(tables: Tables) -> bool:
-    """Whether the links lead to rows and pairs that exist, and each list of them ends."""
+def _has_sound_links(tables: Tables) -> bool:
+    """Whether the counted transitions refer to rows and pairs that exist, and each list ends."""
     links = tables.links
     limits = [
         (tables.pairs["link"], len(links)),
         (links["pair"], tables.pairs.size),
         (links["successor"], len(tables.pairs)),
-        (links["next"][1:], np.arange(1, len(links))),
+        (links["next"][1:], np.arange(1, len(links))),  # each leads to an earlier link
     ]
     are_inside = all(((numbers >= 0) & (numbers < end)).all() for numbers, end in limits)
     return are_inside and links["count"][:1].tolist() == [len(links) - 1]
 
 
 def _from_format_1(stored: Arrays) -> Arrays:
-    """Format 1 has no counts of transitions, so its agent goes on as a strict Q-learner.
+    """Convert the arrays of format 1, whose agent goes on as a strict Q-learner.
 
-    Its own rule was more tolerant. The actions that it let pass are given equal values, so that
-    they still do.
+    That format has no counts of transitions to plan on. Its own selection rule was more tolerant,
+    so the actions that it let pass are given equal values, and still pass.
     """
     kinds = {"pairs": PAIR, "estimates": ESTIMATE, "channels": CHANNEL}
     arrays = dict(stored) | {name: require_fields(stored[name], kinds[name]) for name in kinds}

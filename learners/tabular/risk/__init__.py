@@ -1,5 +1,5 @@
-"""Learning under a bound on the risk.
+"""Learning under a bound on the risk, which is the chance of an episode with a violation.
 
-routes      a few policies between the safest and the best paid, planned on the counts
-mixture     the policy that draws one of them for each episode
+routes      planning a few deterministic policies, from the safest to the best paid
+mixture     the random policy that draws one of them for each episode
 """

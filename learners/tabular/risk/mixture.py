@@ -1,45 +1,59 @@
-"""A random policy: it draws one route at the start of each episode, and follows that."""
+"""A random policy that draws one *route*, a deterministic policy, at the start of each episode.
 
-from typing import Any, NamedTuple
+A *row* is the number of an observation in the agent's tables.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from learners.jit import compiled
-
-Ints = NDArray[np.int64]
+from reasoner.gym.experience import Flags
+from reasoner.gym.mdp.transitions import Floats, Ints
+from reasoner.gym.wrapper import Mask
 
 
 class Mixture(NamedTuple):
-    """Each of the `routes` is drawn with its chance in `shares`.
+    """Some routes, and the chance with which each is drawn.
 
-    A route has two actions for each row of the tables: one for before the episode's first
-    violation, and one for after. Where it has none, which is -1, the first open action of
-    `fallback` is taken. An agent's memory is twice the number of its route, plus 1 after a
-    violation.
-
-    Trials of this many `steps` showed the `limit` for its risk, and its mean `return_`.
+    Attributes:
+        routes: For each route and row, two actions: one for before the episode's first violation,
+            and one for after. -1 means that the route has none there.
+        shares: Each route's chance.
+        fallback: All the actions, in order of preference, for where a route has no open one.
+        limit: The upper confidence limit that trials showed for the mixture's risk.
+        return_: Its mean return in those trials.
+        steps: The number of steps that they took.
     """
 
     routes: Ints
-    shares: NDArray[np.float64]
+    shares: Floats
     fallback: Ints
     limit: float
     return_: float
     steps: int
 
-    def decide(self, row: int | None, memory: int, mask: Any) -> int:
+    def decide(self, row: int | None, memory: int, mask: Mask) -> int:
+        """Return the number of the action to take.
+
+        Args:
+            row: The observation's row, or None if it has none.
+            memory: Twice the number of this episode's route, plus 1 after a violation.
+            mask: A flag for each action, or None if all are open.
+        """
         route, has_violated = divmod(memory, 2)
-        is_open = (
-            np.ones(len(self.fallback), np.bool_) if mask is None else np.array(mask, np.bool_)
-        )
-        row = len(self.routes[route]) if row is None else row
+        if mask is None:
+            is_open = np.ones(len(self.fallback), np.bool_)
+        else:
+            is_open = np.array(mask, np.bool_)
+        if row is None:
+            row = len(self.routes[route])  # past the end, where a route has no action
         return follow(self.routes[route], self.fallback, row, bool(has_violated), is_open)
 
 
 @compiled
-def follow(route: Ints, fallback: Ints, row: int, has_violated: bool, is_open: Any) -> int:
-    """The action that a route takes at a row."""
+def follow(route: Ints, fallback: Ints, row: int, has_violated: bool, is_open: Flags) -> int:
+    """Return a route's action at a row if it has an open one, or else the first open fallback."""
     action = route[row, int(has_violated)] if row < len(route) else -1
     for other in fallback:
         if action < 0 or not is_open[action]:

@@ -275,3 +275,18 @@ def test_a_bad_file_is_refused(change, message, saved):
     np.savez(path, **arrays | change(arrays))
     with pytest.raises(NormError, match=message):
         NormativeAgent.load(path.parent, taxi("B"))
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: select([0, -1]), "a number for every action"),
+        (lambda: select([[0, -1], [1]]), "a number for every action"),
+        (lambda: select([[0, -1]], "delta", "0.1"), "a tolerance is 0 or more"),
+        (lambda: NormativeAgent(taxi("A"), discount="0.9"), "between 0 and 1"),
+        (lambda: NormativeAgent(taxi("A")).learn(10, True), "`progress` must be a function"),
+    ],
+)
+def test_the_wrong_kind_of_argument_is_named(call, message):
+    with pytest.raises(NormError, match=message):
+        call()
