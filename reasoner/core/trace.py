@@ -1,4 +1,8 @@
-"""One decided situation, down to the value of each part of each condition."""
+"""A decided situation, with the value of each part of each condition.
+
+Conditions, norms and arguments are the numbered *vertices* of the program's circuit. The engine's
+*state* has a byte for each vertex, at an index that is called its *slot*.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -10,7 +14,7 @@ from norms_dsl.graphs import reachable
 from norms_dsl.numbers import Exact, simplest
 from norms_dsl.program import LABELS, Label
 from norms_dsl.syntax.expressions import STATUS_TESTS, Expr
-from reasoner.core.atoms.exact import Formula, rational
+from reasoner.core.atoms.exact import Formula, combine, rational
 from reasoner.core.overrides import Overrides
 from reasoner.core.past import Past
 from reasoner.core.verdict import (
@@ -25,11 +29,18 @@ from reasoner.core.verdict import (
 
 @dataclass(frozen=True)
 class Trace:
-    """What explanations, exports and a file's tests read of a situation.
+    """A verdict with its workings, as explanations, exports and a file's tests need them.
 
-    `facts` has a value for every input and recalled reading, None if it is unknown, and `readings`
-    has the engine's form of each. `overrides` has only the norms that are switched on or off. A
-    monitor's step has a `past`. `state` is the engine's byte for each slot.
+    Attributes:
+        program: The rules.
+        circuit: Their circuit.
+        facts: The Python value of every input, and of every reading that comes from a case's
+            history. It is None where that is unknown.
+        overrides: The norms that are switched on or off.
+        verdict: The verdict.
+        readings: The same as `facts`, in the form that the engine computes with.
+        state: The engine's byte for each slot.
+        past: For a monitor's step, what the earlier steps contributed.
     """
 
     program: Program
@@ -43,48 +54,53 @@ class Trace:
     past: Past | None = None
 
     def truth(self, vertex: int) -> bool | None:
-        """The value of a condition, given by its vertex in the circuit; None for unknown."""
+        """Return the truth of the condition at this vertex of the circuit; None for unknown."""
         return TRUTH_VALUES[self.state[self._slots[vertex]] & VALUE_BITS]
 
     def doubts(self, vertex: int) -> tuple[bool, bool]:
-        """Whether the missing readings could change that a condition is true; and that it
-        is false.
+        """Return what filling in the missing readings could change about a condition.
+
+        Returns:
+            Whether they could change its being true, and whether they could change its being false.
         """
         value = self.state[self._slots[vertex]]
         return is_doubted(value, DOUBT_BIT), is_doubted(value, OUT_DOUBT_BIT)
 
     def label(self, name: str) -> Label:
-        """The label of a norm or an argument."""
+        """Return the label of the norm or the argument of this name."""
         return LABELS[self.state[self._slots[self.circuit.nodes[name]]] & VALUE_BITS]
 
     def counts(self, attacker: str, target: str) -> bool:
-        """Whether an attack counts here: it does unless it has a guard that is not true."""
+        """Whether an attack counts in this situation: it has no guard, or its guard is true."""
         nodes = self.circuit.nodes
         guard = self.circuit.node(nodes[target]).guards.get(nodes[attacker])
         return guard is None or self.truth(guard) is True
 
     def unknown_atoms(self, name: str) -> list[Expr]:
-        """The unknown flags and comparisons from which doubt reaches this norm or argument."""
+        """Return the unknown flags and comparisons from which doubt reaches a norm or argument."""
 
-        def carriers(number: int) -> list[int]:
-            gate = self.circuit.vertices[number]
-            if isinstance(gate, Atom):  # what it recalls was in doubt at some step, maybe not now
+        def sources_of_doubt(number: int) -> list[int]:
+            """Return the operands from which a vertex may have inherited doubt."""
+            vertex = self.circuit.vertices[number]
+            if isinstance(vertex, Atom):  # what it recalls was in doubt at some step, maybe not now
                 return []
-            is_test = isinstance(gate, Gate) and gate.connective in STATUS_TESTS
-            return [one for one in self.circuit.operands(number) if is_test or is_doubtful(one)]
+            operands = self.circuit.operands(number)
+            if isinstance(vertex, Gate) and vertex.connective in STATUS_TESTS:
+                return list(operands)
+            return list(filter(is_doubtful, operands))
 
         def is_doubtful(number: int) -> bool:
-            if number < len(self.circuit.nodes):
+            if number < len(self.circuit.nodes):  # norms and arguments are the first vertices
                 return self.state[self._slots[number]] > VALUE_BITS
             return any(self.doubts(number))
 
-        reached = (
-            self.circuit.vertices[n] for n in reachable([self.circuit.nodes[name]], carriers)
-        )
-        return [vertex.expr for vertex in reached if isinstance(vertex, Atom)]
+        reached = reachable([self.circuit.nodes[name]], sources_of_doubt)
+        vertices = (self.circuit.vertices[number] for number in reached)
+        return [vertex.expr for vertex in vertices if isinstance(vertex, Atom)]
 
     def number(self, expr: Expr) -> Exact:
-        """The exact value of a numeric expression; NaN for unknown."""
+        """Return the exact value of a numeric expression in this situation; NaN for unknown."""
         formula = Formula(expr)
-        value = formula({name: rational(self.readings[name]) for name in formula.names})
+        inputs = {name: rational(self.readings[name]) for name in formula.names}
+        value = formula.evaluate(inputs, combine)
         return value if isinstance(value, float) else simplest(value)

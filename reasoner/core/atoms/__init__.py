@@ -1,9 +1,10 @@
-"""Flags, choices, texts and exact arithmetic: all that is computed from readings outside the
-solver.
+"""Computing atoms (flags, comparisons, and tests of choices and texts) and degrees from readings.
 
-evaluator   generated code that computes in floats, and knows when rounding could matter
-recomputing those cases again, without rounding
-exact       the arithmetic for that, in rationals
-ratios      the same for whole columns, on integers that floats can hold
-values      whole expressions by those two, for terms that remember them
+This is done outside the solver, with the results that exact arithmetic would give.
+
+    evaluator     generated code that computes in floats, and knows when rounding could matter
+    recomputing   computes those cases again, without rounding
+    exact         arithmetic without rounding, on single rationals
+    ratios        arithmetic without rounding, on whole columns of short decimals
+    values        the exact value of a whole expression, for terms that remember it
 """

@@ -7,81 +7,124 @@ import math
 import operator
 from collections.abc import Callable, Mapping
 from fractions import Fraction
-from typing import Any
+from typing import Any, Literal, NamedTuple, TypeVar
 
 from norms_dsl.numbers import Exact, as_fraction, nearest_float
 from norms_dsl.syntax import expressions as e
 from reasoner.core.calendar.functions import calendar_value
 
+T = TypeVar("T")
+
+Rational = int | Fraction | float
+
 OPERATIONS = {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv}
 
 
 def rational(number: Exact) -> Any:
-    """The value that a reading or a literal stands for."""
+    """Return the `Rational` that a reading or a literal stands for. The float 0.1 is one tenth."""
     if not isinstance(number, float) or not math.isfinite(number):
         return number
     return int(number) if number.is_integer() and abs(number) <= 2**53 else as_fraction(number)
 
 
-def combine(symbol: str, a: Any, b: Any) -> Any:
-    """`a symbol b`. Division by zero is unknown, and infinities behave as in floats.
+def combine(symbol: str, a: Rational, b: Rational | e.Calendar) -> Rational:
+    """Compute `a symbol b` exactly. Division by zero is unknown, and infinities are as in floats.
 
-    For the symbol `calendar`, `b` is a call of the calendar and `a` the value of its operand.
+    `symbol` is one of `OPERATIONS`, `min()` or `max()`. Or it is `calendar`, and `b` is a calendar
+    function to apply to the time `a`.
     """
+    if isinstance(b, e.Calendar):
+        value: Rational = rational(calendar_value(b, nearest_float(a)))
+        return value
     if symbol in ("min()", "max()"):
-        return math.nan if a != a or b != b else min(a, b) if symbol == "min()" else max(a, b)
-    if symbol == "calendar":
-        return rational(calendar_value(b, nearest_float(a)))
+        if a != a or b != b:
+            return math.nan
+        return min(a, b) if symbol == "min()" else max(a, b)
     if symbol == "/" and b == 0:
         return math.nan
-    if isinstance(a, float) or isinstance(b, float):  # of a finite operand, only the sign counts
-        a, b = (one if isinstance(one, float) else sign(one, 0) for one in (a, b))
-        return OPERATIONS[symbol](a, b) or 0
-    return Fraction(a, b) if symbol == "/" else OPERATIONS[symbol](a, b)
+    if isinstance(a, float) or isinstance(b, float):
+        # One is infinite or unknown, so of a finite operand only the sign counts.
+        a = a if isinstance(a, float) else sign(a, 0)
+        b = b if isinstance(b, float) else sign(b, 0)
+        return OPERATIONS[symbol](a, b) or 0  # a finite result is 0, and must not be a float
+    result: Rational = Fraction(a, b) if symbol == "/" else OPERATIONS[symbol](a, b)
+    return result
 
 
-def sign(a: Any, b: Any) -> float:
-    """-1, 0 or 1 as `a` is below, equal to or above `b`; NaN if either is unknown."""
-    return 0.0 if a == b else -1.0 if a < b else 1.0 if a > b else math.nan
+def sign(a: Rational, b: Rational) -> float:
+    """Return -1, 0 or 1 as `a` is below, equal to or above `b`; NaN if either is unknown."""
+    if a == b:
+        return 0.0
+    if a < b:
+        return -1.0
+    return 1.0 if a > b else math.nan
+
+
+class _Step(NamedTuple):
+    """One instruction for the stack machine of a `Formula`.
+
+    Attributes:
+        kind: Whether it pushes an input or a literal, or applies an operation to the top one or
+            two values.
+        argument: By `kind`: the input's name, the literal, a function, or a symbol for `combine`.
+    """
+
+    kind: Literal["input", "literal", "unary", "binary"]
+    argument: Any
 
 
 class Formula:
-    """A numeric expression in postfix order. `names` are the inputs that it reads."""
+    """A numeric expression in postfix order, which can be evaluated without recursion.
+
+    Attributes:
+        names: The inputs that it reads.
+    """
 
     def __init__(self, expr: e.Expr) -> None:
-        self._steps: list[Any] = e.fold(expr, _postfix)
+        # Python unpacks a plain tuple faster than a named one.
+        self._steps = [(step.kind, step.argument) for step in e.fold(expr, _postfix)]
         self.names = set(e.names_in(expr))
 
-    def __call__(self, values: Mapping[str, Any], apply: Callable[..., Any] = combine) -> Any:
-        """Its value, given each input's. `apply(symbol, a, b)` does each binary operation."""
-        stack: list[Any] = []
-        for kind, what in self._steps:
+    def evaluate(self, values: Mapping[str, T], apply: Callable[..., T]) -> T:
+        """Evaluate the expression.
+
+        Args:
+            values: The value of each input, by name.
+            apply: `apply(symbol, a, b)` does each binary operation, as `combine` does for
+                rationals. An operand may be a literal, whatever the type of the `values`.
+        """
+        stack = []
+        for kind, argument in self._steps:
             if kind == "input":
-                stack.append(values[what])
+                stack.append(values[argument])
             elif kind == "literal":
-                stack.append(what)
+                stack.append(argument)
             elif kind == "unary":
-                stack[-1] = what(stack[-1])
+                stack[-1] = argument(stack[-1])
             else:
-                stack[-2:] = [apply(what, *stack[-2:])]
+                stack[-2:] = [apply(argument, *stack[-2:])]
         return stack[0]
 
 
-def _postfix(expr: e.Expr, operands: list[list[Any]]) -> list[Any]:
+def _postfix(expr: e.Expr, operands: list[list[_Step]]) -> list[_Step]:
+    """Return the steps that compute an expression, given those that compute each operand."""
     match expr:
         case e.Name():
-            return [("input", expr.text)]
+            return [_Step("input", expr.text)]
         case e.Number():
-            return [("literal", rational(expr.exact))]
+            return [_Step("literal", rational(expr.exact))]
         case e.Let():
             return operands[0]
         case e.Calendar():
-            in_hours = [("literal", 3600), ("binary", "/")] if expr.function == "hour" else []
-            return [*operands[0], ("literal", expr), ("binary", "calendar"), *in_hours]
+            steps = [*operands[0], _Step("literal", expr), _Step("binary", "calendar")]
+            if expr.function == "hour":  # the calendar gives it in seconds
+                steps += [_Step("literal", 3600), _Step("binary", "/")]
+            return steps
         case e.Operation(operator="-" | "abs()"):
-            return [*operands[0], ("unary", operator.neg if expr.operator == "-" else abs)]
+            return [*operands[0], _Step("unary", operator.neg if expr.operator == "-" else abs)]
     assert isinstance(expr, e.Chain | e.Operation)
-    symbols = expr.operators if isinstance(expr, e.Chain) else [expr.operator] * len(operands)
-    for symbol, steps in zip(symbols, operands[1:], strict=False):
-        operands[0] += *steps, ("binary", symbol)
-    return operands[0]
+    steps, *others = operands
+    symbols = expr.operators if isinstance(expr, e.Chain) else [expr.operator] * len(others)
+    for symbol, operand in zip(symbols, others, strict=True):
+        steps += [*operand, _Step("binary", symbol)]
+    return steps

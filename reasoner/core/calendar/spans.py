@@ -1,4 +1,8 @@
-"""From a start and a span to a deadline. Duties and windows that look back both count this way."""
+"""Computing a deadline from a start and a span, such as 6 months or 3 working days.
+
+Duties and windows that look back both count this way. Times are in microseconds since 1970 began
+in UTC. Where a method takes `Integers`, the start may be one time or a NumPy array of them.
+"""
 
 from dataclasses import dataclass
 from datetime import date
@@ -15,7 +19,7 @@ from reasoner.core.calendar.days import (
     last_time_showing,
     wall_time,
 )
-from reasoner.core.calendar.zones import Numbers
+from reasoner.core.calendar.zones import Integers
 
 if TYPE_CHECKING:
     from reasoner.core.calendar.working import WorkingTime
@@ -24,7 +28,9 @@ if TYPE_CHECKING:
 Measure = Literal[
     "elapsed",  # microseconds, whatever the clocks show
     "local",  # microseconds on local clocks, as for a span that is written in days
-    "read",  # microseconds from data, which has no unit: whole days end at the later of those two
+    # Microseconds from an input, which has no unit. A whole number of days is counted both as
+    # "elapsed" and as "local", and ends at the later of the two.
+    "read",
     "months",
     "working days",
     "working time",  # in microseconds
@@ -35,18 +41,25 @@ Measure = Literal[
 
 @dataclass(frozen=True)
 class Span:
-    """A way of counting from a start to a deadline, in a `calendar`."""
+    """A way of counting from a start to a deadline. The amount to count is given to each method.
+
+    Attributes:
+        measure: How the amount is counted, and in what unit.
+        calendar: The time zone, working days, working hours and holidays.
+        rounding: Whether the deadline is put off to the end of its day, or of a working day.
+    """
 
     measure: Measure
     calendar: LocalCalendar
     rounding: Rounding | None = None
 
-    def deadline(self, start: Numbers, amount: Numbers, paused: int = 0) -> Numbers:
-        """The last time at which a duty is not late.
+    def deadline(self, start: Integers, amount: Integers | int, paused: int = 0) -> Integers:
+        """Return the last time at which a duty is not late.
 
         Args:
-            start: When it opened.
-            amount: The length of the span, in its `measure`.
+            start: When the duty opened.
+            amount: The length of the span, in its `measure`. With an array of starts it may be
+                an array too, except for months and working days.
             paused: For how long the count has stood still, as `time_between` gives it.
 
         Raises:
@@ -54,46 +67,52 @@ class Span:
         """
         end = self.unrounded_end(start, amount, paused)
         if self.rounding:
-            day = day_of(end, zone := self.calendar.zone)
-            end = end_of_day(
-                day if self.rounding == "day" else self._working.first_day_from(day), zone
-            )
+            day = day_of(end, self.calendar.zone)
+            if self.rounding != "day":
+                day = self._working.first_day_from(day)
+            end = end_of_day(day, self.calendar.zone)
         if self.measure in ("by time", "by date"):  # one that has passed gives way to the start
             return higher(start + paused, end)
         return end
 
     def passed_at(self, start: int, amount: int) -> int | None:
-        """The deadline that `by` states, if that is earlier than the start, and so gives way."""
+        """Return the deadline that `by` states, if it had passed at the `start`; otherwise None."""
         if self.measure not in ("by time", "by date"):
             return None
         stated = self.deadline(self._end(start, amount), amount)
         return stated if stated < start else None
 
-    def _end(self, start: Numbers, amount: Numbers) -> Numbers:
+    def _end(self, start: Integers, amount: Integers | int) -> Integers:
+        """Return when the span is up, with no pause or rounding. It is not for working time."""
         zone = self.calendar.zone
         match self.measure:
             case "elapsed":
                 return start + amount
             case "months":
-                return add_months(start, amount, zone)
+                return add_months(start, int(amount), zone)
             case "working days":
-                return end_of_day(self._working.day_after(day_of(start, zone), amount), zone)
-            case "by time":
-                return amount
-            case "by date":
-                return end_of_day(amount // DAY, zone)
-        local = last_time_showing(wall_time(start, zone) + amount, zone)
+                return end_of_day(self._working.day_after(day_of(start, zone), int(amount)), zone)
+            case "by time" | "by date":
+                stated = amount + 0 * start  # with a value for each start
+                return stated if self.measure == "by time" else end_of_day(stated // DAY, zone)
+        local_end = last_time_showing(wall_time(start, zone) + amount, zone)
         if self.measure == "local":
-            return local
-        return start + amount + higher(0, local - start - amount) * (amount % DAY == 0)
+            return local_end
+        elapsed_end = start + amount
+        # This is used as a factor, since it may differ from row to row.
+        is_whole_days: Integers | bool = amount % DAY == 0
+        return elapsed_end + higher(local_end - elapsed_end, 0) * is_whole_days
 
     def time_between(self, start: int, end: int) -> int:
-        """How much of the span would pass between two times."""
+        """Return how much of a span passes between two times: working time, if it counts that."""
         is_working = self.measure == "working time"
         return self._working.time_between(start, end) if is_working else end - start
 
-    def unrounded_end(self, start: Numbers, amount: Numbers, paused: int) -> Numbers:
-        """When the span itself is up. For `by`, that may be before the start."""
+    def unrounded_end(self, start: Integers, amount: Integers | int, paused: int) -> Integers:
+        """Return when the span is up, before any rounding. For `by`, it may precede the start.
+
+        The arguments are as for `deadline`.
+        """
         if self.measure == "working time":
             return self._working.time_after(start, amount + paused)
         return self._end(start, amount) + paused
@@ -105,15 +124,19 @@ class Span:
 
     @property
     def disorder(self) -> int:
-        """A bound on how much earlier a later start's span can be up.
+        """A bound, in microseconds, on how much earlier the span of a later start can be up.
 
-        30 January at 15:00 has its month up after 31 January at 09:00. The same happens to days
+        A month from 30 January at 15:00 ends on the last day of February at 15:00. A month from
+        31 January at 09:00 ends earlier, on that day at 09:00. The same happens to spans of days
         when the clocks change.
         """
         return {"months": 2 * DAY, "local": DAY}.get(self.measure, 0)
 
     def holidays_skipped(self, start: int, amount: int, paused: int) -> list[date]:
-        """The holidays that put off a deadline, in its count or in its rounding."""
+        """Return the holidays that put off a deadline, in its count or in its rounding.
+
+        The arguments are as for `deadline`.
+        """
         zone = self.calendar.zone
         if self.measure == "working time":
             first = day_of(start, zone)

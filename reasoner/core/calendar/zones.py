@@ -1,67 +1,106 @@
-"""A zone's offsets from UTC. Here times and offsets are in seconds."""
+"""A time zone's offsets from UTC.
+
+Here a time is in seconds since 1970 began in UTC, and an offset is the seconds by which the zone's
+clocks are ahead of UTC. A *local* time is what those clocks show, counted as if it were in UTC.
+"""
 
 import math
 from bisect import bisect_left
 from collections.abc import Callable, Iterator
 from datetime import datetime, timedelta
 from functools import lru_cache, partial
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias, TypeVar, overload
 
 from norms_dsl.times import EARLIEST, LATEST, SECONDS_IN, to_datetime, zone_named
 
-Numbers = Any  # one number, or a NumPy array of them
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+IntegerArray: TypeAlias = "NDArray[np.int64]"
+# One whole number, or an array of them. A function's result is of the same kind as its argument.
+Integers = TypeVar("Integers", int, IntegerArray)
+Numbers = Any  # the same, unchecked, for callers that mix whole numbers with infinite floats
 
 _DAY = SECONDS_IN["day"]
 
 
 class Season(NamedTuple):
-    """From `start` up to `end`, a zone's clocks are ahead of UTC by one `offset`."""
+    """A period, from `start` up to `end`, in which a zone has one `offset`."""
 
     start: int
     end: int
     offset: int
 
 
-def offset_at(time: Numbers, zone: str) -> Numbers:
-    """The seconds by which the zone's clocks are ahead of UTC at this time."""
+@overload
+def offset_at(time: float, zone: str) -> int: ...
+@overload
+def offset_at(time: "np.ndarray", zone: str) -> "IntegerArray | int": ...
+def offset_at(time: "float | np.ndarray", zone: str) -> "np.ndarray | int":
+    """Return the zone's offset at a time, or at each of an array of times. For UTC it is just 0."""
     return 0 if zone == "UTC" else _by_day(partial(_offset_at, zone), time)
 
 
-def offset_of_local(local: Numbers, zone: str, fold: int = 0) -> Numbers:
-    """The same for a local time. Around a change of the clocks, `fold` is as in `datetime`."""
+@overload
+def offset_of_local(local: float, zone: str, fold: int = 0) -> int: ...
+@overload
+def offset_of_local(local: "np.ndarray", zone: str, fold: int = 0) -> "IntegerArray | int": ...
+def offset_of_local(local: "float | np.ndarray", zone: str, fold: int = 0) -> "np.ndarray | int":
+    """Return the zone's offset at a local time, or at each of an array of them.
+
+    A change of the clocks repeats or skips some local times. For those, `fold` is as in `datetime`:
+    0 gives the offset from before the change, and 1 the offset from after it.
+    """
     return 0 if zone == "UTC" else _by_day(partial(_offset_of_local, zone, fold), local)
 
 
 def seasons(start: int, end: int, zone: str) -> Iterator[Season]:
-    """The stretches of one offset between two midnights of UTC. It changes at most once a day."""
-    offset_then = partial(_offset_at, zone)
-    offset = offset_then(start)
-    for midnight in range(start, end, _DAY) if zone != "UTC" else ():
-        if (new := offset_then(midnight + _DAY)) != offset:
-            seconds = range(midnight, midnight + _DAY + 1)
-            change = seconds[bisect_left(seconds, True, key=lambda x: offset_then(x) == new)]
+    """Cut the time between two midnights of UTC into periods that each have one offset.
+
+    The offset is taken to change at most once a day. Each change is found by binary search.
+    """
+    offset = _offset_at(zone, start)
+    midnights = range(start, end, _DAY) if zone != "UTC" else ()
+    for midnight in midnights:
+        next_offset = _offset_at(zone, midnight + _DAY)
+        if next_offset != offset:
+            change = _first_second_with(next_offset, zone, midnight)
             yield Season(start, change, offset)
-            start, offset = change, new
+            start = change
+            offset = next_offset
     yield Season(start, end, offset)
 
 
-def for_each_day(function: Callable[[int], int], days: Numbers) -> Numbers:
-    """A function of a day, which is called only once for each distinct day of a column.
+def _first_second_with(offset: int, zone: str, midnight: int) -> int:
+    """Find when a zone changes to this offset, in the day that starts at `midnight`."""
+    seconds = range(midnight, midnight + _DAY + 1)
+    return seconds[bisect_left(seconds, True, key=lambda time: _offset_at(zone, time) == offset)]
 
-    A day outside the years 1 to 9999 counts as the nearest inside them.
+
+@overload
+def for_each_day(function: Callable[[int], int], days: int) -> int: ...
+@overload
+def for_each_day(function: Callable[[int], int], days: "np.ndarray") -> IntegerArray: ...
+def for_each_day(function: Callable[[int], int], days: "int | np.ndarray") -> "int | np.ndarray":
+    """Apply a function to a day, or to each of an array of days, calling it once per distinct day.
+
+    Days are counted from 1 January 1970. One outside the years 1 to 9999 counts as the nearest day
+    inside them.
     """
     earliest, latest = int(EARLIEST // _DAY), int(LATEST // _DAY)
-    if not getattr(days, "ndim", 0):
+    if isinstance(days, (int, float)) or not days.ndim:
         return function(min(max(int(days), earliest), latest))
 
     import numpy as np
 
-    days = days.clip(earliest, latest).astype(np.int64)
-    first = int(days.min(initial=latest))
-    results = np.bincount(days - first)
-    found = np.flatnonzero(results)
-    results[found] = list(map(function, (found + first).tolist()))
-    return results[days - first]
+    clipped = days.clip(earliest, latest).astype(np.int64)
+    first = int(clipped.min(initial=latest))
+    # The table has an entry for each day from the first: its count, and then its result.
+    table = np.bincount(clipped - first)
+    occurring = np.flatnonzero(table)
+    table[occurring] = list(map(function, (occurring + first).tolist()))
+    return table[clipped - first]
 
 
 @lru_cache(2**14)
@@ -79,20 +118,27 @@ def _seconds(offset: timedelta | None) -> int:
     return int((offset or timedelta()).total_seconds())
 
 
-def _by_day(offset: Callable[[float], int], times: Numbers) -> Numbers:
-    """Each time's offset, looked up once for a whole day unless it changes in that day."""
-    if not getattr(times, "ndim", 0):
+def _by_day(offset: Callable[[float], int], times: "float | np.ndarray") -> "int | np.ndarray":
+    """Apply the function `offset` to a time, or to each of an array of times, with few calls.
+
+    It is called for the start and the end of each day. Only if those differ is it called for the
+    time's own minute. A time that is not finite gets an offset that means nothing.
+    """
+    if isinstance(times, (int, float)) or not times.ndim:
         if not math.isfinite(times):
             return 0
-        at_start = offset(start := float(times // _DAY * _DAY))
-        return at_start if at_start == offset(start + _DAY) else offset(float(times // 60 * 60))
+        day_start = float(times // _DAY * _DAY)
+        at_start = offset(day_start)
+        if at_start == offset(day_start + _DAY):
+            return at_start
+        return offset(float(times // 60 * 60))
 
     import numpy as np
 
-    times = np.where(np.isfinite(times), times, 0)
-    days = np.floor(times / _DAY)
+    finite = np.where(np.isfinite(times), times, 0)
+    days: np.ndarray = np.floor(finite / _DAY)
     offsets = for_each_day(lambda day: offset(day * _DAY), days)
     changing = np.flatnonzero(offsets != for_each_day(lambda day: offset((day + 1) * _DAY), days))
-    minutes, places = np.unique(times[changing] // 60 * 60, return_inverse=True)
+    minutes, places = np.unique(finite[changing] // 60 * 60, return_inverse=True)
     offsets[changing] = np.array(list(map(offset, minutes.tolist())), np.int64)[places]
     return offsets

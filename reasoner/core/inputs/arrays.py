@@ -1,7 +1,10 @@
-"""The facts of several situations, given as an array for each input."""
+"""Reading the facts of several situations, which are given as a NumPy array for each input.
+
+Vector environments give their facts this way. A *reading* is a value in the form that the engine
+computes with.
+"""
 
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +16,7 @@ from reasoner.core.inputs.kinds import typed
 from reasoner.core.inputs.thresholds import float32_neighbours, thresholds
 from reasoner.errors import FactError
 
-Array = NDArray[Any]
+Array = np.ndarray
 Arrays = dict[str, Array]
 
 _EXACT_INTEGERS = 2**53  # a float holds every whole number below this
@@ -27,16 +30,20 @@ class ArrayReader:
     """
 
     def __init__(self, program: Program) -> None:
-        self._program, self.inputs = program, list(map(typed, program.inputs.values()))
+        self._program = program
+        self.inputs = list(map(typed, program.inputs.values()))
         self._neighbours = {
             name: float32_neighbours(sizes) for name, sizes in thresholds(program).items()
         }
 
     def checked(self, facts: object, size: int) -> Arrays:
-        """A copy of the facts of `size` situations. A single value stands for all of them.
+        """Check the facts of `size` situations, and return a copy with an array for each input.
+
+        A single value stands for all the situations.
 
         Raises:
-            FactError: If they are no mapping, or have another name or shape.
+            FactError: If the facts are not a mapping, if a name is not an input, or if an array
+                has the wrong shape.
         """
         if not isinstance(facts, Mapping):
             found = f"the facts of a batch must be a mapping, not `{type(facts).__name__}`"
@@ -59,7 +66,7 @@ class ArrayReader:
         return arrays
 
     def columns(self, arrays: Arrays, rows: NDArray[np.intp]) -> list[Array] | None:
-        """The readings of some rows, in a column for each input.
+        """Return the readings of some rows, in a column for each input.
 
         A `float32` may be read as a value that differs too little to change any atom.
 
@@ -81,6 +88,7 @@ class ArrayReader:
         return columns
 
     def _column(self, input: TypedInput, values: Array) -> Array | None:
+        """Convert an input's values to readings; or return None if they must be read one by one."""
         match input.declaration.kind, values.dtype.kind:
             case "flag", "b":
                 return values
@@ -100,6 +108,11 @@ class ArrayReader:
         return None
 
     def _widened(self, name: str, values: Array) -> Array:
+        """Convert floats to 64 bits. A narrower float means its shortest decimal form.
+
+        Finding that is slow. So a `float32` input that is only compared with written numbers is
+        simply cast, unless some value is right next to one of those.
+        """
         if values.dtype == np.float64:
             return values
         neighbours = self._neighbours.get(name) if values.dtype == np.float32 else None
@@ -109,5 +122,5 @@ class ArrayReader:
 
 
 def row_of(arrays: Arrays, row: int) -> dict[str, object]:
-    """The facts of one situation."""
+    """Return the facts of the situation in one row of the arrays, as Python values."""
     return {name: python_value(array[row]) for name, array in arrays.items()}

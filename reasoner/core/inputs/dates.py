@@ -1,19 +1,30 @@
-"""Times and durations as people write them."""
+"""Parsing times and durations in the forms in which people usually write them.
+
+A time is matched against `_TIMES`, whose named groups hold its parts. In a date such as
+`01/02/2024`, which does not show whether the day or the month comes first, the groups are `first`
+and `second`; the seconds of the clock are `sec`. `name` is a month's name, `half` is a.m. or p.m.,
+and `sign`, `hours` and `minutes` are the offset from UTC.
+"""
 
 import re
 from collections.abc import Callable
 from datetime import date, datetime, timedelta
 from fractions import Fraction
 from functools import cache
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Generic, NamedTuple
 
 from norms_dsl.times import DAY, MICROSECONDS, SECONDS_IN, UNITS
+from reasoner.core.calendar.zones import Integers
+
+if TYPE_CHECKING:
+    import numpy as np
 
 _MONTHS = (
     *("january", "february", "march", "april", "may", "june", "july"),
     *("august", "september", "october", "november", "december"),
 )
-_DAY, _NAME = r"(?P<day>\d\d?)(?:st|nd|rd|th|\.)?", r"(?P<name>[a-z]{3,9})\.?"
+_DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th|\.)?"
+_NAME = r"(?P<name>[a-z]{3,9})\.?"
 _ISO_DATE = r"(?P<year>\d{4})-(?P<month>\d\d)-(?P<day>\d\d)"
 _DATES = (
     r"(?P<year>\d{4})[-/.](?P<month>\d\d?)[-/.](?P<day>\d\d?)",
@@ -50,39 +61,50 @@ _AMOUNT = r"(\d+(?:[.,]\d*)?(?:e[-+]?\d\d?)?|\.\d+)"
 _ISO_DURATION = (
     rf"p(?:{_AMOUNT}w)?(?:{_AMOUNT}d)?(?:t(?:{_AMOUNT}h)?(?:{_AMOUNT}m)?(?:{_AMOUNT}s)?)?"
 )
-_WORDS: tuple[str, ...] = (
+_WORDS = (  # for each of the `UNITS`, in their order
     "w|wks?|weeks?",
     "d|days?",
     "h|hrs?|hours?",
     "m|mins?|minutes?",
     "s|secs?|seconds?",
+    "ms|milliseconds?",
 )
-_WORDS += ("ms|milliseconds?",)
 _SPELT_DURATION = "".join(rf"(?:{_AMOUNT}\s*(?:{words}),?\s*)?" for words in _WORDS)
 _CLOCK_DURATION = r"(?:(-?\d+) days?,? \+?)?(-)?(\d+):([0-5]\d):([0-5]\d(?:[.,]\d+)?)"
 
 
-class Written(NamedTuple):
-    """One time, or a column of times in the same form. Each number may be an array.
+class Written(NamedTuple, Generic[Integers]):
+    """The parts of one written time; or, as arrays, those of many times that have the same form.
 
-    `since_midnight` is in microseconds, and `offset` in seconds; that is None for a local time. If
-    it is `unordered`, the form does not say which of `month` and `day` is which.
+    Attributes:
+        year: The year, with its century.
+        month: The month, from 1.
+        day: The day of the month.
+        unordered: Whether the form leaves open which of `month` and `day` is which.
+        since_midnight: The microseconds from the start of that day. A date that is given by its
+            week is written as so many days before or after 4 January, which are included here.
+        offset: The seconds by which the time says that it is ahead of UTC; None for a local time.
+        has_sound_clock: Whether the time of day, the offset and any week are within their ranges.
+        has_clock: Whether there is a time of day.
     """
 
-    year: Any
-    month: Any
-    day: Any
+    year: Integers
+    month: Integers | int
+    day: Integers | int
     unordered: bool
-    since_midnight: Any
-    offset: Any
-    has_sound_clock: Any
+    since_midnight: Integers | int
+    offset: Integers | int | None
+    has_sound_clock: "bool | np.ndarray"
     has_clock: bool
 
-    def swapped(self) -> "Written":
-        return self._replace(month=self.day, day=self.month)
+
+def swapped(written: Written[Integers]) -> Written[Integers]:
+    """Return a written time with its day and its month exchanged."""
+    return written._replace(month=written.day, day=written.month)
 
 
 def match_time(text: str) -> re.Match[str] | None:
+    """Match a text against the usual forms of a time; None if it is in none of them."""
     return next(filter(None, (re.fullmatch(form, text) for form in _TIMES)), None)
 
 
@@ -95,61 +117,88 @@ def is_bare_date(value: object) -> bool:
 
 
 def written_offset(value: object) -> int:
-    """The seconds by which a time, or the text of one, says that it is ahead of UTC; or else 0."""
+    """Return the seconds by which a time, or its text, says that it is ahead of UTC; or else 0."""
     if isinstance(value, datetime):
         return int((value.utcoffset() or timedelta()).total_seconds())
     match = match_time(value) if isinstance(value, str) else None
-    return (match and read_time(match, lambda name: int(match[name])).offset) or 0
+    if match is None:
+        return 0
+    return read_time(match, lambda group: int(match[group])).offset or 0
 
 
-def read_time(match: re.Match[str], digits: Callable[[str], Any]) -> Written:
-    """The parts of a time. `digits(name)` gives the number in a group of the `match`.
+def read_time(match: re.Match[str], digits: Callable[[str], Integers]) -> Written[Integers]:
+    """Compute the parts of a time. An unordered date is taken with its day first.
 
-    An unordered date is taken with its day first.
+    Since the numbers may be arrays, conditions on them are written as arithmetic.
+
+    Args:
+        match: What `match_time` gave for the time, or for one of many that have the same form.
+        digits: Gives the number in a group of the match, or an array with that of each time.
     """
-    has = {name: text.lower() for name, text in match.groupdict().items() if text}
+    groups = {name: text.lower() for name, text in match.groupdict().items() if text}
 
     @cache
-    def number(name: str) -> Any:
-        return digits(name) if name in has else 0
+    def number(group: str) -> Integers | int:
+        return digits(group) if group in groups else 0
 
-    year, hour = number("year"), number("hour")
-    if len(has["year"]) == 2:  # as in POSIX
+    year = digits("year")
+    if len(groups["year"]) == 2:  # from 1969 to 2068, as in POSIX
         year = year + 1900 + 100 * (year < 69)
+    day = number("day") + number("first")  # a form has only one of the two
     month = number("month") + number("second")
-    if "name" in has:
-        month = next((n for n, name in enumerate(_MONTHS, 1) if name.startswith(has["name"])), 0)
-    minute, second = number("minute"), number("sec")
+    if "name" in groups:
+        month = _month_named(groups["name"])
+
+    hour, minute, second = number("hour"), number("minute"), number("sec")
     is_leap_second = (minute == 59) & (second == 60)  # it is read as the next, as in POSIX
     is_sound = (minute < 60) & ((second < 60) | is_leap_second)
     is_sound &= (number("hours") < 24) & (number("minutes") < 60)
-    if "half" in has:
+    if "half" in groups:
         is_sound &= (hour >= 1) & (hour <= 12)
-        hour = hour % 12 + 12 * (has["half"] == "p")
-    since_midnight = ((hour * 60 + minute) * 60 + second) * MICROSECONDS
-    for name in has.keys() & _FRACTIONS:
-        since_midnight += number(name) * _FRACTIONS[name] * 10 ** (6 - len(has[name]))
+        hour = hour % 12 + (12 if groups["half"] == "p" else 0)
+    seconds: Integers | int = hour * 3600 + minute * 60 + second
+    since_midnight = seconds * MICROSECONDS
+    for group in groups.keys() & _FRACTIONS:
+        last_digit: int = _FRACTIONS[group] * 10 ** (6 - len(groups[group]))  # in microseconds
+        since_midnight += number(group) * last_digit
     is_sound &= (hour < 24) | (since_midnight == DAY)  # 24:00 ends the day
-    day = number("day") + number("first")
-    if "week" in has:  # week 1 is the one with 4 January
-        month, day, weeks = 1, 4, 52 + ((_last_weekday(year) == 4) | (_last_weekday(year - 1) == 3))
-        is_sound &= (number("week") >= 1) & (number("week") <= weeks)
-        days = 7 * (number("week") - 1) + number("weekday") - 1 - (_last_weekday(year - 1) + 3) % 7
-        since_midnight += days * DAY
-    offset = (number("hours") * 60 + number("minutes")) * (-60 if has.get("sign") == "-" else 60)
+
+    if "week" in groups:  # week 1 is the one with 4 January
+        month, day = 1, 4
+        has_53_weeks = (_last_weekday(year) == 4) | (_last_weekday(year - 1) == 3)
+        is_sound &= (number("week") >= 1) & (number("week") <= 52 + has_53_weeks)
+        since_first_monday: Integers | int = 7 * (number("week") - 1) + number("weekday") - 1
+        monday_to_4_january = (_last_weekday(year - 1) + 3) % 7
+        since_midnight += (since_first_monday - monday_to_4_january) * DAY
+
+    offset = None
+    if "sign" in groups or "utc" in groups:
+        minutes = number("hours") * 60 + number("minutes")
+        offset = minutes * (-60 if groups.get("sign") == "-" else 60)
     return Written(
-        *(year, month, day, "first" in has, since_midnight),
-        *(offset if "sign" in has or "utc" in has else None, is_sound, "hour" in has),
+        year=year,
+        month=month,
+        day=day,
+        unordered="first" in groups,
+        since_midnight=since_midnight,
+        offset=offset,
+        has_sound_clock=is_sound,
+        has_clock="hour" in groups,
     )
 
 
-def _last_weekday(year: Any) -> Any:
-    """The day of the week of a year's 31 December, from 0 for Sunday."""
+def _month_named(prefix: str) -> int:
+    """Return the number of the month whose name starts with these letters; 0 if there is none."""
+    return next((number for number, name in enumerate(_MONTHS, 1) if name.startswith(prefix)), 0)
+
+
+def _last_weekday(year: Integers) -> Integers:
+    """Return the day of the week of a year's 31 December, from 0 for Sunday."""
     return (year + year // 4 - year // 100 + year // 400) % 7
 
 
 def days_since_1970(year: int, month: int, day: int) -> int | None:
-    """None if there is no such date."""
+    """Return the days from 1 January 1970 to a date; None if there is no such date."""
     try:
         return (date(year, month, day) - date(1970, 1, 1)).days
     except ValueError:
@@ -157,7 +206,7 @@ def days_since_1970(year: int, month: int, day: int) -> int | None:
 
 
 def read_duration(text: str) -> Fraction | None:
-    """The seconds in a duration, or None if the text is not one.
+    """Return the seconds in a duration, or None if the text is not one.
 
     >>> [int(read_duration(text)) for text in ("1:30:00", "PT90M", "1h 30min", "-1 day, 23:00:00")]
     [5400, 5400, 5400, -3600]
@@ -169,11 +218,11 @@ def read_duration(text: str) -> Fraction | None:
         days, minus, hours, minutes, seconds = match.groups()
         clock = (int(hours) * 60 + int(minutes)) * 60 + Fraction(seconds.replace(",", "."))
         return int(days or 0) * SECONDS_IN["day"] + (-clock if minus else clock)
-    if re.search(r"\d,\d{3}(?!\d)", text):  # for decimals or for thousands
+    if re.search(r"\d,\d{3}(?!\d)", text):  # the comma could be for decimals or thousands
         return None
     for form in (_ISO_DURATION, _SPELT_DURATION):
         if (match := re.fullmatch(form, text.removeprefix("-"))) and any(match.groups()):
-            amounts = (Fraction(one.replace(",", ".")) for one in match.groups("0"))
+            amounts = (Fraction(number.replace(",", ".")) for number in match.groups("0"))
             parts = zip(amounts, UNITS.values(), strict=False)
             total = sum((amount * seconds for amount, seconds in parts), Fraction(0))
             return -total if text.startswith("-") else total

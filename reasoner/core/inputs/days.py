@@ -1,17 +1,23 @@
-"""Inputs that are dates."""
+"""Inputs that are dates.
+
+A date's *reading*, which the engine computes with, is the seconds from 1 January 1970 to that date:
+always a whole number of days.
+"""
 
 from datetime import date
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from norms_dsl.times import SECONDS_IN, to_date
 from reasoner.core.calendar.zones import offset_at
-from reasoner.core.inputs.base import Place, Reading
+from reasoner.core.inputs.base import Place, TypedInput
 from reasoner.core.inputs.dates import written_offset
 from reasoner.core.inputs.numerals import Numerals
 from reasoner.core.inputs.times import TimeInput
 from reasoner.errors import FactError
 
 if TYPE_CHECKING:
+    import numpy as np
+
     from reasoner.core.inputs.column import Column
 
 _DAY = SECONDS_IN["day"]
@@ -22,24 +28,39 @@ class DateInput(TimeInput):
 
     _WHAT = "a date"
 
-    def from_python(self, value: Any) -> Reading:
+    def from_python(self, value: object) -> float:
+        """Return the reading of the local day on which a time or a date falls.
+
+        Raises:
+            FactError: If it is not a time; or if its offset puts it on another day than in UTC,
+                and the rules count days but name no time zone.
+        """
         time = super().from_python(value)
         day = (time + offset_at(time, self.declaration.zone)) // _DAY
         if self.declaration.uses.lacks_zone and (time + written_offset(value)) // _DAY != day:
             raise FactError(
-                f"`{value}` is on {to_date(day)} in UTC, and the rules name no time zone",
+                f"`{value}` is on {to_date(int(day))} in UTC, and the rules name no time zone",
                 'add a line such as `timezone "Europe/Rome"`',
             )
         return day * _DAY
 
-    def from_value(self, value: Any) -> Reading:
-        return super(TimeInput, self).from_value(value)  # a repeated hour is all on one day
+    def from_value(self, value: object) -> float:
+        """Read a date that stands alone. Unlike a time, it may be in an hour that is repeated."""
+        reading: float = TypedInput.from_value(self, value)
+        return reading
 
-    def from_column(self, column: "Column", numerals: Numerals, place: Place) -> Any:
-        seconds, is_local, offsets, _ = self._usual_times(column)
-        days = (seconds + offset_at(seconds, self.declaration.zone) * ~is_local) // _DAY
+    def from_column(self, column: "Column", numerals: Numerals, place: Place) -> "np.ndarray":
+        """Return the reading of each row's local day.
+
+        Raises:
+            TableError: If a cell is not a date; or if every cell is midnight in UTC, and so is
+                likely meant as a date, but falls on the day before in the rules' zone.
+        """
+        times = self._usual_times(column)
+        seconds = times.seconds
+        days = (seconds + offset_at(seconds, self.declaration.zone) * ~times.is_local) // _DAY
         is_known = seconds == seconds
-        is_utc_midnight = ~is_local & (offsets == 0) & (seconds % _DAY == 0)
+        is_utc_midnight = ~times.is_local & (times.offsets == 0) & (seconds % _DAY == 0)
         is_moved = is_known & (days * _DAY != seconds)
         if is_moved.any() and is_utc_midnight[is_known].all():
             error = FactError(
@@ -49,14 +70,12 @@ class DateInput(TimeInput):
             )
             raise self._at_fault(error, place(int(is_moved.argmax())))
         if self.declaration.uses.lacks_zone:
-            days[(seconds + offsets) // _DAY != days] = self.unknown  # `from_python` refuses these
-        return self._with_the_rest(days * _DAY, column, numerals, place)
+            written_days = (seconds + times.offsets) // _DAY
+            days[written_days != days] = self.unknown  # so that `from_python` refuses these
+        return self._fill_gaps(days * _DAY, column, numerals, place)
 
     def _help_for(self, cell: object) -> str:
         return "write it as in 2026-10-12, or give its form with `--time-format`, as in '%b-%Y'"
 
-    def show(self, value: Any) -> str:
-        return "unknown" if value is None else str(value)
-
-    def _value(self, reading: Reading) -> date:  # type: ignore[override]
-        return to_date(reading // _DAY)
+    def _value(self, reading: float) -> date:
+        return to_date(int(reading // _DAY))

@@ -1,6 +1,10 @@
-"""One situation's facts, checked against a program's inputs and turned into readings."""
+"""Checking one situation's facts against a program's inputs, and turning them into readings.
 
-from collections.abc import Callable, Collection, Iterable, Mapping
+A *reading* is an input's value in the form that the engine computes with. A *widener* converts one
+type of NumPy scalar to a Python float.
+"""
+
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from datetime import datetime, timedelta
 from functools import partial
 from typing import Any
@@ -11,16 +15,18 @@ from norms_dsl.diagnostics import listing, suggest
 from norms_dsl.syntax.statements import Input
 from reasoner.core.inputs.base import Reading, TypedInput, python_value, widener_of
 from reasoner.core.inputs.kinds import typed
-from reasoner.core.inputs.readings import as_readings
+from reasoner.core.inputs.readings import as_readings, exact_scalars
 from reasoner.core.inputs.spelling import composed, is_missing
 from reasoner.core.inputs.thresholds import float32_neighbours, thresholds
 from reasoner.errors import FactError
 from reasoner.io.generated import define
 
-Facts = Mapping[str, Any] | Collection[str]
+Facts = Mapping[str, Any] | Collection[str]  # each input's value, or the names of the true flags
+ReadingFunction = Callable[[Facts], list[Any]]
 
 
-# By kind: code that reads the usual Python types into `x{n}`, and leaves the rest to `reading`.
+# For each kind of input, the code that turns the value in `x{n}` into its reading. It handles the
+# usual Python types itself, and leaves any other to `FactReader.reading`.
 _USUAL_TYPES = {
     "flag": """if x{n} is not True and x{n} is not False:
      x{n} = bool(x{n}) if numpy_flags[type(x{n})] else reading(name{n}, facts)""",
@@ -38,7 +44,7 @@ _USUAL_TYPES = {
 }
 
 
-# By type. Observations are arrays, so the facts of an environment are mostly NumPy's scalars.
+# These two go by a value's type. An environment's facts are mostly NumPy's scalars.
 _WIDENERS = Memo(widener_of, 64)
 _NUMPY_FLAGS = Memo[type, bool](
     lambda kind: (kind.__module__, kind.__name__) == ("numpy", "bool"), 64
@@ -48,52 +54,43 @@ _NUMPY_FLAGS = Memo[type, bool](
 class FactReader:
     """Turns facts into a list of readings, in the order of `inputs`.
 
-    This runs on every call of a judge or a monitor, so it is generated code with no loop. Its
-    `lines` put the readings in `x0`, `x1` and so on, and set `is_precise` if one is a `Fraction`.
-    They hold no user's text, but refer to `names`.
+    This runs on every call of a judge or a monitor, so it is generated code with no loop.
+
+    Attributes:
+        inputs: The program's inputs.
+        lines: The generated code. It takes `facts`, puts the readings in `x0`, `x1` and so on, and
+            sets `is_precise` if one is a `Fraction`. It holds no user's text.
+        names: The globals that the code refers to.
     """
 
     def __init__(self, program: Program) -> None:
         self._program = program
         self._typed = {name: typed(input) for name, input in program.inputs.items()}
         self.inputs = list(self._typed.values())
-        self.names: dict[str, Any] = {
+        self.names: dict[str, object] = {
             "are_inputs": frozenset(program.inputs).issuperset,
-            **{"as_dict": self.as_dict, "reading": self.reading, "as_readings": as_readings},
+            "as_dict": self.as_dict,
+            "reading": self.reading,
+            "as_readings": as_readings,
             "numpy_flags": _NUMPY_FLAGS,
             "TIMES": {datetime, timedelta, str},
         }
-        given, gotten, checks = ["pass"], ["pass"], []
+        self.lines = [*_fetching_lines(self.inputs), "is_precise = False"]
         for n, input in enumerate(self.inputs):
-            declaration = input.declaration
-            self.names[f"name{n}"], self.names[f"convert{n}"] = input.name, input.from_python
-            self.names[f"places{n}"] = declaration.choices.get
+            self.names[f"name{n}"] = input.name
+            self.names[f"convert{n}"] = input.from_python
+            self.names[f"places{n}"] = input.declaration.choices.get
             self.names[f"wideners{n}"] = _WIDENERS
-            default = "" if declaration.is_required or input.optional else ", False"
-            given.append(f"x{n} = facts[name{n}]")
-            gotten.append(f"x{n} = facts.get(name{n}{default})")
-            checks.append(_USUAL_TYPES[declaration.kind].format(n=n))
-        # A dict with every input and no more keys than those needs no search for a stray key.
-        in_part = ["if type(facts) is not dict or not are_inputs(facts): facts = as_dict(facts)"]
-        in_part.append("; ".join(gotten))
-        self.lines = [
-            f"if type(facts) is dict and len(facts) == {len(self.inputs)}:",
-            f" try: {'; '.join(given)}",
-            " except KeyError:",
-            *(f"  {line}" for line in in_part),
-            "else:",
-            *(f" {line}" for line in in_part),
-            "is_precise = False",
-            *checks,
-        ]
+            self.lines.append(_USUAL_TYPES[input.declaration.kind].format(n=n))
 
     @cached_property
-    def read(self) -> Callable[[Facts], list[Any]]:
+    def read(self) -> ReadingFunction:
+        """The function from facts to their readings. It raises `FactError` if they do not fit."""
         return self._reading_function({})
 
     @cached_property
-    def read_for_verdict(self) -> Callable[[Facts], list[Any]]:
-        """As `read`, but a `float32` may be read as a close value that has the same verdict."""
+    def read_for_verdict(self) -> ReadingFunction:
+        """A faster `read`, which may take a `float32` as a close value with the same verdict."""
         wideners = {
             f"wideners{n}": Memo(partial(self._widener_for_verdict, input.name), 64)
             for n, input in enumerate(self.inputs)
@@ -101,24 +98,39 @@ class FactReader:
         }
         return self._reading_function(wideners)
 
-    def _widener_for_verdict(self, name: str, kind: type) -> Callable[[float], float] | None:
-        exactly = _WIDENERS[kind]
-        if exactly is None or kind.__name__ != "float32" or name not in self._thresholds:
+    def _widener_for_verdict(self, name: str, scalar_type: type) -> Callable[[float], float] | None:
+        """Return the widener for this type of value of the number input `name`, if it has one.
+
+        A `float32` means its shortest decimal, which is slow to find. If the input is only compared
+        with written numbers, that is needed only for a value right next to one of those.
+        """
+        exactly = _WIDENERS[scalar_type]
+        if exactly is None or scalar_type.__name__ != "float32" or name not in self._thresholds:
             return exactly
         neighbours = float32_neighbours(self._thresholds[name])
-        return lambda narrow: exactly(narrow) if (wide := float(narrow)) in neighbours else wide
+
+        def widen(narrow: float) -> float:
+            wide = float(narrow)
+            return exactly(narrow) if wide in neighbours else wide
+
+        return widen
 
     @cached_property
     def _thresholds(self) -> dict[str, set[float]]:
         return thresholds(self._program)
 
-    def _reading_function(self, other_names: dict[str, Any]) -> Callable[[Facts], list[Any]]:
-        readings = "[" + ", ".join(f"x{n}" for n in range(len(self.inputs))) + "]"
-        ending = f"x = {readings}", "return as_readings(x) if is_precise else x"
-        return define("read(facts)", [*self.lines, *ending], self.names | other_names)
+    def _reading_function(self, other_names: Mapping[str, object]) -> ReadingFunction:
+        """Compile the `lines` into a function, with `other_names` in place of some `names`."""
+        variables = ", ".join(f"x{n}" for n in range(len(self.inputs)))
+        ending = f"x = [{variables}]", "return as_readings(x) if is_precise else x"
+        return define("read(facts)", [*self.lines, *ending], {**self.names, **other_names})
 
-    def as_dict(self, facts: Any) -> dict[str, Any]:
-        """Facts in any form, by the names of their inputs. Raises `FactError` for another name."""
+    def as_dict(self, facts: object) -> dict[str, Any]:
+        """Return facts as a dict by input, from a mapping or from a collection of the true flags.
+
+        Raises:
+            FactError: If they are neither, or if a name is not an input.
+        """
         if hasattr(facts, "items"):
             pairs = facts.items()
         elif isinstance(facts, Collection) and not isinstance(facts, str | bytes):
@@ -129,26 +141,62 @@ class FactReader:
             )
         return {find_input(name, self._program).name: value for name, value in pairs}
 
-    def reading(self, name: str, facts: Mapping[str, Any]) -> Reading:
-        """The reading of one input, whose value may be of any type, or left out."""
+    def reading(self, name: str, facts: Mapping[str, object]) -> Reading:
+        """Return the reading of one input, whose value may be of any type, or left out.
+
+        Raises:
+            FactError: If the value does not fit, or is missing and the input is not optional.
+        """
         input = self._typed[name]
-        value: Any = facts.get(name)
-        if not is_missing(value := python_value(value)):
-            return input.from_python(value)
+        value = python_value(facts.get(name))
+        if not is_missing(value):
+            reading: Reading = input.from_python(value)
+            return reading
         if input.optional:
             return input.unknown
         if name in facts:
             help = "declare it with `optional input` if it may be unknown"
             raise FactError(f"`{name}` is given as unknown, but it is not optional", help)
-        missing = [i.name for i in self.inputs if i.declaration.is_required and i.name not in facts]
+        missing = [
+            other.name
+            for other in self.inputs
+            if other.declaration.is_required and other.name not in facts
+        ]
         raise FactError(
             f"no value is given for {listing(missing)}",
             "every input but a flag needs one, unless it is an `optional input`",
         )
 
 
+def _fetching_lines(inputs: Sequence[TypedInput]) -> list[str]:
+    """Generate the code that puts each input's value from `facts` in `x0`, `x1` and so on.
+
+    A flag that is left out is False, unless it is optional. Other values that are left out are
+    None.
+    """
+    by_index = ["pass"]
+    by_get = ["pass"]
+    for n, input in enumerate(inputs):
+        default = "" if input.declaration.is_required or input.optional else ", False"
+        by_index.append(f"x{n} = facts[name{n}]")
+        by_get.append(f"x{n} = facts.get(name{n}{default})")
+    general_path = [
+        "if type(facts) is not dict or not are_inputs(facts): facts = as_dict(facts)",
+        "; ".join(by_get),
+    ]
+    # A dict with every input and no more keys than those needs no search for a stray key.
+    return [
+        f"if type(facts) is dict and len(facts) == {len(inputs)}:",
+        f" try: {'; '.join(by_index)}",
+        " except KeyError:",
+        *(f"  {line}" for line in general_path),
+        "else:",
+        *(f" {line}" for line in general_path),
+    ]
+
+
 def find_input(name: object, program: Program) -> Input:
-    """The program's input of this name. Raises `FactError`, with help, if there is none."""
+    """Return the program's input of this name. Raises `FactError`, with help, if there is none."""
     if isinstance(name, str):
         if input := program.inputs.get(name) or program.inputs.get(composed(name)):
             return input
@@ -160,10 +208,20 @@ def find_input(name: object, program: Program) -> Input:
 
 
 def as_facts(
-    readings: list[Any], inputs: Iterable[TypedInput], row: int | None = None
+    readings: Sequence[Any], inputs: Iterable[TypedInput], row: int | None = None
 ) -> dict[str, Any]:
-    """The facts that have these readings, one for each input; of columns, those in one `row`."""
-    values = list(readings) if row is None else [column.item(row) for column in readings]
-    for place, exact_cells in getattr(readings, "precise", {}).items():
-        values[place] = exact_cells([row or 0]).get(row or 0, values[place])
-    return {i.name: i.to_python(value) for i, value in zip(inputs, values, strict=False)}
+    """Convert readings back to facts, with each number as exact as it was given.
+
+    Args:
+        readings: A reading for each input; or, with `row`, a column of readings for each.
+        inputs: The inputs. Readings beyond them are ignored.
+        row: The row of the columns to convert.
+    """
+    if row is None:
+        values = exact_scalars(readings)
+    else:
+        values = [column.item(row) for column in readings]
+        for place, exact_cells in getattr(readings, "precise", {}).items():
+            values[place] = exact_cells([row]).get(row, values[place])
+    pairs = zip(inputs, values, strict=False)
+    return {input.name: input.to_python(value) for input, value in pairs}

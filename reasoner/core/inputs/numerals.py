@@ -1,4 +1,8 @@
-"""Numbers in text cells, with a decimal point or a decimal comma. A table keeps to one."""
+"""Numbers in text cells, with a decimal point or a decimal comma. A table keeps to one of them.
+
+That character is the table's decimal *mark*. The other one, a space or an apostrophe may separate
+thousands.
+"""
 
 import re
 import unicodedata
@@ -6,12 +10,12 @@ from collections.abc import Sequence
 from contextlib import suppress
 from fractions import Fraction
 from numbers import Number, Rational
-from typing import Any
 
 from norms_dsl.numbers import Exact, read_number, simplest
 from reasoner.errors import TableError
 
 _NAMES = {".": "point", ",": "comma"}
+# For each decimal mark, the form of a numeral. Its group is the separator of thousands, if any.
 _FORMS = {
     mark: re.compile(
         rf"[+-]?(?:\d*|[1-9]\d{{0,2}}([{other} '’])\d{{3}}(?:\1\d{{3}})*)"
@@ -27,7 +31,12 @@ _SIGNED = re.compile(
 
 
 class Numerals:
-    """Reads a table's numbers. Unless `mark` is given, the first number that shows it decides."""
+    """Reads the numbers of one table, all with the same decimal mark.
+
+    Attributes:
+        mark: `.` or `,`. Unless it is given, it is None until `learn_mark` finds it.
+        is_unusual: Whether the mark was learnt, and is not the usual one for the table's separator.
+    """
 
     def __init__(self, mark: str | None = None) -> None:
         self.mark = mark
@@ -36,20 +45,25 @@ class Numerals:
     def learn_mark(self, cells: Sequence[str], separator: str | None) -> None:
         """Take the decimal mark from the first of these cells that shows it.
 
-        Each cell has a point or a comma. `separator` is that of the table, if it is a text file.
+        A cell shows it if it is a number under only one mark, as `1,5` is and `1,234` is not.
+
+        Args:
+            cells: Cells that have a point or a comma.
+            separator: The separator of the table's columns, if it is a text file.
         """
         usual = "," if separator == ";" else "."
         for cell in cells:
             marks = [mark for mark in _NAMES if _read(split_sign(cell)[0], mark) is not None]
             if len(marks) == 1:
-                self.mark, self.is_unusual = marks[0], marks[0] != usual
+                self.mark = marks[0]
+                self.is_unusual = self.mark != usual
                 return
         # Only forms such as 1.234 are left.
         if cells and usual == "." and not any("," in cell for cell in cells):
             self.mark = "."
 
     def read(self, text: str) -> Exact:
-        """The number that a cell spells. Raises `TableError` if it spells none, or could be two.
+        """Return the number that a cell spells. Raises `TableError` if it is none, or ambiguous.
 
         >>> Numerals(",").read("1.234,5"), Numerals(".").read("1,234.5")
         (1234.5, 1234.5)
@@ -81,26 +95,28 @@ class Numerals:
 
 
 def split_sign(text: str) -> tuple[str, str]:
-    """A cell without the currency or percent sign before or after its number, and that sign.
+    """Split a cell into its numeral and its currency or percent sign, which may be empty.
+
+    With such a sign, brackets mean a negative number, as in accounts.
 
     >>> split_sign("-$1,200.50"), split_sign("12,5 %"), split_sign("(€3)")
     (('-1,200.50', '$'), ('12,5', '%'), ('-3', '€'))
     """
-    if not (match := _SIGNED.fullmatch(text.strip())) or bool(match["left"]) == bool(
-        match["right"]
-    ):
+    match = _SIGNED.fullmatch(text.strip())
+    if not match or bool(match["left"]) == bool(match["right"]):  # it needs exactly one sign
         return text, ""
     minus = "-" if match["bracket"] else match["minus"] or ""
     return minus + match["number"], match["left"] or match["right"]
 
 
 def is_numeral(text: str) -> bool:
-    """Whether it is a number under one decimal mark or the other."""
+    """Whether a text is a number under one decimal mark or the other."""
     infinite = text.strip().lstrip("+-").lower() == "inf"
     return infinite or any(_read(text, mark) is not None for mark in _NAMES)
 
 
 def _read(text: str, mark: str) -> Exact | None:
+    """Return the number that a text spells under this decimal mark; None if it spells none."""
     if not text.isascii():
         text = re.sub(r"\s", " ", unicodedata.normalize("NFC", text)).replace("−", "-")
     match = _FORMS[mark].fullmatch(text.strip(" \t\r\n\0"))
@@ -112,12 +128,12 @@ def _read(text: str, mark: str) -> Exact | None:
 
 
 def is_number(value: object) -> bool:
-    """Whether it is a real number of any type, and not a boolean."""
+    """Whether a value is a real number of any type, and not a boolean."""
     return isinstance(value, Number) and not isinstance(value, bool | complex)
 
 
-def exact_value(number: Any) -> Exact:
-    """What a number of any Python or NumPy type means. A `float32` 0.1 is one tenth."""
+def exact_value(number: object) -> Exact:
+    """Return the exact value of a Python or NumPy number. A `float32` 0.1 is one tenth."""
     if isinstance(number, float):
         return float(number)
     if isinstance(number, Rational):

@@ -18,7 +18,12 @@ Cause = Literal[
 
 
 class OtherReadings:
-    """Finds them in the chunks of one column."""
+    """Finds the second meanings of the times in one column, a chunk of rows at a time.
+
+    Attributes:
+        first_offset: The offset from UTC, in seconds, of the column's first time. It is noted only
+            if the rules count days but name no time zone.
+    """
 
     def __init__(self, uses: TimeUses) -> None:
         self._uses = uses
@@ -27,13 +32,14 @@ class OtherReadings:
     def of(
         self, is_bare: NDArray[np.bool_], offsets: NDArray[np.int32]
     ) -> dict[Cause, NDArray[np.float64]]:
-        """By cause, the seconds from each row's reading to its other one.
+        """For each cause that applies, return the seconds from each row's time to its other one.
 
         Args:
             is_bare: Whether each cell has no time of day.
             offsets: The offset from UTC that each is written with.
         """
-        uses, found = self._uses, dict[Cause, NDArray[np.float64]]()
+        uses = self._uses
+        found: dict[Cause, NDArray[np.float64]] = {}
         if is_bare.any() and (uses.is_deadline or (uses.is_clock and not is_bare.all())):
             found["bare date"] = np.where(is_bare, SECONDS_IN["day"] - 1 / MICROSECONDS, 0.0)
         if uses.lacks_zone and len(offsets):

@@ -13,17 +13,17 @@ FLAG_WORDS = {
 
 
 def composed(text: str) -> str:
-    """Text with each accented letter as one character, as the parser stores names."""
+    """Return a text with each accented letter as one character, as the parser stores names."""
     return unicodedata.normalize("NFC", text)
 
 
 def one_line(cell: object) -> str:
-    """A title or a cell as text with single spaces, so that a `.norm` file can name it."""
+    """Return a title or a cell as text with single spaces, so that a `.norm` file can name it."""
     return " ".join(composed(str(cell)).split()).encode(errors="backslashreplace").decode()
 
 
 def loose(text: str) -> str:
-    """Text without what people vary freely: letter case, spacing, and `_` for a space.
+    """Return a text without what people vary freely: letter case, spacing, and `_` for a space.
 
     >>> loose(" Parking  Distance") == loose("parking_distance")
     True
@@ -33,7 +33,10 @@ def loose(text: str) -> str:
 
 
 def is_missing(value: object) -> bool:
-    """Whether it is None, NaN, or pandas' NA or NaT, told by name to spare importing pandas."""
+    """Whether a value is None, NaN, or pandas' NA or NaT.
+
+    Those last two are told by their types' names, so that pandas need not be imported.
+    """
     if isinstance(value, Number):
         return bool(value.is_nan() if isinstance(value, Decimal) else value != value)
     return value is None or type(value).__name__ in ("NAType", "NaTType")

@@ -3,6 +3,9 @@
 A `float32` means its shortest decimal form, which is slow to find. But both that decimal and the
 binary value lie on the same side of any number that is not next to them. So an input that is only
 compared with written numbers needs the decimal only where it is next to one of those.
+
+Those numbers are the input's *thresholds*. An *atom* is a flag, a comparison, or a test of a choice
+or a text.
 """
 
 from collections.abc import Iterable, Iterator
@@ -13,7 +16,7 @@ from norms_dsl.syntax import expressions as e
 
 
 def inputs_read_by_value(program: Program) -> set[str]:
-    """The inputs that matter beyond the truth of the comparisons and tests on the present step.
+    """Return the inputs whose values matter beyond the truth of the present step's atoms.
 
     They are those in a degree, a key, a deadline, the clock or the name of a case, and those that
     a term remembers or is compared with.
@@ -34,14 +37,17 @@ def inputs_read_by_value(program: Program) -> set[str]:
 
 
 def present_atoms(program: Program) -> list[e.Expr]:
-    """The atoms that the facts of one step decide."""
+    """Return the atoms that the facts of one step decide, with no need for any history."""
     return [atom for atom in _atoms(program) if _is_of_the_present(atom)]
 
 
 def thresholds(program: Program) -> dict[str, set[float]]:
-    """For each number input that is only compared with written numbers, the sizes of those."""
+    """Return the thresholds of each number input that is only compared with written numbers.
+
+    They are given as absolute values, since a comparison may negate the input or take its `abs`.
+    """
     found = {name: set[float]() for name, input in program.inputs.items() if input.kind == "number"}
-    others = inputs_read_by_value(program)
+    used_otherwise = inputs_read_by_value(program)
     for atom in present_atoms(program):
         is_comparison = isinstance(atom, e.Chain) and atom.compares
         sides = [_without_signs(side) for side in e.operands_of(atom)] if is_comparison else []
@@ -50,12 +56,12 @@ def thresholds(program: Program) -> dict[str, set[float]]:
         if len(names) == 1 and len(sizes) == len(sides) - 1 and names[0] in found:
             found[names[0]].update(sizes)
         else:
-            others.update(e.names_in(atom))
-    return {name: sizes for name, sizes in found.items() if name not in others}
+            used_otherwise.update(e.names_in(atom))
+    return {name: sizes for name, sizes in found.items() if name not in used_otherwise}
 
 
 def float32_neighbours(sizes: Iterable[float]) -> frozenset[float]:
-    """Each `float32`, of either sign, that is nearest to one of these sizes or next to that."""
+    """Return each `float32`, of either sign, that is nearest to one of `sizes` or next to that."""
     import numpy as np
 
     with np.errstate(over="ignore", under="ignore"):
@@ -70,10 +76,13 @@ def _atoms(program: Program) -> Iterator[e.Expr]:
 
 
 def _is_of_the_present(atom: e.Expr) -> bool:
+    """Whether an atom reads nothing from a case's history."""
     return not any(isinstance(part, e.Recalled) for part in e.walk(atom))
 
 
 def _without_signs(expr: e.Expr) -> e.Expr:
-    while isinstance(expr := e.without_lets(expr), e.Operation) and expr.operator in ("-", "abs()"):
-        (expr,) = expr.operands
+    """Strip any `-`, `abs` and `let` from around an expression."""
+    expr = e.without_lets(expr)
+    while isinstance(expr, e.Operation) and expr.operator in ("-", "abs()"):
+        expr = e.without_lets(expr.operands[0])
     return expr

@@ -1,14 +1,14 @@
-"""A column of times, read at once.
+"""Reading a whole column of times at once, with NumPy.
 
 Cells that differ only in their digits have the same *shape*. One cell of each shape is matched, and
 that says where the digits of all the others stand.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 from re import Match
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -18,17 +18,24 @@ from norms_dsl import NormError
 from norms_dsl.times import MICROSECONDS, SECONDS_IN
 from reasoner.core.calendar.zones import offset_at
 from reasoner.core.inputs.column import Column
-from reasoner.core.inputs.dates import Written, days_since_1970, match_time, read_time
+from reasoner.core.inputs.dates import Written, days_since_1970, match_time, read_time, swapped
 from reasoner.io.arrow import encode, from_numpy
+
+Selection = slice | NDArray[np.intp]  # some rows of a column
 
 _WITHOUT_DIGITS = bytes.maketrans(b"0123456789", b"0" * 10)
 
 
 class Times(NamedTuple):
-    """A column of times, in `seconds`. A cell that is missing, at fault or in no usual form is NaN.
+    """What was read from a column of times. Each array has an entry for each row.
 
-    Each `is_local` still, or else was written with one of these `offsets` from UTC. It `is_bare` if
-    it has no time of day.
+    Attributes:
+        seconds: The time, in seconds since 1970. It is NaN if the cell is missing, is at fault or
+            is in no usual form.
+        is_local: Whether the cell has no offset from UTC. Its `seconds` are then a local time,
+            counted as if in UTC, which the caller has still to convert.
+        offsets: The offset that the cell was written with, in seconds; or 0.
+        is_bare: Whether the cell has no time of day.
     """
 
     seconds: NDArray[np.float64]
@@ -38,39 +45,58 @@ class Times(NamedTuple):
 
     @classmethod
     def unread(cls, size: int) -> "Times":
+        """Return the result for a column of which no cell has been read, to be filled in."""
         is_local, is_bare = np.zeros((2, size), bool)
         return cls(np.full(size, np.nan), is_local, np.zeros(size, np.int32), is_bare)
 
 
 def read_times(column: Column, day_first: bool | None) -> Times:
-    """The cells that are times or dates of Arrow's, or texts in one of the usual forms."""
-    seconds, is_local, offsets, is_bare = times = Times.unread(len(column))
+    """Read the cells that are Arrow's timestamps or dates, or are texts in one of the usual forms.
+
+    `day_first` says how to read a date such as `01/02/2024`. With None, it is left unread.
+    """
+    times = Times.unread(len(column))
     if pa.types.is_timestamp(column.type) or pa.types.is_date(column.type):
         zone = getattr(column.type, "tz", None)
-        seconds[:], is_local[:] = column.seconds(), zone is None
-        is_bare[:] = pa.types.is_date(column.type)
+        times.seconds[:] = column.seconds()
+        times.is_local[:] = zone is None
+        times.is_bare[:] = pa.types.is_date(column.type)
         with suppress(NormError):  # a zone that has no name has one offset
-            offsets[:] = offset_at(seconds, zone or "UTC")
+            times.offsets[:] = offset_at(times.seconds, zone or "UTC")
     for rows, written in _shapes(column):
         if written.unordered and day_first is None:
             continue
         if written.unordered and not day_first:
-            written = written.swapped()
-        codes, dates = encode(from_numpy((written.year * 100 + written.month) * 100 + written.day))
-        days = [days_since_1970(n // 10_000, n // 100 % 100, n % 100) for n in dates.to_pylist()]
-        midnight = np.array(days, np.float64)[codes] * SECONDS_IN["day"]
-        midnight -= 0 if written.offset is None else written.offset
+            written = swapped(written)
+        offset = 0 if written.offset is None else written.offset
+        midnight = _days_since_1970(written) * SECONDS_IN["day"]
+        midnight -= offset
         instants = (midnight * MICROSECONDS + written.since_midnight) / MICROSECONDS
-        seconds[rows] = np.where(written.has_sound_clock, instants, np.nan)
-        is_local[rows], is_bare[rows] = written.offset is None, not written.has_clock
-        offsets[rows] = 0 if written.offset is None else written.offset
+        times.seconds[rows] = np.where(written.has_sound_clock, instants, np.nan)
+        times.is_local[rows] = written.offset is None
+        times.is_bare[rows] = not written.has_clock
+        times.offsets[rows] = offset
     return times
 
 
-class DateOrder(NamedTuple):
-    """Whether the day comes first in a column, by the first of the cells `showing` that, if any.
+def _days_since_1970(written: Written[NDArray[np.int64]]) -> NDArray[np.float64]:
+    """Return each time's day, or NaN for no such date. Each distinct date is computed once."""
+    packed = (written.year * 100 + written.month) * 100 + written.day  # as in 20261012
+    codes, dates = encode(from_numpy(packed))
+    days = [
+        days_since_1970(date // 10_000, date // 100 % 100, date % 100) for date in dates.to_pylist()
+    ]
+    return np.array(days, np.float64)[codes]
 
-    It `is_needed` if some cell could be read either way.
+
+class DateOrder(NamedTuple):
+    """What a column shows of the order of day and month, in dates such as `01/02/2024`.
+
+    Attributes:
+        day_first: Whether the day comes first in the first cell that shows the order, by having a
+            number over 12. It is None if no cell does.
+        showing: The number of cells that show an order.
+        is_needed: Whether some cell is a different date in each order.
     """
 
     day_first: bool | None
@@ -79,32 +105,44 @@ class DateOrder(NamedTuple):
 
 
 def order_of_dates(column: Column) -> DateOrder:
-    """What a column shows of the order of day and month in dates such as `01/02/2024`."""
-    unordered = list(_shapes(Column(column.to_arrow()), only_unordered=True))
-    signs = [
-        (np.arange(len(column))[rows][is_sign.argmax()], day_first)
-        for rows, one in unordered
-        for day_first, is_sign in ((True, one.day > 12), (False, one.month > 12))
-        if is_sign.any()
-    ]
-    highest = [np.maximum(one.day, one.month)[one.day != one.month] for _, one in unordered]
-    showing = sum(int(np.count_nonzero(numbers > 12)) for numbers in highest)
-    return DateOrder(min(signs)[1] if signs else None, showing, showing < sum(map(len, highest)))
+    """Find what a column shows of the order of day and month, in dates such as `01/02/2024`."""
+    evidence = []  # pairs of a row, and whether its day must come first
+    showing = 0
+    differing = 0
+    for rows, written in _shapes(Column(column.to_arrow()), only_unordered=True):
+        first, second = np.asarray(written.day), np.asarray(written.month)
+        for day_first, is_day in ((True, first > 12), (False, second > 12)):
+            if is_day.any():
+                evidence.append((np.arange(len(column))[rows][is_day.argmax()], day_first))
+        higher = np.maximum(first, second)[first != second]
+        showing += int(np.count_nonzero(higher > 12))
+        differing += len(higher)
+    return DateOrder(
+        day_first=min(evidence)[1] if evidence else None,
+        showing=showing,
+        is_needed=showing < differing,
+    )
 
 
-def _shapes(column: Column, only_unordered: bool = False) -> Iterator[tuple[Any, Written]]:
-    """The rows of each shape that is one of times, and their parts."""
+def _shapes(
+    column: Column, only_unordered: bool = False
+) -> Iterator[tuple[Selection, Written[NDArray[np.int64]]]]:
+    """Group text cells by shape. For each shape of a time, yield its rows and their parts.
+
+    With `only_unordered`, only the shapes like `01/02/2024` are yielded.
+    """
     if not column.is_text or not len(column):
         return
     cells = column.to_arrow().cast(pa.large_string())
     validity, offsets, data = cells.buffers()
     starts = np.frombuffer(offsets, np.int64)[cells.offset : cells.offset + len(cells)]
     text = bytes(data or b"")
+    # A cell's shape is the cell with each digit replaced by 0.
     blanked = [validity, offsets, pa.py_buffer(text.translate(_WITHOUT_DIGITS))]
     codes, shapes = encode(
         pa.Array.from_buffers(cells.type, len(cells), blanked, offset=cells.offset)
     )
-    groups: Any = [slice(None)]
+    groups: Sequence[Selection] = [slice(None)]
     if len(shapes) > 1:
         groups = np.split(np.argsort(codes, kind="stable"), np.bincount(codes).cumsum()[:-1])
     letters = np.frombuffer(text, np.uint8)
@@ -114,7 +152,17 @@ def _shapes(column: Column, only_unordered: bool = False) -> Iterator[tuple[Any,
             yield rows, read_time(match, partial(_digits, letters, starts[rows], match))
 
 
-def _digits(letters: NDArray[np.uint8], starts: Any, match: Match[str], group: str) -> Any:
+def _digits(
+    letters: NDArray[np.uint8], starts: NDArray[np.int64], match: Match[str], group: str
+) -> NDArray[np.int64]:
+    """Return the number that each cell of one shape has in a group of the shape's match.
+
+    Args:
+        letters: The bytes of all cells, end to end.
+        starts: Where each cell of this shape starts among those.
+        match: The match of the shape.
+        group: The name of the group.
+    """
     first = len(match.string[: match.start(group)].encode())
     number = np.zeros(len(starts), np.int64)
     for place in range(first, first + len(match[group])):
