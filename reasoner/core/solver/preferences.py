@@ -1,4 +1,7 @@
-"""Whether `prefer` lines that form a cycle can hold together."""
+"""Checking whether `prefer` lines that form a cycle can hold together.
+
+Lines with conditions may form a cycle, as long as no facts make all of those conditions true.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -18,23 +21,24 @@ def refuse_preference_cycles(program: Program) -> None:
     """Raise `ProgramError` unless it is proved that the lines which hold never form a cycle."""
     symbolic = SymbolicProgram(program.inputs)
     version = symbolic.add(program)
-    circuit, terms = version.circuit, version.terms
-    goals = [symbolic.any_of(terms[one] for one in circuit.preference_cycles)]
-    fails = [symbolic.none_of([terms[one]]) for one in circuit.preferences]
+    circuit = version.circuit
+    goals = [symbolic.any_of(version.terms[cycle] for cycle in circuit.preference_cycles)]
+    line_fails = [symbolic.none_of([version.terms[holds]]) for holds in circuit.preferences]
     search = Search(symbolic, Deadline(_SECONDS))
 
-    def is_possible(*more: int) -> bool:
+    def is_possible(*more_goals: int) -> bool:
         try:
-            return search.is_possible([*goals, *more], [version.assumed])
+            return search.is_possible([*goals, *more_goals], [version.assumed])
         except NotDecidedError:
             return True
 
     if not is_possible():
         return
+    # For the message, leave out each line without which a cycle is still possible.
     needed = []
-    for line, fail in zip(program.preferences, fails, strict=True):
-        if line.when and is_possible(fail):
-            goals.append(fail)
+    for line, fails in zip(program.preferences, line_fails, strict=True):
+        if line.when and is_possible(fails):
+            goals.append(fails)
         else:
             needed.append(line)
     # Where the solver cannot tell, no line seems to be needed.
@@ -42,16 +46,19 @@ def refuse_preference_cycles(program: Program) -> None:
 
 
 def _cycles_in(lines: list[Ranking]) -> Iterator[Diagnostic]:
+    """Yield an error for each cycle through a line that has a condition, from the last line up."""
     below: dict[str, list[str]] = defaultdict(list)
-    for high, low in (step for line in lines for step in line.steps):
-        below[high].append(low)
+    for line in lines:
+        for high, low in line.steps:
+            below[high].append(low)
     components = strong_components(list(below), below.__getitem__)
-    places = {name: place for place, names in enumerate(components) for name in names}
-    for line in (line for line in reversed(lines) if line.when):
-        for high, low in (step for step in line.steps if places[step[0]] == places[step[1]]):
-            cycle = " -> ".join(
-                f"`{x}`" for x in [high, *shortest_path(low, high, below.__getitem__)]
-            )
+    component_of = {name: index for index, names in enumerate(components) for name in names}
+    for line in reversed(lines):
+        for high, low in line.steps:
+            if not line.when or component_of[high] != component_of[low]:
+                continue
+            path = [high, *shortest_path(low, high, below.__getitem__)]
+            cycle = " -> ".join(f"`{name}`" for name in path)
             yield Diagnostic(
                 line.span,
                 f"`prefer` goes round in a cycle, in lines that may hold together: {cycle}",

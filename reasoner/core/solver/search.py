@@ -1,11 +1,17 @@
-"""Facts that meet a goal, or a proof that there are none.
+"""Searching for facts that meet a goal, or proving that there are none.
+
+A *term* is a numbered condition of a `SymbolicProgram`, and a *goal* is a term that must be true.
+A *test* is a term that is a linear inequality. A *literal* is clingo's number for a ground atom.
 
 clingo picks the flags, the choices and the outcome of each test. Z3 finds numbers for the tests
 that the goal depends on, or names some that no numbers fit, which clingo then rules out.
+
+A term is *tied* if it depends on a cycle of attacks under preferred semantics. The encoding may get
+such a term wrong, so nothing is proved of it.
 """
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
@@ -25,7 +31,7 @@ Facts = dict[str, Any]
 
 VACUOUS = "no facts meet the `assume` lines, so anything would hold"
 
-_TRIES = 12
+_TRIES = 12  # answer sets to try, before giving up on facts that the judge confirms
 FEW_TESTS = 20  # with more, it pays to ask which of them an answer set needs
 
 
@@ -37,18 +43,23 @@ class _Sketch(NamedTuple):
 
 
 class Search:
-    """Looks for facts that make some terms of a symbolic program true, which are called goals.
+    """Looks for facts that make some goals true.
 
-    The program is grounded here, once, so all its terms must be made first. `given` terms narrow
-    the facts, as assumptions do. One that the search cannot use is left out, which keeps a proof
-    valid.
+    The program is grounded here, once, so all its terms must be made first. Methods also take
+    `given` terms, which narrow the facts as assumptions do. One that is tied is left out, which
+    keeps a proof valid.
+
+    Args:
+        symbolic: The program.
+        deadline: The time limit. A method raises `OutOfTimeError` when it has passed.
+        whole: Whether the numbers must fit the outcome of every test under a goal, and not only of
+            those that the goal needs.
     """
 
     def __init__(self, symbolic: SymbolicProgram, deadline: Deadline, whole: bool = False) -> None:
-        """With `whole`, the numbers fit every test under a goal, and not only those that it
-        needs.
-        """
-        self.symbolic, self._deadline, self._whole = symbolic, deadline, whole
+        self.symbolic = symbolic
+        self._deadline = deadline
+        self._whole = whole
         meaning = encoding("conditions", "status", "grounded")
         free_inputs = read_encodings(Path(__file__).parent, "free")
         self._control = ground(
@@ -57,40 +68,48 @@ class Search:
         self._literals: dict[tuple[str, tuple[int, ...]], int | None] = {}
 
     def is_possible(self, goals: Sequence[int], given: Sequence[int] = ()) -> bool:
-        """Whether some facts may meet the goals. False is proved; True may also mean not
-        decided.
-        """
+        """Whether some facts may meet the goals. False is a proof, but True is not."""
         if self._is_tied(goals):
             return True
-        return next(self._sketches([*goals, *self._usable(given)], False), None) is not None
+        sketches = self._sketches([*goals, *self._usable(given)], with_facts=False)
+        return next(sketches, None) is not None
 
     def find(
         self, goals: Sequence[int], given: Sequence[int], confirms: Callable[[Facts], bool]
     ) -> Facts | None:
-        """Facts that meet the goals and that `confirms` accepts; or None, a proof that there are
-        none.
+        """Find facts that meet the goals, and that the function `confirms` accepts.
+
+        Returns:
+            The facts; or None, which is a proof that there are none.
+
+        Raises:
+            NotDecidedError: If it finds neither such facts nor a proof.
         """
         terms = [*goals, *self._usable(given)]
-        failures = 0
-        for sketch in islice(self._sketches(terms, True), _TRIES):
+        has_candidates = False
+        for sketch in islice(self._sketches(terms, with_facts=True), _TRIES):
+            has_candidates = True
             for numbers in self._arithmetic.solutions(sketch.tests):
                 known = {
-                    name: one for name, one in numbers.items() if sketch.facts[name] is not None
+                    name: number
+                    for name, number in numbers.items()
+                    if sketch.facts[name] is not None
                 }
                 with suppress(FactError), self._deadline.holding():
-                    if confirms(facts := self._as_given(sketch.facts | known)):
+                    facts = self._as_given(sketch.facts | known)
+                    if confirms(facts):
                         return facts
-            failures += 1
-        if failures or self._is_tied(goals):
+        if has_candidates or self._is_tied(goals):
             raise NotDecidedError(self._obstacle([*goals, *given]))
         return None
 
     def _as_given(self, found: Facts) -> Facts:
+        """Convert the solver's values to facts that a judge takes, leaving out those of history."""
         symbolic = self.symbolic
         return {
-            x: symbolic.from_number(x, one)
-            for x, one in found.items()
-            if x not in symbolic.recalled
+            name: symbolic.from_number(name, value)
+            for name, value in found.items()
+            if name not in symbolic.recalled
         }
 
     def forbid(self, terms: Sequence[int]) -> None:
@@ -101,54 +120,83 @@ class Search:
                 backend.add_rule([], [literal for literal in literals if literal])
 
     def _sketches(self, terms: Sequence[int], with_facts: bool) -> Iterator[_Sketch]:
+        """Yield answer sets in which the terms are true, and whose tests some numbers fit.
+
+        Tests that no numbers fit are ruled out for good. Each sketch differs from those before it
+        in the outcome of some test. Unless `with_facts`, its `facts` are left empty.
+        """
         literals = [self._literal("true", term) for term in terms]
         if None in literals:
             return
         assumptions = [literal for literal in literals if literal]
         tests = {
-            n: self._literal("true", n) or 0
-            for n in self.symbolic.cone(terms)
-            if n in self.symbolic.tests
+            term: self._literal("true", term) or 0
+            for term in self.symbolic.cone(terms)
+            if term in self.symbolic.tests
         }
-        spares = len(tests) > FEW_TESTS and not self._whole
-        denial = self._denial(assumptions) if spares else 0
-        while found := self._solve(assumptions, tests, with_facts, spares):
+        only_needed = len(tests) > FEW_TESTS and not self._whole
+        denial = self._denial(assumptions) if only_needed else 0
+        while found := self._solve(assumptions, tests, with_facts, with_others=only_needed):
             sketch, others = found
-            held = {n: literal if sketch.tests[n] else -literal for n, literal in tests.items()}
-            if spares:
+            # For each test, the literal which says that it has its outcome in this answer set.
+            held = {
+                test: literal if sketch.tests[test] else -literal for test, literal in tests.items()
+            }
+            if only_needed:
                 needed = self._core([*others, *held.values(), denial])
-                held = {number: literal for number, literal in held.items() if literal in needed}
-                sketch = sketch._replace(tests={number: sketch.tests[number] for number in held})
+                held = {test: literal for test, literal in held.items() if literal in needed}
+                sketch = sketch._replace(tests={test: sketch.tests[test] for test in held})
             conflicts = self._arithmetic.conflicts(sketch.tests)
-            if not conflicts:
+            if conflicts:
+                with self._control.backend() as backend:
+                    for conflict in conflicts:
+                        backend.add_rule([], [held[test] for test in conflict])
+            else:
                 yield sketch
-            with self._control.backend() as backend:
-                for conflict in conflicts:
-                    backend.add_rule([], [held[number] for number in conflict])
-                if not conflicts:  # the judge did not agree, so set it aside for this search only
-                    assumptions.append(switch := backend.add_atom())
-                    backend.add_rule([switch], choice=True)
-                    backend.add_rule([], [switch, *held.values()])
+                # The caller wants another, so set this one aside, for this search only.
+                assumptions.append(self._switch_against(held.values()))
+
+    def _switch_against(self, literals: Iterable[int]) -> int:
+        """Return a new free atom which, if it is assumed, keeps these literals from all holding."""
+        with self._control.backend() as backend:
+            switch = backend.add_atom()
+            backend.add_rule([switch], choice=True)
+            backend.add_rule([], [switch, *literals])
+        return int(switch)
 
     def _solve(
         self, assumptions: list[int], tests: dict[int, int], with_facts: bool, with_others: bool
     ) -> tuple[_Sketch, list[int]] | None:
-        """An answer set, and its free atoms other than tests, as literals."""
+        """Find an answer set under some assumed literals; None if there is none.
+
+        Args:
+            assumptions: The literals.
+            tests: The literal of each test whose outcome is wanted.
+            with_facts: Whether to read the facts from the answer set too.
+            with_others: Whether to read its free atoms other than tests.
+
+        Returns:
+            The sketch, and the true literal for each of those free atoms.
+        """
         with self._control.solve(assumptions, yield_=True, async_=True) as handle:
             handle.resume()
             while not handle.wait(min(0.1, self._deadline.left())):
                 pass
-            if (model := handle.model()) is None:
+            model = handle.model()
+            if model is None:
                 return None
             outcomes = {number: model.is_true(literal) for number, literal in tests.items()}
-            others = [one if model.is_true(one) else -one for one in self._free if with_others]
-            return _Sketch(self._facts(model.is_true) if with_facts else {}, outcomes), others
+            free = self._free if with_others else []
+            others = [literal if model.is_true(literal) else -literal for literal in free]
+            facts = self._facts(model.is_true) if with_facts else {}
+            return _Sketch(facts, outcomes), others
 
     def _denial(self, goals: list[int]) -> int:
-        """An atom that cannot be true with the goals.
+        """Return a new atom that cannot be true together with all of the goals' literals.
 
-        Both sides of a coin are ruled out. A plain constraint would make the atom false before
-        it was assumed, and clingo's core would then be all the assumptions.
+        It takes two constraints, one for each value of a second free atom, the `coin`. A single
+        constraint would make the atom false before it was assumed, and clingo's core would then be
+        all the assumptions.
         """
         with self._control.backend() as backend:
             denial, coin = backend.add_atom(), backend.add_atom()
@@ -158,28 +206,27 @@ class Search:
         return int(denial)
 
     def _core(self, assumptions: list[int]) -> set[int]:
-        """The assumptions that the goals follow from.
+        """Return those of the assumed literals that are enough for the goals to follow.
 
-        The free atoms decide everything else, so denying the goals under them fails, and clingo's
-        unsatisfiable core names those that it needed.
+        They are the free atoms' values and the goals' `_denial`. The free atoms decide everything
+        else, so there is no answer set, and clingo's unsatisfiable core names those that it needed.
         """
         with self._control.solve(assumptions, yield_=True) as handle:
             return set(handle.core() if handle.get().unsatisfiable else assumptions)
 
     @cached_property
     def _free(self) -> list[int]:
-        atoms = self._control.symbolic_atoms
-        kinds = ("missing", 1), ("picks", 2), ("override", 2)
-        literals = [
-            one.literal for kind in kinds for one in atoms.by_signature(*kind) if not one.is_fact
-        ]
-        return [
-            *filter(
-                None, (*literals, *(self._literal("true", n) for n in self.symbolic.flags.values()))
-            )
-        ]
+        """The literals of all free atoms but the tests: unknowns, choices, overrides and flags."""
+        literals: list[int | None] = []
+        for name, arity in (("missing", 1), ("picks", 2), ("override", 2)):
+            atoms = self._control.symbolic_atoms.by_signature(name, arity)
+            literals += (atom.literal for atom in atoms if not atom.is_fact)
+        literals += (self._literal("true", flag) for flag in self.symbolic.flags.values())
+        return [literal for literal in literals if literal]
 
     def _facts(self, is_true: Callable[[int], bool]) -> Facts:
+        """Read the facts from an answer set. Each number that is not missing is 0 for now."""
+
         def holds(name: str, *numbers: int) -> bool:
             literal = self._literal(name, *numbers)
             return literal is not None and (not literal or is_true(literal))
@@ -190,20 +237,25 @@ class Search:
             if input.optional and holds("missing", place):
                 facts[name] = None
             elif input.choices:
-                facts[name] = next(c for c, n in input.choices.items() if holds("picks", place, n))
+                choices = input.choices.items()
+                facts[name] = next(text for text, index in choices if holds("picks", place, index))
+            elif name in self.symbolic.flags:
+                facts[name] = holds("true", self.symbolic.flags[name])
             else:
-                facts[name] = (
-                    holds("true", self.symbolic.flags[name]) if name in self.symbolic.flags else 0.0
-                )
+                facts[name] = 0.0
         return facts
 
     def _literal(self, name: str, *numbers: int) -> int | None:
-        """None for an atom that never holds, and 0 for one that always does."""
-        if (key := (name, numbers)) not in self._literals:
+        """Return the literal of `name(*numbers)`; None if it never holds, 0 if it always does."""
+        key = name, numbers
+        if key not in self._literals:
             atom = self._control.symbolic_atoms[Function(name, list(map(Number, numbers)))]
-            self._literals[key] = (
-                None if atom is None else 0 if atom.is_fact else atom.literal or None
-            )
+            if atom is None:
+                self._literals[key] = None
+            elif atom.is_fact:
+                self._literals[key] = 0
+            else:
+                self._literals[key] = atom.literal or None
         return self._literals[key]
 
     @cached_property
@@ -211,27 +263,41 @@ class Search:
         return Arithmetic(self.symbolic.tests, self._deadline)
 
     def _is_tied(self, terms: Sequence[int]) -> bool:
-        return bool(self.symbolic.tied) and not self.symbolic.tied.isdisjoint(
-            self.symbolic.cone(terms)
-        )
+        """Whether any of these terms depends on a cycle of attacks under preferred semantics."""
+        tied = self.symbolic.tied
+        return bool(tied) and not tied.isdisjoint(self.symbolic.cone(terms))
 
     def _usable(self, given: Sequence[int]) -> list[int]:
+        """Return the given terms that are not tied, which a proof may rest on."""
         return [term for term in given if not self._is_tied([term])]
 
     def _obstacle(self, terms: Sequence[int]) -> str:
+        """Say why a search for these terms found neither confirmed facts nor a proof."""
         if self._is_tied(terms):
             return "it depends on a cycle of attacks under preferred semantics"
         symbolic = self.symbolic
         if not symbolic.recalled.isdisjoint(symbolic.inputs_under(terms)):
             return "it depends on the case's history"
-        tests = (symbolic.tests[n] for n in symbolic.cone(terms) if n in symbolic.tests)
-        parts = [one for test in tests for one in variables_of(test.terms)]
-        for kind, text in parts or symbolic.places:
+        tests = (symbolic.tests[term] for term in symbolic.cone(terms) if term in symbolic.tests)
+        variables = [variable for test in tests for variable in variables_of(test.terms)]
+        for kind, text in variables or symbolic.places:
             if kind == "opaque" and text:
-                fault = "infinite" if text == "1e999" else "not linear"
-                text, calendars = re.subn(r"(?<=\))\[[\w/+ -]+\]", "", str(text))
-                if calendars:
-                    return f"it depends on `{text}`, and the solver does not know the calendar"
-                fault = "not linear, or has too many digits" if len(text) > 60 else fault
-                return f"it depends on `{text}`, which is {fault}"
+                return _opaque_obstacle(str(text))
         return "the judge confirmed none of the facts that the solver found"
+
+
+def _opaque_obstacle(identity: str) -> str:
+    """Say why the solver cannot reason about a part of an expression, given its identifying text.
+
+    In that text, a calendar function is followed by its calendar's name in square brackets.
+    """
+    text, calendar_count = re.subn(r"(?<=\))\[[\w/+ -]+\]", "", identity)
+    if calendar_count:
+        return f"it depends on `{text}`, and the solver does not know the calendar"
+    if text == "1e999":
+        fault = "infinite"
+    elif len(text) > 60:
+        fault = "not linear, or has too many digits"
+    else:
+        fault = "not linear"
+    return f"it depends on `{text}`, which is {fault}"
