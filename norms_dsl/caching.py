@@ -1,7 +1,7 @@
-"""Two ways to remember results, neither of which takes a lock."""
+"""Two caches that take no lock: a cached property, and a dict that fills itself on demand."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 K = TypeVar("K")
 T = TypeVar("T")
@@ -11,34 +11,44 @@ if TYPE_CHECKING:
 else:
 
     class cached_property:
-        """As in Python 3.12. In 3.11, all instances share one lock for each property.
+        """A property that is computed on first use, like that of `functools` in Python 3.12.
 
-        That deadlocks two threads whose separate objects compute two properties in opposite
+        In 3.11, `functools.cached_property` has one lock for each property, which all instances
+        share. That deadlocks two threads whose separate objects compute two properties in opposite
         orders, and a child that is forked while the lock is held.
         """
 
-        def __init__(self, compute: Callable[[Any], Any]) -> None:
-            self._compute, self.__doc__ = compute, compute.__doc__
+        def __init__(self, compute: Callable[[object], object]) -> None:
+            self._compute = compute
+            self.__doc__ = compute.__doc__
 
-        def __get__(self, instance: Any, owner: type | None = None) -> Any:
+        def __get__(self, instance: object, owner: type | None = None) -> object:
             if instance is None:
                 return self
             return vars(instance).setdefault(self._compute.__name__, self._compute(instance))
 
 
 class Memo(dict[K, T]):
-    """The results of a `function`, by its argument. When it has `most` of them, it starts anew.
+    """A cache for a function of one argument: `memo[key]` is `function(key)`.
 
-    Looking one up takes half the time of a call through `functools.lru_cache`.
+    A hit takes half the time of a call through `functools.lru_cache`. To keep it so, the cache does
+    not track which entries are used. When it is full, it evicts all of them at once.
+
+    Args:
+        function: Computes the value of a key that is not in the cache.
+        capacity: The most entries to hold. With 0, nothing is cached.
     """
 
-    def __init__(self, function: Callable[[K], T], most: int) -> None:
-        self._function, self._most = function, most
+    __slots__ = ("_capacity", "_function")
+
+    def __init__(self, function: Callable[[K], T], capacity: int) -> None:
+        self._function = function
+        self._capacity = capacity
 
     def __missing__(self, key: K) -> T:
         result = self._function(key)
-        if len(self) >= self._most:
+        if len(self) >= self._capacity:
             self.clear()
-        if self._most:
+        if self._capacity:
             self[key] = result
         return result

@@ -1,12 +1,14 @@
-"""Facts in, statuses and costs out. Only this package knows the bytes of a situation's state.
+"""The core of the judge: it computes the status and the cost of each norm from some facts.
 
-    inputs, overrides   facts and an operator's settings, checked and turned into numbers
-    calendar            local time, months and working time; a start and a span, to a deadline
-    atoms               those numbers, to the truth of each flag and comparison
-    blocks              the circuit in small blocks, each solved by clingo under the `encodings`
-    engine              all of those in turn, and then assumptions, degrees and costs
+    inputs, overrides   check the facts and an operator's settings, and turn them into numbers
+    calendar            local time, months and working time; computes deadlines
+    atoms               computes the truth of each flag and comparison from those numbers
+    blocks              cuts the circuit into small blocks, which clingo solves under `encodings`
+    engine              runs all of those in turn, then checks assumptions and computes costs
     priorities          the order among norms, and among outcomes by their costs
-    solver              the way back: from a result, to facts that would have it
+    solver              the inverse problem: finds facts that have a given result
 
-The rest of normkit reads a result through `verdict`, `trace` with its `past`, or `batch`.
+The engine's result is a *state*, with a byte for each vertex of the circuit. Only this package
+knows what those bytes mean. The rest of normkit reads them through `verdict`, through `trace` with
+its `past`, or through `batch`.
 """

@@ -1,4 +1,7 @@
-"""An operator's overrides, checked against the norms that are protected from them."""
+"""Overrides, by which an operator switches norms on or off.
+
+A `protected` norm cannot be overridden, and nor can any norm that it depends on.
+"""
 
 from collections.abc import Mapping
 
@@ -14,33 +17,52 @@ SETTINGS = ("none", "on", "off")  # in the order of their codes in `encodings/bl
 
 
 class OverrideCodes:
-    """Turns overrides into one byte for each norm. `neutral` is the result for no overrides."""
+    """Checks overrides, and encodes them as *switches*: a byte for each norm, in the norms' order.
+
+    Attributes:
+        neutral: The switches when no norm is overridden.
+    """
 
     def __init__(self, program: Program) -> None:
-        self._places = {name: place for place, name in enumerate(program.norms)}
-        self.neutral = bytes(len(self._places))
-
-        circuit = circuit_of(program)
-        protected = {circuit.nodes[name]: name for name, n in program.norms.items() if n.protected}
-        shield: dict[int, str] = {}
-        for vertex, reader in reachable(protected, circuit.operands).items():
-            shield[vertex] = protected[vertex] if vertex in protected else shield[reader]
-        self._shields = {name: shield.get(circuit.nodes[name]) for name in program.norms}
+        self._indices = {name: index for index, name in enumerate(program.norms)}
+        self._protectors = _protectors(program)
+        self.neutral = bytes(len(self._indices))
 
     def switches(self, overrides: Overrides) -> bytes:
-        """The bytes for these overrides. Raises `FactError` if one is not allowed."""
+        """Return the switches for these overrides.
+
+        Raises:
+            FactError: If they are not a mapping from norms to `SETTINGS`, or if one would switch a
+                norm that is protected.
+        """
         if not isinstance(overrides, Mapping):
             raise FactError("overrides must be a mapping", 'as in `{"no_speeding": "on"}`')
         switches = bytearray(self.neutral)
         for name, setting in overrides.items():
-            if name not in self._places:
-                help = suggest(str(name), self._places)
+            if name not in self._indices:
+                help = suggest(str(name), self._indices)
                 raise FactError(f"`{name}` is not a norm, so it cannot be overridden", help)
-            if setting not in SETTINGS:
+            if not isinstance(setting, str) or setting not in SETTINGS:
                 help = "write `on`, `off` or `none`"
                 raise FactError(f"`{setting}` is not an override of `{name}`", help)
-            if setting != "none" and (shield := self._shields[name]):
-                why = "it is protected" if shield == name else f"protected `{shield}` depends on it"
+            protector = self._protectors[name]
+            if protector and setting != "none":
+                why = f"protected `{protector}` depends on it"
+                if protector == name:
+                    why = "it is protected"
                 raise FactError(f"`{name}` cannot be overridden: {why}")
-            switches[self._places[name]] = SETTINGS.index(setting)
+            switches[self._indices[name]] = SETTINGS.index(setting)
         return bytes(switches)
+
+
+def _protectors(program: Program) -> dict[str, str | None]:
+    """For each norm: itself if it is protected, or a protected norm that depends on it, or None."""
+    circuit = circuit_of(program)
+    protected = {
+        circuit.nodes[name]: name for name, norm in program.norms.items() if norm.protected
+    }
+    by_vertex: dict[int, str] = {}
+    # The walk gives each vertex after the reader from which it was reached.
+    for vertex, reader in reachable(protected, circuit.operands).items():
+        by_vertex[vertex] = protected[vertex] if vertex in protected else by_vertex[reader]
+    return {name: by_vertex.get(circuit.nodes[name]) for name in program.norms}

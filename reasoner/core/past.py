@@ -1,4 +1,9 @@
-"""What an explanation needs to know of the steps before the one that it explains."""
+"""Records of a case's earlier steps, which a monitor hands to an explanation of its latest step.
+
+A *case* is one patient, order or episode, and a *step* is one of its events. A *duty* is one
+instance of a norm with a deadline. A *term* is an expression that looks back, such as
+`count(a within 5 steps)`.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -10,10 +15,13 @@ from norms_dsl.program import Status
 
 
 class Moment(NamedTuple):
-    """A `step` of a case, from 1, with its `time` in seconds and its `row` in a log, if it has
-    them.
+    """A point in a case's history.
 
-    A moment between two steps has only a time, and a step of another case has no `step`.
+    Attributes:
+        step: The number of the step, from 1. It is None for a moment between two steps, and for a
+            step of another case.
+        time: The time in seconds, if the rules have a clock.
+        row: The step's row, if it comes from a log.
     """
 
     step: int | None
@@ -22,16 +30,16 @@ class Moment(NamedTuple):
 
 
 class Count(NamedTuple):
-    """How a calendar counted a deadline. Times are in seconds.
+    """How a calendar counted a duty's deadline. Times are in seconds.
 
     Attributes:
-        ends: When its span is up, before any rounding; None while it is paused.
-        holidays: Those that put it off.
+        ends: When the duty's span is up, before any rounding; None while it is paused.
+        holidays: The holidays that put the deadline off.
         passed: The deadline that `by` states, if that had passed when the duty opened.
-        pauses: The number of its pauses that are over.
-        latest_pauses: The start and the end of the last few.
-        paused_for: The time by which they put it off, which is working time if the span is.
-        paused_since: When its present pause began, if it is paused.
+        pauses: The number of the duty's pauses that are over.
+        latest_pauses: The start and the end of the last few of those.
+        paused_for: The time by which they put the deadline off. It is working time if the span is.
+        paused_since: When the present pause began, if the duty is paused.
     """
 
     ends: float | None
@@ -44,14 +52,20 @@ class Count(NamedTuple):
 
 
 class DutyStory(NamedTuple):
-    """One duty: when it `opened`, when it is `due` if that is known, and its `status` now.
+    """What has happened to one duty.
 
-    Of a missed one, `cause` says whether the `deadline` passed, the `clock` was moved past it, or
-    the case was `closed`. `done` is a later step at which the act came after all.
-
-    `key` has the value of each part of its norm's key. `case` names its case, if that is not the
-    step's own. A repair has the `origin` of the duty that was missed. It is `in_doubt` if a missing
-    reading could have opened, met or cancelled it. It has a `counted` unless its deadline is plain.
+    Attributes:
+        opened: When it opened.
+        due: When it is due, if that is known.
+        status: Its status now.
+        cause: Why it was missed, if it was: the `deadline` passed, the `clock` was moved past the
+            deadline, or the case was `closed`.
+        done: For a missed duty, a later step at which the act came after all.
+        key: The value of each part of its norm's key.
+        case: The name of its case, if that is not the case of the step that is explained.
+        origin: For a repair, when the missed duty at the start of its chain of repairs opened.
+        in_doubt: Whether a missing reading could have opened, met or cancelled it.
+        counted: How the calendar counted its deadline; None if that is a plain length of time.
     """
 
     opened: Moment
@@ -67,7 +81,12 @@ class DutyStory(NamedTuple):
 
 
 class StepsBehind(NamedTuple):
-    """The number of `steps` that a figure comes from, and the `latest` few of them."""
+    """The steps from which a term such as a count or a sum was computed.
+
+    Attributes:
+        steps: How many there are.
+        latest: The last few of them.
+    """
 
     steps: int
     latest: tuple[Moment, ...]
@@ -75,11 +94,17 @@ class StepsBehind(NamedTuple):
 
 @dataclass(frozen=True)
 class Past:
-    """The step is `now`. `duties` goes by norm.
+    """What an explanation of one step needs to know of the steps before it.
 
-    By the name of a term's reading, `witnesses` has the step that settles it, `behind` has the
-    steps that it sums up, and `doubted` says that a missing reading in its window could change it.
-    `moved_to` is the time to which the case's clock was moved after this step, if it was.
+    Terms go by the names of their readings.
+
+    Attributes:
+        now: The step that is explained.
+        duties: The duties of each norm that has a deadline.
+        witnesses: For a term that one step settles, that step.
+        doubted: The terms that a missing reading in their window could change.
+        moved_to: The time to which the case's clock was moved after this step, if it was.
+        behind: For a term that sums up several steps, those steps.
     """
 
     now: Moment

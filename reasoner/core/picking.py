@@ -7,8 +7,13 @@ from typing import TypeVar
 T = TypeVar("T")
 
 
-def picker(places: Sequence[int]) -> Callable[[Sequence[T]], tuple[T, ...]]:
-    """A quick function from a sequence to a tuple of its items at these places, however few."""
-    if len(places) > 1:
-        return itemgetter(*places)
-    return (lambda items: (items[places[0]],)) if places else lambda items: ()
+def picker(indices: Sequence[int]) -> Callable[[Sequence[T]], tuple[T, ...]]:
+    """Return a fast function that takes a sequence, and gives a tuple of its items at `indices`.
+
+    Unlike `operator.itemgetter`, it gives a tuple even if there is one index, or none.
+    """
+    if len(indices) > 1:
+        return itemgetter(*indices)
+    if indices:
+        return lambda items: (items[indices[0]],)
+    return lambda items: ()

@@ -1,4 +1,8 @@
-"""What the judge says of one situation."""
+"""The judge's result for one situation: a `Verdict`, with a `Ruling` on each norm.
+
+A verdict is a view of the engine's *state*, which has a byte for each vertex of the circuit and one
+more for each norm's ruling. The index of a byte is its *slot*.
+"""
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
@@ -8,10 +12,20 @@ from norms_dsl.circuit import circuit_of
 from norms_dsl.program import LABELS, STATUSES, Label, Program, Status
 from reasoner.errors import UnknownNameError
 
-# The bits of a vertex's slot and of a ruling's, as `encodings/block.lp` writes them.
-VALUE_BITS, DOUBT_BIT, OUT_DOUBT_BIT = 3, 4, 8
-STATUS_BITS, KEPT_BIT, UNKNOWN_BIT = 7, 8, 16
-VIOLATED, _UNDECIDED, _INACTIVE = map(STATUSES.index, ("violated", "undecided", "inactive"))
+# The bits of a vertex's byte, as `encodings/block.lp` and `block_doubt.lp` write them.
+VALUE_BITS = 3  # an index into `TRUTH_VALUES` for a condition, and into `LABELS` for a node
+DOUBT_BIT = 4  # missing readings could change whether it is true, or in
+OUT_DOUBT_BIT = 8  # missing readings could change whether it is false, or out
+
+# The bits of a ruling's byte.
+STATUS_BITS = 7  # an index into `STATUSES`
+KEPT_BIT = 8  # the conduct is as the norm asks
+UNKNOWN_BIT = 16  # missing readings could change whether it is violated, or its cost
+
+VIOLATED = STATUSES.index("violated")
+_UNDECIDED = STATUSES.index("undecided")
+_INACTIVE = STATUSES.index("inactive")
+
 TRUTH_VALUES = (False, True, None, None)
 _LABELS_BY_STATUS: dict[Status, Label] = {
     "inactive": "absent",
@@ -21,17 +35,28 @@ _LABELS_BY_STATUS: dict[Status, Label] = {
 
 
 def is_doubted(value: int, bit: int) -> bool:
-    """Whether a condition with this byte has this bit of doubt. A missing reading has both."""
+    """Whether a condition whose byte is `value` has this `bit` of doubt.
+
+    `bit` is `DOUBT_BIT` or `OUT_DOUBT_BIT`. An atom that lacks a reading has the byte 2, which
+    counts as having both.
+    """
     return value == 2 or bool(value & bit)
 
 
 @dataclass(frozen=True)
 class Ruling:
-    """The verdict on one norm: its `status`, whether it is `kept`, and its `cost`.
+    """The verdict on one norm.
 
-    `kept` is None for an inactive norm and for a permission; and for a norm that `has_deadline`,
-    unless it is complied with or violated. `unknown` says that filling in the
-    missing readings could change whether the norm is violated, or its cost.
+    Attributes:
+        status: `"inactive"`, `"defeated"`, `"undecided"`, `"complied"`, `"violated"`, `"granted"`
+            or `"pending"`.
+        kept: Whether the conduct is as the norm asks, whatever the exceptions. It is None for an
+            inactive norm and for a permission; and for a norm with a deadline, unless that is
+            complied with or violated.
+        unknown: Whether filling in the missing readings could change whether the norm is
+            violated, or its cost.
+        cost: The norm's weight times the degree of its violation, or 0 if it is not violated.
+        has_deadline: Whether the norm is a duty with a deadline.
     """
 
     status: Status
@@ -42,38 +67,52 @@ class Ruling:
 
     @property
     def is_escaped(self) -> bool:
-        """Whether an exception or a tie is all that keeps it from being violated or pending."""
+        """Whether the norm would be violated or pending, but for an exception or a tie."""
         return self.status in ("defeated", "undecided") and (
             self.kept is False or self.has_deadline
         )
 
     @property
     def in_doubt(self) -> bool:
-        """Whether it is marked `unknown`, or is left undecided and not kept."""
+        """Whether a missing reading or a tie could be hiding a violation.
+
+        That is so if the norm is marked `unknown`, or is left undecided and not kept.
+        """
         return self.unknown or (self.status == "undecided" and self.is_escaped)
 
     @property
     def excused(self) -> bool:
-        """Whether it is not kept, but defeated."""
+        """Whether the norm is broken, but not violated, since an exception defeats it."""
         return self.status == "defeated" and self.kept is False
 
     @property
     def label(self) -> Label:
-        """The norm's label as a node of its debate."""
+        """The norm's label in its debate: `"in"`, `"out"`, `"undecided"` or `"absent"`."""
         return _LABELS_BY_STATUS.get(self.status, "in")
 
-    def to_dict(self) -> dict[str, Any]:
-        """Its four fields, as in `norm status --json`."""
+    def to_dict(self) -> dict[str, object]:
+        """Return `status`, `kept`, `unknown` and `cost` by name, as in `norm status --json`."""
         return {key: getattr(self, key) for key in ("status", "kept", "unknown", "cost")}
 
 
 def share_of_pros(pros: int, cons: int) -> float:
-    """A value's score, from its numbers of accepted pro and con arguments."""
+    """Return a value's score: the share of its accepted arguments that are pro, or 0.5 if none."""
     return pros / (pros + cons) if pros + cons else 0.5
 
 
 class Layout(NamedTuple):
-    """The slot of each name in a situation's state. It holds none of the rules."""
+    """Where each name of a program is found in the state.
+
+    It holds none of the rules, so a verdict can be pickled without them.
+
+    Attributes:
+        norms: The slot of each norm's ruling.
+        permissions: The names of the norms that are permissions.
+        deadlines: The names of the norms that have a deadline.
+        arguments: The slot of each argument's label.
+        facts: The slot of each flag and top-level derived fact.
+        values: For each value, the slots of its pro arguments and those of its con arguments.
+    """
 
     norms: dict[str, int]
     permissions: frozenset[str]
@@ -84,38 +123,47 @@ class Layout(NamedTuple):
 
     @classmethod
     def of(cls, program: Program, slots: Mapping[int, int], rulings: dict[str, int]) -> "Layout":
-        """`slots` places each vertex of the program's circuit, and `rulings` each norm's ruling."""
+        """Make a program's layout, from the slot of each vertex and that of each norm's ruling."""
         circuit = circuit_of(program)
         arguments = {name: slots[circuit.nodes[name]] for name in program.arguments}
         permissions = (name for name, norm in program.norms.items() if norm.modality == "permit")
-        facts = {name: slots[vertex] for name, vertex in circuit.facts.items()}
-        values = {
-            name: ({arguments[x.text] for x in one.pros}, {arguments[x.text] for x in one.cons})
-            for name, one in program.values.items()
-        }
+        values = {}
+        for name, value in program.values.items():
+            pros = {arguments[argument.text] for argument in value.pros}
+            cons = {arguments[argument.text] for argument in value.cons}
+            values[name] = pros, cons
         return cls(
-            rulings, frozenset(permissions), frozenset(circuit.deadlines), arguments, facts, values
+            norms=rulings,
+            permissions=frozenset(permissions),
+            deadlines=frozenset(circuit.deadlines),
+            arguments=arguments,
+            facts={name: slots[vertex] for name, vertex in circuit.facts.items()},
+            values=values,
         )
 
 
 class Verdict:
-    """The status of each norm, the label of each argument, and the cost.
+    """The result for one situation: each norm's status, each argument's label, and the cost.
 
-    A verdict never changes: the judge hands out the same one when a situation comes again.
+    Call a `Judge` or a `Monitor` to get one. `verdict[name]` is a norm's `Ruling`, and iterating
+    over a verdict gives the norms' names. A verdict can be compared and pickled. It never changes,
+    so the judge hands out the same one when a situation comes again.
     """
 
     __slots__ = ("_cost", "_costs", "_in_doubt", "_layout", "_state")
     _in_doubt: tuple[str, ...]  # set when it is first asked for
 
     def __init__(self, layout: Layout, state: bytes, costs: Mapping[str, float]) -> None:
-        self._layout, self._state, self._costs = layout, state, costs
+        self._layout = layout
+        self._state = state
+        self._costs = costs
         self._cost = 0.0
         for cost in costs.values():  # not `sum`, whose rounding differs from an audit's
             self._cost += cost
 
     @property
     def cost(self) -> float:
-        """The total over the violated norms, of weight times degree."""
+        """The total cost: the sum of weight times degree over the violated norms."""
         return self._cost
 
     @property
@@ -125,15 +173,18 @@ class Verdict:
 
     @property
     def in_doubt(self) -> tuple[str, ...]:
-        """The names of the norms that are in doubt."""
+        """The names of the norms for which a missing reading or a tie could hide a violation."""
         try:
             return self._in_doubt
         except AttributeError:
-            codes = ((name, self._state[slot]) for name, slot in self._layout.norms.items())
-            suspects = (
-                x for x, code in codes if code & UNKNOWN_BIT or code & STATUS_BITS == _UNDECIDED
-            )
-            self._in_doubt = tuple(name for name in suspects if self[name].in_doubt)
+            names = []
+            for name, slot in self._layout.norms.items():
+                byte = self._state[slot]
+                # Testing the byte first spares making a `Ruling` for most norms.
+                is_suspect = byte & UNKNOWN_BIT or (byte & STATUS_BITS) == _UNDECIDED
+                if is_suspect and self[name].in_doubt:
+                    names.append(name)
+            self._in_doubt = tuple(names)
             return self._in_doubt
 
     @property
@@ -148,20 +199,35 @@ class Verdict:
         return dict(self._costs)
 
     def __getitem__(self, norm: str) -> Ruling:
-        """The ruling on this norm."""
-        if norm not in self._layout.norms:
-            if norm in self._layout.arguments:
-                help = "its label is in `verdict.arguments`"
-                raise UnknownNameError(f"`{norm}` is an argument, not a norm", help)
-            raise UnknownNameError.among(norm, "norm", self._layout.norms)
-        code = self._state[self._layout.norms[norm]]
-        status = STATUSES[code & STATUS_BITS]
-        moot = status == "inactive" or norm in self._layout.permissions
-        kept = None if moot else bool(code & KEPT_BIT)
-        if has_deadline := norm in self._layout.deadlines:
+        """Return the ruling on the norm of this name.
+
+        Raises:
+            UnknownNameError: If no norm has that name. It is a `NormError` and a `KeyError`.
+        """
+        try:
+            byte = self._state[self._layout.norms[norm]]
+        except (KeyError, TypeError):
+            raise self._no_such_norm(norm) from None
+        status = STATUSES[byte & STATUS_BITS]
+        has_deadline = norm in self._layout.deadlines
+        if has_deadline:
             kept = {"complied": True, "violated": False}.get(status)
+        elif status == "inactive" or norm in self._layout.permissions:
+            kept = None
+        else:
+            kept = bool(byte & KEPT_BIT)
         cost = self._costs.get(norm, 0.0)
-        return Ruling(status, kept, bool(code & UNKNOWN_BIT), cost, has_deadline)
+        return Ruling(status, kept, bool(byte & UNKNOWN_BIT), cost, has_deadline)
+
+    def _no_such_norm(self, name: object) -> UnknownNameError:
+        """Make the error for looking up something that is not the name of a norm."""
+        if not isinstance(name, str):
+            help = "give one norm's name, as a string; `verdict.norms` has every ruling"
+            return UnknownNameError(f"no norm is named `{name}`", help)
+        if name in self._layout.arguments:
+            help = "its label is in `verdict.arguments`"
+            return UnknownNameError(f"`{name}` is an argument, not a norm", help)
+        return UnknownNameError.among(name, "norm", self._layout.norms)
 
     def __contains__(self, norm: object) -> bool:
         return norm in self._layout.norms
@@ -171,12 +237,12 @@ class Verdict:
 
     @property
     def norms(self) -> dict[str, Ruling]:
-        """Each norm's ruling."""
+        """Each norm's `Ruling`, by name."""
         return {name: self[name] for name in self}
 
     @property
     def arguments(self) -> dict[str, Label]:
-        """Each argument's label."""
+        """Each argument's label, by name: `"in"`, `"out"`, `"undecided"` or `"absent"`."""
         return {
             name: LABELS[self._state[slot] & VALUE_BITS]
             for name, slot in self._layout.arguments.items()
@@ -184,7 +250,7 @@ class Verdict:
 
     @property
     def facts(self) -> dict[str, bool | None]:
-        """The flags and the derived facts, as the top level sees them. None is unknown."""
+        """The truth of each flag and each top-level derived fact, by name. None is unknown."""
         return {
             name: TRUTH_VALUES[self._state[slot] & VALUE_BITS]
             for name, slot in self._layout.facts.items()
@@ -202,11 +268,11 @@ class Verdict:
 
     @property
     def values(self) -> dict[str, float]:
-        """Each value's score."""
+        """Each value's score: the share of its accepted arguments that are pro, or 0.5 if none."""
         return {name: share_of_pros(*tally) for name, tally in self.tallies.items()}
 
     def to_dict(self) -> dict[str, Any]:
-        """What `norm status --json` prints."""
+        """Return the `cost`, `norms`, `arguments` and `values`, as in `norm status --json`."""
         return {
             "cost": self.cost,
             "norms": {name: ruling.to_dict() for name, ruling in self.norms.items()},
@@ -215,22 +281,32 @@ class Verdict:
         }
 
     def with_missed(self, duties: Mapping[str, int], weights: Mapping[str, float]) -> "Verdict":
-        """The verdict with this many more missed duties of some norms, which are then violated."""
-        state, costs = bytearray(self._state), dict(self._costs)
-        for name, more in duties.items():
+        """Return a copy in which some norms with deadlines are violated by further missed duties.
+
+        A monitor uses this where one step misses several duties of a norm, each at its own cost.
+
+        Args:
+            duties: For each of those norms, the number of missed duties to add.
+            weights: For each of those norms, the cost of one missed duty.
+        """
+        state = bytearray(self._state)
+        costs = dict(self._costs)
+        for name, newly_missed in duties.items():
             slot = self._layout.norms[name]
-            state[slot] = state[slot] & UNKNOWN_BIT | VIOLATED
-            costs[name] = weights[name] * (round(costs.get(name, 0.0) / weights[name]) + more)
+            state[slot] = (state[slot] & UNKNOWN_BIT) | VIOLATED
+            already_missed = round(costs.get(name, 0.0) / weights[name])
+            costs[name] = weights[name] * (already_missed + newly_missed)
         in_order = {name: costs[name] for name in self._layout.norms if name in costs}
         return Verdict(self._layout, bytes(state), in_order)
 
     def inactive_among(self, norms: Iterable[str]) -> list[str]:
-        """Those of these `norms` that are inactive."""
-        slots, state = self._layout.norms, self._state
-        return [name for name in norms if state[slots[name]] & STATUS_BITS == _INACTIVE]
+        """Return those of these norms' names whose status is `"inactive"`, in the same order."""
+        slots = self._layout.norms
+        state = self._state
+        return [name for name in norms if (state[slots[name]] & STATUS_BITS) == _INACTIVE]
 
     def with_marks(self, norms: Iterable[str]) -> "Verdict":
-        """The verdict with these `norms` marked `unknown` too."""
+        """Return a copy in which the norms of these names are marked `unknown` too."""
         state = bytearray(self._state)
         for name in norms:
             state[self._layout.norms[name]] |= UNKNOWN_BIT
@@ -247,11 +323,11 @@ class Verdict:
     def _repr_html_(self) -> str:
         from reasoner.io import notebook
 
-        norms = (
-            (name, one.status + " (unknown)" * one.unknown, f"{one.cost:g}" if one.cost else None)
-            for name, one in self.norms.items()
-        )
-        present = (pair for pair in self.arguments.items() if pair[1] != "absent")
+        norms = []
+        for name, ruling in self.norms.items():
+            status = f"{ruling.status} (unknown)" if ruling.unknown else ruling.status
+            norms.append((name, status, f"{ruling.cost:g}" if ruling.cost else None))
+        present = [(name, label) for name, label in self.arguments.items() if label != "absent"]
         return notebook.page(
             notebook.table(["norm", "status", "cost"], norms),
             notebook.table(["argument", "label"], present),

@@ -1,7 +1,7 @@
-"""A circuit, solved in small parts whose answers are remembered.
+"""Solving a circuit in small parts, called blocks, whose answers are cached.
 
-partition   the blocks, in an order in which they can be solved
-block       one block in clingo
-cycle       a large block with cycles, for many situations at once
+partition   cuts the circuit into blocks, in an order in which they can be solved
+block       solves one block with clingo
+cycle       solves a large block with cycles for many situations at once, with NumPy
 preferred   the extra blocks that preferred semantics needs
 """

@@ -11,9 +11,9 @@ then each block's outputs. `encodings/block.lp` says what the bytes mean.
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Container
+from collections.abc import Callable, Collection, Container
 from functools import cache, lru_cache, partial
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from norms_dsl.caching import Memo
 from norms_dsl.circuit import Atom, Circuit, Gate, Node
@@ -27,18 +27,31 @@ from reasoner.core.picking import picker
 if TYPE_CHECKING:
     from reasoner.core.blocks.cycle import Cycle
 
+Solver = BlockSolver | PreferredSolver
+Answers = Memo[tuple[int, ...], bytes]  # a block's output bytes, by its input bytes
+
+# A block takes in more vertices only while it stays within these.
 _MOST_INPUTS = 4
 _MOST_MEMBERS = 32
-_CACHE_BYTES = 2**25
+
+_CACHE_BYTES = 2**25  # for the answers of all blocks of a circuit
 _BYTES_AN_ENTRY = 300
-_SHARED_SHAPES, _SHARED_INPUTS, _SHARED_ANSWERS = 64, 7, 2500
+
+# Limits on the cache that all judges of a process share.
+_SHARED_SHAPES = 64
+_SHARED_INPUTS = 7  # of a shape
+_SHARED_ANSWERS = 2500  # for a shape
 
 
 class Block(NamedTuple):
-    """The slots that a block reads, the number that it fills, and the function from the bytes of
-    the first to those of the second.
+    """One block, as a function from some slots of the state to the next unfilled ones.
 
-    For a large debate with cycles, `cycle()` gives a quicker way to decide many situations.
+    Attributes:
+        inputs: The slots that it reads.
+        outputs: The number of slots that it fills.
+        answer: Takes the bytes in its inputs, and returns those for its outputs.
+        cycle: For a large debate with cycles, a function that returns a quicker solver for many
+            situations at once. It is None for any other block.
     """
 
     inputs: list[int]
@@ -50,72 +63,73 @@ class Block(NamedTuple):
 class Partition:
     """The blocks of a circuit, in an order in which they can be solved.
 
-    `slots` gives each vertex's place in the state. `switches` gives the place of each norm's
-    override, and `rulings` that of its status. Each block remembers up to `cache_size` answers.
-    Under preferred semantics, its `circuit` has proxy attackers in it.
+    Args:
+        circuit: The program's circuit.
+        semantics: `grounded` or `preferred`.
+        cache_size: The most answers to cache for a block. With 0, nothing is cached.
+
+    Attributes:
+        circuit: The circuit. Under preferred semantics, it has proxy attackers added.
+        atoms: The expression of each atom, by vertex, in the order of their slots.
+        slots: The slot of each vertex.
+        switches: The slot of each norm's override, by name.
+        rulings: The slot of each norm's status, by name.
+        width: The number of slots.
+        blocks: The blocks, each after those whose outputs it reads.
     """
 
     def __init__(self, circuit: Circuit, semantics: str, cache_size: int) -> None:
-        circuit, preferred = split_preferred(circuit) if semantics == "preferred" else (circuit, {})
+        preferred: dict[int, PreferredBlock] = {}
+        if semantics == "preferred":
+            circuit, preferred = split_preferred(circuit)
         self.circuit = circuit
-        self.atoms = {n: v.expr for n, v in enumerate(circuit.vertices) if isinstance(v, Atom)}
+        self.atoms = {
+            number: vertex.expr
+            for number, vertex in enumerate(circuit.vertices)
+            if isinstance(vertex, Atom)
+        }
         self.slots = {atom: slot for slot, atom in enumerate(self.atoms)}
         norms = [name for name, vertex in circuit.nodes.items() if circuit.node(vertex).modality]
         self.switches = {name: slot for slot, name in enumerate(norms, len(self.slots))}
-        self.rulings = dict.fromkeys(norms, 0)
+        self.rulings = dict.fromkeys(norms, 0)  # in the order of the norms; `_place` sets each
         self.width = len(self.slots) + len(norms)
 
-        # Blocks of one shape share a solver, and so its answers.
         groups = _partition(circuit, preferred)
-        shapes = [
-            self._place_preferred(preferred[members[0]])
-            if members[0] in preferred
-            else self._place(members)
-            for members in groups
-        ]
-        solvers = dict.fromkeys(solver for _, solver in shapes)
-        answers: dict[Any, Memo[tuple[int, ...], bytes]] = {}
-        for solver in solvers:
-            share = (
-                _CACHE_BYTES // len(solvers) // (_BYTES_AN_ENTRY + solver.inputs + solver.outputs)
-            )
-            is_small = len(solvers) <= _SHARED_SHAPES and solver.inputs <= _SHARED_INPUTS
-            if cache_size and is_small and isinstance(solver, BlockSolver):
-                answers[solver] = shared_answers(solver)
+        placed: list[tuple[list[int], Solver]] = []
+        for members in groups:
+            if members[0] in preferred:
+                placed.append(self._place_preferred(preferred[members[0]]))
             else:
-                answers[solver] = _answers(solver, min(cache_size, max(share, 64)))
-        cycles = (
-            cache(partial(self._cycle, members)) if _is_plain_cycle(circuit, members) else None
-            for members in groups
-        )
-        self.blocks = [
-            Block(
-                inputs,
-                solver.outputs,
-                answers[solver].__getitem__,
-                cycle if isinstance(solver, BlockSolver) else None,
-            )
-            for (inputs, solver), cycle in zip(shapes, cycles, strict=True)
-        ]
-        self._steps = [(picker(inputs), answers[solver]) for inputs, solver in shapes]
+                placed.append(self._place(members))
+
+        # Blocks of one shape have equal solvers, and so share their answers.
+        answers = _answer_caches(dict.fromkeys(solver for _, solver in placed), cache_size)
+        self.blocks: list[Block] = []
+        for members, (inputs, solver) in zip(groups, placed, strict=True):
+            cycle = None
+            if isinstance(solver, BlockSolver) and _is_plain_cycle(circuit, members):
+                cycle = cache(partial(self._cycle, members))
+            self.blocks.append(Block(inputs, solver.outputs, answers[solver].__getitem__, cycle))
+        self._steps = [(picker(inputs), answers[solver]) for inputs, solver in placed]
 
     def solve(self, given: bytes) -> bytes:
-        """The whole state, from its start: the atoms and the overrides."""
+        """Return the whole state, given its first bytes: the atoms, and then the overrides."""
         state = bytearray(given)
-        for question, answers in self._steps:
-            state += answers[question(state)]
+        for pick_inputs, answers in self._steps:
+            state += answers[pick_inputs(state)]
         return bytes(state)
 
     def _cycle(self, members: list[int]) -> "Cycle":
+        """Make the NumPy solver for a large block with these members."""
         from reasoner.core.blocks.cycle import Cycle
 
         return Cycle(self.circuit, members, self.slots, self.rulings, shared_answers)
 
     def _place(self, members: list[int]) -> tuple[list[int], BlockSolver]:
-        """Give a block's members their slots. Returns the slots that it reads, and its solver.
+        """Give a block's members the next slots. Return the slots that it reads, and its solver.
 
         In the solver's facts, the block's inputs are numbered from 0 up and its members from -1
-        down.
+        down. So blocks of one shape have the same facts, wherever they are in the circuit.
         """
         circuit = self.circuit
         local = {vertex: -1 - place for place, vertex in enumerate(members)}
@@ -148,30 +162,76 @@ class Partition:
         return inputs, solver
 
     def _place_preferred(self, block: PreferredBlock) -> tuple[list[int], PreferredSolver]:
+        """Give a block's proxies the next slots. Return the slots that it reads, and its solver."""
         inputs: list[int] = []
         for node in block.scope:
             inputs += (self.slots[trigger] for trigger in node.triggers)
-            inputs += [self.switches[node.name]] if node.modality else []
+            if node.modality:
+                inputs.append(self.switches[node.name])
             inputs += (self.slots[guard] for guard in node.guards.values())
-        self.slots.update((one, slot) for slot, one in enumerate(block.proxies, self.width))
-        self.width += len(block.proxies)
+        for proxy in block.proxies:
+            self.slots[proxy] = self.width
+            self.width += 1
         return inputs, block.solver
 
 
-def _answers(solver: BlockSolver | PreferredSolver, most: int) -> Memo[tuple[int, ...], bytes]:
-    return Memo(lambda values: solver.answer(bytes(values)), most)
+def _answer_caches(solvers: Collection[Solver], cache_size: int) -> dict[Solver, Answers]:
+    """Give each of a circuit's distinct solvers a cache of answers.
+
+    A small solver gets the process's shared cache, unless the circuit has too many solvers for
+    that. Each other one gets its own, within an equal share of `_CACHE_BYTES`.
+    """
+    may_share = cache_size and len(solvers) <= _SHARED_SHAPES
+    caches: dict[Solver, Answers] = {}
+    for solver in solvers:
+        if may_share and isinstance(solver, BlockSolver) and solver.inputs <= _SHARED_INPUTS:
+            caches[solver] = shared_answers(solver)
+        else:
+            entry_bytes = _BYTES_AN_ENTRY + solver.inputs + solver.outputs
+            affordable = _CACHE_BYTES // len(solvers) // entry_bytes
+            caches[solver] = _cached_answers(solver, min(cache_size, max(affordable, 64)))
+    return caches
+
+
+def _cached_answers(solver: Solver, capacity: int) -> Answers:
+    """Return a new cache of a solver's answers, which calls the solver on a miss."""
+    return Memo(lambda values: solver.answer(bytes(values)), capacity)
 
 
 @lru_cache(_SHARED_SHAPES)
-def shared_answers(solver: BlockSolver) -> Memo[tuple[int, ...], bytes]:
-    """Small shapes are much the same in all programs, so a process's judges share their answers."""
-    return _answers(solver, _SHARED_ANSWERS)
+def shared_answers(solver: BlockSolver) -> Answers:
+    """Return the cache of a solver's answers that all judges of this process share.
+
+    That pays because small blocks have much the same shapes in all programs.
+    """
+    return _cached_answers(solver, _SHARED_ANSWERS)
+
+
+class _GrowingBlock(NamedTuple):
+    """A block under construction: its `members`, and the `inputs` that they read from outside."""
+
+    members: list[int]
+    inputs: set[int]
+
+    def has_room_for(self, component: list[int], reads: set[int]) -> bool:
+        """Whether it stays within its limits if it takes in a component that reads `reads`."""
+        absorbed = self.inputs.intersection(component)
+        input_count = len(self.inputs) - len(absorbed) + len(reads - self.inputs)
+        return input_count <= _MOST_INPUTS and len(self.members) + len(component) <= _MOST_MEMBERS
+
+    def take_in(self, component: list[int], reads: set[int]) -> None:
+        """Make a component's vertices members, and what it `reads` inputs."""
+        self.members.extend(component)
+        self.inputs.difference_update(component)
+        self.inputs.update(reads)
 
 
 def _partition(circuit: Circuit, proxies: Container[int]) -> list[list[int]]:
-    """The members of each block, with each block after those that it reads.
+    """Return the members of each block, with each block after those that it reads.
 
-    Proxy attackers share a block with nothing else, since clingo does not compute them.
+    It goes through the circuit's strong components, from readers down to their operands. A
+    component joins a block if that is the only one that reads it, and has room. Otherwise it starts
+    a new block. `proxies` share a block with nothing else, since clingo does not compute them.
     """
     vertices = circuit.vertices
     operands = {
@@ -184,35 +244,35 @@ def _partition(circuit: Circuit, proxies: Container[int]) -> list[list[int]]:
         if isinstance(vertex, Gate) and vertex.connective in STATUS_TESTS:
             operands[vertex.operands[0]].append(number)
 
-    blocks: list[tuple[list[int], set[int]]] = []  # members, and what they read from outside
-    readers: defaultdict[int, set[int]] = defaultdict(set)
-    components = strong_components(operands, lambda number: operands.get(number, ()))
-    for component in (one for one in reversed(components) if one[0] in operands):
+    blocks: list[_GrowingBlock] = []
+    readers: defaultdict[int, set[int]] = defaultdict(set)  # the blocks that read each vertex
+
+    def can_join(block: _GrowingBlock, component: list[int], reads: set[int]) -> bool:
+        has_proxy = component[0] in proxies or block.members[0] in proxies
+        return not has_proxy and block.has_room_for(component, reads)
+
+    for component in reversed(strong_components(operands, lambda number: operands.get(number, ()))):
+        if component[0] not in operands:  # an atom
+            continue
         reads = {operand for number in component for operand in operands[number]} - {*component}
         read_by = set[int]().union(*(readers[number] for number in component))
         home = read_by.pop() if len(read_by) == 1 else None
-        apart = home is None or component[0] in proxies or blocks[home][0][0] in proxies
-        if home is None or apart or not _fits(component, reads, *blocks[home]):
+        if home is None or not can_join(blocks[home], component, reads):
             home = len(blocks)
-            blocks.append(([], set()))
-        members, given = blocks[home]
-        members += component
-        given -= {*component}
-        given |= reads
+            blocks.append(_GrowingBlock([], set()))
+        blocks[home].take_in(component, reads)
         for operand in reads:
             readers[operand].add(home)
-    return [members for members, _ in reversed(blocks)]
+    return [block.members for block in reversed(blocks)]
 
 
 def _is_plain_cycle(circuit: Circuit, members: list[int]) -> bool:
-    """Whether a block is large, and holds only nodes, none with a guard or many declarations."""
+    """Whether `Cycle` can solve a block.
+
+    The block must be large, as only a cycle can make it. It must hold only norms and arguments,
+    none with a guarded attack or with many declarations.
+    """
     return len(members) > _MOST_MEMBERS and all(
         isinstance(node, Node) and not node.guards and len(node.triggers) <= _MOST_INPUTS
         for node in map(circuit.vertices.__getitem__, members)
     )
-
-
-def _fits(component: list[int], reads: set[int], members: list[int], given: set[int]) -> bool:
-    """Whether a block stays within its limits if this component, which `reads` these, joins it."""
-    inputs = len(given) - len(given.intersection(component)) + len(reads - given)
-    return inputs <= _MOST_INPUTS and len(members) + len(component) <= _MOST_MEMBERS

@@ -1,4 +1,7 @@
-"""The meaning of the language: commented `.lp` files, each of which reads like its definition."""
+"""The meaning of the language, as commented ASP programs in `.lp` files.
+
+`encoding(*names)` gives the text of the files of those names.
+"""
 
 from functools import partial
 from pathlib import Path

@@ -1,5 +1,5 @@
-"""What `priority` lines mean, for rulebooks, advice and agents alike.
+"""The meaning of `priority` lines, for rulebooks, advice and agents alike.
 
-order       a pre-order on rules
-comparison  two outcomes under that order, with the reason
+order        a pre-order on rules
+comparison   compares two outcomes under that order, and gives the reason
 """

@@ -1,4 +1,8 @@
-"""Two realisations, compared, with the reason."""
+"""Comparing two outcomes by their scores on prioritised rules, with the reason in words.
+
+A *score* says how badly an outcome violates a rule, so lower is better. An outcome *wins* on a rule
+if its score is lower than the other's.
+"""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -11,9 +15,14 @@ from reasoner.core.priorities.order import Priorities
 
 @dataclass(frozen=True)
 class Comparison:
-    """How the first stands to the second. It `wins` and `loses` on these rules, highest first.
+    """How a first outcome compares with a second. `str` of it gives the `reason`.
 
-    It is `in_doubt` if a score of either could change, as where a reading is missing.
+    Attributes:
+        verdict: Whether the first is `"better"`, `"worse"`, `"equivalent"` or `"incomparable"`.
+        wins: The rules on which the first has the lower score, from the highest priority.
+        loses: The rules on which it has the higher score, likewise.
+        reason: The reason for the verdict, in words.
+        in_doubt: Whether a score of either could change, as where a reading is missing.
     """
 
     verdict: Literal["better", "worse", "equivalent", "incomparable"]
@@ -23,12 +32,22 @@ class Comparison:
     in_doubt: bool = False
 
     def doubting(self, names: Sequence[str], rules: Sequence[Sequence[str]]) -> "Comparison":
-        """The same, given the `rules` whose scores are in doubt for each of the two."""
-        clauses = [f"{x} on {listing(some)}" for x, some in zip(names, rules, strict=True) if some]
-        reason = (
-            f"{self.reason}; but that is in doubt, as is the score of {', and of '.join(clauses)}"
-        )
-        return replace(self, reason=reason, in_doubt=True) if clauses else self
+        """Return this comparison, marked as in doubt if a score of either outcome is.
+
+        Args:
+            names: What to call the two outcomes in the reason.
+            rules: For each of the two, the rules on which its score is in doubt.
+        """
+        clauses = [
+            f"{name} on {listing(doubtful)}"
+            for name, doubtful in zip(names, rules, strict=True)
+            if doubtful
+        ]
+        if not clauses:
+            return self
+        scores = ", and of ".join(clauses)
+        reason = f"{self.reason}; but that is in doubt, as is the score of {scores}"
+        return replace(self, reason=reason, in_doubt=True)
 
     def __str__(self) -> str:
         return self.reason
@@ -40,30 +59,45 @@ def compare(
     second: Mapping[str, float],
     names: tuple[str, str],
 ) -> Comparison:
-    """One is at least as good if each rule that it loses on is below one that it wins on."""
-    a, b = names
-    wins, loses = (
-        tuple(rule for rule in priorities.places if rounded(one[rule]) < rounded(other[rule]))
-        for one, other in ((first, second), (second, first))
-    )
+    """Compare two outcomes.
+
+    One is at least as good as the other if each rule that it loses on is outranked by a rule that
+    it wins on.
+
+    Args:
+        priorities: The order among the rules.
+        first: The first outcome's score on each rule.
+        second: The second outcome's score on each rule.
+        names: What to call the two in the reason.
+    """
+    first_name, second_name = names
+    rules = priorities.places
+    wins = tuple(rule for rule in rules if rounded(first[rule]) < rounded(second[rule]))
+    loses = tuple(rule for rule in rules if rounded(second[rule]) < rounded(first[rule]))
     if not wins and not loses:
-        return Comparison("equivalent", wins, loses, f"{a} and {b} score the same on every rule")
-    # The highest rules on which they differ decide.
-    decisive_wins, decisive_losses = (
-        [rule for rule in some if not any(priorities.outranks(x, rule) for x in wins + loses)]
-        for some in (wins, loses)
-    )
+        reason = f"{first_name} and {second_name} score the same on every rule"
+        return Comparison("equivalent", wins, loses, reason)
+
+    def is_decisive(rule: str) -> bool:
+        """Whether no higher rule tells the two outcomes apart."""
+        return not any(priorities.outranks(other, rule) for other in wins + loses)
+
+    decisive_wins = list(filter(is_decisive, wins))
+    decisive_losses = list(filter(is_decisive, loses))
     if not decisive_losses:
-        return Comparison("better", wins, loses, _victory(a, decisive_wins, loses, priorities))
+        reason = _why_better(first_name, decisive_wins, loses, priorities)
+        return Comparison("better", wins, loses, reason)
     if not decisive_wins:
-        return Comparison("worse", wins, loses, _victory(b, decisive_losses, wins, priorities))
+        reason = _why_better(second_name, decisive_losses, wins, priorities)
+        return Comparison("worse", wins, loses, reason)
     won, lost = decisive_wins[0], decisive_losses[0]
     relation = "of equal rank" if priorities.are_level(won, lost) else "unrelated"
-    reason = f"{a} wins on `{won}` and {b} on `{lost}`, which are {relation}"
+    reason = f"{first_name} wins on `{won}` and {second_name} on `{lost}`, which are {relation}"
     return Comparison("incomparable", wins, loses, reason)
 
 
-def _victory(name: str, won: list[str], lost: tuple[str, ...], priorities: Priorities) -> str:
+def _why_better(name: str, won: list[str], lost: tuple[str, ...], priorities: Priorities) -> str:
+    """Say why the outcome `name` is better: each rule in `lost` is outranked by one in `won`."""
     if not lost:
         return f"{name} wins on {listing(won)}, and loses on no rule"
     outranked = defaultdict(list)
@@ -77,5 +111,8 @@ def _victory(name: str, won: list[str], lost: tuple[str, ...], priorities: Prior
 
 
 def rounded(score: float) -> float:
-    """To 12 significant digits. A pairwise tolerance in its place would not be transitive."""
+    """Round a score to 12 significant digits, so that rounding errors do not decide a comparison.
+
+    A tolerance between pairs of scores would do that too, but would not be transitive.
+    """
     return float(f"{score:.11e}")

@@ -16,9 +16,11 @@ Pair = tuple[str, str]
 
 @dataclass(frozen=True)
 class Priorities:
-    """`ranks` hold rules of equal rank, and none comes after one that it outranks.
+    """A pre-order on rules. Rules of equal priority form a *rank*.
 
-    Bit j of `below[i]` says that rank i outranks rank j.
+    Attributes:
+        ranks: The rules of each rank. No rank comes after one that it outranks.
+        below: A bit set for each rank. Bit j of `below[i]` says that rank i outranks rank j.
     """
 
     ranks: tuple[tuple[str, ...], ...]
@@ -26,35 +28,47 @@ class Priorities:
 
     @classmethod
     def of(cls, rules: Sequence[str], above: Iterable[Pair], equal: Iterable[Pair]) -> Self:
-        """The least pre-order in which each of `above` is strict and each of `equal` a tie."""
-        above, equal = list(above), list(equal)
-        under: dict[str, list[str]] = {rule: [] for rule in rules}
-        for high, low in (*above, *equal, *((b, a) for a, b in equal)):
+        """Make the least pre-order that has the given priorities.
+
+        Args:
+            rules: The names of the rules.
+            above: Pairs in which the first rule outranks the second.
+            equal: Pairs of rules of equal rank.
+
+        Raises:
+            UnknownNameError: If a pair has a name that is not among the rules.
+            RulebookError: If a rule would outrank itself.
+        """
+        above = list(above)
+        equal = list(equal)
+        under: dict[str, list[str]] = {rule: [] for rule in rules}  # those directly below or level
+        for high, low in (*above, *equal, *((second, first) for first, second in equal)):
             for name in (high, low):
                 if name not in under:
                     raise UnknownNameError.among(name, "rule", under)
             under[high].append(low)
-        order = {rule: place for place, rule in enumerate(rules)}
-        depths, by_depth = dict.fromkeys(rules, 0), []
-        for rank in reversed(strong_components(rules, under.__getitem__)):
-            rank.sort(key=order.__getitem__)
-            by_depth.append((depth := max(depths[rule] for rule in rank), order[rank[0]], rank))
-            depths |= {low: max(depths[low], depth + 1) for rule in rank for low in under[rule]}
-        ranks = tuple(tuple(rank) for *_, rank in sorted(by_depth))
-        place = {rule: n for n, rank in enumerate(ranks) for rule in rank}
+
+        ranks = _ranks(rules, under)
+        place = {rule: number for number, rank in enumerate(ranks) for rule in rank}
         for high, low in above:
             if place[high] == place[low]:
                 cycle = [high, *shortest_path(low, high, under.__getitem__)]
-                message = "the priorities go round in a cycle: " + " -> ".join(map(_shown, cycle))
+                shown = " -> ".join(f"`{rule}`" for rule in cycle)
+                message = f"the priorities go round in a cycle: {shown}"
                 raise RulebookError(message, "nothing can rank above itself")
+
+        # Take the transitive closure, from the lowest rank upwards.
         below = [0] * len(ranks)
         for high, low in sorted(above, key=lambda pair: -place[pair[0]]):
-            below[place[high]] |= 1 << place[low] | below[place[low]]
+            below[place[high]] |= (1 << place[low]) | below[place[low]]
         return cls(ranks, tuple(below))
 
     @classmethod
     def of_program(cls, program: Program) -> Self:
-        """Among its bans and duties. With no `priority` lines, they are all of one rank."""
+        """Make the order that a program's `priority` lines put on its bans and duties.
+
+        With no such lines, they are all of one rank.
+        """
         duties = [name for name, norm in program.norms.items() if norm.modality != "permit"]
         pairs: dict[str, list[Pair]] = {">": [], "=": []}
         for line in program.priorities:
@@ -65,39 +79,53 @@ class Priorities:
 
     @cached_property
     def places(self) -> dict[str, int]:
-        """Each rule, from the highest, with the number of its rank."""
+        """The index of each rule's rank, with the highest rules first."""
         return {rule: place for place, rank in enumerate(self.ranks) for rule in rank}
 
     def outranks(self, high: str, low: str) -> bool:
-        return bool(self.below[self._place(high)] >> self._place(low) & 1)
+        """Whether the rule `high` has strictly higher priority than the rule `low`."""
+        return bool((self.below[self._place(high)] >> self._place(low)) & 1)
 
     def are_level(self, one: str, other: str) -> bool:
+        """Whether two rules are of equal rank."""
         return self._place(one) == self._place(other)
 
     def steps(self) -> Iterator[tuple[int, int]]:
-        """The pairs of ranks with none between them: the edges of the Hasse diagram."""
-        for high, rest in enumerate(self.below):
-            while rest:
-                low = (rest & -rest).bit_length() - 1
+        """Yield the edges of the Hasse diagram: the index of a rank, and of one just below it."""
+        for high, remaining in enumerate(self.below):
+            while remaining:
+                low = (remaining & -remaining).bit_length() - 1  # the lowest bit that is set
                 yield high, low
-                rest &= ~(1 << low | self.below[low])
+                remaining &= ~((1 << low) | self.below[low])
 
     def strict_pairs(self) -> list[Pair]:
-        """Enough of the strict priorities to imply the rest, even if all ties were forgotten."""
-        return [(a, b) for i, j in self.steps() for a in self.ranks[i] for b in self.ranks[j]]
+        """Return each pair of a rule and one in a rank just below it.
+
+        These imply all other strict priorities, even if it is forgotten which rules are level.
+        """
+        return [
+            (high, low)
+            for upper, lower in self.steps()
+            for high in self.ranks[upper]
+            for low in self.ranks[lower]
+        ]
 
     def among(self, rules: Collection[str]) -> Self:
-        """The same order, on these rules only."""
+        """Return the same order, restricted to these rules. Ranks that become empty are dropped."""
         ranks = [tuple(rule for rule in rank if rule in rules) for rank in self.ranks]
         below = list(self.below)
         for place in reversed(range(len(ranks))):
             if not ranks[place]:
                 del ranks[place], below[place]
-                below = [bits & (1 << place) - 1 | bits >> place + 1 << place for bits in below]
+                below = [_without_bit(bits, place) for bits in below]
         return type(self)(tuple(ranks), tuple(below))
 
     def chain(self) -> tuple[tuple[str, ...], ...]:
-        """The ranks, if each outranks the next."""
+        """Return the ranks, from the highest, having checked that they are totally ordered.
+
+        Raises:
+            NormError: If some rank does not outrank the next.
+        """
         for (higher, *_), (lower, *_) in pairwise(self.ranks):
             if not self.outranks(higher, lower):
                 raise NormError(
@@ -107,16 +135,43 @@ class Priorities:
         return self.ranks
 
     def _place(self, rule: str) -> int:
-        if rule not in self.places:
-            raise UnknownNameError.among(rule, "rule", self.places)
-        return self.places[rule]
+        """Return the index of a rule's rank. Raises `UnknownNameError` if there is no such rule."""
+        try:
+            return self.places[rule]
+        except (KeyError, TypeError):
+            raise UnknownNameError.among(rule, "rule", self.places) from None
 
 
-def _shown(name: str) -> str:
-    return f"`{name}`"
+def _ranks(rules: Sequence[str], under: dict[str, list[str]]) -> tuple[tuple[str, ...], ...]:
+    """Group rules into ranks, which are the strong components of the graph `under`.
+
+    The ranks are sorted by their depth below the top. Rules within a rank, and ranks of one depth,
+    keep the order of `rules`.
+    """
+    position = {rule: index for index, rule in enumerate(rules)}
+    depths = dict.fromkeys(rules, 0)
+    by_depth = []
+    for rank in reversed(strong_components(rules, under.__getitem__)):  # from the top
+        rank.sort(key=position.__getitem__)
+        depth = max(depths[rule] for rule in rank)
+        by_depth.append((depth, position[rank[0]], tuple(rank)))
+        for rule in rank:
+            for low in under[rule]:
+                depths[low] = max(depths[low], depth + 1)
+    return tuple(rank for _, _, rank in sorted(by_depth))
+
+
+def _without_bit(bits: int, index: int) -> int:
+    """Delete one bit from a bit set, moving each higher bit down by one."""
+    lower = bits & ((1 << index) - 1)
+    higher = bits >> (index + 1)
+    return (higher << index) | lower
 
 
 def priorities_to_dot(priorities: Priorities) -> str:
-    """A box for each rank, with an arrow to each rank just below it."""
-    boxes = {n: Box(" = ".join(rank), is_norm=True) for n, rank in enumerate(priorities.ranks)}
-    return to_dot(boxes, (Arrow(*step) for step in priorities.steps()), downwards=True)
+    """Return a Graphviz graph with a box for each rank, and an arrow to each rank just below it."""
+    boxes = {
+        place: Box(" = ".join(rank), is_norm=True) for place, rank in enumerate(priorities.ranks)
+    }
+    arrows = (Arrow(high, low) for high, low in priorities.steps())
+    return to_dot(boxes, arrows, downwards=True)
