@@ -6,7 +6,11 @@ CRASHED = 70  # `EX_SOFTWARE` of sysexits.h
 
 
 def run() -> None:
-    """Imports make many objects and no garbage, and nothing need be collected at exit."""
+    """Run the `norm` command. An unexpected error prints its traceback and exits 70.
+
+    The garbage collector is tuned for a quick start and exit. Imports make many objects and no
+    garbage, so it runs seldom, and the last collection at exit is skipped.
+    """
     gc.set_threshold(50_000)
     try:
         from norms_cli.main import main

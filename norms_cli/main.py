@@ -8,7 +8,6 @@ import signal
 import sys
 from contextlib import suppress
 from importlib import import_module
-from typing import Any
 
 import click
 
@@ -26,6 +25,8 @@ COMMANDS = (
 
 
 class _Commands(click.Group):
+    """A click group that imports each subcommand's module only when it is asked for."""
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
 
@@ -35,15 +36,9 @@ class _Commands(click.Group):
         command: click.Command = import_module(f"norms_cli.commands.{cmd_name}").command
         return command
 
-    def invoke(self, ctx: click.Context) -> Any:
-        for stream in (sys.stdout, sys.stderr):
-            if isinstance(stream, io.TextIOWrapper):  # Windows would give a file its code page
-                encoding = None if stream.isatty() else "utf-8"
-                stream.reconfigure(encoding=encoding, errors="backslashreplace")
-        # Arrow's own allocator is no faster here, and holds on to 20 MB more.
-        os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
-        # NumPy's idle threads would each spin for 0.1 s as it loads. This is 2**18 cycles.
-        os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "18")
+    def invoke(self, ctx: click.Context) -> object:
+        """Run the subcommand, and turn errors and signals into messages and exit statuses."""
+        _prepare_process()
         try:
             with handling_signals():
                 return super().invoke(ctx)
@@ -64,19 +59,30 @@ class _Commands(click.Group):
             if error.errno == errno.EPIPE or (error.errno, os.name) == (errno.EINVAL, "nt"):
                 ctx.exit(CLOSED_PIPE)
             with suppress(OSError):
-                complain(
-                    NormError(
-                        f"cannot use `{error.filename or 'standard output'}`: {reason(error)}"
-                    )
-                )
+                target = error.filename or "standard output"
+                complain(NormError(f"cannot use `{target}`: {reason(error)}"))
             ctx.exit(BAD_INPUT)
+
+
+def _prepare_process() -> None:
+    """Set the output's encoding, and the defaults that Arrow and NumPy read as they load."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # Windows would give a file its code page
+            encoding = None if stream.isatty() else "utf-8"
+            stream.reconfigure(encoding=encoding, errors="backslashreplace")
+    # Arrow's own allocator is no faster here, and holds on to 20 MB more.
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
+    # NumPy's idle threads would each spin for 0.1 s as it loads. This is 2**18 cycles.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "18")
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="normkit", message="normkit %(version)s")
 def main() -> None:
-    """Judge situations against the norms in a .norm file, learn arguments from data, train
-    agents that keep norms, and solve argumentation frameworks.
+    """Judge situations against the norms in a .norm file.
+
+    Also learn arguments from data, train agents that keep norms, and solve argumentation
+    frameworks.
 
     Exit status: 0 all is well; 1 a finding, such as a violation or a failed test; 2 bad input;
     3 in doubt, or no answer within a limit.

@@ -1,5 +1,7 @@
-"""Ctrl-C, SIGTERM and `--time-limit`: each stops a command in the same way, so that it
-cleans up.
+"""Stopping a command on Ctrl-C, on SIGTERM or at its `--time-limit`.
+
+Each of these raises a `KeyboardInterrupt` in the main thread, so the command cleans up in the same
+way for all three. A time limit works by sending the process its own SIGTERM.
 """
 
 import _thread
@@ -9,29 +11,37 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from threading import TIMEOUT_MAX, Timer, current_thread, main_thread
-from typing import Any
+from types import FrameType
 
 from reasoner.io.time_limit import checked_seconds, out_of_time
 
 
 class Terminated(KeyboardInterrupt):
-    """SIGTERM came, or the time is over."""
+    """Raised in the main thread on SIGTERM, or when a time limit is reached."""
 
 
-def _terminate(number: int, frame: Any) -> None:
+def _terminate(number: int, frame: FrameType | None) -> None:
     raise Terminated
 
 
 def _interrupt() -> None:
-    """Only a real signal ends a wait for input, and Windows has none to send."""
+    """Deliver SIGTERM to the main thread.
+
+    Only a real signal ends a wait for input, so one is sent if our handler is installed. Otherwise,
+    and on Windows, Python simulates it.
+    """
     if sys.platform != "win32" and signal.getsignal(signal.SIGTERM) is _terminate:
         signal.pthread_kill(main_thread().ident or 0, signal.SIGTERM)
     else:
         _thread.interrupt_main(signal.SIGTERM)
 
 
-def _keep_interrupts(unraisable: Any) -> None:
-    """Python drops an interrupt that lands in a finaliser, and solvers' bindings have many."""
+def _keep_interrupts(unraisable: "sys.UnraisableHookArgs") -> None:
+    """A `sys.unraisablehook` that sends a lost interrupt again, a moment later.
+
+    Python drops an interrupt that lands in a finaliser, and solvers' bindings have many of those.
+    Other errors go to the default hook.
+    """
     if isinstance(error := unraisable.exc_value, KeyboardInterrupt):
         number = signal.SIGTERM if isinstance(error, Terminated) else signal.SIGINT
         Timer(0.01, _thread.interrupt_main, [number]).start()
@@ -45,7 +55,8 @@ def handling_signals() -> Iterator[None]:
     if current_thread() is not main_thread():
         yield
         return
-    sys.unraisablehook, previous = _keep_interrupts, signal.signal(signal.SIGTERM, _terminate)
+    sys.unraisablehook = _keep_interrupts
+    previous = signal.signal(signal.SIGTERM, _terminate)
     try:
         yield
     finally:
@@ -56,12 +67,13 @@ def handling_signals() -> Iterator[None]:
 def stopping_after(seconds: float) -> Iterator[None]:
     """Interrupt the block at this time limit, whatever it is doing, with a `TimeLimitError`."""
     timer = Timer(min(checked_seconds(seconds), TIMEOUT_MAX), _interrupt)
-    end, timer.daemon = time.monotonic() + 0.9 * seconds, True  # timers can be a little early
+    timer.daemon = True
+    earliest_timeout = time.monotonic() + 0.9 * seconds  # timers can be a little early
     timer.start()
     try:
         yield
     except Terminated:
-        if time.monotonic() < end:
+        if time.monotonic() < earliest_timeout:  # so the SIGTERM came from outside
             raise
         raise out_of_time(seconds) from None
     finally:

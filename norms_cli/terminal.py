@@ -12,7 +12,13 @@ from norms_cli.fitting import broken, room_in, table_lines, wrapped
 from norms_dsl import Diagnostic, NormError, ProgramError
 from norms_dsl.diagnostics import count, printable, width
 
-FINE, FINDING, BAD_INPUT, NO_ANSWER, INTERRUPTED, CLOSED_PIPE = 0, 1, 2, 3, 130, 141
+# The exit statuses.
+FINE = 0
+FINDING = 1  # a violation, a failed test or a difference
+BAD_INPUT = 2
+NO_ANSWER = 3  # a norm is in doubt, or a limit was reached
+INTERRUPTED = 130
+CLOSED_PIPE = 141
 
 _COLOURS = {
     **dict.fromkeys(("violated", "error", "FAIL"), "red"),
@@ -23,8 +29,10 @@ _COLOURS = {
 
 
 def exit_status(violations: object, doubts: object) -> int:
-    """That of a command that judges: a violation comes before a norm in doubt."""
-    return FINDING if violations else NO_ANSWER if doubts else FINE
+    """Return 1 if `violations` is truthy, else 3 if `doubts` is, and else 0."""
+    if violations:
+        return FINDING
+    return NO_ANSWER if doubts else FINE
 
 
 def say(text: str = "") -> None:
@@ -44,8 +52,10 @@ def say_exactly(text: str) -> None:
 
 def say_command(introduction: str, words: Sequence[str]) -> None:
     """Print a command for the user to run. If it takes several lines, it can still be pasted."""
-    quoted, room = [printable(shlex.quote(word)) for word in words], room_in(sys.stdout)
-    if width(line := " ".join([introduction, *quoted])) <= room:
+    quoted = [printable(shlex.quote(word)) for word in words]
+    room = room_in(sys.stdout)
+    line = " ".join([introduction, *quoted])
+    if width(line) <= room:
         say_exactly(line)
     else:
         say(introduction)
@@ -53,18 +63,22 @@ def say_command(introduction: str, words: Sequence[str]) -> None:
 
 
 def note(text: str) -> None:
-    """Print a message that is not a result."""
+    """Print a message that is not a result, on standard error."""
     _to_standard_error(printable(text))
 
 
 def say_json(document: object) -> None:
+    """Print a result as one JSON document."""
     from reasoner.io.json_text import to_json
 
     click.echo(to_json(document))
 
 
 def paint(word: str) -> str:
-    """One of our own words in its colour, which click drops when the output is not a terminal."""
+    """Colour a status word, such as `violated`. Other words are returned as they are.
+
+    click drops the colour when the output is not a terminal.
+    """
     return click.style(word, fg=_COLOURS[word]) if word in _COLOURS else word
 
 
@@ -84,10 +98,12 @@ def show_diagnostics(diagnostics: Iterable[Diagnostic]) -> None:
 
 
 def warn(message: str) -> None:
+    """Print a warning on standard error."""
     _to_standard_error(f"{paint('warning')}: {printable(message)}")
 
 
 def complain(error: NormError) -> None:
+    """Print an error on standard error, with excerpts if it is about a `.norm` file."""
     if isinstance(error, ProgramError):
         show_diagnostics(error.diagnostics)
     else:
@@ -100,9 +116,16 @@ def _to_standard_error(text: str) -> None:
 
 @contextmanager
 def progress_bar(task: str, *nouns: str, shown: bool = True) -> Iterator[Callable[..., None]]:
-    """A bar on a terminal's standard error.
+    """Show a progress bar during the block, if standard error is a terminal.
 
-    Call the result with the share that is done, None if unknown, and a count for each of `nouns`.
+    Args:
+        task: The bar's label.
+        *nouns: What is counted beside the bar, such as "row".
+        shown: False hides the bar.
+
+    Yields:
+        A function to call with the share that is done, or None if that is unknown, and then a count
+        for each of `nouns`.
     """
     if not (shown and sys.stderr.isatty()):
         yield lambda share, *counts: None

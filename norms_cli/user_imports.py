@@ -1,5 +1,7 @@
-"""Importing a user's code. Many RL projects have an `envs` or a `learners`, which would
-hide ours.
+"""Importing a user's code beside normkit's own packages.
+
+Many RL projects have a package called `envs` or `learners`, as normkit does. Whichever came first
+on the path would hide the other, so these functions choose between them explicitly.
 """
 
 import inspect
@@ -27,19 +29,33 @@ def use_ours(name: str) -> None:
 
 @contextmanager
 def project_imports(folder: Path) -> Iterator[None]:
-    """Imports as a script in `folder` would have them. Our `learners` comes back afterwards."""
+    """Within the block, import modules as a script in `folder` would.
+
+    The folder's own `envs` and `learners`, if it has them, take the place of normkit's. Afterwards
+    normkit's `learners` is put back, and the folder stays on the path.
+    """
     ours = _modules_of("learners")
     sys.path.insert(0, str(folder))
     try:
-        for name in _CONTESTED if folder.resolve() != _OURS.resolve() else ():
-            _load(name, folder, lazily=True)
+        if folder.resolve() != _OURS.resolve():
+            for name in _CONTESTED:
+                _load(name, folder, lazily=True)
         yield
     finally:
         sys.modules.update(ours)
 
 
 def find_function(name: str, folder: Path, parameters: Sequence[str]) -> Callable[..., Any]:
-    """The function that `module:function` or `file.py:function` names, with these parameters."""
+    """Import the function that `module:function` or `file.py:function` names.
+
+    Args:
+        name: The user's text.
+        folder: Where a file's path starts from.
+        parameters: The names of the arguments that it will be called with, by position.
+
+    Raises:
+        NormError: If there is no such function, or it cannot take that many arguments.
+    """
     where, _, attribute = name.rpartition(":")
     if not where:
         help = "write `module:function` or `file.py:function`"
@@ -57,7 +73,7 @@ def find_function(name: str, folder: Path, parameters: Sequence[str]) -> Callabl
 
 
 def find_module(where: str, folder: Path) -> ModuleType:
-    """The module with this name, or that of this `.py` file in the folder."""
+    """Import a module by its name, or run a `.py` file in `folder` as a module."""
     spec = spec_from_file_location(f"_facts_{Path(where).stem}", folder / where)
     if not (where.endswith(".py") and spec and spec.loader):
         return import_module(where)
@@ -67,13 +83,18 @@ def find_module(where: str, folder: Path) -> ModuleType:
 
 
 def _modules_of(package: str) -> dict[str, ModuleType]:
-    return {name: one for name, one in sys.modules.items() if name.partition(".")[0] == package}
+    """Return the loaded modules of a top-level package, by name."""
+    return {
+        name: module for name, module in sys.modules.items() if name.partition(".")[0] == package
+    }
 
 
 def _load(name: str, folder: Path, lazily: bool = False) -> None:
-    """Put the package in `folder`, if it has one, in the place of any other of that name.
+    """Make `import name` give the package in `folder`, if the folder has one.
 
-    Left to the path, a folder with no `__init__.py` would lose to ours wherever ours stood.
+    The modules that are loaded under that name are forgotten. A folder with no `__init__.py` is
+    registered by hand, since on the path it would always lose to a regular package. A regular
+    package is imported at once, or if `lazily` is left for a later import to find on the path.
     """
     spec = PathFinder.find_spec(name, [str(folder)])
     if spec is None:

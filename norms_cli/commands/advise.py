@@ -1,7 +1,10 @@
-"""`norm advise`: which options are permitted, and why the others are not."""
+"""`norm advise`: which options are permitted, and why the others are not.
+
+An *option* is a set of facts that the user could bring about. In a *dilemma*, every option violates
+a norm, and the *best* ones are then the least bad.
+"""
 
 from collections.abc import Sequence
-from typing import Any
 
 import click
 
@@ -41,29 +44,45 @@ def command(
     if bool(choose) == bool(named):
         raise click.UsageError("give either --choose INPUT or --options FILE.json")
     judge = common.open_judge(file, semantics)
-    chosen, options = _names(choose, judge.program), _options(named) if named else None
-    in_all = set.intersection(*map(set, options.values())) if options else set(chosen)
-    facts, adviser = situation.gather(judge, in_all)
+    chosen = _input_names(choose, judge.program)
+    options = _read_options(named) if named else None
+    # A table need not give the inputs that every option sets.
+    open_inputs = set.intersection(*map(set, options.values())) if options else set(chosen)
+    facts, adviser = situation.gather(judge, open_inputs)
     advice = adviser.advise(facts, chosen, options, situation.overrides())
-    say_json(_document(advice)) if as_json else _show(advice, why)
+    if as_json:
+        say_json(_document(advice))
+    else:
+        _show(advice, why)
     raise SystemExit(exit_status(advice.dilemma, False))
 
 
-def _names(words: Sequence[str], program: Program) -> list[str]:
-    lists = ([word] if word in program.inputs else word.split(",") for word in words)
-    return [name if name in program.inputs else name.strip() for some in lists for name in some]
+def _input_names(words: Sequence[str], program: Program) -> list[str]:
+    """Split the words of `--choose` at commas, except a word that is itself an input's name."""
+    names = []
+    for word in words:
+        for name in [word] if word in program.inputs else word.split(","):
+            names.append(name if name in program.inputs else name.strip())
+    return names
 
 
-def _options(path: str) -> dict[str, dict[str, Any]]:
-    if not isinstance(options := read_json(path), dict) or not options:
+def _read_options(path: str) -> dict[str, dict[str, object]]:
+    """Read a JSON file that gives the facts of each option, by its name."""
+    options = read_json(path)
+    if not isinstance(options, dict) or not options:
         help = 'write one object, as in `{"brake": {"speed": 30}, "pass": {"speed": 70}}`'
         raise FactError(f"`{path}` does not hold named options", help)
-    return {name: as_facts(one, f"option `{name}` of `{path}`") for name, one in options.items()}
+    return {
+        name: as_facts(facts, f"option `{name}` of `{path}`") for name, facts in options.items()
+    }
 
 
-def _document(advice: Advice) -> dict[str, Any]:
+def _document(advice: Advice) -> dict[str, object]:
+    """Return the advice as JSON. Long lists are cut; "complete" says whether "best" is whole."""
     best = list(advice.best[: _MOST_IN_JSON + 1])
-    others = best[:_MOST_IN_JSON] * advice.dilemma if advice.ruled_out is None else advice.ruled_out
+    ruled_out = advice.ruled_out
+    if ruled_out is None:  # there are too many to list, so only a dilemma's best are explained
+        ruled_out = best[:_MOST_IN_JSON] if advice.dilemma else []
     return {
         "dilemma": advice.dilemma,
         "permitted": advice.permitted[:_MOST_IN_JSON],
@@ -71,17 +90,22 @@ def _document(advice: Advice) -> dict[str, Any]:
         "best": best[:_MOST_IN_JSON],
         "complete": len(best) <= _MOST_IN_JSON,
         "ruled_out": [
-            {"option": one, "explanations": [x.to_dict() for x in advice.why(one).values()]}
-            for one in others
+            {
+                "option": choice,
+                "explanations": [reason.to_dict() for reason in advice.why(choice).values()],
+            }
+            for choice in ruled_out
         ],
     }
 
 
 def _show(advice: Advice, why: bool) -> None:
+    """Print the table of options. With `why`, also explain those that violate a norm."""
     say_table([("option", "advice", ""), *advice.rows(_MOST_ROWS)])
     for remark in advice.remarks:
         say(remark)
     if why:
-        others = [one for one in advice.ruled_out or () if one not in advice.best]
-        for one in [*advice.best[: _MOST_ROWS * advice.dilemma], *others[:_MOST_ROWS]]:
-            say(f"\n{show_option(one)}: {advice.why(one)}")
+        others = [choice for choice in advice.ruled_out or () if choice not in advice.best]
+        least_bad = advice.best[:_MOST_ROWS] if advice.dilemma else []
+        for choice in [*least_bad, *others[:_MOST_ROWS]]:
+            say(f"\n{show_option(choice)}: {advice.why(choice)}")

@@ -1,7 +1,7 @@
 """`norm audit`: every row of a table, judged."""
 
 from collections import Counter
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 
@@ -43,24 +43,43 @@ if TYPE_CHECKING:
 def command(
     file: str,
     table: tuple[str, ...],
+    output: str | None,
+    report: str | None,
+    duties: str | None,
+    arguments: bool,
+    keep: tuple[str, ...],
     jobs: int | None,
+    scheduler: str | None,
+    scratch: str | None,
     reading: common.Reading,
     log: LogSettings,
     semantics: str | None,
     as_json: bool,
-    **outputs: Any,
 ) -> None:
     """Judge every row of a table, and count by norm and status.
 
     TABLE is CSV, TSV, JSON Lines, Parquet, xlsx or XES, with a column for each input; or a folder
     of those, or several. Exits 1 if a row violates a norm, and else 3 if a norm is in doubt.
     """
-    judge, output = common.open_judge(file, semantics), outputs["output"]
-    if output is None and (outputs["arguments"] or (outputs["keep"] and not outputs["report"])):
+    judge = common.open_judge(file, semantics)
+    if output is None and (arguments or (keep and not report)):
         warn("--arguments and --keep change only the file that -o writes")
-    source, jobs = reading.table(table), common.jobs_beside(jobs, outputs["scheduler"])
+    source = reading.table(table)
+    jobs = common.jobs_beside(jobs, scheduler)
     with progress_bar("auditing", "row") as progress:
-        summary = judge.summarise(source, **outputs, jobs=jobs, progress=progress, **log._asdict())
+        summary = judge.summarise(
+            source,
+            output=output,
+            report=report,
+            duties=duties,
+            arguments=arguments,
+            keep=keep,
+            progress=progress,
+            jobs=jobs,
+            scheduler=scheduler,
+            scratch=scratch,
+            **log._asdict(),
+        )
     for warning in summary.warnings:
         warn(warning)
     if not summary.rows and not summary.later_rows:
@@ -69,22 +88,34 @@ def command(
         say_json(summary.to_dict())
     elif not judge.program.norms:
         advice = " For its arguments' labels, add `--arguments -o OUT`."
-        advice = "" if output and outputs["arguments"] else advice
+        advice = "" if output and arguments else advice
         say(f"{count(summary.rows, 'row')}; the file has no norms.{advice}")
     else:
         _show(summary)
-        for name, row in list((summary.first_violation or summary.first_doubt).items())[:1]:
+        if first_rows := summary.first_violation or summary.first_doubt:
+            name, row = next(iter(first_rows.items()))
             tables = (word for path in table for word in ("--table", path))
             words = ["norm", "explain", file, name, *tables, "--row", str(row)]
-            for key, value in (reading._asdict() | log._asdict()).items():
-                flag = "--" + key.replace("_", "-")
-                values = value if isinstance(value, tuple) else filter(None, [value])
-                words += (flag if one is True else f"{flag}={one}" for one in values)
-            say_command("For the reasons:", words)
+            say_command("For the reasons:", words + _as_words(reading) + _as_words(log))
     raise SystemExit(exit_status(summary.first_violation, summary.in_doubt))
 
 
+def _as_words(options: common.Reading | LogSettings) -> list[str]:
+    """Write the options that are set as they would be typed on a command line."""
+    words = []
+    for name, value in options._asdict().items():
+        flag = "--" + name.replace("_", "-")
+        if value is True:
+            words.append(flag)
+        elif isinstance(value, tuple):
+            words += [f"{flag}={item}" for item in value]
+        elif value:
+            words.append(f"{flag}={value}")
+    return words
+
+
 def _show(summary: "Summary") -> None:
+    """Print the counts for ordinary norms and for those with duties, then the totals and notes."""
     duties = summary.duties
     if plain := {name: summary.outcomes(name) for name in summary.statuses if name not in duties}:
         _say_counts(summary, "norm", {outcome: outcome for outcome in summary.occurring}, plain)
@@ -108,14 +139,21 @@ def _show(summary: "Summary") -> None:
 def _say_counts(
     summary: "Summary", title: str, headings: dict[str, str], counts: dict[str, Counter[str]]
 ) -> None:
-    """A line for each norm of `counts`, with a column for each outcome of `headings`."""
-    extras = {"in doubt": summary.in_doubt} if any(map(summary.in_doubt.get, counts)) else {}
-    extras |= {} if summary.cases is None else {"violating cases": summary.violating_cases}
+    """Print a table with a row for each norm of `counts`, and a column for each outcome.
+
+    `title` heads the column of norms, and `headings` gives each outcome's heading.
+    """
+    extras = {}
+    if any(map(summary.in_doubt.get, counts)):
+        extras["in doubt"] = summary.in_doubt
+    if summary.cases is not None:
+        extras["violating cases"] = summary.violating_cases
     rows = [[title, *headings.values(), *extras, "cost", "first violation"]]
-    for name, own in counts.items():
-        numbers = [*(own[outcome] for outcome in headings), *(one[name] for one in extras.values())]
-        first = (
-            summary.place(summary.first_violation[name]) if name in summary.first_violation else ""
-        )
+    for name, outcomes in counts.items():
+        numbers = [outcomes[outcome] for outcome in headings]
+        numbers += [by_norm[name] for by_norm in extras.values()]
+        first = ""
+        if name in summary.first_violation:
+            first = summary.place(summary.first_violation[name])
         rows.append([name, *map("{:,}".format, numbers), show_cost(summary.costs[name]), first])
     say_table(rows, numeric=range(1, len(rows[0]) - 1))

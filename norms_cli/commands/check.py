@@ -1,6 +1,6 @@
 """`norm check`: errors and warnings, and the attacks that the language adds and drops."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import click
 
@@ -13,6 +13,8 @@ from reasoner.analysis import review
 
 
 class _Checked(NamedTuple):
+    """A file with no errors. `unchecked` describes the parts that the solver did not analyse."""
+
     program: Program
     warnings: list[Diagnostic]
     unchecked: list[str]
@@ -43,24 +45,30 @@ def command(
         except NormError as error:
             outcomes[path] = error
             complain(error)
-    programs = {path: one for path, one in outcomes.items() if isinstance(one, _Checked)}
+    programs = {
+        path: outcome for path, outcome in outcomes.items() if isinstance(outcome, _Checked)
+    }
     sound = len(programs) == len(outcomes)
     if as_json:
         say_json(
-            {"ok": sound, "files": {path: _entry(path, one) for path, one in outcomes.items()}}
+            {
+                "ok": sound,
+                "files": {path: _entry(path, outcome) for path, outcome in outcomes.items()},
+            }
         )
     elif sound:
         for path, checked in programs.items():
-            _describe(path, *checked)
+            _describe(path, checked)
     if not sound:
         raise SystemExit(BAD_INPUT)
 
 
-def _describe(
-    path: str, program: Program, warnings: list[Diagnostic], unchecked: list[str]
-) -> None:
+def _describe(path: str, checked: _Checked) -> None:
+    """Print a file's size, the attacks that the language adds or drops, and what is unchecked."""
+    program, warnings, unchecked = checked
     sizes = [count(len(program.norms), "norm"), count(len(program.arguments), "argument")]
-    sizes += [count(len(warnings), "warning")] if warnings else []
+    if warnings:
+        sizes.append(count(len(warnings), "warning"))
     say(f"{path}: no errors ({', '.join(sizes)})")
     for edge in program.edges:
         if edge.implied:
@@ -76,11 +84,14 @@ def _describe(
         say(f"  not analysed: {part}")
 
 
-def _entry(path: str, outcome: _Checked | NormError) -> dict[str, Any]:
+def _entry(path: str, outcome: _Checked | NormError) -> dict[str, object]:
+    """Return one file's entry in the JSON output."""
     if isinstance(outcome, _Checked):
         return {
             "diagnostics": [warning.to_dict() for warning in outcome.warnings],
-            "added_attacks": [[e.source, e.target] for e in outcome.program.edges if e.implied],
+            "added_attacks": [
+                [edge.source, edge.target] for edge in outcome.program.edges if edge.implied
+            ],
             "dropped_attacks": [
                 [attack.source, attack.target] for attack in outcome.program.dropped
             ],

@@ -40,15 +40,19 @@ def command(
     """
     judge = common.open_judge(file, semantics)
     refuse_to_overwrite(output, *judge.program.paths, *situation.table, situation.facts_file)
-    needs_facts = judge.has_history or any(x.is_required for x in judge.program.inputs.values())
+    needs_facts = judge.has_history or any(
+        input.is_required for input in judge.program.inputs.values()
+    )
     if target == "dot" and needs_facts and not situation.is_stated:
         text = judge.to_dot()
     else:
         trace, _ = situation.decide(judge)
         if target == "dot":
             text = debate_to_dot(judge.program, trace.circuit.nodes, trace)
+        elif target == "asp":
+            text = to_asp(trace)
         else:
-            text = to_asp(trace) if target == "asp" else framework_of(trace).to_text(target)
+            text = framework_of(trace).to_text(target)
     if output is not None:
         write_text(output, text)
     if as_json:

@@ -48,15 +48,9 @@ def command(
     from learners import assess
 
     setup = Setup.load(Path(folder))
-    named = replace(
-        setup, facts=None if facts else setup.facts, start=None if start else setup.start
-    ).imports
-    if named and not trust:
-        help = "if you trust that code, give `--trust`"
-        if named == [setup.facts]:
-            help += "; or name a facts function with `--facts`"
-        raise NormError(f"`{Path(folder, FILE)}` asks to run {listing(named)}", help)
-    if facts or start:
+    if not trust:
+        _refuse_saved_code(setup, folder, facts, start)
+    if facts or start:  # these are relative to the current folder, and not to the saved project
         setup = replace(setup, norms=setup.norms and os.path.join(setup.project, setup.norms))
         setup = replace(setup, facts=facts or setup.facts, start=start or setup.start, project=".")
     if norms:
@@ -64,5 +58,19 @@ def command(
     setup = replace(setup, semantics=semantics or setup.semantics)
     with setup.make() as env, progress_bar("assessing") as advance:
         agent = loaded(folder, env)
-        assessment = assess(agent, episodes, seed, progress=lambda n, of: advance(n / of))
+        assessment = assess(
+            agent, episodes, seed, progress=lambda done, total: advance(done / total)
+        )
     raise SystemExit(report(assessment, setup.has_path, as_json))
+
+
+def _refuse_saved_code(setup: Setup, folder: str, facts: str | None, start: str | None) -> None:
+    """Raise if a saved setup would run Python code that `--facts` and `--start` do not replace."""
+    remaining = replace(
+        setup, facts=None if facts else setup.facts, start=None if start else setup.start
+    )
+    if named := remaining.imports:
+        help = "if you trust that code, give `--trust`"
+        if named == [setup.facts]:
+            help += "; or name a facts function with `--facts`"
+        raise NormError(f"`{Path(folder, FILE)}` asks to run {listing(named)}", help)

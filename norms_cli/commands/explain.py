@@ -45,7 +45,8 @@ def command(
     if graph is not None:
         explanation.draw(graph)
     violated = explanation.ruling and explanation.ruling.status == "violated"
-    document, lines = explanation.to_dict(), [str(explanation)]
+    document = explanation.to_dict()
+    lines = [str(explanation)]
     status = exit_status(violated, explanation.ruling and explanation.ruling.in_doubt)
     if fix or change:
         from reasoner.analysis import Fixes, NotDecidedError, find_fixes
@@ -53,23 +54,36 @@ def command(
 
         try:
             with progress_bar("searching"):
-                facts = {input: trace.facts[input] for input in judge.program.inputs}
-                arguments = name, facts, change or None, trace.overrides, time_limit
-                fixes = find_fixes(monitor or judge, *arguments) if violated else Fixes([], False)
+                fixes = Fixes([], idealised=False)
+                if violated:
+                    facts = {input: trace.facts[input] for input in judge.program.inputs}
+                    fixes = find_fixes(
+                        monitor or judge, name, facts, change or None, trace.overrides, time_limit
+                    )
         except NotDecidedError as error:
             document |= {"fixes": None, "undecided": error.message}
             lines.append(f"A fix is not decided: {error.message}.")
             status = NO_ANSWER
         else:
             document |= {"fixes": list(map(vars, fixes)), "idealised": fixes.idealised}
-            scope = f", {IF_FINITE}" if fixes.idealised else ""
-            inputs = "those inputs" if change else "this step's facts" if monitor else "the facts"
-            none = (
-                f"No change of {inputs} would end it{scope}."
-                if violated
-                else "There is nothing to fix."
-            )
-            lines += ["The smallest changes that would end the violation:" if fixes else none]
-            lines += (f"  {one}" for one in fixes)
-    say_json(document) if as_json else say("\n".join(lines))
+            if fixes:
+                lines.append("The smallest changes that would end the violation:")
+                lines += (f"  {found}" for found in fixes)
+            elif violated:
+                inputs = _changeable(is_named=bool(change), has_history=bool(monitor))
+                scope = f", {IF_FINITE}" if fixes.idealised else ""
+                lines.append(f"No change of {inputs} would end it{scope}.")
+            else:
+                lines.append("There is nothing to fix.")
+    if as_json:
+        say_json(document)
+    else:
+        say("\n".join(lines))
     raise SystemExit(status)
+
+
+def _changeable(is_named: bool, has_history: bool) -> str:
+    """Return the words for what a fix could change: the inputs that `--change` named, or all."""
+    if is_named:
+        return "those inputs"
+    return "this step's facts" if has_history else "the facts"

@@ -1,4 +1,4 @@
-"""`norm fmt`: the one layout."""
+"""`norm fmt`: formatting `.norm` files in the standard layout."""
 
 from pathlib import Path
 
@@ -32,10 +32,13 @@ def command(files: tuple[str, ...], check: bool, as_json: bool) -> None:
             click.echo(text.encode(), nl=False)
         raise SystemExit(FINDING if check and text != source.text else FINE)
 
-    changed, failed, paths = [], [], dict.fromkeys(files)
+    paths = dict.fromkeys(files)
+    changed, failed = [], []
     for path in paths:
         try:
-            if (text := format_source(source := read_source(path))) != source.text:
+            source = read_source(path)
+            text = format_source(source)
+            if text != source.text:
                 if not check:
                     _rewrite(path, text)
                 changed.append(path)
@@ -49,10 +52,12 @@ def command(files: tuple[str, ...], check: bool, as_json: bool) -> None:
             say(f"{'would change' if check else 'changed'}: {path}")
         if unchanged := len(paths) - len(changed) - len(failed):
             say(f"{count(unchanged, 'file')} unchanged")
-    raise SystemExit(BAD_INPUT if failed else FINDING if check and changed else FINE)
+    if failed:
+        raise SystemExit(BAD_INPUT)
+    raise SystemExit(FINDING if check and changed else FINE)
 
 
 def _rewrite(path: str, text: str) -> None:
-    """With the line ends that it had."""
+    """Write new text to a file, and keep the kind of line ends that it had."""
     newline = "\r\n" if b"\r" in Path(path).read_bytes() else "\n"
     write_text(path, text, newline)

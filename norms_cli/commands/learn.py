@@ -1,15 +1,20 @@
-"""`norm learn`: arguments that make a table's decisions."""
+"""`norm learn`: learning a graph of arguments that makes the decisions in a table.
 
+A *case* is a group of rows that are held out together. A *stake* has the arguments written as a
+stakeholder's, who joins an existing `.norm` file and excuses one of its norms.
+"""
+
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypedDict
 
 import click
 
 from norms_cli.learned import FIGURES, show_learned
 from norms_cli.options import common
 from norms_cli.options.declaring import option
-from norms_cli.options.sweep import Sweep, digest, sweep_options
+from norms_cli.options.sweep import RunResult, Sweep, digest, sweep_options
 from norms_cli.terminal import FINE, INTERRUPTED, progress_bar, say_json, warn
 from norms_cli.user_imports import use_ours
 from norms_dsl import NormError, Program, load_file
@@ -25,6 +30,13 @@ if TYPE_CHECKING:
 _PRESETS = ("default", "aria", "n-aria", "bipolar")
 _COLUMNS = ("target", "positive", "ignore", "categorical", "numeric")
 _MEASURED = ("training_rows", "training_accuracy", "held_out_rows", "accuracy", "baseline")
+
+
+class Stake(TypedDict):
+    """The values of `--stakeholder` and `--excuses`."""
+
+    stakeholder: str | None
+    excuses: str | None
 
 
 @click.command("learn")
@@ -61,6 +73,9 @@ def command(
     graph: str | None,
     holdout: float,
     no_case: bool,
+    class_weight: tuple[str, ...],
+    stakeholder: str | None,
+    excuses: str | None,
     reading: common.Reading,
     plan: Sweep,
     as_json: bool,
@@ -81,19 +96,11 @@ def command(
         raise NormError("`--case` and `--no-case` contradict each other", "give one of them")
     case: CaseChoice = False if no_case else named_case
     columns["ignore"] = [name for name in columns["ignore"] if name != case]
-    weights = settings.pop("class_weight")
-    stake = {key: settings.pop(key) for key in ("stakeholder", "excuses")}
+    stake = Stake(stakeholder=stakeholder, excuses=excuses)
     if plan.out and plan.out.lower().endswith(".norm"):
         raise NormError("`--out` is a folder for the runs", "name the learned file with `-o`")
-    base = _base(settings["include"], **stake)
-    for path in filter(None, (output, graph)):
-        refuse_to_overwrite(path, *table, *(base.paths if base else ()))
-        check_file(path)
-    if output and graph and Path(output).resolve() == Path(graph).resolve():
-        raise NormError("`-o` and `--graph` name the same file")
-    plan.claim(["results.csv"], *table, *(base.paths if base else ()))
-    if graph:
-        check_picture(graph)
+    base = _base(settings["include"], stakeholder, excuses)
+    _check_outputs(output, graph, plan, inputs=[*table, *(base.paths if base else ())])
 
     decisions = read_decisions(reading.table(table), **columns, include=settings["include"])
     if base and (decisions.positive is None or not columns["positive"]):
@@ -101,8 +108,8 @@ def command(
     folder = Path(output).resolve().parent if output else Path.cwd()
     include = str(Path(settings["include"]).absolute()) if base else None
     settings |= {"positive": decisions.positive, "include": include}
-    if weights:
-        settings["class_weight"] = _class_weight(weights, decisions)
+    if class_weight:
+        settings["class_weight"] = _class_weight(class_weight, decisions)
     decided = decisions.classes.notna().to_numpy()
     cases = case_columns(decisions.features[decided], decisions.classes[decided], case, include)
     run = partial(learn, decisions, holdout, settings, stake, folder, case=case)
@@ -110,20 +117,17 @@ def command(
         with progress_bar("learning", "error", "edge") as advance:
             runs = [run(plan.seed, advance, sizes=True)]
     else:
-        features, about = decisions.features, settings | {"holdout": holdout}
-        # Format 1 records a limit of 30 edges where none is given.
-        about |= {"max_edges": settings["max_edges"] or 30, "edge limit": settings["max_edges"]}
-        classes = decisions.classes.dropna()
-        about["table"] = digest(features.to_csv(), str(features.dtypes), classes.to_csv())
+        about = _sweep_identity(decisions, settings, holdout)
         if cases:
             about["case"] = list(map(str, cases))
         if base:
-            about["stakeholder"] = *stake.values(), str(folder)
+            about["stakeholder"] = stakeholder, excuses, str(folder)
             about["norms"] = digest(*(source.text for source in base.sources))
         (runs,) = plan.run("learning", run, [{}], about)
 
     # The file is the first run's. To pick the best run would spoil its held-out accuracy.
-    pictures, first = [run.pop("dot") for run in runs], runs[0]
+    first = runs[0]
+    pictures = [result.pop("dot") for result in runs]
     if output:
         write_text(output, first["norm"])
     if graph:
@@ -131,7 +135,7 @@ def command(
     warnings = column_warnings(decisions.features, first["columns"], first["left_out"])
     for warning in (*decisions.warnings, *warnings, *case_warnings(cases, "--no-case")):
         warn(warning)
-    seeded = [{"seed": seed} | run for seed, run in zip(plan.seeds, runs, strict=True)]
+    seeded = [{"seed": seed} | result for seed, result in zip(plan.seeds, runs, strict=True)]
     summary = plan.summarise(seeded, FIGURES)
     if as_json:
         say_json(first if plan.runs == 1 else first | summary)
@@ -144,36 +148,83 @@ def learn(
     decisions: "Decisions",
     share: float,
     settings: dict[str, Any],
-    stake: dict[str, Any],
+    stake: Stake,
     folder: Path,
     seed: int,
-    progress: Any = None,
+    progress: Callable[[float, int, int], None] | None = None,
     sizes: bool = False,
     case: "CaseChoice" = None,
-) -> dict[str, Any]:
-    """One seed's figures, file and picture. A saved sweep records this function's name."""
+) -> RunResult:
+    """Learn a graph with one seed, and test it on the rows that were held out.
+
+    A saved sweep records this function's name, so that must not change.
+
+    Args:
+        decisions: The table's features and classes.
+        share: The share of the rows to hold out.
+        settings: The keyword arguments of `AriaClassifier`.
+        stake: Whose arguments they are, if they are a stakeholder's.
+        folder: Where the `.norm` file will be, which its `include` is relative to.
+        seed: It picks the rows to hold out.
+        progress: It is called with the share that is done, the errors and the edges.
+        sizes: Whether also to try a smaller and a larger graph.
+        case: The column of cases; False for none, or None to look for one.
+
+    Returns:
+        The run's figures, with the `.norm` text under "norm" and the picture under "dot".
+    """
     from learners.aria import AriaClassifier, hold_out
 
-    run = hold_out(
-        AriaClassifier(**settings), *decisions[:2], share, seed, progress, sizes=sizes, case=case
-    )
-    model, reported = run.model, ("optimal", "stopped", "columns", "left_out")
+    classifier = AriaClassifier(**settings)
+    features, classes = decisions.features, decisions.classes
+    run = hold_out(classifier, features, classes, share, seed, progress, sizes=sizes, case=case)
+    model = run.model
     return {
         "edges": model.n_edges_,
         **{name: getattr(run, name) for name in _MEASURED},
-        "classes": {name: one._asdict() for name, one in run.classes.items()},
+        "classes": {name: scores._asdict() for name, scores in run.classes.items()},
         "smaller": run.smaller and run.smaller._asdict(),
         "larger": run.larger and run.larger._asdict(),
-        **{name: getattr(model, f"{name}_") for name in reported},
-        "norm": model.to_norm(decisions.features, folder=folder, **stake),
+        "optimal": model.optimal_,
+        "stopped": model.stopped_,
+        "columns": model.columns_,
+        "left_out": model.left_out_,
+        "norm": model.to_norm(features, folder=folder, **stake),
         "dot": model.to_dot(**stake),
     }
 
 
+def _check_outputs(output: str | None, graph: str | None, plan: Sweep, inputs: list[str]) -> None:
+    """Raise, before any learning, if a file could not be written or would replace an input."""
+    for path in filter(None, (output, graph)):
+        refuse_to_overwrite(path, *inputs)
+        check_file(path)
+    if output and graph and Path(output).resolve() == Path(graph).resolve():
+        raise NormError("`-o` and `--graph` name the same file")
+    plan.claim(["results.csv"], *inputs)
+    if graph:
+        check_picture(graph)
+
+
+def _sweep_identity(
+    decisions: "Decisions", settings: dict[str, object], holdout: float
+) -> dict[str, object]:
+    """Return the options and a digest of the table, which must match for a sweep to resume."""
+    features, classes = decisions.features, decisions.classes.dropna()
+    return settings | {
+        "holdout": holdout,
+        "max_edges": settings["max_edges"] or 30,  # as format 1 records it where none is given
+        "edge limit": settings["max_edges"],
+        "table": digest(features.to_csv(), str(features.dtypes), classes.to_csv()),
+    }
+
+
 def _class_weight(given: tuple[str, ...], decisions: "Decisions") -> str | dict[str, float]:
+    """Parse the `--class-weight` options into "balanced", or a weight for each class named."""
     if given == ("balanced",):
         return "balanced"
-    classes, weights = {loose(one): one for one in decisions.classes.dropna().unique()}, {}
+    classes = {loose(name): name for name in decisions.classes.dropna().unique()}
+    weights = {}
     for name, _, weight in (text.rpartition("=") for text in given):
         if loose(name) not in classes:
             help = f"give `balanced`, or `CLASS=X` for {listing(sorted(classes.values()), 'or')}"
@@ -183,11 +234,13 @@ def _class_weight(given: tuple[str, ...], decisions: "Decisions") -> str | dict[
 
 
 def _base(include: str | None, stakeholder: str | None, excuses: str | None) -> Program | None:
+    """Load and check the file that a stakeholder joins. Return None if there is no stakeholder."""
     from learners.aria.theory import check_stake
 
     if include is None or stakeholder is None or excuses is None:
         if (include, stakeholder, excuses) != (None, None, None):
             raise NormError("`--stakeholder`, `--include` and `--excuses` go together")
         return None
-    check_stake(base := load_file(include), stakeholder, excuses)
+    base = load_file(include)
+    check_stake(base, stakeholder, excuses)
     return base

@@ -37,11 +37,17 @@ from reasoner.io.json_text import to_json
 def command(
     file: str,
     state: str | None,
+    id: str | None,
+    lateness: str | None,
     flush: bool,
+    drop: tuple[str, ...],
+    exact_groups: bool,
+    loose_groups: bool,
+    dates: str | None,
+    time_format: tuple[str, ...],
     time_limit: float | None,
     semantics: str | None,
     as_json: bool,
-    **settings: Any,
 ) -> None:
     """Judge JSON Lines from standard input, and write each finding as it happens.
 
@@ -49,10 +55,13 @@ def command(
     and leaves its case's open duties in doubt. Exits 2 if there was one, else 1 on a violation, and
     else 3 if a norm was in doubt.
     """
-    judge, source = common.open_judge(file, semantics), cast(io.BufferedIOBase, standard_input())
-    is_text, statuses = sys.stdout.isatty() and not as_json, set[object]()
+    judge = common.open_judge(file, semantics)
+    source = cast(io.BufferedIOBase, standard_input())
+    is_text = sys.stdout.isatty() and not as_json
+    statuses: set[object] = set()  # of all the findings, each a violation or a doubt
 
     def write(findings: list[Finding]) -> None:
+        """Print findings, and then tell the stream that they have been delivered."""
         if findings:
             statuses.update(finding["status"] for finding in findings)
             if is_text:
@@ -63,7 +72,18 @@ def command(
 
     with (
         stopping_after(time_limit or math.inf),
-        judge.stream(state, **settings, warn=warn, refuse=complain) as stream,
+        judge.stream(
+            state,
+            id=id,
+            lateness=lateness,
+            drop=drop,
+            exact_groups=exact_groups,
+            loose_groups=loose_groups,
+            dates=dates,
+            time_format=time_format,
+            warn=warn,
+            refuse=complain,
+        ) as stream,
     ):
         if stream.monitor.upgrade:
             note(str(stream.monitor.upgrade))
@@ -79,6 +99,7 @@ def command(
 
 
 def _say_what_is_left(stream: EventStream) -> None:
+    """Note the lines that were ignored or are held back, and the duties that are still open."""
     if stream.repeated:
         note(f"Lines ignored, as they had been taken before: {stream.repeated:,}")
     if stream.held:
@@ -88,15 +109,19 @@ def _say_what_is_left(stream: EventStream) -> None:
 
 
 def _sentence(finding: dict[str, Any]) -> str:
-    case = "" if finding["case"] is None else f" in case {finding['case']}"
-    case += f" for {finding['key']}" if "key" in finding else ""
-    is_violated = finding["status"] == "violated"
-    state = (
-        f"{paint('violated')}, at a cost of {show_cost(finding['cost'])}"
-        if is_violated
-        else "in doubt"
-    )
-    state += ", in doubt" if is_violated and finding["unknown"] else ""
+    """Return a finding's JSON as one line of coloured text, for a terminal."""
+    subject = f"line {finding['line']}: {finding['norm']}"
+    if finding["case"] is not None:
+        subject += f" in case {finding['case']}"
+    if "key" in finding:
+        subject += f" for {finding['key']}"
+    if finding["status"] == "violated":
+        state = f"{paint('violated')}, at a cost of {show_cost(finding['cost'])}"
+        if finding["unknown"]:
+            state += ", in doubt"
+    else:
+        state = "in doubt"
     times = [f"{key} {finding[key]}" for key in ("opened", "due") if finding.get(key) is not None]
-    start = printable(f"line {finding['line']}: {finding['norm']}{case} is ")
-    return start + state + f" ({', '.join(times)})" * bool(times)
+    if times:
+        state += f" ({', '.join(times)})"
+    return printable(f"{subject} is ") + state

@@ -1,7 +1,12 @@
-"""`norm rank`: a table's rows, or groups of rows, ordered by a rulebook."""
+"""`norm rank`: a table's rows, or groups of rows, ordered by a rulebook.
+
+A *rulebook* is rules with priorities among them, and each row has a score for each rule. The first
+*front* is the rows that no other beats, the second is the best of the rest, and so on. Fronts are
+numbered from 0 in the code, and from 1 in the output.
+"""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 
@@ -13,6 +18,9 @@ from reasoner.explain.text import show_cost
 from reasoner.io.files import refuse_to_overwrite
 
 if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
     from reasoner.rulebook import Ranking
 
 _MOST_LINES, _MOST_NAMES = 10, 4
@@ -37,6 +45,11 @@ _MOST_LINES, _MOST_NAMES = 10, 4
 def command(
     file: str,
     table: tuple[str, ...],
+    group: str | None,
+    combine: str,
+    exact_groups: bool,
+    loose_groups: bool,
+    order: str | None,
     fronts: int,
     compare: tuple[str, str] | None,
     output: str | None,
@@ -44,7 +57,6 @@ def command(
     semantics: str | None,
     as_json: bool,
     reading: common.Reading,
-    **grouping: Any,
 ) -> None:
     """Order a table's rows by the `priority` lines of a .norm file.
 
@@ -66,11 +78,20 @@ def command(
         return
 
     with progress_bar("scoring", "row") as progress:
-        ranking = rank(judge or file, reading.table(table), **grouping, progress=progress)
+        ranking = rank(
+            judge or file,
+            reading.table(table),
+            group=group,
+            combine=combine,
+            exact_groups=exact_groups,
+            loose_groups=loose_groups,
+            order=order,
+            progress=progress,
+        )
     for warning in ranking.warnings:
         warn(warning)
-    changes_groups = grouping["exact_groups"] and not (judge and judge.has_history)
-    if not grouping["group"] and (changes_groups or grouping["combine"] != "sum"):
+    changes_groups = exact_groups and not (judge and judge.has_history)
+    if not group and (changes_groups or combine != "sum"):
         warn("--combine and --exact-groups change nothing without --group")
     in_doubt = ranking.doubts.any(axis=1).to_numpy()
     found = compare and ranking.compare(*compare)
@@ -78,14 +99,17 @@ def command(
         with progress_bar("ranking") as advance:
             numbers = ranking.front_numbers(None if output else fronts, advance)
     if output:
-        names = {"group" if grouping["group"] else "row": ranking.scores.index.to_series()}
+        names = {"group" if group else "row": ranking.scores.index.to_series()}
         scores = dict(ranking.scores.add_prefix("score.").items())
         write_table(output, [{**names, "front": numbers + 1, **scores, "in_doubt": in_doubt}])
     if compare and found:
         relation = {"equivalent": "to", "incomparable": "with"}.get(found.verdict, "than")
         first, second = map(ranking.title, compare)
         verdict = f"{first} is {found.verdict} {relation} {second}: {found.reason}."
-        say_json(vars(found)) if as_json else say(verdict)
+        if as_json:
+            say_json(vars(found))
+        else:
+            say(verdict)
     elif as_json:
         places = range(min(fronts, numbers.max() + 1))
         members = [ranking.scores.index[numbers == front].tolist() for front in places]
@@ -97,32 +121,47 @@ def command(
     raise SystemExit(NO_ANSWER if ranking.in_doubt else FINE)
 
 
-def _show(ranking: "Ranking", numbers: Any, fronts: int) -> None:
-    """A line for each distinct score, and why the first of each front is no further ahead."""
+def _show(ranking: "Ranking", numbers: "NDArray[np.intp]", fronts: int) -> None:
+    """Print the first fronts, with a line for each distinct set of scores.
+
+    A note says why the first member of each later front is beaten by one of the front before it.
+
+    Args:
+        ranking: The scores.
+        numbers: The front of each row or group.
+        fronts: How many fronts to show.
+    """
     import numpy as np
     import pandas as pd
 
     from reasoner.rulebook.scores import levels
 
     scores = ranking.scores
-    rows, notes = [["front", ranking.kind, *scores.columns]], []
-    ahead: list[int] = []
+    rows = [["front", ranking.kind, *scores.columns]]
+    notes = []
+    ahead: list[int] = []  # a member of the front before, for each distinct set of scores
     for front in range(min(fronts, numbers.max() + 1)):
-        places = np.flatnonzero(numbers == front)
-        keys = pd.DataFrame({rule: levels(scores[rule].to_numpy()[places]) for rule in scores})
+        members = np.flatnonzero(numbers == front)
+        keys = pd.DataFrame({rule: levels(scores[rule].to_numpy()[members]) for rule in scores})
+        # Members with the same scores are of one kind, and share a line.
         kinds = keys.groupby(list(keys), sort=False).ngroup().to_numpy()
         for kind in range(min(_MOST_LINES, kinds.max() + 1)):
-            alike = places[kinds == kind]
+            alike = members[kinds == kind]
             names = ", ".join(map(str, scores.index[alike[:_MOST_NAMES]]))
-            names += f" and {len(alike) - _MOST_NAMES:,} more" if len(alike) > _MOST_NAMES else ""
+            if len(alike) > _MOST_NAMES:
+                names += f" and {len(alike) - _MOST_NAMES:,} more"
             rows.append([str(front + 1), names, *map(show_cost, scores.iloc[alike[0]])])
         if hidden := int((kinds >= _MOST_LINES).sum()):
             rows.append([str(front + 1), f"and {hidden:,} more", *[""] * scores.shape[1]])
-        for place in ahead:
-            if (found := ranking.compare(*scores.index[[place, places[0]]])).verdict == "better":
-                notes.append(f"Against {ranking.title(scores.index[places[0]])}, {found.reason}.")
+        for rival in ahead:
+            rival_name, first_name = scores.index[[rival, members[0]]]
+            comparison = ranking.compare(rival_name, first_name)
+            if comparison.verdict == "better":
+                title = ranking.title(scores.index[members[0]])
+                notes.append(f"Against {title}, {comparison.reason}.")
                 break
-        ahead = places[np.unique(kinds, return_index=True)[1]].tolist()
+        _, first_of_each_kind = np.unique(kinds, return_index=True)
+        ahead = members[first_of_each_kind].tolist()
     say_table(rows, numeric=range(2, len(rows[0])))
     if behind := int((numbers >= fronts).sum()):
         notes.insert(0, f"Behind these: {behind:,} more. `-o OUT` gives every front.")

@@ -64,7 +64,8 @@ def command(
     from norms_cli.reproduction.setting import Setting
 
     folder = None if out is None else _claim(out)
-    document, outcomes = {}, Counter[str]()
+    document = {}
+    outcomes = Counter[str]()
     for name in chosen:
         runs = EXPERIMENTS[name].quick_runs if quick else EXPERIMENTS[name].runs
         results = rerun(name, Setting(name, runs, jobs, folder, Path(tables) if tables else None))
@@ -86,6 +87,7 @@ def command(
 
 
 def _list(names: Sequence[str], as_json: bool) -> None:
+    """Print the name, source and subject of each of these experiments."""
     header = ("name", "source", "about")
     rows = [(name, EXPERIMENTS[name].source, EXPERIMENTS[name].about) for name in names]
     if as_json:
@@ -95,7 +97,10 @@ def _list(names: Sequence[str], as_json: bool) -> None:
 
 
 def _claim(out: str) -> Path:
-    """Make the folder. It may hold the user's own files, but none that would be replaced."""
+    """Make the output folder, and mark it as this command's.
+
+    Raises `NormError` if it has no mark yet, and holds a file that the results would replace.
+    """
     if not Path(out, _MARKER).exists():
         refuse_to_replace(
             out, (name + suffix for name in EXPERIMENTS for suffix in (".json", ".png"))
@@ -105,6 +110,7 @@ def _claim(out: str) -> Path:
 
 
 def _show(name: str, runs: int, results: "Results") -> None:
+    """Print an experiment's figures beside the paper's."""
     experiment = EXPERIMENTS[name]
     seeds = f"; {count(runs, 'seed')}" if runs > 1 else ""
     say(f"{name}: {experiment.about} ({experiment.source}{seeds})")

@@ -1,11 +1,10 @@
 """`norm solve`: ICCMA's tasks, with ICCMA's interface."""
 
 import sys
-from typing import Any
 
 import click
 
-from norms_cli.options.declaring import json, option
+from norms_cli.options.declaring import Decorator, json, option
 from norms_cli.options.iccma import Query, query_options
 from norms_cli.terminal import note, say, say_exactly, say_json
 from reasoner.argumentation.formats.reading import parse
@@ -14,16 +13,20 @@ from reasoner.argumentation.tasks import CODES, PROBLEMS, Answer, Task, show_ans
 from reasoner.io.files import refuse_to_overwrite
 
 
-def _listing(words: list[str]) -> Any:
+def _listing_option(flag: str, help: str, words: list[str]) -> Decorator:
+    """Declare a flag that prints these words, in ICCMA's brackets, and exits."""
+
     def show(ctx: click.Context, _: click.Parameter, asked: bool) -> None:
         if asked:
             say_exactly(f"[{','.join(words)}]")
             ctx.exit()
 
-    return {"is_flag": True, "is_eager": True, "expose_value": False, "callback": show}
+    return option(flag, help, is_eager=True, expose_value=False, callback=show)
 
 
 class _Solver(click.Command):
+    """A command that prints its version and authors when it is given no arguments."""
+
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         if not args:  # ICCMA asks a solver without arguments for its version and authors
             from importlib.metadata import version
@@ -37,10 +40,10 @@ class _Solver(click.Command):
 @click.command("solve", cls=_Solver)
 @query_options
 @option("--graph OUT.svg", "Draw the framework, with the first extension.")
-@click.option(
-    "--problems", help="List the tasks.", **_listing([f"{p}-{c}" for p in PROBLEMS for c in CODES])
+@_listing_option(
+    "--problems", "List the tasks.", [f"{problem}-{code}" for problem in PROBLEMS for code in CODES]
 )
-@click.option("--formats", help="List the input formats.", **_listing(["apx", "tgf", "i23"]))
+@_listing_option("--formats", "List the input formats.", ["apx", "tgf", "i23"])
 @json
 def command(query: Query, graph: str | None, as_json: bool) -> None:
     """Solve a task on an argumentation framework.
@@ -64,7 +67,14 @@ def command(query: Query, graph: str | None, as_json: bool) -> None:
 def _job(
     task: Task, text: str, name: str, format: str | None, as_json: bool, drawn: bool
 ) -> tuple[Answer, str, str | None]:
-    framework, format = Framework.from_parsed(parsed := parse(text, name, format)), parsed.format
+    """Parse a framework's text and solve the task. `name` is its file's, for messages.
+
+    Returns:
+        The answer, the format that the text is in, and the picture as DOT if it is to be `drawn`.
+    """
+    parsed = parse(text, name, format)
+    framework = Framework.from_parsed(parsed)
+    format = parsed.format
     answer = solve(framework, task, witness=as_json or drawn or format == "i23")
     dot = framework.to_dot(next(iter(answer.extensions), None)) if drawn else None
     return answer, format, dot

@@ -23,7 +23,8 @@ def command(file: str, semantics: str | None, as_json: bool, situation: Situatio
     A FACT is `flag` or `name=value`. Exits 1 if a norm is violated, and else 3 if one is in doubt.
     """
     judge = common.open_judge(file, semantics)
-    verdict = situation.decide(judge)[0].verdict
+    trace, _ = situation.decide(judge)
+    verdict = trace.verdict
     if as_json:
         say_json(verdict.to_dict())
     else:
@@ -32,6 +33,7 @@ def command(file: str, semantics: str | None, as_json: bool, situation: Situatio
 
 
 def _show(verdict: Verdict, program: Program) -> None:
+    """Print each norm's status and cost, or else each argument's label; then the totals."""
     rulings = verdict.norms
     rows = [["norm", "status", "cost", ""]]
     for name, ruling in rulings.items():
@@ -47,5 +49,5 @@ def _show(verdict: Verdict, program: Program) -> None:
     say(f"total cost: {show_cost(verdict.cost)}")
     if any(ruling.unknown for ruling in rulings.values()):
         say("(unknown): an unknown reading could change this; `norm explain` names it")
-    if tied := [name for name, one in rulings.items() if one.in_doubt and not one.unknown]:
+    if tied := [name for name, ruling in rulings.items() if ruling.in_doubt and not ruling.unknown]:
         say(f"in doubt: a tie leaves a breach of {listing(tied)} undecided")

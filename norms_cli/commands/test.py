@@ -1,6 +1,9 @@
-"""`norm test`: the files' own tests and claims, and what they leave untested."""
+"""`norm test`: the files' own tests and claims, and what they leave untested.
 
-from typing import Any, NamedTuple
+A *test* gives facts and expects outcomes. A *claim* is a statement to prove for all facts.
+"""
+
+from typing import NamedTuple
 
 import click
 
@@ -25,6 +28,8 @@ from reasoner.analysis.witnesses import IF_FINITE, show_facts, show_steps
 
 
 class _Run(NamedTuple):
+    """The results of one file's tests and claims. `untested` names what no test exercises."""
+
     path: str
     inputs: dict[str, Input]
     results: list[ScenarioResult]
@@ -82,21 +87,36 @@ def command(
     raise SystemExit(FINDING if failed or refuted else NO_ANSWER if undecided else FINE)
 
 
-def _claim(proof: Proof) -> dict[str, Any]:
+def _claim(proof: Proof) -> dict[str, object]:
+    """Return the JSON entry of a claim, whatever its outcome."""
     span = proof.claim.span
-    place = {"name": proof.claim.text, "file": span.source.name, "line": span.line}
-    keys = ("outcome", "facts", "reason", "idealised", *["steps"] * bool(proof.steps))
-    return place | {key: getattr(proof, key) for key in keys}
+    entry: dict[str, object] = {
+        "name": proof.claim.text,
+        "file": span.source.name,
+        "line": span.line,
+        "outcome": proof.outcome,
+        "facts": proof.facts,
+        "reason": proof.reason,
+        "idealised": proof.idealised,
+    }
+    if proof.steps:
+        entry["steps"] = proof.steps
+    return entry
 
 
-def _failure(result: ScenarioResult) -> dict[str, Any]:
+def _failure(result: ScenarioResult) -> dict[str, object]:
+    """Return the JSON entry of a test that failed."""
     span = result.scenario.span
     place = {"name": result.scenario.text, "file": span.source.name, "line": span.line}
-    unmet = [{"name": x.name.text, "expected": x.outcome.text, "found": f} for x, f in result.unmet]
+    unmet = [
+        {"name": expectation.name.text, "expected": expectation.outcome.text, "found": found}
+        for expectation, found in result.unmet
+    ]
     return place | {"facts": result.facts, "unmet": unmet}
 
 
 def _show(run: _Run) -> None:
+    """Print a line for each test and claim of a file, with the details of those that fail."""
     say(run.path)
     for result in run.results:
         mark = paint("FAIL") if result.unmet else paint("ok") + "  "
@@ -112,7 +132,11 @@ def _show(run: _Run) -> None:
         )
         if proof.steps:
             say(f"        {proof.claim.span}: false after these steps:")
-            say("\n".join(f"          {one}" for one in show_steps(proof.steps, False, run.inputs)))
+            say(
+                "\n".join(
+                    f"          {step}" for step in show_steps(proof.steps, False, run.inputs)
+                )
+            )
         elif proof.facts is not None:
             facts = show_facts(proof.facts, proof.reads, run.inputs)
             say(f"        {proof.claim.span}: false with: {facts}")

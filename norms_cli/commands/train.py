@@ -11,7 +11,7 @@ from norms_cli.options import common
 from norms_cli.options.declaring import option
 from norms_cli.options.sweep import Sweep, sweep_options
 from norms_cli.terminal import note
-from norms_cli.training.agents import SOCIETY_SETTINGS
+from norms_cli.training.agents import SOCIETY_SETTINGS, AgentSettings
 from norms_cli.training.report import report
 from norms_cli.training.runs import train, train_many
 from norms_cli.training.setup import Setup
@@ -83,25 +83,37 @@ def command(
     import_extra("numba", "learn", "learning")
     if plan.out is not None:
         import_extra("matplotlib", "learn", "plotting")
-    setup = Setup(name, norms, facts, semantics, _mapping(env_kwargs))
+    setup = Setup(name, norms, facts, semantics, _parse_env_kwargs(env_kwargs))
     setup = replace(setup, shield=shield or bool(foresee), foresee=foresee, start=start)
     scenario = setup.scenario
     steps = steps or (scenario.steps if scenario else _STEPS)
     tracked = scenario.track if scenario and settings["avoidance"] and not norms else None
-    settings |= {"track": settings["track"] or tracked, "goals": settings["goals"] or None}
-    settings["selfish"] = settings["selfish"] == ("all",) or settings["selfish"] or None
-    settings = {x: one for x, one in settings.items() if one is not None or x not in _ONLY_IF_GIVEN}
-    training: dict[str, Any] = {"steps": steps, "episodes": episodes, "use_model": use_model}
+    settings["track"] = settings["track"] or tracked
+    settings = _for_the_agent(settings)
     if not plan.is_one_run or (plan.out and Path(plan.out, "sweep.json").exists()):
-        raise SystemExit(train_many(setup, plan, as_json, settings=settings, **training))
-    assessment, violations = train(setup, plan.seed, settings=settings, out=plan.out, **training)
+        raise SystemExit(train_many(setup, plan, as_json, steps, episodes, use_model, settings))
+    assessment, violations = train(setup, plan.seed, steps, episodes, use_model, settings, plan.out)
     if plan.out is not None:
         what = "society" if assessment.evaluation.by_agent else "agent"
         note(f"Saved the {what} and its curves in {plan.out}")
     raise SystemExit(report(assessment, setup.has_path, as_json, violations))
 
 
-def _mapping(text: str) -> dict[str, Any]:
+def _for_the_agent(options: AgentSettings) -> AgentSettings:
+    """Turn click's values into an agent's settings, and drop those that count only if given."""
+    settings = dict(options)
+    for name in ("goals", "selfish"):
+        settings[name] = settings[name] or None
+    if settings["selfish"] == ("all",):
+        settings["selfish"] = True
+    return {
+        name: value
+        for name, value in settings.items()
+        if value is not None or name not in _ONLY_IF_GIVEN
+    }
+
+
+def _parse_env_kwargs(text: str) -> dict[str, object]:
     try:
         kwargs = json.loads(text)
     except ValueError:

@@ -36,4 +36,5 @@ def command(query: Query, answer: str, as_json: bool) -> None:
 
 
 def _job(task: Task, text: str, name: str, format: str | None, claimed: str) -> str | None:
+    """Parse a framework's text, and return why the `claimed` answer is wrong, or None."""
     return verify(Framework.from_parsed(parse(text, name, format)), task, claimed)

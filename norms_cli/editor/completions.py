@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from typing import NamedTuple
 
 from lsprotocol.types import CompletionItem, CompletionItemKind, Range, TextEdit
 
@@ -27,60 +28,88 @@ _IN_CONDITIONS = (
     *("when", "by", "weight", "protected", "counts as", "attacks", "supports"),
 )
 _UNITS = tuple(unit + "s" for unit in (*UNITS, *CALENDAR_UNITS))
-# A pattern for the line so far, the namespaces whose names may follow, and the keywords.
-_CONTEXTS: list[tuple[str, tuple[str, ...], Iterable[str]]] = [
-    (
+
+
+class _Context(NamedTuple):
+    """A `pattern` for the line so far, with the names and keywords that may follow it."""
+
+    pattern: str
+    namespaces: tuple[str, ...]  # a "node" is a norm or an argument
+    keywords: Iterable[str]
+
+
+# The first context that matches is used.
+_CONTEXTS = [
+    _Context(
         r"^\s*$",
         ("fact", "node"),
         (*OPENING_WORDS, *SOFT_OPENING_WORDS, "given", "expect", "then", "end", "pro", "con"),
     ),
-    (rf"\b({'|'.join(STATUS_TESTS)})\(\s*$", ("node",), ()),
-    (r"\bacross\s+$", (), ("cases",)),
-    (rf"^\s*{_NAME}\s+attacks\s.*\bper\s", ("fact",), ("across cases",)),
-    (rf"^\s*{_NAME}\s+attacks\s.*[\w`]\s+$", (), ("per", "across cases")),
-    (rf"^\s*({_NAME}\s+(attacks|supports)|priority|pro|con)\s", ("node",), ()),
-    (r"^\s*prefer\s", ("stakeholder",), ()),
-    (r"^\s*semantics\s", (), SEMANTICS),
-    (r"^\s*optional\s+$", (), ("input",)),
-    (r"^\s*(optional\s+)?input\s[^:]*:\s*$", (), NAMED_KINDS),
-    (r"^\s*working\s+$", (), ("days", "hours")),
-    (r"^\s*working\s+days\s", (), [day[:3] for day in WEEKDAYS]),
-    (r"^\s*(working\s+hours|holidays)\s", (), ()),
-    (r"[\d.]\s+working\s+$", (), ("days", "hours", "minutes")),
-    (r"^\s*case\s", ("fact",), ()),
-    (r"^\s*(let\s[^=]*$|timezone\s)", (), ()),
-    (r"^\s*((optional\s+)?input\s|(norm|argument|stakeholder|value)\s+$)", (), ()),
-    (rf"^\s*norm\s+{_NAME}\s*({_QUOTED})?\s*:\s*$", (), ("forbid", "oblige", "permit")),
-    (r"^\s*expect\s(.*,)?\s*$", ("node", "fact", "value"), ("cost",)),
-    (r"^\s*expect\s", (), dict.fromkeys((*STATUSES, *LABELS, "true", "false", "unknown"))),
-    (r"^\s*given\s", ("fact",), ()),
-    (r"\bwithin\s+([\d.]+\s+to\s+)?[\d.]+\s+$", (), (*_UNITS, "steps", "to")),
-    (r"(?<![\w:-])[\d.]+\s+$", ("fact",), (*_UNITS, *_IN_CONDITIONS)),
-    ("", ("fact",), _IN_CONDITIONS),
+    _Context(rf"\b({'|'.join(STATUS_TESTS)})\(\s*$", ("node",), ()),
+    _Context(r"\bacross\s+$", (), ("cases",)),
+    _Context(rf"^\s*{_NAME}\s+attacks\s.*\bper\s", ("fact",), ("across cases",)),
+    _Context(rf"^\s*{_NAME}\s+attacks\s.*[\w`]\s+$", (), ("per", "across cases")),
+    _Context(rf"^\s*({_NAME}\s+(attacks|supports)|priority|pro|con)\s", ("node",), ()),
+    _Context(r"^\s*prefer\s", ("stakeholder",), ()),
+    _Context(r"^\s*semantics\s", (), SEMANTICS),
+    _Context(r"^\s*optional\s+$", (), ("input",)),
+    _Context(r"^\s*(optional\s+)?input\s[^:]*:\s*$", (), NAMED_KINDS),
+    _Context(r"^\s*working\s+$", (), ("days", "hours")),
+    _Context(r"^\s*working\s+days\s", (), [day[:3] for day in WEEKDAYS]),
+    _Context(r"^\s*(working\s+hours|holidays)\s", (), ()),
+    _Context(r"[\d.]\s+working\s+$", (), ("days", "hours", "minutes")),
+    _Context(r"^\s*case\s", ("fact",), ()),
+    _Context(r"^\s*(let\s[^=]*$|timezone\s)", (), ()),
+    _Context(r"^\s*((optional\s+)?input\s|(norm|argument|stakeholder|value)\s+$)", (), ()),
+    _Context(rf"^\s*norm\s+{_NAME}\s*({_QUOTED})?\s*:\s*$", (), ("forbid", "oblige", "permit")),
+    _Context(r"^\s*expect\s(.*,)?\s*$", ("node", "fact", "value"), ("cost",)),
+    _Context(r"^\s*expect\s", (), dict.fromkeys((*STATUSES, *LABELS, "true", "false", "unknown"))),
+    _Context(r"^\s*given\s", ("fact",), ()),
+    _Context(r"\bwithin\s+([\d.]+\s+to\s+)?[\d.]+\s+$", (), (*_UNITS, "steps", "to")),
+    _Context(r"(?<![\w:-])[\d.]+\s+$", ("fact",), (*_UNITS, *_IN_CONDITIONS)),
+    _Context("", ("fact",), _IN_CONDITIONS),
 ]
 _KINDS = {"fact": CompletionItemKind.Variable, "node": CompletionItemKind.Function}
 
 
 def split_line(line: str) -> tuple[str, str] | None:
-    """The line so far, and the name that is being typed; None inside a comment or a text."""
+    """Split the line before the cursor into what is finished and the name that is being typed.
+
+    Returns None if the cursor is inside a comment or a quoted text.
+    """
     match = _UNFINISHED.fullmatch(line[-500:])
     return match and (match[1], match[2])
 
 
 def completions(symbols: Symbols, before: str, typed: Range) -> list[CompletionItem]:
+    """Return the names and keywords that may come at the cursor.
+
+    After `input =` or `input in {`, those are just that input's choices, if it has any.
+
+    Args:
+        symbols: The names that the file declares.
+        before: The line up to the name that is being typed.
+        typed: The range of that name, which a completion replaces.
+    """
+
     def item(word: str, kind: CompletionItemKind, detail: str | None = None) -> CompletionItem:
         return CompletionItem(word, kind=kind, detail=detail, text_edit=TextEdit(typed, word))
 
     if match := _CHOICE.search(before):
         name = match[1][1:-1].replace("``", "`") if match[1][0] == "`" else match[1]
         if choices := symbols.named(("choice", name)):
-            return [item(show_choice(one), CompletionItemKind.EnumMember) for one in choices]
-    pattern, namespaces, keywords = next(c for c in _CONTEXTS if re.search(c[0], before))
-    names = [
-        item(show_name(name), _KINDS.get(space, CompletionItemKind.Module), declared(one.statement))
-        for space in namespaces
-        for name, one in symbols.named(space).items()
-        if (not re.search("given|case", pattern) or isinstance(one.statement, s.Input))
-        and not (isinstance(one.statement, s.Argument) and _ABOUT_NORMS.search(before))
-    ]
-    return names + [item(word, CompletionItemKind.Keyword) for word in keywords]
+            return [item(show_choice(choice), CompletionItemKind.EnumMember) for choice in choices]
+    context = next(context for context in _CONTEXTS if re.search(context.pattern, before))
+    only_inputs = re.search("given|case", context.pattern)
+    only_norms = _ABOUT_NORMS.search(before)
+    items = []
+    for namespace in context.namespaces:
+        kind = _KINDS.get(namespace, CompletionItemKind.Module)
+        for name, declaration in symbols.named(namespace).items():
+            statement = declaration.statement
+            if only_inputs and not isinstance(statement, s.Input):
+                continue
+            if only_norms and isinstance(statement, s.Argument):
+                continue
+            items.append(item(show_name(name), kind, declared(statement)))
+    return items + [item(word, CompletionItemKind.Keyword) for word in context.keywords]

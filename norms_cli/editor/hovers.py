@@ -1,4 +1,4 @@
-"""What a name stands for."""
+"""The text that an editor shows when the pointer is over a name."""
 
 from norms_dsl.diagnostics import listing
 from norms_dsl.numbers import show_number
@@ -10,26 +10,44 @@ _MOST_SHOWN = 8
 
 
 def hover_text(symbols: Symbols, key: Key, declarations: list[Declaration]) -> str:
-    """Plain text, so that nothing in a user's description is taken for markup."""
-    lines = [
-        declared(one.statement) + (f"  # of {one.stakeholder}" if one.stakeholder else "")
-        for one in declarations[:_MOST_SHOWN]
-    ]
-    if key[0] == "node":
-        edges = [(r.source.text, r.verb, t.text) for r in symbols.relations for t in r.targets]
-        for verb, passive in (("attacks", "Attacked by"), ("supports", "Supported by")):
-            targets = {b: None for a, v, b in edges if (a, v) == (key[1], verb)}
-            sources = {a: None for a, v, b in edges if (v, b) == (verb, key[1])}
-            lines += [f"{verb.capitalize()} {listing(targets)}."] if targets else []
-            lines += [f"{passive} {listing(sources)}."] if sources else []
+    """Return a name's declarations; and for a norm or an argument, its attacks and supports.
+
+    It is plain text, so that nothing in a user's description is taken for markup.
+    """
+    lines = []
+    for declaration in declarations[:_MOST_SHOWN]:
+        owner = f"  # of {declaration.stakeholder}" if declaration.stakeholder else ""
+        lines.append(declared(declaration.statement) + owner)
+    namespace, name = key
+    if namespace == "node":
+        lines += _relations_of(name, symbols)
     return "\n".join(lines)
+
+
+def _relations_of(name: str, symbols: Symbols) -> list[str]:
+    """Return sentences on what a node attacks and supports, and what attacks and supports it."""
+    sentences = []
+    for verb, passive in (("attacks", "Attacked by"), ("supports", "Supported by")):
+        edges = [
+            (relation.source.text, target.text)
+            for relation in symbols.relations
+            if relation.verb == verb
+            for target in relation.targets
+        ]
+        if targets := dict.fromkeys(target for source, target in edges if source == name):
+            sentences.append(f"{verb.capitalize()} {listing(targets)}.")
+        if sources := dict.fromkeys(source for source, target in edges if target == name):
+            sentences.append(f"{passive} {listing(sources)}.")
+    return sentences
 
 
 def declared(statement: s.Statement) -> str:
     """A declaration on one line, without a block's body."""
     name = show_name(getattr(statement, "name", ""))
-    title = f" {show_text(text)}" if (text := getattr(statement, "text", None)) else ""
-    when = f" when {show(when)}" if (when := getattr(statement, "when", None)) else ""
+    text = getattr(statement, "text", None)
+    title = f" {show_text(text)}" if text else ""
+    condition = getattr(statement, "when", None)
+    when = f" when {show(condition)}" if condition else ""
     match statement:
         case s.Input():
             return show_input(statement)
@@ -39,8 +57,10 @@ def declared(statement: s.Statement) -> str:
             return f"{show(statement.condition)} counts as {name}{when}"
         case s.Norm():
             price = f" by {show(statement.by)}" if statement.by else ""
-            price += f" weight {show_number(statement.weight)}" if statement.stated_weight else ""
-            price += " protected" * statement.protected
+            if statement.stated_weight:
+                price += f" weight {show_number(statement.weight)}"
+            if statement.protected:
+                price += " protected"
             return f"norm {name}{title}: {show_rule(statement)}{price}"
         case s.Include():
             return f"include {show_text(statement.path)}"

@@ -17,7 +17,13 @@ _SEVERITIES = {"error": types.DiagnosticSeverity.Error, "warning": types.Diagnos
 
 
 def examine(document: TextDocument) -> tuple[Program | None, list[Diagnostic]]:
-    """What the checks say, with no analysis of the norms. Included files are read from disk."""
+    """Parse and check a buffer, without the solver's slower analysis of its norms.
+
+    Included files are read from disk.
+
+    Returns:
+        The program and its warnings; or None and the errors.
+    """
     try:
         program = check(follow_includes(source_of(document)))
         if circuit_of(program).preference_cycles:
@@ -32,18 +38,25 @@ def examine(document: TextDocument) -> tuple[Program | None, list[Diagnostic]]:
 def to_protocol(
     diagnostics: Iterable[Diagnostic], document: TextDocument
 ) -> list[types.Diagnostic]:
-    """An error in an included file is shown at the top of this one, with a link to its place."""
+    """Convert diagnostics to the protocol's, for one document.
+
+    An error in an included file is shown at the top of this one, with a link to its place. A
+    warning in an included file is left out.
+    """
     shown = []
-    for one in diagnostics:
-        span: Span = one.span
-        message, related = one.message + (f"\nhelp: {one.help}" if one.help else ""), None
-        if span is not NOWHERE and (location := location_of(span, document)).uri != document.uri:
-            if one.severity == "warning":
+    for diagnostic in diagnostics:
+        span: Span = diagnostic.span
+        message = diagnostic.message + (f"\nhelp: {diagnostic.help}" if diagnostic.help else "")
+        related = None
+        location = None if span is NOWHERE else location_of(span, document)
+        if location is not None and location.uri != document.uri:
+            if diagnostic.severity == "warning":
                 continue
-            related = [types.DiagnosticRelatedInformation(location, one.message)]
-            span, message = NOWHERE, f"in {span}: {message}"
+            related = [types.DiagnosticRelatedInformation(location, diagnostic.message)]
+            message = f"in {span}: {message}"
+            span = NOWHERE
         place = range_of(span, document.position_codec)
-        severity = _SEVERITIES[one.severity]
+        severity = _SEVERITIES[diagnostic.severity]
         shown.append(
             types.Diagnostic(place, message, severity, source="norm", related_information=related)
         )

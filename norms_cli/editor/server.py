@@ -37,7 +37,7 @@ def _open_documents() -> dict[str, TextDocument]:
 
 @server.feature(types.TEXT_DOCUMENT_DID_CHANGE)
 async def changed(params: types.DidChangeTextDocumentParams) -> None:
-    """Quick typing queues changes up, and only the last of those is examined."""
+    """Check a document after an edit. When quick typing queues edits, only the last is checked."""
     await asyncio.sleep(0.01)
     document = _open_documents().get(params.text_document.uri)
     if document and document.version == params.text_document.version:
@@ -46,12 +46,13 @@ async def changed(params: types.DidChangeTextDocumentParams) -> None:
 
 @server.feature(types.TEXT_DOCUMENT_DID_OPEN)
 async def opened(params: types.DidOpenTextDocumentParams) -> None:
+    """Analyse a document that has been opened."""
     await _analyse(params.text_document.uri)
 
 
 @server.feature(types.TEXT_DOCUMENT_DID_SAVE)
 async def saved(params: types.DidSaveTextDocumentParams) -> None:
-    """Other open files may include this one."""
+    """Analyse the saved document, and then every other open one, since those may include it."""
     _symbols.cache_clear()
     for uri in dict.fromkeys([params.text_document.uri, *_open_documents()]):
         await _analyse(uri)
@@ -59,15 +60,20 @@ async def saved(params: types.DidSaveTextDocumentParams) -> None:
 
 @server.feature(types.TEXT_DOCUMENT_DID_CLOSE)
 def closed(params: types.DidCloseTextDocumentParams) -> None:
+    """Clear the diagnostics of a document that has been closed."""
     uri = params.text_document.uri
     server.text_document_publish_diagnostics(types.PublishDiagnosticsParams(uri, []))
 
 
 async def _analyse(uri: str) -> None:
-    """The checks' findings at once, and the solver's when they come, unless the text moved on."""
+    """Publish a document's errors and warnings at once, and the solver's when they are ready.
+
+    The solver's warnings are dropped if the text has changed in the meantime.
+    """
     if (document := _open_documents().get(uri)) is None:
         return
-    text, (program, diagnostics) = document.source, examine(document)
+    text = document.source
+    program, diagnostics = examine(document)
     _publish(document, diagnostics)
     found = await asyncio.to_thread(_solvers_findings, program) if program else []
     if found and (document := _open_documents().get(uri)) and document.source == text:
@@ -84,6 +90,7 @@ def _solvers_findings(program: Program) -> list[Diagnostic]:
 def _cursor(
     params: types.DefinitionParams | types.HoverParams | types.CompletionParams,
 ) -> tuple[TextDocument, Source, int]:
+    """Return the document of a request, its source, and the cursor's offset in that."""
     document = server.workspace.get_text_document(params.text_document.uri)
     source = source_of(document)
     return document, source, offset_of(params.position, source, document.position_codec)
@@ -91,35 +98,46 @@ def _cursor(
 
 @server.feature(types.TEXT_DOCUMENT_DEFINITION)
 def definition(params: types.DefinitionParams) -> list[types.Location] | None:
+    """Return the places where the name at the cursor is declared."""
     document, source, offset = _cursor(params)
     found = _symbols(source).at(offset)
-    return found and [location_of(one.span, document) for one in found[2]]
+    if found is None:
+        return None
+    _, _, declarations = found
+    return [location_of(declaration.span, document) for declaration in declarations]
 
 
 @server.feature(types.TEXT_DOCUMENT_HOVER)
 def hover(params: types.HoverParams) -> types.Hover | None:
+    """Describe the name at the cursor."""
     document, source, offset = _cursor(params)
     if (found := _symbols(source).at(offset)) is None:
         return None
-    text = types.MarkupContent(types.MarkupKind.PlainText, hover_text(_symbols(source), *found[1:]))
-    return types.Hover(text, range_of(found[0], document.position_codec))
+    span, key, declarations = found
+    text = hover_text(_symbols(source), key, declarations)
+    content = types.MarkupContent(types.MarkupKind.PlainText, text)
+    return types.Hover(content, range_of(span, document.position_codec))
 
 
 @server.feature(types.TEXT_DOCUMENT_COMPLETION, types.CompletionOptions(trigger_characters=["("]))
 def completion(params: types.CompletionParams) -> list[types.CompletionItem]:
+    """Return what may be typed at the cursor."""
     document, source, offset = _cursor(params)
     parts = split_line(source.text[source.text.rfind("\n", 0, offset) + 1 : offset])
     if parts is None:
         return []
-    typed = range_of(Span(source, offset - len(parts[1]), offset), document.position_codec)
-    return completions(_symbols(source), parts[0], typed)
+    before, unfinished = parts
+    typed = range_of(Span(source, offset - len(unfinished), offset), document.position_codec)
+    return completions(_symbols(source), before, typed)
 
 
 @server.feature(types.TEXT_DOCUMENT_FORMATTING)
 def formatting(params: types.DocumentFormattingParams) -> list[types.TextEdit] | None:
+    """Return an edit that formats the whole document, or None if it does not parse."""
     document = server.workspace.get_text_document(params.text_document.uri)
     try:
-        text = format_source(source := source_of(document))
+        source = source_of(document)
+        text = format_source(source)
     except NormError:  # it is shown already
         return None
     whole = types.Range(types.Position(0, 0), types.Position(len(source.lines), 0))

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 from functools import wraps
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import click
 
-from norms_cli.options.declaring import Decorator, bundle, json as json, option
+from norms_cli.options.declaring import CommandFunction, Decorator, bundle, json as json, option
 from norms_cli.stopping import stopping_after
 from norms_cli.terminal import warn
 from norms_dsl import NormError
@@ -20,7 +20,7 @@ SECONDS = click.FloatRange(0, min_open=True)
 
 
 class Reading(NamedTuple):
-    """How to read a table."""
+    """The options that say how to read a table."""
 
     decimal: str | None
     encoding: str | None
@@ -30,15 +30,15 @@ class Reading(NamedTuple):
     time_format: tuple[str, ...]
 
     def table(self, path: str | Sequence[str]) -> Table:
-        mark = self.decimal and {"point": ".", "comma": ","}[self.decimal]
+        """Return a `Table` that reads this file, or these files, with these options."""
         return Table(
             path,
-            self.encoding or "utf-8",
-            mark,
-            self.sheet,
-            self.dates,
-            not self.no_header,
-            self.time_format,
+            encoding=self.encoding or "utf-8",
+            decimal=self.decimal and {"point": ".", "comma": ","}[self.decimal],
+            sheet=self.sheet,
+            dates=self.dates,
+            header=not self.no_header,
+            time_format=self.time_format,
         )
 
 
@@ -83,7 +83,7 @@ scheduler = option("--scheduler ADDRESS", "Use this Dask cluster.")
 
 
 def jobs_beside(jobs: int | None, scheduler: str | None) -> int:
-    """The number of jobs that those two options ask for."""
+    """Return the value of `--jobs`, 1 by default. It is refused together with `--scheduler`."""
     if jobs is not None and scheduler:
         raise NormError("`--jobs` and `--scheduler` do not go together", "choose one")
     return 1 if jobs is None else jobs
@@ -92,9 +92,9 @@ def jobs_beside(jobs: int | None, scheduler: str | None) -> int:
 def time_limit(default: float) -> Decorator:
     """The option that ends the whole command, with exit status 3, after some seconds."""
 
-    def decorate(command: Any) -> Any:
+    def decorate(command: CommandFunction) -> CommandFunction:
         @wraps(command)
-        def limited(time_limit: float, **given: Any) -> None:
+        def limited(time_limit: float, **given: object) -> None:
             with stopping_after(time_limit):
                 command(**given)
 
@@ -105,11 +105,17 @@ def time_limit(default: float) -> Decorator:
 
 
 def proof_time(seconds: float) -> Decorator:
+    """The `--time-limit` option of a command that proves things, with this default.
+
+    Unlike `time_limit`, it only passes the value on. The command reports what is not decided by
+    then.
+    """
     help = "What is still open after this many seconds is not decided."
     return option("--time-limit S", help, SECONDS, default=seconds)
 
 
 def open_judge(path: str, semantics: str | None) -> Judge:
+    """Load a `.norm` file, and warn if it has neither norms nor arguments."""
     judge = Judge.from_file(path, semantics)
     if not judge.program.norms and not judge.program.arguments:
         warn(f"`{path}` has no norms, so nothing can be violated")

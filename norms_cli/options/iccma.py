@@ -1,7 +1,7 @@
-"""What `norm solve` and `norm verify` share: ICCMA's options, and a job under their time limit."""
+"""What `norm solve` and `norm verify` share: the options of the ICCMA competition's solvers."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar
 
 import click
 
@@ -17,7 +17,16 @@ T = TypeVar("T")
 
 
 class Query(NamedTuple):
-    """A task on the framework in a file."""
+    """A task on the argumentation framework in a file, as the command line states it.
+
+    Attributes:
+        problem: The task's code, such as `EE-PR`.
+        file: The framework's file.
+        format: Its format, if that is given.
+        argument: The argument that the task asks about, if any.
+        time_limit: In seconds.
+        changes: The file of ICCMA's `-m`, which is accepted only to be refused clearly.
+    """
 
     problem: str
     file: str
@@ -28,10 +37,14 @@ class Query(NamedTuple):
 
     @property
     def task(self) -> Task:
+        """The parsed task."""
         return Task.parse(self.problem, self.argument)
 
-    def run(self, doing: str, job: Callable[..., T], *rest: Any) -> T:
-        """`job(task, text, file, format, *rest)`, on the text of the file."""
+    def run(self, doing: str, job: Callable[..., T], *rest: object) -> T:
+        """Read the file, and return `job(task, text, file, format, *rest)` within the time limit.
+
+        `doing` labels the progress bar.
+        """
         task = self.task
         if self.changes is not None:
             raise FrameworkError("`-m` is for ICCMA's dynamic tasks, and those are not supported")

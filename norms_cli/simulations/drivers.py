@@ -1,17 +1,36 @@
 """One run at the intersection, from a setting that a sweep can save."""
 
-from typing import Any
+from typing import Any, Literal
 
 from envs.t_intersection import intersection
 from learners.emergence import Partitions, Population
+from norms_cli.options.sweep import RunResult
 
 
 def population_of(
-    p_in: float, p_out: float, mix: Any, overlap: str, partitions: int, size: int, **learning: Any
+    p_in: float,
+    p_out: float,
+    mix: float | Literal["none"],
+    overlap: str,
+    partitions: int,
+    size: int,
+    **learning: Any,
 ) -> Population:
+    """Make the population of drivers for one setting.
+
+    Args:
+        p_in: The chance of an edge between two agents of one partition.
+        p_out: The chance of an edge across partitions.
+        mix: The share of assertive drivers, or "none" for drivers with no types.
+        overlap: How alike the types are.
+        partitions: The number of partitions.
+        size: The agents in each.
+        **learning: Passed on to `Population`.
+    """
     network = Partitions(p_in, p_out, partitions, size)
     return Population(intersection(overlap), network, None if mix == "none" else mix, **learning)
 
 
-def run_drivers(seed: int, **setting: Any) -> dict[str, Any]:
+def run_drivers(seed: int, **setting: Any) -> RunResult:
+    """Run a setting's population with one seed. A saved sweep records this function's name."""
     return population_of(**setting).run(seed)

@@ -4,11 +4,18 @@ from typing import Any
 
 from norms_dsl import NormError
 
-Setting = dict[str, Any]
+Setting = dict[str, Any]  # the keyword arguments of `population_of`
 
 DEFAULTS: Setting = {
-    **{"p_in": 0.01, "p_out": 0.005, "mix": "none", "overlap": "medium"},
-    **{"partitions": 2, "size": 1000, "steps": 1000, "rate": 0.3, "exploration": 0.1},
+    "p_in": 0.01,
+    "p_out": 0.005,
+    "mix": "none",
+    "overlap": "medium",
+    "partitions": 2,
+    "size": 1000,
+    "steps": 1000,
+    "rate": 0.3,
+    "exploration": 0.1,
 }
 
 OVERLAPS = ("low", "low-medium", "medium", "medium-high", "high")
@@ -30,12 +37,18 @@ EXPERIMENTS: dict[str, list[Setting]] = {
 
 
 def settings_of(experiment: str | None, given: Setting) -> list[Setting]:
+    """Return an experiment's settings, filled in from `given` and then from the defaults.
+
+    With no experiment there is one setting. Raises `NormError` if `given` has an option that the
+    experiment sets itself.
+    """
     fixed = EXPERIMENTS[experiment] if experiment else [{}]
     for name in given.keys() & fixed[0].keys():
         option = "--" + name.replace("_", "-")
         raise NormError(f"the experiment `{experiment}` sets `{option}` itself", "leave one out")
-    return [DEFAULTS | given | one for one in fixed]
+    return [DEFAULTS | given | setting for setting in fixed]
 
 
 def varying(settings: list[Setting]) -> list[str]:
+    """Return the names of the options whose values differ among these settings."""
     return [name for name in DEFAULTS if len({setting[name] for setting in settings}) > 1]

@@ -1,22 +1,27 @@
 """Learning curves, as a table and as a picture."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
 from learners import Assessment, Evaluation
 from learners.plotting import line_styles, plotting
+from norms_cli.training.agents import Agent
 from reasoner.tables.writing import write_table
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 _COLUMNS = ["step", "episodes", "return", "cost"]
 _MOST_LINES = 8  # in a picture of many agents
 
 
-def save_curves(folder: Path, title: str, agent: Any, found: Assessment) -> None:
+def save_curves(folder: Path, title: str, agent: Agent, assessment: Assessment) -> None:
     """Write `curves.csv` and `curves.png`, for one agent or for each of a society."""
-    if by_agent := found.evaluation.by_agent:
+    by_agent = assessment.evaluation.by_agent
+    if hasattr(agent, "curves"):  # a society has one for each agent
         rows = [(str(name), *point) for name, curve in agent.curves.items() for point in curve]
         points = pd.DataFrame(rows, columns=["agent", *_COLUMNS])
     else:
@@ -32,7 +37,7 @@ def save_curves(folder: Path, title: str, agent: Any, found: Assessment) -> None
         if by_agent:
             _draw_agents(panels, points, by_agent)
         else:
-            _draw(panels, points, found)
+            _draw(panels, points, assessment)
         for panel, column in zip(panels, ("return", "cost"), strict=True):
             panel.set_ylabel(f"{column} of an episode")
         panels[1].set_xlabel("steps")
@@ -41,27 +46,29 @@ def save_curves(folder: Path, title: str, agent: Any, found: Assessment) -> None
 
 
 def _draw_agents(
-    panels: Any, points: pd.DataFrame, by_agent: Mapping[Hashable, Evaluation]
+    panels: "Sequence[Axes]", points: pd.DataFrame, by_agent: Mapping[Hashable, Evaluation]
 ) -> None:
     """A line for each agent's training, and a dot for its learned policy."""
     for panel, column, measure in zip(panels, ("return", "cost"), ("return_", "cost"), strict=True):
-        for (name, found), looks in zip(by_agent.items(), line_styles(), strict=False):
+        for (name, evaluation), style in zip(by_agent.items(), line_styles(), strict=False):
             own = points[points["agent"] == str(name)]
-            panel.plot(own["step"], own[column], label=f"{name}", linewidth=1.2, **looks)
-            learned = getattr(found, measure)
-            panel.plot(points["step"].max(), learned, "o", color=looks["color"], clip_on=False)
+            (line,) = panel.plot(own["step"], own[column], label=f"{name}", linewidth=1.2)
+            line.set(**style)
+            learned = getattr(evaluation, measure)
+            panel.plot(points["step"].max(), learned, "o", color=style["color"], clip_on=False)
         panel.plot([], "o", color="#555", label="learned policy")
 
 
-def _draw(panels: Any, points: pd.DataFrame, found: Assessment) -> None:
+def _draw(panels: "Sequence[Axes]", points: pd.DataFrame, assessment: Assessment) -> None:
+    """Draw one agent's return and cost: its training curve, its learned policy, and the best."""
     for panel, column, measure in zip(panels, ("return", "cost"), ("return_", "cost"), strict=True):
         panel.plot(
             points["step"], points[column], color="#2b6cb0", label="training, with exploration"
         )
-        if found.best:
+        if assessment.best:
             panel.axhline(
-                getattr(found.best, measure), color="#888", ls="--", label="best possible"
+                getattr(assessment.best, measure), color="#888", ls="--", label="best possible"
             )
         last = points["step"].iloc[-1:]
-        learned = [getattr(found.evaluation, measure)] * len(last)
+        learned = [getattr(assessment.evaluation, measure)] * len(last)
         panel.plot(last, learned, "o", color="#c05621", label="learned policy", clip_on=False)

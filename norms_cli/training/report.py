@@ -1,8 +1,13 @@
-"""An agent's assessment on the terminal."""
+"""Printing an agent's assessment, as text or as JSON.
 
-from typing import TYPE_CHECKING, Any
+An *assessment* has an *evaluation*, which is what the greedy policy did in some episodes. If the
+environment has a finite model, it also has a *certificate*, with exact figures, and the best
+possible plan. A deep agent adds its *check*, the test that it took at the end of training.
+"""
 
-from norms_cli.terminal import FINDING, FINE, NO_ANSWER, say, say_json, say_table, warn
+from typing import TYPE_CHECKING
+
+from norms_cli.terminal import exit_status, say, say_json, say_table, warn
 from norms_dsl.diagnostics import count, listing
 
 if TYPE_CHECKING:
@@ -12,47 +17,90 @@ if TYPE_CHECKING:
 Violations = dict[str, int] | None  # in training, `shielded` and `unshielded`
 
 
-def to_document(assessment: "Assessment", has_path: bool, training: Violations) -> dict[str, Any]:
-    """The JSON of an assessment. In the avoidance scenarios, it has the first episode's path."""
-    path = {"path": assessment.evaluation.path} if has_path else {}
-    return assessment.to_dict() | path | ({"training_violations": training} if training else {})
+def to_document(
+    assessment: "Assessment", has_path: bool, training: Violations
+) -> dict[str, object]:
+    """Return an assessment as JSON.
+
+    Args:
+        assessment: The assessment.
+        has_path: Whether to add the states of the first episode, as the avoidance scenarios do.
+        training: The violations in training with a shield and without, if there was a shield.
+    """
+    document: dict[str, object] = dict(assessment.to_dict())
+    if has_path:
+        document["path"] = assessment.evaluation.path
+    if training:
+        document["training_violations"] = training
+    return document
 
 
 def report(
     assessment: "Assessment", has_path: bool, as_json: bool, training: Violations = None
 ) -> int:
-    """Print it, and return the exit status."""
+    """Print an assessment and its warnings, and return the exit status.
+
+    `has_path` and `training` are as for `to_document`.
+    """
     for warning in assessment.warnings:
         if as_json or warning != str(assessment.idle):  # which the text gives among its findings
             warn(warning)
-    document = to_document(assessment, has_path, training)
-    say_json(document) if as_json else _show(assessment, has_path, training)
-    return FINDING if assessment.exceeds_budget else NO_ANSWER if assessment.in_doubt else FINE
+    if as_json:
+        say_json(to_document(assessment, has_path, training))
+    else:
+        _show(assessment, has_path, training)
+    return exit_status(assessment.exceeds_budget, assessment.in_doubt)
 
 
 def _show(assessment: "Assessment", has_path: bool, training: Violations) -> None:
-    found, certificate = assessment.evaluation, assessment.certificate
-    if found.by_agent:
-        _show_agents(found)
+    """Print an assessment as text: its figures, its findings, and each norm's first violation."""
+    evaluation, certificate = assessment.evaluation, assessment.certificate
+    if evaluation.by_agent:
+        _show_agents(evaluation)
     else:
         _show_figures(assessment)
     if has_path:
-        say("Its path: " + " -> ".join(map(str, found.path)))
+        say("Its path: " + " -> ".join(map(str, evaluation.path)))
     if certificate:
         _show_certificate(certificate)
     else:
         say(f"Nothing is certified: {assessment.no_model}.")
-        doubt = f", and {found.in_doubt} had a step in doubt" if found.in_doubt else ""
+        doubt = f", and {evaluation.in_doubt} had a step in doubt" if evaluation.in_doubt else ""
         say(
-            f"{found.violating} of {count(found.episodes, 'episode')} had a violation{doubt}. With "
-            f"95% confidence, the risk is at most {found.risk_bound:.3g} an episode."
+            f"{evaluation.violating} of {count(evaluation.episodes, 'episode')} had a violation"
+            f"{doubt}. With 95% confidence, the risk is at most {evaluation.risk_bound:.3g} an "
+            "episode."
         )
     if names := assessment.never_active:
         say(f"Never active, and so not put to the test: {listing(names)}.")
     if assessment.idle:
         text = str(assessment.idle)
         say(f"{text[0].upper()}{text[1:]}.")
-    if check := assessment.check:
+    _show_risk(assessment)
+    best = assessment.best
+    lawless = assessment.lawless_return  # the best return if the norms are ignored
+    if best and lawless is not None and lawless - best.return_ > 1e-6 * abs(lawless):
+        say(
+            f"The least cost gives up {lawless - best.return_:.5g} of a possible return of "
+            f"{lawless:.5g}. `--risk P` accepts a chance of a violation."
+        )
+    if training:
+        say(
+            f"Violations in training: {training['shielded']:,} with the shield, and "
+            f"{training['unshielded']:,} without it."
+        )
+    for avoidance in assessment.avoidance:
+        say(f"Avoidance: {avoidance}")
+    if not evaluation.by_agent:
+        _show_firsts(evaluation, "")
+    for agent, own in evaluation.by_agent.items():
+        _show_firsts(own, f" for `{agent}`")
+
+
+def _show_risk(assessment: "Assessment") -> None:
+    """Print what training showed of the risk, and whether that is within the agent's bound."""
+    check, certificate = assessment.check, assessment.certificate
+    if check:
         outcome = "this policy passed its check" if check.passed else "no policy passed the check"
         say(f"In training, {outcome}: {check.findings}.")
         if check.passed:
@@ -70,30 +118,13 @@ def _show(assessment: "Assessment", has_path: bool, training: Violations) -> Non
         else:
             verb = "within" if certificate else "not shown to be over"
         say(f"The risk is {verb} the bound of {assessment.risk:g}.")
-    best, lawless = assessment.best, assessment.lawless_return
-    if best and lawless is not None and lawless - best.return_ > 1e-6 * abs(lawless):
-        say(
-            f"The least cost gives up {lawless - best.return_:.5g} of a possible return of "
-            f"{lawless:.5g}. `--risk P` accepts a chance of a violation."
-        )
-    if training:
-        say(
-            f"Violations in training: {training['shielded']:,} with the shield, and "
-            f"{training['unshielded']:,} without it."
-        )
-    for one in assessment.avoidance:
-        say(f"Avoidance: {one}")
-    if not found.by_agent:
-        _show_firsts(found, "")
-    for agent, own in found.by_agent.items():
-        _show_firsts(own, f" for `{agent}`")
 
 
-def _show_firsts(found: "Evaluation", whose: str) -> None:
+def _show_firsts(evaluation: "Evaluation", whose: str) -> None:
     """Explain each norm's first violation, and its first doubt."""
     for state, firsts, counts in (
-        ("violated", found.first_violations, found.violations),
-        ("in doubt", found.first_doubts, found.doubts),
+        ("violated", evaluation.first_violations, evaluation.violations),
+        ("in doubt", evaluation.first_doubts, evaluation.doubts),
     ):
         for norm, (episode, step, explanation) in firsts.items():
             times, place = count(counts[norm], "step"), f"step {step} of episode {episode}"
@@ -101,21 +132,21 @@ def _show_firsts(found: "Evaluation", whose: str) -> None:
             say(str(explanation))
 
 
-def _show_agents(found: "Evaluation") -> None:
+def _show_agents(evaluation: "Evaluation") -> None:
     """A row for each agent, and one for them all. There is a column for doubt if there is any."""
     rows = [["agent", "episodes", "return", "cost", "violating", "in doubt"]]
-    for agent, own in (*found.by_agent.items(), ("together", found)):
+    for agent, own in (*evaluation.by_agent.items(), ("together", evaluation)):
         means = f"{own.return_:.5g}", f"{own.cost:.5g}"
         rows.append([str(agent), str(own.episodes), *means, str(own.violating), str(own.in_doubt)])
-    width = len(rows[0]) if found.in_doubt else len(rows[0]) - 1
+    width = len(rows[0]) if evaluation.in_doubt else len(rows[0]) - 1
     say_table([row[:width] for row in rows], numeric=range(1, width))
 
 
 def _show_figures(assessment: "Assessment") -> None:
     """The table of returns and costs. It has a column for doubt if there is any."""
-    found = assessment.evaluation
+    evaluation = assessment.evaluation
     sources: dict[str, Evaluation | Certificate | Plan | None] = {
-        f"learned, over {count(found.episodes, 'episode')}": found,
+        f"learned, over {count(evaluation.episodes, 'episode')}": evaluation,
         "learned, exactly": assessment.certificate,
         "best possible": assessment.best,
     }
@@ -127,11 +158,15 @@ def _show_figures(assessment: "Assessment") -> None:
     columns = ["return", "cost"]
     if any(steps_in_doubt for *_, steps_in_doubt in figures.values()):
         columns.append("steps in doubt")
-    rows = ([name, *(f"{x:.5g}" for x in row[: len(columns)])] for name, row in figures.items())
+    rows = (
+        [name, *(f"{figure:.5g}" for figure in row[: len(columns)])]
+        for name, row in figures.items()
+    )
     say_table([["policy", *columns], *rows], numeric=range(1, 1 + len(columns)))
 
 
 def _show_certificate(certificate: "Certificate") -> None:
+    """Print whether the policy is proved safe, or else its chances of a violation and of doubt."""
     if certificate.safe:
         say("Certified: no run of this policy has a violation.")
     if run := certificate.run:

@@ -1,4 +1,8 @@
-"""What an agent is trained in: an environment, its norms and its facts. `run.json` records it."""
+"""What an agent is trained in: an environment, its norms and its facts. `run.json` records it.
+
+A *judged* environment is one under a `NormWrapper`, which judges each step against the norms. A
+*scenario* is one of normkit's own environments, under a short name such as `taxi-a`.
+"""
 
 import json
 import os
@@ -31,13 +35,26 @@ _RESET = ("observation", "info")
 
 @dataclass(frozen=True)
 class Setup:
-    """`norms` and `facts` are relative to the `project` folder. `rules` is the norms' digest."""
+    """The recipe for a judged environment, as the command line gives it.
+
+    Attributes:
+        name: A scenario, a Gymnasium id, or a `module:function` that makes the environment.
+        norms: The `.norm` file, if not the environment's own.
+        facts: The `module:function` that gives a step's facts.
+        semantics: The semantics, if not the file's own.
+        env_kwargs: Keyword arguments for making the environment.
+        project: The folder that `norms` and the functions are relative to.
+        rules: In a saved setup, the digest of the rules that the agent was trained under.
+        shield: Whether to block the actions that could lead to a violation.
+        foresee: The `module:function` that predicts an action's facts, for the shield.
+        start: The `module:function` that gives a reset's facts.
+    """
 
     name: str
     norms: str | None = None
     facts: str | None = None
     semantics: str | None = None
-    env_kwargs: dict[str, Any] = field(default_factory=dict)
+    env_kwargs: dict[str, object] = field(default_factory=dict)
     project: str = "."
     rules: str | None = None
     shield: bool = False
@@ -46,6 +63,7 @@ class Setup:
 
     @property
     def scenario(self) -> "Scenario | None":
+        """The scenario that `name` stands for, if it is one."""
         return _scenarios().get(self.name.lower())
 
     @property
@@ -67,37 +85,46 @@ class Setup:
 
     @contextmanager
     def factory(self) -> Iterator[Callable[[], "Env"]]:
-        """A function that makes judged environments, which share their judge.
+        """Yield a function that makes judged environments, which all share one judge.
 
-        In the block, what goes wrong in the user's own code becomes a message.
+        One environment is made at once, to find its rules, and the function's first call uses that.
+        In the block, an error in the user's own code becomes a `NormError`.
         """
         from reasoner.gym import NormWrapper, OperatorWrapper, ShieldWrapper
 
-        scenario, folder = self.scenario, Path(self.project).absolute()
+        scenario = self.scenario
+        folder = Path(self.project).absolute()
         env_id = scenario.env_id if scenario else self.name
         with _reporting_errors(bool(self.imports or self.env_kwargs or not scenario)):
-            first = (
-                _make_by_id(env_id, **self.env_kwargs) if env_id.startswith("normkit/") else None
-            )
+            first = None
+            if env_id.startswith("normkit/"):  # before a project's own `envs` can hide ours
+                first = _make_by_id(env_id, self.env_kwargs)
             with project_imports(folder) if self.imports else nullcontext():
                 facts = find_function(self.facts, folder, _STEP) if self.facts else None
                 foresee = find_function(self.foresee, folder, _STEP[:2]) if self.foresee else None
                 start = find_function(self.start, folder, _RESET) if self.start else None
                 make = _maker(env_id, self.env_kwargs, folder)
-                unused = [first := first or make()]
+                first = first or make()
+            unused = [first]
             if _is_judged(first):
                 help = "name one that makes it bare; give its rules with `--norms` and `--facts`"
                 raise NormError(f"`{env_id}` makes an environment that has a judge already", help)
-            norms = self.norms and os.path.normpath(Path(self.project, self.norms))
-            if not (norms := norms or getattr(first.unwrapped, "norm_file", None)):
+            if self.norms:
+                norms: str | None = os.path.normpath(Path(self.project, self.norms))
+            else:
+                norms = getattr(first.unwrapped, "norm_file", None)
+            if not norms:
                 raise NormError(f"`{env_id}` names no norms", "give a file with `--norms`")
             judge = Judge.from_file(norms, self.semantics)
             if self.rules not in (None, rules_digest(judge)):
                 warn("the rules are not those that the agent was trained under")
 
             def make_env() -> "Env":
-                with project_imports(folder) if self.imports and not unused else nullcontext():
-                    env = unused.pop() if unused else make()
+                if unused:
+                    env = unused.pop()
+                else:
+                    with project_imports(folder) if self.imports else nullcontext():
+                        env = make()
                 env = NormWrapper(env, judge, facts, start)
                 if scenario and scenario.operator:
                     env = OperatorWrapper(env, scenario.operator)
@@ -105,17 +132,17 @@ class Setup:
 
             yield make_env
 
-    def to_dict(self) -> dict[str, Any]:
-        """Its fields, with those of a shield, and `start`, only if it has them."""
+    def to_dict(self) -> dict[str, object]:
+        """Return the fields as JSON, without `start` and the shield's if they are not in use."""
         unused = [] if self.shield else ["shield", "foresee"]
         if not self.start:
             unused.append("start")
         return {name: value for name, value in asdict(self).items() if name not in unused}
 
-    def save(self, folder: Path, judge: Judge, training: dict[str, Any]) -> None:
-        project = Path(
-            relative_path(os.path.realpath(self.project), os.path.realpath(folder))
-        ).as_posix()
+    def save(self, folder: Path, judge: Judge, training: dict[str, object]) -> None:
+        """Write `run.json` in `folder`, with the digest of the rules and the `training` options."""
+        relative = relative_path(os.path.realpath(self.project), os.path.realpath(folder))
+        project = Path(relative).as_posix()
         setup = replace(self, project=project, rules=rules_digest(judge)).to_dict()
         document = {"format": FORMAT, "setup": setup, "training": training}
         write_text(folder / FILE, json.dumps(document, indent=2) + "\n")
@@ -129,6 +156,7 @@ class Setup:
 
     @classmethod
     def load(cls, folder: Path) -> Self:
+        """Read the setup from the `run.json` in a folder that `norm train` made."""
         if folder.is_file():
             raise NormError(f"`{folder}` is a file", "give the folder that `norm train --out` made")
         if (folder / "sweep.json").exists():
@@ -151,8 +179,9 @@ class Setup:
 
 
 def judge_layer(env: "Env") -> "NormWrapper":
-    """The `NormWrapper` of an environment that a `Setup` made. Many agents all have the same rules,
-    and so that of any one will do.
+    """Return the `NormWrapper` of an environment that a `Setup` made.
+
+    If there are many agents, they all have the same rules, so the wrapper of any one will do.
     """
     from reasoner.gym.wrapper import has_many_agents, judged
 
@@ -164,6 +193,7 @@ def judge_layer(env: "Env") -> "NormWrapper":
 
 
 def _is_judged(env: "Env") -> bool:
+    """Whether this is an environment of many agents that has a judge already."""
     from reasoner.gym.wrapper import has_many_agents
 
     with suppress(NormError):
@@ -175,24 +205,31 @@ def _is_judged(env: "Env") -> bool:
 
 
 def rules_digest(judge: Judge) -> str:
+    """Return a hash of a judge's rules: their semantics, and the text of each file."""
     return digest(judge.program.semantics, *(source.text for source in judge.program.sources))
 
 
 @cache
 def _scenarios() -> "dict[str, Scenario]":
-    """Looked up once, before a project's own `envs` can take the place of ours."""
+    """Return the scenarios by name.
+
+    They are cached, since a project's own `envs` package may later take the place of ours.
+    """
     use_ours("envs")
     from envs.scenarios import SCENARIOS
 
     return SCENARIOS
 
 
-def _maker(env_id: str, kwargs: dict[str, Any], folder: Path) -> "Callable[[], Env]":
+def _maker(env_id: str, kwargs: dict[str, object], folder: Path) -> "Callable[[], Env]":
     """A function that makes the environment, with no judge."""
-    return partial(_function_named(env_id, folder) or partial(_make_by_id, env_id), **kwargs)
+    if function := _function_named(env_id, folder):
+        return partial(function, **kwargs)
+    return partial(_make_by_id, env_id, kwargs)
 
 
-def _make_by_id(env_id: str, /, **kwargs: Any) -> "Env":
+def _make_by_id(env_id: str, kwargs: dict[str, Any]) -> "Env":
+    """Call `gymnasium.make`, and turn its errors into a `NormError` with a suggestion."""
     import gymnasium
 
     try:
@@ -204,7 +241,10 @@ def _make_by_id(env_id: str, /, **kwargs: Any) -> "Env":
 
 
 def _function_named(name: str, folder: Path) -> "Callable[..., Env] | None":
-    """The function that `module:function` or `file.py:function` names, unless that is an id."""
+    """Return the function that `module:function` or `file.py:function` names.
+
+    Returns None if the name is a Gymnasium id instead, which may also be written `module:Name`.
+    """
     import gymnasium
 
     where, _, attribute = name.rpartition(":")
@@ -220,12 +260,13 @@ def _function_named(name: str, folder: Path) -> "Callable[..., Env] | None":
 
 @contextmanager
 def _reporting_errors(runs_users_code: bool) -> Iterator[None]:
+    """If the block runs a user's code, turn its errors into a `NormError` that gives the line."""
     try:
         yield
     except Exception as error:
         if isinstance(error, NormError | BrokenPipeError) or not runs_users_code:
             raise
         frames = traceback.extract_tb(error.__traceback__)
-        frame = [one for one in frames if not one.filename.startswith("<")][-1]
+        frame = [entry for entry in frames if not entry.filename.startswith("<")][-1]
         place = f"it was raised at {frame.filename}:{frame.lineno}"
         raise NormError(f"{type(error).__name__}: {error}", place) from error
