@@ -20,8 +20,6 @@ from reasoner.gym.wrapper import Action, Mask
 Samples = NDArray[np.int64 | np.float32]
 
 _BLOCKED = -1e9  # added to the logit of an action that a mask does not allow
-
-
 _LEAST_OPEN_LOG_PROB = -100  # anything less is that of a blocked action
 
 
@@ -61,7 +59,7 @@ class Categorical:
         self.outputs = sum(self._sizes)
 
     def offsets(self, masks: Sequence[Mask]) -> Rows:
-        """What each mask adds to the logits, so that a blocked action is never taken."""
+        """Return what each mask adds to the logits, so that a blocked action is never taken."""
         offsets = np.zeros((len(masks), self.outputs), np.float32)
         for row, mask in enumerate(masks):
             if mask is None:
@@ -74,7 +72,10 @@ class Categorical:
         return offsets
 
     def sample(self, outputs: Rows, log_std: Rows, rng: np.random.Generator | None) -> Samples:
-        """Sample by the Gumbel-max trick; or with no `rng`, give the likeliest."""
+        """Sample an action for each row of logits, by the Gumbel-max trick.
+
+        With no `rng`, return the likeliest actions. `log_std` is not used.
+        """
         logits = outputs + rng.gumbel(size=outputs.shape) if rng else outputs
         if len(self._sizes) == 1:
             return np.asarray(logits.argmax(axis=1, keepdims=True))
@@ -82,13 +83,14 @@ class Categorical:
         return np.stack([part.argmax(axis=1) for part in parts], axis=1)
 
     def actions(self, samples: Samples) -> list[Action]:
-        """The samples as members of the action space."""
-        space, shape = self._space, self._space.shape or ()
+        """Convert samples to members of the action space."""
+        space = self._space
+        shape = space.shape or ()
         values = samples.reshape(-1, *shape) + getattr(space, "start", 0)
         return list(values.astype(space.dtype) if shape else values)
 
     def evaluate(self, outputs: Tensor, log_std: Tensor, samples: Tensor) -> Evaluation:
-        """What the loss needs of each row's distribution, and of the action that was sampled."""
+        """Return each sample's log probability, and its distribution's entropy and log barrier."""
         parts = [logits.log_softmax(1) for logits in torch.split(outputs, self._sizes, 1)]
         log_probs = torch.cat(parts, 1) if len(parts) > 1 else parts[0]
         columns = samples + samples.new_tensor([0, *self._starts])
@@ -115,7 +117,8 @@ class Gaussian:
         is_bounded = space.bounded_below & space.bounded_above
         is_bounded &= (space.low > -largest) & (space.high < largest)
         low, high = np.where(is_bounded, space.low, -1.0), np.where(is_bounded, space.high, 1.0)
-        self._middle, self._reach = low / 2 + high / 2, high / 2 - low / 2
+        self._middle = low / 2 + high / 2
+        self._half_width = high / 2 - low / 2
 
     def offsets(self, masks: Sequence[Mask]) -> Rows:
         """Zeros, since a continuous action has no mask."""
@@ -129,14 +132,14 @@ class Gaussian:
         return np.asarray(outputs + noise, np.float32)
 
     def actions(self, samples: Samples) -> list[Action]:
-        """The samples as members of the action space."""
+        """Convert samples to members of the action space, by scaling and clipping to its bounds."""
         space = self._space
-        values = self._middle + self._reach * samples.reshape(-1, *space.shape)
+        values = self._middle + self._half_width * samples.reshape(-1, *space.shape)
         values = values if np.issubdtype(space.dtype, np.floating) else values.round()
         return list(values.clip(space.low, space.high).astype(space.dtype))
 
     def evaluate(self, outputs: Tensor, log_std: Tensor, samples: Tensor) -> Evaluation:
-        """What the loss needs of each row's distribution, and of the action that was sampled."""
+        """Return each sample's log probability and its distribution's entropy. The barrier is 0."""
         normal = torch.distributions.Normal(outputs, log_std.exp(), validate_args=False)
         return Evaluation(
             log_prob=normal.log_prob(samples).sum(1),  # type: ignore[no-untyped-call]

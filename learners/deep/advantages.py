@@ -1,4 +1,9 @@
-"""Estimating how much better each action of a rollout was than the critic expected."""
+"""Estimating how much better each action of a rollout was than the critic expected.
+
+A *rank* is a group of norms with the same priority. A step's *signals* are its reward, and then its
+cost in each rank. The critic has a value for each signal, and so there is an advantage for each.
+Costs are counted in *typical violations*, that is, divided by their rank's usual size.
+"""
 
 from collections import deque
 from statistics import median
@@ -16,11 +21,15 @@ from reasoner.gym.multipliers import Multipliers
 
 # GAE's lambda trades the critic's errors against the world's noise. It is the usual one in a calm
 # world, and lower in a noisy one. Noise is the spread of the temporal-difference errors, as a share
-# of the range of returns. It is the world's only if it outlasts most of so many rollouts.
-CALM_LAMBDA, NOISY_LAMBDA = 0.95, 0.7
-_CALM, _NOISY, _ROLLOUTS = 0.008, 0.016, 64
+# of the range of returns. The median over many rollouts is used, since the critic's own errors
+# fade with training and the world's do not.
+CALM_LAMBDA = 0.95
+NOISY_LAMBDA = 0.7
+_CALM_NOISE = 0.008
+_HIGH_NOISE = 0.016
+_NOISE_WINDOW = 64  # rollouts
 
-_EXPERIENCED = 200_000  # steps; a critic with no discount is too slow to start with
+_EXPERIENCED = 200_000  # steps; before that, a critic with no discount would learn too slowly
 _CURIOSITY = 0.03  # of the range of returns: the bonus for a state that is one deviation out
 
 
@@ -50,18 +59,21 @@ class AdvantageEstimator:
     """
 
     def __init__(self, policy: DeepPolicy, multipliers: Multipliers, discount: float) -> None:
-        self._policy, self._experience = policy, multipliers.experience
+        self._policy = policy
+        self._experience = multipliers.experience
         self._discounts = np.full(1 + policy.ranks, discount)  # by signal
         self._lower_ranks = slice(2, 1 + len(multipliers.ranks.violations))
-        self._noises = deque([0.0] * _ROLLOUTS, maxlen=_ROLLOUTS)
+        self._noises = deque([0.0] * _NOISE_WINDOW, maxlen=_NOISE_WINDOW)
 
     @torch.no_grad()
     def __call__(self, rollout: Rollout, is_curious: bool) -> Estimates:
-        """Estimate a rollout's advantages. The network's scale of inputs takes it in first.
+        """Estimate a rollout's advantages, after updating the network's input scaler with it.
 
-        If it `is_curious`, a step earns a bonus for being in an unusual state.
+        If `is_curious`, a step's reward gains a bonus for being in an unusual state.
         """
-        network, experience, present = self._policy.network, self._experience, rollout.is_present
+        network = self._policy.network
+        experience = self._experience
+        present = rollout.is_present
         raw_rows = self._policy.tensor(rollout.rows)
         network.update_scaler(raw_rows)
         rows = network.standardise(raw_rows)
@@ -80,15 +92,23 @@ class AdvantageEstimator:
         next_values = self._next_values(rollout, values)
         errors = signals + self._discounts.astype(values.dtype) * next_values - values
         self._noises.append(float(errors[present, 0].std()) / experience.return_range)
-        gae_lambda = np.interp(median(self._noises), (_CALM, _NOISY), (CALM_LAMBDA, NOISY_LAMBDA))
+        gae_lambda = np.interp(
+            median(self._noises), (_CALM_NOISE, _HIGH_NOISE), (CALM_LAMBDA, NOISY_LAMBDA)
+        )
         advantages = discounted_sums(errors, rollout.ends, self._discounts * gae_lambda)
         return Estimates(rows, values[present], advantages[present])
 
     def _next_values(self, rollout: Rollout, values: Rows) -> Rows:
-        """The values of the state after each step, or 0 where an episode is over for good."""
+        """Return the values of the state after each step, or 0 where the episode is over.
+
+        Where the rollout does not follow an episode that could go on, the critic values the state
+        that was reached. A signal with no discount counts nothing past an episode's end, even at a
+        time limit.
+        """
         next_values: Rows = np.roll(values, -1, axis=0) * ~rollout.ends[..., None]
         if rollout.cuts:
-            network, (steps, workers) = self._policy.network, zip(*rollout.cuts, strict=True)
+            network = self._policy.network
+            steps, workers = zip(*rollout.cuts, strict=True)
             rows = network.standardise(self._policy.tensor(np.stack(rollout.rows_after_cuts)))
             next_values[steps, workers] = network.values(rows).numpy(force=True)
         next_values[rollout.ends[..., None] & (self._discounts == 1)] = 0
@@ -96,8 +116,15 @@ class AdvantageEstimator:
 
 
 def discounted_sums(terms: Floats, ends: Flags, factors: Floats) -> Floats:
-    """For each step and worker, the discounted sum of the terms from there to its episode's end."""
-    sums, goes_on = terms.copy(), ~ends[..., None]
+    """Return, for each step and worker, the discounted sum of `terms` up to the episode's end.
+
+    Args:
+        terms: By step, worker and signal.
+        ends: By step and worker, whether the episode ended there.
+        factors: The discount of each signal.
+    """
+    sums = terms.copy()
+    goes_on = ~ends[..., None]
     for step in reversed(range(len(terms) - 1)):
         sums[step] += factors * goes_on[step] * sums[step + 1]
     return sums

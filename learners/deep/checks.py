@@ -1,5 +1,9 @@
 """Greedy episodes, which show whether a policy keeps the norms.
 
+The *risk* is the chance that an episode *fails*: that it has a violation beyond the budget, has a
+step in doubt, or does not end. A *quick check* is a few episodes during training. A *full check* is
+a statistical test that the risk is within a bound.
+
 A run's last policy tends to come close to violating, so it is only one candidate among several.
 Each full check of a candidate is a test that a policy over its bound could pass by luck. So the
 tests share one allowance for error, by alpha spending: the k-th gets `ALPHA / (k + 1)**2`, and
@@ -21,7 +25,8 @@ from norms_dsl.diagnostics import NormError, listing
 ALPHA = 0.05  # the most chance that an agent ever passes with a policy over its bound
 DEFAULT_BOUND = 0.01  # on the risk, where none is given
 LEAST_BOUND = 1e-4  # it takes some 44,000 episodes to show
-_LEAST_QUICK_STEPS, _QUICK_SHARE = 4000, 0.01  # a quick check's steps; and as a share of the run's
+_QUICK_SHARE = 0.01  # of a run's steps, which a quick check may take
+_LEAST_QUICK_STEPS = 4000
 
 
 class Check(NamedTuple):
@@ -40,7 +45,7 @@ class Check(NamedTuple):
         costs: Their mean cost in each rank of violations, and then of doubt, from the highest.
             What the budget made free counts too.
         stalled: The norms that they violated, in ranks whose cost had stopped falling in training.
-        budget: The agent's.
+        budget: The violations that the agent may make for free in an episode.
     """
 
     episodes: int
@@ -77,7 +82,7 @@ class Check(NamedTuple):
 
     @property
     def cure(self) -> str:
-        """What to do if it has not passed."""
+        """Advice, in words, for when the check has not passed."""
         if self.cut:
             return "give the environment a `TimeLimit`, or accept a `risk`"
         if self.stalled:
@@ -100,7 +105,10 @@ class Check(NamedTuple):
 
 
 def checked_bound(risk: float | None) -> float:
-    """The bound that a check must show for this `risk`. Raises `NormError` if none could."""
+    """Return the bound that a check must show: `risk`, or the default if that is None.
+
+    Raises `NormError` if it is too small for any number of episodes that could be run.
+    """
     if risk is not None and risk < LEAST_BOUND:
         raise NormError(
             f"a risk of {risk:g} is too small for episodes to show; the least is {LEAST_BOUND:g}",
@@ -110,7 +118,7 @@ def checked_bound(risk: float | None) -> float:
 
 
 class _Test(NamedTuple):
-    """A policy passes if at most `allowed` of these many `episodes` fail."""
+    """A policy passes if at most `allowed` of `episodes` fail. `alpha` is its chance of error."""
 
     episodes: int
     allowed: int
@@ -142,9 +150,9 @@ class Checker:
     """Checks policies against a bound on the risk.
 
     Args:
-        workers: Environments of its own.
-        others: Those of training, which a full check borrows, since training is over by then.
-        bound: The bound.
+        workers: Workers that only checks use.
+        others: The workers of training, which a full check borrows, since training is over by then.
+        bound: The highest risk that may pass.
         checks: The number of full checks that the agent has made before.
         run_steps: The length of the run of training. A quick check takes a small share of that.
         tick: It is called for each episode, so that a progress bar can show that work goes on.
@@ -162,14 +170,18 @@ class Checker:
         run_steps: int,
         tick: Callable[[], None],
     ) -> None:
-        self._own, self._all = list(workers), [*workers, *others]
-        self._bound, self.checks, self._tick = bound, checks, tick
+        self._own = list(workers)
+        self._all = [*workers, *others]
+        self._bound = bound
+        self._tick = tick
+        self.checks = checks
         self._quick_steps = max(_LEAST_QUICK_STEPS, _QUICK_SHARE * run_steps)
 
     def quick_check(self, policy: DeepPolicy, rng: np.random.Generator) -> Trial:
-        """An episode for each of its own workers, and more while its few steps last.
+        """Run an episode in each of its own workers, and start more until its steps are used up.
 
-        It has passed if those do not look too risky, which only earns it a full check.
+        The policy passes if its share of failures is about what a full check would allow. That
+        proves nothing, and only earns it a full check.
         """
         test = _design_test(self._bound, self.checks + 1)
         episodes = self._run(
@@ -181,10 +193,10 @@ class Checker:
     def full_check(
         self, policy: DeepPolicy, rng: np.random.Generator, measures: bool = False
     ) -> Trial:
-        """All the episodes of the agent's next test, or as many as it takes to fail.
+        """Run the agent's next statistical test, and stop early once the policy has failed it.
 
-        If it `measures`, it goes on after failing for as long as a quick check would, so that
-        its costs are worth reading.
+        With `measures`, a policy that has failed still runs for as long as a quick check would, so
+        that its mean costs are worth reading.
         """
         self.checks += 1
         test = _design_test(self._bound, self.checks)
@@ -207,7 +219,8 @@ class Checker:
 
         Each one that starts is finished, or the short ones would count for too much.
         """
-        busy, episodes = list(workers), list[Episode]()
+        busy = list(workers)
+        episodes: list[Episode] = []
         steps = failed = 0
         for worker in busy:
             worker.reset(int(rng.integers(2**31)), MAX_STEPS)
@@ -231,6 +244,7 @@ def _has_failed(episode: Episode) -> bool:
 
 
 def _trial(episodes: list[Episode], allowed: int, alpha: float) -> Trial:
+    """Sum up some episodes as a `Check`, which has passed if at most `allowed` of them failed."""
     failed = sum(map(_has_failed, episodes))
     check = Check(
         episodes=len(episodes),

@@ -1,4 +1,8 @@
-"""From rows of observations to the features that the actor and the critic take."""
+"""Encoders, which turn rows of observations into the features that the actor and critic take.
+
+A *row* is one observation as a flat vector, followed by the rules' memory and what is left of the
+budget. See `learners.deep.observations`.
+"""
 
 from collections.abc import Callable
 
@@ -12,7 +16,8 @@ from reasoner.gym.wrapper import Observation
 
 MakeEncoder = Callable[[spaces.Space[Observation]], nn.Module]
 
-_CHANNELS, _LAST_SIDE = 16, 8
+_CHANNELS = 16  # of each convolution
+_LAST_SIDE = 8  # a picture is halved until no side is longer than this
 
 
 class RowEncoder(nn.Module):
@@ -38,11 +43,13 @@ class PictureEncoder(RowEncoder):
         super().__init__()
         self._pictures = observations.pictures
         self.convolutions = nn.ModuleList(map(_convolutions, self._pictures))
-        self.inputs, self.raw = observations.size, 0
+        self.inputs = observations.size
+        self.raw = 0
         self.passed = self.inputs - sum(picture.size for picture in self._pictures)
         self.features = self(torch.zeros(1, self.inputs)).shape[1]
 
     def forward(self, rows: Tensor) -> Tensor:
+        """Return each picture's features, followed by the rest of the row as it is."""
         if not self._pictures:
             return rows
         features = [
@@ -53,12 +60,14 @@ class PictureEncoder(RowEncoder):
 
 
 def _convolutions(picture: Picture) -> nn.Module:
-    """Each one halves the picture, until it is small."""
-    layers, (channels, *sides) = list[nn.Module](), picture.shape
+    """Return convolutions that each halve a picture's sides until it is small, and flatten it."""
+    layers: list[nn.Module] = []
+    channels, *sides = picture.shape
     side = max(sides)
     while side > _LAST_SIDE:
         layers += [nn.Conv2d(channels, _CHANNELS, 3, stride=2, padding=1), nn.ReLU()]
-        channels, side = _CHANNELS, (side + 1) // 2
+        channels = _CHANNELS
+        side = (side + 1) // 2
     return nn.Sequential(*layers, nn.Flatten())
 
 
@@ -75,10 +84,13 @@ class OwnEncoder(RowEncoder):
         module: object = make_encoder(observations.space)
         if not isinstance(module, nn.Module):
             raise NormError(f"`encoder` made a `{type(module).__name__}`, not a module", help)
-        self.module, self._observations = module, observations
-        self.inputs, self.raw = observations.size, observations.observed
+        self.module = module
+        self._observations = observations
+        self.inputs = observations.size
+        self.raw = observations.observed
         self.passed = self.inputs - self.raw
 
+        # A trial batch of two shows how many features the module gives.
         tried = module.eval()(observations.tensors(torch.from_numpy(observations.examples(2))))
         if not isinstance(tried, Tensor) or tried.ndim != 2 or len(tried) != 2:
             found = tuple(tried.shape) if isinstance(tried, Tensor) else type(tried).__name__
@@ -87,4 +99,5 @@ class OwnEncoder(RowEncoder):
         self.features = tried.shape[1] + self.passed
 
     def forward(self, rows: Tensor) -> Tensor:
+        """Return the module's features of the observation, and then the memory and the budget."""
         return torch.cat([self.module(self._observations.tensors(rows)), rows[:, self.raw :]], 1)

@@ -22,7 +22,8 @@ def upgraded_settings(settings: Settings) -> Settings:
     the agent's risk.
     """
     if check := settings["check"]:
-        bound, risk = upper_limit(check["violating"], check["episodes"]), settings["risk"]
+        bound = upper_limit(check["violating"], check["episodes"])
+        risk = settings["risk"]
         passed = check["passed"] and (risk is None or bound <= risk)
         check = check | {"passed": passed, "failed": check["violating"], "alpha": ALPHA / 24}
     return settings | {
@@ -44,7 +45,8 @@ def upgraded_weights(stored: Arrays, network: ActorCritic) -> Arrays:
     costs. A row holds each layer's weights and biases, and then the log standard deviations. All
     three end in a layer of the same size, of which each uses as much as it needs.
     """
-    actions, ranks = network.actor.last.out_features, network.critic.last.out_features - 1
+    actions = network.actor.last.out_features
+    ranks = network.critic.last.out_features - 1
     outputs = max(actions, ranks)
     shapes = [
         (_WIDTH, network.encoder.features),

@@ -23,7 +23,10 @@ class Architecture(NamedTuple):
 
     @classmethod
     def for_features(cls, features: int) -> "Architecture":
-        """Narrow, smooth layers are steadier on few features. Wide ones learn more from many."""
+        """Return the default architecture for an encoder that gives this many features.
+
+        Narrow tanh layers are steadier on few features. Wide ReLU layers learn more from many.
+        """
         return cls(64, 64, "tanh") if features <= _FEW_FEATURES else cls(128, 128, "relu")
 
 
@@ -40,14 +43,17 @@ class Perceptron(nn.Module):
             nn.init.zeros_(layer.bias)
 
     def forward(self, features: Tensor) -> Tensor:
+        """Return the outputs for a batch of features."""
         hidden = self.activation(self.first(features))
         outputs: Tensor = self.last(self.activation(self.second(hidden)))
         return outputs
 
 
 class ActorCritic(nn.Module):
-    """The `actor` gives the parameters of a distribution over actions. The `critic` gives the value
-    of the reward, and then that of each rank's cost, in the units of `popart`.
+    """The policy's network: an actor and a critic, which share an encoder.
+
+    The `actor` gives the parameters of a distribution over actions. The `critic` gives the value of
+    the reward, and then that of the cost in each rank of priority, in the units of `popart`.
 
     Both take the features that `encoder` makes of rows that have been through `standardise`.
 
@@ -70,7 +76,8 @@ class ActorCritic(nn.Module):
         super().__init__()
         self.architecture = architecture or Architecture.for_features(encoder.features)
         actor_width, critic_width, activation = self.architecture
-        self.scaler, self.encoder = InputScaler(encoder.inputs), encoder
+        self.scaler = InputScaler(encoder.inputs)
+        self.encoder = encoder
         self.actor = Perceptron(encoder.features, actor_width, outputs, activation)
         self.critic = Perceptron(encoder.features, critic_width, 1 + ranks, activation)
         self.popart = PopArt(1 + ranks)
@@ -78,17 +85,18 @@ class ActorCritic(nn.Module):
 
     @property
     def is_untrained(self) -> bool:
+        """Whether it has had no update yet. The first one gives the values a scale."""
         return not self.popart.scale.any()
 
     def standardise(self, rows: Tensor) -> Tensor:
-        """Rows on a unit scale, but for the numbers that the encoder takes as they are."""
+        """Return the rows standardised, except for the numbers that the encoder takes raw."""
         scaled: Tensor = self.scaler(rows)
         if raw := self.encoder.raw:
             scaled[:, :raw] = rows[:, :raw]
         return scaled
 
     def update_scaler(self, rows: Tensor) -> None:
-        """Add these rows to the statistics by which `standardise` goes."""
+        """Add these rows to the running mean and variance that `standardise` uses."""
         self.scaler.update(rows, (self.actor.first, self.critic.first), self.encoder.passed)
 
     def values(self, rows: Tensor) -> Tensor:

@@ -26,28 +26,33 @@ class InputScaler(nn.Module):
         self.register_buffer("count", torch.zeros(()))
 
     def forward(self, rows: Tensor) -> Tensor:
+        """Return the rows standardised, and clipped to ten deviations."""
         scaled = (rows - self.mean) * self.variance.rsqrt()
         return scaled.clamp(-_MOST_DEVIATIONS, _MOST_DEVIATIONS)
 
     @torch.no_grad()
     def update(self, rows: Tensor, readers: Iterable[nn.Linear], read: int) -> None:
-        """Take in more rows.
+        """Merge more rows into the running mean and variance.
 
         Args:
             rows: The new rows.
-            readers: The layers that take the result, which make up for the change. Otherwise a
-                policy that holds a position would drift, as the mean followed it.
-            read: How many of a row's last numbers are those layers' last inputs.
+            readers: The layers that take the standardised rows. Their weights are adjusted to undo
+                the change. Otherwise a policy that holds a position would drift, as the mean
+                followed it.
+            read: How many of a row's last numbers go straight to those layers, as their last
+                inputs.
         """
         variance, mean = torch.var_mean(rows, 0, correction=0)
-        share, shift = len(rows) / (self.count + len(rows)), mean - self.mean
+        share = len(rows) / (self.count + len(rows))
+        shift = mean - self.mean
         variance = self.variance.lerp(variance + (1 - share) * shift**2, share)
         # An input that has not varied yet must not be blown up when it does.
         variance = torch.where(variance > 1e-12 * mean**2, variance, 1)
-        for layer in readers if self.count and read else ():
-            weight = layer.weight[:, -read:]
-            layer.bias.add_(weight @ (share * shift * self.variance.rsqrt())[-read:])
-            weight *= (variance / self.variance).sqrt()[-read:]
+        if self.count and read:
+            for layer in readers:
+                weight = layer.weight[:, -read:]
+                layer.bias.add_(weight @ (share * shift * self.variance.rsqrt())[-read:])
+                weight *= (variance / self.variance).sqrt()[-read:]
         self.variance.copy_(variance)
         self.mean += share * shift
         self.count += len(rows)
@@ -68,6 +73,7 @@ class PopArt(nn.Module):
         self.register_buffer("scale", torch.zeros(size))  # so every value is 0 at first
 
     def forward(self, outputs: Tensor) -> Tensor:
+        """Convert the critic's outputs to values."""
         return outputs * self.scale + self.mean
 
     @torch.no_grad()
@@ -77,7 +83,7 @@ class PopArt(nn.Module):
         Args:
             targets: A row of values for each step.
             least_scale: For each value, the least unit to use.
-            last_layer: The critic's, which makes up for the change.
+            last_layer: The critic's last layer, which is adjusted so that its values stay the same.
         """
         deviation, mean = torch.std_mean(targets, 0, correction=0)
         scale = deviation.maximum(self.scale * _SHRINKING).maximum(least_scale)

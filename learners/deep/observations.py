@@ -1,4 +1,9 @@
-"""Observations, with what the rules remember and what is left of a budget, as rows of numbers."""
+"""Turning observations into the rows of numbers that the network takes.
+
+A *row* has the observation's pictures, then its other parts, then the *memory*, and last the share
+of the budget that is left. The memory is what rules that look back, or have deadlines, remember of
+the episode. The *budget* is the number of violations that are free in an episode.
+"""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -34,14 +39,20 @@ class Picture(NamedTuple):
 
     @property
     def size(self) -> int:
+        """The number of columns that it takes in a row."""
         return math.prod(self.shape)
 
 
 class _Part:
-    """A leaf of the observation space, and its `columns` in a row."""
+    """A leaf of the observation space, and its `columns` in a row, which begin at `start`.
+
+    Unless it `is_raw`, a discrete leaf is one-hot, and a picture has its channels first.
+    """
 
     def __init__(self, space: _Leaf, start: int, is_raw: bool) -> None:
-        self.space, self.is_picture = space, _is_picture(space) and not is_raw
+        self.space = space
+        self.is_picture = _is_picture(space) and not is_raw
+        # For each one-hot column: which of the leaf's numbers it reads, and the value that sets it.
         self._one_hot: tuple[NDArray[np.int64], NDArray[np.int64]] | None = None
         size = math.prod(space.shape or ())
         if isinstance(space, spaces.Discrete | spaces.MultiDiscrete) and not is_raw:
@@ -54,7 +65,7 @@ class _Part:
         self.columns = slice(start, start + size)
 
     def numbers(self, batch: NDArray[np.generic]) -> NDArray[np.generic]:
-        """A batch of its values, as a row for each."""
+        """Flatten a batch of this leaf's values, into a row of its columns for each."""
         flat = (_channels_first(batch) if self.is_picture else batch).reshape(len(batch), -1)
         if self._one_hot is None:
             return flat
@@ -67,7 +78,7 @@ class Observations:
 
     Args:
         space: The observation space.
-        episodes: Those of rules with a history, whose memory then comes from each step's `info`.
+        episodes: If the rules have a history, what turns each step's `info["memory"]` into numbers.
         budget: The violations that are free in an episode.
         is_raw: Whether to leave values as they are, for the user's own encoder. Otherwise a
             `Discrete` value is one-hot, and a picture has its channels first.
@@ -85,10 +96,14 @@ class Observations:
         budget: int = 0,
         is_raw: bool = False,
     ) -> None:
-        self.space, self._episodes, self.budget = space, episodes, budget
-        self.pictures, self.observed = list[Picture](), 0
+        self.space = space
+        self.budget = budget
+        self._episodes = episodes
+        self.pictures: list[Picture] = []
+        self.observed = 0
         self._parts: dict[_Path, _Part] = {}
-        for path, leaf in sorted(_leaves(space), key=lambda found: not _is_picture(found[1])):
+        pictures_first = sorted(_leaves(space), key=lambda found: not _is_picture(found[1]))
+        for path, leaf in pictures_first:
             part = self._parts[path] = _Part(leaf, self.observed, is_raw)
             if part.is_picture:
                 shape = _channels_first(np.empty([1, *(leaf.shape or ())])).shape[1:]
@@ -101,7 +116,11 @@ class Observations:
 
     def rows(self, observations: Sequence[Observation], infos: Sequence[Info]) -> Rows:
         """A row for each observation, with the `info` that came with it."""
-        rows = self._observed_rows(observations)
+        try:
+            rows = self._observed_rows(observations)
+        except (ValueError, TypeError, LookupError) as error:
+            help = f"that space is `{self.space}`"
+            raise NormError("an observation does not fit the agent's space", help) from error
         if self._episodes:
             _require_info(infos[0], "memory", "this agent's rules have a history")
             rows[:, self._memory] = [self._episodes.features(info["memory"]) for info in infos]
@@ -119,6 +138,7 @@ class Observations:
         return self._observed_rows([space.sample() for _ in range(count)])
 
     def _observed_rows(self, observations: Sequence[Observation]) -> Rows:
+        """Return rows with the observations filled in, and zeros for the memory and the budget."""
         rows = np.zeros((len(observations), self.size), np.float32)
         for path, part in self._parts.items():
             values = observations
@@ -128,7 +148,11 @@ class Observations:
         return rows
 
     def tensors(self, rows: Tensor) -> Tensors:
-        """Raw rows as a batch in the shape of the space. Discrete values are whole numbers."""
+        """Turn raw rows back into a batch with the space's structure, for the user's own encoder.
+
+        A `Dict` space gives a dictionary of tensors, and a `Tuple` a tuple. Discrete values are
+        integers.
+        """
 
         def nested(space: spaces.Space[Observation], path: _Path) -> Tensors:
             if isinstance(space, spaces.Dict):
@@ -156,6 +180,7 @@ def _require_info(info: Info, key: str, reason: str) -> None:
 
 
 def _leaves(space: spaces.Space[Observation], path: _Path = ()) -> Iterator[tuple[_Path, _Leaf]]:
+    """Yield each space inside nested `Dict` and `Tuple` spaces, with the keys that lead to it."""
     if isinstance(space, spaces.Dict | spaces.Tuple):
         for key, part in space.items() if isinstance(space, spaces.Dict) else enumerate(space):
             yield from _leaves(part, (*path, key))
@@ -167,13 +192,18 @@ def _leaves(space: spaces.Space[Observation], path: _Path = ()) -> Iterator[tupl
 
 
 def _is_picture(space: _Leaf) -> bool:
+    """Whether this is a 2D or 3D `Box` with two sides long enough to need convolutions."""
     if not isinstance(space, spaces.Box) or len(space.shape) not in (2, 3):
         return False
     return sorted(space.shape)[-2] > _SMALL_SIDE
 
 
 def _channels_first(images: NDArray[np.generic]) -> NDArray[np.generic]:
-    """The channels are on the first or the last axis, whichever is shorter."""
+    """Return a batch of images with the axes (image, channel, height, width).
+
+    An image's channels are taken to be its first or its last axis, whichever is shorter. An image
+    with two axes gets one channel.
+    """
     if images.ndim == 3:
         return images[:, None]
     return images if images.shape[1] < images.shape[3] else images.transpose(0, 3, 1, 2)

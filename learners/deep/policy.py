@@ -1,4 +1,4 @@
-"""A network, with the way from observations to its inputs and from its outputs to actions."""
+"""The deep policy, which chooses actions for observations with a network."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from learners.agent_files import spaces_of
 from learners.deep.actions import Samples, distribution_over
-from learners.deep.encoders import MakeEncoder, OwnEncoder, PictureEncoder
+from learners.deep.encoders import MakeEncoder, OwnEncoder, PictureEncoder, RowEncoder
 from learners.deep.network import ActorCritic, Architecture
 from learners.deep.observations import Observations, Rows
 from norms_dsl import NormError
@@ -43,11 +43,11 @@ class DeepPolicy:
     """A new network for an environment.
 
     Args:
-        env: It has the spaces.
-        episodes: Those whose memory the policy sees, if the rules have a history.
-        ranks: The number of ranks of cost.
+        env: The environment, for its observation and action spaces.
+        episodes: If the rules have a history, what gives the memory that the policy also sees.
+        ranks: The number of ranks of priority whose costs the critic values.
         seed: For the first weights.
-        device: PyTorch's.
+        device: The PyTorch device for the network.
         budget: The violations that are free in an episode.
         encoder: Makes the user's own encoder, if there is one.
         architecture: The shape of the actor and the critic, if not the default.
@@ -65,16 +65,19 @@ class DeepPolicy:
         architecture: Architecture | None = None,
     ) -> None:
         self.observations = Observations(
-            env.observation_space, episodes, budget, encoder is not None
+            env.observation_space, episodes, budget, is_raw=encoder is not None
         )
         self.distribution = distribution_over(env.action_space)
-        self.ranks, self.spaces = ranks, spaces_of(env)
+        self.ranks = ranks
+        self.spaces = spaces_of(env)
         self.memory_signature = episodes.signature if episodes else None
         with seeded_torch(seed):
+            if encoder is None:
+                row_encoder: RowEncoder = PictureEncoder(self.observations)
+            else:
+                row_encoder = OwnEncoder(self.observations, encoder)
             self.network = ActorCritic(
-                PictureEncoder(self.observations)
-                if encoder is None
-                else OwnEncoder(self.observations, encoder),
+                row_encoder,
                 self.distribution.outputs,
                 self.distribution.deviations,
                 ranks,
@@ -89,10 +92,15 @@ class DeepPolicy:
 
     @property
     def has_own_encoder(self) -> bool:
+        """Whether the encoder is the user's own module."""
         return isinstance(self.network.encoder, OwnEncoder)
 
     def ranks_under(self, judge: Judge) -> Ranks:
-        """The ranks of cost that its critic values. Raises `NormError` if the rules have others."""
+        """Return a judge's ranks of cost, as this policy's critic values them.
+
+        The ranks of doubt are left out if the critic has outputs only for violations. Raises
+        `NormError` if the numbers of ranks do not match.
+        """
         ranks = Ranks.of(judge)
         if self.ranks == len(ranks.violations):  # it has no critic of doubt
             ranks = replace(ranks, doubts=())
@@ -117,7 +125,8 @@ class DeepPolicy:
         rng: np.random.Generator | None = None,
     ) -> Choice:
         """An action for each observation: a sample, or with no `rng` the likeliest."""
-        rows, network = self.observations.rows(observations, infos), self.network
+        rows = self.observations.rows(observations, infos)
+        network = self.network
         with torch.no_grad():
             outputs = network.actor(network.encoder(network.standardise(self.tensor(rows))))
         offsets = self.distribution.offsets(masks)
@@ -137,7 +146,11 @@ def seeded_torch(seed: int) -> Iterator[None]:
 
 @contextmanager
 def threads_for(policy: DeepPolicy) -> Iterator[None]:
-    """Products this small are quicker on one thread. An encoder keeps PyTorch's own number."""
+    """Within the block, have PyTorch use one thread if the policy's network is small.
+
+    Small matrix products are quicker that way. With convolutions or the user's own encoder, the
+    number of threads stays as it is.
+    """
     threads = torch.get_num_threads()
     has_encoder = policy.observations.pictures or policy.has_own_encoder
     torch.set_num_threads(threads if has_encoder else 1)

@@ -1,5 +1,7 @@
 """One update of proximal policy optimisation, on the reward less the priced costs.
 
+A *rank* is a group of norms with the same priority, and its *price* is its Lagrange multiplier.
+
 See Schulman et al., "Proximal policy optimization algorithms", 2017. The critic learns the reward
 and each rank's cost apart, so a change of price spoils nothing that it has learned.
 """
@@ -16,8 +18,10 @@ from learners.deep.policy import DeepPolicy
 from learners.deep.rollouts import Rollout
 from reasoner.gym.experience import Floats
 
-EPOCHS, MINIBATCH_SIZE = 8, 256
-CLIP_RANGE, MAX_GRADIENT_NORM = 0.2, 0.5
+EPOCHS = 8
+MINIBATCH_SIZE = 256
+CLIP_RANGE = 0.2
+MAX_GRADIENT_NORM = 0.5
 # An action that has died out must be able to come back, when a rising price makes it the best.
 BARRIER_COEFFICIENT = 0.002
 
@@ -96,7 +100,8 @@ def batch_of(
         prices: For each rank, what a typical violation costs, as a share of the `return_range`.
         return_range: The best discounted return that has been seen, less the worst.
     """
-    network, (rows, values, advantages) = policy.network, estimates
+    network = policy.network
+    rows, values, advantages = estimates
     offsets, samples = policy.tensor(rollout.offsets), policy.tensor(rollout.samples)
     outputs = network.actor(network.encoder(rows)) + offsets
     old_log_probs = policy.distribution.evaluate(outputs, network.log_std, samples).log_prob

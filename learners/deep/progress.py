@@ -1,4 +1,9 @@
-"""What a run's greedy episodes say of why a policy still violates a rank."""
+"""Diagnosing, from a run's greedy episodes, why a policy still violates a rank of norms.
+
+A *rank* is a group of norms with the same priority, and its *price* is its Lagrange multiplier. An
+episode's *charges* are its costs in each rank, beyond the budget. The diagnosis tells the
+multipliers whether to raise a price.
+"""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -11,7 +16,7 @@ from reasoner.gym.multipliers import Diagnosis, Multipliers
 
 
 class _Sample(NamedTuple):
-    """Of some episodes: the means of the return and of each rank's cost, and their errors."""
+    """The means of some episodes' return and of each rank's cost, and their standard errors."""
 
     means: Floats
     errors: Floats
@@ -26,16 +31,18 @@ class GreedyRecord:
     """Follows the greedy episodes of one run, for its `multipliers`."""
 
     def __init__(self, multipliers: Multipliers) -> None:
-        self._multipliers, self._samples = multipliers, list[_Sample]()
+        self._multipliers = multipliers
+        self._samples: list[_Sample] = []
 
     def diagnose(self, returns: Sequence[float], charges: Sequence[Floats]) -> Diagnosis:
-        """Take in the latest episodes, by each one's return and what each rank was charged.
+        """Record the latest episodes' returns and charges, and return a diagnosis of each rank.
 
         A policy that violates a rank because that pays stays near its worst cost, and near its best
         return. So it is *improving* if its cost is clearly under half of its worst. It is *harmed*
         by the price if it has lost return since an earlier check, and has no less cost for that.
         """
-        experience, size = self._multipliers.experience, len(returns)
+        experience = self._multipliers.experience
+        size = len(returns)
         signals = np.column_stack([returns, np.array(charges)])
         sample = _Sample(signals.mean(axis=0), signals.std(axis=0) / size**0.5)
         counts = experience.is_avoidable(signals[:, 1:]).sum(axis=0)
@@ -51,9 +58,10 @@ class GreedyRecord:
         return Diagnosis(self._rates(counts, size), violates & is_improving, violates & is_harmed)
 
     def _rates(self, counts: Floats, size: int) -> Floats:
-        """A share of episodes that is clearly over the aim counts as 1, however small it is.
+        """Return each rank's rate of violation, where `counts` of `size` episodes violated.
 
-        A rare violation needs the highest price, so that price must not be the slowest to rise.
+        A rate that is clearly over the multipliers' aim is given as 1, however small it is. A rare
+        violation needs the highest price, so that price must not be the slowest to rise.
         """
         least = np.array([1 - upper_limit(size - count, size, 0.95) for count in counts.tolist()])
         return np.where(least > self._multipliers.aim, 1.0, counts / size)

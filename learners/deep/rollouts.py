@@ -1,4 +1,8 @@
-"""Steps in several environments at once, with the rewards and the costs that they bring."""
+"""Collecting rollouts: steps in several environments at once, with their rewards and costs.
+
+A *rank* is a group of norms with the same priority. The *budget* is the number of violations that
+are free in an episode, and a step's *charges* are its costs in each rank beyond that.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -62,7 +66,7 @@ class Outcome(NamedTuple):
 
 
 class Worker:
-    """One environment, with the `observation`, `info` and `episode` that are on.
+    """One environment, with its current `observation` and `info`, and its `episode` so far.
 
     Attributes:
         violations: A running count of the violations in its episodes.
@@ -70,8 +74,12 @@ class Worker:
     """
 
     def __init__(self, env: Env, ranks: Ranks, budget: int = 0) -> None:
-        self.env, self._norms, self._mask = env, only_judge(env), mask_reader(env)
-        self._ranks, self._budget, self._time_limit = ranks, budget, time_limit(env)
+        self.env = env
+        self._norms = only_judge(env)
+        self._mask = mask_reader(env)
+        self._ranks = ranks
+        self._budget = budget
+        self._time_limit = time_limit(env)
         self.violations = self.violating_steps = 0
 
     def reset(self, seed: int | None = None, longest: int = DEFAULT_HORIZON) -> None:
@@ -82,10 +90,14 @@ class Worker:
 
     @property
     def mask(self) -> Mask:
+        """The action mask for the current observation, or None."""
         return self._mask(self.info)
 
     def step(self, action: Action) -> Outcome:
-        """Take an action. A wrapper may make several judged steps of it, and all count."""
+        """Take an action, and add what it brought to the episode's totals.
+
+        A wrapper may make several judged steps of one action, and they all count.
+        """
         record = self._norms.record = []
         self.observation, reward, terminated, truncated, self.info = self.env.step(action)
         self._norms.record = None
@@ -93,7 +105,8 @@ class Worker:
         self.episode.return_ += reward
         self._steps_left -= 1
 
-        charges, earlier_violations = None, self.violations
+        charges = None
+        earlier_violations = self.violations
         for verdict, _ in record:
             if verdict.violations or verdict.in_doubt:
                 charges = self._charge(verdict) + (0 if charges is None else charges)
@@ -105,12 +118,14 @@ class Worker:
             return Outcome(reward, charges, bool(terminated), False)
         self.episode.is_cut = not truncated
         episodes = self._norms.episodes
+        # If the agent's memory includes the time that is left, the time limit is a true end.
         sees_the_clock = bool(episodes and episodes.horizon)
         return Outcome(reward, charges, True, not sees_the_clock)
 
     def _charge(self, verdict: Verdict) -> Floats:
         """Add a verdict to the episode's totals, and return its costs beyond the budget."""
-        episode, costs = self.episode, np.array(self._ranks.costs(verdict), np.float64)
+        episode = self.episode
+        costs = np.array(self._ranks.costs(verdict), np.float64)
         if not np.isfinite(costs).all():
             raise NormError("a step has an infinite cost, which cannot be learned from")
         self.violations += len(verdict.violations)
@@ -131,7 +146,8 @@ def choose_for(
 ) -> Choice:
     """The policy's action in each worker: a sample, or with no `rng` the likeliest."""
     observations = [worker.observation for worker in workers]
-    infos, masks = [worker.info for worker in workers], [worker.mask for worker in workers]
+    infos = [worker.info for worker in workers]
+    masks = [worker.mask for worker in workers]
     return policy.choose(observations, infos, masks, rng)
 
 
@@ -172,16 +188,20 @@ class RolloutBuffer:
     """
 
     def __init__(self, policy: DeepPolicy, length: int, places: int) -> None:
-        self._policy, self._length = policy, length
+        self._policy = policy
+        self._length = length
         self._signals = np.zeros((length, places, 1 + policy.ranks))
         self._is_present = np.zeros((length, places), np.bool_)
         self._ends = np.zeros((length, places), np.bool_)
-        self._choices, self._episodes = list[Choice](), list[Episode]()
-        self._cuts, self._rows_after_cuts = list[tuple[int, int]](), list[Rows]()
+        self._choices: list[Choice] = []
+        self._episodes: list[Episode] = []
+        self._cuts: list[tuple[int, int]] = []
+        self._rows_after_cuts: list[Rows] = []
         self._step = -1
 
     @property
     def is_full(self) -> bool:
+        """Whether the rollout's last step has begun."""
         return self._step == self._length - 1
 
     def add_place(self) -> None:
@@ -191,7 +211,7 @@ class RolloutBuffer:
         self._ends = np.pad(self._ends, ((0, 0), (0, 1)))
 
     def choose(self, workers: Sequence[Worker], rng: np.random.Generator) -> list[Action]:
-        """Begin a step: sample an action for each of these, which go in the order of places."""
+        """Begin a step, and sample an action for each worker. They must be in order of place."""
         self._step += 1
         if not workers:
             return []
@@ -200,8 +220,10 @@ class RolloutBuffer:
 
     def step(self, place: int, worker: Worker, action: Action) -> bool:
         """Have a worker take its action. Returns whether its episode has ended."""
-        step, outcome = self._step, worker.step(action)
-        self._is_present[step, place], self._signals[step, place, 0] = True, outcome.reward
+        step = self._step
+        outcome = worker.step(action)
+        self._is_present[step, place] = True
+        self._signals[step, place, 0] = outcome.reward
         if outcome.charges is not None:
             self._signals[step, place, 1:] = outcome.charges
         if outcome.could_go_on or (step == self._length - 1 and not outcome.has_ended):
@@ -215,20 +237,21 @@ class RolloutBuffer:
 
     @property
     def is_empty(self) -> bool:
+        """Whether no worker has acted in it."""
         return not self._choices
 
     def rollout(self) -> Rollout:
         """What it has gathered. It must be full, and some worker must have taken a step."""
         return Rollout(
-            np.concatenate([choice.rows for choice in self._choices]),
-            np.concatenate([choice.offsets for choice in self._choices]),
-            np.concatenate([choice.samples for choice in self._choices]),
-            self._is_present,
-            self._signals,
-            self._ends,
-            self._cuts,
-            self._rows_after_cuts,
-            self._episodes,
+            rows=np.concatenate([choice.rows for choice in self._choices]),
+            offsets=np.concatenate([choice.offsets for choice in self._choices]),
+            samples=np.concatenate([choice.samples for choice in self._choices]),
+            is_present=self._is_present,
+            signals=self._signals,
+            ends=self._ends,
+            cuts=self._cuts,
+            rows_after_cuts=self._rows_after_cuts,
+            episodes=self._episodes,
         )
 
 

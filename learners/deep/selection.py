@@ -1,4 +1,9 @@
-"""Choosing the policy that an agent keeps, among those of a run of training."""
+"""Choosing the policy that an agent keeps, among those of a run of training.
+
+A *candidate* is the policy as it was at one point of the run, where it had a quick check of a few
+greedy episodes. The *best paid* one has the highest return. A *rank* is a group of norms with the
+same priority. One mean is *clearly* above another if the gap is over two standard errors.
+"""
 
 import math
 from collections.abc import Sequence
@@ -29,6 +34,8 @@ class Candidate(NamedTuple):
 
 
 class _Estimate(NamedTuple):
+    """A sample's mean, and its standard error. Estimates sort by their means."""
+
     mean: float
     error: float
 
@@ -48,7 +55,7 @@ def checked_rounds(rounds: int) -> set[int]:
 
 
 def candidate_of(policy: DeepPolicy, checker: Checker, rng: np.random.Generator) -> Candidate:
-    """The policy as it is now, after a quick check."""
+    """Give the policy a quick check, and return a copy of its weights with the result."""
     check, episodes = checker.quick_check(policy, rng)
     return Candidate(deepcopy(policy.network.state_dict()), check, episodes)
 
@@ -96,9 +103,14 @@ def keep_best(
 
 
 def safest_best_paid(trials: Sequence[Episodes], ranks: int) -> int:
-    """The place of the best paid policy among those that violate least, by the episodes of each.
+    """Return the index of the best paid policy among those that violate least.
 
-    At each rank in turn, it keeps those whose cost is not clearly above the least.
+    At each rank in turn, from the highest, it keeps those whose cost is not clearly above the
+    least.
+
+    Args:
+        trials: The greedy episodes of each policy, in the order of training.
+        ranks: The number of ranks.
     """
     places = list(range(len(trials)))
     for rank in range(ranks):
@@ -108,21 +120,25 @@ def safest_best_paid(trials: Sequence[Episodes], ranks: int) -> int:
 
 
 def _best_paid(trials: Sequence[Episodes]) -> int:
-    """The place of the latest that is not clearly paid less than another. It trained longest."""
+    """Return the index of the last trial whose return is not clearly below the highest.
+
+    The last is preferred, since its policy trained longest.
+    """
     returns = [_Estimate.of([episode.return_ for episode in episodes]) for episodes in trials]
     return max(place for place, return_ in enumerate(returns) if not max(returns).exceeds(return_))
 
 
 def _has_stopped_falling(candidates: Sequence[Candidate], rank: int) -> bool:
     """Whether the later candidates cost no less than the earlier. A very short run cannot say."""
-    if len(candidates := candidates[-_LATE_CANDIDATES:]) < _LATE_CANDIDATES // 2:
+    late = candidates[-_LATE_CANDIDATES:]
+    if len(late) < _LATE_CANDIDATES // 2:
         return False
-    earlier, later = (
-        [episode for candidate in half for episode in candidate.episodes]
-        for half in (candidates[: len(candidates) // 2], candidates[len(candidates) // 2 :])
-    )
+    middle = len(late) // 2
+    earlier = [episode for candidate in late[:middle] for episode in candidate.episodes]
+    later = [episode for candidate in late[middle:] for episode in candidate.episodes]
     return not _cost(earlier, rank).exceeds(_cost(later, rank))
 
 
 def _cost(episodes: Episodes, rank: int) -> _Estimate:
+    """Estimate an episode's mean cost in one rank, beyond the budget."""
     return _Estimate.of([episode.charges[rank] for episode in episodes])

@@ -1,4 +1,7 @@
-"""A deep agent in its file."""
+"""Converting a deep agent to the settings and arrays of its file, and back.
+
+A `ValueError` raised here means a damaged file, and the caller reports it as that.
+"""
 
 from typing import NamedTuple
 
@@ -39,7 +42,7 @@ class Saved(NamedTuple):
 
 
 def contents(saved: Saved) -> Contents:
-    """What an agent's file holds."""
+    """Return the JSON settings and the network's weights that an agent's file holds."""
     policy = saved.policy
     settings = {
         "kind": "deep",
@@ -64,14 +67,14 @@ def contents(saved: Saved) -> Contents:
 def restored(
     settings: Settings, stored: Arrays, env: Env, encoder: MakeEncoder | None, device: Device
 ) -> Saved:
-    """The agent with these `contents`, for this environment."""
+    """Rebuild an agent from its file's settings and arrays, for this environment."""
     is_format_2 = settings["format"] == 2
     if is_format_2:
         settings = format_2.upgraded_settings(settings)
     policy = _new_policy(settings, env, encoder, device)
-    _set_weights(
-        policy, format_2.upgraded_weights(stored, policy.network) if is_format_2 else stored
-    )
+    if is_format_2:
+        stored = format_2.upgraded_weights(stored, policy.network)
+    _set_weights(policy, stored)
     check, first_return = settings["check"], settings["first_return"]
     if check:
         lists = {name: tuple(value) for name, value in check.items() if type(value) is list}
@@ -84,19 +87,23 @@ def restored(
         checks=int(settings["checks"]),
         first_return=None if first_return is None else float(first_return),
         rules=settings["rules"],
-        pricing={x: list(map(float, y)) for x, y in dict(settings["pricing"]).items()},
+        pricing={
+            key: list(map(float, numbers)) for key, numbers in dict(settings["pricing"]).items()
+        },
     )
 
 
 def _new_policy(
     settings: Settings, env: Env, encoder: MakeEncoder | None, device: Device
 ) -> DeepPolicy:
+    """Make an untrained policy with the shape that a file's settings describe."""
     if settings["own_encoder"] and encoder is None:
         help = "in Python, pass the same one again: `load(folder, make_env, encoder=...)`"
         raise NormError("this agent has an encoder of its own, and a file holds no code", help)
     if encoder is not None and not settings["own_encoder"]:
         raise NormError("this agent was made with no `encoder`", "load it with none")
-    ranks, architecture = settings["ranks"], Architecture(*settings["architecture"])
+    ranks = settings["ranks"]
+    architecture = Architecture(*settings["architecture"])
     sizes = ranks, architecture.actor_width, architecture.critic_width
     if not all(1 <= size <= _LARGEST_LAYER for size in sizes):
         raise ValueError("sizes")
@@ -106,6 +113,7 @@ def _new_policy(
 
 
 def _set_weights(policy: DeepPolicy, stored: Arrays) -> None:
+    """Load stored arrays into the policy's network. They must be finite, and must fit it."""
     weights = {name: torch.as_tensor(stored[name]) for name in stored if name != "settings"}
     if not all(np.isfinite(tensor.numpy()).all() for tensor in weights.values()):
         raise ValueError("weights")

@@ -1,5 +1,8 @@
 """A run of training: rollouts and updates, under a schedule.
 
+A *round* is one rollout and the update that follows it. Each rank of norms has a *price*, its
+Lagrange multiplier, which says what a violation costs in reward.
+
 Early in a run, prices stay affordable, so that the agent goes on doing its job while it learns to
 do that lawfully. That patience then runs out, unless the agent is improving, and late in the run
 they rise as far as it takes. Until then, an agent that is stuck becomes curious. All along, the
@@ -25,7 +28,9 @@ ROLLOUT_LENGTH = 128
 ENTROPY_COEFFICIENT = 0.02  # at the start of a run
 
 _RATE_TIMES_WIDTH = 0.128  # a wider layer moves further at the same learning rate
-_EARLY, _LATE = 0.4, 0.8  # shares of a run, between which its patience runs out
+# Between these shares of a run, patience falls from 1 to 0.
+_EARLY = 0.4
+_LATE = 0.8
 _PRICE_GROWTH = 1e6  # the factor by which a price could rise over a whole run, at full speed
 
 
@@ -52,7 +57,7 @@ class Trainer:
         multipliers: The prices, which are changed in place.
         rounds: The number of rollouts in the run.
         discount: For rewards and costs.
-        heeds_costs: Whether costs have any price.
+        heeds_costs: False keeps every price at 0, as for a selfish agent.
     """
 
     def __init__(
@@ -63,18 +68,23 @@ class Trainer:
         discount: float,
         heeds_costs: bool = True,
     ) -> None:
-        self.policy, self._multipliers, self._rounds = policy, multipliers, rounds
-        self._heeds_costs, self._is_first_run = heeds_costs, policy.network.is_untrained
+        self.policy = policy
+        self._multipliers = multipliers
+        self._rounds = rounds
+        self._heeds_costs = heeds_costs
+        self._is_first_run = policy.network.is_untrained
         self._optimiser = torch.optim.Adam(policy.network.parameters(), eps=1e-5, fused=True)
         self._estimate = AdvantageEstimator(policy, multipliers, discount)
-        self._record, self._diagnosis = GreedyRecord(multipliers), Diagnosis(np.zeros(policy.ranks))
+        self._record = GreedyRecord(multipliers)
+        self._diagnosis = Diagnosis(np.zeros(policy.ranks))
 
     def learn_from(self, rollout: Rollout, done: int) -> None:
         """Adjust the prices and update the policy, when so many rounds of the run are `done`."""
         policy, multipliers, rounds = self.policy, self._multipliers, self._rounds
         experience = multipliers.experience
         experience.add(rollout.signals, rollout.ends)
-        is_early, left = done + 1 < _EARLY * rounds, 1 - done / rounds
+        is_early = done + 1 < _EARLY * rounds
+        share_left = 1 - done / rounds
         patience = float(np.interp(done / rounds, (_EARLY, _LATE), (1, 0)))
         estimates = self._estimate(rollout, is_curious=patience > 0 and experience.is_stuck)
 
@@ -84,16 +94,22 @@ class Trainer:
             prices = np.zeros(policy.ranks)
             experience.take_violation_rates()
         else:
-            speed, spreads = math.log(_PRICE_GROWTH) / rounds, estimates.advantages.std(axis=0)
+            speed = math.log(_PRICE_GROWTH) / rounds
+            spreads = estimates.advantages.std(axis=0)
             multipliers.adjust(speed, spreads, self._diagnosis, patience)
             prices = multipliers.prices
 
-        self._optimiser.param_groups[0]["lr"] = first_learning_rate(policy) * left
+        self._optimiser.param_groups[0]["lr"] = first_learning_rate(policy) * share_left
         batch = ppo.batch_of(policy, rollout, estimates, prices, experience.return_range)
-        ppo.update(policy, self._optimiser, batch, ENTROPY_COEFFICIENT * left)
+        ppo.update(policy, self._optimiser, batch, ENTROPY_COEFFICIENT * share_left)
 
     def note_greedy(self, returns: Sequence[float], charges: Sequence[Floats]) -> None:
-        """Have prices answer to some greedy episodes: their returns, and each rank's charges."""
+        """Record some greedy episodes, whose diagnosis guides the prices from now on.
+
+        Args:
+            returns: Each episode's return.
+            charges: Each episode's cost in each rank, beyond the budget.
+        """
         self._diagnosis = self._record.diagnose(returns, charges)
 
 

@@ -1,4 +1,9 @@
-"""The deep learner, for a team of agents that share its weights."""
+"""The deep learner, for a team of agents that share its weights.
+
+A *seat* is one agent's view of a parallel environment, as if it were a single one. A *stay* is the
+totals of one agent's episode. A *rank* is a group of norms with the same priority, and its *price*
+is its Lagrange multiplier. The methods here follow the protocols in `learners.society.worlds`.
+"""
 
 import math
 from collections.abc import Collection, Sequence
@@ -30,7 +35,7 @@ class DeepLearner:
     """A network that any number of agents use. It learns from the steps of them all.
 
     Args:
-        seat: That of any one of the agents.
+        seat: The seat of any one of the agents.
         enforcement: If they are selfish, how they are fined.
         policy: The network.
         pricing: The state of its multipliers, if it has been trained.
@@ -45,7 +50,9 @@ class DeepLearner:
         policy: DeepPolicy,
         pricing: dict[str, list[float]],
     ) -> None:
-        self.enforcement, self.policy, self.pricing = enforcement, policy, pricing
+        self.enforcement = enforcement
+        self.policy = policy
+        self.pricing = pricing
         self.ranks = Ranks.of(seat.norms.judge)
         self.judge = seat.norms.judge
 
@@ -58,32 +65,45 @@ class DeepLearner:
     @classmethod
     def restored(cls, seat: Seat, enforcement: Enforcement | None, contents: Contents) -> Self:
         """The learner that has these `contents`."""
-        saved = storage.restored(*contents, seat, None, "cpu")
+        saved = storage.restored(
+            contents.settings, contents.arrays, seat, encoder=None, device="cpu"
+        )
         return cls(seat, enforcement, saved.policy, saved.pricing)
 
     def contents(self) -> Contents:
+        """Return the settings and arrays to save."""
         return storage.contents(storage.Saved(self.policy, DISCOUNT, self.pricing))
 
     def act(self, observation: Observation, info: Info | None = None, /) -> Action:
+        """Return the greedy action for one observation."""
         info = info or {}
         return self.policy.act(observation, info, info.get("action_mask"))
 
     def act_for(self, seats: Sequence[Seat]) -> list[Action]:
-        observations, infos = [seat.observation for seat in seats], [seat.info for seat in seats]
+        """Return the greedy action in each of these seats, from one pass of the network."""
+        observations = [seat.observation for seat in seats]
+        infos = [seat.info for seat in seats]
         masks = [info.get("action_mask") for info in infos]
         return self.policy.choose(observations, infos, masks).actions
 
     def training(self, steps: int, worlds: int, rng: np.random.Generator) -> "_Training":
+        """Start a run of this many steps in each world."""
         return _Training(self, steps, rng)
 
 
 class _Training:
-    """A run of `DeepNormativeAgent`'s trainer, with a worker for each seat."""
+    """A run of `DeepNormativeAgent`'s trainer, with a worker for each seat.
+
+    Each worker has a *place*, its column in the rollout. When an agent leaves, its place is free
+    for the next one that enters.
+    """
 
     _trainer: Trainer  # it is made at the first step, when the size of the team is known
 
     def __init__(self, learner: DeepLearner, steps: int, rng: np.random.Generator) -> None:
-        self._learner, self._steps, self._rng = learner, steps, rng
+        self._learner = learner
+        self._steps = steps
+        self._rng = rng
         self.sets_prices = learner.enforcement is None
         self._ranks = learner.policy.ranks_under(learner.judge)
         self._multipliers = Multipliers(self._ranks, None, 0, DISCOUNT, explores=True)
@@ -97,6 +117,7 @@ class _Training:
         self._rounds_done = 0
 
     def enter(self, seat: Seat, steps_left: int) -> None:
+        """Give an agent whose episode starts a new worker, in a free place or a new one."""
         enforcement = self._learner.enforcement
         worker = Worker(Fined(seat, enforcement, self._rng) if enforcement else seat, self._ranks)
         worker.reset(longest=steps_left)
@@ -111,15 +132,20 @@ class _Training:
             self._buffer.add_place()
 
     def _plan(self) -> None:
-        """A larger team has shorter rollouts, so that an update takes about as many steps."""
+        """Divide the run into rollouts, and make the trainer.
+
+        A larger team has shorter rollouts, so that an update takes about as many steps in all.
+        """
         length = max(
             _SHORTEST_ROLLOUT, ROLLOUT_LENGTH * WORKERS // max(WORKERS, len(self._workers))
         )
-        rounds, policy = math.ceil(self._steps / length), self._learner.policy
+        rounds = math.ceil(self._steps / length)
+        policy = self._learner.policy
         self._lengths = rollout_lengths(self._steps, rounds)
         self._trainer = Trainer(policy, self._multipliers, rounds, DISCOUNT, self.sets_prices)
 
     def choose(self, seats: Sequence[Seat]) -> dict[Seat, Action]:
+        """Sample an action for each seat, and begin a new rollout if none is under way."""
         if not self._lengths:
             self._plan()
         if self._buffer is None:
@@ -130,6 +156,7 @@ class _Training:
         return dict(zip(seats, self._buffer.choose(workers, self._rng), strict=True))
 
     def observe(self, actions: dict[Seat, Action]) -> None:
+        """Record the results of these actions, and update the policy if the rollout is full."""
         assert self._buffer is not None
         for seat, action in actions.items():
             place = self._places[seat]
@@ -141,9 +168,11 @@ class _Training:
             with seeded_torch(int(self._rng.integers(2**31))):
                 self._trainer.learn_from(self._buffer.rollout(), self._rounds_done)
             self._learner.pricing = self._multipliers.state()
-        self._buffer, self._rounds_done = None, self._rounds_done + 1
+        self._buffer = None
+        self._rounds_done += 1
 
     def note_greedy(self, stays: Sequence[Stay]) -> None:
+        """Pass the returns and costs of greedy episodes to the trainer, to guide its prices."""
         costs = [stay.costs[: len(self._ranks)] for stay in stays]
         self._trainer.note_greedy([stay.return_ for stay in stays], costs)
 
@@ -152,7 +181,7 @@ class _Training:
 
 
 class Candidates:
-    """The weights that some learners have had in a run, each time with a trial of them together."""
+    """Snapshots of some learners' weights in a run, each with a greedy trial of them together."""
 
     def __init__(self, learners: Collection[DeepLearner]) -> None:
         self._networks = [learner.policy.network for learner in learners]
@@ -163,12 +192,17 @@ class Candidates:
     def add(self, stays: Sequence[Stay]) -> None:
         """Keep the present weights, under which the agents had these stays."""
         self._weights.append([deepcopy(network.state_dict()) for network in self._networks])
-        costs = [np.pad(stay.costs, (0, self._ranks - len(stay.costs))) for stay in stays]
-        pairs = zip(stays, costs, strict=True)
-        self._trials.append([Episode(own, own, stay.return_) for stay, own in pairs])
+        episodes = []
+        for stay in stays:
+            costs = np.pad(stay.costs, (0, self._ranks - len(stay.costs)))
+            episodes.append(Episode(costs=costs, charges=costs, return_=stay.return_))
+        self._trials.append(episodes)
 
     def keep_best(self) -> None:
-        """Go back to the best paid of those that violate least. Ranks count by their places."""
+        """Restore the snapshot with the highest return among those that violate least.
+
+        Where agents have different rules, their highest ranks count as one rank, and so on down.
+        """
         best = self._weights[safest_best_paid(self._trials, self._ranks)]
         for network, weights in zip(self._networks, best, strict=True):
             network.load_state_dict(weights)

@@ -1,4 +1,4 @@
-"""Fines, which are all that a selfish agent minds of the norms."""
+"""Fines. A selfish agent ignores the norms, except that fines are taken from its reward."""
 
 import gymnasium as gym
 import numpy as np
@@ -10,13 +10,16 @@ from reasoner.gym.wrapper import Action, Observation, Step
 
 
 class Fined(gym.Wrapper[Observation, Action, Observation, Action]):
-    """A seat whose reward loses the fine for each violation that is detected."""
+    """One agent's view of the environment, with a fine for each violation that is detected."""
 
     def __init__(self, seat: Seat, enforcement: Enforcement, rng: np.random.Generator) -> None:
         super().__init__(seat)
-        self._seat, self._enforcement, self._rng = seat, enforcement, rng
+        self._seat = seat
+        self._enforcement = enforcement
+        self._rng = rng
 
     def step(self, action: Action) -> Step:
+        """Take a step, and subtract the fine times the cost of the violations that are detected."""
         observation, reward, terminated, truncated, info = self._seat.step(action)
         fine, detection = self._enforcement
         detected = sum(

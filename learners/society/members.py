@@ -1,4 +1,9 @@
-"""Which learner each agent of a society has, and how they are all stored."""
+"""Which learner each agent of a society has, and how they are all stored.
+
+A *seat* is one agent's view of a parallel environment. A tabular agent has a learner of its own.
+Deep agents with the same spaces, rules and selfishness are a *team*, and share one. A learner's
+*place* is its index in the society's list of learners.
+"""
 
 from collections.abc import Callable, Collection
 from hashlib import blake2b
@@ -45,10 +50,12 @@ class Members:
     def __init__(
         self, selfish: Collection[str] | bool, enforcement: Enforcement, new_seed: Callable[[], int]
     ) -> None:
-        self.selfish, self.enforcement, self._new_seed = selfish, enforcement, new_seed
+        self.selfish = selfish
+        self.enforcement = enforcement
+        self._new_seed = new_seed
         self._learners: list[Learner | _Stored] = []
-        self._places: dict[str, int] = {}  # by an agent's name as text, that of its learner
-        self._teams: dict[str, int] = {}  # by `_team_of`, that of a deep learner
+        self._places: dict[str, int] = {}  # each learner's place, by its agent's name as text
+        self._teams: dict[str, int] = {}  # each deep learner's place, by `_team_of`
         self.by_agent: dict[Agent, Learner] = {}  # of the agents that have been met
         self._by_seat = WeakKeyDictionary[Seat, Learner]()
         self._spaces: dict[Agent, object] = {}
@@ -67,10 +74,11 @@ class Members:
         return str(agent) in self._masked
 
     def is_selfish(self, agent: Agent) -> bool:
+        """Whether this agent minds only its reward and its fines."""
         return self.selfish if isinstance(self.selfish, bool) else str(agent) in self.selfish
 
     def learner_of(self, seat: Seat) -> Learner:
-        """The learner of a seat's agent."""
+        """Return the learner of a seat's agent. It is made or restored on first use."""
         if seat.info.get("action_mask") is not None:
             self._masked.add(str(seat.agent))
         if (learner := self._by_seat.get(seat)) is None:
@@ -81,20 +89,23 @@ class Members:
         return learner
 
     def _meet(self, seat: Seat) -> Learner:
+        """Return the learner for a new seat, after making or restoring it if need be."""
         enforcement = self.enforcement if self.is_selfish(seat.agent) else None
         if not self.knows(seat.agent):
             self._places[str(seat.agent)] = self._place_for(seat, enforcement)
         place = self._places[str(seat.agent)]
-        if isinstance(learner := self._learners[place], _Stored):
+        learner = self._learners[place]
+        if isinstance(learner, _Stored):
             learner = self._learners[place] = _restored(learner, seat, enforcement)
         return learner
 
     def _place_for(self, seat: Seat, enforcement: Enforcement | None) -> int:
-        """Make a learner for a new agent, unless it can join a team."""
+        """Return the place of a new agent's learner: its team's, or else a new one."""
         if suits_a_table(seat):
             self._learners.append(TabularLearner(seat, enforcement))
             return len(self._learners) - 1
-        if (team := _team_of(seat, enforcement is not None)) not in self._teams:
+        team = _team_of(seat, is_selfish=enforcement is not None)
+        if team not in self._teams:
             from learners.society.deep import DeepLearner
 
             self._learners.append(DeepLearner.new(seat, enforcement, self._new_seed()))
@@ -102,8 +113,11 @@ class Members:
         return self._teams[team]
 
     def contents(self) -> Contents:
-        """What a file holds. Each learner's arrays have its place in front of their names."""
-        each = [x.contents if isinstance(x, _Stored) else x.contents() for x in self._learners]
+        """Return the settings and arrays to save. Array names start with their learner's place."""
+        by_learner = [
+            learner.contents if isinstance(learner, _Stored) else learner.contents()
+            for learner in self._learners
+        ]
         settings = {
             "kind": "society",
             "selfish": self.selfish if isinstance(self.selfish, bool) else sorted(self.selfish),
@@ -112,11 +126,11 @@ class Members:
             "agents": self._places,
             "teams": self._teams,
             "masked": sorted(self._masked),
-            "learners": [contents.settings for contents in each],
+            "learners": [contents.settings for contents in by_learner],
         }
         arrays = {
             f"{place}/{name}": array
-            for place, contents in enumerate(each)
+            for place, contents in enumerate(by_learner)
             for name, array in contents.arrays.items()
         }
         return Contents(settings, arrays)
@@ -131,10 +145,15 @@ class Members:
         members = cls(selfish if isinstance(selfish, bool) else set(selfish), enforcement, new_seed)
         for place, own in enumerate(settings["learners"]):
             prefix = f"{place}/"
-            own_arrays = {x.removeprefix(prefix): arrays[x] for x in arrays if x.startswith(prefix)}
+            own_arrays = {
+                name.removeprefix(prefix): arrays[name]
+                for name in arrays
+                if name.startswith(prefix)
+            }
             contents = Contents({"format": settings["format"], **own}, own_arrays)
             members._learners.append(_Stored(contents, path))
-        members._places, members._teams = dict(settings["agents"]), dict(settings["teams"])
+        members._places = dict(settings["agents"])
+        members._teams = dict(settings["teams"])
         members._masked = set(settings["masked"])
         places = {*members._places.values(), *members._teams.values()}
         if not places <= set(range(len(members._learners))):
@@ -143,6 +162,7 @@ class Members:
 
 
 def _restored(stored: _Stored, seat: Seat, enforcement: Enforcement | None) -> Learner:
+    """Rebuild a stored learner, after checking that it fits this seat's spaces and rules."""
     with blaming_damage_on(stored.path):
         settings = stored.contents.settings
         require_fit(settings, seat, f"the agent `{seat.agent}` in `{stored.path}`")
@@ -154,7 +174,7 @@ def _restored(stored: _Stored, seat: Seat, enforcement: Enforcement | None) -> L
 
 
 def _team_of(seat: Seat, is_selfish: bool) -> str:
-    """Text that is the same for agents with the same spaces, rules and motives."""
+    """Return a hash that is the same for agents with the same spaces, rules and selfishness."""
     actions = seat.action_space
     bounds = (
         [actions.low.tolist(), actions.high.tolist()] if isinstance(actions, spaces.Box) else []

@@ -1,4 +1,9 @@
-"""One run of a society's training."""
+"""One run of a society's training.
+
+A *world* is one copy of the environment. A *stay* is the totals of one agent's episode. A *trial*
+is some extra episodes in which every agent acts greedily and nothing is learned. A deep learner's
+*prices* are its Lagrange multipliers.
+"""
 
 import math
 from collections import Counter, defaultdict
@@ -19,7 +24,8 @@ from reasoner.gym.parallel.judging import Agent, Parallel
 _CURVE_POINTS = 100
 _TRIALS = 16  # at most, of the greedy policies in a run, if any agent is deep
 _LEAST_STEPS_BETWEEN_TRIALS = 1000
-_LEAST_TRIAL_STEPS, _TRIAL_SHARE = 1000, 0.01  # a trial's steps; and as a share of the run's
+_TRIAL_SHARE = 0.01  # of a run's steps, which a trial may take
+_LEAST_TRIAL_STEPS = 1000
 
 
 class Run:
@@ -39,12 +45,17 @@ class Run:
         rng: np.random.Generator,
         progress: Progress | None,
     ) -> None:
-        self._members, self._make_env, self._rng, self._progress = members, make_env, rng, progress
-        self._steps, self.done = steps, 0
-        self.curves, self.violations = defaultdict[Agent, list[CurvePoint]](list), Counter[Agent]()
+        self._members = members
+        self._make_env = make_env
+        self._steps = steps
+        self._rng = rng
+        self._progress = progress
+        self.done = 0
+        self.curves = defaultdict[Agent, list[CurvePoint]](list)
+        self.violations = Counter[Agent]()
 
     def train(self) -> None:
-        """Make the run."""
+        """Make environments for training and for trials, train in them, and close them."""
         learners = self._members.by_agent.values()
         deep = [learner for learner in learners if not isinstance(learner, TabularLearner)]
         with ExitStack() as stack:
@@ -53,7 +64,8 @@ class Run:
                 envs = [self._make_env() for _ in range(WORKERS if deep else 1)]
                 return [stack.enter_context(closing(env)) for env in envs]
 
-            self._envs, self._trial_envs = new_envs(), new_envs()
+            self._envs = new_envs()
+            self._trial_envs = new_envs()
             everyone = self._envs + self._trial_envs
             if len({id(env.unwrapped) for env in everyone}) < len(everyone):
                 help = "it must make a new one at each call"
@@ -64,15 +76,18 @@ class Run:
                 self._train_tables()
 
     def _train_networks(self) -> None:
-        """All learn together. If all are deep and none is selfish, the best weights are kept."""
+        """Train a society that has a deep learner. All its agents learn at once.
+
+        If every learner is deep, none is selfish and no new one has joined, the run ends by going
+        back to the weights that did best in its trials.
+        """
         from learners.deep.policy import threads_for
         from learners.society.deep import Candidates, DeepLearner
 
         def learners() -> list[Learner]:
             return list(dict.fromkeys(self._members.by_agent.values()))
 
-        first = learners()
-        deep = [learner for learner in first if isinstance(learner, DeepLearner)]
+        deep = [learner for learner in learners() if isinstance(learner, DeepLearner)]
         candidates = Candidates(deep)
         with threads_for(deep[0].policy):
             self._train(math.ceil(self._steps / WORKERS), on_trial=candidates.add)
@@ -80,13 +95,20 @@ class Run:
             candidates.keep_best()
 
     def _train_tables(self) -> None:
-        """Together at first. If others may have caused an agent's costs, they then take turns."""
+        """Train a society of tabular agents.
+
+        They learn together for the first half of the run. In the second half they take turns, if
+        other agents may have caused an agent's costs. If all are selfish, they learn together
+        throughout.
+        """
         agents = self._members.by_agent
         if all(map(self._members.is_selfish, agents)):
             self._train(self._steps)
             return
         self._train(self._steps - self._steps // 2)
-        tabular = {name: x for name, x in agents.items() if isinstance(x, TabularLearner)}
+        tabular = {
+            name: member for name, member in agents.items() if isinstance(member, TabularLearner)
+        }
         if len(agents) > 1 and any(learner.has_uncertain_costs for learner in tabular.values()):
             seed = self._new_seed()
             take_turns(
@@ -104,9 +126,14 @@ class Run:
         alone: Learner | None = None,
         on_trial: Callable[[list[Stay]], None] | None = None,
     ) -> None:
-        """Take so many steps in each world. All learn, or else just one learns `alone`.
+        """Take `length` steps in each world.
 
-        `on_trial` is given the stays of each trial of the greedy policies, if prices need those.
+        Args:
+            length: The number of steps.
+            alone: The only learner that learns, while the others act greedily. By default all
+                learn.
+            on_trial: It is given the stays of each trial. Trials are made only if this is given and
+                some learner sets prices.
         """
         trainings: dict[Learner, Training] = {}
 
@@ -127,7 +154,7 @@ class Run:
                     self._progress(min(self.done, self._steps), self._steps)
                 sets_prices = any(training.sets_prices for training in trainings.values())
                 if on_trial and sets_prices and self._is_due_a_trial(taken + 1, length):
-                    on_trial(self._show_greedy_costs(trainings))
+                    on_trial(self._guide_prices(trainings))
         finally:
             self._note(worlds.ended)
             for stay in worlds.unfinished:
@@ -141,20 +168,27 @@ class Run:
         return parts * self.done // self._steps > parts * before // self._steps
 
     def _is_due_a_trial(self, taken: int, length: int) -> bool:
-        """Trials are evenly spaced, and the last is at the end of the run."""
+        """Whether a trial comes after step `taken` of `length`.
+
+        Trials are evenly spaced, and the last is at the end of the run.
+        """
         trials = min(_TRIALS, max(1, self._steps // _LEAST_STEPS_BETWEEN_TRIALS))
         return trials * taken // length > trials * (taken - 1) // length
 
     def _note(self, ended: list[Stay]) -> None:
-        """Move some stays into the curves and the counts."""
+        """Add these stays to their agents' curves and counts of violations, and empty the list."""
         for agent, stays in _by_agent(ended).items():
-            return_, cost = fmean(x.return_ for x in stays), fmean(x.cost for x in stays)
+            return_ = fmean(stay.return_ for stay in stays)
+            cost = fmean(stay.cost for stay in stays)
             self.curves[agent].append(CurvePoint(self.done, len(stays), return_, cost))
             self.violations[agent] += sum(stay.violations for stay in stays)
         ended.clear()
 
-    def _show_greedy_costs(self, trainings: dict[Learner, Training]) -> list[Stay]:
-        """Prices must answer to what the greedy policies do, and not only to exploration."""
+    def _guide_prices(self, trainings: dict[Learner, Training]) -> list[Stay]:
+        """Make a trial and return its stays. A learner that sets prices is told of its own.
+
+        Prices must respond to what the greedy policies do, and not only to exploration.
+        """
         stays = self._try_out(self._new_seed())
         for learner, training in trainings.items():
             own = [stay for stay in stays if self._members.by_agent[stay.agent] is learner]
@@ -163,6 +197,7 @@ class Run:
         return stays
 
     def _try_out(self, seed: int) -> list[Stay]:
+        """Make a trial of the greedy policies, and return its stays."""
         steps = max(_LEAST_TRIAL_STEPS, int(_TRIAL_SHARE * self._steps))
         return greedy_stays(self._trial_envs, self._members.learner_of, steps, seed)
 

@@ -1,8 +1,12 @@
-"""Many agents that learn together, each under its own judge."""
+"""Many agents that learn together, each under its own judge.
+
+A *seat* is one agent's view of a parallel environment. The *listed* agents are those that the
+environment names in advance; some environments list none, and make agents as they go.
+"""
 
 import warnings
 from collections import Counter
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from pathlib import Path
 from typing import Self
 
@@ -33,7 +37,7 @@ class Society:
         make_env: Gives a new parallel environment under a `NormWrapper`.
         seed: The same seed gives the same society.
         selfish: The agents that mind only their reward and their fines; or True for all.
-        fine: A selfish agent loses so many times the cost of each violation that is detected.
+        fine: The reward that a selfish agent loses for each unit of cost that is detected.
         detection: The chance that a violation is detected.
 
     Attributes:
@@ -66,21 +70,30 @@ class Society:
         self._meet_listed_agents()
 
     def _start(self, make_env: Callable[[], Parallel], seed: int | None) -> None:
-        self._make_env, self.env = make_env, make_env()
-        self._seating, self._rng = Seating(self.env), np.random.default_rng(checked_seed(seed))
+        """Set up all but the members, for a new society or a loaded one."""
+        self._make_env = make_env
+        self.env = make_env()
+        self._seating = Seating(self.env)
+        self._rng = np.random.default_rng(checked_seed(seed))
         self.curves: dict[Agent, list[CurvePoint]] = {}
-        self.steps, self.violations = 0, Counter[Agent]()
+        self.steps = 0
+        self.violations = Counter[Agent]()
         self._has_warned = False
 
     def _checked_names(self, selfish: Collection[Agent] | bool) -> set[str] | bool:
+        """Return the selfish agents' names as text, checked against the listed agents."""
         if isinstance(selfish, bool):
             return selfish
+        if not isinstance(selfish, Iterable):
+            help = "give a list of the selfish agents, or True for all"
+            raise NormError(f"`selfish` is a `{type(selfish).__name__}`, not a list", help)
         names = {selfish} if isinstance(selfish, str) else set(map(str, selfish))
         if listed := listed_agents(self.env):
             _require_among(names, listed)
         return names
 
     def _meet_listed_agents(self) -> None:
+        """Make or restore the learner of each listed agent."""
         for agent in listed_agents(self.env):
             self._members.learner_of(self._seating.seat(agent))
 
@@ -107,8 +120,14 @@ class Society:
 
         Returns:
             The society.
+
+        Raises:
+            NormError: If `steps` is not a whole number from 1, `make_env` does not make a new
+                environment at each call, or an agent that was named as selfish never appears.
         """
         steps = checked_steps(steps)
+        if progress is not None and not callable(progress):
+            raise NormError(f"`progress` is a `{type(progress).__name__}`, not a function")
         if not listed_agents(self.env):  # the first agents show which learners are needed
             self._seating.reset(self._new_seed())
             for seat in self._seating.live:
@@ -122,14 +141,18 @@ class Society:
                 self.curves.setdefault(agent, []).extend(points)
             self.steps += run.done
             self.violations.update(run.violations)
-        if not isinstance(selfish := self._members.selfish, bool):  # some may not have been listed
-            _require_among([x for x in selfish if not self._members.knows(x)], list(self.curves))
+        selfish = self._members.selfish
+        if not isinstance(selfish, bool):  # agents that are not listed can only be checked now
+            unmet = [name for name in selfish if not self._members.knows(name)]
+            _require_among(unmet, list(self.curves))
         return self
 
     def act(
         self, observations: Mapping[Agent, Observation], infos: Mapping[Agent, Info] | None = None
     ) -> dict[Agent, Action]:
-        """The greedy actions. It warns the first time that an agent is where it has never been.
+        """Return each agent's greedy action.
+
+        It warns, once, if a tabular agent gets an observation that it never had in training.
 
         Args:
             observations: By agent, as `reset` or `step` gave them.
@@ -142,6 +165,10 @@ class Society:
         Raises:
             NormError: If an agent needs its `info`, and has none.
         """
+        for name, given in (("observations", observations), ("infos", infos or {})):
+            if not isinstance(given, Mapping):
+                help = "give the one from `reset` or `step`, which has an entry for each agent"
+                raise NormError(f"`{name}` is a `{type(given).__name__}`, not a dictionary", help)
         actions = {}
         for agent, observation in observations.items():
             info = (infos or {}).get(agent, {})
@@ -160,18 +187,22 @@ class Society:
         return actions
 
     def _is_agent(self, name: Agent) -> bool:
-        """PettingZoo allows observations to have other keys, such as `common`."""
+        """Whether this key of the observations is an agent, and not an extra such as `common`."""
         return name in self._members.by_agent or not listed_agents(self.env)
 
     def save(self, folder: StrPath) -> None:
-        """Write every agent to `agent.npz` in `folder`, with none of the rules."""
+        """Write every agent to `agent.npz`. The rules are not saved.
+
+        Args:
+            folder: The folder for that file. It is made if it does not exist.
+        """
         write_agent(folder, *self._members.contents())
 
     @classmethod
     def load(
         cls, folder: StrPath, make_env: Callable[[], Parallel] | Parallel, seed: int | None = None
     ) -> Self:
-        """The society that is saved in a folder.
+        """Load a society that `save` wrote.
 
         Args:
             folder: As it was given to `save`.
@@ -179,12 +210,16 @@ class Society:
                 one environment will do.
             seed: For any further training.
 
+        Returns:
+            The society, ready to act or to train further.
+
         Raises:
             NormError: If the file is damaged, or does not fit the environment.
         """
-        society, path = cls.__new__(cls), Path(folder, FILE)
+        society = cls.__new__(cls)
         society._start(make_env if callable(make_env) else lambda: make_env, seed)
         with reading_agent(folder, "society") as (settings, arrays):
+            path = Path(folder, FILE)
             society._members = Members.restored(settings, arrays, path, society._new_seed)
         for agent in listed_agents(society.env):
             if not society._members.is_welcome(society._seating.seat(agent)):
@@ -194,6 +229,7 @@ class Society:
 
 
 def _require_among(names: Collection[str], agents: Collection[Agent]) -> None:
+    """Raise `UnknownNameError` if any of `names` is not the name of one of `agents`."""
     known = list(map(str, agents))
     if strays := set(names).difference(known):
         raise UnknownNameError.among(min(strays), "agent", known)

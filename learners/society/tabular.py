@@ -1,4 +1,8 @@
-"""The tabular learner, for one agent among others."""
+"""The tabular learner, for one agent among others.
+
+A *seat* is one agent's view of a parallel environment, as if it were a single one. A *world* is one
+copy of that environment. The methods here follow the protocols in `learners.society.worlds`.
+"""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -30,7 +34,7 @@ class TabularLearner:
     """One agent's tables.
 
     Args:
-        seat: The agent's, in any copy of the environment.
+        seat: The agent's seat, in any copy of the environment.
         enforcement: If it is selfish, how it is fined.
         policy: What it has learned so far, if anything.
     """
@@ -38,7 +42,9 @@ class TabularLearner:
     def __init__(
         self, seat: Seat, enforcement: Enforcement | None, policy: TabularPolicy | None = None
     ) -> None:
-        self.seat, self.enforcement, self.is_guessing = seat, enforcement, False
+        self.seat = seat
+        self.enforcement = enforcement
+        self.is_guessing = False
         self.ranks = Ranks.of(seat.norms.judge)
         if policy is None:
             objectives = objectives_for(seat, norm_blind=enforcement is not None)
@@ -52,9 +58,11 @@ class TabularLearner:
         return cls(seat, enforcement, storage.restored(*contents, seat))
 
     def contents(self) -> Contents:
+        """Return the settings and arrays to save."""
         return storage.contents(self.policy)
 
     def act(self, observation: Observation, info: Info | None = None, /) -> Action:
+        """Return the greedy action, and set `is_guessing` if training never reached this state."""
         policy, info = self.policy, info or {}
         view = policy.checked_view(observation, info.get("memory"))
         self.is_guessing = not policy.knows(policy.key(view), 0)
@@ -62,9 +70,11 @@ class TabularLearner:
         return policy.action(policy.decide(view, 0, mask))
 
     def act_for(self, seats: Sequence[Seat]) -> list[Action]:
+        """Return the greedy action in each of these seats."""
         return [self.act(seat.observation, seat.info) for seat in seats]
 
     def training(self, steps: int, worlds: int, rng: np.random.Generator) -> "_Training":
+        """Start a run of this many steps in each of this many worlds."""
         return _Training(self, steps, worlds, rng)
 
     @property
@@ -93,6 +103,7 @@ class _Training:
         self._loops: dict[Seat, StepLoop] = {}
 
     def enter(self, seat: Seat, steps_left: int) -> None:
+        """Start an episode in the seat's loop, which is made at the seat's first episode."""
         if loop := self._loops.get(seat):
             loop.restart()
             loop.choose()
@@ -107,6 +118,7 @@ class _Training:
         return self._stretch._replace(dice=self._rng.random(self._stretch.dice.shape))
 
     def choose(self, seats: Sequence[Seat]) -> dict[Seat, Action]:
+        """Return each seat's next action, after moving on in the schedule if that is due."""
         if not self._steps_left:
             self._stretch, _ = next(self._schedule)
             self._steps_left = len(self._stretch.dice)
@@ -116,6 +128,7 @@ class _Training:
         return {seat: self._policy.action(self._loops[seat].action) for seat in seats}
 
     def observe(self, actions: dict[Seat, Action]) -> None:
+        """Have each seat's loop learn from the result of its action."""
         for seat in actions:
             with seat.norms.recording() as record:
                 self._loops[seat].step(record, resets=False)
@@ -124,5 +137,6 @@ class _Training:
         pass
 
     def finish(self) -> None:
+        """Plan the final policy from all that the tables have recorded."""
         starts = sum((loop.starts for loop in self._loops.values()), Counter[int]())
         replan(self._policy.tables, DEFAULT_HORIZON, start_shares(self._policy, starts))

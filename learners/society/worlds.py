@@ -1,4 +1,9 @@
-"""Copies of a parallel environment that run side by side. Their agents are played by learners."""
+"""Copies of a parallel environment that run side by side. Their agents are played by learners.
+
+A *world* is one such copy. A *seat* is one agent's view of a world, as if it were a single
+environment. A *learner* holds a policy, and its *player* acts for it in a run, either greedily or
+while training. A *rank* is a group of norms with the same priority.
+"""
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
@@ -20,20 +25,20 @@ class Player(Protocol):
     """Acts for some agents in all the worlds."""
 
     def enter(self, seat: Seat, steps_left: int) -> None:
-        """An agent's episode starts. It will be cut if it takes so many steps."""
+        """Note that an agent's episode starts. It will be cut after `steps_left` steps."""
 
     def choose(self, seats: Sequence[Seat]) -> dict[Seat, Action]:
         """The actions of those of its agents that are present. This is called at every step."""
 
     def observe(self, actions: dict[Seat, Action]) -> None:
-        """The seats have the results of those actions."""
+        """Note that these actions have been taken. Their results are now in the seats."""
 
 
 class Training(Player, Protocol):
     """A player that explores and learns, for a number of steps that is set beforehand.
 
     Attributes:
-        sets_prices: Whether it has a use for `note_greedy`.
+        sets_prices: Whether it tunes Lagrange multipliers, and so has a use for `note_greedy`.
     """
 
     sets_prices: bool
@@ -49,7 +54,7 @@ class Learner(Protocol):
     """What one agent has learned, or several that share it.
 
     Attributes:
-        ranks: Those in which it counts costs.
+        ranks: The ranks in which it counts costs.
         is_guessing: Whether the last `act` was in a situation that training never reached.
     """
 
@@ -63,10 +68,10 @@ class Learner(Protocol):
         """The greedy action in each of these seats."""
 
     def training(self, steps: int, worlds: int, rng: np.random.Generator) -> Training:
-        """A run of so many steps in each of so many worlds."""
+        """Start a run of training, of `steps` steps in each of `worlds` worlds."""
 
     def contents(self) -> Contents:
-        """What a file holds of it."""
+        """Return the settings and arrays to save."""
 
 
 class Greedy:
@@ -76,12 +81,15 @@ class Greedy:
         self._learner = learner
 
     def enter(self, seat: Seat, steps_left: int) -> None:
+        """Do nothing, since a greedy policy keeps no state."""
         pass
 
     def choose(self, seats: Sequence[Seat]) -> dict[Seat, Action]:
+        """Return the greedy action for each of these seats."""
         return dict(zip(seats, self._learner.act_for(seats), strict=True)) if seats else {}
 
     def observe(self, actions: dict[Seat, Action]) -> None:
+        """Do nothing, since it does not learn."""
         pass
 
 
@@ -126,7 +134,7 @@ class Worlds:
 
     Attributes:
         players: By learner, those that have been made.
-        ended: Gains each stay that ends.
+        ended: The stays that have ended. The caller may empty it.
         restarts: Whether an episode that ends is followed by another.
     """
 
@@ -137,9 +145,11 @@ class Worlds:
         player_for: Callable[[Learner], Player],
         seed: int,
     ) -> None:
-        self._learner_of, self._player_for = learner_of, player_for
+        self._learner_of = learner_of
+        self._player_for = player_for
         self.players: dict[Learner, Player] = {}
-        self.ended, self.restarts = list[Stay](), True
+        self.ended: list[Stay] = []
+        self.restarts = True
         self._stays: dict[Seat, tuple[Stay, Player]] = {}  # of the agents that are present
         self._steps_left = {Seating(env, records=True): MAX_STEPS for env in envs}
         for place, world in enumerate(self._steps_left):
@@ -173,19 +183,28 @@ class Worlds:
             self._after_step(world)
 
     def _admit(self, seat: Seat, steps_left: int) -> None:
-        if (learner := self._learner_of(seat)) not in self.players:
+        """Start the stay of an agent that has entered, and tell its player."""
+        learner = self._learner_of(seat)
+        if learner not in self.players:
             self.players[learner] = self._player_for(learner)
         self.players[learner].enter(seat, steps_left)
         stay = Stay(seat.agent, learner.ranks, np.zeros(len(learner.ranks)))
         self._stays[seat] = stay, self.players[learner]
 
     def _after_step(self, world: Seating) -> None:
+        """Add a world's latest step to its agents' stays, and end the stays of those that left.
+
+        If nobody is left, the world starts a new episode, or is dropped if `restarts` is off.
+        Agents that have entered are admitted at the next step.
+        """
         steps_left = self._steps_left[world] = self._steps_left[world] - 1
         staying = set(world.live if steps_left else ())
         for seat in world.acted:
-            self._stays[seat][0].add(seat)
+            stay, _ = self._stays[seat]
+            stay.add(seat)
             if seat not in staying:
-                self.ended.append(self._stays.pop(seat)[0])
+                del self._stays[seat]
+                self.ended.append(stay)
         if not staying:
             if not self.restarts:
                 del self._steps_left[world]

@@ -190,3 +190,18 @@ def test_a_box_that_is_bounded_by_the_largest_float_is_unbounded(dtype, bound):
     agents = [DeepNormativeAgent(partial(lever, box), 0) for box in boxes]
     one, other = (agent.act(*agent.env.reset()) for agent in agents)
     assert one.tolist() == other.tolist()
+
+
+def test_the_wrong_kind_of_argument_is_refused():
+    make_env = partial(lever, spaces.Discrete(2), BAN)
+    with pytest.raises(NormError, match="`discount` is a `str`, not a number"):
+        DeepNormativeAgent(make_env, discount="0.9")
+    agent = DeepNormativeAgent(make_env, 0)
+    observation, _ = agent.env.reset()
+    with pytest.raises(NormError, match="`progress` is a `bool`, not a function"):
+        agent.learn(100, progress=True)
+    with pytest.raises(NormError, match="`info` is a `str`, not a dictionary"):
+        agent.act(observation, "info")
+    for wrong in ("left", np.zeros(7), agent.env.reset()):
+        with pytest.raises(NormError, match="does not fit the agent's space"):
+            agent.act(wrong)

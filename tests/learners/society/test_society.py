@@ -210,3 +210,16 @@ def test_bad_settings_get_messages():
     }.items():
         with pytest.raises(NormError, match=message):
             make()
+
+
+def test_the_wrong_kind_of_argument_is_refused():
+    with pytest.raises(NormError, match="`selfish` is a `int`, not a list"):
+        Society(temptation, selfish=1)
+    society = Society(temptation, 0)
+    observations, infos = society.env.reset()
+    with pytest.raises(NormError, match="`progress` is a `bool`, not a function"):
+        society.learn(100, progress=True)
+    with pytest.raises(NormError, match="`observations` is a `tuple`, not a dictionary"):
+        society.act((observations, infos))
+    with pytest.raises(NormError, match="`infos` is a `list`, not a dictionary"):
+        society.act(observations, [infos])
