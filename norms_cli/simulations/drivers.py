@@ -21,7 +21,7 @@ def population_of(
     Args:
         p_in: The chance of an edge between two agents of one partition.
         p_out: The chance of an edge across partitions.
-        mix: The share of assertive drivers, or "none" for drivers with no types.
+        mix: The share of assertive drivers, or "none" for each partition to be all of one type.
         overlap: How alike the types are.
         partitions: The number of partitions.
         size: The agents in each.
