@@ -10,6 +10,7 @@ import unicodedata
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
+from types import UnionType
 from typing import Literal, Self
 
 from norms_dsl.source import Span
@@ -148,6 +149,19 @@ def wrong_type(name: str, wanted: str, value: object, help: str | None = None) -
     `text` must be a string, not `int`
     """
     return NormError(f"`{name}` must be {wanted}, not `{type(value).__name__}`", help)
+
+
+def require_type(value: object, kind: type | UnionType, wanted: str, help: str) -> None:
+    """Raise `NormError` unless `value` is an instance of `kind`.
+
+    Args:
+        value: What the user passed.
+        kind: The type, or the union of types, that it must have.
+        wanted: That type in words, with its article, such as "a `Judge`".
+        help: How to mend the call.
+    """
+    if not isinstance(value, kind):
+        raise NormError(f"expected {wanted}, but got `{type(value).__name__}`", help)
 
 
 def suggest(word: str, known: Iterable[str], likeness: float = 0.6) -> str | None:

@@ -12,12 +12,12 @@ from typing import Any
 from norms_dsl import ProgramError
 from norms_dsl.checks.scenarios import TRUTH_WORDS, given_value
 from norms_dsl.circuit import Node, circuit_of
+from norms_dsl.diagnostics import require_type
 from norms_dsl.graphs import reachable
 from norms_dsl.program import STATUSES
 from norms_dsl.syntax.expressions import Number
 from norms_dsl.syntax.statements import Expectation, Scenario
 from reasoner.analysis.type_checks import require_judge
-from reasoner.argumentation.type_checks import require_type
 from reasoner.core.trace import Trace
 from reasoner.errors import FactError
 from reasoner.judge import Judge

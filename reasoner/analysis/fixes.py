@@ -16,14 +16,13 @@ from itertools import groupby, product
 from typing import NamedTuple, TypeVar
 
 from norms_dsl import Program
-from norms_dsl.diagnostics import listing
+from norms_dsl.diagnostics import listing, require_type
 from norms_dsl.numbers import Exact, as_fraction, nearest_float
 from norms_dsl.program import Status
 from norms_dsl.syntax.expressions import NUMERIC_KINDS, names_in
 from reasoner.analysis.ranges import Cell, cells_of, show_range
 from reasoner.analysis.single_changes import value_that_works
 from reasoner.analysis.type_checks import MAKE_A_JUDGE
-from reasoner.argumentation.type_checks import require_type
 from reasoner.core.inputs.facts import Facts as GivenFacts, find_input
 from reasoner.core.inputs.kinds import typed
 from reasoner.core.overrides import Overrides

@@ -1,6 +1,6 @@
 """The error for a public call that needs a `Judge`, and is given something else."""
 
-from reasoner.argumentation.type_checks import require_type
+from norms_dsl.diagnostics import require_type
 from reasoner.judge import Judge
 
 MAKE_A_JUDGE = "make one with `Judge.from_file(path)` or `Judge.from_text(text)`"

@@ -9,7 +9,6 @@ encodings, search           the semantics as ground ASP programs, and running cl
 tasks, answers              the tasks of the ICCMA competition, and reading solvers' answers
 definitions, verification   whether an answer is right, and why not
 formats                     the APX, TGF and ICCMA 2023 file formats
-type_checks                 the error for a public call that is given the wrong type
 """
 
 import lazy_loader

@@ -9,15 +9,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from norms_dsl.caching import cached_property
-from norms_dsl.diagnostics import listing, suggest
+from norms_dsl.diagnostics import listing, require_type, suggest
 from norms_dsl.text_files import read_text, tidy_text
 from reasoner.argumentation import decomposition
 from reasoner.argumentation.formats import reading, writing
 from reasoner.argumentation.graph import Extension, attacked_by, graph_of
 from reasoner.argumentation.names import Names
-from reasoner.argumentation.type_checks import require_path, require_type
 from reasoner.errors import FrameworkError, UnknownNameError, import_extra
-from reasoner.io.files import StrPath, whole_file
+from reasoner.io.files import StrPath, require_path, whole_file
 from reasoner.io.worker import within
 
 if TYPE_CHECKING:
@@ -264,7 +263,7 @@ class Framework(Generic[A]):
             NormError: If the file cannot be read.
             FrameworkError: If it is malformed.
         """
-        require_path(path)
+        require_path("path", path)
         text = read_text(path, reading.MAX_BYTES)
         return Framework.from_parsed(reading.parse(text, str(path), format))
 
@@ -305,7 +304,7 @@ class Framework(Generic[A]):
         Raises:
             NormError: If the suffix is not a format's, or the file cannot be written.
         """
-        require_path(path)
+        require_path("path", path)
         text = self.to_text(Path(path).suffix[1:])
         with whole_file(path) as draft:
             draft.write_text(text, encoding="utf-8")
@@ -368,7 +367,7 @@ class Framework(Generic[A]):
         """
         from reasoner.io.dot import draw
 
-        require_path(path)
+        require_path("path", path)
         draw(self.to_dot(extension), path)
 
     def __eq__(self, other: object) -> bool:

@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from norms_dsl.diagnostics import listing
+from norms_dsl.diagnostics import listing, require_type
 from reasoner.argumentation.decomposition import (
     SEMANTICS,
     every_extension,
@@ -19,7 +19,6 @@ from reasoner.argumentation.decomposition import (
 from reasoner.argumentation.formats.reading import unquote
 from reasoner.argumentation.formats.writing import spell_all
 from reasoner.argumentation.framework import Framework
-from reasoner.argumentation.type_checks import require_type
 from reasoner.errors import FrameworkError
 
 PROBLEMS = ("DC", "DS", "SE", "EE", "CE")

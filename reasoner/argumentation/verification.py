@@ -9,13 +9,13 @@ that says why an answer is wrong.
 from itertools import islice
 
 from norms_dsl.caching import cached_property
+from norms_dsl.diagnostics import require_type
 from reasoner.argumentation.answers import read_answer
 from reasoner.argumentation.decomposition import Solver
 from reasoner.argumentation.definitions import Candidate, show_set
 from reasoner.argumentation.framework import Framework
 from reasoner.argumentation.graph import Extension
 from reasoner.argumentation.tasks import Task, require_framework_and_task, show_count
-from reasoner.argumentation.type_checks import require_type
 
 # The answers, as (problem, semantics, accepted), for which ICCMA 2025 lets an admissible set stand
 # for an extension that includes it.

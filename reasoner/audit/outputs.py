@@ -16,7 +16,14 @@ from reasoner.audit.tally import Tally, Wanted
 from reasoner.core.engine import Engine
 from reasoner.errors import import_extra
 from reasoner.history.settings import LogSettings
-from reasoner.io.files import StrPath, check_file, format_of, refuse_to_overwrite, write_text
+from reasoner.io.files import (
+    StrPath,
+    check_file,
+    format_of,
+    refuse_to_overwrite,
+    require_path,
+    write_text,
+)
 from reasoner.io.workers import Workers
 from reasoner.tables import RowProgress, Table, TableLike
 from reasoner.tables.runs import Scratch
@@ -106,9 +113,7 @@ def _check_outputs(outputs: Outputs, engine: Engine, table_paths: Sequence[StrPa
         path for path in (outputs.verdicts, outputs.report, outputs.duties) if path is not None
     ]
     for path in paths:
-        if not isinstance(path, str | os.PathLike):
-            help = 'name the file to write, as in `output="verdicts.csv"`'
-            raise NormError(f"an output is a file's path, not `{type(path).__name__}`", help)
+        require_path("output", path)
     if len(set(map(os.path.realpath, paths))) < len(paths):
         raise NormError("two outputs have the same name, so one would be lost")
     for path in paths:

@@ -8,7 +8,6 @@ at earlier steps, such as `count(a within 5 steps)`.
 
 from collections.abc import Callable, Container, Iterable, Mapping
 from dataclasses import dataclass, field
-from os import PathLike
 from typing import Any, Literal
 
 from norms_dsl.graphs import reachable
@@ -17,7 +16,7 @@ from norms_dsl.syntax.expressions import Expr, Recalled, names_in
 from norms_dsl.syntax.printer import show, show_rule
 from reasoner.core.inputs.kinds import typed
 from reasoner.core.trace import Trace
-from reasoner.errors import NormError, UnknownNameError
+from reasoner.errors import UnknownNameError
 from reasoner.explain.conditions import ConditionWords, is_nan
 from reasoner.explain.drawing import debate_to_dot
 from reasoner.explain.framework import framework_of
@@ -26,7 +25,7 @@ from reasoner.explain.preferences import dropped_attacks
 from reasoner.explain.reasoning import Limit, Point, Reasoning
 from reasoner.explain.text import narrate
 from reasoner.io.dot import draw
-from reasoner.io.files import StrPath
+from reasoner.io.files import StrPath, require_path
 
 
 @dataclass(frozen=True)
@@ -73,9 +72,7 @@ class Explanation(Reasoning):
         Raises:
             NormError: If the suffix is another, or the debate is too large to draw.
         """
-        if not isinstance(path, str | PathLike):
-            help = 'as in `explanation.draw("debate.svg")`'
-            raise NormError(f"a picture is saved to a path, not `{type(path).__name__}`", help)
+        require_path("path", path)
         draw(self.to_dot(), path)
 
     def __str__(self) -> str:

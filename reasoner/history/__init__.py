@@ -25,6 +25,5 @@ Modules:
     monitor        runs a plan one step at a time
     stream         feeds a monitor with JSON Lines, and keeps its state on disk
     log            runs a plan on the columns of an event log
-    arguments      refuses arguments of the wrong kind
     settings       the settings for auditing an event log
 """

@@ -13,13 +13,12 @@ from typing import Self, TypeVar
 import numpy as np
 import pandas as pd
 
-from norms_dsl.diagnostics import count
-from reasoner.argumentation.type_checks import require_path, require_type
+from norms_dsl.diagnostics import count, require_type
 from reasoner.core.priorities.comparison import Comparison, compare
 from reasoner.core.priorities.order import Pair, Priorities, priorities_to_dot
 from reasoner.errors import RulebookError
 from reasoner.io.dot import draw
-from reasoner.io.files import StrPath
+from reasoner.io.files import StrPath, require_path
 from reasoner.judge import Judge
 from reasoner.rulebook.aggregation import Aggregate, Weights, combiner
 from reasoner.rulebook.fronts import number_fronts
@@ -104,7 +103,7 @@ class Rulebook:
         Raises:
             NormError: If the file cannot be read, has an error, or has no ban or duty.
         """
-        require_path(path)
+        require_path("path", path)
         return cls.from_judge(Judge.from_file(path))
 
     @classmethod
@@ -121,7 +120,7 @@ class Rulebook:
         Raises:
             RulebookError: If the file is malformed, or one of its rules has no function.
         """
-        require_path(path)
+        require_path("path", path)
         require_type(rules, Mapping | None, "a mapping", "give a function for each rule's id")
         ids, levels, above = read_graph(path)
         functions = {str(id): rule for id, rule in (rules or {}).items()}
@@ -352,7 +351,7 @@ class Rulebook:
         Args:
             path: The file, whose name ends in `.svg`, `.png`, `.pdf` or `.dot`.
         """
-        require_path(path)
+        require_path("path", path)
         draw(self.to_dot(), path)
 
     def _repr_html_(self) -> str:

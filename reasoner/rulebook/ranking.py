@@ -15,10 +15,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from norms_dsl.diagnostics import NormError, count, suggest
+from norms_dsl.diagnostics import NormError, count, require_type, suggest
 from norms_dsl.source import NOWHERE
 from norms_dsl.syntax.statements import Input
-from reasoner.argumentation.type_checks import require_type
 from reasoner.audit.summary import Summary
 from reasoner.core.inputs.spelling import loose, one_line
 from reasoner.core.inputs.texts import two_spellings

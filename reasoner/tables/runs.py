@@ -20,7 +20,7 @@ from norms_dsl.caching import cached_property
 from norms_dsl.diagnostics import NormError, reason
 from reasoner.core.inputs.column import Column
 from reasoner.io.arrow import from_numpy, to_numpy
-from reasoner.io.files import StrPath
+from reasoner.io.files import StrPath, require_path
 
 Keys = NDArray[np.int64]
 Columns = dict[str, Column]
@@ -36,9 +36,8 @@ class Scratch:
     """
 
     def __init__(self, parent: StrPath | None = None) -> None:
-        if parent is not None and not isinstance(parent, str | os.PathLike):
-            help = "name a folder for temporary files, or leave it out"
-            raise NormError(f"`scratch` is a folder's path, not `{type(parent).__name__}`", help)
+        if parent is not None:
+            require_path("scratch", parent)
         self._parent = parent and os.path.abspath(parent)
 
     @cached_property

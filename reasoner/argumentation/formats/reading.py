@@ -11,11 +11,10 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-from norms_dsl.diagnostics import listing, suggest
+from norms_dsl.diagnostics import listing, require_type, suggest
 from reasoner.argumentation.formats import regular
 from reasoner.argumentation.graph import Graph, graph_of
 from reasoner.argumentation.names import Names
-from reasoner.argumentation.type_checks import require_type
 from reasoner.errors import FrameworkError
 
 MAX_ARGUMENTS = 5_000_000

@@ -13,13 +13,13 @@ from typing import NamedTuple, SupportsInt
 
 import numpy as np
 
+from norms_dsl.diagnostics import wrong_type
 from reasoner.core.inputs.facts import as_facts
 from reasoner.core.overrides import Overrides
 from reasoner.core.trace import Trace
 from reasoner.core.verdict import Verdict
 from reasoner.errors import FactError, TableError
 from reasoner.explain.explanation import Explanation, explain
-from reasoner.history.arguments import wrong_kind
 from reasoner.history.duties.rule import CaseKey
 from reasoner.history.expressions import Value
 from reasoner.history.log.calendar_frames import frame_of
@@ -93,9 +93,9 @@ class Replay:
             TableError: If there is no such row, or the changed step is refused.
         """
         if not isinstance(row, SupportsInt):
-            raise wrong_kind("row", "a row's number", row, "the first row is `1`")
+            raise wrong_type("row", "a row's number", row, "the first row is `1`")
         if changes and not isinstance(changes, Mapping):
-            raise wrong_kind("changes", "a mapping", changes, 'write `{"speed": 30}`')
+            raise wrong_type("changes", "a mapping", changes, 'write `{"speed": 30}`')
         changes = dict(changes or {})
         for name in self._log.engine.program.timeline.case:
             if name in changes:

@@ -16,7 +16,7 @@ from operator import attrgetter
 from typing import TYPE_CHECKING, Any, Self
 
 from norms_dsl import NormError, stored
-from norms_dsl.diagnostics import count, listing
+from norms_dsl.diagnostics import count, listing, wrong_type
 from norms_dsl.program import Program
 from reasoner.core.engine import CACHE_SIZE, Engine
 from reasoner.core.inputs.facts import Facts
@@ -25,7 +25,6 @@ from reasoner.core.overrides import Overrides
 from reasoner.core.trace import Trace
 from reasoner.core.verdict import Verdict
 from reasoner.errors import FactError, UnknownNameError
-from reasoner.history.arguments import check_path, wrong_kind
 from reasoner.history.clock import ticks
 from reasoner.history.duties import ledger
 from reasoner.history.duties.rule import CaseKey, Rule
@@ -38,7 +37,7 @@ from reasoner.history.monitor.wiring import Wiring
 from reasoner.history.operators.window import Saved
 from reasoner.history.plan import Plan
 from reasoner.history.settings import Groups
-from reasoner.io.files import StrPath, refuse_to_overwrite
+from reasoner.io.files import StrPath, refuse_to_overwrite, require_path
 
 if TYPE_CHECKING:
     from reasoner.advice.advice import Advice
@@ -96,7 +95,7 @@ class Monitor:
 
     def __init__(self, wiring: Wiring, is_simulated: bool = False) -> None:
         if not isinstance(wiring, Wiring):
-            raise wrong_kind("wiring", "compiled rules", wiring, "call `judge.monitor()`")
+            raise wrong_type("wiring", "compiled rules", wiring, "call `judge.monitor()`")
         self.network = Network(wiring)
         if is_simulated:
             self.network.machine_clock = None
@@ -181,7 +180,7 @@ class Monitor:
 
         engine = self.network.plan.engine
         if choose is not None and not isinstance(choose, Iterable):
-            raise wrong_kind("choose", "a list of inputs", choose, 'write `choose=["lights"]`')
+            raise wrong_type("choose", "a list of inputs", choose, 'write `choose=["lights"]`')
         if overrides:
             engine.override_codes.switches(overrides)  # which raises if they are not overrides
         overrides = dict(overrides or {})
@@ -296,7 +295,7 @@ class Monitor:
     def advance_to(self, until: int) -> list[Duty]:
         """Do the same as `advance`, with the time `until` in microseconds."""
         if not hasattr(until, "__int__"):
-            raise wrong_kind("until", "a number", until, "for a time, call `monitor.advance`")
+            raise wrong_type("until", "a number", until, "for a time, call `monitor.advance`")
         self._ended = {}
         missed = []
         for case, lapses in self.network.advance(until):
@@ -353,7 +352,7 @@ class Monitor:
         """
         from reasoner.history.monitor import snapshot_file
 
-        check_path("path", path)
+        require_path("path", path)
         refuse_to_overwrite(path, *self.program.paths)
         snapshot_file.write(path, snapshot_file.with_rules(self.network.plan, self.__getstate__()))
 
@@ -465,7 +464,7 @@ class Monitor:
             The new monitor.
         """
         if cases is not None and not isinstance(cases, Iterable):
-            raise wrong_kind("cases", "a list of keys", cases, "write `[monitor.key_of(case)]`")
+            raise wrong_type("cases", "a list of keys", cases, "write `[monitor.key_of(case)]`")
         twin = type(self)(self.network.wiring)
         snapshot.load(twin.network, snapshot.save(self.network, None, cases))
         return twin

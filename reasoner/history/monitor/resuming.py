@@ -5,19 +5,18 @@ from contextlib import contextmanager
 
 from norms_dsl import NormError, Program, ProgramError
 from norms_dsl.diagnostics import reason
-from reasoner.history.arguments import check_path
 from reasoner.history.monitor import snapshot_file
 from reasoner.history.monitor.monitor import Monitor
 from reasoner.history.monitor.upgrade import is_same, upgraded
 from reasoner.history.monitor.wiring import Wiring
 from reasoner.history.operators.window import Saved
 from reasoner.history.settings import Groups
-from reasoner.io.files import StrPath
+from reasoner.io.files import StrPath, require_path
 
 
 def resume_file(path: StrPath, program: Program, groups: Groups, drop: Collection[str]) -> Monitor:
     """Load the monitor saved at `path`, to go on under `program`. See `under_rules`."""
-    check_path("resume", path)
+    require_path("resume", path)
     with blaming_damage_on(path):
         old = restored(snapshot_file.read(path))
     return under_rules(old, program, groups, drop)

@@ -16,12 +16,11 @@ from typing import Self, cast
 
 from norms_dsl import NormError, Program
 from norms_dsl.circuit import circuit_of
-from norms_dsl.diagnostics import count
+from norms_dsl.diagnostics import count, wrong_type
 from reasoner.core.engine import CACHE_SIZE, Engine
 from reasoner.core.inputs.base import python_value
 from reasoner.core.inputs.dates import read_duration
 from reasoner.errors import FactError
-from reasoner.history.arguments import check_path, wrong_kind
 from reasoner.history.clock import ticks
 from reasoner.history.monitor.monitor import Monitor
 from reasoner.history.monitor.wiring import Wiring
@@ -33,7 +32,7 @@ from reasoner.history.stream.intake import Intake, Options
 from reasoner.history.stream.recovery import recover, write_snapshot
 from reasoner.history.stream.repeats import SeenIds, SeenLines
 from reasoner.history.stream.store import Store
-from reasoner.io.files import StrPath, refuse_to_overwrite
+from reasoner.io.files import StrPath, refuse_to_overwrite, require_path
 from reasoner.io.json_text import to_json
 from reasoner.tables.table import check_date_order
 
@@ -70,14 +69,14 @@ class EventStream:
         refuse: Callable[[FactError], None] | None = None,
     ) -> None:
         if not isinstance(program, Program):
-            raise wrong_kind("program", "a `Program`", program, "call `judge.stream()`")
+            raise wrong_type("program", "a `Program`", program, "call `judge.stream()`")
         if state is not None:
-            check_path("state", state)
+            require_path("state", state)
         if id is not None and not isinstance(id, str):
-            raise wrong_kind("id", "the name of a field", id, 'write `id="event_id"`')
+            raise wrong_type("id", "the name of a field", id, 'write `id="event_id"`')
         for name, callback in ("warn", warn), ("refuse", refuse):
             if callback and not callable(callback):
-                raise wrong_kind(name, "a function", callback, f"write `{name}=print`")
+                raise wrong_type(name, "a function", callback, f"write `{name}=print`")
         check_date_order(dates)
         if drop and state is None:
             raise NormError("`--drop` goes only with `--state`")
@@ -201,7 +200,7 @@ class EventStream:
             The findings, as for `take`.
         """
         if not isinstance(line, str):
-            raise wrong_kind("line", "a text", line, "for other events, call `stream.take`")
+            raise wrong_type("line", "a text", line, "for other events, call `stream.take`")
         try:
             pairs_of(line)
         except FactError as error:
