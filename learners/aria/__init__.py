@@ -1,11 +1,13 @@
-"""ARIA: a stakeholder's arguments, learned from a table of decisions (thesis, section 4.3).
+"""ARIA learns a graph of arguments from a table of decisions (thesis, section 4.3).
 
-    classifier, holdout    `AriaClassifier`, the public face; its accuracy on rows held out
-    fitting, classes       all the classes within a time limit, and the order among their graphs
-    induction              the search for one class's graph, stage by stage
-    theory, chances        the result, as a `.norm` file; how sure its decisions are
-    data                   a table, to conditions on its columns
-    trees, search          the default search; the thesis's, and the exact one
+Its modules are::
+
+    classifier, holdout    `AriaClassifier`, and its accuracy on held-out rows
+    fitting, classes       one graph for each class within a time limit, and their order
+    induction              the search for one class's graph
+    theory, chances        the result as a `.norm` file, and its class probabilities
+    data                   reading a table, and making conditions on its columns
+    trees, search          the default search; the thesis's search and the exact one
 
 It needs the `learn` extra.
 """

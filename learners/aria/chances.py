@@ -1,8 +1,9 @@
-"""The chance of each class, from the training rows that were decided in the same way.
+"""Class probabilities, estimated from the training rows that were decided in the same way.
 
-Two rows are decided in the same way if they get the same class, and the same arguments are
-accepted near its target. That is asked of the target's attackers, then of theirs too, and so on. A
-narrow group has few rows, so each one borrows a few from the wider group that it lies in.
+Two rows are in one group if the model predicts the same class for both, and accepts the same
+arguments near the target (the argument that stands for the class). The widest groups go by the
+class alone. Narrower ones also go by the arguments one edge from the target, then two, and so on. A
+narrow group has few rows, so its counts are smoothed towards those of the wider group.
 """
 
 from collections.abc import Iterator
@@ -15,49 +16,68 @@ from learners.aria.data.examples import Mask
 from learners.aria.data.weights import Weights
 from reasoner.core.batch import distinct_rows
 
-DEPTH = 3  # of the arguments that count, in attacks from a target
-_BORROWED = 8  # rows
+DEPTH = 3  # arguments up to this many edges from a target define the groups
+_PRIOR_ROWS = 8  # the wider group's probabilities count as this many rows of a narrower one
 
 Floats = NDArray[np.float64]
 
 
-class Ways(NamedTuple):
-    """How some rows were decided: their `classes`; and for each depth from 1, which of the
-    arguments at that depth are accepted, with a line for each row.
+class Predictions(NamedTuple):
+    """What the model decided for some rows, and by which arguments.
+
+    Attributes:
+        classes: The index of each row's predicted class.
+        accepted: For each distance from the target, from 1, a matrix by row and argument that says
+            whether the argument is accepted.
     """
 
     classes: NDArray[np.intp]
     accepted: list[Mask]
 
     def groups(self) -> Iterator[tuple[NDArray[np.intp], list[bytes]]]:
-        """From the widest to the narrowest: each row's group, and a key for each group."""
+        """Yield each grouping of the rows, from the widest to the narrowest.
+
+        A grouping is each row's group number, and for each group a key that identifies the same
+        group in other tables.
+        """
+        class_bits = np.unpackbits(self.classes[:, None].astype(np.uint8), axis=1)
         flags = np.empty((len(self.classes), 0), np.bool_)
-        for more in (np.unpackbits(self.classes[:, None].astype(np.uint8), axis=1), *self.accepted):
-            flags = np.hstack([flags, more])
-            groups, firsts = distinct_rows(flags.T, len(flags), bits=1)
-            yield groups, [one.tobytes() for one in np.packbits(flags[firsts], axis=1)]
+        for more_flags in (class_bits, *self.accepted):
+            flags = np.hstack([flags, more_flags])
+            groups, examples = distinct_rows(flags.T, len(flags), bits=1)
+            yield groups, [key.tobytes() for key in np.packbits(flags[examples], axis=1)]
 
 
 class Chances:
-    """Keeps a count of each of so many `classes` for each way, and none of the rows."""
+    """Estimates class probabilities. It stores class counts for each group, and no rows.
+
+    Args:
+        predictions: What the model decided for the training rows.
+        labels: The index of each training row's true class.
+        weights: The weights of those rows.
+        classes: The number of classes.
+    """
 
     def __init__(
-        self, ways: Ways, labels: NDArray[np.intp], weights: Weights, classes: int
+        self, predictions: Predictions, labels: NDArray[np.intp], weights: Weights, classes: int
     ) -> None:
-        self._classes, self._counts = classes, list[dict[bytes, Floats]]()
-        for groups, keys in ways.groups():
+        self._classes = classes
+        self._counts: list[dict[bytes, Floats]] = []  # for each grouping, by a group's key
+        for groups, keys in predictions.groups():
             counts = np.zeros((len(keys), classes))
             np.add.at(counts, (groups, labels), weights.each / weights.unit)
             self._counts.append(dict(zip(keys, counts, strict=True)))
 
-    def of(self, ways: Ways) -> Floats:
-        """For each row, the chance of each class. The class that was decided has the highest."""
-        is_decided = np.eye(self._classes, dtype=np.bool_)[ways.classes]
-        chances, borrowed = np.full(is_decided.shape, 1 / self._classes), 1
-        for known, (groups, keys) in zip(self._counts, ways.groups(), strict=True):
+    def estimate(self, predictions: Predictions) -> Floats:
+        """Return each class's probability for each row. The predicted class has the highest."""
+        is_predicted = np.eye(self._classes, dtype=np.bool_)[predictions.classes]
+        chances = np.full(is_predicted.shape, 1 / self._classes)
+        prior_rows = 1  # the uniform prior is weaker than those that come from data
+        for known, (groups, keys) in zip(self._counts, predictions.groups(), strict=True):
             counts = np.array([known.get(key, np.zeros(self._classes)) for key in keys])[groups]
-            counts += borrowed * chances
-            chances, borrowed = counts / counts.sum(axis=1, keepdims=True), _BORROWED
-        rival = np.where(is_decided, 0, chances).max(axis=1)
-        chances[is_decided] = np.maximum(chances[is_decided], 1.001 * rival)
+            counts += prior_rows * chances
+            chances = counts / counts.sum(axis=1, keepdims=True)
+            prior_rows = _PRIOR_ROWS
+        best_rival = np.where(is_predicted, 0, chances).max(axis=1)
+        chances[is_predicted] = np.maximum(chances[is_predicted], 1.001 * best_rival)
         return np.asarray(chances / chances.sum(axis=1, keepdims=True))

@@ -1,4 +1,10 @@
-"""Learning one class's graph: from columns to conditions, through a search, to the exact search."""
+"""The search for one class's graph.
+
+A graph's nodes are arguments. One is the target, which should be accepted on just the rows of the
+class. The default argument is present on every row, and each other node is present where its
+condition holds. There are three searches: through trees (the default), an edge at a time (the
+thesis's), and an exact one that can follow either.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
@@ -20,9 +26,16 @@ from learners.aria.trees.prices import Prices
 
 @dataclass(frozen=True)
 class Settings:
-    """With `moves`, the search is the thesis's, an edge at a time; without, it is through trees.
+    """The settings of a search.
 
-    `bins` are equal intervals for numbers. `negations` allows the thesis's n-arguments.
+    Attributes:
+        moves: The edges that the thesis's search may add. None chooses the search through trees.
+        negations: Whether negated conditions, the thesis's n-arguments, are allowed.
+        bins: The number of equal intervals to cut numbers into, or None to cut them by the data.
+        edge_cost: Multiplies the price of an edge.
+        max_edges: The most edges in a graph.
+        iterations: The most steps of a search.
+        exact: Whether to go on to the best tree of at most `max_edges`.
     """
 
     moves: Moves | None
@@ -44,9 +57,16 @@ PRESETS = {
 
 @dataclass
 class Induction:
-    """The work on one class. `graph` is always the best so far, so it can stop at any moment.
+    """The search for one class's graph. It can be stopped at any moment.
 
-    Node n stands for `conditions[n - 2]`. `errors` is the weight of the rows that it gets wrong.
+    Attributes:
+        columns: The columns to learn from.
+        wanted: Whether each row is of the class.
+        weights: The weights of the rows.
+        settings: The settings of the search.
+        conditions: Node n stands for `conditions[n - FIRST_CONDITION]`.
+        graph: The best graph so far.
+        errors: The weight of the rows that it gets wrong.
     """
 
     columns: Columns
@@ -58,74 +78,101 @@ class Induction:
     errors: int = 0
 
     def __post_init__(self) -> None:
-        self.errors, positive = (int(self.weights.each @ x) for x in (~self.wanted, self.wanted))
-        if positive < self.errors:
-            self.graph, self.errors = NEVER, positive
+        """Start from the better of accepting every row and accepting none."""
+        negative = int(self.weights.each @ ~self.wanted)
+        positive = int(self.weights.each @ self.wanted)
+        self.errors = min(negative, positive)
+        if positive < negative:
+            self.graph = NEVER
 
     def run(self) -> Iterator[float]:
-        """Yields the share that is done, often."""
+        """Search, updating `graph`. After each step, yield the share of the work that is done."""
         settings = self.settings
-        if settings.exact:  # the first search bounds one through trees, where only errors count
-            settings = replace(settings, edge_cost=0, moves=settings.moves and Moves())
-        if self.errors:
-            search = self._by_edges if settings.moves else self._by_trees
-            yield from (share / (1 + settings.exact) for share in search(settings))
+        stages = 1
         if settings.exact:
-            yield from ((1 + share) / 2 for share in self._exactly())
+            # The first stage gives the exact one a bound to beat, so it too counts only errors,
+            # and uses only attacks with no cycles.
+            stages = 2
+            settings = replace(settings, edge_cost=0, moves=Moves() if settings.moves else None)
+        if self.errors:
+            search = self._search_edges if settings.moves else self._search_trees
+            yield from (share / stages for share in search(settings))
+        if settings.exact:
+            yield from ((1 + share) / stages for share in self._search_exactly())
 
     def claims(self) -> Mask:
-        """The rows on which the graph's target is `in`."""
-        masks = (one.holds(*self.columns[one.column]) for one in self.conditions)
+        """Return whether the graph accepts its target on each row."""
+        masks = (condition.holds(*self.columns[condition.column]) for condition in self.conditions)
         return accepted_rows(self.graph, Examples.of(masks, self.wanted, self.weights.each))
 
-    def _by_trees(self, settings: Settings) -> Iterator[float]:
+    def _search_trees(self, settings: Settings) -> Iterator[float]:
+        """Run the default search, a hill climb through trees. Yields its progress."""
         candidates = Candidates(self.columns, self.wanted, self.weights.each, settings.bins)
         prices = Prices(candidates, self.weights.unit, settings.edge_cost)
         climber = Climber(candidates, prices, settings.iterations, settings.max_edges)
-        for share, best in climber.search() if candidates.conditions else ():
+        if not candidates.conditions:
+            return
+        for share, best in climber.search():
             self._adopt(best.tree, candidates.conditions, best.errors)
             yield share
 
-    def _by_edges(self, settings: Settings) -> Iterator[float]:
+    def _search_edges(self, settings: Settings) -> Iterator[float]:
+        """Run the thesis's best-first search, an edge at a time. Yields its progress."""
         assert settings.moves
         examples = self._examples().distinct()
         price = settings.edge_cost * self.weights.unit
         limits = best_first.Limits(settings.iterations, settings.max_edges)
         prices = best_first.Prices.of(examples, price)
-        bar = prices.cost(self.graph, self.errors), len(self.graph)
+        to_beat = prices.cost(self.graph, self.errors), len(self.graph)
         for share, best in best_first.search(examples, settings.moves, prices, limits):
-            if best[:2] <= bar:
+            if (best.cost, best.size) <= to_beat:
                 self.graph, self.errors = best.graph, best.errors
             yield share
 
-    def _exactly(self) -> Iterator[float]:
-        examples, conditions, most = self._examples(), self.conditions, self.settings.max_edges
-        for size, tree in better_trees(examples, most, self.errors, len(self.graph)):
+    def _search_exactly(self) -> Iterator[float]:
+        """Try every tree that could beat the graph so far, smallest first. Yields its progress."""
+        examples = self._examples()
+        conditions = self.conditions  # `_adopt` replaces the list, but the nodes refer to this one
+        max_edges = self.settings.max_edges
+        for size, tree in better_trees(examples, max_edges, self.errors, len(self.graph)):
             if tree:
                 self._adopt(tree.target, conditions, tree.errors)
-            yield (size - 1) / most
+            yield (size - 1) / max_edges
 
     def _examples(self) -> Examples:
-        """For the conditions so far, and each other that splits its column's rows in a new way."""
+        """Extend `conditions` with all candidates, and return the rows on which each holds.
+
+        A candidate is left out if it is constant, or holds on the same rows as an earlier condition
+        on its column.
+        """
         settings, weights = self.settings, self.weights.each
-        masks = [one.holds(*self.columns[one.column]) for one in self.conditions]
+        masks = [condition.holds(*self.columns[condition.column]) for condition in self.conditions]
         pairs = zip(self.conditions, masks, strict=True)
-        known = {(one.column, np.packbits(mask).tobytes()) for one, mask in pairs}
-        for name, column in self.columns.items():
-            for one in conditions_on(
-                *column, self.wanted, weights, settings.bins, settings.negations
-            ):
-                key = name, np.packbits(mask := one.holds(*column)).tobytes()
+        known = {(condition.column, np.packbits(mask).tobytes()) for condition, mask in pairs}
+        for name, (input, readings) in self.columns.items():
+            candidates = conditions_on(
+                input, readings, self.wanted, weights, settings.bins, settings.negations
+            )
+            for condition in candidates:
+                mask = condition.holds(input, readings)
+                key = name, np.packbits(mask).tobytes()
                 if mask.any() and not mask.all() and key not in known:
                     known.add(key)
                     masks.append(mask)
-                    self.conditions.append(one)
+                    self.conditions.append(condition)
         return Examples.of(masks, self.wanted, weights)
 
     def _adopt(self, tree: Argument, conditions: list[Condition], errors: int) -> None:
-        """Equal arguments become one node. A condition with other attackers makes another."""
-        nodes, used, edges = {tree: TARGET}, list[Condition](), set[Edge]()
-        for target in (queue := [tree]):
+        """Make a tree, whose nodes refer to `conditions`, the best graph so far.
+
+        The nodes are numbered anew. Equal subtrees become one node, and a condition that appears
+        with different attackers becomes several.
+        """
+        nodes = {tree: TARGET}
+        used: list[Condition] = []
+        edges: set[Edge] = set()
+        queue = [tree]
+        for target in queue:  # breadth first: the queue grows during the loop
             for source in target.attackers:
                 if source not in nodes:
                     queue.append(source)

@@ -1,9 +1,13 @@
-"""What was learned, and its `.norm` file."""
+"""The learned graphs, and how they are written as a `.norm` file.
+
+Each graph has a target: the argument that is accepted on the rows of its class. The file either
+stands alone, or adds the graph as a stakeholder to an existing file, the base.
+"""
 
 import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import count, groupby
+from itertools import groupby
 from typing import NamedTuple
 
 from learners.aria.data.conditions import Condition
@@ -28,16 +32,30 @@ _SIGNS = str.maketrans(
 )
 
 
-class Case(NamedTuple):
-    """The graph whose target is `in` on the rows of one class."""
+class ClassGraph(NamedTuple):
+    """The graph of the class named `label`, with the condition of each of its nodes."""
 
     label: str
     graph: Graph
     conditions: Mapping[int, Condition]
 
 
+class NormFile(NamedTuple):
+    """The text of a `.norm` file, and the name in it of each graph's target."""
+
+    text: str
+    targets: list[str]
+
+
 class Stake(NamedTuple):
-    """A place in an existing file, `base`, which `include` names from the new one."""
+    """Where a learned graph joins an existing file.
+
+    Attributes:
+        stakeholder: The name of the new stakeholder.
+        excuses: The norm that its target attacks.
+        base: The existing file.
+        include: The path to that file from the new one.
+    """
 
     stakeholder: str
     excuses: str
@@ -47,106 +65,144 @@ class Stake(NamedTuple):
 
 @dataclass(frozen=True)
 class Theory:
-    """One case decides between two classes. Of several, the first that accepts a row wins."""
+    """All that was learned.
+
+    Attributes:
+        target: The name of the column that is predicted.
+        graphs: One graph for two classes. Of several, the first that accepts a row wins.
+        rows: The number of training rows.
+        errors: How many of those are decided wrongly.
+        stopped: Why the search ended early, or None if it did not.
+    """
 
     target: str
-    cases: Sequence[Case]
+    graphs: Sequence[ClassGraph]
     rows: int
     errors: int
-    stopped: str | None  # why the search ended early, if it did
+    stopped: str | None
 
     @property
     def columns(self) -> set[str]:
-        return {one.column for case in self.cases for one in case.conditions.values()}
+        """The names of the columns that some condition reads."""
+        return {
+            condition.column for learned in self.graphs for condition in learned.conditions.values()
+        }
 
-    def alone(self, inputs: Collection[Input]) -> tuple[str, list[str]]:
-        """The file, and the name of each case's target."""
-        called = self._called(_Names("", ()))
-        targets = [one[TARGET] for one in called]
+    def standalone(self, inputs: Collection[Input]) -> NormFile:
+        """Write a complete file that declares these inputs."""
+        node_names = self._name_nodes(_Names("", ()))
+        targets = [names_by_node[TARGET] for names_by_node in node_names]
         zones = {input.zone for input in inputs if input.kind == "time"} - {"UTC"}
         blocks = [self._heading(), list(map(show_input, inputs))]
         blocks.append([f"timezone {show_text(zone)}" for zone in zones])
-        for place, case in enumerate(self.cases):
-            blocks += self._debate(case, called[place], targets[:place])
-        return _text(blocks), targets
+        for place, learned in enumerate(self.graphs):
+            blocks += self._statements(learned, node_names[place], earlier=targets[:place])
+        return NormFile(_join_blocks(blocks), targets)
 
-    def levels(self, most: int) -> list[list[tuple[int, str]]]:
-        """The arguments that are 1, 2 and up to `most` edges from a target, where there are any.
+    def arguments_by_depth(self, max_depth: int) -> list[list[tuple[int, str]]]:
+        """List the arguments that are 1, 2 and up to `max_depth` edges from a target.
 
-        Each is the place of its case, and its name in the file.
+        Each is given as its graph's position and its name in the file. Empty levels are left out.
         """
-        levels: list[list[tuple[int, str]]] = [[] for _ in range(most)]
-        for place, called in enumerate(self._called(_Names("", ()))):
-            graph, nodes = self.cases[place].graph, {TARGET}
+        levels: list[list[tuple[int, str]]] = [[] for _ in range(max_depth)]
+        for place, names_by_node in enumerate(self._name_nodes(_Names("", ()))):
+            graph, reached = self.graphs[place].graph, {TARGET}
             for level in levels:
-                new = {edge.source for edge in graph if edge.target in nodes} - nodes
-                level += ((place, called[node]) for node in sorted(new))
-                nodes |= new
+                new = {edge.source for edge in graph if edge.target in reached} - reached
+                level += ((place, names_by_node[node]) for node in sorted(new))
+                reached |= new
         return list(filter(None, levels))
 
-    def _called(self, names: "_Names") -> list[dict[int, str]]:
-        """For each case, the name of each of its nodes."""
-        if len(self.cases) > 1:
+    def _name_nodes(self, names: "_Names") -> list[dict[int, str]]:
+        """Give every node a unique name, and return the names by graph and node."""
+        has_several = len(self.graphs) > 1
+        if has_several:
             targets = [names.make(self.target, label) for label in self._labels()]
+        elif names.prefix:
+            targets = [names.make(self.target)]
         else:
-            targets = [(names.make if names.prefix else names.exactly)(self.target)]
-        called = [{TARGET: target} for target in targets]
-        for case, own, label in zip(self.cases, called, self._labels(), strict=True):
-            prefix = [label] if len(self.cases) > 1 else []
-            for node in nodes_of(case.graph)[1:]:
-                words = ["by_default"] if node == DEFAULT else case.conditions[node].words
+            targets = [names.unique(self.target)]
+        node_names = [{TARGET: target} for target in targets]
+        for learned, own, label in zip(self.graphs, node_names, self._labels(), strict=True):
+            prefix = [label] if has_several else []
+            for node in nodes_of(learned.graph)[1:]:
+                words = ["by_default"] if node == DEFAULT else learned.conditions[node].words
                 own[node] = names.make(*prefix, *words)
-        return called
+        return node_names
 
     def _labels(self) -> list[str]:
-        """The cases' labels for names. Signs are spelled out where only they tell two apart."""
-        labels = [case.label for case in self.cases]
-        if len({tuple(_WORDS.findall(one)) for one in labels}) == len(labels):
+        """Return the class labels for use in names.
+
+        Names drop punctuation, so if only signs tell two labels apart, as in `A+` and `A-`, the
+        signs are spelled out.
+        """
+        labels = [learned.label for learned in self.graphs]
+        if len({tuple(_WORDS.findall(label)) for label in labels}) == len(labels):
             return labels
-        return [one.translate(_SIGNS) for one in labels]
+        return [label.translate(_SIGNS) for label in labels]
 
     def as_stakeholder(self, inputs: Collection[Input], stake: Stake) -> str:
-        """A file that includes the base, and adds only names that the base does not have."""
+        """Write a file that includes the base, and adds the graph as a stakeholder."""
         stakeholder, excuses, base, include = stake
         check_stake(base, stakeholder, excuses)
-        if len(self.cases) > 1:
+        if len(self.graphs) > 1:
             help = "say which class means that the norm does not apply"
             raise NormError("a stakeholder needs two classes, not more", help)
         names = _Names(stakeholder, {*base.norms, *base.arguments, *base.inputs})
-        (called,) = self._called(names)
-        arguments, edges = self._debate(self.cases[0], called, [])
-        edges.insert(0, f"{show_opening_name(called[TARGET])} attacks {show_name(excuses)}")
+        (names_by_node,) = self._name_nodes(names)
+        arguments, edges = self._statements(self.graphs[0], names_by_node, [])
+        edges.insert(0, f"{show_opening_name(names_by_node[TARGET])} attacks {show_name(excuses)}")
         body = [f"  {line}".rstrip() for line in (*arguments, "", *edges)]
         new = [show_input(input) for input in inputs if input.name not in base.inputs]
         block = [f"stakeholder {show_name(one_line(stakeholder))} {{", *body, "}"]
-        return _text([self._heading(), [f"include {show_text(include)}"], new, block])
+        return _join_blocks([self._heading(), [f"include {show_text(include)}"], new, block])
 
     def _heading(self) -> list[str]:
-        origin = f"# Learned by ARIA from {self.rows:,} rows, with {self.errors:,} decided wrongly."
-        return [origin, f"# The search ended early: {self.stopped}."][: 1 + bool(self.stopped)]
+        """Return the comment lines that open the file."""
+        lines = [
+            f"# Learned by ARIA from {self.rows:,} rows, with {self.errors:,} decided wrongly."
+        ]
+        if self.stopped:
+            lines.append(f"# The search ended early: {self.stopped}.")
+        return lines
 
-    def _debate(self, case: Case, called: dict[int, str], earlier: list[str]) -> list[list[str]]:
-        """A case's arguments, and its edges."""
-        nodes, target = list(called), called[TARGET]
+    def _statements(
+        self, learned: ClassGraph, names_by_node: dict[int, str], earlier: list[str]
+    ) -> list[list[str]]:
+        """Return two blocks of lines for one graph: its arguments, and its edges.
+
+        `earlier` names the targets of the classes that take precedence. Each attacks this target.
+        """
+        nodes = list(names_by_node)
+        target = names_by_node[TARGET]
+        when = "true"
         # A supporter overrules any attack, so there an earlier class must make the target absent.
-        supported = any((e.verb, e.target) == ("supports", TARGET) for e in case.graph)
-        unless = [f"not accepted({show_name(one)})" for one in earlier if supported]
-        title = show_text(one_line(f"{self.target} is {case.label}"))
-        arguments = [f"argument {show_name(target)} {title} when {' and '.join(unless) or 'true'}"]
+        is_supported = any(
+            edge.verb == "supports" and edge.target == TARGET for edge in learned.graph
+        )
+        if is_supported and earlier:
+            when = " and ".join(f"not accepted({show_name(rival)})" for rival in earlier)
+        title = show_text(one_line(f"{self.target} is {learned.label}"))
+        arguments = [f"argument {show_name(target)} {title} when {when}"]
         for node in nodes[1:]:
-            when = '"Not without a reason" when true' if node == DEFAULT else None
-            when = when or f"when {case.conditions[node]}"
-            arguments.append(f"argument {show_name(called[node])} {when}")
+            name = show_name(names_by_node[node])
+            if node == DEFAULT:
+                arguments.append(f'argument {name} "Not without a reason" when true')
+            else:
+                arguments.append(f"argument {name} when {learned.conditions[node]}")
 
-        edges = [f"{show_opening_name(one)} attacks {show_name(target)}" for one in earlier]
-        in_order = sorted(case.graph, key=lambda e: (nodes.index(e.source), e.verb, e.target))
-        for (source, verb), some in groupby(in_order, _subject):
-            targets = ", ".join(show_name(called[edge.target]) for edge in some)
-            edges.append(f"{show_opening_name(called[source])} {verb} {targets}")
+        edges = [f"{show_opening_name(rival)} attacks {show_name(target)}" for rival in earlier]
+        in_order = sorted(
+            learned.graph, key=lambda edge: (nodes.index(edge.source), edge.verb, edge.target)
+        )
+        for (source, verb), group in groupby(in_order, _source_and_verb):
+            targets = ", ".join(show_name(names_by_node[edge.target]) for edge in group)
+            edges.append(f"{show_opening_name(names_by_node[source])} {verb} {targets}")
         return [arguments, edges]
 
 
 def check_stake(base: Program, stakeholder: str, excuses: str) -> None:
+    """Raise a `NormError` unless `excuses` is a norm of the base and `stakeholder` a new name."""
     if excuses not in base.norms:
         raise UnknownNameError.among(excuses, "norm", base.norms)
     if not one_line(stakeholder):
@@ -157,25 +213,32 @@ def check_stake(base: Program, stakeholder: str, excuses: str) -> None:
 
 
 class _Names:
-    """Gives each argument a name of its own."""
+    """Makes unique names for arguments, avoiding those that are `taken`."""
 
     def __init__(self, prefix: str, taken: Collection[str]) -> None:
         self.prefix, self._taken = prefix, set(taken)
 
     def make(self, *words: str) -> str:
+        """Return a unique name made of the prefix and these words, joined by underscores."""
         parts = _WORDS.findall(" ".join([self.prefix, *words]))
-        return self.exactly("_".join(parts)[:60] or "argument")
+        return self.unique("_".join(parts)[:60] or "argument")
 
-    def exactly(self, name: str) -> str:
+    def unique(self, name: str) -> str:
+        """Reserve and return the name, with a suffix such as `_2` if it is taken."""
         name = one_line(name)
-        numbered: Iterator[str] = (f"{name}_{n}" if n > 1 else name for n in count(1))
-        self._taken.add(free := next(one for one in numbered if one not in self._taken))
+        free = name
+        number = 1
+        while free in self._taken:
+            number += 1
+            free = f"{name}_{number}"
+        self._taken.add(free)
         return free
 
 
-def _subject(edge: Edge) -> tuple[int, str]:
+def _source_and_verb(edge: Edge) -> tuple[int, str]:
     return edge.source, edge.verb
 
 
-def _text(blocks: list[list[str]]) -> str:
+def _join_blocks(blocks: list[list[str]]) -> str:
+    """Join blocks of lines into a text, with a blank line between blocks."""
     return "\n\n".join("\n".join(block) for block in blocks if block) + "\n"

@@ -1,4 +1,8 @@
-"""Which columns of a frame are learned from, and as which inputs."""
+"""Choosing the columns to learn from, and the `.norm` input that each becomes.
+
+Readings are a column's cells as its input reads them: numbers, or codes for flags and choices. The
+base is the `.norm` file, if any, that the learned graph will join. A label is a class's index.
+"""
 
 from collections import defaultdict
 from collections.abc import Collection
@@ -20,23 +24,25 @@ from reasoner.errors import TableError
 from reasoner.tables.headers import find_columns
 from reasoner.tables.inference import choice_input, infer_input, read_column
 
-Columns = dict[str, tuple[Input, NDArray[Any]]]  # by name: its input, and its readings
+Readings = NDArray[Any]  # the dtype depends on the input's kind
+Columns = dict[str, tuple[Input, Readings]]  # by name
 
 _MOST_CHOICES = 1000
 
 
 def titles_of(frame: pd.DataFrame, base: Program | None) -> list[str]:
-    """The columns' names as inputs: the base's own, where an audit would match them."""
+    """Return the input name for each column: the base's if one matches, or else its own title."""
     titles = list(map(one_line, frame.columns))
     for name, place in find_columns(titles, list(base.inputs) if base else []).items():
         titles[place] = name
-    if (twice := pd.Index(titles).duplicated() & (pd.Index(titles) != "")).any():
+    twice = pd.Index(titles).duplicated() & (pd.Index(titles) != "")
+    if twice.any():
         raise TableError(f"two columns are named `{titles[twice.argmax()]}`", "rename one")
     return titles
 
 
 def named_columns(titles: list[str], names: Collection[object]) -> list[str]:
-    """The titles that a user means by these names."""
+    """Return the titles that match names given by a user. Raises `TableError` if one has none."""
     wanted = list(map(one_line, names))
     places = find_columns(titles, wanted)
     if missing := [name for name in wanted if name not in places]:
@@ -47,17 +53,17 @@ def named_columns(titles: list[str], names: Collection[object]) -> list[str]:
 def choose_columns(
     frame: pd.DataFrame, labels: NDArray[np.intp], base: Program | None
 ) -> tuple[Columns, dict[str, str]]:
-    """The columns to learn from, with their readings; and why each of the others is left out."""
+    """Return the columns to learn from, and the reason why each other one is left out."""
     columns: Columns = {}
     left_out = {}
     taken = {*base.norms, *base.arguments}.union(*base.rules.values()) if base else set()
     for title, cells in frame.items():
         name = str(title)
-        own = base.inputs.get(name) if base else None
-        if base and own and (name in base.timeline.case or own.kind == "id"):
+        declared = base.inputs.get(name) if base else None
+        if base and declared and (name in base.timeline.case or declared.kind == "id"):
             left_out[name] = "it is an identifier"
-        elif own:
-            columns[name] = own, _readings(own, cells)
+        elif declared:
+            columns[name] = declared, _readings(declared, cells)
         elif name in taken:
             left_out[name] = "the included file uses that name for something else"
         elif not name or is_identifier(name, cells):
@@ -66,8 +72,8 @@ def choose_columns(
             left_out[name] = "it holds durations, periods or times of day; make numbers of them"
         else:
             input = replace(infer_input(name, cells), zone=base.timeline.zone if base else "UTC")
-            values, most = len(input.choices), min(_MOST_CHOICES, max(FEW_VALUES, len(cells) // 2))
-            if values > most:
+            values = len(input.choices)
+            if values > min(_MOST_CHOICES, max(FEW_VALUES, len(cells) // 2)):
                 left_out[name] = f"it has {values:,} distinct values, like an identifier"
                 continue
             input = _merge_spellings(input, cells, labels)
@@ -81,14 +87,18 @@ def choose_columns(
     return columns, left_out
 
 
-def _readings(input: Input, cells: pd.Series) -> NDArray[Any]:
-    """The readings to learn from. A time is a number of days, so that round ones are midnights."""
+def _readings(input: Input, cells: pd.Series) -> Readings:
+    """Read a column's cells. A time becomes a number of days, so that round cuts are midnights."""
     readings = read_column(input, cells)
     return readings / SECONDS_IN["day"] if input.kind == "time" else readings
 
 
 def _merge_spellings(input: Input, cells: pd.Series, labels: NDArray[np.intp]) -> Input:
-    """`Red` and `red` are one choice, unless the decisions differ by them, as for `AA` and `Aa`."""
+    """Return the input with choices such as `Red` and `red` merged into the commonest spelling.
+
+    Spellings stay apart if a chi-squared test shows that their classes differ, as those of the
+    genotypes `AA` and `Aa` may.
+    """
     spellings = defaultdict(list)
     for choice, place in input.choices.items():
         spellings[loose(choice)].append(place)
@@ -97,11 +107,13 @@ def _merge_spellings(input: Input, cells: pd.Series, labels: NDArray[np.intp]) -
 
     from scipy.stats import chi2_contingency
 
-    counts: Any = np.zeros((len(input.choices) + 1, labels.max() + 1))
+    counts = np.zeros((len(input.choices) + 1, int(labels.max()) + 1))  # by choice and class
     np.add.at(counts, (read_column(input, cells), labels), 1)
     kept: list[int] = []
     for places in spellings.values():
         table = counts[places][:, counts[places].any(axis=0)]
         differ = len(places) > 1 and chi2_contingency(table).pvalue < 0.01 / len(spellings)
         kept += places if differ else [places[table.sum(axis=1).argmax()]]
-    return choice_input(input.name, (input.listed[n].text for n in sorted(kept)), input.optional)
+    return choice_input(
+        input.name, (input.listed[place].text for place in sorted(kept)), input.optional
+    )

@@ -1,9 +1,13 @@
-"""A table of past decisions, as typed columns and a class for each row."""
+"""Reading a table of past decisions as typed columns and a class for each row.
+
+The target is the column that holds the decisions. The base is the `.norm` file, if any, that the
+learned graph will join. A chunk is a table's raw cells.
+"""
 
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -29,9 +33,13 @@ from reasoner.tables.totals import TotalsCheck
 
 
 class Decisions(NamedTuple):
-    """A table to learn from. `classes` has one for each row of `features`, which may be missing.
+    """A table to learn from.
 
-    `positive` is the class to learn, where there are two. `warnings` say what was left out.
+    Attributes:
+        features: The columns other than the target, each with its type.
+        classes: The class of each row, which may be missing.
+        positive: The class to learn if there are two, or else None.
+        warnings: What was left out, and classes that look misspelt.
     """
 
     features: pd.DataFrame
@@ -49,28 +57,39 @@ def read_decisions(
     include: StrPath | None = None,
     numeric: Sequence[str] = (),
 ) -> Decisions:
-    """Read a table as `norm learn` does, with its decisions in the column `target`.
+    """Read a table of decisions as `norm learn` does.
 
-    The decisions in `positive` become one class, and all others a second. Columns in `ignore` are
-    dropped, and those in `categorical` are choices even if they hold numbers. Those in `numeric`
-    are numbers even if they look like codes. A column that the `.norm` file `include` has as an
-    input is read as it is declared there.
+    Args:
+        table: A path, several paths, a `Table` or a DataFrame.
+        target: The column that holds the decisions.
+        positive: Decisions that become one class. All others then become a second.
+        ignore: Columns to drop.
+        categorical: Columns to read as choices, even if they hold numbers.
+        include: A `.norm` file. Columns that it has as inputs are read as it declares them.
+        numeric: Columns to read as numbers, even if they look like codes.
+
+    Returns:
+        The features and the classes, ready for `AriaClassifier.fit` or `hold_out`.
+
+    Raises:
+        TableError: If the table cannot be read, lacks a column, or has fewer than two classes.
     """
-    positive, ignore, categorical, numeric = map(_texts, (positive, ignore, categorical, numeric))
+    positive, ignore, categorical, numeric = map(
+        _as_strings, (positive, ignore, categorical, numeric)
+    )
     base = None if include is None else load_file(include)
     with opened(table) as source:
         chunk = _read(source, target)
         features = _features(chunk, target, ignore, categorical, numeric, base)
         classes, chosen, warnings = read_classes(chunk.columns[target], target, positive)
-    named = [one for one in chunk.index if not one.startswith("__") and one not in chunk.columns]
-    warnings += (
-        f"left out `{one}`: it is pandas' index; `reset_index()` keeps it" for one in named
-    )
+    for name in chunk.index:
+        if not name.startswith("__") and name not in chunk.columns:
+            warnings.append(f"left out `{name}`: it is pandas' index; `reset_index()` keeps it")
     return Decisions(features, classes, chosen, warnings)
 
 
-def _read(source: Any, target: str) -> Chunk:
-    """All the cells, unless the header is a row of data."""
+def _read(source: Table | pd.DataFrame, target: str) -> Chunk:
+    """Read the whole table. Raises `TableError` if its first line looks like data, not a header."""
     help = "add a header; or give `--no-header`, and name columns as in `--target column_3`"
     try:
         chunk = read_whole(source, [target])
@@ -78,16 +97,20 @@ def _read(source: Any, target: str) -> Chunk:
         if error.message.startswith("no column") and re.search(r"`[\d.,-]+`", error.help or ""):
             raise TableError(error.message, f"{error.help}. If those are data, {help}") from None
         raise
-    if isinstance(source, Table) and chunk.cells and _is_among(target, chunk.columns[target]):
-        alike = list(map(_is_among, chunk.header, chunk.cells))
+    if (
+        isinstance(source, Table)
+        and chunk.cells
+        and _looks_like_a_cell(target, chunk.columns[target])
+    ):
+        alike = list(map(_looks_like_a_cell, chunk.header, chunk.cells))
         if 2 * sum(alike) > len(alike) + 1:
             message = f"the table seems to have no header: `{target}` is one of its column's values"
             raise TableError(message, help)
     return chunk
 
 
-def _is_among(title: object, column: Column) -> bool:
-    """Whether a title could be one of its column's cells."""
+def _looks_like_a_cell(title: object, column: Column) -> bool:
+    """Return whether a title is among its column's values, or is a number above numbers."""
     cells = {loose(str(cell)) for cell in column.distinct()[1] if cell is not None}
     return loose(str(title)) in cells or (is_numeral(str(title)) and any(map(is_numeral, cells)))
 
@@ -100,46 +123,66 @@ def _features(
     numeric: Sequence[str],
     base: Program | None,
 ) -> pd.DataFrame:
-    """Each column but the target, with the type of the input that it calls for."""
+    """Return each column but the target, converted to the type of the input that it calls for."""
     totals = TotalsCheck(())  # before `Total` can become a choice
     numbers = [column.numbers(chunk.decimal or ".") for column in chunk.cells]
     totals.check_numbers(chunk, totals.check_labels(chunk), numbers)
     raw = pd.DataFrame({name: column.to_series() for name, column in chunk.columns.items()})
     del raw[target]
-    raw = raw.set_axis(titles := titles_of(raw, base), axis=1)
+    titles = titles_of(raw, base)
+    raw = raw.set_axis(titles, axis=1)
     ignored = (name for name in named_columns([*titles, target], ignore) if name in raw)
     # An identifier is never learned from, and may show which rows belong to one case.
     raw = raw.drop(columns=[name for name in ignored if not is_identifier(name, raw[name])])
     if raw.empty:
         raise TableError(f"there are no {'other columns' if len(raw) else 'rows'} to learn from")
-    categories, declared = named_columns(titles, categorical), base.inputs if base else {}
-    quantities, inputs = named_columns(titles, numeric), []
+    categories = named_columns(titles, categorical)
+    quantities = named_columns(titles, numeric)
     if both := set(categories) & set(quantities):
         raise TableError(f"`{min(both)}` cannot be both categorical and numeric")
-    for name in raw:
-        cells = raw[name]
-        if name in categories or is_identifier(str(name), cells):
-            cells = cells.astype("category")
-        own = declared.get(str(name))
-        if base and own and (own.kind == "id" or name in base.timeline.case):
-            own, cells = None, cells.astype("category")
-        if own and own.kind not in ("flag", "number", "choice", "time"):
-            help = f"leave it out with `--ignore {name}`"
-            raise TableError(
-                f"arguments are not learned from `{name}`, whose kind is {own.kind}", help
-            )
-        if name in quantities and not own:
-            own = Input(NOWHERE, str(name), "number", optional=True)
-        if not own and cells.dtype != "category" and _has_stated_form(cells, chunk):
-            own = Input(NOWHERE, str(name), "time", optional=True)
-        input = own or infer_input(str(name), cells, flag_words=True)
-        inputs.append(replace(input, zone=base.timeline.zone) if base else input)
+    inputs = [
+        _input_for(
+            name,
+            raw[name],
+            chunk,
+            base,
+            is_categorical=name in categories,
+            is_numeric=name in quantities,
+        )
+        for name in raw.columns
+    ]
     columns = {str(name): Column.of(cells) for name, cells in raw.items()}
-    reader, chunk = CellReader(inputs), replace(chunk, columns=columns, cells=())
-    readings = reader.read_alone(chunk)
-    return pd.DataFrame(
-        {i.name: i.to_series(x) for i, x in zip(reader.inputs, readings, strict=True)}
-    )
+    reader = CellReader(inputs)
+    all_readings = reader.read_alone(replace(chunk, columns=columns, cells=()))
+    pairs = zip(reader.inputs, all_readings, strict=True)
+    return pd.DataFrame({input.name: input.to_series(readings) for input, readings in pairs})
+
+
+def _input_for(
+    name: str,
+    cells: pd.Series,
+    chunk: Chunk,
+    base: Program | None,
+    *,
+    is_categorical: bool,
+    is_numeric: bool,
+) -> Input:
+    """Return the input to read a column as: the base's, the kind asked for, or one inferred."""
+    if is_categorical or is_identifier(name, cells):
+        cells = cells.astype("category")
+    input = base.inputs.get(name) if base else None
+    if base and input and (input.kind == "id" or name in base.timeline.case):
+        input = None
+        cells = cells.astype("category")
+    if input and input.kind not in ("flag", "number", "choice", "time"):
+        message = f"arguments are not learned from `{name}`, whose kind is {input.kind}"
+        raise TableError(message, f"leave it out with `--ignore {name}`")
+    if is_numeric and not input:
+        input = Input(NOWHERE, name, "number", optional=True)
+    if not input and cells.dtype != "category" and _has_stated_form(cells, chunk):
+        input = Input(NOWHERE, name, "time", optional=True)
+    input = input or infer_input(name, cells, flag_words=True)
+    return replace(input, zone=base.timeline.zone) if base else input
 
 
 def _has_stated_form(cells: pd.Series, chunk: Chunk) -> bool:
@@ -148,7 +191,8 @@ def _has_stated_form(cells: pd.Series, chunk: Chunk) -> bool:
     return chunk.time_formats.read_time(first) is not None
 
 
-def _texts(values: Any) -> list[str]:
-    return list(
-        map(str, values if np.iterable(values) and not isinstance(values, str) else [values])
-    )
+def _as_strings(values: object) -> list[str]:
+    """Return one value, or each of several, as a list of strings."""
+    if isinstance(values, str) or not np.iterable(values):
+        return [str(values)]
+    return [str(value) for value in values]

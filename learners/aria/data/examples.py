@@ -1,4 +1,8 @@
-"""Training rows as the search sees them: which nodes each has, with like rows merged."""
+"""The training rows as the search sees them: which nodes are present on each.
+
+A node is an argument that a graph may use. Nodes 0 and 1, the target and the default argument, are
+present on every row. Each other node is present where its condition holds.
+"""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -15,7 +19,13 @@ Counts = NDArray[np.int64]
 
 @dataclass(frozen=True)
 class Examples:
-    """`presence[node, r]` holds for `positive[r]` and `negative[r]` rows of the table."""
+    """Training examples, each of which may stand for several identical rows.
+
+    Attributes:
+        presence: Whether each node is present, by node and example.
+        positive: The weight of each example's rows that are of the class being learned.
+        negative: The weight of its other rows.
+    """
 
     presence: Mask
     positive: Counts
@@ -23,13 +33,16 @@ class Examples:
 
     @classmethod
     def of(cls, conditions: Iterable[Mask], wanted: Mask, weights: Counts) -> Self:
-        """An example for each row. The first condition is node 2, after τ and λ."""
+        """Make one example for each row, from each condition's mask and the positive rows."""
         always = np.ones_like(wanted)
         presence = np.array([always, always, *conditions])
         return cls(presence, weights * wanted, weights * ~wanted)
 
     def merged(self, nodes: Sequence[int]) -> tuple["Examples", NDArray[np.intp]]:
-        """Only these nodes, in this order, with like rows as one; and where each row went."""
+        """Keep only these nodes, in this order, and merge the examples that they cannot tell apart.
+
+        Returns the merged examples, and for each old example the index of its new one.
+        """
         presence = self.presence[nodes]
         groups, firsts = distinct_rows(presence, presence.shape[1])
         positive, negative = (
@@ -39,11 +52,14 @@ class Examples:
         return Examples(presence[:, firsts], positive, negative), groups
 
     def distinct(self) -> "Examples":
-        """All the nodes, with like rows as one."""
+        """Merge the examples that agree on every node."""
         return self.merged(range(len(self.presence)))[0]
 
     def to_asp(self, nodes: Sequence[int]) -> str:
-        """`rows/3` and `present/2`, where `nodes` names the lines of `presence`."""
+        """Write the facts `rows(Example,Positive,Negative)` and `present(Node,Example)`.
+
+        `nodes` gives the node number to use for each row of `presence`.
+        """
         counts = zip(self.positive.tolist(), self.negative.tolist(), strict=True)
         facts = [f"rows({row},{p},{n})." for row, (p, n) in enumerate(counts)]
         for node, present in zip(nodes, self.presence, strict=True):

@@ -1,4 +1,7 @@
-"""Columns that name things. A graph that used one would memorise its table, and learn no reason."""
+"""Finding identifiers: columns that name things, so that a graph could memorise rows by them.
+
+A case is a group of rows that belong together, such as the events of one order.
+"""
 
 import re
 
@@ -18,9 +21,9 @@ MOST_TESTED_VALUES = 32  # of one column, that get a condition of their own
 
 
 def is_identifier(name: str, cells: pd.Series) -> bool:
-    """Whether a column is named like a case; or like an identifier, and has many values.
+    """Return whether a column is named like a case, or like an identifier and has many values.
 
-    Its values alone do not show that, since ages can be distinct too.
+    Distinct values alone are not enough, since a column of ages can have those too.
     """
     if _CASE.fullmatch(loose(name)):
         return True
@@ -29,9 +32,10 @@ def is_identifier(name: str, cells: pd.Series) -> bool:
 
 
 def _names_cases(cells: pd.Series, classes: pd.Series) -> bool:
-    """Whether a column has more values than a graph could test, each with just one class.
+    """Return whether a column seems to identify cases, going by its values and not its name.
 
-    Numbers must also be whole, repeat, and change class too often for a few thresholds to follow.
+    It must have more values than a graph could test, each with just one class. Numbers must also be
+    whole, repeat, and change class too often for a few thresholds to follow.
     """
     is_numeric = pd.api.types.is_numeric_dtype(cells)
     if pd.api.types.is_datetime64_any_dtype(cells) or pd.api.types.is_bool_dtype(cells):

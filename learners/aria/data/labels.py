@@ -1,9 +1,12 @@
-"""A column of decisions as people write them, to a class for each row."""
+"""Turning a column of decisions, as people write them, into a class for each row.
+
+Spellings such as `Yes` and `yes`, or `1` and `1.0`, are one class. Each class goes by the first of
+its spellings.
+"""
 
 import re
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from difflib import get_close_matches
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -21,46 +24,68 @@ _STRAY_MARKS = re.compile(r"""^["'`“‘]+|[.,;:!"'`”’]+$|(?<=[^\W\d])[ -](
 
 def read_classes(
     column: Column, target: str, positive: Sequence[str]
-) -> tuple[pd.Series, Any, list[str]]:
-    """The class of each row that has one, the positive class if there are two, and warnings."""
+) -> tuple[pd.Series, str | None, list[str]]:
+    """Read the classes from the column named `target`.
+
+    If `positive` lists some values, they become one class and all others a second.
+
+    Returns:
+        Each row's class, which may be missing; the positive class, if there are two; and warnings.
+    """
     codes, distinct = column.distinct()
     texts = ["" if cell is None else one_line(cell) for cell in distinct]
-    asked = {loose(one) for one in positive if one.strip()}
+    asked = {loose(value) for value in positive if value.strip()}
     known = [text for text in texts if loose(text) in asked or loose(text) not in UNKNOWN_WORDS]
-    key = _sameness(known)
-    names: dict[Hashable, str] = {}
+    key_of = _class_key(known)
+    spellings: dict[Hashable, str] = {}
     for text in known:
-        names.setdefault(key(text), text)
+        spellings.setdefault(key_of(text), text)
+    chosen, names = _name_classes(spellings, key_of, target, positive)
+
+    by_text = {text: names[key_of(text)] for text in known}
+    classes = pd.Series(np.array(list(map(by_text.get, texts)), object)[codes], name=target)
+    warnings = []
+    if missing := int(classes.isna().sum()):
+        marks = sorted(set(texts) - set(known) - {""})
+        meaning = f"; {listing(marks, 'or')} means unknown" if marks else ""
+        warnings.append(f"left out {count(missing, 'row')} with no value in `{target}`{meaning}")
+    by_spelling = {spellings[key]: name for key, name in names.items()}
+    _refuse_twins(by_spelling, target)
+    rows = pd.Series([spellings.get(key_of(text)) for text in texts]).take(codes).value_counts()
+    warnings += _typo_warnings(rows, by_spelling)
+    return classes, chosen, warnings
+
+
+def _name_classes(
+    names: dict[Hashable, str],
+    key_of: Callable[[str], Hashable],
+    target: str,
+    positive: Sequence[str],
+) -> tuple[str | None, dict[Hashable, str]]:
+    """Return the positive class, if there is one, and the class of each distinct value by its key.
+
+    `names` has each value's spelling by its key. Raises `TableError` for too few or many classes.
+    """
     found = listing(sorted(names.values()))
     if len(names) < 2:
         help = "a decision can be learned only from rows that go each way"
         has = f"one class only, {found}" if names else "no values"
         raise TableError(f"column `{target}` has {has}", help)
 
-    chosen, spellings = None, dict(names)
     if positive:
-        if absent := [one for one in positive if key(one) not in names]:
+        if absent := [value for value in positive if key_of(value) not in names]:
             raise TableError(f"no row has `{absent[0]}` in `{target}`", f"its values are {found}")
-        keys = dict.fromkeys(map(key, positive))
+        keys = dict.fromkeys(map(key_of, positive))
         if len(keys) == len(names):
             raise TableError("every row is positive, so there is one class only")
-        chosen = " or ".join(names[one] for one in keys)
-        names = {one: chosen if one in keys else f"not {chosen}" for one in names}
-    elif len(names) == 2:
-        chosen = names.get(True) or max(names.values())
-    elif len(names) > MOST_CLASSES:
+        chosen = " or ".join(names[key] for key in keys)
+        return chosen, {key: chosen if key in keys else f"not {chosen}" for key in names}
+    if len(names) == 2:
+        return names.get(True) or max(names.values()), names
+    if len(names) > MOST_CLASSES:
         message = f"column `{target}` has {len(names):,} values, and the limit is {MOST_CLASSES}"
         raise TableError(message, "group them, or name those to learn with `--positive`")
-
-    by_text = {text: names[key(text)] for text in known}
-    classes = pd.Series(np.array(list(map(by_text.get, texts)), object)[codes], name=target)
-    missing, marks = int(classes.isna().sum()), sorted(set(texts) - set(known) - {""})
-    meaning = f"; {listing(marks, 'or')} means unknown" if marks else ""
-    warning = f"left out {count(missing, 'row')} with no value in `{target}`{meaning}"
-    by_spelling = {spellings[one]: name for one, name in names.items()}
-    _refuse_twins(by_spelling, target)
-    rows = pd.Series([spellings.get(key(text)) for text in texts]).take(codes).value_counts()
-    return classes, chosen, [*[warning] * bool(missing), *_slips(rows, by_spelling)]
+    return None, names
 
 
 def _refuse_twins(classes: dict[str, str], target: str) -> None:
@@ -73,16 +98,26 @@ def _refuse_twins(classes: dict[str, str], target: str) -> None:
             raise TableError(message, "spell them alike, or give each as a `--positive`")
 
 
-def _slips(rows: pd.Series, classes: dict[str, str]) -> Iterator[str]:
-    """A warning for each rare word that is spelled almost as a common one of another class."""
-    for text, size in rows.items() if len(rows) <= 20 * MOST_CLASSES else ():
-        common = [str(x) for x in rows.index[rows >= 10 * size] if classes[x] != classes[str(text)]]
-        if str(text).isalpha() and (like := get_close_matches(str(text), common, 1, 0.75)):
+def _typo_warnings(rows: pd.Series, classes: dict[str, str]) -> Iterator[str]:
+    """Warn of each rare word that is spelled almost like a common one of another class.
+
+    `rows` has each spelling's number of rows, and `classes` its class.
+    """
+    if len(rows) > 20 * MOST_CLASSES:
+        return
+    for spelling, size in rows.items():
+        text = str(spelling)
+        common = rows.index[rows >= 10 * size]
+        rivals = [str(other) for other in common if classes[other] != classes[text]]
+        if text.isalpha() and (like := get_close_matches(text, rivals, n=1, cutoff=0.75)):
             yield f"`{text}`, in {count(size, 'row')}, is taken as another class than `{like[0]}`"
 
 
-def _sameness(texts: list[str]) -> Callable[[str], Hashable]:
-    """What makes two cells one class: the same truth value, number, or words."""
+def _class_key(texts: list[str]) -> Callable[[str], Hashable]:
+    """Return a function that gives equal keys to texts that mean the same class.
+
+    The key is a truth value if all the texts are flags, and otherwise the normalised text.
+    """
     if are_flags(set(map(loose, texts))):
         return lambda text: FLAG_WORDS.get(loose(text), text)
     return lambda text: loose(text).removesuffix(".0").removesuffix(",0")

@@ -1,6 +1,6 @@
-"""The decisions to learn, as classes."""
+"""Checking the `y` that is given to `fit`, and numbering its classes."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -15,19 +15,30 @@ MOST_CLASSES = 50
 
 
 class Target(NamedTuple):
-    """Row r is of the class `values[labels[r]]`. Of two classes, the second is the positive one."""
+    """The classes to learn.
+
+    Attributes:
+        name: The name of their column.
+        values: The distinct classes. Of two, the second is the positive one.
+        labels: For each row, the index of its class in `values`.
+    """
 
     name: str
-    values: NDArray[Any]
+    values: NDArray[np.generic]
     labels: NDArray[np.intp]
 
     @property
     def texts(self) -> list[str]:
+        """The classes as text, with booleans in lower case as in a `.norm` file."""
         values = self.values.tolist()
-        return [str(one).lower() if isinstance(one, bool) else str(one) for one in values]
+        return [str(value).lower() if isinstance(value, bool) else str(value) for value in values]
 
 
-def read_target(y: Any, rows: int, positive: Any) -> Target:
+def read_target(y: object, rows: int, positive: object) -> Target:
+    """Number the classes in `y`, with `positive` last if it is given.
+
+    Raises `NormError` unless `y` has a class for each of so many `rows`.
+    """
     if y is None:
         raise NormError("this classifier requires y to be passed, but the target y is None")
     name = getattr(y, "name", None)
@@ -35,7 +46,8 @@ def read_target(y: Any, rows: int, positive: Any) -> Target:
     cells = column_or_1d(y, warn=True)
     if len(cells) != rows:
         raise NormError(f"there are {rows:,} rows, but {len(cells):,} decisions")
-    if (missing := pd.isna(cells)).any():
+    missing = pd.isna(cells)
+    if missing.any():
         message = f"the target is missing (NaN) in {missing.sum():,} of {rows:,} rows"
         raise NormError(message, "drop those rows")
     if isinstance(y, pd.Series) and y.dtype.kind in "bi":  # pandas' nullable types come as floats

@@ -1,7 +1,7 @@
 """The thesis's search for a graph of arguments with few errors, and the exact search.
 
 graph         graphs, and the edges that a step may add
-scoring       their errors, counted by clingo: knock_out.lp, trials.lp and newcomers.lp
-best_first    the search, an edge at a time
-exact         the best small tree, by trees.lp
+scoring       counting their errors with clingo: knock_out.lp, trials.lp and newcomers.lp
+best_first    the thesis's search, which adds one edge at a time
+exact         the best small tree, found with trees.lp
 """

@@ -1,6 +1,8 @@
-"""Best-first search through graphs, an edge at a time (the thesis's Algorithm 6).
+"""Best-first search through graphs, adding one edge at a time (the thesis's Algorithm 6).
 
-It has no path cost, so it is not A*, and it promises no optimum.
+To expand a graph is to score its neighbours: the graphs with one more edge. A graph's cost is its
+errors plus the price of its edges. There is no path cost, so this is not A*, and it may miss the
+optimum.
 """
 
 import math
@@ -18,7 +20,10 @@ _FACTS_AN_ITERATION = 30_000  # an expansion with more work than this counts as 
 
 
 class Candidate(NamedTuple):
-    """Ordered from best to worst. Of two that are as good, the one found first is the better."""
+    """A graph in the queue. Candidates sort from best to worst.
+
+    `size` is its number of edges. `number` rises as graphs are found, so the earlier wins a tie.
+    """
 
     cost: float
     size: int
@@ -28,7 +33,7 @@ class Candidate(NamedTuple):
 
 
 class Limits(NamedTuple):
-    """The most `iterations`, and the most `edges`."""
+    """The most expansions in a search, and the most edges in a graph."""
 
     iterations: int
     edges: int
@@ -36,10 +41,11 @@ class Limits(NamedTuple):
 
 @dataclass(frozen=True)
 class Prices:
-    """What an edge must save, in errors, to be worth its place.
+    """The price of edges, as the errors that each must save.
 
-    Half an error for an argument that alone tells most of the target, and up to two more for one
-    that tells nothing. With many errors, chance saves more, so the half grows as their root.
+    An edge costs half an error, which grows with the square root of the errors once chance alone
+    could save more. Its source node adds a surcharge: 0 for the most informative node, and up to 2
+    for one that says nothing about the class. `scale` multiplies both.
     """
 
     scale: float
@@ -47,6 +53,7 @@ class Prices:
 
     @classmethod
     def of(cls, examples: Examples, edge_cost: float) -> "Prices":
+        """Work out the prices from each node's information gain on the examples."""
         gains = information(examples)
         surcharges = 2 * (1 - gains / (gains.max() or 1))
         surcharges[DEFAULT] = 0
@@ -55,24 +62,31 @@ class Prices:
         return cls(edge_cost * min(1, rows / 100), surcharges.tolist())
 
     def cost(self, graph: Graph, errors: int) -> float:
+        """Return the cost of a graph that makes so many errors."""
         surcharge = math.fsum([self.surcharges[edge.source] for edge in graph])
         return self.total(errors, len(graph), surcharge)
 
     def total(self, errors: int, edges: int, surcharge: float) -> float:
+        """Return the errors plus the price of so many edges with this total surcharge."""
         return errors + self.scale * (edges * max(0.5, 0.12 * math.sqrt(errors)) + surcharge)
 
 
 def search(
     examples: Examples, moves: Moves, prices: Prices, limits: Limits
 ) -> Iterator[tuple[float, Candidate]]:
-    """After each expansion, the share of the work that is done and the best graph so far.
+    """Expand the cheapest graph again and again, starting from the target alone.
 
-    It starts from the target alone, whose expansion counts as no iteration.
+    After each expansion, yields the share of the work that is done and the best graph so far. The
+    first expansion does not count as an iteration.
     """
-    graph, seen, queue = ALWAYS, {ALWAYS}, list[Candidate]()
-    best, spent = Candidate(math.inf, 0, 0, 0, ALWAYS), 0.0
+    graph = ALWAYS
+    seen = {graph}
+    queue: list[Candidate] = []
+    best = Candidate(cost=math.inf, size=0, number=0, errors=0, graph=graph)
+    spent = 0.0  # iterations
 
-    def rate(graph: Graph, errors: int) -> Candidate:
+    def candidate_for(graph: Graph, errors: int) -> Candidate:
+        """Price a graph, and number it by how many graphs have been seen."""
         return Candidate(prices.cost(graph, errors), len(graph), len(seen), errors, graph)
 
     while True:
@@ -81,10 +95,11 @@ def search(
             neighbour = graph | {edge}
             if len(neighbour) <= limits.edges and neighbour not in seen:
                 seen.add(neighbour)
-                heappush(queue, rate(neighbour, errors))
+                heappush(queue, candidate_for(neighbour, errors))
         if graph:
             spent += max(1, scores.facts / _FACTS_AN_ITERATION)
-        if (found := min([rate(graph, scores.errors), *queue[:1]]))[:2] < best[:2]:
+        found = min([candidate_for(graph, scores.errors), *queue[:1]])
+        if (found.cost, found.size) < (best.cost, best.size):
             best = found
         if len(queue) > 20 * limits.iterations:  # the rest could never have their turn
             queue = nsmallest(limits.iterations, queue)
@@ -97,10 +112,10 @@ def search(
 def _promising(
     graph: Graph, neighbours: dict[Edge, int], prices: Prices, most: int
 ) -> list[tuple[Edge, int]]:
-    """The `most` best additions: the rest could never have their turn."""
+    """Return the `most` cheapest edges to add, each with the errors that would then remain."""
     size, surcharges = len(graph) + 1, prices.surcharges
     additions = (
         (prices.total(errors, size, surcharges[edge.source]), edge, errors)
         for edge, errors in neighbours.items()
     )
-    return [one[1:] for one in nsmallest(most, additions)]
+    return [(edge, errors) for _, edge, errors in nsmallest(most, additions)]

@@ -1,4 +1,4 @@
-"""The tree of attacks with the fewest errors, by clingo's optimiser."""
+"""The exact search: clingo's optimiser finds the tree of attacks with the fewest errors."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -14,7 +14,7 @@ _MOST_CELLS = 3_000_000  # grounding cannot be interrupted, and takes some secon
 
 
 class Tree(NamedTuple):
-    """Its `errors`, and its `target` with the attackers of that."""
+    """A tree of attacks, given by its root `target`, and the `errors` that it makes."""
 
     errors: int
     target: Argument
@@ -23,16 +23,20 @@ class Tree(NamedTuple):
 def better_trees(
     examples: Examples, max_edges: int, errors: int, edges: int
 ) -> Iterator[tuple[int, Tree | None]]:
-    """Ever better trees than a graph with these errors and edges, each with the size now tried.
+    """Yield ever better trees than a graph with these errors and edges.
 
-    Better is fewer errors, or as few with fewer edges. While clingo works, the tree is None, ten
-    times a second. If the iterator ends, no tree of at most `max_edges` beats the last one.
+    Better means fewer errors, or as few with fewer edges. Each item is the size now being tried and
+    a tree. While clingo works, the tree is None, ten times a second, so that the caller can stop.
+    If the iterator ends, no tree of at most `max_edges` beats the last one.
+
+    Raises:
+        LimitError: If the table is too large to ground.
     """
     nodes = range(len(examples.presence))
     merged = examples.distinct()
     facts = merged.to_asp(nodes) + f"node(1..{nodes[-1]})."
     for size in range(1, max_edges + 1):
-        bound = errors - (size >= edges)
+        bound = errors if size < edges else errors - 1  # a smaller tree need only tie
         if bound < 0:
             return
         if merged.presence.size * size > _MOST_CELLS:
@@ -44,7 +48,8 @@ def better_trees(
                 handle.resume()
                 while not handle.wait(0.1):
                     yield size, None
-                if (model := handle.model()) is None:
+                model = handle.model()
+                if model is None:
                     break
                 tree = _tree(model)
                 errors, edges = tree.errors, size
@@ -52,6 +57,10 @@ def better_trees(
 
 
 def _tree(model: Model) -> Tree:
+    """Build the tree from an answer of trees.lp.
+
+    Slot 0 is the target. Each other slot `holds` a node, and `attacks` an earlier slot.
+    """
     atoms = sorted(model.symbols(shown=True))
     nodes, targets = (
         [atom.arguments[1].number for atom in atoms if atom.name == name]
@@ -59,8 +68,11 @@ def _tree(model: Model) -> Tree:
     )
     nodes.insert(0, TARGET)
 
-    def held_in(slot: int) -> Argument:
-        attackers = [held_in(one) for one, target in enumerate(targets, 1) if target == slot]
+    def subtree_at(slot: int) -> Argument:
+        """Return the argument in this slot, with all that attack it."""
+        attackers = [
+            subtree_at(source) for source, target in enumerate(targets, 1) if target == slot
+        ]
         return argument(nodes[slot], attackers)
 
-    return Tree(model.cost[0], held_in(0))
+    return Tree(model.cost[0], subtree_at(0))

@@ -1,4 +1,9 @@
-"""The graphs that the search walks through. Nodes are numbers, and a graph is its edges."""
+"""Graphs and trees of arguments, as the searches represent them.
+
+A node is a number, and a graph is a set of edges. The target is the node whose acceptance is the
+graph's decision. The target and the default node are present on every row, and each other node is
+present where its condition holds.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -6,11 +11,14 @@ from typing import NamedTuple
 
 from norms_dsl.graphs import reachable, strong_components
 
-TARGET, DEFAULT = 0, 1  # the thesis's τ and λ, present on every row; the rest stand for conditions
+TARGET = 0  # the thesis's τ
+DEFAULT = 1  # the thesis's λ
 FIRST_CONDITION = 2
 
 
 class Edge(NamedTuple):
+    """An attack or a support from one node on another."""
+
     source: int
     verb: str  # "attacks" or "supports"
     target: int
@@ -18,36 +26,38 @@ class Edge(NamedTuple):
 
 Graph = frozenset[Edge]
 
-ALWAYS: Graph = frozenset()
-NEVER: Graph = frozenset({Edge(DEFAULT, "attacks", TARGET)})
+ALWAYS: Graph = frozenset()  # accepts the target on every row
+NEVER: Graph = frozenset({Edge(DEFAULT, "attacks", TARGET)})  # accepts it on none
 
 
 class Argument(NamedTuple):
-    """A tree of attacks, in which a node may stand many times.
+    """A tree of attacks: a node and its attackers. A node may appear many times in a tree.
 
-    It is raised where the condition of its `node` holds, and accepted if no attacker is.
+    The argument is accepted on a row if its node is present and no attacker is accepted.
     """
 
     node: int
     attackers: tuple["Argument", ...] = ()
 
     def nodes(self) -> Iterator[int]:
-        """Those of its attackers, of theirs, and so on: one for each edge."""
+        """Yield the node of every argument below this one, so one node for each edge."""
         for attacker in self.attackers:
             yield attacker.node
             yield from attacker.nodes()
 
     @property
     def edges(self) -> int:
+        """The number of edges in the tree."""
         return sum(1 for _ in self.nodes())
 
 
 def argument(node: int, attackers: Sequence[Argument] = ()) -> Argument:
-    """With its attackers in order, so that equal trees compare equal."""
+    """Make an `Argument` with distinct, sorted attackers, so that equal trees compare equal."""
     return Argument(node, tuple(sorted(set(attackers))))
 
 
 def sources_of(edges: Iterable[Edge]) -> defaultdict[int, list[int]]:
+    """Map each node to the sources of the edges that point at it."""
     sources = defaultdict(list)
     for edge in sorted(edges):
         sources[edge.target].append(edge.source)
@@ -55,15 +65,14 @@ def sources_of(edges: Iterable[Edge]) -> defaultdict[int, list[int]]:
 
 
 def nodes_of(edges: Iterable[Edge]) -> list[int]:
-    """The target and the nodes with a path to it, nearest first."""
+    """Return the target and the nodes with a path to it, nearest first."""
     return list(reachable([TARGET], sources_of(edges).__getitem__))
 
 
 def layers_of(graph: Graph) -> dict[int, int] | None:
-    """For each node, the length of the longest path that leads to it; or None if there is a
-    cycle.
-    """
-    sources, layers = sources_of(graph), dict[int, int]()
+    """Map each node to the length of the longest path into it. Returns None if there is a cycle."""
+    sources = sources_of(graph)
+    layers: dict[int, int] = {}
     for node, *others in strong_components([TARGET], sources.__getitem__):
         if others:
             return None
@@ -72,9 +81,10 @@ def layers_of(graph: Graph) -> dict[int, int] | None:
 
 
 def new_edges(graph: Graph, verbs: Iterable[str]) -> tuple[list[Edge], list[Edge]]:
-    """The edges that could join two of its nodes: those that close no cycle, and those that do.
+    """List the edges that could join two of its nodes: those that close no cycle, and the rest.
 
-    As in the thesis, no two nodes have two edges between them, and τ and λ get no new ones out.
+    As in the thesis, two nodes have at most one edge between them, and no new edge starts at the
+    target or the default node.
     """
     sources, nodes = sources_of(graph), nodes_of(graph)
     plain: list[Edge] = []

@@ -1,11 +1,11 @@
-"""The default search, through trees of attacks. One move can add a whole conjunction.
+"""The default search: hill climbing through trees of attacks. A move can add a conjunction.
 
-tree            whole trees, and edits to them
-candidates      the conditions that may raise arguments, and how many rows each holds of
-prices          what a tree costs: the bits that describe it and its errors
-interactions    conditions that tell of the target only together
+tree            building and editing trees
+candidates      the conditions that arguments may have, and counts of the rows that meet each
+prices          a tree's cost: the bits needed to describe it and its errors
+interactions    conditions that predict the class only together
 conjunctions    the best conjunctions on some rows, by beam search
-proposals       trees to start from, and promising moves; both are only guesses
-scoring         the errors of the proposed trees, counted by clingo: errors.lp
+proposals       heuristic guesses: trees to start from, and moves to try
+scoring         the errors of the proposed trees, counted by clingo with errors.lp
 climbing        the search itself
 """

@@ -1,17 +1,18 @@
-"""The conditions that a tree may use, and how many rows each of them holds of.
+"""The conditions that a tree may use, and fast counts of the rows on which each holds.
 
-Each column is cut into a few bins, and each candidate holds on a run of those, or outside one. So
-one histogram of some rows gives the counts for all candidates at once.
+A node is a condition's number. Each column is cut into a few bins, and each condition holds either
+on a run of neighbouring bins or everywhere outside one. So one histogram of some rows gives the
+counts for all conditions at once. Counts are sums of row weights.
 """
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
 
-from learners.aria.data.columns import Columns
+from learners.aria.data.columns import Columns, Readings
 from learners.aria.data.conditions import Condition, conditions_on, sides_of
 from learners.aria.data.cuts import entropy_cuts, information_gain, quantile_cuts
 from learners.aria.data.examples import Counts, Mask
@@ -27,10 +28,17 @@ _MASK_BYTES = 2**28
 
 
 class Candidates:
-    """Node n stands for `conditions[n - 2]`. `wanted` and `weights` are those of the table's rows.
+    """The candidate conditions for learning one class.
 
-    The nodes of `counted` are those that histograms cover. Others come later, from `node_of`.
-    With `bins`, each number is cut into that many equal intervals, and in no other way.
+    Attributes:
+        columns: The columns to learn from.
+        wanted: Whether each row is of the class, that is, positive.
+        weights: The weight of each row.
+        bins: If set, each number is cut into this many equal intervals, and in no other way.
+        conditions: Node n stands for `conditions[n - FIRST_CONDITION]`.
+        counted: The nodes that histograms cover. They come in pairs: a condition that holds on a
+            run of bins, and its opposite. `node_of` can add other nodes later.
+        column_of: For each counted node, the index of its column.
     """
 
     def __init__(self, columns: Columns, wanted: Mask, weights: Counts, bins: int | None) -> None:
@@ -39,109 +47,138 @@ class Candidates:
         self._nodes: dict[Condition, int] = {}
         self._opposites: dict[int, int] = {}
         self._masks = Memo(self._mask_of, _MASK_BYTES // len(wanted))
-        self._codes = np.empty((len(wanted), len(columns)), np.intp)
-        self._size, runs, families = 0, list[tuple[int, int]](), list[int]()
+        # The bins of all columns are numbered in one sequence.
+        self._row_bins = np.empty((len(wanted), len(columns)), np.intp)
+        self._bin_count = 0
+        runs: list[tuple[int, int]] = []
+        run_columns: list[int] = []
         for place, name in enumerate(columns):
-            conditions, codes = self._of_column(name)
-            _, firsts, codes = np.unique(codes, return_index=True, return_inverse=True)
-            self._codes[:, place] = codes + self._size
-            some = list(self._admit(conditions, firsts))
-            runs, families = runs + some, families + [place] * len(some)
-            self._size += len(firsts)
+            conditions, codes = self._conditions_and_codes(name)
+            _, bin_examples, row_bins = np.unique(codes, return_index=True, return_inverse=True)
+            self._row_bins[:, place] = row_bins + self._bin_count
+            for run in self._register(conditions, bin_examples):
+                runs.append(run)
+                run_columns.append(place)
+            self._bin_count += len(bin_examples)
         self._starts, self._ends = np.array(runs, np.intp).reshape(-1, 2).T
-        # Conditions come in pairs: one that holds on a run of bins, and its opposite.
         self.counted = np.arange(2 * len(runs)) + FIRST_CONDITION
-        self.families = np.repeat(np.array(families, np.intp), 2)  # the place of each one's column
+        self.column_of = np.repeat(np.array(run_columns, np.intp), 2)
 
-    def _of_column(self, name: str) -> tuple[list[Condition], NDArray[Any]]:
-        """A column's conditions, and for each row a code that decides all of them."""
+    def _conditions_and_codes(self, name: str) -> tuple[list[Condition], Readings]:
+        """Return a column's conditions, and a code for each row.
+
+        Rows with the same code agree on all those conditions, and so can share a bin.
+        """
         input, readings = self.columns[name]
         if input.kind not in NUMERIC_KINDS or self.bins:
-            plain = conditions_on(input, readings, self.wanted, self.weights, self.bins, True)
+            plain = conditions_on(
+                input, readings, self.wanted, self.weights, self.bins, negations=True
+            )
             conditions = list(plain)
-            cuts = sorted({one.high for one in conditions if one.high is not None})
+            cuts = sorted(
+                {condition.high for condition in conditions if condition.high is not None}
+            )
         else:
             cuts = entropy_cuts(readings, self.wanted, self.weights)
             cuts = sorted({*cuts, *quantile_cuts(readings, self.wanted, self.weights)})
             conditions = list(sides_of(name, cuts, negations=True))
-            for low, high in zip(cuts, cuts[1:] if len(cuts) < _FEW_NUMBERS else (), strict=False):
-                conditions.append(Condition(name, low=low, high=high))
+            if len(cuts) < _FEW_NUMBERS:
+                conditions += (Condition(name, low=low, high=high) for low, high in pairwise(cuts))
         if input.kind in NUMERIC_KINDS:
             return conditions, np.where(np.isnan(readings), -1, np.searchsorted(cuts, readings))
         return conditions, readings
 
-    def _admit(self, conditions: list[Condition], firsts: Rows) -> Iterator[tuple[int, int]]:
-        """Number each new way to split the bins, of which `firsts` has a row each. Yields its run.
+    def _register(
+        self, conditions: list[Condition], bin_examples: Rows
+    ) -> Iterator[tuple[int, int]]:
+        """Give a pair of opposite nodes to each way in which the conditions split one column.
 
-        Of the conditions that hold of the same rows, the first is the plainest.
+        Yields each pair's run of bins, as a start and an end. `bin_examples` has one row of each
+        bin. Of conditions that hold on the same rows, only the first is kept, as the simplest.
         """
-        plainest: dict[bytes, Condition] = {}
+        simplest: dict[bytes, Condition] = {}
         for condition in conditions:
             input, readings = self.columns[condition.column]
-            plainest.setdefault(condition.holds(input, readings[firsts]).tobytes(), condition)
-        while plainest:
-            key, condition = next(iter(plainest.items()))
-            del plainest[key]
+            simplest.setdefault(condition.holds(input, readings[bin_examples]).tobytes(), condition)
+        while simplest:
+            key, condition = next(iter(simplest.items()))
+            del simplest[key]
             holds = np.frombuffer(key, np.bool_)
-            pair = [condition, plainest.pop((~holds).tobytes(), _negation(condition))]
+            opposite = simplest.pop((~holds).tobytes(), _negation(condition))
             if holds.any() and not holds.all():
-                one, other = map(self.node_of, pair[:: -1 if condition.negated else 1])
-                self._opposites |= {one: other, other: one}
-                run = np.flatnonzero(holds != condition.negated) + self._size
+                pair = (opposite, condition) if condition.negated else (condition, opposite)
+                inside, outside = map(self.node_of, pair)
+                self._opposites |= {inside: outside, outside: inside}
+                run = np.flatnonzero(holds != condition.negated) + self._bin_count
                 yield run[0], run[-1] + 1
 
     def node_of(self, condition: Condition) -> int:
+        """Return a condition's node, numbering the condition if it is new."""
         if condition not in self._nodes:
             self._nodes[condition] = FIRST_CONDITION + len(self.conditions)
             self.conditions.append(condition)
         return self._nodes[condition]
 
     def condition_of(self, node: int) -> Condition:
+        """Return the condition that a node stands for."""
         return self.conditions[node - FIRST_CONDITION]
 
     def opposite(self, node: int) -> int:
-        """The node that is present on just the other rows."""
+        """Return the node that is present on exactly the rows where this one is not."""
         if node not in self._opposites:
-            one = self.condition_of(node)
-            has_gaps = self.columns[one.column][0].optional
-            other = _negation(one) if has_gaps else replace(one, low=one.high, high=one.low)
+            condition = self.condition_of(node)  # a threshold that `node_of` added later
+            input, _ = self.columns[condition.column]
+            if input.optional:  # a missing value is on neither side of a threshold
+                other = _negation(condition)
+            else:
+                other = replace(condition, low=condition.high, high=condition.low)
             self._opposites[node] = self.node_of(other)
         return self._opposites[node]
 
     def presence(self, node: int) -> Mask:
-        """The rows on which a node's condition holds."""
+        """Return whether a node's condition holds on each row. The result is cached."""
         return self._masks[node]
 
     def _mask_of(self, node: int) -> Mask:
+        """Work out the rows on which a node is present. The first two nodes are on every row."""
         if node < FIRST_CONDITION:
             return np.ones_like(self.wanted)
         condition = self.condition_of(node)
         return condition.holds(*self.columns[condition.column])
 
     def weight_of(self, rows: Mask) -> int:
+        """Return the total weight of the marked rows."""
         return int(self.weights[np.flatnonzero(rows)].sum())  # quicker than a product, for few rows
 
     def counts(self, rows: Rows, groups: Rows, weights: Floats, size: int) -> Floats:
-        """For each of `size` groups of the `rows`, their weight under each counted condition."""
-        keys = self._codes.take(rows, axis=0)
-        keys += (groups * self._size)[:, None]
+        """Return the weight of the rows that meet each counted condition, by group and condition.
+
+        Args:
+            rows: The indices of some rows. A row may be listed once for each group that it is in.
+            groups: The group of each of those, from 0.
+            weights: The weight of each of those.
+            size: The number of groups.
+        """
+        keys = self._row_bins.take(rows, axis=0)
+        keys += (groups * self._bin_count)[:, None]
         repeated = np.repeat(weights, keys.shape[1])
-        histogram = np.bincount(keys.ravel(), repeated, size * self._size)
-        totals = np.zeros((size, self._size + 1))
-        np.cumsum(histogram.reshape(size, self._size), axis=1, out=totals[:, 1:])
+        histogram = np.bincount(keys.ravel(), repeated, size * self._bin_count)
+        totals = np.zeros((size, self._bin_count + 1))
+        np.cumsum(histogram.reshape(size, self._bin_count), axis=1, out=totals[:, 1:])
+        inside = totals.take(self._ends, axis=1) - totals.take(self._starts, axis=1)
         counts = np.empty((size, len(self.counted)))
-        counts[:, ::2] = totals[:, self._ends] - totals[:, self._starts]
-        counts[:, 1::2] = np.bincount(groups, weights, size)[:, None] - counts[:, ::2]
+        counts[:, ::2] = inside
+        counts[:, 1::2] = np.bincount(groups, weights, size)[:, None] - inside
         return counts
 
     def whole_counts(self) -> Floats:
-        """The weight of all negative rows, and of all positive ones, under each condition."""
-        parts = np.array_split(np.arange(len(self.wanted)), 1 + self._codes.size // 2**22)
+        """Return `counts` for the whole table, in two groups: negative rows, then positive."""
+        parts = np.array_split(np.arange(len(self.wanted)), 1 + self._row_bins.size // 2**22)
         groups, weights = self.wanted.astype(np.intp), self.weights.astype(float)
         return np.asarray(sum(self.counts(rows, groups[rows], weights[rows], 2) for rows in parts))
 
     def information(self, negative: Floats, positive: Floats) -> Floats:
-        """The bits that conditions with these counts tell of the target, over all rows."""
+        """Return the information gain, in bits, of conditions that hold on so many rows."""
         rows, positives = self.weights.sum(), self.weights[self.wanted].sum()
         return information_gain(positive, negative + positive, positives, rows)
 

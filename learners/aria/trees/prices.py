@@ -1,9 +1,9 @@
-"""What a tree costs, by minimum description length: the bits for its edges, and for its errors.
+"""A tree's cost by minimum description length: the bits for its edges and for its errors.
 
-Conditions are ranked by what each tells of the target on its own, and an edge takes the bits that
-name its condition's rank. So a column that plainly matters is cheap, and a far-fetched one must
-save more errors. An error takes the bits that name its row, which are the more the rarer errors
-are.
+Conditions are ranked by their information gain, and an edge takes the bits needed to name its
+condition's rank. So a column that plainly matters is cheap, and a far-fetched one must save more
+errors. An error takes the bits needed to name its row, which are more when errors are rare. A node
+is a condition's number.
 """
 
 import math
@@ -19,9 +19,15 @@ _MANY_ERRORS = 900  # beyond, an edge's price grows as their root, as their samp
 
 
 class Prices:
-    """Errors are sums of weights, in which one row counts as `unit`.
+    """The costs of edges and errors, in bits.
 
-    `edge_cost` multiplies the bits of every edge. `counted` has those of the counted conditions.
+    Args:
+        candidates: The conditions and the rows.
+        unit: The weight of one row. Errors are sums of weights.
+        edge_cost: Multiplies the bits of every edge.
+
+    Attributes:
+        counted: The bits of an edge from each node of `candidates.counted`.
     """
 
     def __init__(self, candidates: Candidates, unit: int, edge_cost: float) -> None:
@@ -37,12 +43,15 @@ class Prices:
         self._bits = {DEFAULT: 0, **dict(enumerate(self.counted.tolist(), FIRST_CONDITION))}
 
     def _bits_for(self, gains: Floats) -> Floats:
-        """Elias's gamma code for the rank, and one bit to tell a condition from its opposite."""
+        """Return the bits that name conditions with these information gains.
+
+        That is Elias's gamma code for the rank, and one bit to tell a condition from its opposite.
+        """
         ranks = 1 + (len(self._gains) - np.searchsorted(self._gains, gains, "right")) / 2
         return np.asarray(2 * np.log2(ranks) + 2)
 
     def bits(self, node: int) -> float:
-        """Those of an edge from this node."""
+        """Return the bits of an edge from this node."""
         if node not in self._bits:
             candidates = self._candidates
             present = candidates.presence(node)
@@ -51,19 +60,20 @@ class Prices:
         return float(self._bits[node])
 
     def bits_of(self, attacker: Argument | None) -> float:
-        """Those of an edge from this argument, and of all edges that lead to it."""
+        """Return the bits of the edge from this attacker and of all edges below it; 0 for None."""
         return math.fsum(map(self.bits, (attacker.node, *attacker.nodes()))) if attacker else 0
 
     def cost(self, errors: float, bits: float) -> float:
-        """That of a tree with these errors, whose edges take so many bits."""
+        """Return the cost of a tree with these errors, whose edges take so many bits."""
         wrong = min(max(0, errors / self.unit), self._rows)
-        of_errors = wrong and wrong * math.log2(math.e * self._rows / wrong)
-        return of_errors + bits * self._strictness(wrong)
+        of_errors = wrong * math.log2(math.e * self._rows / wrong) if wrong else 0
+        return of_errors + bits * self._edge_factor(wrong)
 
     def rate(self, errors: float) -> float:
-        """Near so many errors, how many one bit of an edge must save."""
+        """Return the errors that one bit of an edge must save, in a tree with about `errors`."""
         wrong = min(max(1, errors / self.unit), self._rows / 4)
-        return self.unit * self._strictness(wrong) / math.log2(self._rows / wrong)
+        return self.unit * self._edge_factor(wrong) / math.log2(self._rows / wrong)
 
-    def _strictness(self, wrong: float) -> float:
+    def _edge_factor(self, wrong: float) -> float:
+        """Return the multiplier of edges' bits, for a tree with so many wrong rows."""
         return self._scale * math.sqrt(max(1, wrong / _MANY_ERRORS))

@@ -1,4 +1,8 @@
-"""Whole trees of attacks, and edits to them."""
+"""Building and editing trees of attacks.
+
+The root is the target, whose acceptance is the tree's decision. The default node is present on
+every row. A rule is any argument, with its attackers.
+"""
 
 from collections.abc import Mapping, Sequence
 
@@ -9,17 +13,17 @@ Edits = Mapping[Path, Argument | None]
 
 
 def accepting(rules: Sequence[Argument]) -> Argument:
-    """The tree whose target is accepted only where one of these is."""
+    """Return the tree whose target is accepted only where one of the rules is."""
     return argument(TARGET, [argument(DEFAULT, rules)])
 
 
 def rejecting(rules: Sequence[Argument]) -> Argument:
-    """The tree whose target is accepted unless one of these is."""
+    """Return the tree whose target is accepted unless one of the rules is."""
     return argument(TARGET, rules)
 
 
 def edited(tree: Argument, edits: Edits) -> Argument:
-    """The tree with the argument at each path replaced, or for None removed.
+    """Return the tree with the argument at each path replaced, or removed if given None.
 
     A path that ends just after the last of some attackers adds one more.
     """
