@@ -4,7 +4,8 @@ python -m benchmarks.aria [FOLDER] [--splits FIRST COUNT] [--only PART]
 
 FOLDER holds the CSV files, and a `datasets.json` that gives each one's `file`, `target`,
 `positive` values, `numeric` columns and columns to `ignore`. Without it, only `concepts` and
-`scale` run. Tables of over 1,500 rows get the first three splits only.
+`scale` run. Tables of over 1,500 rows get the first three splits only. CART's pruning is tuned
+by cross-validation on each split's training rows, and its time includes that.
 """
 
 import argparse
@@ -12,6 +13,7 @@ import json
 import tempfile
 import time
 import warnings
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,12 +21,14 @@ import numpy as np
 import pandas as pd
 from sklearn.datasets import make_classification
 from sklearn.metrics import accuracy_score, f1_score
-from sklearn.model_selection import train_test_split
+from sklearn.model_selection import StratifiedKFold, cross_val_score, train_test_split
 from sklearn.tree import DecisionTreeClassifier
 
 from benchmarks.aria_tasks import CONCEPTS, HELD_OUT, TABLES, THESIS, read, thinned
 from benchmarks.measure import report, run_norm, seconds
 from learners.aria import AriaClassifier
+
+CART_STRENGTHS = 8  # of pruning, besides none
 
 
 class Trials(NamedTuple):
@@ -44,7 +48,8 @@ def aria(train, wanted, preset="default"):
     return model.predict, model.n_edges_
 
 
-def _on_numbers(model, train, wanted):
+def _encoder(train):
+    """Return a function that turns rows into numbers, by the training rows' medians and choices."""
     fill, columns = train.select_dtypes("number").median(), pd.get_dummies(train).columns
 
     def encoded(rows):
@@ -52,20 +57,44 @@ def _on_numbers(model, train, wanted):
             pd.get_dummies(rows.fillna(fill)).reindex(columns=columns, fill_value=0).to_numpy(float)
         )
 
-    model.fit(encoded(train), wanted.to_numpy(int))
-    return lambda test: model.predict(encoded(test))
+    return encoded
 
 
-def cart(train, wanted):
-    tree = DecisionTreeClassifier(random_state=0)
-    return _on_numbers(tree, train, wanted), tree.get_n_leaves() - 1
+def cart(train, wanted, scoring="accuracy"):
+    """CART with cost-complexity pruning, tuned by cross-validation on the training rows alone.
+
+    The grid is no pruning, and strengths that are evenly spaced in logarithm over the range in
+    which they change the full tree. The best mean `scoring` wins, and of equals the strongest.
+    There are five folds, or three on a large table.
+    """
+    encoded = _encoder(train)
+    cells, classes = encoded(train), wanted.to_numpy(int)
+    path = DecisionTreeClassifier(random_state=0).cost_complexity_pruning_path(cells, classes)
+    useful = path.ccp_alphas[:-1]  # the last leaves only the root
+    useful = useful[useful > 1e-12]
+    strengths = {0.0}
+    if len(useful):
+        strengths.update(np.geomspace(useful.min(), useful.max(), CART_STRENGTHS))
+    folds = StratifiedKFold(5 if len(train) <= 5000 else 3, shuffle=True, random_state=0)
+
+    def score(tree):
+        return cross_val_score(tree, cells, classes, scoring=scoring, cv=folds).mean()
+
+    trees = [
+        DecisionTreeClassifier(random_state=0, ccp_alpha=alpha)
+        for alpha in sorted(strengths, reverse=True)
+    ]
+    tree = max(trees, key=score).fit(cells, classes)
+    return lambda test: tree.predict(encoded(test)), tree.get_n_leaves() - 1
 
 
 def figs(train, wanted):
     from imodels import FIGSClassifier
 
+    encoded = _encoder(train)
     model = FIGSClassifier(random_state=0)
-    return _on_numbers(model, train, wanted), model.complexity_
+    model.fit(encoded(train), wanted.to_numpy(int))
+    return lambda test: model.predict(encoded(test)), model.complexity_
 
 
 def ripper(train, wanted):
@@ -107,7 +136,7 @@ def trials(learn, table, wanted, splits, score=accuracy_score):
 
 
 def _title(name):
-    return name + ", held out" * (name in HELD_OUT)
+    return f"{name}, held out" if name in HELD_OUT else name
 
 
 def accuracy(folder, splits):
@@ -130,11 +159,12 @@ def accuracy(folder, splits):
 
 def rare(folder, splits):
     """F1 with 2% positives, on the tables that then have 25 or more. Each split thins anew."""
+    learners = aria, partial(cart, scoring="f1")
     results = []
     for name in ("car", "mushroom", "kr_vs_kp", "adult"):
         table, wanted = read(folder, name)
         found = [
-            [trials(one, *thinned(table, wanted, n), [n], f1_score) for one in (aria, cart)]
+            [trials(learn, *thinned(table, wanted, n), [n], f1_score) for learn in learners]
             for n in splits
         ]
         results.append(means := np.mean(found, axis=0))
