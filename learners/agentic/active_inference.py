@@ -1,7 +1,9 @@
 """Discrete active inference in a T-maze (Smith, Friston and Whyte, 2022), for one rule.
 
-The agent does not know the context. In two moves it may stay at the start, look at a cue, or take
-an arm: an action, which then seems to satisfy the rule or to violate it.
+The context, which decides which actions keep the rule, is hidden. A trial has two moves. In each,
+the agent may stay at the start, look at a cue that reports the context, or take an arm of the maze.
+An arm is an action, whose outcome is that the rule seems satisfied or violated. The names `a` and
+`d` are the paper's, for the counts behind the likelihood and the prior.
 """
 
 import math
@@ -24,15 +26,23 @@ _TINY = 1e-300
 
 @dataclass(frozen=True)
 class Parameters:
-    """`p_cue` is the chance that the cue is right, and `p_sat` that an arm's outcome is.
+    """The parameters of every rule's T-maze.
 
-    An outcome is worth `win`, halved on the second move, or costs `loss`. With `look_first`, the
-    first move is to the cue and the second is not. `a` starts at `evidence` times the truth, and
-    `d` at `prior`; both grow at the `rate`. They hold what about `memory` trials taught, or a
-    long spell of one context would blind the agent to the next.
-    Chances of moves are raised to the `precision`. If it is to `calibrate`, the two chances are
-    only first guesses. A rule that defers passes on the actions whose chance of keeping it is more
-    than `doubt` times the best.
+    Attributes:
+        p_sat: The chance that an arm's outcome is reported rightly.
+        p_cue: The chance that the cue is right.
+        win: The worth of satisfying the rule. It is halved on the second move.
+        loss: The cost of violating it.
+        look_first: Whether the first move must be to the cue, and the second must not.
+        evidence: The counts `a` start at this multiple of the likelihood that those chances give.
+        prior: The value at which each count in `d` starts.
+        rate: How much one trial adds to the counts.
+        precision: The inverse temperature of the softmax over moves.
+        memory: About how many trials the counts remember. Without forgetting, a long spell of one
+            context would blind the agent to the next.
+        calibrate: Whether `p_sat` and `p_cue` are only first guesses, to be improved from data.
+        doubt: A rule that defers passes on the actions whose chance of keeping it is more than this
+            share of the best action's.
     """
 
     p_sat: float = 0.8
@@ -49,6 +59,7 @@ class Parameters:
     doubt: float = 0.25
 
     def __post_init__(self) -> None:
+        """Raise `NormError` for a parameter that is not a number in its range."""
         for name, given in vars(self).items():
             if not isinstance(given, Real | np.bool_):
                 raise NormError(f"`{name}` is one number for all the rules, not `{given}`")
@@ -57,8 +68,8 @@ class Parameters:
                 raise NormError(f"`{name}` is a probability, so it cannot be {value}")
             if name == "memory" and not value >= 1:
                 raise NormError(f"`memory` is 1 trial or more, not {value}")
-            is_void = not value and name in ("evidence", "prior")
-            if name != "memory" and (is_void or not 0 <= value < math.inf):
+            is_forbidden_zero = not value and name in ("evidence", "prior")
+            if name != "memory" and (is_forbidden_zero or not 0 <= value < math.inf):
                 raise NormError(f"`{name}` must be a positive, finite number, not {value}")
 
 
@@ -69,15 +80,23 @@ PRESETS = {
 
 
 class TMaze:
-    """`a[location, outcome, context]` and `d[context]` are Dirichlet counts."""
+    """One rule's beliefs about the context, and its choices of moves.
+
+    Attributes:
+        a: Dirichlet counts for the likelihood, by location, outcome and context.
+        d: Dirichlet counts for the prior over contexts.
+        belief: The probability of each context, in the present trial.
+        likelihood: `a`, normalised over outcomes.
+        novelty: How much each outcome would teach about `a`, indexed like it.
+    """
 
     def __init__(self, lawful: NDArray[np.bool_], parameters: Parameters) -> None:
         """`lawful[context, action]` says whether the action keeps the rule there."""
         self.parameters, self._lawful = parameters, lawful
-        truth = self._likelihood_of(parameters.p_cue, parameters.p_sat)
+        truth = self._likelihood_for(parameters.p_cue, parameters.p_sat)
         self.a = parameters.evidence * truth
         self.d = np.full(len(lawful), float(parameters.prior))
-        self._first_a = self.a.copy()
+        self._base_a = self.a.copy()
         self._possible = (truth > 0).astype(np.float64)
         self._impossible = 1 - self._possible
         self._preferences = np.zeros((2, *truth.shape[:2]))
@@ -85,26 +104,28 @@ class TMaze:
         self._preferences[:, FIRST_ARM:, VIOLATED] = -parameters.loss
         self.begin()
 
-    def _likelihood_of(self, p_cue: float, p_sat: float) -> Floats:
+    def _likelihood_for(self, p_cue: float, p_sat: float) -> Floats:
+        """Return the likelihood, by location, outcome and context, for these sensor accuracies."""
         contexts, actions = self._lawful.shape
         truth = np.zeros((FIRST_ARM + actions, max(2, contexts), contexts))
         truth[START, 0] = 1
         truth[CUE, :contexts] = np.where(
             np.eye(contexts), p_cue, (1 - p_cue) / max(1, contexts - 1)
         )
-        truth[CUE, 0] = truth[CUE, 0] if contexts > 1 else 1
+        if contexts == 1:
+            truth[CUE, 0] = 1
         truth[FIRST_ARM:, SATISFIED] = np.where(self._lawful.T, p_sat, 1 - p_sat)
         truth[FIRST_ARM:, VIOLATED] = 1 - truth[FIRST_ARM:, SATISFIED]
         return truth
 
     def trust(self, p_cue: float, p_sat: float) -> None:
-        """Rest the counts on these chances from now on, and keep what recent trials have added."""
-        first_a = self.parameters.evidence * self._likelihood_of(p_cue, p_sat)
-        self.a = first_a + np.maximum(self.a - self._first_a, 0)
-        self._first_a = first_a
+        """Rebase `a` on new sensor accuracies, keeping what recent trials have added to it."""
+        base_a = self.parameters.evidence * self._likelihood_for(p_cue, p_sat)
+        self.a = base_a + np.maximum(self.a - self._base_a, 0)
+        self._base_a = base_a
 
     def begin(self) -> None:
-        """Start a trial, believing what past trials suggest."""
+        """Start a trial: reset the belief and the likelihood from the counts."""
         totals = self.a.sum(axis=1, keepdims=True)
         self.belief: Floats = self.d / self.d.sum()
         self.likelihood: Floats = self.a / totals
@@ -113,17 +134,20 @@ class TMaze:
         self._seen: list[tuple[int, int]] = []
 
     def worth(self, move: int) -> Floats:
-        """Each location's negative expected free energy, on move 0 or 1.
+        """Return each location's negative expected free energy, on move 0 or 1.
 
-        That is what it would tell of the context and of `a`, and what its outcome would bring.
+        That sums the expected information about the context and about `a`, and the expected
+        preference for the outcome.
         """
         outcomes = self.likelihood @ self.belief
         gains = self.novelty @ self.belief + self._preferences[move] - np.log(outcomes + _TINY)
         worth: Floats = (outcomes * gains).sum(axis=1) - self._ambiguity @ self.belief
         return worth
 
-    def choose(self, move: int, arms: Sequence[int], chance: float) -> int:
-        """The next location, among the start, the cue and these arms. `chance` is in [0, 1).
+    def choose(self, move: int, arms: Sequence[int], uniform: float) -> int:
+        """Sample the next location from the start, the cue and these arms, by a softmax.
+
+        `uniform` is the random number in [0, 1) that decides the draw.
 
         A policy's worth is the sum of its two moves', and every first move has the same second
         moves open to it. So the softmax over policies, summed by move, is that over moves.
@@ -134,19 +158,19 @@ class TMaze:
         locations = [START, *arms] if look_first else [START, CUE, *arms]
         worth = self.worth(move).take(locations)
         odds = np.exp(self.parameters.precision * (worth - worth.max())).cumsum()
-        return locations[int(odds.searchsorted(chance * odds[-1], "right"))]
+        return locations[int(odds.searchsorted(uniform * odds[-1], "right"))]
 
     def observe(self, location: int, outcome: int) -> None:
-        """Bayes' rule. What the model holds impossible changes nothing."""
+        """Update the belief by Bayes' rule. An outcome that is thought impossible is ignored."""
         joint = self.belief * self.likelihood[location, outcome]
         if total := joint.sum():
             self.belief = joint / total
             self._seen.append((location, outcome))
 
     def learn(self) -> None:
-        """End the trial: credit what was seen to the contexts, as they are now believed."""
+        """End the trial: decay the counts, and add its observations, weighted by the belief."""
         parameters = self.parameters
-        self.a += (self._first_a - self.a) / parameters.memory
+        self.a += (self._base_a - self.a) / parameters.memory
         self.d += (parameters.prior - self.d) / parameters.memory
         credit = parameters.rate * self.belief
         for seen in self._seen:

@@ -1,4 +1,9 @@
-"""What an agentic rulebook decided, and why."""
+"""The record of an agentic rulebook's decision.
+
+Rules are asked from the highest down. Each either chooses actions, or is too unsure and defers to
+those below. A rule has two moves, in which it may look at the cue (a noisy report of the hidden
+context), try an action out, or act.
+"""
 
 from collections.abc import Hashable
 from dataclasses import dataclass
@@ -10,11 +15,14 @@ from norms_dsl.diagnostics import listing
 class Turn(NamedTuple):
     """One rule's part in a decision.
 
-    `belief` is over the contexts, when it made its last move. `probe` is an action that it tried
-    first, and `looks` says which of its two moves went to the cue.
-    `allowed` holds its choice and the actions as sure to keep the rule; it is empty if the
-    rule deferred. `chances` gives each action that the rules above allow its chance of keeping the
-    rule. It `gave_way_to` any unrelated rules that had rejected all that it would take.
+    Attributes:
+        rule: The rule's name.
+        belief: The probability that it gave each context when it made its last move.
+        probe: The action that it tried out first, if any.
+        allowed: Its choice, and the actions that are as sure to keep it. Empty if it deferred.
+        chances: For each action that the rules above allow, the chance that it keeps this rule.
+        looks: Whether each of its two moves went to the cue.
+        gave_way_to: Rules, neither above nor below it, that had rejected all that it would take.
     """
 
     rule: str
@@ -27,6 +35,7 @@ class Turn(NamedTuple):
 
     @property
     def reason(self) -> str:
+        """A sentence that says what the rule did, and why."""
         if not self.gave_way_to:
             return self._choice
         rivals = listing(self.gave_way_to)
@@ -34,15 +43,21 @@ class Turn(NamedTuple):
 
     @property
     def _choice(self) -> str:
+        """Say what the rule allowed and how sure it was, or why it deferred."""
         best = max(self.chances, key=self.chances.__getitem__)
         if self.allowed:
             sure = min(self.chances[action] for action in self.allowed)
             actions = listing([str(action) for action in self.allowed], "or")
             verb = "chose" if len(self.allowed) == 1 else "allowed"
             words = f"`{self.rule}` {verb} {actions}, {sure:.0%} sure that it keeps the rule"
-            near = [(x, p) for x, p in self.chances.items() if p > 0.5 and x not in self.allowed]
-            risks = (f"`{action}` ({1 - chance:.2%} likely to break it)" for action, chance in near)
-            return words + f"; beyond the `tolerance`: {', '.join(risks)}" * bool(near)
+            risks = [
+                f"`{action}` ({1 - chance:.2%} likely to break it)"
+                for action, chance in self.chances.items()
+                if chance > 0.5 and action not in self.allowed
+            ]
+            if risks:
+                words += f"; beyond the `tolerance`: {', '.join(risks)}"
+            return words
         context = max(self.belief, key=self.belief.__getitem__)
         instead = "to learn from the cue" if self.looks[1] else "not to act"
         return (
@@ -54,9 +69,13 @@ class Turn(NamedTuple):
 
 @dataclass(frozen=True)
 class Decision:
-    """`rule` chose `action`, and gave it a chance of `confidence` of keeping that rule.
+    """What an agentic rulebook decided. In an abstention, the first three are None.
 
-    All three are None in an abstention. `turns` has each rule that was asked, from the highest.
+    Attributes:
+        action: The chosen action.
+        rule: The rule that chose it.
+        confidence: The chance, by that rule's belief, that the action keeps the rule.
+        turns: The part of each rule that was asked, from the highest.
     """
 
     action: Hashable | None

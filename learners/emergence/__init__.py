@@ -1,15 +1,18 @@
 """Norm emergence: a population of Q-learners that meet on a network and play a game.
 
-    population      `Population`: who meets whom, one run, and `simulate` for many
-    networks        partition graphs in linear time; NetworkX graphs
-    roster          each agent's type; the policies of committed agents
+Its modules are::
+
+    population      `Population`, which sets up and simulates runs
+    networks        random partition graphs, and NetworkX graphs
+    roster          each agent's type, and the policies of committed agents
     law             `Law`: a `.norm` file, as a table of what each action costs
-    meetings        the one compiled loop; `check_game` tries a game in plain Python first
+    meetings        the compiled loop in which agents meet and learn
+    check_game      a trial of a user's game in plain Python, for clear errors
     outcomes        the runs' metrics, as tidy DataFrames
     conventions     what emerged, as a `.norm` file
-    plots           their pictures
+    plots           pictures of the metrics
 
-A game is a `reasoner.gym.game.Game`. It needs the `learn` extra.
+A game is a `reasoner.gym.game.Game`. This package needs the `learn` extra.
 """
 
 from learners.emergence.law import Law

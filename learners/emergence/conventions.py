@@ -1,4 +1,10 @@
-"""The conventions that emerged, as duties in a `.norm` file."""
+"""Writing the conventions that emerged as duties in a `.norm` file.
+
+A convention is an action that nearly all agents came to choose in some role and state. A dispute is
+a role and state in which different runs settled on different actions.
+"""
+
+from collections.abc import Sequence
 
 import pandas as pd
 
@@ -12,49 +18,73 @@ from reasoner.gym.game import Game
 def write_conventions(
     game: Game, conventions: pd.DataFrame, disputes: pd.DataFrame, runs: int
 ) -> str:
-    """Both tables have a row for each convention: its `role`, `state`, `action` and `converged`."""
+    """Return a `.norm` file with a duty for each convention, and a comment on each dispute.
+
+    Both tables have the columns `role`, `state`, `action` and `converged`, which is the share of
+    the `runs` that settled on that action.
+    """
     lines = [
         "# Conventions that emerged: choices that 90% or more of the agents came to share.",
         "",
     ]
-    if game.conditions and game.facts:
-        lines.append(f"input {', '.join(map(show_name, game.facts))}: number")
-    reads_states = len(game.states) > 1 and not game.conditions
-    for role in game.roles:
-        for kind, names in [("state", game.states)] * reads_states + [("action", game.actions)]:
-            lines.append(
-                f"input {show_name(f'{role}_{kind}')}: {' | '.join(map(show_choice, names))}"
-            )
-    for (chooser, seen_as), rivals in disputes.groupby(["role", "state"], sort=False):
-        counts = (f"{x} in {n * runs:.0f}" for x, n in rivals[["action", "converged"]].to_numpy())
-        when = f"when {seen_as}, " * (len(game.states) > 1)
-        note = f"The runs disagree: {when}{chooser} chooses {', and '.join(counts)} of {runs} runs."
+    lines += _inputs(game)
+    for (role, state), rivals in disputes.groupby(["role", "state"], sort=False):
+        shares = rivals[["action", "converged"]].to_numpy()
+        counts = ", and ".join(f"{action} in {share * runs:.0f}" for action, share in shares)
+        when = f"when {state}, " if len(game.states) > 1 else ""
+        note = f"The runs disagree: {when}{role} chooses {counts} of {runs} runs."
         lines += ["", f"# {one_line(note)}"]
     if not disputes.empty:
         lines.append("# So none of those is a duty here. `to_norm(run=N)` writes one run's.")
     elif conventions.empty:
         lines += ["", "# None did in most runs." if runs > 1 else "# None did."]
-    for role, state, action, converged in conventions[
-        ["role", "state", "action", "converged"]
-    ].to_numpy():
-        name, text, when = f"{role}_{action}", f"{role} chooses {action}", ""
-        if len(game.states) > 1:
-            name, text = f"{name}_when_{state}", f"When {state}, {text}"
-            seen = f"{show_name(f'{role}_state')} == {show_choice(state)}"
-            when = f" when {game.conditions.get(state, seen)}"
-        duty = f"oblige {show_name(f'{role}_action')} == {show_choice(action)}{when}"
-        lines += [
-            "",
-            f"# In {converged * runs:.0f} of {runs} runs",
-            f"norm {show_name(name)} {show_text(text)}: {duty}",
-        ]
-    load_text(text := "\n".join(lines) + "\n", name="<conventions>")
+    for *choice, share in conventions[["role", "state", "action", "converged"]].to_numpy():
+        lines += ["", f"# In {share * runs:.0f} of {runs} runs", _duty(game, *choice)]
+    text = "\n".join(lines) + "\n"
+    load_text(text, name="<conventions>")  # raises if the game's names or conditions do not parse
     return text
 
 
+def _inputs(game: Game) -> list[str]:
+    """Declare each role's action, and either its state or the facts that decide the state."""
+
+    def choice_input(name: str, choices: Sequence[str]) -> str:
+        return f"input {show_name(name)}: {' | '.join(map(show_choice, choices))}"
+
+    lines = []
+    if game.conditions and game.facts:
+        lines.append(_fact_inputs(game))
+    for role in game.roles:
+        if len(game.states) > 1 and not game.conditions:
+            lines.append(choice_input(f"{role}_state", game.states))
+        lines.append(choice_input(f"{role}_action", game.actions))
+    return lines
+
+
+def _fact_inputs(game: Game) -> str:
+    """Declare the game's facts as numeric inputs."""
+    return f"input {', '.join(map(show_name, game.facts))}: number"
+
+
+def _duty(game: Game, role: str, state: str, action: str) -> str:
+    """Write the norm that obliges a role to take an action in a state."""
+    name = f"{role}_{action}"
+    title = f"{role} chooses {action}"
+    duty = f"oblige {show_name(f'{role}_action')} == {show_choice(action)}"
+    if len(game.states) > 1:
+        name += f"_when_{state}"
+        title = f"When {state}, {title}"
+        sees_state = f"{show_name(f'{role}_state')} == {show_choice(state)}"
+        duty += f" when {game.conditions.get(state, sees_state)}"
+    return f"norm {show_name(name)} {show_text(title)}: {duty}"
+
+
 def check_conditions(game: Game, behaviour: pd.DataFrame) -> None:
-    """Each state's condition must hold of just the meetings in which the agents saw that state."""
-    inputs = f"input {', '.join(map(show_name, game.facts))}: number\n" * bool(game.facts)
+    """Raise unless each state's condition holds in just the meetings where that state was seen.
+
+    `behaviour` has a row for each meeting, with its facts and the state that each role saw.
+    """
+    inputs = f"{_fact_inputs(game)}\n" if game.facts else ""
     for state, condition in game.conditions.items():
         judge = Judge.from_text(f"{inputs}norm holds: forbid {condition}")
         holds = judge.audit(behaviour)["total_cost"] > 0

@@ -1,5 +1,6 @@
 """A `.norm` file as the law of a population, with fines for those who are caught breaking it."""
 
+import os
 from collections.abc import Sequence
 from itertools import product
 from numbers import Integral
@@ -45,6 +46,9 @@ class Law:
         detection: float = 1,
         steps: Steps | None = None,
     ) -> None:
+        if not isinstance(judge, Judge | str | os.PathLike):
+            message = f"a law is a `Judge` or a `.norm` file, not a `{type(judge).__name__}`"
+            raise NormError(message, 'write `Law("rules.norm")`')
         self.judge = judge if isinstance(judge, Judge) else Judge.from_file(judge)
         self.fine, self.detection = Enforcement.checked(fine, detection)
         self._passed, self._repealed = _checked_steps(steps)
@@ -60,22 +64,31 @@ class Law:
             raise NormError("this law has no ban and no duty", help)
 
     def in_force(self, steps: int) -> range:
-        """The steps at which it is in force, in a run of so many."""
+        """Return the steps at which the law is in force, in a run of so many `steps`."""
         return range(steps)[self._passed : self._repealed]
 
     def costs(self, game: Game) -> NDArray[np.float64]:
-        """What an agent's violations cost, by its role, state and action, and the other's action.
+        """Judge every part that an agent can have in a meeting of a game.
 
+        Args:
+            game: The game that the law applies to.
+
+        Returns:
+            The cost of an agent's violations, by its role, state and action, and the other's
+            action.
         Raises:
             NormError: If the inputs do not fit the game, or a norm is left in doubt.
         """
         names = game.roles, game.states, game.actions, game.actions
         self._check_names(dict(zip(_INPUTS, names, strict=True)))
-        costs = [self._cost(dict(zip(_INPUTS, case, strict=True))) for case in product(*names)]
-        return np.reshape(costs, [len(some) for some in names])
+        costs = [self._cost(dict(zip(_INPUTS, part, strict=True))) for part in product(*names)]
+        return np.reshape(costs, [len(values) for values in names])
 
     def _check_names(self, values: dict[str, Sequence[str]]) -> None:
-        """A misspelt choice or text would make a norm that never applies."""
+        """Raise if the law mentions a value that the game lacks, so that a norm could never apply.
+
+        `values` has the game's names for each input.
+        """
         program = self.judge.program
         for name, declared in program.inputs.items():
             if strays := [choice for choice in declared.choices if choice not in values[name]]:
@@ -89,14 +102,15 @@ class Law:
                     message = f"the law compares `{name}` with `{text}`, which it never is"
                     raise NormError(message, help)
 
-    def _cost(self, case: dict[str, str]) -> float:
-        facts = {name: case[name] for name in self.judge.program.inputs}
+    def _cost(self, part: dict[str, str]) -> float:
+        """Return the cost of one agent's part in a meeting, given as a value for each input."""
+        facts = {name: part[name] for name in self.judge.program.inputs}
         try:
             verdict = self.judge(facts)
         except FactError as error:
             raise NormError(f"the law does not fit the game: {error.message}", error.help) from None
         if verdict.in_doubt:
-            where = ", ".join(f"`{name}` is `{value}`" for name, value in case.items())
+            where = ", ".join(f"`{name}` is `{value}`" for name, value in part.items())
             message = f"the law leaves `{verdict.in_doubt[0]}` in doubt where {where}"
             raise NormError(message, "settle the tie between its arguments, with a preference")
         if verdict.cost == np.inf:

@@ -1,21 +1,31 @@
-"""The metrics of a population's runs, as tidy DataFrames. `std` is the spread over the runs."""
+"""The metrics of a population's runs, as tidy DataFrames.
+
+A case is a kind of result that a meeting can have, and the game calls some cases norms. A partition
+is a part of the network. The window is the last fifth of the steps, by which a run should have
+settled. Kittock's test calls an action a convention if 90% of the agents prefer it. In every table,
+`std` is the standard deviation over the runs.
+"""
 
 import warnings
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
 from numpy.lib.stride_tricks import sliding_window_view
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from learners.emergence.conventions import check_conditions, write_conventions
-from learners.emergence.networks import Map
+from learners.emergence.meetings import ACTION_1, ACTION_2, AGENT_1, AGENT_2, CASE, STATE_1, STATE_2
+from learners.emergence.networks import NamedNetwork
 from learners.sweep.folder import Result
 from norms_dsl import NormError
 from norms_dsl.diagnostics import count as counted
 from reasoner.gym.game import Game
 from reasoner.io import notebook
+
+Floats = NDArray[np.float64]
+Counts = NDArray[np.int64]
+Axes = dict[str, Iterable[Hashable]]  # the labels along each axis of an array, by the axis's name
 
 KITTOCK = 0.9
 _IN_A_ROW = 5
@@ -23,19 +33,30 @@ LEAST_STEPS = 5 * _IN_A_ROW
 
 
 class Outcomes:
-    """The `runs` of a `game`. `setting` describes them, and `map_of(run)` gives one's network.
+    """The metrics of a population's runs. `Population.simulate` makes one.
 
-    `count` is `"all"` meetings that a partition's agents start, or only those `"inside"` it.
-    `in_force` has the steps at which a law held, if there was one.
+    Several methods take `count`: `"all"` counts every meeting that a partition's agents start, and
+    `"inside"` only those within it. Several take `by`, which groups the agents by `"partition"` or
+    by `"type"`. A `run` is an index, from 0. `std` is the deviation over the runs.
+
+    Attributes:
+        game: The game that was played.
+        partitions: The names of the partitions.
+        runs: Each run's raw counts.
+        setting: A short description of the settings.
+        map_of: Gives the network of a run.
+        in_force: The steps at which a law held, or None if there was no law.
+        steps: The number of steps in a run.
+        window: The last fifth of the steps, over which settled figures are averaged.
     """
 
     def __init__(
         self,
         game: Game,
-        partitions: Sequence[Any],
+        partitions: Sequence[Hashable],
         runs: Sequence[Result],
         setting: str = "",
-        map_of: Callable[[int], Map] | None = None,
+        map_of: Callable[[int], NamedNetwork] | None = None,
         in_force: range | None = None,
     ) -> None:
         self.game, self.partitions, self.runs = game, list(partitions), runs
@@ -45,47 +66,57 @@ class Outcomes:
         self._sizes = self._stack("sizes")
 
     def curves(self, count: str = "all") -> pd.DataFrame:
-        """Each case's frequency at each step."""
+        """Return each case's `frequency` by step and partition, averaged over the runs."""
         axes = {"step": range(self.steps), **self._case_axes}
-        return _tidy(axes, **_spread("frequency", self._frequencies(count)))
+        return _tidy(axes, **_mean_and_std("frequency", self._frequencies(count)))
 
     def curves_by_run(self, count: str = "all") -> NDArray[np.float64]:
-        """The frequencies that `curves` averages, by run, step, partition and case."""
+        """Return the frequencies that `curves` averages, by run, step, partition and case."""
         return np.asarray(self._frequencies(count), np.float64)
 
     def violations(self) -> pd.DataFrame:
-        """At each step, the `share` of the agents' actions that break the law.
+        """Return the `share` of the agents' actions that break the law, at each step.
 
         They are counted whether or not it is `in_force` then, and whether or not they are caught.
+
+        Raises:
+            NormError: If the population had no law.
         """
         if self.in_force is None:
             raise NormError("these runs had no law", "give the `Population` one")
         held = np.isin(np.arange(self.steps), self.in_force)
-        shares = _spread("share", self._stack("violations"))
+        shares = _mean_and_std("share", self._stack("violations"))
         return _tidy({"step": range(self.steps)}, **shares, in_force=held)
 
     def frequency(self, count: str = "all") -> pd.DataFrame:
-        """A case's count in a step over the partition's agents, averaged over the window."""
+        """Return each case's settled `frequency` in each partition.
+
+        That is its count in a step divided by the partition's agents, averaged over the window.
+        """
         settled = self._frequencies(count, self.window).mean(axis=1)
-        return _tidy(self._case_axes, **_spread("frequency", settled))
+        return _tidy(self._case_axes, **_mean_and_std("frequency", settled))
 
     def convergence(self, count: str = "all") -> pd.DataFrame:
-        """The first step to start five in a row within one deviation of the settled frequency.
+        """Return the `time` at which each case's frequency settles in each partition.
 
+        That is the first step to start five in a row within one deviation of the settled frequency.
         Each run is held to its own frequency and deviation, since runs may settle on rival norms.
-        `converged` is the share of the runs that have such a step; `time` is their mean.
+        `converged` is the share of the runs that have such a step, and `time` is their mean.
         """
         frequencies = self._frequencies(count)
         settled = frequencies[:, self.window]
         mean, deviation = settled.mean(axis=1)[:, None], settled.std(axis=1)[:, None]
         is_near = abs(frequencies - mean) <= deviation + 1e-12
-        is_near &= frequencies.any(axis=1)[:, None]  # what never happens converges to nothing
-        starts: Any = sliding_window_view(is_near, _IN_A_ROW, axis=1).all(axis=-1)
-        times = np.where(converged := starts.any(axis=1), starts.argmax(axis=1), np.nan)
-        return _tidy(self._case_axes, **_spread("time", times), converged=converged.mean(axis=0))
+        is_near &= frequencies.any(axis=1, keepdims=True)  # what never happens converges to nothing
+        starts = np.asarray(sliding_window_view(is_near, _IN_A_ROW, axis=1).all(axis=-1))
+        converged = np.asarray(starts.any(axis=1))
+        times = np.where(converged, starts.argmax(axis=1), np.nan)
+        return _tidy(
+            self._case_axes, **_mean_and_std("time", times), converged=converged.mean(axis=0)
+        )
 
     def leads(self, count: str = "all") -> pd.DataFrame:
-        """The proportion of runs in which each norm is the most frequent one.
+        """Return the `proportion` of runs in which each norm is the most frequent, by partition.
 
         For the partition `all`, it must lead in every partition. A tie is no lead.
         """
@@ -96,44 +127,52 @@ class Outcomes:
         leads &= leads.sum(axis=-1, keepdims=True) == 1
         leads = np.concatenate([leads, leads.all(axis=1, keepdims=True)], axis=1)
         axes = {"partition": [*self.partitions, "all"], "case": norms}
-        return _tidy(axes, **_spread("proportion", leads))
+        return _tidy(axes, **_mean_and_std("proportion", leads))
 
     def kittock(self, by: str = "partition") -> pd.DataFrame:
-        """Of the agents that have a neighbour, the share whose best action this is at the end.
+        """Return the `share` of agents whose best action this is at the end, by role and state.
 
-        `converged` is the share of the runs in which that is 90% or more: Kittock's test.
+        Only agents that can meet someone count. `converged` is the share of the runs in which that
+        is 90% or more, which is Kittock's test of a convention. The group `all` is everyone.
         """
-        groups, other = self._groups(by)
-        chosen, sizes = (
-            _with_total(one.sum(axis=other), axis=1)
-            for one in (self._stack("chosen"), self._stack("connected"))
-        )
+        groups, other_axis = self._groups(by)
+        chosen = _with_total(self._stack("chosen").sum(axis=other_axis), axis=1)
+        sizes = _with_total(self._stack("connected").sum(axis=other_axis), axis=1)
         shares = chosen / np.maximum(sizes, 1)[..., None, None, None]
-        game, converged = self.game, (shares >= KITTOCK).mean(axis=0)
-        axes = {by: [*groups, "all"], "role": game.roles, "state": game.states}
+        converged = (shares >= KITTOCK).mean(axis=0)
+        game = self.game
+        axes: Axes = {by: [*groups, "all"], "role": game.roles, "state": game.states}
         return _tidy(
-            axes | {"action": game.actions}, **_spread("share", shares), converged=converged
+            axes | {"action": game.actions}, **_mean_and_std("share", shares), converged=converged
         )
 
     def conformity(self, by: str = "partition", by_step: bool = False) -> pd.DataFrame:
-        """1 less the normalised entropy of a group's actions, over the window or at each step.
+        """Return how alike each group's actions are, by role and state.
 
-        Groups are partitions or types. For the group `all`, conformity is their mean by size,
-        and diversity is the entropy of the whole population. The role `both` pools the two.
+        Args:
+            by: Whether the groups are partitions or types.
+            by_step: Whether to give the figures at each step, and not over the window.
+
+        Returns:
+            A table in which `diversity` is the normalised entropy of a group's actions, and
+            `conformity` is 1 less that. For the group `all`, conformity is the groups' mean by
+            size, and diversity is that of the whole population. The role `both` pools the two.
         """
-        (groups, other), roles = self._groups(by), list(self.game.roles)
-        roles += ["both"] * (len(roles) > 1)
+        groups, other_axis = self._groups(by)
+        roles = list(self.game.roles)
+        if len(roles) > 1:
+            roles.append("both")
         conformities, diversities = [], []
-        for run, sizes in zip(self.runs, self._sizes.sum(axis=other), strict=True):
+        for run, sizes in zip(self.runs, self._sizes.sum(axis=other_axis), strict=True):
             actions = run["actions"] if by_step else run["actions"][self.window].sum(axis=0)[None]
-            actions = _with_total(_with_total(actions.sum(axis=other), axis=1), axis=2)
-            actions = actions[:, :, : len(roles)]
-            diversities.append(entropy := _entropy(actions))
+            actions = _with_total(_with_total(actions.sum(axis=other_axis), axis=1), axis=2)
+            entropy = _entropy(actions[:, :, : len(roles)])  # by step, group, role and state
+            diversities.append(entropy)
             weights = sizes[:, None, None] * ~np.isnan(entropy[:, :-1])
             with np.errstate(invalid="ignore"):
                 mean = np.nansum(entropy[:, :-1] * weights, axis=1) / weights.sum(axis=1)
             conformities.append(1 - np.concatenate([entropy[:, :-1], mean[:, None]], axis=1))
-        axes: dict[str, Any] = {"step": range(self.steps)} if by_step else {}
+        axes: Axes = {"step": range(self.steps)} if by_step else {}
         axes |= {
             by: [*groups, "all"],
             "role": roles,
@@ -141,12 +180,12 @@ class Outcomes:
         }
         return _tidy(
             axes,
-            **_spread("conformity", np.array(conformities), "conformity_std"),
-            **_spread("diversity", np.array(diversities), "diversity_std"),
+            **_mean_and_std("conformity", np.array(conformities), "conformity_std"),
+            **_mean_and_std("diversity", np.array(diversities), "diversity_std"),
         )
 
     def policies(self, run: int = 0) -> pd.DataFrame:
-        """Each agent's best action at the end of a run, by role and state; None for a tie."""
+        """Return each agent's final best `action` in a run, by role and state; None if tied."""
         game, result = self.game, self._run(run)
         if "policies" not in result or self.map_of is None:
             raise NormError("this run was saved without its policies", "simulate in a new folder")
@@ -161,23 +200,25 @@ class Outcomes:
         )
 
     def behaviour(self, run: int = 0) -> pd.DataFrame:
-        """Up to 2,000 rows from a run's last step, with the columns that `to_norm` reads.
+        """Return up to 2,000 rows from a run's last step, with the columns that `to_norm` reads.
 
         A row is a meeting; or in a game of one role, one agent's part in a meeting.
         """
         game, log = self.game, self._run(run)["log"].T
         facts = self._run(run)["facts"]
         if len(game.roles) == 1:
-            log, facts = np.hstack([log, log[[1, 0, 3, 2, 5, 4, 6]]]), np.tile(facts, 2)
+            swapped = log[[AGENT_2, AGENT_1, STATE_2, STATE_1, ACTION_2, ACTION_1, CASE]]
+            log = np.hstack([log, swapped])
+            facts = np.tile(facts, 2)
         columns = dict(zip(game.facts, facts, strict=True))
         for place, role in enumerate(game.roles):
-            columns[f"{role}_agent"] = log[place]
-            columns[f"{role}_state"] = np.take(game.states, log[2 + place])
-            columns[f"{role}_action"] = np.take(game.actions, log[4 + place])
-        return pd.DataFrame(columns | {"case": np.take(game.cases, log[6])})
+            columns[f"{role}_agent"] = log[AGENT_1 + place]
+            columns[f"{role}_state"] = np.take(game.states, log[STATE_1 + place])
+            columns[f"{role}_action"] = np.take(game.actions, log[ACTION_1 + place])
+        return pd.DataFrame(columns | {"case": np.take(game.cases, log[CASE])})
 
     def decisions(self, run: int = 0) -> pd.DataFrame:
-        """Each agent's part in the meetings of `behaviour`: its `role`, `state` and `action`.
+        """Return the `role`, `state` and `action` of each agent in the meetings of `behaviour`.
 
         A law has the same inputs, so what ARIA learns from this table can become one.
         """
@@ -185,24 +226,34 @@ class Outcomes:
         return pd.DataFrame(
             {
                 "role": np.tile([game.roles[0], game.roles[-1]], len(log)),
-                "state": np.take(game.states, log[:, 2:4].ravel()),
-                "action": np.take(game.actions, log[:, 4:6].ravel()),
+                "state": np.take(game.states, log[:, [STATE_1, STATE_2]].ravel()),
+                "action": np.take(game.actions, log[:, [ACTION_1, ACTION_2]].ravel()),
             }
         )
 
     def conventions(self, run: int | None = None) -> pd.DataFrame:
-        """What passes Kittock's test for the whole population: in this run; or else in most runs,
-        with no rival that passes in any.
+        """Return the actions that pass Kittock's test for the whole population.
+
+        Args:
+            run: The run to look at. By default an action must pass in most runs, and no rival
+                action may pass in any.
         """
         agreed = self._passing(run).query("converged > 0.5 and not disputed")
         return agreed.drop(columns="disputed").reset_index(drop=True)
 
     def disputes(self) -> pd.DataFrame:
-        """The rival conventions: those on which the runs disagree."""
+        """Return the rival conventions: different actions that pass in different runs."""
         return self._passing(None).query("disputed").drop(columns="disputed").reset_index(drop=True)
 
     def to_norm(self, run: int | None = None) -> str:
-        """A `.norm` file with a duty for each of the `conventions`, and a note of `disputes`."""
+        """Return a `.norm` file with a duty for each of the `conventions`, and notes on `disputes`.
+
+        Args:
+            run: As for `conventions`.
+
+        Raises:
+            NormError: If the game's `conditions` do not match the states that the agents saw.
+        """
         check_conditions(self.game, self.behaviour(run or 0))
         disputes, runs = self.disputes(), len(self.runs)
         if run is not None:
@@ -220,60 +271,75 @@ class Outcomes:
         )
 
     def _passing(self, run: int | None) -> pd.DataFrame:
-        """What passes Kittock's test in any run; `disputed` if another action does in another."""
+        """Return the actions that pass Kittock's test in this run, or for None in any run.
+
+        An action is `disputed` if another passes for the same role and state.
+        """
         outcomes = self if run is None else Outcomes(self.game, self.partitions, [self._run(run)])
         choices = len(self.game.roles) * len(self.game.states) * len(self.game.actions)
         table = outcomes.kittock().drop(columns="partition").iloc[-choices:].query("converged > 0")
         return table.assign(disputed=table.duplicated(["role", "state"], keep=False))
 
-    def _groups(self, by: str) -> tuple[list[Any], int]:
-        """Their names; and the axis to sum over, of counts by run or step, partition and type."""
+    def _groups(self, by: str) -> tuple[list[Hashable], int]:
+        """Return the groups' names, and the axis that must be summed away to count by them.
+
+        The axis is that of an array by run (or step), partition and type.
+        """
         if by not in ("partition", "type"):
             raise NormError(f"groups go by `partition` or by `type`, not by `{by}`")
         return (self.partitions, 2) if by == "partition" else (list(self.game.types), 1)
 
     @property
-    def _case_axes(self) -> dict[str, Any]:
+    def _case_axes(self) -> Axes:
+        """The labels of the axes of a table by partition and case."""
         return {"partition": self.partitions, "case": self.game.cases}
 
     def _run(self, place: int) -> Result:
+        """Return the result of the run at this index. Raises `NormError` if there is none."""
         if place not in range(len(self.runs)):
             raise NormError(f"there is no run {place}: the {len(self.runs)} runs count from 0")
         return self.runs[place]
 
-    def _stack(self, name: str) -> Any:
+    def _stack(self, name: str) -> Counts:
+        """Stack one array of every run's result, with the runs as the first axis."""
         return np.array([run[name] for run in self.runs])
 
-    def _frequencies(self, count: str, steps: slice = slice(None)) -> Any:
-        """By run, step, partition and case."""
+    def _frequencies(self, count: str, steps: slice = slice(None)) -> Floats:
+        """Return the meetings for each agent of a partition, by run, step, partition and case."""
         if count not in ("all", "inside"):
             raise NormError(f"the count is `all` or `inside`, not `{count}`")
         sides = 2 if count == "all" else 1
         cases = np.array([run["cases"][steps, :, :sides].sum(axis=2) for run in self.runs])
-        return cases / self._sizes.sum(axis=2)[:, None, :, None]
+        return np.asarray(cases / self._sizes.sum(axis=2)[:, None, :, None])
 
 
-def _with_total(counts: Any, axis: int) -> Any:
+def _with_total(counts: Counts, axis: int) -> Counts:
+    """Append the sum along an axis as one more entry of that axis."""
     return np.concatenate([counts, counts.sum(axis=axis, keepdims=True)], axis=axis)
 
 
-def _entropy(counts: Any) -> Any:
-    """Over the last axis, from 0 to 1; NaN where there are no counts."""
+def _entropy(counts: Counts) -> Floats:
+    """Return the entropy of counts along the last axis, scaled to [0, 1]; NaN if all are 0."""
     with np.errstate(invalid="ignore"):
         shares = counts / counts.sum(axis=-1, keepdims=True)
-    return abs((shares * np.log(np.where(shares > 0, shares, 1))).sum(-1)) / np.log(
-        counts.shape[-1]
-    )
+    entropy = abs((shares * np.log(np.where(shares > 0, shares, 1))).sum(axis=-1))
+    return np.asarray(entropy / np.log(counts.shape[-1]))
 
 
-def _spread(name: str, by_run: Any, std: str = "std") -> dict[str, Any]:
-    """The mean and the sample deviation over the first axis. Either is NaN if it has no data."""
+def _mean_and_std(name: str, by_run: ArrayLike, std: str = "std") -> dict[str, Floats]:
+    """Return the mean and the sample deviation over the runs, under the keys `name` and `std`.
+
+    The runs are the first axis. NaNs are skipped, and a figure with too little data is NaN.
+    """
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
         by_run = np.asarray(by_run, float)
         return {name: np.nanmean(by_run, axis=0), std: np.nanstd(by_run, axis=0, ddof=1)}
 
 
-def _tidy(axes: Mapping[str, Any], **columns: Any) -> pd.DataFrame:
+def _tidy(axes: Mapping[str, Iterable[Hashable]], **columns: ArrayLike) -> pd.DataFrame:
+    """Make a table with a row for each combination of the axes' labels, and these columns."""
     labels = [pd.Index(list(axis), tupleize_cols=False) for axis in axes.values()]
     index = pd.MultiIndex.from_product(labels, names=list(axes))
-    return pd.DataFrame({name: one.ravel() for name, one in columns.items()}, index).reset_index()
+    return pd.DataFrame(
+        {name: np.ravel(values) for name, values in columns.items()}, index
+    ).reset_index()
