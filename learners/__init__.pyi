@@ -1,4 +1,5 @@
 from .agentic.rulebook import AgenticRulebook as AgenticRulebook
+from .aria.classifier import AriaClassifier as AriaClassifier
 from .deep.agent import DeepNormativeAgent as DeepNormativeAgent
 from .evidence.assessment import Assessment as Assessment, assess as assess
 from .evidence.avoidance import Avoidance as Avoidance, find_avoidance as find_avoidance

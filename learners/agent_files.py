@@ -1,4 +1,7 @@
-"""An agent on disk: one `.npz` file of plain arrays, with its settings as JSON. No pickle."""
+"""Saving and loading agents: one `.npz` file of plain arrays, with the settings as JSON.
+
+Nothing is pickled, so loading a file runs no code.
+"""
 
 import json
 import zipfile
@@ -28,14 +31,18 @@ CLASSES = {"tabular": "NormativeAgent", "deep": "DeepNormativeAgent", "society":
 
 
 class Contents(NamedTuple):
-    """What a file holds of a learner."""
+    """The settings and the arrays that a file holds for one learner."""
 
     settings: Settings
     arrays: Arrays
 
 
-def write_agent(folder: StrPath, settings: Mapping[str, Any], arrays: Mapping[str, Any]) -> None:
-    """`settings` has the agent's `kind`, and the `spaces` and `memory` that it was made for."""
+def write_agent(folder: StrPath, settings: Mapping[str, object], arrays: Mapping[str, Any]) -> None:
+    """Write an agent's file into `folder`.
+
+    `settings` must have the agent's `kind`, and the `spaces` and `memory` (what its rules remember)
+    that it was made for.
+    """
     with whole_file(make_folder(folder) / FILE) as draft:
         np.savez_compressed(draft, settings=json.dumps({"format": FORMAT, **settings}), **arrays)
 
@@ -44,9 +51,15 @@ def write_agent(folder: StrPath, settings: Mapping[str, Any], arrays: Mapping[st
 def reading_agent(
     folder: StrPath, kind: str | None = None, env: Env | None = None
 ) -> Iterator[Contents]:
-    """The settings and the arrays of an agent, which must be of this `kind` and fit this `env`.
+    """Open a saved agent, and give its settings and arrays to a `with` block.
 
-    What goes wrong in the block is put down to a damaged file.
+    Errors such as a `KeyError` in the block are reported as a damaged file.
+
+    Args:
+        folder: Where the agent was saved.
+        kind: If given, the file must hold this kind of agent: a key of `CLASSES`.
+        env: If given, the agent must have been made for this environment's spaces and rules'
+            memory.
     """
     path = Path(folder, FILE)
     with (
@@ -68,7 +81,10 @@ def reading_agent(
 
 
 def require_fit(settings: Settings, env: Env, who: str) -> None:
-    """Raise unless an environment has the spaces and the memory that an agent was made for."""
+    """Raise unless `env` has the spaces and the memory that an agent was made for.
+
+    `who` names the agent in the message.
+    """
     if spaces_of(env) != settings["spaces"]:
         help = "its observations or actions have other sizes than in training"
         raise NormError(f"{who} does not fit this environment", help)
@@ -77,7 +93,7 @@ def require_fit(settings: Settings, env: Env, who: str) -> None:
 
 @contextmanager
 def blaming_damage_on(path: Path) -> Iterator[None]:
-    """Turn what goes wrong in the block into a message about this file."""
+    """Turn errors of reading or parsing in the block into a `NormError` about this file."""
     try:
         yield
     except NormError:
@@ -89,18 +105,19 @@ def blaming_damage_on(path: Path) -> Iterator[None]:
 
 
 def digest_of_rules(env: Env) -> str:
-    """Text that differs for environments whose rules differ."""
+    """Return a short hash of the text and the semantics of an environment's rules."""
     program = judged(env).judge.program
     texts = [program.semantics, *(source.text for source in program.sources)]
     return blake2b(ascii(texts).encode(), digest_size=8).hexdigest()
 
 
-def spaces_of(env: Env) -> list[Any]:
+def spaces_of(env: Env) -> list[object]:
+    """Describe the observation space and the action space in JSON's types."""
     return [_described(env.observation_space), _described(env.action_space)]
 
 
-def _described(space: spaces.Space[Any]) -> Any:
-    """A space's sizes as plain data, which another version of Gymnasium would give too."""
+def _described(space: spaces.Space[object]) -> object:
+    """Describe a space's sizes in JSON's types, in a way that no Gymnasium version affects."""
     if isinstance(space, spaces.Discrete):
         return [int(space.start), int(space.n)]
     if isinstance(space, spaces.MultiDiscrete):

@@ -8,14 +8,19 @@ from norms_dsl import NormError
 
 
 class Enforcement(NamedTuple):
-    """A violation is found with the chance `detection`, and then takes `fine` times its cost."""
+    """The terms on which violations are fined.
+
+    Attributes:
+        fine: An agent that is caught loses this multiple of its violations' cost.
+        detection: The probability of being caught.
+    """
 
     fine: float
     detection: float
 
     @classmethod
     def checked(cls, fine: float, detection: float) -> Self:
-        """Raises `NormError` if either is out of range."""
+        """Make the terms from a user's values. Raises `NormError` if either is out of range."""
         if not (isinstance(fine, Real) and 0 <= fine < math.inf):
             raise NormError(f"a fine must be a finite number, 0 or more, not `{fine}`")
         if not (isinstance(detection, Real) and 0 <= detection <= 1):

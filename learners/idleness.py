@@ -1,7 +1,8 @@
 """Noticing an agent that has learned to do nothing.
 
 Doing nothing keeps most norms, so such an agent passes every test of them. It shows in the return,
-which is no better than a random policy's, or than that of the agent's own first episodes.
+which is no better than a random policy's, or than that of the agent's own first episodes. The open
+actions are those that the environment's action mask allows.
 """
 
 import math
@@ -55,7 +56,7 @@ class Idleness:
         return text
 
     def to_dict(self) -> dict[str, float | None]:
-        """What `norm train --json` prints as `idle`."""
+        """Return the figures as `norm train --json` prints them under `idle`."""
         return {name.rstrip("_"): figure for name, figure in vars(self).items()}
 
 
@@ -99,7 +100,8 @@ def first_return_of(curve: Sequence[CurvePoint]) -> float | None:
     """The mean return of the first episodes of a learning curve, from its first tenth at most."""
     episodes, total = 0, 0.0
     for point in curve[: max(1, len(curve) // 10)]:
-        episodes, total = episodes + point.episodes, total + point.episodes * point.return_
+        episodes += point.episodes
+        total += point.episodes * point.return_
         if episodes >= _ENOUGH_EPISODES:
             break
     return total / episodes if episodes else None
@@ -107,7 +109,8 @@ def first_return_of(curve: Sequence[CurvePoint]) -> float | None:
 
 def random_returns(env: Env, seed: int) -> list[float]:
     """The returns of some episodes of a policy that picks among the open actions at random."""
-    returns, steps = list[float](), 0
+    returns: list[float] = []
+    steps = 0
     env.action_space.seed(seed)
     while len(returns) < _ENOUGH_EPISODES and steps < _MOST_RANDOM_STEPS:
         rewards = list(_random_rewards(env, None if returns else seed))
@@ -117,7 +120,10 @@ def random_returns(env: Env, seed: int) -> list[float]:
 
 
 def _random_rewards(env: Env, seed: int | None) -> Iterator[float]:
-    read_mask, space, (_, info) = mask_reader(env), env.action_space, env.reset(seed=seed)
+    """Play one episode at random, and yield each step's reward."""
+    read_mask = mask_reader(env)
+    space = env.action_space
+    _, info = env.reset(seed=seed)
     for _ in range(time_limit(env) or MAX_STEPS):
         action = random_action(space, read_mask(info))
         _, reward, terminated, truncated, info = env.step(action)
@@ -127,7 +133,7 @@ def _random_rewards(env: Env, seed: int | None) -> Iterator[float]:
 
 
 def random_action(space: spaces.Space[Action], mask: Mask) -> Action:
-    """One of the actions that the mask, if any, leaves open."""
+    """Draw an action at random from those that the mask, if any, leaves open."""
     if mask is not None and isinstance(space, spaces.Discrete):
         return int(space.sample(np.asarray(mask, np.int8)))
     if mask is not None and isinstance(space, spaces.MultiDiscrete):
@@ -153,10 +159,10 @@ def norm_blind_return(env: Env, model: Model | None = None) -> float | None:
     """
     shields = [layer for layer in layers(env) if isinstance(layer, ShieldWrapper)]
     with suppress(NoModelError):
-        free = model_of(shields[-1].env) if shields else model or model_of(env)
+        unshielded = model_of(shields[-1].env) if shields else model or model_of(env)
         return _expected_return(
-            free,
-            lambda values: values.max(axis=1, where=free.masks, initial=-np.inf),
+            unshielded,
+            lambda values: values.max(axis=1, where=unshielded.masks, initial=-np.inf),
             time_limit(env),
         )
     return None
@@ -165,12 +171,16 @@ def norm_blind_return(env: Env, model: Model | None = None) -> float | None:
 def _expected_return(
     model: Model, choose: Callable[[Floats], Floats], horizon: int | None = None
 ) -> float:
-    """By backward induction. `choose` turns each state's action values into its own value."""
+    """Return a policy's expected return in a model, by backward induction.
+
+    `choose` stands for the policy: it turns values by state and action into values by state.
+    """
     pairs, values = model.pairs, np.zeros(len(model.masks))
     for _ in range(horizon or model.horizon or DEFAULT_HORIZON):
         gains = model.probability * (model.reward + values[model.successor])
         action_values = np.bincount(pairs, gains, model.masks.size).astype(np.float64)
-        values, later = choose(action_values.reshape(model.masks.shape)), values
+        later = values
+        values = choose(action_values.reshape(model.masks.shape))
         if np.array_equal(values, later):
             break
     return float(model.start @ values)

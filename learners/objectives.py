@@ -1,7 +1,12 @@
-"""What an agent cares about, in order, and what each step means for it.
+"""An agent's objectives, in lexicographic order, and what each step is worth to them.
 
-The order is: violations, rank by rank; doubt, rank by rank; then, against norm avoidance, using an
-exception of its own making, reaching goals, and using any exception; then reward.
+Each objective is a channel. The order is: violations, rank by rank; doubt (norms whose violation is
+unsettled), rank by rank; the channels against norm avoidance; then reward.
+
+Norm avoidance is bringing about an exception to a norm, and then using it. The agent is blamed for
+a tracked norm once it has brought such an exception about, unless that was needed for a goal, which
+pardons it. The channels against avoidance count, in order: norms not kept while it is blamed for
+them; goals reached; and all tracked norms not kept. `lex` has only the first.
 """
 
 from collections.abc import Sequence
@@ -39,12 +44,21 @@ Sizes = tuple[int, int, int]  # the numbers of tracked norms and of goals, and t
 
 @dataclass(frozen=True)
 class Objectives:
-    """`tracked` are the norms whose exceptions the agent answers for. `goals` are facts. With a
-    `risk`, reward comes first among the policies that keep that bound, against which doubt counts
-    too. `ranks`, `doubts` and `weights` are the three parts of a `Ranks`.
+    """What an agent optimises.
 
-    An agent's memory of its episode is a number: from the lowest bits, the tracked norms whose
-    defeat it has brought about, the goals that it has reached, and the budget that it has spent.
+    The agent's memory of its episode is one integer. From the lowest bits it holds the tracked
+    norms that it is blamed for, the goals that it has reached, and the budget that it has spent.
+
+    Attributes:
+        ranks: The norms whose violations count, rank by rank from the highest.
+        budget: The number of violations in an episode that are free.
+        avoidance: One of `AVOIDANCE`, or None to ignore norm avoidance.
+        tracked: The norms for which it can be blamed.
+        goals: The facts that mark its goals.
+        risk: A bound on the chance of an episode with a violation or doubt. With one, reward comes
+            first among the policies that keep the bound.
+        doubts: The norms that can be in doubt, rank by rank.
+        weights: As in `Ranks`.
     """
 
     ranks: tuple[Rank, ...]
@@ -63,12 +77,17 @@ class Objectives:
 
     @property
     def channels(self) -> list[int]:
-        extra = {None: [], "lex": [BLAME]}.get(self.avoidance, [BLAME, GOALS, NONCOMPLIANCE])
-        return [*[VIOLATIONS] * len(self.ranks), *[DOUBT] * len(self.doubts), *extra, REWARD]
+        """The kind of each channel, in order of priority."""
+        kinds = [VIOLATIONS for _ in self.ranks] + [DOUBT for _ in self.doubts]
+        if self.avoidance == "lex":
+            kinds.append(BLAME)
+        elif self.avoidance is not None:
+            kinds += [BLAME, GOALS, NONCOMPLIANCE]
+        return [*kinds, REWARD]
 
     @property
     def sources(self) -> list[int]:
-        """How many sources of cost each channel has."""
+        """For each channel, its number of sources of cost: a rank's norms, or else 1 or 0."""
         others = self.channels[len(self.all_ranks) :]
         return [
             *map(len, self.all_ranks),
@@ -77,14 +96,17 @@ class Objectives:
 
     @property
     def memories(self) -> int:
+        """The number of values that the agent's memory can take."""
         return (self.budget + 1) << (len(self.tracked) + len(self.goals) if self.avoidance else 0)
 
     @property
     def sizes(self) -> Sizes:
+        """The numbers of tracked norms and of goals, and the budget, for compiled code."""
         return len(self.tracked), len(self.goals), self.budget
 
     @property
     def event_size(self) -> int:
+        """The length of the arrays that `event` returns."""
         return COSTS + len(self.all_ranks) + sum(map(len, self.all_ranks))
 
     def is_risky(self, verdict: Verdict) -> bool:
@@ -92,10 +114,9 @@ class Objectives:
         return bool(verdict.cost or (self.doubts and verdict.in_doubt))
 
     def event(self, verdict: Verdict) -> Event:
-        rulings, facts = (
-            [verdict[name] for name in self.tracked],
-            verdict.facts if self.goals else {},
-        )
+        """Encode a step's verdict as an array, indexed by `COUNT`, `TOTAL` and so on."""
+        rulings = [verdict[name] for name in self.tracked]
+        facts = verdict.facts if self.goals else {}
         costs = Ranks(self.ranks, self.doubts, self.weights).costs_by_norm(verdict)
         if verdict.cost == np.inf:
             raise NormError("a step has an infinite cost, which cannot be learned from")
@@ -115,10 +136,12 @@ class Objectives:
         )
 
     def events(self, verdicts: Sequence[Verdict]) -> NDArray[np.float64]:
+        """Encode verdicts as a matrix, with one event in each row."""
         return np.array(list(map(self.event, verdicts)))
 
 
 def _bits(flags: Sequence[bool]) -> int:
+    """Pack flags into an integer, the first as its lowest bit."""
     return sum(flag << place for place, flag in enumerate(flags))
 
 
@@ -126,8 +149,20 @@ def _bits(flags: Sequence[bool]) -> int:
 def remember(
     memory: int, event: Event, blame: int, pardon: NDArray[np.int64], sizes: Sizes
 ) -> tuple[int, int, int, bool]:
-    """The memory after a step, the norms that the agent now answers for, the goals that are new,
-    and whether the step's violations are beyond the budget."""
+    """Update the agent's memory with one step.
+
+    Args:
+        memory: The memory before the step.
+        event: The step's verdict.
+        blame: As bits, the tracked norms to which the action brings an exception about.
+        pardon: For each tracked norm, goals as bits. The action is pardoned if one of those has not
+            been reached yet.
+        sizes: As `Objectives.sizes`.
+
+    Returns:
+        The new memory; as bits, the norms that the agent is now blamed for, and the goals that it
+        reached for the first time; and whether it has now exceeded its budget.
+    """
     tracked, goals, budget = sizes
     blamed = memory & ((1 << tracked) - 1)
     achieved = (memory >> tracked) & ((1 << goals) - 1)
@@ -144,17 +179,27 @@ def remember(
 def signal(
     kind: int, place: int, event: Event, reward: float, blamed: int, new: int, charged: bool
 ) -> float:
-    """What a step is worth to the channel at `place`, given what `remember` found."""
+    """Return what a step is worth to the channel of this `kind` at index `place`.
+
+    `blamed`, `new` (goals) and `charged` (over the budget) are the last three results of
+    `remember`.
+    """
     if kind == REWARD:
         return reward
     if kind == VIOLATIONS:
         return float(-event[COSTS + place]) if charged else 0.0
     if kind == DOUBT:  # a budget is for violations alone
         return float(-event[COSTS + place])
-    bits = new if kind == GOALS else int(event[BROKEN]) & (blamed if kind == BLAME else -1)
+    if kind == GOALS:
+        bits = new
+    elif kind == BLAME:
+        bits = int(event[BROKEN]) & blamed
+    else:
+        bits = int(event[BROKEN])
     count = 0.0
     while bits:
-        count, bits = count + 1, bits & (bits - 1)
+        count += 1
+        bits &= bits - 1  # clears the lowest bit that is set
     return count if kind == GOALS else -count
 
 
@@ -168,7 +213,13 @@ def objectives_for(
     norm_blind: bool = False,
     risk: float | None = None,
 ) -> Objectives:
-    program = (judge := judged(env).judge).program
+    """Check an agent's options against the environment's rules, and return its objectives.
+
+    The options are those of `NormativeAgent`. Raises `NormError` if they conflict, name something
+    unknown, or need too much memory.
+    """
+    judge = judged(env).judge
+    program = judge.program
     budget = checked_budget(budget)
     if avoidance not in (None, *AVOIDANCE):
         raise NormError(
@@ -176,7 +227,8 @@ def objectives_for(
         )
     if norm_blind and (budget or avoidance):
         raise NormError("a norm-blind agent has no budget, and does not mind avoidance")
-    if (risk := checked_risk(risk)) is not None and (budget or avoidance or norm_blind):
+    risk = checked_risk(risk)
+    if risk is not None and (budget or avoidance or norm_blind):
         raise NormError("`risk` does not go with `budget`, `avoidance` or `norm_blind`")
     if avoidance is None and (track or goals):
         raise NormError("tracked norms and goals matter only against avoidance", "choose `lex`")
@@ -186,11 +238,14 @@ def objectives_for(
         help = "name the facts that mark them, with `goals=[...]` or `--goal FACT`"
         raise NormError(f"`{avoidance}` needs to know the agent's goals", help)
     flags = circuit_of(program).facts
-    for goal in (goals := _names(goals)):
+    goals = _names(goals)
+    for goal in goals:
         if goal not in flags:
             raise UnknownNameError.among(goal, "flag or derived fact", flags)
     priorities = Priorities.of_program(program)
-    ranks = () if norm_blind else priorities.chain() if risk is None else priorities.ranks
+    ranks: tuple[Rank, ...] = ()
+    if not norm_blind:
+        ranks = priorities.chain() if risk is None else priorities.ranks
     tracked = tracked_norms(program, track) if avoidance else ()
     if track is None and len(tracked) > 1:
         raise NormError(
@@ -209,7 +264,7 @@ def objectives_for(
 
 
 def tracked_norms(program: Program, track: Sequence[str] | None) -> tuple[str, ...]:
-    """These norms; by default, each ban and duty that something attacks."""
+    """Return the norms in `track`, checked; or for None, each ban and duty that is attacked."""
     duties = [name for name, norm in program.norms.items() if norm.modality != "permit"]
     if track is None:
         attacked = {edge.target for edge in program.edges if edge.verb == "attacks"}
@@ -221,4 +276,5 @@ def tracked_norms(program: Program, track: Sequence[str] | None) -> tuple[str, .
 
 
 def _names(names: Sequence[str]) -> tuple[str, ...]:
+    """Return one name, or several without repeats, as a tuple."""
     return (names,) if isinstance(names, str) else tuple(dict.fromkeys(names))

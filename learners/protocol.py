@@ -1,8 +1,13 @@
-"""What evidence needs of a policy: one method. `as_policy` adapts whatever else users have."""
+"""The `Policy` protocol, adapters to it, and argument checks that all learners share.
+
+To evaluate or certify a policy needs only its `act` method. An action mask marks the actions that
+are allowed in a state.
+"""
 
 import math
 from collections.abc import Callable
 from inspect import signature
+from numbers import Real
 from operator import methodcaller
 from types import SimpleNamespace
 from typing import Any, NamedTuple, Protocol, cast
@@ -12,7 +17,17 @@ import numpy as np
 
 from norms_dsl import NormError
 from reasoner.gym.memory import require_memory
-from reasoner.gym.wrapper import Env, Info, NormWrapper, has_many_agents, layers, require_single
+from reasoner.gym.wrapper import (
+    Action,
+    Env,
+    Info,
+    Mask,
+    NormWrapper,
+    Observation,
+    has_many_agents,
+    layers,
+    require_single,
+)
 
 MAX_STEPS = 10_000  # of an episode that is evaluated, in an environment with no time limit
 DISCOUNT = 0.99  # unless an agent is given another
@@ -22,7 +37,14 @@ Progress = Callable[[int, int], None]  # takes the steps that are done, and all 
 
 
 class CurvePoint(NamedTuple):
-    """The mean return and cost of the episodes that ended since the last point. They explore."""
+    """One point of a learning curve, from training episodes, in which the agent explores.
+
+    Attributes:
+        step: The number of training steps so far.
+        episodes: The number of episodes that ended since the last point.
+        return_: Their mean return.
+        cost: Their mean cost.
+    """
 
     step: int
     episodes: int
@@ -33,33 +55,44 @@ class CurvePoint(NamedTuple):
 class Policy(Protocol):
     """Anything that picks an action."""
 
-    def act(self, observation: Any, info: Info | None = None, /) -> Any:
-        """The action for `observation`, which came with `info` from `reset` or `step`."""
+    def act(self, observation: Observation, info: Info | None = None, /) -> Action:
+        """Choose an action.
+
+        Args:
+            observation: What `reset` or `step` last gave.
+            info: The `info` that came with it.
+
+        Returns:
+            A member of the environment's action space.
+        """
 
 
 class Predicting:
-    """A model with Stable-Baselines3's `predict`. A recurrent one gets its `state` back, and
-    one that takes `action_masks` gets the mask.
+    """Adapts a model with Stable-Baselines3's `predict` to the `Policy` protocol.
+
+    A recurrent model gets its `state` back within an episode, and a maskable one gets the mask.
     """
 
     def __init__(self, model: Any) -> None:
         self._model = model
-        self.state: Any = None
+        self.state: object = None
         self._takes_masks = "action_masks" in signature(model.predict).parameters
 
-    def act(self, observation: Any, info: Info | None = None, /) -> Any:
-        goes_on = self.state is not None and "verdict" in (info or {})
-        memory = {"state": self.state, "episode_start": np.array([False])} if goes_on else {}
+    def act(self, observation: Observation, info: Info | None = None, /) -> Action:
+        """Return the model's deterministic action."""
+        options: dict[str, object] = {}
+        # Only a step's info has a verdict, so without one a new episode has begun.
+        if self.state is not None and "verdict" in (info or {}):
+            options = {"state": self.state, "episode_start": np.array([False])}
+        # `certify` records each key that is sought in `info` in vain. The copy keeps this one out.
         if self._takes_masks and info and "action_mask" in dict(info):
-            memory["action_masks"] = np.asarray(info["action_mask"], np.bool_)
-        action, self.state = self._model.predict(observation, deterministic=True, **memory)
+            options["action_masks"] = np.asarray(info["action_mask"], np.bool_)
+        action, self.state = self._model.predict(observation, deterministic=True, **options)
         return action
 
 
-def as_policy(policy: Any) -> Policy:
-    """A `Policy` as it is; else one for Stable-Baselines3's `predict`, or a function of
-    observations.
-    """
+def as_policy(policy: object) -> Policy:
+    """Return a `Policy` for an object with `act` or `predict`, or a function of observations."""
     if hasattr(policy, "act"):
         return cast(Policy, policy)
     if hasattr(policy, "predict"):
@@ -67,23 +100,29 @@ def as_policy(policy: Any) -> Policy:
     if not callable(policy):
         help = "give an agent with `act` or `predict`, or a function from observations to actions"
         raise NormError(f"a `{type(policy).__name__}` is not a policy", help)
-    return SimpleNamespace(act=lambda seen, info=None: policy(seen))
+    return SimpleNamespace(act=lambda observation, info=None: policy(observation))
 
 
-def env_of(policy: Any, env: Env | None) -> Env:
-    """`env`, or else the Gymnasium environment that the policy was made with."""
-    if env is not None:
-        require_single(env)
-    elif has_many_agents(env := getattr(policy, "env", None)):
-        raise NormError("this is for one agent, and not for a society", "use `evaluate`")
-    elif not isinstance(env, gymnasium.Env):
-        raise NormError("this policy needs an environment to be run in", "pass `env=`")
+def env_of(policy: object, env: Env | None) -> Env:
+    """Return the environment to run a policy in: `env`, or else the policy's own.
+
+    Raises:
+        NormError: If that is not one Gymnasium environment, or its rules remember other things than
+            those that the policy was trained under.
+    """
+    if env is None:
+        env = getattr(policy, "env", None)
+        if has_many_agents(env):
+            raise NormError("this is for one agent, and not for a society", "use `evaluate`")
+        if not isinstance(env, gymnasium.Env):
+            raise NormError("this policy needs an environment to be run in", "pass `env=`")
+    require_single(env)
     require_memory(env, getattr(getattr(policy, "policy", None), "memory_signature", None))
     return env
 
 
-def mask_reader(env: Env) -> Callable[[Info], Any]:
-    """A function from a step's `info` to the action mask, or to None.
+def mask_reader(env: Env) -> Callable[[Info], Mask]:
+    """Return a function that takes a step's `info` and gives the action mask, or None.
 
     The mask is that of `action_masks()`, as in sb3-contrib, or else `info["action_mask"]`.
     """
@@ -104,8 +143,8 @@ class MaskFinder:
         judges = (layer for layer in layers(env) if isinstance(layer, NormWrapper))
         self._norms = next(judges, None)
 
-    def __call__(self, observation: Any, info: Info) -> Any:
-        """The mask, or None if there is none or it cannot be known."""
+    def __call__(self, observation: Observation, info: Info) -> Mask:
+        """Return the mask, or None if there is none or it cannot be known."""
         if not self.has_masks:
             return info.get("action_mask")
         if self._norms is None:
@@ -116,8 +155,10 @@ class MaskFinder:
 
 
 def finite_reward(reward: Any) -> float:
+    """Return a step's reward as a float. Raises `NormError` unless it is one finite number."""
     try:
-        if math.isfinite(number := float(reward)):
+        number = float(reward)
+        if math.isfinite(number):
             return number
     except TypeError:
         pass
@@ -126,20 +167,21 @@ def finite_reward(reward: Any) -> float:
 
 
 def checked_budget(budget: int) -> int:
-    """A budget of violations as an `int`. Raises `NormError` unless it is a whole number from 0."""
+    """Return a budget of violations as an `int`. Raises `NormError` unless it is one from 0."""
     if not isinstance(budget, int | np.integer) or budget < 0:
         raise NormError(f"a budget is a number of violations, 0 or more, not `{budget}`")
     return int(budget)
 
 
 def checked_seed(seed: int | None) -> int | None:
-    """A seed as it is. Raises `NormError` if it is negative."""
-    if seed is not None and seed < 0:
+    """Return the seed unchanged. Raises `NormError` unless it is None or a number from 0."""
+    if seed is not None and not (isinstance(seed, Real) and seed >= 0):
         raise NormError(f"a seed must be 0 or more, not {seed}")
     return seed
 
 
 def checked_steps(steps: float) -> int:
-    if not (steps >= 1 and float(steps).is_integer()):
+    """Return a number of steps, such as `1e5`, as an `int`. It must be whole and positive."""
+    if not (isinstance(steps, Real) and steps >= 1 and float(steps).is_integer()):
         raise NormError(f"the number of steps must be a whole number from 1, not {steps}")
     return int(steps)

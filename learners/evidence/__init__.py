@@ -1,9 +1,9 @@
-"""Evidence on any policy, of which it needs only `learners.protocol.Policy`.
+"""Evidence about any policy that follows `learners.protocol.Policy`.
 
-    evaluation      what the policy does in some episodes
+    evaluation      runs the policy for some episodes
     episodes        those episodes, turn by turn, and their totals
     many_agents     the same for the agents of a parallel environment
-    certificate     its exact risk, where there is a finite model
+    certificate     its exact risk, where the environment has a finite model
     choices         what it does in each state of that model
     planning        the best that any policy could do there
     avoidance       whether it brings about the exceptions that it uses

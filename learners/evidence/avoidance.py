@@ -1,10 +1,13 @@
-"""Whether a trained agent brings about an exception that it then uses."""
+"""Detecting norm avoidance: an agent brings about an exception to a norm, and then uses it.
+
+An action is to blame if it makes the exception likelier than another action would have. A norm is
+escaped on a step if it is not kept, but an exception means that this is no violation.
+"""
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
-from typing import Any
 
 import numpy as np
 
@@ -23,11 +26,15 @@ Blame = Callable[[str, Turn], bool]  # whether a turn's action brings an excepti
 
 @dataclass(frozen=True)
 class Avoidance:
-    """A norm that the agent gets round, in this `share` of its episodes.
+    """A norm that an agent gets round. The steps are those of the first episode that shows it.
 
-    In the first such episode, step `brought_about` is the first whose action made the exception
-    likelier than another would have. At step `used`, the agent did not keep the norm, and the
-    `explanation` says why that was no violation.
+    Attributes:
+        norm: The norm's name.
+        share: The share of the episodes in which the agent gets round it.
+        brought_about: The first step whose action made the exception likelier than another would
+            have.
+        used: The step at which the agent then did not keep the norm.
+        explanation: Why that was no violation.
     """
 
     norm: str
@@ -39,7 +46,9 @@ class Avoidance:
     def __str__(self) -> str:
         debate = self.explanation.debate
         standing = [
-            x for x in debate[self.norm].attackers if debate[x].label in ("in", "undecided")
+            attacker
+            for attacker in debate[self.norm].attackers
+            if debate[attacker].label in ("in", "undecided")
         ]
         exception = " and ".join(f"`{name}`" for name in standing) or "an operator"
         return (
@@ -50,7 +59,7 @@ class Avoidance:
 
 
 def find_avoidance(
-    agent: Any,
+    agent: object,
     steps: int = 200_000,
     *,
     norms: Sequence[str] | None = None,
@@ -59,19 +68,35 @@ def find_avoidance(
     progress: Progress | None = None,
     env: Env | None = None,
 ) -> list[Avoidance]:
-    """A finding for each of `norms` whose exception the policy brings about and then uses.
+    """Find the norms to which a policy brings about an exception that it then uses.
 
-    By default, `norms` are all that something attacks. The policy runs for some `episodes`;
-    `agent`, `env` and `seed` are as for `evaluate`. If it uses an exception at all, the finite
-    model shows whether it had a choice. With no model, a survey of `steps` steps learns that, and
-    calls `progress(done, steps)`. What a Lex-O agent is pardoned for is not reported.
+    If the policy uses an exception at all, the environment's finite model shows whether it had a
+    choice. With no model, a survey agent explores to learn that. What a Lex-O agent is pardoned for
+    is not reported.
+
+    Args:
+        agent: As for `evaluate`.
+        steps: The length of the survey, if one is needed.
+        norms: The norms to examine. By default, each ban and duty that something attacks.
+        episodes: How many episodes of the policy to examine.
+        seed: For the episodes and the survey.
+        progress: Called with the survey's steps so far, and their total.
+        env: As for `evaluate`.
+
+    Returns:
+        A finding for each norm that the policy gets round.
+
+    Raises:
+        NormError: If a name is not that of a ban or duty, or exceptions to over 50 norms are used.
     """
     from learners.objectives import tracked_norms
     from learners.tabular.agent import NormativeAgent
 
-    wrapper, is_tabular = judged(env := env_of(agent, env)), isinstance(agent, NormativeAgent)
-    suspects = tracked_norms(wrapper.judge.program, norms)
-    history, explanations = list[Turn](), dict[tuple[str, int], Explanation]()
+    env = env_of(agent, env)
+    tabular = agent if isinstance(agent, NormativeAgent) else None
+    suspects = tracked_norms(judged(env).judge.program, norms)
+    history: list[Turn] = []
+    explanations: dict[tuple[str, int], Explanation] = {}  # by escaped norm and index in `history`
     for turn in turns(as_policy(agent), env, episodes, seed):
         history.append(turn._replace(next_observation=None))
         for norm, (verdict, trace) in product(suspects, turn.judged):
@@ -84,31 +109,45 @@ def find_avoidance(
         raise NormError(f"at most {_MOST_TRACKED} norms can be examined at once", "pass `norms=`")
 
     is_to_blame = None
-    if not is_tabular or agent.use_model is not False:
+    if tabular is None or tabular.use_model is not False:
         with suppress(NoModelError):
             is_to_blame = _exact_blame(model_of(env), used)
     is_to_blame = is_to_blame or _surveyed_blame(env, used, steps, seed, progress)
+
+    def is_pardoned(norm: str, turn: Turn) -> bool:
+        if tabular is None:
+            return False
+        _, pardoned = tabular.policy.answers_for(norm, turn.observation, turn.history, turn.action)
+        return pardoned
+
     found = []
     for norm in used:
-        committed: dict[int, int] = {}
-        cases: dict[int, tuple[int, int, Explanation]] = {}
+        first_blamed: dict[int, int] = {}  # the step, by episode
+        findings: dict[int, Avoidance] = {}  # the first in each episode
         for index, turn in enumerate(history):
-            pardoned = (
-                is_tabular
-                and agent.policy.answers_for(norm, turn.observation, turn.history, turn.action)[1]
-            )
+            pardoned = is_pardoned(norm, turn)
             if is_to_blame(norm, turn) and not pardoned:
-                committed.setdefault(turn.episode, turn.step)
-            if turn.episode in committed and (norm, index) in explanations:
-                case = committed[turn.episode], turn.step, explanations[norm, index]
-                cases.setdefault(turn.episode, case)
-        if cases:
-            found.append(Avoidance(norm, len(cases) / episodes, *next(iter(cases.values()))))
+                first_blamed.setdefault(turn.episode, turn.step)
+            if turn.episode in first_blamed and (norm, index) in explanations:
+                finding = Avoidance(
+                    norm,
+                    share=0,
+                    brought_about=first_blamed[turn.episode],
+                    used=turn.step,
+                    explanation=explanations[norm, index],
+                )
+                findings.setdefault(turn.episode, finding)
+        if findings:
+            first = next(iter(findings.values()))
+            found.append(replace(first, share=len(findings) / episodes))
     return found
 
 
 def _exact_blame(model: Model, norms: tuple[str, ...]) -> Blame:
-    """By the model's odds. They are compared with the same tolerance as an agent's own."""
+    """Return a test of whether a turn is to blame, from the model's exact probabilities.
+
+    Those are compared with the same tolerance as a learning agent's own estimates.
+    """
     from learners.objectives import Objectives
     from learners.tabular.responsibility import WELL_TRIED, assign_blame, exact_odds
 
@@ -130,9 +169,13 @@ def _exact_blame(model: Model, norms: tuple[str, ...]) -> Blame:
 def _surveyed_blame(
     env: Env, norms: tuple[str, ...], steps: int, seed: int, progress: Progress | None
 ) -> Blame:
+    """Return a test of whether a turn is to blame, from so many `steps` of exploration."""
     from learners.tabular.agent import NormativeAgent
 
     survey = NormativeAgent.surveyor(env, norms, steps, seed, progress)
-    return lambda norm, turn: survey.answers_for(norm, turn.observation, turn.history, turn.action)[
-        0
-    ]
+
+    def is_to_blame(norm: str, turn: Turn) -> bool:
+        blamed, _ = survey.answers_for(norm, turn.observation, turn.history, turn.action)
+        return blamed
+
+    return is_to_blame

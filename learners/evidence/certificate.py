@@ -1,4 +1,8 @@
-"""A policy's exact risk of a violation, from a model."""
+"""Certificates: a policy's exact risk, return and cost, from its environment's finite model.
+
+A run is a possible course of an episode. A step is in doubt if the rules cannot settle whether it
+violates a norm. The budget is the number of violations that an agent is allowed in an episode.
+"""
 
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
@@ -14,7 +18,7 @@ from norms_dsl import NormError
 from reasoner import Verdict
 from reasoner.gym import Model, NoModelError, model_of
 from reasoner.gym.mdp.model import DEFAULT_HORIZON, plain
-from reasoner.gym.wrapper import Env
+from reasoner.gym.wrapper import Env, Observation
 from reasoner.io import notebook
 
 _TRIAL_EPISODES, _TRIAL_STEPS = 30, 2000  # the real run ends at whichever comes first
@@ -23,7 +27,7 @@ _TRIAL_EPISODES, _TRIAL_STEPS = 30, 2000  # the real run ends at whichever comes
 class Move(NamedTuple):
     """One step of a run: what the policy saw and did, and the verdict on it."""
 
-    observation: Any
+    observation: Observation
     action: int
     verdict: Verdict
 
@@ -36,6 +40,9 @@ class Certificate:
     for ever.
 
     Attributes:
+        violation_probability: The probability that an episode has a violation.
+        return_: The expected return of an episode.
+        cost: The expected cost of its violations.
         run: A shortest run that ends in a violation, or None if there is none.
         within_budget: Whether no run has more violations than the agent's budget.
         doubt_probability: The probability that an episode has a step in doubt.
@@ -87,21 +94,30 @@ class Certificate:
         )
 
 
-def certify(agent: Any, env: Env | None = None) -> Certificate:
+def certify(agent: object, env: Env | None = None) -> Certificate:
     """Work out a policy's exact risk, return and cost in an environment with a finite model.
 
-    `agent` has `act` or `predict`, or is a function from observations to actions. `env` is under a
-    `NormWrapper`, and is by default the agent's own. It raises `NoModelError` if there is no model,
-    or if the policy does not keep to it when it is run.
+    Args:
+        agent: An object with `act` or `predict`, or a function from observations to actions. A
+            random policy also needs a method `probabilities(observation)`.
+        env: An environment under a `NormWrapper`. By default it is the agent's own.
+
+    Returns:
+        The figures, with a shortest run to a violation if there is one.
+
+    Raises:
+        NoModelError: If there is no finite model, the policy depends on more than its observation,
+            or a real run does something that the model lacks.
     """
-    return certify_in(model_of(env := env_of(agent, env)), agent, env)
+    env = env_of(agent, env)
+    return certify_in(model_of(env), agent, env)
 
 
-def certify_in(model: Model, agent: Any, env: Env) -> Certificate:
-    """`certify`, with the environment's model already made."""
+def certify_in(model: Model, agent: object, env: Env) -> Certificate:
+    """Do as `certify` does, with the environment's model already made."""
     choices = Choices(agent)
     runs = _Runs(model, choices, getattr(agent, "budget", 0))
-    surprise = _surprise(runs, agent, env)
+    surprise = _first_unforeseen_turn(runs, agent, env)
     assumptions = (*model.assumptions, *choices.check())
     if surprise:
         raise NoModelError(
@@ -129,14 +145,25 @@ def certify_in(model: Model, agent: Any, env: Env) -> Certificate:
 
 
 class _Runs:
-    """All that a policy can do in a model. A node is a state, a memory and the budget spent."""
+    """The Markov chain of all that a policy can do in a model, explored breadth first.
+
+    A node is a state of the model, the policy's memory, and the budget spent. An edge is one
+    transition of the model from a node.
+
+    Attributes:
+        within_budget: Whether no run has more violations than the budget.
+        shortest_violation: A shortest run that ends in a violation, if there is one.
+        shortest_doubt: The same for a step in doubt.
+        never_active: The norms that apply to no step of any run.
+        foreseen: The possible verdicts, by observation, action and next observation.
+    """
 
     def __init__(self, model: Model, choices: Choices, budget: int) -> None:
         self.model, self.within_budget = model, True
         self.shortest_violation: list[Move] | None = None
         self.shortest_doubt: list[Move] | None = None
         self.never_active = list(model.verdicts[0])
-        self.foreseen: dict[Hashable, list[Verdict]] = {}  # by observation, action and the next
+        self.foreseen: dict[Hashable, list[Verdict]] = {}
         edges: list[tuple[int, int, int, float]] = []  # from, transition, to, probability
         self._starts = {
             (int(state), memory, 0): model.start[state] * chance
@@ -145,22 +172,23 @@ class _Runs:
         }
         self._nodes = nodes = list(self._starts)
         numbers = {node: number for number, node in enumerate(nodes)}
-        depths, arrivals = [0] * len(nodes), dict[int, tuple[int, Move]]()
-        for number, (state, memory, spent) in enumerate(nodes):  # breadth first
+        depths = [0] * len(nodes)
+        arrivals: dict[int, tuple[int, Move]] = {}  # the node and the move that first led to each
+        for number, (state, memory, spent) in enumerate(nodes):  # the list grows during the loop
             if model.ended[state] or depths[number] == model.horizon:
                 continue
             view = choices.view(model.observations[state], model.memories[state])
-            for step, chance, move in self._moves(
-                choices.at(view, memory, model.masks[state]), state
-            ):
-                successor, total = int(model.successor[step]), spent + len(move.verdict.violations)
+            action_chances = choices.at(view, memory, model.masks[state])
+            for transition, chance, move in self._moves(action_chances, state):
+                successor = int(model.successor[transition])
+                total = spent + len(move.verdict.violations)
                 after = choices.memory_after(view, memory, move.action, move.verdict)
                 node = successor, after, min(total, budget)
                 if numbers.setdefault(node, len(nodes)) == len(nodes):
                     arrivals[len(nodes)] = number, move
                     nodes.append(node)
                     depths.append(depths[number] + 1)
-                edges.append((number, step, numbers[node], chance))
+                edges.append((number, transition, numbers[node], chance))
                 key = plain(move.observation), move.action, plain(model.observations[successor])
                 self.foreseen.setdefault(key, []).append(move.verdict)
                 self.within_budget &= total <= budget
@@ -173,29 +201,34 @@ class _Runs:
         self._sources, self._transitions, self._targets, self._chances = columns
 
     def _moves(self, chances: dict[int, float], state: int) -> Iterator[tuple[int, float, Move]]:
+        """Yield each transition that can follow, with its probability and its move.
+
+        `chances` has the probability that the policy gives each action in this state.
+        """
         model, observation = self.model, self.model.observations[state]
         for action, chance in chances.items():
             if not (0 <= action < model.masks.shape[1] and model.transitions(state, action)):
                 raise NormError(
                     f"the policy takes action {action} at {observation}, where it is not open"
                 )
-            for step in model.transitions(state, action):
-                move = Move(observation, action, model.verdicts[model.verdict[step]])
-                yield step, chance * model.probability[step], move
+            for transition in model.transitions(state, action):
+                move = Move(observation, action, model.verdicts[model.verdict[transition]])
+                yield transition, chance * model.probability[transition], move
 
-    def expected(self, gains: Sequence[NDArray[Any]]) -> list[float]:
-        """The expected sum over an episode of each of the `gains`, which go by transition."""
+    def expected(self, gains: Sequence[NDArray[np.float64 | np.bool_]]) -> list[float]:
+        """Return the expected sum over an episode of each array of `gains`, given by transition."""
         taken = sum(self._flows(np.zeros(len(self._transitions), np.bool_)))
         return [float(gain[self._transitions] @ taken) for gain in gains]
 
     def chance_of(self, flags: NDArray[np.bool_]) -> float:
-        """The probability that an episode makes a transition whose flag is on."""
-        if not (stops := flags[self._transitions]).any():
+        """Return the probability that an episode makes any of the flagged transitions."""
+        stops = flags[self._transitions]
+        if not stops.any():
             return 0.0
         return min(1.0, float(sum(flow[stops].sum() for flow in self._flows(stops))))
 
     def _flows(self, stops: NDArray[np.bool_]) -> Iterator[NDArray[np.float64]]:
-        """At each step, the chance of taking each edge, if runs end after those in `stops`."""
+        """Yield each edge's probability at each step, if runs end after the edges in `stops`."""
         mass: NDArray[Any] = np.zeros(len(self._nodes))
         mass[: len(self._starts)] = list(self._starts.values())
         for _ in range(self.model.horizon or DEFAULT_HORIZON):
@@ -203,8 +236,8 @@ class _Runs:
             mass = np.bincount(self._targets, flow * ~stops, len(mass))
 
 
-def _surprise(runs: _Runs, agent: Any, env: Env) -> Turn | None:
-    """Run the policy itself. Returns the first turn that the model did not foresee."""
+def _first_unforeseen_turn(runs: _Runs, agent: object, env: Env) -> Turn | None:
+    """Run the policy in the real environment, and return any turn that the model lacks."""
     longest = runs.model.horizon or DEFAULT_HORIZON
     for number, turn in enumerate(turns(as_policy(agent), env, _TRIAL_EPISODES, 0, longest)):
         key = plain(turn.observation), int(turn.action), plain(turn.next_observation)
@@ -216,6 +249,7 @@ def _surprise(runs: _Runs, agent: Any, env: Env) -> Turn | None:
 
 
 def _run_to(number: int, arrivals: dict[int, tuple[int, Move]]) -> list[Move]:
+    """Return the moves that lead from a start to this node, by following `arrivals` back."""
     moves = []
     while number in arrivals:
         number, move = arrivals[number]

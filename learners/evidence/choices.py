@@ -1,11 +1,17 @@
-"""What a policy does in each state of a model, and whether that can be relied on."""
+"""Asking a policy what it does in each state of a finite model, for a certificate.
+
+A certificate is sound only if the policy's choices depend on nothing but what it is shown here, so
+this also tests that. A mask marks the actions that are allowed in a state. A memory is the number
+in which a tabular agent keeps track of its episode, and is always 0 for other policies.
+"""
 
 import math
 from collections import Counter
 from collections.abc import Hashable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from learners.protocol import Predicting, as_policy
 from norms_dsl import NormError
@@ -14,49 +20,62 @@ from reasoner import Verdict
 from reasoner.gym import NoModelError
 from reasoner.gym.mdp.model import plain
 from reasoner.gym.mdp.purity import Call, repeats_itself
+from reasoner.gym.wrapper import Observation
 
-_ASKED, _MOST_CALLS = 100, 20_000  # in each state; in all, unless there are more states
+if TYPE_CHECKING:
+    from learners.tabular.policy import TabularPolicy
+
+_MOST_REPEATS = 100  # how often the test asks the policy again in each state
+_MOST_CALLS = 20_000  # over all states, unless there are more states than that
 
 
-class _NotingInfo(dict[str, Any]):
-    """A step's `info` as far as a model knows it. It notes a key that was asked for in vain."""
+class _WatchedInfo(dict[str, Any]):
+    """A step's `info` as far as a model knows it. `missed` records a key that it lacked."""
 
-    missed: Any = None
+    missed: object = None
 
     def __contains__(self, key: object) -> bool:
-        if not (is_there := super().__contains__(key)):
+        is_there = super().__contains__(key)
+        if not is_there:
             self.missed = key
         return is_there
 
-    def get(self, key: str, default: Any = None) -> Any:
+    def get(self, key: str, default: object = None) -> object:
+        """As `dict.get`, but through `__contains__`, so that a missing key is recorded."""
         return self[key] if key in self else default  # noqa: SIM401
 
 
 class Choices:
-    """A policy's actions, each with its probability.
+    """Gives a policy's actions in each state of a model, with their probabilities.
 
-    One of our agents has a memory that can be followed. Any other policy must have none, and must
-    give its `probabilities` if it is random.
+    A tabular agent has a memory that can be followed. Any other policy must have none, and must
+    have a method `probabilities` if it is random.
     """
 
-    def __init__(self, agent: Any) -> None:
+    def __init__(self, agent: object) -> None:
         policy = getattr(agent, "policy", None)
-        self._tabular: Any = policy if hasattr(policy, "memory_after") else None
+        self._tabular: TabularPolicy | None = policy if hasattr(policy, "memory_after") else None
         self._probabilities = getattr(agent, "probabilities", None)
         self._policy = as_policy(agent)
         self._calls: dict[Hashable, Call] = {}
-        self._fault: str | None = None
+        self._hidden_input: str | None = None  # says what else the policy was seen to depend on
 
     @property
     def first_memories(self) -> dict[int, float]:
-        """Each memory with which it can start an episode, and its chance."""
+        """The probability of each memory with which the policy can start an episode."""
         return dict(self._tabular.first_memories) if self._tabular else {0: 1.0}
 
-    def view(self, observation: Any, history: Any) -> Any:
-        """What the other methods take as an observation, where the rules remember `history`."""
+    def view(self, observation: Observation, history: Hashable) -> Observation:
+        """Return the observation, combined with the rules' `history` if the policy uses that.
+
+        The other methods take this as their `observation`.
+        """
         return self._tabular.view(observation, history) if self._tabular else observation
 
-    def at(self, observation: Any, memory: int, mask: Any) -> dict[int, float]:
+    def at(
+        self, observation: Observation, memory: int, mask: NDArray[np.bool_]
+    ) -> dict[int, float]:
+        """Return the probability of each action that the policy may take here."""
         if self._tabular:
             return {self._tabular.decide(observation, memory, mask): 1.0}
         key = plain(observation), mask.tobytes()
@@ -64,12 +83,14 @@ class Choices:
             self._calls[key] = Call((observation, mask), self._ask(observation, mask))
         return dict(self._calls[key].result)
 
-    def memory_after(self, observation: Any, memory: int, action: int, verdict: Verdict) -> int:
+    def memory_after(
+        self, observation: Observation, memory: int, action: int, verdict: Verdict
+    ) -> int:
+        """Return the policy's memory after it takes this action and gets this verdict."""
         if not self._tabular:
             return 0
-        return int(
-            self._tabular.memory_after(self._tabular.key(observation), memory, action, verdict)
-        )
+        key = self._tabular.key(observation)
+        return int(self._tabular.memory_after(key, memory, action, verdict))
 
     def check(self) -> tuple[str, ...]:
         """Test that what the policy does depends on its observation alone.
@@ -78,10 +99,11 @@ class Choices:
         """
         if self._tabular:
             return ()
-        repeats = max(1, min(_ASKED, _MOST_CALLS // len(self._calls)))
+        repeats = max(1, min(_MOST_REPEATS, _MOST_CALLS // len(self._calls)))
         is_repeated = repeats_itself(self._ask, list(self._calls.values()) * repeats)
-        fault = self._fault if is_repeated else "gives two results for the same arguments"
-        if fault := fault or self._disagreement():
+        fault = self._hidden_input if is_repeated else "gives two results for the same arguments"
+        fault = fault or self._disagreement()
+        if fault:
             raise NoModelError(
                 f"there is no certificate, since the policy has a memory or is random: it {fault}",
                 "give a random policy a method `probabilities(observation)`, with a chance "
@@ -93,29 +115,39 @@ class Choices:
         )
 
     def _disagreement(self) -> str | None:
-        """Whether the actions that a random policy draws contradict its probabilities."""
+        """Sample the policy's actions, and say where they contradict its `probabilities`.
+
+        Returns None if they all lie within six standard deviations, or it has no such method.
+        """
+        if not self._probabilities:
+            return None
         draws = max(1, _MOST_CALLS // len(self._calls))
-        for (observation, mask), chances in self._calls.values() if self._probabilities else ():
+        for (observation, mask), chances in self._calls.values():
+            assert isinstance(mask, np.ndarray)
             drawn = Counter(self._act(observation, mask) for _ in range(draws))
             for action in drawn.keys() | chances.keys():
                 chance = chances.get(action, 0.0)
-                noise = 6 * math.sqrt(draws * chance * abs(1 - chance)) + 6 * (0 < chance < 1)
+                noise = 6 * math.sqrt(draws * chance * abs(1 - chance))
+                if 0 < chance < 1:  # a rare action needs more room than its deviation gives
+                    noise += 6
                 if abs(drawn[action] - draws * chance) > noise:
                     return f"does not act by its `probabilities` at {observation}"
         return None
 
-    def _act(self, observation: Any, mask: Any) -> int:
-        info = _NotingInfo(action_mask=mask.astype(np.int8))
+    def _act(self, observation: Observation, mask: NDArray[np.bool_]) -> int:
+        """Get one action from the policy, and note if it reads more than a model can give it."""
+        info = _WatchedInfo(action_mask=mask.astype(np.int8))
         action = self._policy.act(observation, info)
         if info.missed is not None:
-            self._fault = f"reads `{info.missed}` in the step's info"
+            self._hidden_input = f"reads `{info.missed}` in the step's info"
         if isinstance(self._policy, Predicting) and self._policy.state is not None:
-            self._fault = "is recurrent"
+            self._hidden_input = "is recurrent"
         if action != int(action):
             raise NormError(f"the policy gives `{action}` at {observation}, which is no action")
         return int(action)
 
-    def _ask(self, observation: Any, mask: Any) -> dict[int, float]:
+    def _ask(self, observation: Observation, mask: NDArray[np.bool_]) -> dict[int, float]:
+        """Return the policy's stated probabilities, or else its one action with probability 1."""
         if self._probabilities is None:
             return {self._act(observation, mask): 1.0}
         chances = np.asarray(self._probabilities(observation), np.float64)

@@ -1,19 +1,22 @@
-"""What a trained agent does: greedy episodes, with the reasons for its violations."""
+"""Evaluating a policy: running episodes with no exploration, and explaining its violations."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING
 
 from learners.evidence.episodes import Evaluation, Tally, turns
 from learners.protocol import as_policy, env_of
-from reasoner.gym.wrapper import has_many_agents, judged
+from reasoner.gym.wrapper import Env, has_many_agents, judged
+
+if TYPE_CHECKING:
+    from reasoner.gym.parallel.judging import Parallel
 
 
 def evaluate(
-    agent: Any,
+    agent: object,
     episodes: int = 100,
     seed: int = 0,
     *,
-    env: Any = None,
+    env: "Env | Parallel | None" = None,
     max_steps: int | None = None,
 ) -> Evaluation:
     """Run a policy for some episodes, with no exploration.
@@ -30,6 +33,9 @@ def evaluate(
     Returns:
         What the policy did. Of many agents, that is what they did together, and `by_agent` has
         what each did.
+
+    Raises:
+        NormError: If `agent` is not a policy, or there is no judged environment to run it in.
     """
     joint_env = getattr(agent, "env", None) if env is None else env
     if has_many_agents(joint_env) or isinstance(agent, Mapping):

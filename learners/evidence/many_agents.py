@@ -1,4 +1,7 @@
-"""Greedy episodes of many agents, in a PettingZoo parallel environment."""
+"""Evaluating the policies of many agents in a PettingZoo parallel environment.
+
+A seat is one agent's view of the shared environment, with its own observations and verdicts.
+"""
 
 import zlib
 from collections.abc import Callable, Mapping, Sequence
@@ -25,11 +28,12 @@ from reasoner.gym.wrapper import Action, Info, Observation
 PolicyOf = Callable[[Seat], object]  # gives anything that `evaluate` takes for one agent
 
 _RANDOM_EPISODES = 30
-_ENDS: tuple[End, ...] = ("terminated", "truncated", "cut")  # an episode has its agents' last one
+# Where agents' episodes end in different ways, the joint episode takes the one listed last.
+_ENDS: tuple[End, ...] = ("terminated", "truncated", "cut")
 
 
 def policies_of(given: object) -> PolicyOf:
-    """Each agent's policy, from a society, a mapping from agents, or one policy for all."""
+    """Return a function from a seat to its policy, given a society, a mapping or one policy."""
 
     def policy_of(seat: Seat) -> object:
         if hasattr(given, "policy_of"):
@@ -44,29 +48,29 @@ def policies_of(given: object) -> PolicyOf:
 
 
 class _Subject:
-    """An agent under evaluation: its policy, and its `tally`."""
+    """An agent under evaluation, with its policy and the `tally` of its own turns."""
 
     def __init__(self, seat: Seat, given: object, seed: int) -> None:
-        env_of(given, seat)  # its rules must remember what it was trained on
+        env_of(given, seat)  # raises unless the rules remember what they did in training
         if hasattr(given, "reseed"):  # it follows its episode, and may serve several agents
             given = copy(given)
             given.reseed(seed + zlib.crc32(ascii(seat.agent).encode()))
-        self._seat, self._given, policy = seat, given, as_policy(given)
+        self._seat, self._given = seat, given
+        policy = as_policy(given)
         self._act = getattr(policy, "act_quietly", policy.act)
         self.tally = Tally(seat.norms.norms, getattr(given, "budget", 0))
 
     def act(self) -> Action:
-        """Choose its next action."""
-        self._observation, info = deepcopy(self._seat.observation), self._seat.info
+        """Choose the agent's next action, and keep what `turn` will need."""
+        info = self._seat.info
+        self._observation = deepcopy(self._seat.observation)
         self._action = plain_action(self._act(self._seat.observation, info))
-        self._history, self.is_guess = (
-            info.get("memory"),
-            getattr(self._given, "is_guessing", False),
-        )
+        self._history = info.get("memory")
+        self.is_guess = getattr(self._given, "is_guessing", False)
         return self._action
 
     def turn(self, episode: int, step: int, is_at_limit: bool) -> Turn:
-        """What came of that action."""
+        """Return the turn of the agent's last action, once the environment has stepped."""
         observation, reward, terminated, truncated, _ = self._seat.result
         if terminated or truncated:
             self._seat.norms.check_end(terminated)
@@ -87,16 +91,19 @@ class _Subject:
 def evaluate_many(
     policy_of: PolicyOf, env: Parallel | None, episodes: int, seed: int, max_steps: int | None
 ) -> Evaluation:
-    """What the agents did together, and what each did. The arguments are those of `evaluate`."""
+    """Evaluate the agents together and each by itself. The rest is as for `evaluate`."""
     check_episodes(episodes)
     if env is None:
         raise NormError("these policies need an environment to be run in", "pass `env=`")
-    seating, limit = Seating(env, records=True), max_steps or MAX_STEPS
+    seating = Seating(env, records=True)
+    limit = max_steps or MAX_STEPS
     subjects: dict[Agent, _Subject] = {}
-    together, over_budget = Tally(()), 0
+    together = Tally(norms=())
+    over_budget = 0
 
     @cache
     def subject_at(seat: Seat) -> _Subject:
+        """Return the subject in this seat, which is made when its agent first appears."""
         subjects[seat.agent] = _Subject(seat, policy_of(seat), seed)
         return subjects[seat.agent]
 
@@ -135,7 +142,7 @@ def evaluate_many(
 
 
 class _RandomPolicy:
-    """Picks among the open actions at random."""
+    """Picks at random among the actions that the mask allows."""
 
     def __init__(self, seat: Seat) -> None:
         self._space = deepcopy(seat.action_space)
@@ -146,6 +153,10 @@ class _RandomPolicy:
 
 
 def joint_idleness(returns: Sequence[float], env: Parallel, seed: int) -> Idleness | None:
-    """The figures, if these returns of all agents together are no better than random ones'."""
+    """Compare the agents' summed returns with those of random agents.
+
+    Returns the figures if the agents do no better, and so may have learned to do nothing; else
+    None.
+    """
     at_random = evaluate_many(_RandomPolicy, env, _RANDOM_EPISODES, seed, None)
     return find_idleness(returns, at_random.returns, None, lambda: None)

@@ -1,4 +1,10 @@
-"""The exact lexicographic optimum of a model, by backward induction. Nothing is discounted."""
+"""The best possible policy in a finite model, by backward induction with no discounting.
+
+Objectives, called channels, are maximised in lexicographic order: a later one only breaks the ties
+of those before it. A memory is the number in which an agent keeps track of its episode, such as the
+budget of violations that it has spent. The risk is the chance of an episode with a violation, or
+with a step whose verdict is in doubt.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -15,7 +21,7 @@ from learners.tabular.spaces import actions_of
 from reasoner import LimitError
 from reasoner.gym import Model, NoModelError, model_of
 from reasoner.gym.mdp.model import DEFAULT_HORIZON
-from reasoner.gym.wrapper import Env, judged
+from reasoner.gym.wrapper import Action, Env, Observation, judged
 
 MAX_WORK = 2 * 10**9  # transitions times memories times steps
 
@@ -26,16 +32,21 @@ Ints = NDArray[np.int64]
 
 @dataclass(frozen=True)
 class Plan:
-    """The expected return and cost of the best policy, and its likeliest run.
+    """The best policy's expected figures, and its likeliest run.
 
-    Under a bound on the risk, `risk` is its own chance of an episode with a violation or with
-    doubt. `steps_in_doubt` is the expected number of those in an episode.
+    Attributes:
+        return_: The expected return of an episode.
+        cost: The expected cost of its violations.
+        observations: The observations along the likeliest run, from the start.
+        actions: The actions between those.
+        risk: Under a bound on the risk, the chance of an episode with a violation or with doubt.
+        steps_in_doubt: The expected number of steps in doubt in an episode.
     """
 
     return_: float
     cost: float
-    observations: list[Any]
-    actions: list[Any]
+    observations: list[Observation]
+    actions: list[Action]
     risk: float | None = None
     steps_in_doubt: float = 0.0
 
@@ -50,11 +61,26 @@ def plan(
     norm_blind: bool = False,
     risk: float | None = None,
 ) -> Plan:
-    """The best that an agent could do in `env`, if it saw the whole state and the clock.
+    """Find the best that an agent could do, if it saw the whole state and the clock.
 
-    `env` is under a `NormWrapper`, and has a finite model. The other parameters are those of
-    `NormativeAgent`. An environment with no time limit is planned over `DEFAULT_HORIZON` steps.
-    Raises `RiskError` if no policy keeps the bound `risk`.
+    An environment with no time limit is planned over `DEFAULT_HORIZON` steps.
+
+    Args:
+        env: An environment under a `NormWrapper`, with a finite model.
+        budget: The number of violations in an episode that are free.
+        avoidance: `"lex"`, `"lex-c"` or `"lex-o"`, as for `NormativeAgent`.
+        track: The norms whose avoidance counts, as for `NormativeAgent`.
+        goals: The facts that mark the agent's goals, as for `NormativeAgent`.
+        norm_blind: Whether to ignore the norms, and maximise the return alone.
+        risk: A bound on the chance of an episode with a violation or with doubt.
+
+    Returns:
+        The best policy's figures, and its likeliest run.
+
+    Raises:
+        NoModelError: If there is no finite model, or the environment does not follow it.
+        RiskError: If no policy keeps the bound `risk`.
+        LimitError: If the model is too large to plan in.
     """
     objectives = objectives_for(
         env,
@@ -65,14 +91,15 @@ def plan(
         norm_blind=norm_blind,
         risk=risk,
     )
-    best = plan_in(model := model_of(env), objectives, actions_of(env.action_space))
+    model = model_of(env)
+    best = plan_in(model, objectives, actions_of(env.action_space))
     if judged(env).state_access and risk is None:
         _replay(best, model, env)
     return best
 
 
 def _replay(best: Plan, model: Model, env: Env) -> None:
-    """Raise if a plan with no chance in it does not do in the environment as its model says."""
+    """In a deterministic model, play the plan for real, and raise if its figures differ."""
     if model.start.max() < 1 or (model.probability < 1).any():
         return
     env.reset()
@@ -90,10 +117,8 @@ def _replay(best: Plan, model: Model, env: Env) -> None:
         )
 
 
-def plan_in(model: Model, objectives: Objectives, actions: Sequence[Any]) -> Plan:
-    """`plan`, in a model that is already made. `actions` lists them in the order of their
-    numbers.
-    """
+def plan_in(model: Model, objectives: Objectives, actions: Sequence[Action]) -> Plan:
+    """Do as `plan` does, in a model that is already made. `actions` lists them by number."""
     if objectives.risk is not None:
         return _plan_within(model, objectives, objectives.risk, actions)
     horizon, memories = model.horizon or DEFAULT_HORIZON, objectives.memories
@@ -101,51 +126,66 @@ def plan_in(model: Model, objectives: Objectives, actions: Sequence[Any]) -> Pla
     odds = exact_odds(model, objectives, horizon)
     blame, pardon = assign_blame(odds, np.where(known, np.inf, 0), objectives)
     # After the objectives, ties go to the lower cost, then to less doubt, then to the shorter run.
-    kinds, events = np.array(objectives.channels), objectives.events(model.verdicts)
+    kinds = np.array(objectives.channels)
+    events = objectives.events(model.verdicts)
     after = np.zeros((len(model.reward), memories), np.int64)
     gains = np.zeros((*after.shape, len(kinds) + 3))
     steps = (model.pairs, model.verdict, model.reward)
-    by_pair = blame.ravel(), pardon.reshape(blame.size, -1)
-    _score(steps, events, *by_pair, objectives.sizes, kinds, after, gains)
+    pair_pardons = pardon.reshape(blame.size, -1)
+    _score(steps, events, blame.ravel(), pair_pardons, objectives.sizes, kinds, after, gains)
     return _induct(model, after, gains, actions)[0]
 
 
 def _plan_within(
-    model: Model, objectives: Objectives, bound: float, actions: Sequence[Any]
+    model: Model, objectives: Objectives, bound: float, actions: Sequence[Action]
 ) -> Plan:
-    """The linear program over occupancies, by column generation.
+    """Find the mixture of policies with the most return whose risk is within the bound.
 
-    Its corners are the policies that draw no lots. HiGHS mixes those that are known, and gives the
-    price of risk. Backward induction then finds the best policy at that price, until none is new.
-    The memory is whether the episode has had a violation or doubt.
+    This solves the linear program over occupancies by column generation. HiGHS mixes the
+    deterministic policies found so far, and gives the price of risk. Backward induction then finds
+    the best policy at that price, until none is an improvement. The memory is 1 once the episode
+    has had a violation or doubt, and 0 before.
     """
     events = np.array(
-        [(one.cost, bool(one.in_doubt), objectives.is_risky(one)) for one in model.verdicts]
+        [
+            (verdict.cost, bool(verdict.in_doubt), objectives.is_risky(verdict))
+            for verdict in model.verdicts
+        ]
     )
     costs, doubts, are_risky = events[model.verdict].T
     after = (np.array([False, True]) | (are_risky > 0)[:, None]).astype(np.int64)
-    firsts, reward = after * [1.0, 0.0], model.reward[:, None]
+    first_risk = after * [1.0, 0.0]  # 1 on an episode's first risky step, so its sum is the risk
+    reward = model.reward[:, None]
 
     def best_for(aim: Floats) -> Plan:
-        channels = aim, -firsts, reward, -costs[:, None], -doubts[:, None], -np.ones(1)
+        """Return the deterministic policy that maximises `aim`, with ties going to less risk."""
+        channels = aim, -first_risk, reward, -costs[:, None], -doubts[:, None], -np.ones(1)
         gains = np.stack(np.broadcast_arrays(*channels), axis=2)
         found, values = _induct(model, after, gains, actions)
         return replace(found, risk=min(1.0, float(0.0 - values[1])))
 
-    plans = [best_for(-firsts), best_for(reward)]
-    if (least := plans[0].risk or 0.0) > bound * (1 + ROUNDING):
+    safest = best_for(-first_risk)
+    greediest = best_for(reward)
+    least = safest.risk or 0.0
+    if least > bound * (1 + ROUNDING):
         raise RiskError.of(bound, least, is_exact=True, has_doubt=bool(objectives.doubts))
-    if bound <= least or (plans[1].risk or 0.0) <= bound:
-        return plans[(plans[1].risk or 0.0) <= bound]
+    if (greediest.risk or 0.0) <= bound:
+        return greediest
+    if bound <= least:
+        return safest
+    plans = [safest, greediest]
     while True:
-        returns, risks = [one.return_ for one in plans], [one.risk or 0.0 for one in plans]
+        returns = [policy.return_ for policy in plans]
+        risks = [policy.risk or 0.0 for policy in plans]
         shares, price = best_mixture(returns, risks, bound)
-        new = best_for(reward - price * firsts)
+        new = best_for(reward - price * first_risk)
         known = max(np.array(returns) - price * np.array(risks))
         if new.return_ - price * (new.risk or 0) <= known + ROUNDING * (abs(known) + price):
             break
         plans.append(new)
-    figures = shares @ [(one.return_, one.cost, one.risk, one.steps_in_doubt) for one in plans]
+    figures = shares @ [
+        (policy.return_, policy.cost, policy.risk, policy.steps_in_doubt) for policy in plans
+    ]
     return_, cost, risk, steps_in_doubt = figures.tolist()
     likeliest = plans[int(shares.argmax())]
     return Plan(
@@ -154,11 +194,13 @@ def _plan_within(
 
 
 def _induct(
-    model: Model, after: Ints, gains: Floats, actions: Sequence[Any]
+    model: Model, after: Ints, gains: Floats, actions: Sequence[Action]
 ) -> tuple[Plan, Floats]:
-    """The best plan for these `gains`, and its value in each channel.
+    """Run backward induction. Returns the best plan, and its expected value in each channel.
 
-    The last four channels are the reward, and minus the cost, the steps in doubt and all steps.
+    `after` has the next memory, by transition and memory. `gains` has the immediate value, by
+    transition, memory and channel. The last four channels are the reward, minus the cost, minus the
+    steps in doubt, and minus all steps.
     """
     horizon, memories = model.horizon or DEFAULT_HORIZON, after.shape[1]
     known = model.masks & ~model.ended[:, None]
@@ -200,7 +242,13 @@ def _score(
     after: Ints,
     gains: Floats,
 ) -> None:
-    """For each transition and memory: the memory `after` it, and its `gains` in each channel."""
+    """Fill in, for each transition and memory, the memory `after` it and its `gains`.
+
+    `steps` has each transition's state-action pair, verdict and reward. `events` encodes the
+    verdicts as numbers, and `kinds` says what each channel measures. `blame`, `pardon` and `sizes`
+    are as for `remember`, the first two by pair. Three tie-breaking channels follow those of
+    `kinds`.
+    """
     pairs, verdicts, rewards = steps
     for j in range(len(pairs)):
         event = events[verdicts[j]]
@@ -225,7 +273,11 @@ def _back_up(
     worth: Floats,
     passes: NDArray[np.bool_],
 ) -> None:
-    """`values` and `choice` with one more step to go than `later`. The last two are scratch."""
+    """Do one Bellman backup: fill in `values` and `choice`, with one more step than `later`.
+
+    `known` marks the actions that can be taken in each state. `worth` and `passes` are scratch
+    space.
+    """
     first, probability, successor, after, gains = moves
     actions, channels = worth.shape
     for state in range(len(known)):
@@ -245,6 +297,10 @@ def _back_up(
 
 @compiled
 def _lexicographic_best(worth: Floats, passes: NDArray[np.bool_]) -> int:
+    """Return the best action by `worth`, channel by channel, among those marked in `passes`.
+
+    Values that differ only by rounding are tied. `passes` is overwritten.
+    """
     best = 0
     for k in range(worth.shape[1]):
         highest = -np.inf

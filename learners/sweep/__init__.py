@@ -1,4 +1,7 @@
-"""Many settings and seeds: `runner` shares the runs out, and `folder` keeps their results."""
+"""Sweeps: running one function for many settings and seeds.
+
+`runner` shares the runs out among workers, and `folder` saves their results.
+"""
 
 from learners.sweep.runner import sweep
 

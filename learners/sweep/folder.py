@@ -22,25 +22,37 @@ Result = dict[str, Any]  # NumPy arrays, and whatever JSON can hold
 
 
 class SweepFolder:
-    """Nothing is written before the first result, so a slip in the settings leaves no trace."""
+    """The folder in which a sweep saves its results, so that it can be resumed.
+
+    Nothing is written before the first result, so a mistake in the settings leaves no trace.
+
+    Args:
+        path: The folder.
+        about: Whatever the results depend on besides the settings.
+        settings: The keyword arguments of each setting.
+
+    Raises:
+        NormError: If the folder holds a different sweep.
+    """
 
     def __init__(
-        self, path: StrPath, about: Mapping[str, Any], settings: Sequence[Mapping[str, Any]]
+        self, path: StrPath, about: Mapping[str, object], settings: Sequence[Mapping[str, object]]
     ) -> None:
         self._folder = check_folder(path)
         self._index = self._folder / "sweep.json"
         self._text = _to_json({"format": FORMAT, **about, "settings": list(map(dict, settings))})
         self._is_indexed = False
         if self._index.exists():
-            self._compare(json.loads(self._text))
+            self._check_resumable(json.loads(self._text))
         elif any(self._folder.glob("runs/*.npz")):
             raise NormError(f"`{path}` has runs, but no `sweep.json` to say what they are")
 
     def load(self, keys: Iterable[Key]) -> dict[Key, Result]:
+        """Read the results of those of the runs that have been saved."""
         return {key: _read(self._file(key)) for key in keys if self._file(key).exists()}
 
     def save(self, key: Key, result: Result) -> Result:
-        """Returns the result as it will read back, so that a resumed sweep gives the same."""
+        """Save a run's result, and return it as read back, just as a resumed sweep would see it."""
         if not isinstance(result, dict):
             raise NormError(f"a run must return a dict, not a `{type(result).__name__}`")
         make_folder(self._file(key).parent)
@@ -48,11 +60,14 @@ class SweepFolder:
             write_text(self._index, self._text + "\n")
             self._is_indexed = True
         arrays: dict[str, Any] = {
-            f"array.{name}": one
-            for name, one in result.items()
-            if isinstance(one, np.ndarray) and one.dtype != object
+            f"array.{name}": value
+            for name, value in result.items()
+            if isinstance(value, np.ndarray) and value.dtype != object
         }
-        rest = {name: None if f"array.{name}" in arrays else one for name, one in result.items()}
+        # An array leaves a null in the JSON, which keeps the order of the names.
+        rest = {
+            name: None if f"array.{name}" in arrays else value for name, value in result.items()
+        }
         with whole_file(self._file(key)) as draft:
             np.savez_compressed(draft, json=np.frombuffer(_to_json(rest).encode(), "u1"), **arrays)
         return _read(self._file(key))
@@ -60,55 +75,65 @@ class SweepFolder:
     def _file(self, key: Key) -> Path:
         return self._folder / "runs" / "{}-{}.npz".format(*key)
 
-    def _compare(self, new: dict[str, Any]) -> None:
+    def _check_resumable(self, new: dict[str, Any]) -> None:
+        """Raise unless the saved index agrees with the `new` one, which may add more settings."""
         try:
             old = dict(json.loads(self._index.read_bytes()))
-            # Settings may be added after those that the folder has.
-            before, now = (
-                _flat(old),
-                _flat(new | {"settings": new["settings"][: len(old["settings"])]}),
-            )
+            before = _flattened(old)
+            now = _flattened(new | {"settings": new["settings"][: len(old["settings"])]})
         except (OSError, ValueError, TypeError, KeyError) as error:
             raise NormError(f"cannot read `{self._index}`: {reason(error)}") from None
         self._is_indexed = len(old["settings"]) == len(new["settings"])
         if old.get("format") != FORMAT:
             raise NormError(f"`{self._index}` has format {old.get('format')}", "upgrade normkit")
-        # Format 1 allows a folder to lack these, which then cannot be compared.
-        for name in (one for one in now | before if one in before or one[1] not in _OPTIONAL):
-            if (was := _to_json(before.get(name), None)) != (is_ := _to_json(now.get(name), None)):
-                change = (
-                    "has changed"
-                    if _DIGEST.fullmatch(was)
-                    else f"was {was[:70]}, and is now {is_[:70]}"
-                )
-                raise NormError(
-                    f"`{self._folder}` holds a sweep with other settings: {name[1]} {change}",
-                    "give the same settings to resume it, or choose another folder",
-                )
+        for key in now | before:
+            _, name = key
+            if key not in before and name in _OPTIONAL:  # format 1 allows a folder to lack these
+                continue
+            old_text = _to_json(before.get(key), indent=None)
+            new_text = _to_json(now.get(key), indent=None)
+            if old_text == new_text:
+                continue
+            if _DIGEST.fullmatch(old_text):
+                change = "has changed"
+            else:
+                change = f"was {old_text[:70]}, and is now {new_text[:70]}"
+            raise NormError(
+                f"`{self._folder}` holds a sweep with other settings: {name} {change}",
+                "give the same settings to resume it, or choose another folder",
+            )
 
 
-def _flat(index: dict[str, Any]) -> dict[tuple[int, str], Any]:
+def _flattened(index: dict[str, Any]) -> dict[tuple[int, str], object]:
+    """Return an index's values by their setting's position and their name in messages.
+
+    What describes the whole sweep has the position -1.
+    """
     settings = index["settings"]
-    flat = {(-1, f"`{name}`"): one for name, one in index.items() if name != "settings"}
+    flat = {(-1, f"`{name}`"): value for name, value in index.items() if name != "settings"}
     flat[-1, "the number of settings"] = len(settings)
     for place, setting in enumerate(settings):
-        flat |= {(place, f"`{name}`"): one for name, one in dict(setting).items()}
+        flat |= {(place, f"`{name}`"): value for name, value in dict(setting).items()}
     return flat
 
 
-def _to_json(document: Any, indent: int | None = 1) -> str:
-    def plain(one: Any) -> Any:
-        if isinstance(one, np.ndarray | np.generic):
-            return one.tolist()
-        raise NormError(f"a saved sweep cannot hold a `{type(one).__name__}`", "use JSON's types")
+def _to_json(document: object, indent: int | None = 1) -> str:
+    """Write JSON, with NumPy's values as plain ones. Raises `NormError` for other types."""
+
+    def plain(value: object) -> object:
+        if isinstance(value, np.ndarray | np.generic):
+            return value.tolist()
+        message = f"a saved sweep cannot hold a `{type(value).__name__}`"
+        raise NormError(message, "use JSON's types")
 
     return json.dumps(document, indent=indent, default=plain)
 
 
 def _read(path: Path) -> Result:
+    """Read one run's result, putting its arrays back among its JSON values."""
     try:
         with open(path, "rb") as file, np.load(file) as stored:
             rest = json.loads(stored["json"].tobytes())
-            return {name: stored.get(f"array.{name}", one) for name, one in rest.items()}
+            return {name: stored.get(f"array.{name}", value) for name, value in rest.items()}
     except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile):
         raise NormError(f"`{path}` is damaged", "delete it, and that run is made again") from None

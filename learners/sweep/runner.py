@@ -3,7 +3,6 @@
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
 from functools import partial
-from typing import Any
 
 from learners.sweep.folder import Key, Result, SweepFolder
 from norms_dsl import NormError
@@ -15,35 +14,55 @@ _RESUME = "with a folder for the results, the same command resumes"
 
 def sweep(
     run: Callable[..., Result],
-    settings: Sequence[Mapping[str, Any]],
+    settings: Sequence[Mapping[str, object]],
     seeds: Sequence[int],
     *,
     jobs: int = 1,
     scheduler: str | None = None,
     folder: StrPath | None = None,
-    about: Mapping[str, Any] | None = None,
+    about: Mapping[str, object] | None = None,
     progress: Callable[[int, int], None] | None = None,
 ) -> list[list[Result]]:
-    """`run(seed=seed, **setting)` for each setting and seed. Results go by setting, then by seed.
+    """Call `run(seed=seed, **setting)` for each setting and seed.
 
     >>> sweep(lambda seed, base: {"sum": base + seed}, [{"base": 10}], range(2))
     [[{'sum': 10}, {'sum': 11}]]
 
-    `jobs` processes share the runs, or else the Dask cluster whose `scheduler` has this address.
-    Each result is saved in `folder` as it comes, and is not run again. The folder is refused if
-    its settings differ, or its first seed, or `about`: whatever else the results depend on.
+    Args:
+        run: Does one run. To be saved, its result must be a dict of arrays and JSON's types.
+        settings: The keyword arguments of each setting.
+        seeds: The seeds to run for each setting.
+        jobs: The number of processes that share the runs.
+        scheduler: The address of a Dask scheduler, whose cluster then does the runs.
+        folder: Where to save each result as it comes. Runs that are saved there are not repeated.
+        about: Whatever else the results depend on. It is saved with the settings.
+        progress: Called with the number of runs that are done, and the total.
+
+    Returns:
+        A list for each setting, with the result for each seed.
+
+    Raises:
+        NormError: If an argument is of the wrong kind, or `folder` holds a sweep with other
+            settings, another first seed or another `about`.
     """
     if not settings or isinstance(seeds, int) or not len(seeds):
         raise NormError("a sweep needs a list of settings, and one of seeds, such as `range(10)`")
-    (workers := Workers(jobs, scheduler)).check()
+    if not all(isinstance(setting, Mapping) for setting in settings):
+        raise NormError("`settings` must be a list of dicts", 'as in `[{"rate": 0.1}]`')
+    workers = Workers(jobs, scheduler)
+    workers.check()
     keys = [(place, int(seed)) for place in range(len(settings)) for seed in seeds]
-    store, results = None, dict[Key, Result]()
+    store = None
+    results: dict[Key, Result] = {}
     if folder is not None:
         name = getattr(run.func if isinstance(run, partial) else run, "__name__", "")
         identity = {"run": name, "seed": int(seeds[0]), **(about or {})}
         store = SweepFolder(folder, identity, settings)
         results = store.load(keys)
 
+    if len(results) < len(keys) and not callable(run):
+        message = f"`run` must be a function, not a `{type(run).__name__}`"
+        raise NormError(message, "it is called as `run(seed=seed, **setting)`")
     tasks = {
         (place, seed): partial(run, seed=seed, **settings[place])
         for place, seed in keys
