@@ -118,6 +118,7 @@ def test_runs_that_settle_on_rival_conventions_are_each_drawn(tmp_path, monkeypa
     assert not outcomes.disputes().empty
     draw_curves(tmp_path / "curves.png", outcomes)
     ((panel,),) = (figure.axes for figure in figures)
-    ends = [line.get_ydata()[-40:].mean() for line in panel.lines if len(line.get_ydata())]
+    curves = [line.get_ydata() for line in panel.lines if len(line.get_ydata()) == outcomes.steps]
+    ends = [curve[-40:].mean() for curve in curves]
     assert len(ends) == 20
     assert all(end < 0.1 or 0.8 < end <= 1 for end in ends)
