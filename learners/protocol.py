@@ -22,8 +22,8 @@ from reasoner.gym.wrapper import (
     Env,
     Info,
     Mask,
-    NormWrapper,
     Observation,
+    SingleNormWrapper,
     has_many_agents,
     layers,
     require_single,
@@ -140,7 +140,7 @@ class MaskFinder:
 
     def __init__(self, env: Env) -> None:
         self._env, self.has_masks = env, env.has_wrapper_attr("action_masks")
-        judges = (layer for layer in layers(env) if isinstance(layer, NormWrapper))
+        judges = (layer for layer in layers(env) if isinstance(layer, SingleNormWrapper))
         self._norms = next(judges, None)
 
     def __call__(self, observation: Observation, info: Info) -> Mask:

@@ -65,7 +65,7 @@ def test_results_show_their_figures():
     env = NormWrapper(lake, judge, lambda seen, action, reached, info: {"go": reached == 2})
     assert [NAME, "3", "0"] in rows_of(evaluate(lambda seen: 1 + (seen != 3), 3, env=env))
     proof = rows_of(certify(lambda seen: 2, env))
-    assert (proof[0], proof[-1]) == (["safe", "no"], ["2", "1", "2", NAME])
+    assert (proof[0], proof[-1]) == (["safe", "no"], ["2", "1", "2", NAME, ""])
 
 
 def test_a_population_shows_its_game_and_its_conventions():

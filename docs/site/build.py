@@ -80,6 +80,8 @@ def _api_page(package: str) -> str:
     lines = [package, "=" * len(package), "", f".. automodule:: {package}", "   :members:"]
     if package == "norms_dsl":  # they are on the page of `reasoner`, where users import them
         lines.append("   :exclude-members: NormError, ProgramError")
+    if package == "learners":  # it is on the page of `learners.aria`
+        lines.append("   :exclude-members: AriaClassifier")
     return "\n".join([*lines, ""])
 
 

@@ -43,7 +43,7 @@ def draw_trials(path: StrPath, panels: Mapping[str, Trials], columns: int = 1) -
     """Save a picture with a panel for each title, filled column by column."""
     first = next(iter(panels.values()))
     rows = math.ceil(len(panels) / columns)
-    title = f"How sure the rule {first.rules[0]} is that {first.actions[first.shown]} keeps it"
+    title = f"The belief that “{first.actions[first.shown]}” keeps the rule “{first.rules[0]}”"
     size = 8 + 4.5 * (columns - 1), 2.1 + 1.45 * rows
     with plotting(path, size, f"{title}, and who decided what", 4 * columns) as figure:
         grid = figure.subplots(rows, columns, sharex=True, sharey=True, squeeze=False)

@@ -177,10 +177,10 @@ class AriaClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         used = set(map(loose, self._theory.columns))
         self._inputs = [input for name, (input, _) in columns.items() if loose(name) in used]
 
-        # `_class_indices` maps a graph's position to an index in `classes_`. With one graph, it
+        # `_outcomes` maps a graph's position to an index in `classes_`. With one graph, it
         # maps 0 (rejected) and 1 (accepted).
         index_of_label = np.searchsorted(self.classes_, target.values)
-        self._class_indices = index_of_label[[0, -1] if len(graphs) == 1 else list(graphs)]
+        self._outcomes = index_of_label[[0, -1] if len(graphs) == 1 else list(graphs)]
         predictions = self._predict(frame)
         truth = index_of_label[labels]
         self._chances = Chances(predictions, truth, weights, len(self.classes_))
@@ -233,7 +233,7 @@ class AriaClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             owners = [position for position, _ in level]
             is_relevant = (deciding == owners) | (deciding == len(targets) - 1)
             levels.append(accepted([name for _, name in level]) & is_relevant)
-        return Predictions(self._class_indices[outcomes], levels)
+        return Predictions(self._outcomes[outcomes], levels)
 
     def to_norm(
         self,

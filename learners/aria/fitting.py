@@ -17,7 +17,7 @@ from learners.aria.data.columns import Columns
 from learners.aria.data.weights import Weights
 from learners.aria.induction import Induction, Settings
 from learners.aria.search.graph import ALWAYS, FIRST_CONDITION, nodes_of
-from learners.aria.theory import ClassGraph
+from learners.aria.theory import Case
 from reasoner.errors import LimitError
 
 # Takes the share that is done, and the errors and edges of the best graph so far.
@@ -55,7 +55,7 @@ class Fitting:
         self._deadline = time.monotonic() + (math.inf if seconds is None else seconds)
         self.stopped: str | None = None
 
-    def learn_graphs(self, classes: Sequence[str]) -> dict[int, ClassGraph]:
+    def learn_graphs(self, classes: Sequence[str]) -> dict[int, Case]:
         """Learn a graph for each label, and return them in the order in which they claim rows.
 
         Of two classes, only the second gets one. Of more, the last takes every row that is left.
@@ -70,7 +70,7 @@ class Fitting:
             label: _class_graph(classes[label], induction)
             for label, induction in inductions.items()
         }
-        return {**graphs, last: ClassGraph(classes[last], ALWAYS, {})}
+        return {**graphs, last: Case(classes[last], ALWAYS, {})}
 
     def _each_against_the_rest(self, classes: int) -> tuple[dict[int, Induction], int]:
         """Learn each class on all rows, and then order the classes.
@@ -130,7 +130,7 @@ class Fitting:
         return induction
 
 
-def _class_graph(label: str, induction: Induction) -> ClassGraph:
+def _class_graph(label: str, induction: Induction) -> Case:
     """Return a search's best graph, with the condition of each node that it uses."""
     nodes = [node for node in nodes_of(induction.graph) if node >= FIRST_CONDITION]
     conditions = {}
@@ -138,4 +138,4 @@ def _class_graph(label: str, induction: Induction) -> ClassGraph:
         condition = induction.conditions[node - FIRST_CONDITION]
         input, _ = induction.columns[condition.column]
         conditions[node] = replace(condition, zone=input.zone if input.kind == "time" else None)
-    return ClassGraph(label, induction.graph, conditions)
+    return Case(label, induction.graph, conditions)

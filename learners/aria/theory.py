@@ -32,7 +32,7 @@ _SIGNS = str.maketrans(
 )
 
 
-class ClassGraph(NamedTuple):
+class Case(NamedTuple):
     """The graph of the class named `label`, with the condition of each of its nodes."""
 
     label: str
@@ -69,14 +69,14 @@ class Theory:
 
     Attributes:
         target: The name of the column that is predicted.
-        graphs: One graph for two classes. Of several, the first that accepts a row wins.
+        cases: One graph for two classes. Of several, the first that accepts a row wins.
         rows: The number of training rows.
         errors: How many of those are decided wrongly.
         stopped: Why the search ended early, or None if it did not.
     """
 
     target: str
-    graphs: Sequence[ClassGraph]
+    cases: Sequence[Case]
     rows: int
     errors: int
     stopped: str | None
@@ -85,7 +85,7 @@ class Theory:
     def columns(self) -> set[str]:
         """The names of the columns that some condition reads."""
         return {
-            condition.column for learned in self.graphs for condition in learned.conditions.values()
+            condition.column for learned in self.cases for condition in learned.conditions.values()
         }
 
     def standalone(self, inputs: Collection[Input]) -> NormFile:
@@ -95,7 +95,7 @@ class Theory:
         zones = {input.zone for input in inputs if input.kind == "time"} - {"UTC"}
         blocks = [self._heading(), list(map(show_input, inputs))]
         blocks.append([f"timezone {show_text(zone)}" for zone in zones])
-        for place, learned in enumerate(self.graphs):
+        for place, learned in enumerate(self.cases):
             blocks += self._statements(learned, node_names[place], earlier=targets[:place])
         return NormFile(_join_blocks(blocks), targets)
 
@@ -106,7 +106,7 @@ class Theory:
         """
         levels: list[list[tuple[int, str]]] = [[] for _ in range(max_depth)]
         for place, names_by_node in enumerate(self._name_nodes(_Names("", ()))):
-            graph, reached = self.graphs[place].graph, {TARGET}
+            graph, reached = self.cases[place].graph, {TARGET}
             for level in levels:
                 new = {edge.source for edge in graph if edge.target in reached} - reached
                 level += ((place, names_by_node[node]) for node in sorted(new))
@@ -115,7 +115,7 @@ class Theory:
 
     def _name_nodes(self, names: "_Names") -> list[dict[int, str]]:
         """Give every node a unique name, and return the names by graph and node."""
-        has_several = len(self.graphs) > 1
+        has_several = len(self.cases) > 1
         if has_several:
             targets = [names.make(self.target, label) for label in self._labels()]
         elif names.prefix:
@@ -123,7 +123,7 @@ class Theory:
         else:
             targets = [names.unique(self.target)]
         node_names = [{TARGET: target} for target in targets]
-        for learned, own, label in zip(self.graphs, node_names, self._labels(), strict=True):
+        for learned, own, label in zip(self.cases, node_names, self._labels(), strict=True):
             prefix = [label] if has_several else []
             for node in nodes_of(learned.graph)[1:]:
                 words = ["by_default"] if node == DEFAULT else learned.conditions[node].words
@@ -136,7 +136,7 @@ class Theory:
         Names drop punctuation, so if only signs tell two labels apart, as in `A+` and `A-`, the
         signs are spelled out.
         """
-        labels = [learned.label for learned in self.graphs]
+        labels = [learned.label for learned in self.cases]
         if len({tuple(_WORDS.findall(label)) for label in labels}) == len(labels):
             return labels
         return [label.translate(_SIGNS) for label in labels]
@@ -145,12 +145,12 @@ class Theory:
         """Write a file that includes the base, and adds the graph as a stakeholder."""
         stakeholder, excuses, base, include = stake
         check_stake(base, stakeholder, excuses)
-        if len(self.graphs) > 1:
+        if len(self.cases) > 1:
             help = "say which class means that the norm does not apply"
             raise NormError("a stakeholder needs two classes, not more", help)
         names = _Names(stakeholder, {*base.norms, *base.arguments, *base.inputs})
         (names_by_node,) = self._name_nodes(names)
-        arguments, edges = self._statements(self.graphs[0], names_by_node, [])
+        arguments, edges = self._statements(self.cases[0], names_by_node, [])
         edges.insert(0, f"{show_opening_name(names_by_node[TARGET])} attacks {show_name(excuses)}")
         body = [f"  {line}".rstrip() for line in (*arguments, "", *edges)]
         new = [show_input(input) for input in inputs if input.name not in base.inputs]
@@ -167,7 +167,7 @@ class Theory:
         return lines
 
     def _statements(
-        self, learned: ClassGraph, names_by_node: dict[int, str], earlier: list[str]
+        self, learned: Case, names_by_node: dict[int, str], earlier: list[str]
     ) -> list[list[str]]:
         """Return two blocks of lines for one graph: its arguments, and its edges.
 

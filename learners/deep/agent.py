@@ -47,8 +47,8 @@ from reasoner.gym.wrapper import (
     Action,
     Env,
     Info,
-    NormWrapper,
     Observation,
+    SingleNormWrapper,
     judged,
     layers,
     require_single,
@@ -335,7 +335,7 @@ class DeepNormativeAgent:
         agent._checks = saved.checks
         agent._pricing = saved.pricing
         agent._checked_rules = saved.rules
-        is_judged = any(isinstance(layer, NormWrapper) for layer in layers(agent.env))
+        is_judged = any(isinstance(layer, SingleNormWrapper) for layer in layers(agent.env))
         if is_judged and saved.rules not in (None, digest_of_rules(agent.env)):
             agent.check = None
         return agent

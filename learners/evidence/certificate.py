@@ -82,14 +82,14 @@ class Certificate:
         if self.never_active:
             figures["never active"] = ", ".join(self.never_active)
         moves = (
-            (step, move.observation, move.action, ", ".join(move.verdict.violations))
-            for step, move in enumerate(self.run or self.doubtful_run or (), 1)
+            (step, seen, action, ", ".join(verdict.violations), ", ".join(verdict.in_doubt))
+            for step, (seen, action, verdict) in enumerate(self.run or self.doubtful_run or (), 1)
         )
         ending = "a violation" if self.run else "a step in doubt"
         return notebook.page(
             notebook.fields(figures),
             "" if self.safe else notebook.text(f"A shortest run that ends in {ending}:"),
-            notebook.table(["step", "observation", "action", "violates"], moves),
+            notebook.table(["step", "observation", "action", "violates", "in doubt"], moves),
             *map(notebook.text, self.assumptions),
         )
 

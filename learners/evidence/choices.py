@@ -18,6 +18,7 @@ from norms_dsl import NormError
 from norms_dsl.diagnostics import count
 from reasoner import Verdict
 from reasoner.gym import NoModelError
+from reasoner.gym.episode import Remembered
 from reasoner.gym.mdp.model import plain
 from reasoner.gym.mdp.purity import Call, repeats_itself
 from reasoner.gym.wrapper import Observation
@@ -65,7 +66,7 @@ class Choices:
         """The probability of each memory with which the policy can start an episode."""
         return dict(self._tabular.first_memories) if self._tabular else {0: 1.0}
 
-    def view(self, observation: Observation, history: Hashable) -> Observation:
+    def view(self, observation: Observation, history: Remembered | None) -> Observation:
         """Return the observation, combined with the rules' `history` if the policy uses that.
 
         The other methods take this as their `observation`.

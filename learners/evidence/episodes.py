@@ -16,6 +16,7 @@ from learners.protocol import MAX_STEPS, Policy, finite_reward
 from learners.risk import upper_limit
 from norms_dsl import NormError
 from reasoner.explain.explanation import Explanation, explain
+from reasoner.gym.episode import Remembered
 from reasoner.gym.mdp.model_of import state_reader
 from reasoner.gym.wrapper import Action, Env, Judged, Observation, only_judge, time_limit
 from reasoner.io import notebook
@@ -47,7 +48,7 @@ class Turn(NamedTuple):
     reward: float
     judged: list[Judged]
     end: End | None
-    history: Hashable
+    history: Remembered | None
     state: Hashable
 
 

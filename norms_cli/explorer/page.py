@@ -41,6 +41,7 @@ def frame(files: Files) -> str:
 
 
 def style_sheet() -> str:
+    """The report's style sheet, followed by the explorer's own."""
     return _render("style")
 
 

@@ -30,6 +30,7 @@ class Sample(NamedTuple):
         return cls(float(array.mean()), float(array.std(ddof=1)), len(array))
 
     def show(self, digits: int) -> str:
+        """The mean and the deviation, each with so many decimal places."""
         return f"{self.mean:.{digits}f} ± {self.std:.{digits}f}"
 
 

@@ -25,6 +25,7 @@ class Setting(NamedTuple):
 
     @property
     def picture(self) -> Path | None:
+        """The path of the experiment's picture, if one is wanted."""
         return self.out and self.out / f"{self.name}.png"
 
     def sweep(

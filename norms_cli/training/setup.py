@@ -24,7 +24,7 @@ from reasoner.io.files import relative_path, write_text
 
 if TYPE_CHECKING:
     from envs.scenarios import Scenario
-    from reasoner.gym.wrapper import Env, NormWrapper
+    from reasoner.gym.wrapper import Env, SingleNormWrapper
 
 FORMAT = 1
 FILE = "run.json"
@@ -178,7 +178,7 @@ class Setup:
             raise NormError(f"`{folder / FILE}` is damaged, or is not from `norm train`") from None
 
 
-def judge_layer(env: "Env") -> "NormWrapper":
+def judge_layer(env: "Env") -> "SingleNormWrapper":
     """Return the `NormWrapper` of an environment that a `Setup` made.
 
     If there are many agents, they all have the same rules, so the wrapper of any one will do.

@@ -19,7 +19,7 @@ from norms_dsl import Program
 from norms_dsl.diagnostics import listing, require_type
 from norms_dsl.numbers import Exact, as_fraction, nearest_float
 from norms_dsl.program import Status
-from norms_dsl.syntax.expressions import NUMERIC_KINDS, names_in
+from norms_dsl.syntax.expressions import NUMERIC_KINDS, TEXT_KINDS, names_in
 from reasoner.analysis.ranges import Cell, cells_of, show_range
 from reasoner.analysis.single_changes import value_that_works
 from reasoner.analysis.type_checks import MAKE_A_JUDGE
@@ -410,7 +410,9 @@ class _Describer:
         )
 
     def _show(self, name: str, value: object) -> str:
-        """Write a value of an input as a user would."""
+        """Write a value of an input as a user would. A made-up text is called `another`."""
+        if self.symbolic.inputs[name].kind in TEXT_KINDS and value not in self.symbolic.texts:
+            return "another"
         return typed(self.symbolic.inputs[name]).show(value)
 
     def _effect(self, changes: Facts) -> _Effect | None:

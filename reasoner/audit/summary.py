@@ -327,8 +327,13 @@ class Summary:
             norm: self.outcomes(norm) for norm in self.statuses if norm not in self.duties
         }
         total = f"{self.violating:,} of {count(self.rows, 'row')} violated a norm"
+        lines = [f"{total}, at a total cost of {self.cost:,.12g}."]
+        if self.cases is not None:
+            lines.append(f"So did {self.cases_with_violations:,} of {count(self.cases, 'case')}.")
+        if self.now:
+            lines.append(f"Deadlines are checked up to {self.now}.")
         return notebook.page(
-            notebook.text(f"{total}, at a total cost of {self.cost:,.12g}."),
+            notebook.text("\n".join(lines)),
             table("norm", {outcome: outcome for outcome in self.occurring}, without_deadlines),
             table("duties of", self.duty_outcomes, self.duties),
             *(notebook.text(f"Warning: {warning}.") for warning in self.warnings),

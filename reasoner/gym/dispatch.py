@@ -12,8 +12,8 @@ from norms_dsl import NormError
 from reasoner.gym.wrapper import (
     Env,
     Labeller,
-    NormWrapper as SingleNormWrapper,
     Rules,
+    SingleNormWrapper,
     StartLabeller,
     has_many_agents,
 )

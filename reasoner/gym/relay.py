@@ -10,8 +10,8 @@ from reasoner.gym.wrapper import (
     Action,
     Info,
     Labeller,
-    NormWrapper,
     Observation,
+    SingleNormWrapper,
     Start,
     StartLabeller,
     Step,
@@ -41,7 +41,7 @@ class Relay:
 
     def __init__(self, judge: Judge, facts: Labeller | None, start: StartLabeller | None) -> None:
         self._replay = _Replay()
-        self.norms = NormWrapper(self._replay, judge, facts, start)
+        self.norms = SingleNormWrapper(self._replay, judge, facts, start)
 
     def reset(self, observation: Observation, info: Info) -> Info:
         """Start an episode from the result of a reset. Returns `info` with the judge's keys."""

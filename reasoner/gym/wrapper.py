@@ -53,7 +53,7 @@ with suppress(ImportError, gym.error.DependencyNotInstalled):
     array_conversion.register(Verdict | Remembered, lambda value, *_: value)
 
 
-class NormWrapper(Wrapper, RecordConstructorArgs):
+class SingleNormWrapper(Wrapper, RecordConstructorArgs):
     """Judges each step of a single environment, and adds the verdict to the step's `info`.
 
     Users get the subclass in `dispatch`, which also accepts vector and PettingZoo environments, and
@@ -381,7 +381,7 @@ def is_our_wrapper(layer: Env) -> bool:
     return type(layer).__module__.startswith("reasoner.")
 
 
-def _pass_time_limit_down(env: Env, norms: NormWrapper, episodes: Episodes) -> None:
+def _pass_time_limit_down(env: Env, norms: SingleNormWrapper, episodes: Episodes) -> None:
     """Tell the judge about a `TimeLimit` that is outside it, whose truncations it cannot see.
 
     An `eventually` duty falls due when time is up, so the judge then counts the steps itself.
@@ -394,24 +394,24 @@ def _pass_time_limit_down(env: Env, norms: NormWrapper, episodes: Episodes) -> N
     episodes.horizon = time_limit(env)
 
 
-def only_judge(env: Env) -> NormWrapper:
+def only_judge(env: Env) -> SingleNormWrapper:
     """Like `judged`, but raise `NormError` if there are two `NormWrapper` layers.
 
     Agents and evidence use this, since they would not count the second judge's violations.
     """
-    if sum(isinstance(layer, NormWrapper) for layer in layers(require_single(env))) > 1:
+    if sum(isinstance(layer, SingleNormWrapper) for layer in layers(require_single(env))) > 1:
         help = "join their rules in one file, with `include`"
         raise NormError("this environment has two judges, and only one would be heard", help)
     return judged(env)
 
 
-def judged(env: Env) -> NormWrapper:
+def judged(env: Env) -> SingleNormWrapper:
     """Return the outermost `NormWrapper` that `env` is or wraps, or raise `NormError`.
 
     If its rules have an `eventually` duty, this also tells it of any `TimeLimit` outside it.
     """
     for layer in layers(require_single(env)):
-        if isinstance(layer, NormWrapper):
+        if isinstance(layer, SingleNormWrapper):
             if (
                 layer.episodes
                 and layer.episodes.has_eventually

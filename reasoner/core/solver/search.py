@@ -293,6 +293,7 @@ def _opaque_obstacle(identity: str) -> str:
     """
     text, calendar_count = re.subn(r"(?<=\))\[[\w/+ -]+\]", "", identity)
     if calendar_count:
+        text = re.sub(r"^\((\w+)\)$", r"\1", text)  # a time that is taken as a date, or the reverse
         return f"it depends on `{text}`, and the solver does not know the calendar"
     if text == "1e999":
         fault = "infinite"

@@ -22,7 +22,7 @@ from reasoner.gym.mdp.model import Model, NoModelError, Standpoint
 from reasoner.gym.mdp.pasts import Pasts
 from reasoner.gym.mdp.purity import Call
 from reasoner.gym.operator import OperatorWrapper, Switches
-from reasoner.gym.wrapper import Mask, NormWrapper, Observation
+from reasoner.gym.wrapper import Mask, Observation, SingleNormWrapper
 
 MAX_TRANSITIONS = 5_000_000
 
@@ -33,7 +33,7 @@ _Row = tuple[float, int, float, bool, int]  # probability, successor, reward, te
 
 def enumerate_model(
     env: FiniteEnv[Hashable],
-    norms: NormWrapper,
+    norms: SingleNormWrapper,
     operator: OperatorWrapper | None,
     horizon: int | None,
     mask_of: Callable[[Hashable], Mask],
@@ -122,7 +122,7 @@ class _Search:
     """
 
     def __init__(
-        self, env: FiniteEnv[Hashable], norms: NormWrapper, operator: OperatorWrapper | None
+        self, env: FiniteEnv[Hashable], norms: SingleNormWrapper, operator: OperatorWrapper | None
     ) -> None:
         if not isinstance(env.action_space, gym.spaces.Discrete) or env.action_space.start:
             raise NoModelError("a model needs `Discrete` actions, from 0")

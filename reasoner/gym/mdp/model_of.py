@@ -27,8 +27,8 @@ from reasoner.gym.state_access import Chances, StateAccess
 from reasoner.gym.wrapper import (
     Env,
     Mask,
-    NormWrapper,
     Observation,
+    SingleNormWrapper,
     check_function,
     is_our_wrapper,
     judged,
@@ -98,7 +98,7 @@ def model_of(
     return model
 
 
-def _model_of(env: Env, norms: NormWrapper, access: StateAccess | None) -> Model:
+def _model_of(env: Env, norms: SingleNormWrapper, access: StateAccess | None) -> Model:
     """Check the wrappers, and build the model: by probing if there is `access` to the state."""
     stack = list(layers(env))
     if access:  # the wrappers under the judge are probed along with the environment
@@ -110,7 +110,7 @@ def _model_of(env: Env, norms: NormWrapper, access: StateAccess | None) -> Model
         if not _has_known_effect(layer):
             raise NoModelError(f"there is no model, since `{type(layer).__name__}` may change it")
     operators = [layer for layer in stack if isinstance(layer, OperatorWrapper)]
-    if len(operators) > 1 or sum(isinstance(layer, NormWrapper) for layer in layers(env)) > 1:
+    if len(operators) > 1 or sum(isinstance(layer, SingleNormWrapper) for layer in layers(env)) > 1:
         raise NoModelError("there is no model of two judges, or of two operators")
     operator = operators[0] if operators else None
     observe = partial(_observation_through, outer_layers)
@@ -136,7 +136,7 @@ def _model_of(env: Env, norms: NormWrapper, access: StateAccess | None) -> Model
 
 def _has_known_effect(layer: Env) -> bool:
     """Whether a model can account for this wrapper. A user's subclass might do anything."""
-    if isinstance(layer, NormWrapper | OperatorWrapper | MemoryWrapper):
+    if isinstance(layer, SingleNormWrapper | OperatorWrapper | MemoryWrapper):
         return is_our_wrapper(layer)
     return type(layer) in _KNOWN_GYMNASIUM_WRAPPERS
 
@@ -168,7 +168,7 @@ def _verify_pure_facts(env: Env, model: Model, calls: list[Call]) -> str:
 
 def _model_through(env: Env, above: list[Env], model: Model) -> Model:
     """Adapt a shield's `model` to the observations and time limit of the wrappers `above` it."""
-    if any(isinstance(layer, OperatorWrapper | NormWrapper) for layer in above):
+    if any(isinstance(layer, OperatorWrapper | SingleNormWrapper) for layer in above):
         help = "make the `ShieldWrapper` last"
         raise NoModelError("there is no model of a judge or an operator over a shield", help)
     pairs = zip(model.observations, model.memories, strict=True)

@@ -20,7 +20,7 @@ from reasoner.gym.mdp.enumeration import comparable
 from reasoner.gym.mdp.finite import FiniteEnv, Outcome
 from reasoner.gym.mdp.model import NoModelError, plain
 from reasoner.gym.state_access import Chances, StateAccess
-from reasoner.gym.wrapper import Info, NormWrapper, Observation, layers, time_limit
+from reasoner.gym.wrapper import Info, Observation, SingleNormWrapper, layers, time_limit
 
 # How much `verify` tries.
 _RESETS = 100  # if there is one start state
@@ -67,7 +67,7 @@ class ProbedEnv(FiniteEnv[Hashable]):
 
     gives_all_facts = True
 
-    def __init__(self, norms: NormWrapper, access: StateAccess) -> None:
+    def __init__(self, norms: SingleNormWrapper, access: StateAccess) -> None:
         self._norms = norms
         self._env = norms.env
         self._access = access

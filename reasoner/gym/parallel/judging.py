@@ -19,9 +19,9 @@ from reasoner.gym.wrapper import (
     Action,
     Info,
     Labeller,
-    NormWrapper,
     Observation,
     Rules,
+    SingleNormWrapper,
     StartLabeller,
     check_labellers,
     judge_for,
@@ -78,7 +78,7 @@ class ParallelNormWrapper(ParallelWrapper):
         for agent in listed_agents(env):
             self.norms_of(agent)
 
-    def norms_of(self, agent: Agent) -> NormWrapper:
+    def norms_of(self, agent: Agent) -> SingleNormWrapper:
         """Return the `NormWrapper` that judges this agent's steps, making it on first use."""
         if agent not in self._relays:
             if not isinstance(self._rules, Mapping):

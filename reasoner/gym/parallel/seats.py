@@ -12,8 +12,8 @@ from reasoner.gym.wrapper import (
     Action,
     Info,
     Judged,
-    NormWrapper,
     Observation,
+    SingleNormWrapper,
     Start,
     Step,
     Wrapper,
@@ -35,7 +35,7 @@ class Seat(Wrapper):
     observation: Observation
     result: Step
 
-    def __init__(self, env: Parallel, agent: Agent, norms: NormWrapper) -> None:
+    def __init__(self, env: Parallel, agent: Agent, norms: SingleNormWrapper) -> None:
         super().__init__(norms)
         self.agent = agent
         self.norms = norms

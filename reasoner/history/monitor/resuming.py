@@ -19,7 +19,7 @@ def resume_file(path: StrPath, program: Program, groups: Groups, drop: Collectio
     require_path("resume", path)
     with blaming_damage_on(path):
         old = restored(snapshot_file.read(path))
-    return under_rules(old, program, groups, drop)
+        return under_rules(old, program, groups, drop)
 
 
 def restored(saved: Saved) -> Monitor:

@@ -196,3 +196,10 @@ def test_nothing_false_is_proved_of_programs_that_use_the_whole_language(semanti
             elif proof.outcome == "refuted":
                 assert judge(proof.facts)[name].status == status
     assert min(outcomes["proved"], outcomes["refuted"]) > 25
+
+
+def test_a_made_up_text_is_called_another():
+    judge = Judge.from_text('input who: id\nnorm n: forbid who == "007"')
+    (fix,) = find_fixes(judge, "n", {"who": "007"})
+    assert str(fix) == "who another: complied"
+    assert not judge(fix.changes).violations

@@ -199,7 +199,7 @@ BOOK = Rulebook(RULES, [("a", "b"), ("c", "d")], [("d", "e")])
         (lambda: Rulebook(EXAMPLES / "courier.norm"), "expected a list or a mapping of rules"),
         (lambda: Rulebook({"a": 1}), "rule `a` needs a function, but got `int`"),
         (lambda: Rulebook.from_judge("x.norm"), "expected a `Judge`, but got `str`"),
-        (lambda: Rulebook.from_file(BOOK), "expected a path"),
+        (lambda: Rulebook.from_file(BOOK), "must be a path"),
         (lambda: Rulebook.from_graph("r.graph", [abs]), "expected a mapping"),
         (lambda: BOOK.best(None), "expected several realisations"),
         (lambda: BOOK.fronts([(0,) * 5], 1.5), "the limit must be a whole number"),
