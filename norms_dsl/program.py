@@ -166,7 +166,14 @@ class Program:
         return [source.name for source in self.sources]
 
     def has_node(self, name: str) -> bool:
-        """Return whether a norm or an argument has this name."""
+        """Return whether a norm or an argument has this name.
+
+        Args:
+            name: The name to look for.
+
+        Returns:
+            True for a norm or an argument, and false for any other name, such as an input's.
+        """
         return name in self.norms or name in self.arguments
 
     def derives(self, name: str, stakeholder: str | None) -> bool:
@@ -199,6 +206,12 @@ class Program:
 
         The search goes into terms that look back, and from a derived fact into the conditions of
         its top-level rules.
+
+        Args:
+            *exprs: Expressions of this program, such as a norm's `when`.
+
+        Returns:
+            Those expressions and all that the search finds, each once.
         """
 
         def parts_of(expr: Expr) -> list[Expr]:

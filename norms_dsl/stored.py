@@ -41,6 +41,8 @@ def _from_format_1(sources: list[Source], semantics: str) -> Program:
 
     In that format, a permission attacked every norm whose conduct it matched. Where that now needs
     an `attacks` line, the line is added, with a warning.
+
+    An error that a new statement would resolve has that statement as its `line_to_add`.
     """
     sources = list(map(_with_new_kinds_quoted, sources))
     try:

@@ -2,6 +2,9 @@
 
 It works from the syntax alone, and skips lines that do not parse, since a file that is being edited
 often has errors.
+
+Of the statements, a `Definition` is a `let`, a `Rule` is a `counts as` line, a `Ranking` is a
+`prefer` or `priority` line, and a `Scenario` is a `test` block. A `Span` is a place in a file.
 """
 
 import os

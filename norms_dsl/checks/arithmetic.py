@@ -3,6 +3,10 @@
 A *kind* is the type of a value. Times, dates and durations are all numbers of seconds, so most
 arithmetic on them stays a plain `Chain`. A *period*, such as `6 months`, has no fixed length, and a
 date has no time zone. Where that matters, a `Calendar` call is put into the expression.
+
+A `Chain` is operands with an operator between each two, as in `a + b - c`. `RESULTS` gives the kind
+of each allowed operation: a time minus a time is a duration, for example. A `span` is a place in
+the file's text.
 """
 
 from dataclasses import dataclass

@@ -2,6 +2,10 @@
 
 The clock may be a time, a date, or a duration such as the time since a case began. A *term* looks
 back over a window of earlier steps, and a *period* is a length in months, years or working time.
+
+A term's `ages` are the bounds of its `within`, and a `rounding` is a `rounded up to a ...`. A
+deadline's `operand` is what follows its `within`, `by` or `before`. A length `is_working_time` if
+it is in working hours or minutes.
 """
 
 from collections.abc import Sequence

@@ -1,4 +1,10 @@
-"""Warnings for wording about the calendar that has a meaning, but likely not the intended one."""
+"""Warnings for wording about the calendar that has a meaning, but likely not the intended one.
+
+A program is *resolved* once its names are looked up and its types checked. An `e.Instant` is a
+literal time, which `is_bare_date` if it has no time of day. An `e.Lookback` is a *term* that looks
+back at earlier steps, and a `match` is a `per key` or an `across cases`. ARIA is the learner that
+builds arguments from a table.
+"""
 
 from collections.abc import Iterator
 from datetime import date, timedelta

@@ -2,6 +2,10 @@
 
 To *resolve* an expression is to look up its names and check its kinds, or types. A `Scope` does
 that for one expression; this module applies it to each statement.
+
+A `Typed` is a resolved expression with its kind, which is None after an error. A condition's kind
+is `flag`. An `owner` is a stakeholder, or None for the top level. A `Relation` is an `attacks` or
+`supports` line, and a norm's `conduct` is what it forbids, obliges or permits.
 """
 
 from dataclasses import replace

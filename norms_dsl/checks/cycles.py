@@ -2,6 +2,10 @@
 
 The check runs on the circuit, the graph of what depends on what. A cycle in it may pass only
 through `and`, `or`, attacks and supports.
+
+A `Gate` of that graph is a connective or a test such as `violated(n)`, a `Node` is a norm or an
+argument, and an `Atom` is a flag or a comparison. A `Recalled` is a name for something from the
+history: a `term` that looks back, or with no term the state of a norm's duties.
 """
 
 from norms_dsl.circuit import Atom, Circuit, Gate, Node, Vertex

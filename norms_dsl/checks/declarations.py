@@ -1,4 +1,9 @@
-"""Entering statements in the program's tables, and refusing those that clash."""
+"""Entering statements in the program's tables, and refusing those that clash.
+
+`Files` maps each source file to its statements, with included files first. Of the statements, a
+`Definition` is a `let`, a `Rule` is a `counts as` line, a `Ranking` is a `prefer` or `priority`
+line, and a `Scenario` is a `test` block.
+"""
 
 import math
 from dataclasses import replace

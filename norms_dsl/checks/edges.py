@@ -2,6 +2,10 @@
 
 A permission *lifts* a ban of the same formula, or a duty of the opposite formula, by attacking it.
 Formulas are compared by their canonical text. An *edge* is an attack or a support.
+
+A norm's `conduct` is the formula that it forbids, obliges or permits, and its `modality` says
+which. A `Relation` is an `attacks` or `supports` line, whose `match` is its `per key` or
+`across cases`.
 """
 
 from collections import defaultdict
@@ -110,6 +114,9 @@ def _guard_of(edge: Edge, program: Program) -> Expr | None:
 
     A permission excuses only what it permits. So its attack on a ban or a duty with another
     formula counts only where that norm is kept anyway, or the permitted conduct is true.
+
+    For example, if `permit overtaking` attacks `forbid speeding`, the guard is
+    `not speeding or overtaking`.
     """
     source, norm = program.norms.get(edge.source), program.norms.get(edge.target)
     if edge.verb != "attacks" or not source or not norm or source.modality != "permit":

@@ -2,6 +2,10 @@
 
 A norm with a match keeps a separate duty for each key, such as each bill. A *term* is an expression
 that looks back at earlier steps, and may have a match too.
+
+A *trigger* is the `when` or `after` that opens a duty, and a *pause* is a `paused while`. A *status
+test* is a condition such as `violated(n)`. A *repair* is a norm with a deadline whose whole trigger
+is `violated(...)` of another.
 """
 
 from collections.abc import Sequence

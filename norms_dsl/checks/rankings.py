@@ -2,6 +2,10 @@
 
 A stakeholder *holds* the arguments that it declares. Norms and top-level arguments are held by all.
 Sets of stakeholders are kept as the bits of an integer, which keeps a long ranking cheap.
+
+A `Ranking` is one such line, and its `steps` are its pairs of neighbours: `a > b > c` has `(a, b)`
+and `(b, c)`. A `Rivalry` names the holders whose ranking decides, in each situation, whether an
+attack counts.
 """
 
 from collections import defaultdict

@@ -1,4 +1,9 @@
-"""Checks on `test` blocks, or *scenarios*: their `given` lines and their `expect` lines."""
+"""Checks on `test` blocks, or *scenarios*: their `given` lines and their `expect` lines.
+
+A `Given` is one `name = value`, whose value is None for a flag that stands alone. A step `is_end`
+if it is an `end` line, which closes the case. A *status* is a word such as `violated`, and a
+*label* is `in`, `out`, `undecided` or `absent`.
+"""
 
 from datetime import datetime
 from itertools import pairwise

@@ -6,6 +6,11 @@ A resolved expression says what the syntax alone could not. For example, `a == b
 
 The work goes from the leaves up. A part with an error gets the kind None, so that the parts around
 it report nothing more. The kind of a condition is `flag`.
+
+A `Typed` is a resolved expression with its kind. A `Recalled` is a made-up name, by which later
+code treats a term as an input. A *choice* is an input with a list of values, and a *period* is a
+length in months, years or working time. A *match* is a `per key` or an `across cases`, and the
+*sides* of the key in `per (vendor = payee)` are `vendor` and `payee`.
 """
 
 from collections.abc import Sequence

@@ -2,6 +2,10 @@
 
 A norm with a deadline opens a *duty* at each step at which its *trigger*, the `when`, is true. A
 *term* looks back at earlier steps, and a *match* (`per key`) says which steps belong together.
+
+A norm's `conduct` is the act that meets a duty, and it `opens_after` if its trigger is written
+`after`. A `Membership` tests a choice against listed values, and a `TextTest` compares texts. The
+calendar function `as time` is what the checks make of a date plus a duration.
 """
 
 from collections import defaultdict

@@ -2,6 +2,9 @@
 
 The readers of tables need this to tell when a value is ambiguous. For example, a clock with no time
 of day is fine for `within 5 days`, but not for `within 4 hours`.
+
+A *bare* date is a value with no time of day. An `e.Period` is a length in months, years or working
+time. An `e.Recalled` stands for a *term* that looks back, such as `last(due)`.
 """
 
 from collections.abc import Iterable, Sequence
@@ -19,6 +22,16 @@ def note_uses_of_times(
     program: Program, parts: Iterable[e.Expr], terms: Sequence[e.Lookback]
 ) -> None:
     """Fill in the `uses` of each time input and each date input. See `TimeUses`.
+
+    This reports nothing itself. Each use has its effect later, when values are read:
+
+    - `needs_time_of_day`, as for the clock under `within 4 hours`: a bare date is refused.
+    - `is_added_to`, as for `day` in `day + start`: a bare date is refused if the clocks change on
+      that day, since a time of day that is added to it would be off.
+    - `is_deadline`, as for `due` in `by due`: a bare date may mean the start or the end of its day.
+      An audit refuses the log if a verdict depends on which, and a monitor refuses a step that has
+      a time of day. `is_clock` has an audit check the same, where only some cells are bare.
+    - `lacks_zone`: days are counted in UTC, so values with other offsets are checked.
 
     Args:
         program: A program whose expressions are resolved.

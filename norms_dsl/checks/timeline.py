@@ -2,6 +2,11 @@
 
 A *case* is a sequence of steps, such as the events of one order, and the *clock* gives each step's
 time. A *repair* is a norm with a deadline whose whole trigger is `violated(...)` of another.
+
+A *trigger* is the `when` or `after` that opens a duty, and a norm `opens_after` if it is the
+latter. A deadline `is_on_clock` if it is measured in time, and not in steps. A norm's `by` is here
+the degree of a violation. An `e.Recalled` stands for a *term* that looks back, such as
+`previous(x)`.
 """
 
 from dataclasses import replace

@@ -1,4 +1,11 @@
-"""A circuit as ASP facts, for the encodings in `reasoner/core/encodings`."""
+"""A circuit as ASP facts, for the encodings in `reasoner/core/encodings`.
+
+ASP is answer set programming. The *circuit* is a program as a graph of numbered vertices: *atoms*,
+which are flags and comparisons; *gates*, which combine conditions; and *nodes*, which are norms and
+arguments. A node's `triggers` are its `when` conditions, and its `conduct` is what it forbids,
+obliges or permits. A *guard* is a condition under which an attack counts, and `duties` has the
+extra vertices of a norm with a deadline.
+"""
 
 from collections.abc import Callable, Iterator
 

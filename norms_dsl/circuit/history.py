@@ -3,6 +3,11 @@
 Comparing them tells whether a monitor's memory under one program is still right under another.
 Vertices are renumbered in the order in which a search meets them, so that unrelated edits to the
 file do not change a fingerprint.
+
+The *circuit* is the program as a graph of numbered *vertices*. A `Part` is a condition, as its
+vertex, or a value, as its expression. A *term* is an expression that looks back, and its `recalls`
+are the conditions that it reads. `identity` gives a text that is equal for two expressions only if
+they mean the same.
 """
 
 from collections.abc import Iterator, Sequence

@@ -1,4 +1,9 @@
-"""`prefer` lines with a `when`, as gates that say who is preferred to whom in a situation."""
+"""`prefer` lines with a `when`, as gates that say who is preferred to whom in a situation.
+
+A *gate* is an `and`, an `or` or a `not` in the program's circuit, and a *vertex* is the number of a
+condition there. A `Rivalry` belongs to one attack: its `losers` are the stakeholders that hold the
+attacker, and its `winners` are those that hold the target and could outrank them all.
+"""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence

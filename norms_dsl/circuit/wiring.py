@@ -5,6 +5,11 @@ methods take the `stakeholder` in whose view an expression is read, or None for 
 
 A *term* is an expression that looks back. The checks have replaced each by a `Recalled` reading.
 Lists named `recalls` gather the vertices of the conditions whose history something depends on.
+
+An `Atom` is a flag or a comparison, a `Gate` combines conditions, and a `Node` is a norm or an
+argument. A `Part` is a condition's vertex or a value's expression. A *match* is a `per key` or an
+`across cases`, and a `Matching` is one whose conditions have become vertices. An attack counts only
+where its *guard* is true, and has a `rivalry` if `prefer` lines with a `when` can drop it.
 """
 
 from collections import defaultdict

@@ -2,6 +2,10 @@
 
 The functions here take expressions that have passed the checks. In those, a `Recalled` reading
 stands for each term that looks back at earlier steps.
+
+A `Recalled` is a made-up name with a `kind`, which is `optional` if it can be unknown, and whose
+`term` is the `Lookback` that it replaces. A `Chain` is a sum, a product or a comparison. A *key* is
+the value after a `per`.
 """
 
 from collections.abc import Mapping

@@ -2,6 +2,12 @@
 
 Formulas that differ only in spacing, needless parentheses or the spelling of a number get the same
 text, so the checks compare formulas by their text.
+
+A `Lookback` is a *term* that looks back at earlier steps, such as `once(a)`. The checks replace
+each by a `Recalled`: a made-up name for its value, which keeps the original as `term`. One with no
+`term` names a state of a norm's duties, such as being overdue. A `Let` is a use of a `let`, with
+its definition as its operand. A `Calendar` is a function that needs a time zone, such as `hour(t)`,
+or a conversion that the checks put in, such as `as date`. An `Instant` is a literal time.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -40,7 +46,12 @@ def _shown_operands(expr: e.Expr) -> Sequence[e.Expr]:
 
 
 def _print_in_full(expr: e.Expr, operands: list[_Printed]) -> _Printed:
-    """Print one part for `identity`, given its printed operands."""
+    """Print one part for `identity`, given its printed operands.
+
+    A `let` is replaced by its definition, and whatever depends on a zone or a calendar gets that in
+    square brackets, as in `hour(at)[Europe/Rome]`. A `Recalled`, the name that stands for a term
+    such as `once(a)`, is printed by its `text`, which already holds the `identity` of that term.
+    """
     match expr:
         case e.Let():
             return operands[0]

@@ -4,6 +4,11 @@ Rows whose atoms (flags and comparisons) all agree are one *situation*, which is
 Within those, each block of the circuit is solved once for each of its distinct inputs. The result
 is a matrix of *states*, with a column for each situation and a row for each *slot*, that is, for
 each byte of the engine's state.
+
+The *circuit* is the rules as a graph of numbered *vertices*, and a *block* is a small part of it
+that is solved on its own. A norm's *ruling* is the byte with its status. A norm is *marked* unknown
+if a missing reading could change whether it is violated, or its cost. A *graded* norm has a `by`
+expression, whose value is the *degree* of a violation.
 """
 
 from collections.abc import Callable, Iterable, Mapping, Sequence

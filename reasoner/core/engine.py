@@ -8,6 +8,12 @@ value is the *degree* of a violation.
 
 Assumptions, degrees and costs are defined here once. The definitions use only `RowOperations`, so
 they serve one situation's numbers and a batch's NumPy columns alike.
+
+The *circuit* is the rules as a graph of numbered *vertices*, and the `partition` cuts it into
+blocks and solves them. The `layout` says which slot belongs to each name. A *term* is an expression
+that looks back, and its `recalls` are the conditions that it reads. A *repair* is a norm whose
+duties open when those of another are missed. Something is *in doubt* if a missing reading could
+change it.
 """
 
 from collections import defaultdict

@@ -3,6 +3,9 @@
 A *case* is one patient, order or episode, and a *step* is one of its events. A *duty* is one
 instance of a norm with a deadline. A *term* is an expression that looks back, such as
 `count(a within 5 steps)`.
+
+A *span* is a deadline's length, such as 3 working days. A *key* is the value of a norm's `per`. A
+*repair* is a duty that opens when one of another norm is missed.
 """
 
 from collections.abc import Mapping

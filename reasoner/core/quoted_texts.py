@@ -1,4 +1,8 @@
-"""The texts that rules compare inputs with, and values that look like them but do not match."""
+"""The texts that rules compare inputs with, and values that look like them but do not match.
+
+An `e.TextTest` is a comparison of texts, such as `act == "pay"`, and an `e.Recalled` stands for a
+term that looks back. An `id` is a text input whose letter case counts.
+"""
 
 import re
 import unicodedata

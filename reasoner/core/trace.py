@@ -2,6 +2,11 @@
 
 Conditions, norms and arguments are the numbered *vertices* of the program's circuit. The engine's
 *state* has a byte for each vertex, at an index that is called its *slot*.
+
+An `Atom` is a flag or a comparison, and a `Gate` combines conditions or tests a status, as
+`violated(n)` does. A byte's `VALUE_BITS` are a truth value or a *label*: in, out, undecided or
+absent. Its higher bits mean *doubt*, which is that a missing reading could change it. A *guard* is
+a condition under which an attack counts.
 """
 
 from collections.abc import Mapping

@@ -148,6 +148,11 @@ class Verdict:
     Call a `Judge` or a `Monitor` to get one. `verdict[name]` is a norm's `Ruling`, and iterating
     over a verdict gives the norms' names. A verdict can be compared and pickled. It never changes,
     so the judge hands out the same one when a situation comes again.
+
+    Args:
+        layout: Where each name of the program is found in `state`.
+        state: The engine's result, with a byte for each condition, label and ruling.
+        costs: The cost of each violated norm, by name. No other norm is in it.
     """
 
     __slots__ = ("_cost", "_costs", "_in_doubt", "_layout", "_state")
@@ -300,13 +305,27 @@ class Verdict:
         return Verdict(self._layout, bytes(state), in_order)
 
     def inactive_among(self, norms: Iterable[str]) -> list[str]:
-        """Return those of these norms' names whose status is `"inactive"`, in the same order."""
+        """Pick out the norms that do not apply in this situation.
+
+        Args:
+            norms: The names of some of the program's norms.
+
+        Returns:
+            Those of the names whose status is `"inactive"`, in the same order.
+        """
         slots = self._layout.norms
         state = self._state
         return [name for name in norms if (state[slots[name]] & STATUS_BITS) == _INACTIVE]
 
     def with_marks(self, norms: Iterable[str]) -> "Verdict":
-        """Return a copy in which the norms of these names are marked `unknown` too."""
+        """Mark some norms as `unknown`: a missing reading could change the verdict on them.
+
+        Args:
+            norms: The names of the norms to mark, beside any that are marked already.
+
+        Returns:
+            A copy with those marks, and with the same statuses and costs.
+        """
         state = bytearray(self._state)
         for name in norms:
             state[self._layout.norms[name]] |= UNKNOWN_BIT

@@ -5,6 +5,11 @@ a `Vocabulary` for a text, and so on. *Facts* map the names of inputs to Python 
 
 How a cell is read can depend on other cells. One date such as `31/01/2024` shows that its whole
 column has the day first. What a table has shown in this way are its `Conventions`.
+
+A `Chunk` is some consecutive rows, with the user's settings for reading them. `Numerals` reads
+numbers with one file's decimal mark, which `is_unusual` if it was inferred and is not the usual one
+for the file's separator. A `TotalsCheck` refuses a row of totals, such as people leave in
+spreadsheets.
 """
 
 from collections import Counter, deque
@@ -176,6 +181,11 @@ class CellReader:
 
         The first such cell decides. The search goes on to a second, since an order that rests on
         one cell alone gets a warning.
+
+        The user has said so if `chunk.dates` is `"day-first"` or `"month-first"`, or if there are
+        formats of times. Otherwise `order.showing` counts the chunk's cells that show the order, as
+        `31/01/2024` does, and `order.is_needed` says that some cell needs it, as `01/02/2024` does.
+        Each input keeps the running count in `showing_order`.
         """
         if chunk.dates or chunk.time_formats.of_times:
             return

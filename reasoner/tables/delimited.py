@@ -4,6 +4,9 @@ pyarrow parses the file, a block of lines at a time. It is fast, but it knows no
 accepts a quote that never closes, and refuses ragged rows that are harmless. So the standard
 library's reader takes any block that is not regular, and finds a row's line when a message needs
 it.
+
+The *wanted* names are those of the columns to read. A `TextBlock` is some of the file's text, with
+the fraction of the file read so far. A `Chunk` is the rows of one block, as columns.
 """
 
 import csv

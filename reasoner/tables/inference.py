@@ -2,6 +2,10 @@
 
 An input's kind is a *flag* (true or false), a *number*, a *time*, or a *choice* among listed texts.
 It is *optional* if a cell may be unknown. A *numeral* is a text that spells a number.
+
+A cell's *loose* spelling ignores letter case and extra spaces. `UNKNOWN_WORDS` are spellings such
+as `n/a`, and `FLAG_WORDS` map those such as `yes` to a truth value. `NOWHERE` is the place in the
+source of a declaration that no file has.
 """
 
 import re

@@ -5,6 +5,9 @@ standard library's parser takes the others, since it alone allows a key to chang
 
 The *wanted* names are the columns to read. The *flags* are the wanted names that count as false in
 a record that leaves them out.
+
+A `TextBlock` is some of the file's text, with the fraction of the file read so far. A `Chunk` is
+the rows of one block, as columns. A float is sure to keep only `SURE_LENGTH` digits.
 """
 
 import io

@@ -3,6 +3,10 @@
 The *wanted* names are those of the columns to read. The *flags* are the wanted names that count as
 false where a JSON record or an XES event leaves them out. A *section* is one file of a table, or
 some row groups of a Parquet file.
+
+A `Chunk` is some consecutive rows, as columns. Its `start` is the number of rows before it, and its
+`cells` are all the columns of a CSV file or a sheet, wanted or not. A section's `partitions` are
+the values that its folders' names give, as in `region=eu/`.
 """
 
 import re

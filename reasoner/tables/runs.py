@@ -3,6 +3,8 @@
 A *run* is one file, whose rows are sorted by an integer, their *key*. So the rows in a *span*, or
 range of keys, can be taken from many runs without reading the others. This is how a large table is
 sorted, or split into shards.
+
+A `Column` holds its `cells` as an Arrow array, or as a list if Arrow cannot hold them as they are.
 """
 
 import os

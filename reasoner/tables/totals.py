@@ -2,6 +2,10 @@
 
 A *label* is a short text cell with a word such as `total` or `average` in it. A *plain* label is
 that word alone, as in `Grand total:`, and not part of a phrase, as in `North total`.
+
+A `Chunk` is some consecutive rows. Its `cells` are all the columns of a CSV file or a sheet, and
+are empty for other formats, which are therefore not checked. A column's *position* is its index
+there.
 """
 
 import re

@@ -2,6 +2,9 @@
 
 A workbook is opened twice, since openpyxl gives either the stored values of its cells or their
 formulas, and both are needed to notice a formula that was never computed.
+
+The *wanted* names are those of the columns to read, and a `Chunk` is some rows of those. A row's
+`HeaderScore` says how many of those names it `matches`, and whether it has any text.
 """
 
 import re

@@ -2,6 +2,9 @@
 
 A *part* is some rows, as a column for each title. Text stays text: a cell that a spreadsheet would
 run as a formula is escaped.
+
+A `Column` holds cells as an Arrow array or a list. Its `distinct()` gives a code for each row, and
+the cell for each code.
 """
 
 import re

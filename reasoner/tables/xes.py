@@ -5,6 +5,8 @@ a row, and each attribute a column.
 
 Cells stay text, and are read as a CSV file's are. rustxes would be quicker, but it reads a faulty
 number as 0, drops the offsets of times, and takes a part of a file for the whole.
+
+The *wanted* names are those of the columns to read, and a `Chunk` is some rows of those.
 """
 
 import gzip

@@ -11,6 +11,11 @@ It takes the readings as `x`, keeps intermediate values in `t1`, `t2` and so on,
 Beside each number, the function computes a bound on its rounding error. Only a comparison whose
 sides are within that bound of each other is computed again, in rationals. A comparison with no
 arithmetic needs no bound, since rounding to floats keeps numbers in order.
+
+A *degree* is the number after a norm's `by`, which scales its cost. `PreciseReadings` are readings
+in which some number, such as a 19-digit integer, had to be rounded to a float. A `Recomputation` is
+the exact fallback for one comparison or degree. To *fold* a text is to drop its letter case and
+outer spaces.
 """
 
 import math

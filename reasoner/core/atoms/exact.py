@@ -1,6 +1,9 @@
 """Arithmetic without rounding. This is the definition that the faster paths must agree with.
 
 A finite value is an `int` or a `Fraction`. A float is infinite, or NaN for unknown.
+
+A *reading* is an input's value as the engine takes it. An `e.Chain` is a sum or a product, an
+`e.Let` is a use of a `let`, and an `e.Calendar` is a call such as `hour(t)`.
 """
 
 import math

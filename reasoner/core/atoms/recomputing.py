@@ -2,6 +2,11 @@
 
 The code that `evaluator` generates calls this when the two sides of a comparison are too close to
 tell apart in floats, or when a degree may be inaccurate.
+
+A *degree* is the number after a norm's `by`. The *readings* are a value, or a column of values, for
+each input. `PreciseReadings` also have `precise`, which gives the true value of any number that was
+rounded. A *short decimal*, such as 12.50, is one that `Ratios` can hold exactly, as a whole `top`
+over a whole `bottom`.
 """
 
 from collections.abc import Mapping, Sequence

@@ -1,4 +1,8 @@
-"""The exact value of a numeric expression, for a term that looks back and has to remember it."""
+"""The exact value of a numeric expression, for a term that looks back and has to remember it.
+
+A *reading* is an input's value as the engine takes it. A *short decimal*, such as 12.50, is one
+that `Ratios` can hold exactly for a whole column at once, as a whole `top` over a whole `bottom`.
+"""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING

@@ -5,6 +5,10 @@ each of its outputs. `encodings/block.lp` says what the bytes mean. The block is
 it is first needed. After that, each solve only fixes the inputs, by clingo's assumptions.
 
 An input is in *doubt* if a missing reading could change its value.
+
+The *circuit* is the rules as a graph of conditions, norms and arguments. A byte's `VALUE_BITS` are
+a truth value or a label, and its higher bits mean doubt. An atom that lacks a reading is `UNKNOWN`,
+which is doubt too. A *literal* is clingo's number for a ground atom.
 """
 
 from dataclasses import dataclass, field

@@ -7,6 +7,11 @@ gives a small table for each shape of node, and NumPy looks up all nodes and sit
 
 A *node* is a norm or an argument. `states` is a matrix of bytes, with a column for each situation.
 Each of its rows is a *slot*, which holds one vertex's value or one norm's status.
+
+A *debate* is some nodes with the attacks and supports among them, and a *label* is in, out,
+undecided or absent. A *block* is a part of the rules that is solved as a unit, and two have one
+*shape* if the same `BlockSolver` serves both. A *guard* is a condition under which an attack
+counts, and an *override* switches a norm on or off.
 """
 
 from collections import defaultdict

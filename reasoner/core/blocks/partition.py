@@ -8,6 +8,11 @@ values repeat even when whole situations never do, and many blocks have the same
 
 A situation's *state* has one byte for each slot: first the atoms, then the norms' overrides, and
 then each block's outputs. `encodings/block.lp` says what the bytes mean.
+
+The *circuit* is the rules as a graph of numbered *vertices*: *atoms*, which are flags and
+comparisons; *gates*, which combine conditions; and *nodes*, which are norms and arguments. A
+*status test* is a gate such as `violated(n)`. A *proxy attacker* is a vertex that stands in for all
+of a node's attackers under preferred semantics, with the value that gives the node its right label.
 """
 
 from collections import defaultdict

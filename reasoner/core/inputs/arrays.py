@@ -2,6 +2,10 @@
 
 Vector environments give their facts this way. A *reading* is a value in the form that the engine
 computes with.
+
+A `float32` stands for its shortest decimal, which is slow to find. An input's *thresholds* are the
+written numbers that it is compared with, and their *neighbours* are the `float32` values next to
+them. Only for those can the decimal change an *atom*, that is, a comparison.
 """
 
 from collections.abc import Mapping

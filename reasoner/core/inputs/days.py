@@ -2,6 +2,10 @@
 
 A date's *reading*, which the engine computes with, is the seconds from 1 January 1970 to that date:
 always a whole number of days.
+
+`uses.lacks_zone` says that the rules have no `timezone` line, so that their days are those of UTC.
+Of a column's `times`, `is_local` marks the cells that are written with no offset from UTC, and
+`offsets` has the offsets of the others, in seconds.
 """
 
 from datetime import date

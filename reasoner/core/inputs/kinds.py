@@ -2,6 +2,9 @@
 
 A *reading* is a value in the form that the engine computes with. A *cell* is a value in a table,
 where it may be spelt in text. `TypedInput` says what each method is for.
+
+`Numerals` reads a table's numbers, and its `mark` is the decimal point or comma. A `Place` names a
+row for a message. A text's *loose* spelling ignores letter case, extra spaces and `_` for a space.
 """
 
 import math

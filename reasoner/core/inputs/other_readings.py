@@ -1,6 +1,10 @@
 """The second meanings that a column of times can have, given how the rules use it.
 
 An audit judges the cases that they concern both ways, and refuses the log if a verdict differs.
+
+Of the input's `uses`, `is_deadline` says that a deadline takes its time of day from it, `is_clock`
+that it gives each step's time, and `lacks_zone` that the rules count its days but name no time
+zone.
 """
 
 from typing import Literal

@@ -6,6 +6,9 @@ compared with written numbers needs the decimal only where it is next to one of 
 
 Those numbers are the input's *thresholds*. An *atom* is a flag, a comparison, or a test of a choice
 or a text.
+
+A *term* is an expression that looks back, and an `e.Recalled` is the name that stands for one. A
+*degree* is the number after a norm's `by`, and a *key* is the value after a `per`.
 """
 
 from collections.abc import Iterable, Iterator

@@ -2,6 +2,10 @@
 
 Cells that differ only in their digits have the same *shape*. One cell of each shape is matched, and
 that says where the digits of all the others stand.
+
+A `Written` has the parts of the times of one shape, as arrays. It is `unordered` for a form such as
+`01/02/2024`, whose first number it takes as the day. It `has_sound_clock` where the time of day is
+within its range.
 """
 
 from collections.abc import Iterator, Sequence

@@ -3,6 +3,10 @@
 Their *readings*, which the engine computes with, are seconds, to the microsecond; for a time, since
 1970 began in UTC. Unknown is NaN. A *local* time is one that is written with no offset from UTC,
 and so is taken to be in the rules' time zone. A *bare* date is one with no time of day.
+
+A declaration's `uses` say what the rules do with the input: whether they need its time of day, add
+a duration to it (`is_added_to`), take a deadline from it, or use it as the clock. A `Written` has
+the parts of a parsed time, and is `unordered` for a form such as `01/02/2024`.
 """
 
 import math

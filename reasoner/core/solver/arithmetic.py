@@ -2,6 +2,9 @@
 
 An inequality is a `Test`, and tests are numbered. `choices` map the numbers of some tests to
 whether each must hold or must fail. Round numbers are preferred because people read them.
+
+A `Variable` is a pair of a kind and a meaning: `("input", name)`; `("abs", form)`, where a `Form`
+is a linear sum; or `("opaque", text)`, for a part that is not linear and may be any number.
 """
 
 import math

@@ -2,6 +2,9 @@
 
 A part of an expression that is not linear, such as `a * b`, becomes an *opaque* variable, which may
 be any number at all. A proof that holds for every value of it holds for its real one.
+
+A `Chain` is a sum, a product or a comparison, and a `Calendar` is a call such as `hour(t)`.
+`identity` gives a text that is equal for two expressions only if they mean the same.
 """
 
 import math

@@ -9,6 +9,11 @@ answer is checked against the engine's *state*, which has every vertex's true by
 and clingo is told the true values. So the search is refined until its answers are right.
 
 A *literal* is clingo's number for a ground atom, and is negative for its negation.
+
+The *circuit* is the rules as a graph of numbered *vertices*. A *proxy attacker* stands in for all
+the attackers of a norm or an argument. A norm is *marked* if a missing reading could change whether
+it is violated. `circuit.states_of(norm)` gives the atoms that describe a norm's duties, such as
+whether one is overdue.
 """
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence

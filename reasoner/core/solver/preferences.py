@@ -1,6 +1,10 @@
 """Checking whether `prefer` lines that form a cycle can hold together.
 
 Lines with conditions may form a cycle, as long as no facts make all of those conditions true.
+
+A `SymbolicProgram` is the rules with their inputs left free, in which each condition is a numbered
+*term*. `version.terms` gives the term for a vertex of the circuit, and `version.assumed` is true
+where the `assume` lines hold. A line's `steps` are its pairs of a higher and a lower name.
 """
 
 from collections import defaultdict

@@ -8,6 +8,10 @@ that the goal depends on, or names some that no numbers fit, which clingo then r
 
 A term is *tied* if it depends on a cycle of attacks under preferred semantics. The encoding may get
 such a term wrong, so nothing is proved of it.
+
+A term's *cone* is itself and all the terms that it depends on. The `recalled` inputs are those that
+come from a case's history. An *opaque* variable stands for a part of an expression that is not
+linear.
 """
 
 import re

@@ -3,6 +3,11 @@
 A solver then encodes those once, and need not prove that they agree. Parts are matched by name:
 norms, arguments, derived facts, and *terms*, which are expressions that look back. A *recalled*
 reading is one that comes from a case's history: a term's value, or the state of a norm's duties.
+
+The *circuit* is a program as a graph of numbered *vertices*: `Node`s, which are norms and
+arguments; `Gate`s, which combine conditions; and atoms, which are flags and comparisons. The
+`recalls` of a term or an atom are the conditions whose history it reads. `identity` gives a text
+that is equal for two expressions only if they mean the same.
 """
 
 from collections.abc import Hashable, Iterable

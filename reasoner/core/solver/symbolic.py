@@ -7,6 +7,10 @@ inequality; clingo lets it hold or fail at will, and Z3 later checks that some n
 
 What a step recalls of its history is left free too, so a proof holds for every history. A time or a
 duration is a number of seconds, and a text is a number that stands for it.
+
+A `Recalled` is the name of such a reading of history. A `Linear` is a sum of variables and a
+constant, and its `doubts` are the variables that make it unknown if any of them is. A *degree* is
+the number after a norm's `by`. The *circuit* is a program as a graph of numbered *vertices*.
 """
 
 from collections import defaultdict

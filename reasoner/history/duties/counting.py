@@ -2,6 +2,10 @@
 
 A deadline's *span* is its way of counting, such as in months or in working days, and a duty's
 *amount* is its length in that unit.
+
+A *duty* is one instance of a norm with a deadline. Its `clock` is when it opened, and its `due` is
+its deadline. Its `pauses` come from `paused while`: `since` is when the present one began, if any,
+and `total` is how far the finished ones have put the deadline off. All are in microseconds.
 """
 
 from norms_dsl.times import MICROSECONDS

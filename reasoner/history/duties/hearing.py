@@ -101,6 +101,9 @@ class Hearing:
         """List the matches whose bit, if flipped in some reach, changes `outcome(reach)`.
 
         If `has_act` is true, the norm's own match is listed anyway, since the act goes by it.
+
+        For example, with two matches the reaches are 0 to 3. If just the reaches 2 and 3 cancel a
+        duty, only bit 1 makes a difference, so the result is `[1]`; or `[0, 1]` with `has_act`.
         """
         reaches = range(len(self._labels))
         return [

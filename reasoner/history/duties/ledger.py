@@ -10,6 +10,14 @@ A duty is *in doubt* if a missing reading could have opened, met or cancelled it
 
 Every change goes through the ledger, so that it can undo those of a *trial*: a step that is judged
 but not kept.
+
+A duty remembers the `earlier` keys of the step that opened it, and a later step is about it if that
+step's `present` key is equal. A match's `place` is just the index of its key in `earlier`. A missed
+duty is *charged* to the step of its case that shows the miss, or else to the last one.
+
+Of the norm's `Rule`, `can_doubt` says that some facts could put a duty in doubt, `is_asked` that
+some condition tests the norm's status, and `is_global` that it, or a norm linked to it by repairs,
+goes `across cases`. A deadline `is_loose` if a duty in doubt could be due at any later time.
 """
 
 from collections.abc import Callable, Hashable, Iterator

@@ -13,6 +13,18 @@ Terms used here:
   happened. A *possible* duty is one that might then still be open.
 
 A step that opens, ends and misses nothing changes nothing here, so an audit may leave it out.
+
+In the norm's `Rule`: `opens_after` means that the trigger is written `after`, and `opens_first`
+that there is none, so a case's first step opens the duty. A repair's `primary` is the norm that it
+repairs, and it `opens_between` steps if that is due on the clock. `is_global` means that it, or a
+norm linked to it by repairs, goes `across cases`, and `is_asked` that some condition tests its
+status. A deadline `is_loose` if a duty in doubt could be due at any later time.
+
+A hearing's `endings` say, by reach, whether the attacks end a duty as `"defeated"` or
+`"undecided"`. Its `ending` lists the matches through which the step can end one, `mattering` those
+through which it could if missing readings were filled in, and `doubting` those under which a duty's
+fate is in doubt. A book's `news` is bits that wait for its case's next report, and its `last` is
+the hearing and keys of the case's last step, if that could cancel or pause a repair.
 """
 
 from collections.abc import Collection, Iterable, Sequence
@@ -297,7 +309,11 @@ class Life:
         return report | deciding
 
     def _reach(self, duty: Duty, book: Book, keys: Keys | None) -> int:
-        """Return a bit for each match by which a step of `book`, with `keys`, is about a duty."""
+        """Return a bit for each match by which a step of `book`, with `keys`, is about a duty.
+
+        For example, a norm has `per bill`, and an attack on it has `per customer`. A step with the
+        duty's customer but another bill has the reach 0b10.
+        """
         if not self.rule.matches:
             return 1
         assert keys is not None

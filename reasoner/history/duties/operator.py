@@ -3,6 +3,12 @@
 The operator reads a step's variables, and gives them to the norm's `Life`, which opens and ends
 duties. The life returns a *report*, a number whose bits say what happened. From that the operator
 sets the *atoms* that the engine reads, such as whether a duty is open or overdue.
+
+A `Hearing` is what a step's conditions and attacks mean for the duties. It is *quiet* if it can
+neither open, pause nor end one. A *repair* is a norm whose duties open at the *breaches*, or newly
+missed duties, of its `primary`. The variable `amendments` collects the reports for which the
+engine's verdict may need correcting: the norm is in doubt, or may have missed several duties. A
+*trial* is a step whose changes to the duties are undone afterwards.
 """
 
 from operator import itemgetter

@@ -5,6 +5,13 @@ paused, it has no deadline. When it goes on, it gets one that is later by the le
 
 A *book* holds one case's duties, and a *hearing* is what a step's conditions mean for them. P may
 have a *match*, such as `per ticket`, and then concerns only the duties with the step's key.
+
+For example, a duty opens at 09:00 with 4 hours to run, and is paused from 10:00 to 12:00. It is
+then due at 15:00.
+
+A *span* is the deadline's way of counting, such as in working time, and a duty's `amount` is its
+length in that unit. The ledger's `by_pause(True, ...)` lists paused duties, and
+`by_pause(False, ...)` running ones. A key is `doubted` if a missing reading could change it.
 """
 
 from collections.abc import Collection

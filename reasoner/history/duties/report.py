@@ -3,6 +3,11 @@
 A step has one status for the norm, so the report describes the *deciding* duty: one that is missed;
 or else the first of `undecided`, `defeated` and `complied` with which one has ended. That duty's
 *reach* has a bit for each of the norm's matches by which the step is about it.
+
+A *match*, such as `per bill`, selects the duties that a step is about. An *idle* step does nothing
+to the duties. A *possible* duty is one that a missing reading might have left open. A rule's
+`primary` is the norm, if any, whose missed duties open its own. A deadline `is_loose` if a duty in
+doubt could be due at any later time.
 """
 
 from reasoner.history.duties.rule import Rule

@@ -1,6 +1,11 @@
 """Converts a norm's duties to plain data and back, for snapshots and pickles.
 
 A *book* holds the duties of one norm in one case. The layouts here are part of the stored format.
+
+The *ledger* holds all of a norm's books. A *possible* duty is one that might be open, had no
+reading been missing. A book's `news` is bits for the report on its case's next step. Its `last` is
+the `Hearing` and the keys of that case's last step, and a hearing is saved as `said`, the bytes of
+the step's conditions and labels. A duty's `origin` is the missed duty from which a repair stems.
 """
 
 from reasoner.history.duties.hearing import Hearing

@@ -2,6 +2,10 @@
 
 Keys are compared in a normalised form. Here each part has its name, and the value with which the
 step that opened the duty spelt it.
+
+`rule.shown_key` has, for each part, its expression and its index in `duty.keys.spellings`, which
+holds those values as the engine's readings. A flag's reading is a byte whose low bits are 0 for
+false, 1 for true, and 2 or 3 for unknown.
 """
 
 from collections.abc import Sequence

@@ -4,6 +4,12 @@ A *memory* is a hashable summary of the duties of one norm in one case, which a 
 be encoded as `digits`, if it has finitely many values, and summarised as `features` for a neural
 network. A duty's *keys* are the values of its norm's `per`. A *repair* is a norm whose duties open
 when those of another are missed, unless the attacks of the case's last step cancel them.
+
+`book.last` is that last step's `Hearing` and keys, kept only if it could cancel or pause a repair.
+The hearing's `endings` say how its attacks would end a duty, or None if they would not. They are
+indexed by a bit for each match by which the step is about the duty, so with no match the index is
+1. A rule has a `primary` if it is a repair. A *possible* duty is one that might be open, had no
+reading been missing.
 """
 
 from collections.abc import Hashable, Iterable, Sequence
@@ -113,6 +119,9 @@ class DutyView:
         There is a flag for each key and each number of steps left, which says that such a duty is
         open. A repair adds a flag for whether it would surely open; and if it has matches, the last
         step's endings and the index of its keys.
+
+        For example, under `within 3 steps` with no key, one open duty with 1 step left gives 0, 1,
+        0.
         """
         rule = self._rule
         duties, last = memory

@@ -15,7 +15,10 @@ Selection = Ints | slice  # of rows; a slice if they are all, in their own order
 
 
 def run_starts(*keys: Value) -> Flags:
-    """Flag the first row of each run of consecutive rows that are equal in all these columns."""
+    """Flag the first row of each run of consecutive rows that are equal in all these columns.
+
+    For the one column 7, 7, 3, 7, it flags the rows 0, 2 and 3.
+    """
     is_first = np.zeros(len(keys[0]), bool)
     is_first[:1] = True
     for key in keys:
@@ -24,7 +27,10 @@ def run_starts(*keys: Value) -> Flags:
 
 
 def latest_of(flags: Flags) -> Ints:
-    """For each row, return the index of the latest flagged row up to and including it; or -1."""
+    """For each row, return the index of the latest flagged row up to and including it; or -1.
+
+    If just the rows 1 and 3 of four are flagged, the result is -1, 1, 1, 3.
+    """
     return np.maximum.accumulate(np.arange(1, len(flags) + 1) * flags) - 1
 
 

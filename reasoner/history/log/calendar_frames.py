@@ -5,6 +5,11 @@ A *frame* is one window, such as that of `count(late within 1 month)`, over rows
 
 On a calendar, steps need not leave a window in the order in which they came, so a row's window is
 not a range of rows. Instead, each flagged row has the range of the rows whose windows it is in.
+
+From the base class `Frame` come `rows`, which has a column for each field of the rows; `_is_start`,
+which flags each group's first row; and `first`, the row at which each row's window last started
+afresh, by a new group or by `since`. The window's `ages` give the time at which a row `enters` it,
+and the last time before it `leaves`.
 """
 
 import numpy as np
@@ -45,6 +50,10 @@ class CalendarFrame(Frame):
 
         Each pass of the loop handles those flagged rows that enter and leave in order. Few passes
         are needed.
+
+        For example, a row of 31 January at 09:00 leaves a month's window before one of 30 January
+        at 15:00 does. So the first pass takes the row of the 30th, and a second takes that of the
+        31st.
         """
         latest = np.full(len(self.first), -1)
         flagged, starts, ends = self._flagged, self._from, self._to

@@ -2,6 +2,9 @@
 
 A case's *labels* are the readings of the inputs that name it. Its *keys* are those in normalised
 form, and rows with equal keys are of one case.
+
+A *clock* is a row's time in microseconds. A `Turns` counts how often that rises, falls and ties
+between rows, from which the log's direction is found later.
 """
 
 from collections.abc import Hashable, Sequence

@@ -2,6 +2,10 @@
 
 A *slot* is a variable's number in the plan. A step's *place* is its index in the columns, and its
 *row* is its index in the file. A column of texts holds codes, which a vocabulary spells out.
+
+The *plan* is the rules compiled to operators. Its `slots` name the variables that every step has,
+its `opening` operators compute a step's clock and case key, and its `texts` say which variables
+hold text, and whether that is *folded* to ignore letter case and outer spaces.
 """
 
 from collections.abc import Iterator, Sequence

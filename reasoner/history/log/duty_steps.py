@@ -4,6 +4,11 @@ A step's *place* is its index in the columns, and its *position* is its index on
 sorted by case. A *hearing* is what a step's conditions and attacks mean for the duties, and a
 *quiet* one can neither open nor end any. A *report* is a number whose bits say what a step did to
 them. The reports are turned into the *atoms* that the engine reads.
+
+A *round* is the rows of a log that are judged together, and a *slot* is the number of a variable.
+The rule's `hearing_slots` hold a byte for each of the trigger, the act, the `before` condition and
+the pause's condition, where 0 means surely false. Then come the norm's *labels*, where `_IN` means
+that it surely survives its attacks. The atoms are flags such as "a duty is overdue".
 """
 
 import numpy as np
@@ -85,6 +90,9 @@ class DutySteps:
         """Return the position of the step that would miss each duty, given its case and deadline.
 
         A position may be outside its case's steps, if none of them would.
+
+        A deadline on the clock is missed by the first step that is later than it. A deadline in
+        steps is a step's number within its case, and is missed at that very step.
         """
         if self.rule.deadline.is_on_clock:
             return np.searchsorted(self.columns.times_by_case, in_order_of(cases, dues), "right")
@@ -98,6 +106,9 @@ class DutySteps:
         The steps after each, up to its position in `idle_until`, do nothing to the duties, and are
         reported as having whatever it left open. Reports on one step are combined by `or`, since
         they are about different duties.
+
+        For example, if the step at position 2 leaves a duty open and its `idle_until` is 5, then
+        the steps at 3 and 4 get the bit `OWED`, which says that a duty is open.
         """
         np.bitwise_or.at(self._reports, positions, reports.astype(np.uint16))
         for left_open, bit in report_bits.WHILE_IDLE.items():

@@ -7,6 +7,11 @@ more parts. If each case's rows are in order, a round is small. Otherwise one ro
 A case is *live* if it has rows in a later round. An *outcome* is what became of one norm's duties
 in a round. A log runs *backwards* if its newest rows come first. A large log is split into
 *shards*, each of which is an `EventLog` of its own. Times are in microseconds.
+
+A *duty* is one instance of a norm with a deadline, and its *late act* is the step that would have
+met it, had that come in time. The rules *go across* cases if a step can depend on the steps of
+other cases, and a norm `is_global` if its duties, or those of a norm linked to it by repairs, can.
+The `plan` is the rules compiled to operators, and a `History` runs it on one round after another.
 """
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
@@ -351,6 +356,9 @@ class EventLog:
         With no `now`, the latest row says how much time has passed for all cases, so a wrong time
         there could miss all their duties.
 
+        For example, if all other cases end by 3 May and one row is dated 20 May, it counts their
+        missed duties that were due on 10 May, but not those that were due on 1 May.
+
         Raises:
             TableError: If there are such duties, and that row is over a year after all other cases.
         """
@@ -419,6 +427,10 @@ class EventLog:
         """Yield the verdicts on each part, with the steps put back in the order of its rows.
 
         `columns` and `order` are from `_in_step_order`, after the history has set every variable.
+
+        Each batch gets a `Recall`, with what the engine cannot work out from one row: its atoms,
+        and by norm the number of duties missed there, whether the norm is in doubt (*marked*), and
+        whether its degree is.
         """
         plan = self.plan
         places = np.empty(0 if isinstance(order, slice) else columns.size, np.intp)

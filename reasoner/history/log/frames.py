@@ -6,6 +6,11 @@ maxima. A row is *flagged* if it counts for the window.
 
 A log is judged in *rounds*. The few rows that later steps will need are *carried* to the next
 round, where they go before its own. A step's *place* is its index in its round's columns.
+
+A `Window` sees the steps whose age is from `least` to `most`, counted in steps if `in_steps` and
+otherwise in microseconds. It `is_bounded` if `most` is finite, and `is_across` if all cases share
+it. Under a *match* such as `per (vendor = payee)`, a step is filed under its *earlier* key,
+`vendor`, and looks back at the steps filed under its *present* key, `payee`.
 """
 
 from collections.abc import Callable
@@ -262,6 +267,8 @@ def differences_of_sums(entering: Value, entered: Ints, leaving: Value, left: In
     """Return, for each row, the exact sum of the values that have entered and not yet left.
 
     It uses 64-bit integers over a common denominator where that is exact, and otherwise rationals.
+
+    For the values 5, 7 and 2, a row at which three have entered and one has left gets 14 - 5 = 9.
 
     Args:
         entering: The values, in the order in which they enter the window.

@@ -6,6 +6,10 @@ A case is *live* if it has steps in a later round.
 
 Duties are handled in two ways. A *slicer* settles in bulk the cases and keys that look alike, and
 the norm's *life* then *visits* the remaining steps that concern it, one by one.
+
+A *plan* is the rules compiled to operators. A *duty* is one instance of a norm with a deadline, and
+a *repair* is a norm whose duties open when those of its *primary* are missed. A norm's *atoms* are
+the flags that tell the engine of its duties, such as whether one is overdue.
 """
 
 from collections.abc import Hashable

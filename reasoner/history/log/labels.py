@@ -2,6 +2,9 @@
 
 A *label* is the reading of an input that names a case. A text is held as its *code*, which is its
 index in a vocabulary of spellings.
+
+`groups` says what becomes of names that differ only in letter case, such as `Ann` and `ann`. They
+are an error under `"strict"`, two cases under `"exact"`, and one under `"loose"`.
 """
 
 import re

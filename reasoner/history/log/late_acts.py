@@ -3,6 +3,11 @@
 The *act* is the condition that the norm obliges. It counts if it is of the duty's case and has its
 *key*, which is the value of the norm's `per`. A log is searched a round of steps at a time, and a
 step's *place* is its index in that round's columns.
+
+A duty's `row` and `clock` are those of the step that opened it, and its `ended_row` is that of the
+step to which its miss is *charged*: the one of its case that showed the miss, or else the case's
+last. A norm `is_global` if it, or a norm linked to it by repairs, goes `across cases`. A case is
+*live* if it has steps in a later round.
 """
 
 from collections import defaultdict
@@ -75,7 +80,12 @@ class LateActs:
         return [duty for key in over for duty in self._waiting.pop(key)]
 
     def _starts(self, columns: Columns, missed: list[Duty]) -> list[int]:
-        """Return, for each missed duty, the place of the first step at which an act is late."""
+        """Return, for each missed duty, the place of the first step at which an act is late.
+
+        For example, a bill is due on 5 May. If the miss is charged to a step of 7 May, a payment at
+        that very step is late, so the search starts there. If it is charged to the case's last
+        step, on 3 May, the search starts after that.
+        """
         charged = columns.places_of([duty.ended_row for duty in missed])
         if not self._rule.deadline.is_on_clock:
             return (charged + 1).tolist()  # type: ignore[no-any-return]

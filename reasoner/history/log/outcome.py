@@ -3,6 +3,10 @@
 A duty is *listed* if it is kept as an object, and *unlisted* if it is only counted, which is
 quicker. A step's *place* is its index in the round's columns. A step is *marked* if the norm is in
 doubt there. A *repair* is a norm whose duties open when this one's are missed.
+
+A *duty* is one instance of a norm with a deadline, and a *round* is the rows that are judged
+together. A duty's last *status* is a word such as `"complied"`, `"violated"` (missed) or
+`"pending"`. It is *in doubt* if a missing reading could have opened, met or cancelled it.
 """
 
 from collections import Counter, defaultdict
@@ -43,6 +47,8 @@ class Misses(NamedTuple):
 
 class Settled(NamedTuple):
     """Some duties of one norm that have their last status.
+
+    The counts include any duties that are also listed, so the two must not be added up.
 
     Attributes:
         statuses: How many of them have each status.
@@ -94,7 +100,13 @@ class Outcome:
         self.ended, self.breaches, self.lapses = [], {}, {}
 
     def settled(self, listed: list[Duty]) -> Settled:
-        """Total the unlisted duties by status and by doubt, and attach the `listed` ones."""
+        """Return the round's totals by status and by doubt, with the duties to show in a list.
+
+        Call `unlist` first. The totals then count every duty that ended in this round, listed or
+        not, and `listed` adds nothing to them. It need not hold the same duties: a missed one is
+        counted in the round that misses it, but may be listed in a later one, once its late act is
+        found.
+        """
         endings = self.unlisted
         statuses = Counter[str]()
         for (status, _), duties in endings.items():

@@ -5,6 +5,11 @@ of the monitor's operators is given only the steps that it would still remember.
 
 A *trace* is the full record of a judged step. A *run* is one monitor on its way through some cases.
 A step's *place* is its index in the run's columns, and its *row* is its number in the log.
+
+A *window* is the operator of a term that looks back. Its *frame* computes it for many steps at
+once, and says which of them are still `needed` by later steps. The monitor's `network` holds its
+state, and the `Wiring` is its compiled rules. `Visits` takes one norm's duties through just the
+steps that concern them. A *lapse* is what becomes of a case's duties after its last step.
 """
 
 from collections import defaultdict

@@ -7,6 +7,12 @@ the index of an input.
 
 Where the log does not settle a question, the cases that it concerns are judged both ways. If the
 verdicts agree, it does not matter. If they differ, the log is refused, with advice on the cure.
+
+A part's `shifts` has each row's shift by place, with 0 for a clear time. Its `other_readings` has
+the like by place and *cause*: `"bare date"` for a date that may mean the end of its day, and
+`"offset"` for a time whose offset from UTC changes. A log's `cases` count how often time rises,
+falls and ties, both `within` a case and `overall` in the file. `log.whole` is set if this log is
+one shard of a larger one, and describes that.
 """
 
 from collections.abc import Iterator
@@ -83,6 +89,9 @@ def _read_repeated_hours(log: EventLog, clear: Cases, direction: Direction) -> N
 
     When the clocks go back, the time in a log that is in order falls once. The rows before that are
     in the first of the two hours, and those from there on are moved to the second.
+
+    For example, the rows 02:10, 02:50, 02:05, 02:40 of that night fall once, so the last two are
+    moved an hour on.
 
     Args:
         log: The log, which is rewritten.

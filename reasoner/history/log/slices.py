@@ -4,6 +4,12 @@ A *slice* is the steps of one case, and of one key if the norm has a `per`. A st
 could open or end a duty. Slices that look alike are settled in bulk, by `settle_variants`. The
 others are left to the norm's *life*, which takes their steps one by one and keeps their duties in a
 *ledger*. A log is judged in *rounds*, so a slice may begin one with a duty open.
+
+A *hearing* is what a step's conditions and attacks mean for the duties, and a step is *contested*
+if its attacks could end one. The ledger has a *book* of duties for each case. A rule's `matches`
+are its own `per` and then those of its attacks. It `is_global` if it, or a norm linked to it by
+repairs, goes `across cases`, and it has a `primary` if it is a *repair*, whose duties open when
+that other norm's are missed.
 """
 
 import numpy as np
@@ -88,7 +94,11 @@ class Slicer:
         return self._left[1:]
 
     def _keeps_apart(self, steps: DutySteps) -> bool:
-        """Whether each heard step has a sure key, and touches only the duties of that key."""
+        """Whether each heard step has a sure key, and touches only the duties of that key.
+
+        `endings[0]` and `doubts_debate(0)` are about a duty whose key the step does *not* match:
+        whether the step ends even such a duty, or might if a missing reading were filled in.
+        """
         if self._key is None:
             return True
         heard = np.flatnonzero(steps.is_heard)

@@ -8,6 +8,11 @@ its conditions mean for them, and on which step is the first past each deadline.
 So the *life*, which opens and ends duties, takes each variant once, with its visits numbered from 0
 in place of their times. The result is the variant's *course*. A *report* is a number whose bits say
 what a step did, and a step's *position* is its index when steps are sorted by case.
+
+A *round* is the rows of the log that are judged together, and a step is *heard* if it could open or
+end a duty. An `Ending` says what follows a case's last step: time passes `until` some moment, or
+the case is closed. An `Outcome` counts the duties that are settled here as `unlisted`, and notes
+the steps that are `marked`, at which a missing reading leaves the norm in doubt.
 """
 
 from collections import Counter
@@ -67,6 +72,13 @@ def settle_variants(
     steps: DutySteps, positions: Ints, slices: Ints, is_live: Flags, ending: Ending
 ) -> Outcome:
     """Settle each slice whose variant is repeated, unless it leaves a duty to a later round.
+
+    A slice is the steps of one case and key, and its variant is the pattern of what they do to its
+    duties. For example, under "pay within 30 days of a bill", 900 orders each have a bill and then
+    a payment in time. Their dates differ, but they are 900 slices of one variant. It is run once,
+    which meets one duty, and so 900 are counted as met.
+
+    The steps of a slice that is not settled stay heard, and the caller takes them one by one.
 
     Args:
         steps: The round. It gains the reports on those slices, and their steps are no longer heard.

@@ -8,6 +8,12 @@ A log is judged in *rounds*. A step's *place* is its index in the round's column
 *position* is its index when those are sorted by case. A *hearing* is what its conditions mean for
 the duties, and a *report* says in bits what it did. A *breach* is a missed duty, which opens a duty
 of each norm that *repairs* this one.
+
+A *duty* is one instance of the norm. The life's *ledger* has a *book* of them for each case, whose
+*agenda* is a heap of entries that each start with a deadline. A repair's `primary` is the norm that
+it repairs. A norm `is_global` if it, or a norm linked to it by repairs, goes `across cases`. In
+`DutySteps`, a step `may_open` if its trigger is true or in doubt, `is_heard` if it could open or
+end a duty, and `is_contested` if it could cancel or pause one.
 """
 
 from collections.abc import Iterable, Sequence

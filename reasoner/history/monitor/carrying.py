@@ -4,6 +4,12 @@ A *plan* is a compiled set of rules, and a *book* holds one case's duties. A dut
 the normalised values by which a `per` matches steps with it, and *spellings*, the same values as
 they are shown to users. Each plan orders those in its own way, so they are paired up by their
 *definitions*: texts that are equal if two expressions compute the same thing.
+
+A duty's `Keys.earlier` has its keys, and `earlier_doubted` has a bit for each that is unknown or in
+doubt. A norm shares one list of them, its `origins`, with its *repairs*, the norms whose duties
+open when its own are missed. A *possible* duty is one that might be open, had no reading been
+missing. A deadline's `span` is its way of counting, and a duty's `amount` is its length in that
+unit.
 """
 
 from typing import NamedTuple

@@ -7,6 +7,10 @@ steps and its clock. The last step was a tuple of variables.
 
 A *window* is the state of a term that looks back, and a *book* holds one norm's duties in one case.
 `snapshot.save` defines the format that is produced.
+
+A *witness* is the step that decided a term such as `once(...)`. A *lapse* is the duties that were
+missed after a case's last step, and *marks* name the norms that a missing reading leaves in doubt.
+A *repair* is a norm whose duties open when those of its `primary` are missed.
 """
 
 from collections.abc import Iterator

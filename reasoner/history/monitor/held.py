@@ -2,6 +2,9 @@
 
 Advice explains an option only when it is asked to, by which time the monitor may have taken more
 steps. A *trace* is the full record of a judged step, from which an explanation is made.
+
+The monitor's `network` is its state, in which `rows` counts the steps of all cases. Its plan
+`goes_across` if a step can depend on other cases, so that a copy of a few would not be enough.
 """
 
 from collections.abc import Collection, Sequence

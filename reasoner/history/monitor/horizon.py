@@ -3,6 +3,10 @@
 Working time can be counted only in the years whose holidays are listed, so a deadline or a window
 that reaches past them is an error. A monitor first tries a step that is near that horizon, so that
 a refusal changes nothing. It need not try the others.
+
+An `Age` is a length to count: a `span`, such as working days, and an amount of it. `span.deadline`
+raises `FactError` past the horizon, and `span.disorder` is a margin for counts in which a later
+start can end earlier. A rule has a `primary` if its duties open when that norm's are missed.
 """
 
 from norms_dsl.caching import Memo

@@ -4,6 +4,11 @@ The record is the step's list of variables, which are indexed by the slots of th
 what happened to a norm's duties after a case's last step, as time passed or the case was closed.
 Duties that are missed then are charged to that last step. A *story* describes one duty in a trace,
 and a *moment* is a step's number, time and row as users see them.
+
+A *term* is an expression that looks back, and `plan.shown` has the window that explains each. That
+window's *evidence* is either an `Entry`, the one step that decided it, called its *witness*; or
+`Contents`, the number of its steps and the latest few. A norm is *marked* if a missing reading
+leaves it in doubt. The *switches* are the step's overrides, and a *book* holds one case's duties.
 """
 
 from collections.abc import Iterator, Sequence

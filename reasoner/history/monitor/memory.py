@@ -7,6 +7,11 @@ have the same memory.
 
 A *view* encodes a part as numbers: exactly as `digits`, if it has finitely many values, or roughly
 as `features` for a neural network.
+
+The monitor's `network` is its state. `network.last[2]` is the case of its last step, and a *book*
+holds one norm's duties in one case. A term has a *match* if it has a `per` or goes `across cases`,
+and a `Matched` then keeps a window for each key. `window.operator(window)` makes an empty operator,
+which serves here as that window's view.
 """
 
 from collections import defaultdict

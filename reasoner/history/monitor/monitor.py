@@ -6,6 +6,10 @@ A case's *label* is the readings of those inputs, and its *key* is the label in 
 its last step, as time passes or the case is closed.
 
 The state is in a `Network`, and the compiled rules are in its `Wiring`.
+
+A norm's `Rule` is its compiled form. Its *life* opens and ends its duties, and keeps them in a
+*ledger*, which has a *book* for each case. `network.last` is the variables, the verdict and the
+case of the last step. A *trial* is a step that is judged and then undone.
 """
 
 import warnings
@@ -368,6 +372,13 @@ class Monitor:
 
     def readings(self, facts: Facts) -> list[Value]:
         """Convert a step's facts to the engine's reading of each input, without taking it.
+
+        Args:
+            facts: The value of each input at the step.
+
+        Returns:
+            A reading for each input, in the order of `program.inputs`. A reading is the form in
+            which the engine takes a value, such as seconds for a time, or an index for a choice.
 
         Raises:
             FactError: If the facts do not fit the inputs.

@@ -7,6 +7,13 @@ has an operator whose *ledger* holds a *book* of duties for each case. Times are
 A *trial* is a step that is judged and then undone. A *lapse* is what becomes of a case's duties
 after its last step, as time passes or the case is closed. A case's *alarm* is its earliest
 deadline. A term or a norm that goes *across cases* is shared by all of them.
+
+The `Wiring` has what all monitors of these rules share, such as how to read facts and which checks
+a step needs. A norm's *life* opens and ends its duties. A *repair* is a norm whose duties open at
+the *breaches*, or newly missed duties, of its `primary`. A book's *agenda* is a heap of its
+deadlines, and its `possible` duties might be open, had no reading been missing. A step's
+`amendments` are what its verdict still lacks: doubt about duties, and the cost of further missed
+ones.
 """
 
 import time

@@ -1,4 +1,9 @@
-"""Makes a monitor that goes on from a saved one, under the same rules or edited ones."""
+"""Makes a monitor that goes on from a saved one, under the same rules or edited ones.
+
+A monitor's `network` is its state, and its *plan* is its compiled rules. The `late_terms` of an
+upgrade are the expressions that look back and start afresh under the new rules. They have not seen
+the earlier steps, and are in doubt while they reach back to them.
+"""
 
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager

@@ -6,6 +6,11 @@ that it can still be explained.
 
 A window is saved under the text of its term and its number among that term's windows, and a norm's
 duties under its name. So the format does not depend on how a plan numbers its variables.
+
+A window's *evidence* is what explains its result: a *witness*, which is one step as an `Entry`; or
+`Contents`, the number of its steps and the latest few. A verdict's *marks* are the norms that a
+missing reading leaves in doubt. The `shared` windows are those that go `across cases`, and
+`touched` has the cases whose earliest deadline must be looked up again.
 """
 
 from collections import Counter

@@ -2,6 +2,10 @@
 
 It starts with a line that gives its format. The rest is packed data: the text of the rules, and
 the monitor's state under them.
+
+A *plan* is the compiled rules. Its `groups` says how names of cases that differ only in letter case
+are treated. Its engine's `doubted` names the terms and norms that may be in doubt whatever the
+facts are, as after the rules were edited.
 """
 
 import re

@@ -7,6 +7,11 @@ the deadline that it was given.
 
 A *plan* is a compiled set of rules. Its engine's `doubted` names the terms and norms that may be in
 doubt whatever the facts are.
+
+A *book* holds one norm's duties in one case, and a ledger's `owed` counts those of all cases that
+are open, or missed and not yet reported. A `Carrier` rewrites books for the new rules. A rule
+`can_doubt` if its plan allows for duties in doubt. `definition_of` gives a text that is equal in
+two programs only if they compute something in the same way.
 """
 
 from collections import defaultdict

@@ -2,6 +2,11 @@
 
 A *plan* is a program compiled to operators, which read and write a step's list of variables,
 indexed by *slots*. They end by setting the *atoms*, from which the engine makes a *decision*.
+
+An atom is a flag or a comparison, and the decision has every norm's status. It lacks a verdict
+where a cost depends on a norm's *degree*, the amount after its `by`. The `switches` are a step's
+overrides. Its `amendments` pair some norms with a *report*, whose bits say what the step did to
+their duties, and `MARKED` there means that a missing reading leaves the norm in doubt.
 """
 
 from collections.abc import Callable, Iterator

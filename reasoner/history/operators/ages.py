@@ -2,6 +2,10 @@
 
 A step stays in such a window for as long as a duty that it opened, with the same length as its
 deadline, could still be met. All times are in microseconds.
+
+A `Span` is a way of counting, such as in months or in working days, and
+`span.deadline(start, amount, extra)` is when such a count is up. A later start can be up earlier,
+as at the end of a short month, and `span.disorder` bounds by how much.
 """
 
 import math

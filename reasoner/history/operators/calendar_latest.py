@@ -2,6 +2,12 @@
 
 A step is *flagged* if the window's condition was true at it, and is held as an `Entry`. It is
 *waiting* until its `enters` time, and then *inside* the window until its `leaves` time.
+
+An entry's `now` is the time of its step. `values` holds the present step's variables, and the
+`Window` has their indices: `since` says to forget all earlier steps, `source` is the value to take,
+and the results go to `found`, `target` (the value) and `evidence` (the entry). `window.least` is
+the age at which a step enters, or 0 for at once. A *memory* is the window's state as an agent
+observes it.
 """
 
 from collections.abc import Sequence

@@ -3,6 +3,11 @@
 A step is *flagged* if it counts for the window, and is held as an `Entry`. A *memory* is the
 window's state as an agent observes it: here, sorted pairs of an age and a value. A window is
 *bounded* if its steps can grow too old.
+
+Under `within 2 to 5 steps`, a step is *too young*, or *waiting*, until it is 2 steps old, and is
+then *inside* the window. `aged` returns both lists, with each entry's `now` replaced by its age.
+`window.most` is the greatest age, and `window.domain_size` is the number of possible values, if
+they are whole numbers from 0. In `update`, `restarts` says to forget all earlier steps first.
 """
 
 from collections.abc import Hashable, Iterable, Sequence
@@ -80,7 +85,10 @@ class Distinct(Sliding):
         return [by_age.get(age, -1) + 1 for age in range(1, int(window.most) + 1)]
 
     def features(self, memory: MemoryPart) -> Sequence[float]:
-        """Return the number of different values, and the ages of the youngest and oldest step."""
+        """Return the number of different values, and the ages of the youngest and oldest step.
+
+        All three are over the whole memory, so they include the steps that are still too young.
+        """
         if not memory:
             return [0, 0, 0]
         return [len({value for _, value in memory}), memory[0][0], memory[-1][0]]

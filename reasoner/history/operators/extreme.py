@@ -5,6 +5,11 @@ monotonic queue. It holds only the *leaders*: the steps whose value beats that o
 leaves the window later. No other step can ever be the extreme, and the first leader is it now.
 
 A *memory* is the window's state as an agent observes it: pairs of an age and a value.
+
+For example, of the values 5, 9, 4, 7 in that order, the leaders for the highest are 9 and 7.
+
+An entry's `leaves` is the last time, or step, at which it is in the window. A window is *bounded*
+if its steps can grow too old. In `update`, `restarts` says to forget all earlier steps first.
 """
 
 import math
@@ -66,7 +71,12 @@ class Extreme(Sliding):
         return self._leaders
 
     def memory(self, now: int) -> MemoryPart:
-        """Return the age and the value of each leader, and of each step that is still too young."""
+        """Return the age and the value of each leader, and of each step that is still too young.
+
+        Under `within 2 to 5 steps`, a step is too young until it is 2 steps old. Such steps come
+        last. `aged` has replaced each entry's `now` by its age. In an unbounded window, the age is
+        0.
+        """
         if not self.window.is_bounded:
             return tuple((0, plain(leader.value)) for leader in self._leaders)
         inside, waiting = self.aged(now)
@@ -79,6 +89,8 @@ class Extreme(Sliding):
         """Return the first leader's age, whether its value is finite, that value, and the size.
 
         The size is the number of steps in the memory.
+
+        If there is no leader, the first step that is still too young stands in for it.
         """
         age, value = memory[0] if memory else (0, None)
         return [age, *as_numbers(value), len(memory)]

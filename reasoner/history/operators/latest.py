@@ -5,6 +5,12 @@ the window while its age, in steps or in microseconds, is from `window.least` to
 step at which `window.since` is true makes the window forget all earlier ones.
 
 A *memory* is the window's state as an agent observes it: pairs of an age and a value, oldest first.
+
+A younger step is *too young*, and *waits* in a queue. An entry's `now` is the position of its step,
+as a time or a count of steps, so its age is the present position less that. `values` holds the
+present step's variables, and the `Window` has their indices: `source` is the value to take, and the
+results go to `found`, `target` (the value) and `evidence` (the entry). `window.domain_size` is the
+number of possible values, if they are whole numbers from 0.
 """
 
 from collections.abc import Iterable, Sequence

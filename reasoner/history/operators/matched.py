@@ -3,6 +3,14 @@
 A step has two keys, which are often the same. It is filed under its *earlier* key, for later steps
 to find, and it reads the window of its *present* key. An unknown key is None, and matches nothing.
 A step is *flagged* if it counts for the window.
+
+For example, under `per (vendor = payee)` a step is filed under its `vendor`, and sees the earlier
+steps whose `vendor` was its own `payee`.
+
+`values` holds the step's variables, and the `Window` has their indices: `now` is the step's
+position, `since` restarts the window, and `target`, `found` and `evidence` are its results. State
+changes only if `keep` is true. `window.most` is the greatest age in the window, unless a calendar
+counts that, in which case `window.ages` does.
 """
 
 from collections import OrderedDict

@@ -1,6 +1,10 @@
 """A value at the case's previous step, for `previous(X)` with no match.
 
 A *memory* is an operator's state as an agent observes it. Here it is a tuple of that one value.
+
+`values` holds a step's variables. `window.source` is the index of X among them, and `window.target`
+that of the result. `window.domain_size` is the number of values that X can have, if they are whole
+numbers from 0. `digits` encode a memory exactly, and `features` summarise it for a neural network.
 """
 
 from collections.abc import Iterable, Sequence

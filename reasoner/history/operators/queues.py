@@ -3,6 +3,8 @@
 A monitor has several for each case, and most are short. An empty `deque` takes 760 bytes, so a
 queue is a tuple until it grows long. A function here may change a deque in place or make a new
 queue, so the caller must go on with the one that is returned.
+
+An `Entry` is one such step. It `enters` its window at one time or step, and `leaves` after another.
 """
 
 from bisect import insort

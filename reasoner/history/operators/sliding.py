@@ -3,6 +3,12 @@
 A step is *flagged* if it counts for the window, and is held as an `Entry`. A step at which
 `window.since` is true *restarts* the window, which forgets all earlier steps. A window is *bounded*
 if its steps can grow too old.
+
+For example, under `within 2 to 5 steps` a flagged step is *too young*, and waits, at the ages 0 and
+1. It is inside from 2, which is `window.least`, to 5. Its entry's `now` is its own position, as a
+time or a count of steps, and `enters` and `leaves` are the first and last positions at which it is
+inside. The *evidence* is the steps that an explanation lists. `window.ages` is set if a calendar
+counts the limits, as for months.
 """
 
 from abc import abstractmethod

@@ -3,6 +3,11 @@
 Each has `step`, for one step's list of variables, and `on_columns`, for many steps with a NumPy
 column for each variable. Both write their results in place. `step` ignores `keep`, which is there
 for the operators that have a state. A *slot* is a variable's number.
+
+A *term* is an expression that looks back. The *circuit* is the rules as a graph, whose numbered
+*vertices* are conditions, norms and arguments, and whose leaves are the atoms. A *label* says
+whether a norm survives its attacks. *Overrides*, held as `switches`, turn norms on or off for a
+step.
 """
 
 from collections.abc import Mapping, Sequence

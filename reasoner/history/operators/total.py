@@ -6,6 +6,10 @@ on the rules.
 
 A *memory* is the window's state as an agent observes it. It can be encoded as `digits`, if it has
 finitely many values, and summarised as `features` for a neural network.
+
+Under `within 2 to 5 steps`, `window.least` is 2 and `window.most` is 5. A step is *waiting* until
+it is 2 steps old, and only then is *inside* the window and part of its result. In `update`,
+`restarts` says to forget all earlier steps first. A *frame* is one window over many rows of a log.
 """
 
 from collections.abc import Iterable, Sequence
@@ -79,6 +83,9 @@ class Total(Sliding):
         """Return the capped total if unbounded, and otherwise each step's age and value.
 
         A capped count keeps only the youngest `cap` of the steps inside its window.
+
+        The steps inside come first, and then those that are waiting, as too young to count yet.
+        `aged` has replaced each entry's `now` by its age.
         """
         cap = self.window.cap
         if not self.window.is_bounded:
@@ -88,7 +95,12 @@ class Total(Sliding):
         return tuple([(entry.now, entry.value) for entry in kept])
 
     def features(self, memory: MemoryPart) -> Sequence[float]:
-        """Return the total, and for a bounded window the ages of its oldest and youngest step."""
+        """Return the total, and for a bounded window the ages of its oldest and youngest step.
+
+        In a bounded window, this total is over the whole memory, so it includes the waiting steps,
+        and may differ from the window's result. Under `within 2 to 5 steps`, a 10 aged 4 and a 3
+        aged 1 give `[13, 4, 1]`, although only the 10 is inside.
+        """
         if not self.window.is_bounded:
             return [float(memory[0])]
         if not memory:

@@ -9,6 +9,12 @@ vertex or an expression for a value. A *term* is an expression that looks back.
 
 A value is *doubted* if filling in a missing reading could change it. It is *vacant* if it is
 unknown and no reading could change that, as `previous(amount)` is at a case's first step.
+
+A term's value is read like an input, through a name that is an `e.Recalled`. The engine's
+`unsure_vertices` are the conditions that can be unknown or doubted, so any other's byte is just 0
+or 1. A *match*, such as `per (vendor = payee)`, compares an earlier step's key with the present
+step's. A `Matching` is one as the circuit has it, and a `Match` is its compiled form. A *choice* is
+an input with a list of values, whose reading is an index into that list.
 """
 
 import math

@@ -2,6 +2,11 @@
 
 If a count is only ever tested as in `count(late) >= 3`, all values from 4 up have the same effect.
 That number is its *cap*, and an agent's memory need not count past it.
+
+An *atom* is a condition with no connectives, such as one comparison. In the syntax tree, an
+`e.Recalled` is the name that stands for a term, and an `e.Chain` is operands joined by operators,
+as in `1 < x < 5`. A term's `parts` are what it reads: a condition as its number, and a value as its
+expression. A norm's `by` is the *degree* of its violation, which scales its cost.
 """
 
 import math

@@ -7,6 +7,13 @@ steps can be matched with it.
 
 A norm's *debate* is the attacks and supports that give it its label: in, out or undecided. A
 *reach* is a set of the matches by which attacks can reach a duty, as a bit for each.
+
+The *circuit* is the rules as a graph of numbered *vertices*, and `circuit.deadlines` has those of
+each such norm: its `trigger`, the `act` that meets a duty, and so on. A `Part` is a vertex or an
+expression for a value, and a *slot* is the number of a step's variable. A *match*, such as
+`per (vendor = payee)`, compares its `earlier` side at the origin with its `present` side at a later
+step. A value is `doubted` if a missing reading could change it, and a condition `may` hold if it is
+true or doubted.
 """
 
 import operator

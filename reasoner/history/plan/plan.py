@@ -8,6 +8,12 @@ Operators read and write a step's numbered variables, or *slots*. A condition's 
 The operators go in layers. The atoms that need no history come first. The engine decides the
 conditions that follow from those, terms and duties look back over the conditions, and that gives
 the next layer's atoms.
+
+A *duty* is one instance of a norm with a deadline, and a *window* is the operator of a term. A
+norm's *debate* is the attacks and supports that give it its *label*: in, out or undecided. A
+*match*, such as `per bill`, says which duties a step is about. The `Builder` collects the
+operators: its `conditions` has the slot of each vertex so far, and its `readings` that of each
+input and term. A count's *cap* is a number from which all counts have the same effect.
 """
 
 from collections import defaultdict
@@ -155,6 +161,9 @@ class _Layers:
 
         An item's layer is the number of terms and such norms on its longest chain of dependencies,
         itself included.
+
+        For example, in `count(once(a) within 5 steps) > 2`, the atom `a` is in layer 0 and
+        `once(a)` is in layer 1. The count, and the comparison that reads it, are in layer 2.
         """
         items: list[_Item] = [*self._engine.partition.atoms]
         items += *self._circuit.terms, *self._circuit.deadlines
@@ -306,6 +315,9 @@ class _Layers:
 
         The atom is in doubt where one of those is, and unknown where one has no step to take its
         value from.
+
+        For example, a count that missing readings leave between 1 and 2 puts `count(...) >= 2` in
+        doubt, but not `count(...) >= 5`.
         """
         doubted, vacant = self._builder.doubts_of(expr)
         if (test := threshold_of(expr)) and test.term in self._builder.bounds:

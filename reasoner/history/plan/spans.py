@@ -2,6 +2,10 @@
 
 A `Span` is a way of counting from a start to an end. Its *measure* is the unit, such as elapsed
 microseconds, months or working days, and an *amount* is a length in that unit.
+
+In the syntax tree, an `e.Duration` is a literal length, whose `exact` is in seconds. An `e.Period`
+is one that only a calendar can count: months, years or working time. A *rounding* comes from
+`rounded up to a ...`, which puts off the end of the count.
 """
 
 import math

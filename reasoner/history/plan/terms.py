@@ -11,6 +11,13 @@ where it is unknown only because there is no step to take it from.
 
 A term *began late* if it was added to the rules of a running monitor. It is then also in doubt
 while its window reaches back to steps that it never saw.
+
+A term's `since` condition restarts its window. Its *match*, such as `per (vendor = payee)`, keeps
+the steps whose *earlier* key, `vendor`, equals this step's *present* key, `payee`. A `Known`
+describes a value, and a `Condition` a condition, by expressions such as `unknown` and `doubted`. An
+operand that is an `int` is the number of a condition. Of a window's results, `found` says that it
+has a step, and `target` is its value. `NEVER` is the constant false, so `x is NEVER` means that no
+facts can make `x` true.
 """
 
 import math
@@ -189,7 +196,11 @@ class TermWriter:
         return _Result(where(is_unknown, VACANT, value), doubted, matters)
 
     def _count(self) -> _Result:
-        """Compile `count(C)`, which is in doubt where its lower and upper bounds differ."""
+        """Compile `count(C)`, which is in doubt where its lower and upper bounds differ.
+
+        For example, with two steps at which C surely held and one at which it is in doubt, the
+        bounds are 2 and 3.
+        """
 
         def count(flag: Expression, since: Expression) -> Window:
             return self._add_window(Count, flag, self._scope_since(since), flag, _NONE_COUNTED)

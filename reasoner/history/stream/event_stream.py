@@ -44,9 +44,27 @@ _LEAST_JOURNAL_SECONDS, _JOURNAL_OVER_SNAPSHOT = 1.0, 10
 
 
 class EventStream:
-    """Judges events as `norm monitor` does. `Judge.stream` makes one, and explains the arguments.
+    """Judges events as `norm monitor` does. `Judge.stream` makes one.
 
     Use it in a `with` block, or call `close`. It belongs to the thread that made it.
+
+    Args:
+        program: The checked rules.
+        state: A file in which it keeps all that it knows, and from which it goes on after a
+            restart. With None, nothing outlasts the stream.
+        id: The field that identifies an event. An event whose id came before is ignored.
+        lateness: How long to hold events back, to put them in order; as in `"5m"`.
+        drop: The norms whose open duties in the state are to be given up, after an edit of the
+            rules.
+        exact_groups: Whether `case` and `per` keep apart texts that differ in letter case or outer
+            spaces.
+        loose_groups: Whether `case` takes texts that differ in letter case to be one. With neither,
+            they are an error.
+        dates: `"day-first"` or `"month-first"`, for dates such as `01/02/2024`.
+        time_format: Formats of times or durations, in the codes of `strptime`.
+        warn: Called with the text of each warning. By default, it becomes a Python warning.
+        refuse: Called with the error for each event that cannot be taken. By default, that becomes
+            a warning too.
 
     Attributes:
         refused: How many of the events since it was opened could not be taken.

@@ -2,6 +2,10 @@
 
 A *record* is a line's keys and values, and its *layout* says which input each key stands for. A
 *cell* is a value as the line gives it, which is read as a table's cell would be.
+
+An input's `uses` say what the rules do with a time: `lacks_zone` that they count its days but name
+no time zone, and `needs_time_of_day` or `is_added_to` that a date with no time of day may have to
+be refused.
 """
 
 import json

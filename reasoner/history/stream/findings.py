@@ -1,4 +1,9 @@
-"""Builds a stream's *findings*: a JSON record of each violation, missed duty or norm in doubt."""
+"""Builds a stream's *findings*: a JSON record of each violation, missed duty or norm in doubt.
+
+A *duty* is one instance of a norm with a deadline. Its `key` is the value of its norm's `per`, and
+its `origin` is when the missed duty that it repairs opened. A norm is *in doubt* if a missing
+reading or a tie could be hiding a violation.
+"""
 
 from collections import Counter
 from collections.abc import Iterable, Mapping

@@ -7,6 +7,10 @@ event that is refused is *lost*: it might have met or cancelled a duty, so that 
 
 What the intake does depends only on the lines that it is given, and on the time that its monitor
 takes to be the real one. So a journal of those is enough to do it all again.
+
+The monitor's `network` is its state, in which `rows` counts the steps so far and `latest` is the
+latest time. A *leap* is a time that is over a year after both that and the real time, and is
+refused.
 """
 
 import heapq

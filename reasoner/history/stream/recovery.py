@@ -3,6 +3,10 @@
 The state has a *snapshot* of the stream, a *journal* of the lines since, and an *outbox* of
 findings that may not have been delivered. An *intake* is a monitor with the lines that it holds
 back.
+
+The monitor's `network` is its state, and its `plan` is its compiled rules, whose `groups` say how
+names of cases that differ only in letter case are treated. `is_lossy` says that a stream may lose
+steps, which puts duties in doubt.
 """
 
 from collections.abc import Sequence
