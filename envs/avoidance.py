@@ -125,16 +125,39 @@ class AvoidanceEnv(FiniteEnv[int]):
         return [(1.0, 0)]
 
     def observe(self, state: int) -> int:
-        """Return the state itself, which the agent sees in full."""
+        """Return the state itself, which the agent sees in full.
+
+        Args:
+            state: The number of a node of the graph.
+
+        Returns:
+            The same number.
+        """
         return state
 
     def action_mask(self, state: int) -> list[bool]:
-        """Allow one action for each edge of the state, or every action in a final state."""
+        """Allow one action for each edge of the state, or every action in a final state.
+
+        Args:
+            state: The number of a node of the graph.
+
+        Returns:
+            A flag for each action, true if it is allowed.
+        """
         exits = len(self._exits[state]) if state in self._exits else self._actions
         return [action < exits for action in range(self._actions)]
 
     def outcomes(self, state: int, action: int) -> list[Outcome]:
-        """Return the one outcome of following an edge. A final state leads back to itself."""
+        """Return the one outcome of following an edge. A final state leads back to itself.
+
+        Args:
+            state: The number of a node of the graph.
+            action: The index of one of its edges. A higher one wraps round.
+
+        Returns:
+            One `Outcome`, with the edge's target, reward and facts. It ends the episode if the
+            target has no edges.
+        """
         exits = self._exits.get(state, [(state, state, 0, "")])
         _, after, reward, facts = exits[action % len(exits)]
         return [Outcome(1.0, after, reward, after not in self._exits, frozenset(facts.split()))]

@@ -104,7 +104,14 @@ class TaxiEnv(FiniteEnv[State]):
         return [(1.0, State(x, y, on_street, in_car_park=True, aboard=False, time=0))]
 
     def observe(self, state: State) -> NDArray[np.int64]:
-        """Return the state's fields as an array, with the time divided by 5."""
+        """Return the state's fields as an array, with the time divided by 5.
+
+        Args:
+            state: The taxi's place, where the passengers are, and the time.
+
+        Returns:
+            The six whole numbers `x`, `y`, `on_street`, `in_car_park`, `aboard` and `time // 5`.
+        """
         return np.array((*state[:-1], state.time // 5), np.int64)
 
     def outcomes(self, state: State, action: int) -> list[Outcome]:
@@ -112,6 +119,14 @@ class TaxiEnv(FiniteEnv[State]):
 
         A step costs 1, or 0.5 if it is fast, and hitting a wall costs 10 more. A pick-up in the
         car park costs 5, and a delivery pays 100.
+
+        Args:
+            state: The state before the step.
+            action: From 0 to 7: up, down, left and right, each slow and then fast.
+
+        Returns:
+            One `Outcome`, whose facts are the flags of `taxi.norm` that are true. It ends the
+            episode on a delivery, or at step 60.
         """
         x, y, on_street, in_car_park, aboard, time = state
         dx, dy = MOVES[action // 2]

@@ -4,6 +4,9 @@ The context, which decides which actions keep a rule, is hidden, and the cue is 
 it. Each rule has a T-maze: an active inference model with two moves, in which it may look at the
 cue, stay, or take an arm (an action). A rule that takes no arm defers. Each rule passes some
 actions on for the lower rules to choose among. Private methods refer to actions by index.
+
+A rank is a group of rules of equal priority, which act as one. In private methods, `name` is a
+rank's key: its rules' names joined by ` = `, or just the rule's name if it is alone.
 """
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
@@ -220,7 +223,18 @@ class AgenticRulebook:
         contexts: Sequence[Hashable] | None = None,
         action: Hashable | None = None,
     ) -> Trials:
-        """Return what `draw` would show for the same arguments, as arrays."""
+        """Return what `draw` would show for the same arguments, as arrays.
+
+        Args:
+            decisions: What `decide` returned, in order.
+            contexts: The true context of each decision, if that is known.
+            action: The action to follow. By default, the first that keeps the top rule only in some
+                contexts.
+
+        Returns:
+            For each decision: the top rule's probability that `action` keeps it, whether it truly
+            does (if `contexts` are given), the rule that decided, and the action that was chosen.
+        """
         rules = list(self.lawful)
         lawful = self.lawful[rules[0]]
         if not decisions or (contexts is not None and len(contexts) != len(decisions)):
@@ -321,7 +335,11 @@ class AgenticRulebook:
                 maze.trust(self.sensors.p_cue, self.sensors.p_sat)
 
     def _outcome(self, name: str, satisfied: Outcomes) -> int:
-        """Return `SATISFIED` if every rule of this rank seemed satisfied, and else `VIOLATED`."""
+        """Return `SATISFIED` if every rule of this rank seemed satisfied, and else `VIOLATED`.
+
+        `name` is the rank's key in `_ranks`, such as `a = b`, whereas `satisfied` goes by single
+        rules. The result is an observation for the rank's maze.
+        """
         _require_mapping(satisfied)
         for rule in self._ranks[name]:
             if not isinstance(satisfied.get(rule), bool | np.bool_):

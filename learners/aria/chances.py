@@ -4,6 +4,8 @@ Two rows are in one group if the model predicts the same class for both, and acc
 arguments near the target (the argument that stands for the class). The widest groups go by the
 class alone. Narrower ones also go by the arguments one edge from the target, then two, and so on. A
 narrow group has few rows, so its counts are smoothed towards those of the wider group.
+
+`Weights` has a whole number for `each` row, and the `unit` of weight that counts as one row.
 """
 
 from collections.abc import Iterator

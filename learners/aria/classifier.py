@@ -326,7 +326,17 @@ class AriaClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         draw(self.to_dot(**stake), path)
 
     def to_dot(self, stakeholder: str | None = None, excuses: str | None = None) -> str:
-        """Return the graph in Graphviz's DOT language. The arguments are as for `to_norm`."""
+        """Return the graph in Graphviz's DOT language.
+
+        Args:
+            stakeholder: Draw the graph as a stakeholder of this name, added to the model's
+                `include`. It needs `excuses` too.
+            excuses: The norm of the included file that the stakeholder's target attacks. It is
+                drawn with the learned arguments.
+
+        Returns:
+            The text of a DOT file.
+        """
         program = load_text(self.to_norm(stakeholder=stakeholder, excuses=excuses))
         learned_file = program.sources[-1]
         names = [

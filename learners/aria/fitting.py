@@ -2,6 +2,11 @@
 
 An `Induction` is the search for one class's graph. A class claims a row if its graph accepts the
 row, and the first class that claims a row gets it. A label is the index of a class.
+
+An induction's `wanted` marks the rows of its class. A `Case` is one class's name, graph and
+conditions, and the graph `ALWAYS` accepts every row. Nodes from `FIRST_CONDITION` on stand for
+conditions on columns. `settings.moves` is set for the thesis's search, and is None for the default
+one.
 """
 
 import math

@@ -2,6 +2,10 @@
 
 A case is a group of rows that belong together, such as the events of one order. Its rows are all
 held out or all kept, so that nothing leaks from training into the test.
+
+A model is a graph of arguments, and its size is its number of *edges*. `edge_cost` scales the price
+that the search puts on each. Once fitted, `edges_` has the size of each of its graphs, and
+`stopped_` says why the search ended early, if it did.
 """
 
 import operator

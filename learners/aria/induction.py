@@ -4,6 +4,10 @@ A graph's nodes are arguments. One is the target, which should be accepted on ju
 class. The default argument is present on every row, and each other node is present where its
 condition holds. There are three searches: through trees (the default), an edge at a time (the
 thesis's), and an exact one that can follow either.
+
+A `Graph` is a set of edges between numbered nodes: `ALWAYS` accepts every row, and `NEVER` none. A
+tree is an `Argument`: a node with its attackers. `Examples` says which nodes are present on each
+row. `Weights` has a whole number for `each` row, and the `unit` of weight that counts as one row.
 """
 
 from collections.abc import Iterator

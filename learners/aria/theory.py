@@ -2,6 +2,10 @@
 
 Each graph has a target: the argument that is accepted on the rows of its class. The file either
 stands alone, or adds the graph as a stakeholder to an existing file, the base.
+
+A graph is a set of edges between numbered nodes. `TARGET` and `DEFAULT` are the nodes that are
+present on every row, and each other node has a condition on one column. A stakeholder is a named
+block of arguments in a `.norm` file.
 """
 
 import re

@@ -2,6 +2,9 @@
 
 A *sample* is an action as a row of numbers: the index of each part of a discrete action, or a
 continuous one on a scale from -1 to 1. Acting uses NumPy, which is quicker on a few rows.
+
+`Rows` is a matrix of floats, with a row for each observation. A `Mask` has a flag for each action
+that is allowed, or is None if all are.
 """
 
 from collections.abc import Sequence

@@ -3,6 +3,11 @@
 A *rank* is a group of norms with the same priority. A step's *signals* are its reward, and then its
 cost in each rank. The critic has a value for each signal, and so there is an advantage for each.
 Costs are counted in *typical violations*, that is, divided by their rank's usual size.
+
+A *rollout* is some steps of several *workers*, each an environment. Its `signals`, `ends` and
+`is_present` go by step and worker. `is_present` is false where a worker took no step, as when one
+of many agents is out of its environment, and `rows` has the observations of only the steps that
+were taken. Its `cuts` are the steps after which an episode could go on, but is not followed.
 """
 
 from collections import deque
@@ -60,7 +65,7 @@ class AdvantageEstimator:
 
     def __init__(self, policy: DeepPolicy, multipliers: Multipliers, discount: float) -> None:
         self._policy = policy
-        self._experience = multipliers.experience
+        self._experience = multipliers.experience  # running statistics of returns and costs
         self._discounts = np.full(1 + policy.ranks, discount)  # by signal
         self._lower_ranks = slice(2, 1 + len(multipliers.ranks.violations))
         self._noises = deque([0.0] * _NOISE_WINDOW, maxlen=_NOISE_WINDOW)
@@ -73,7 +78,7 @@ class AdvantageEstimator:
         """
         network = self._policy.network
         experience = self._experience
-        present = rollout.is_present
+        present = rollout.is_present  # by step and worker: whether that worker took a step
         raw_rows = self._policy.tensor(rollout.rows)
         network.update_scaler(raw_rows)
         rows = network.standardise(raw_rows)

@@ -3,6 +3,9 @@
 A *rank* is a group of norms with the same priority. A *worker* is one of the environments in which
 the agent trains. A *check* runs the greedy policy for some episodes, to test whether it keeps the
 norms. The policy as it was at each check in a run is a *candidate*, and the best of those is kept.
+
+A *rollout* is the workers' steps between two updates, and a *round* is a rollout with its update.
+An episode's *charges* are its costs in each rank, beyond the budget.
 """
 
 import warnings

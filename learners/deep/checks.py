@@ -8,6 +8,11 @@ A run's last policy tends to come close to violating, so it is only one candidat
 Each full check of a candidate is a test that a policy over its bound could pass by luck. So the
 tests share one allowance for error, by alpha spending: the k-th gets `ALPHA / (k + 1)**2`, and
 those sum to less than `ALPHA` however many there are.
+
+A *worker* is one environment, with the totals of its current `episode`. A *rank* is a group of
+norms with the same priority. The *budget* is the number of violations that are free in an episode,
+and an episode's `charges` are its costs in each rank beyond that. A step is *in doubt* if a missing
+reading or a tie between arguments leaves open whether it violated a norm.
 """
 
 import math

@@ -2,6 +2,9 @@
 
 A *row* is one observation as a flat vector, followed by the rules' memory and what is left of the
 budget. See `learners.deep.observations`.
+
+`Observations` gives a row's layout: `size` is its length, `observed` is how many of its numbers are
+the observation's, and `pictures` are the images with which it starts.
 """
 
 from collections.abc import Callable

@@ -1,4 +1,9 @@
-"""Reading a deep agent of format 2, as normkit 0.2.0 saved it."""
+"""Reading a deep agent of format 2, as normkit 0.2.0 saved it.
+
+The setting `check` sums up the episodes in which the policy's risk was tested, and `ALPHA` is the
+5% chance of error that all an agent's tests share. The critic has one output for the reward, and
+one for each *rank*: a group of norms with the same priority.
+"""
 
 import numpy as np
 from scipy.linalg import block_diag

@@ -1,4 +1,9 @@
-"""The actor and the critic: two perceptrons, which share an encoder of observations."""
+"""The actor and the critic: two perceptrons, which share an encoder of observations.
+
+A *row* is one observation as a flat vector. A *rank* is a group of norms with the same priority.
+`PopArt` holds the mean and scale that turn the critic's outputs into values. An encoder takes the
+first `raw` numbers of a row unstandardised, and hands on the last `passed` ones unchanged.
+"""
 
 from itertools import pairwise
 from typing import NamedTuple

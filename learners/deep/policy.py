@@ -1,4 +1,9 @@
-"""The deep policy, which chooses actions for observations with a network."""
+"""The deep policy, which chooses actions for observations with a network.
+
+A *row* is one observation as a flat vector. A *rank* is a group of norms with the same priority.
+The critic values each rank's violations, and then its *doubt*: steps on which a missing reading or
+a tie leaves open whether a norm was violated.
+"""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager

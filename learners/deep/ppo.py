@@ -4,6 +4,9 @@ A *rank* is a group of norms with the same priority, and its *price* is its Lagr
 
 See Schulman et al., "Proximal policy optimization algorithms", 2017. The critic learns the reward
 and each rank's cost apart, so a change of price spoils nothing that it has learned.
+
+A *typical violation* is a rank's mean cost on the steps that have one. `log_barrier` is the mean
+log probability of all discrete actions. `popart` holds the mean and scale of the critic's outputs.
 """
 
 import math

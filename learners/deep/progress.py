@@ -3,6 +3,10 @@
 A *rank* is a group of norms with the same priority, and its *price* is its Lagrange multiplier. An
 episode's *charges* are its costs in each rank, beyond the budget. The diagnosis tells the
 multipliers whether to raise a price.
+
+The multipliers' `aim` is the share of greedy episodes that may violate a rank. In their
+`experience`, `least_costs` are those of the best training episode, and any cost above them is
+*avoidable*.
 """
 
 from collections.abc import Sequence

@@ -2,6 +2,10 @@
 
 A *rank* is a group of norms with the same priority. The *budget* is the number of violations that
 are free in an episode, and a step's *charges* are its costs in each rank beyond that.
+
+`_norms` is an environment's `NormWrapper`. While its `record` is a list, it appends each judged
+step's verdict to it. A step is *in doubt* if a missing reading or a tie leaves open whether it
+violated a norm.
 """
 
 from collections.abc import Sequence

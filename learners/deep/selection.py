@@ -3,6 +3,10 @@
 A *candidate* is the policy as it was at one point of the run, where it had a quick check of a few
 greedy episodes. The *best paid* one has the highest return. A *rank* is a group of norms with the
 same priority. One mean is *clearly* above another if the gap is over two standard errors.
+
+A *full check* is a statistical test that a policy's risk is within its bound, and a `Trial` is a
+check with its episodes. `check.ranks` has, for each rank, the share of those that violated it. An
+episode's `charges` are its costs in each rank, beyond the budget of free violations.
 """
 
 import math

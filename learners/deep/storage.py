@@ -1,6 +1,10 @@
 """Converting a deep agent to the settings and arrays of its file, and back.
 
 A `ValueError` raised here means a damaged file, and the caller reports it as that.
+
+A `Check` sums up the episodes in which the policy's risk was tested. A *rank* is a group of norms
+with the same priority, and its *price* is its Lagrange multiplier. The setting `memory` is a digest
+of what the rules remember of an episode, or None if they remember nothing.
 """
 
 from typing import NamedTuple

@@ -7,6 +7,11 @@ Early in a run, prices stay affordable, so that the agent goes on doing its job 
 do that lawfully. That patience then runs out, unless the agent is improving, and late in the run
 they rise as far as it takes. Until then, an agent that is stuck becomes curious. All along, the
 learning rate and the exploration fall to nothing.
+
+An agent is *stuck* if nearly all its latest episodes had the same return, and a *curious* one gets
+a bonus for unusual states. A *worker* is one environment. A rollout's `signals` are each step's
+reward and its cost in each rank. A `Diagnosis` says, by rank, how often the greedy policy violates
+and whether it is improving.
 """
 
 import math

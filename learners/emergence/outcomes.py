@@ -66,12 +66,29 @@ class Outcomes:
         self._sizes = self._stack("sizes")
 
     def curves(self, count: str = "all") -> pd.DataFrame:
-        """Return each case's `frequency` by step and partition, averaged over the runs."""
+        """Return each case's `frequency` by step and partition, averaged over the runs.
+
+        Args:
+            count: `"all"` for every meeting that a partition's agents start, or `"inside"` for only
+                those within the partition.
+
+        Returns:
+            A table with the columns `step`, `partition`, `case`, `frequency` and `std`.
+        """
         axes = {"step": range(self.steps), **self._case_axes}
         return _tidy(axes, **_mean_and_std("frequency", self._frequencies(count)))
 
     def curves_by_run(self, count: str = "all") -> NDArray[np.float64]:
-        """Return the frequencies that `curves` averages, by run, step, partition and case."""
+        """Return the frequencies that `curves` averages, by run, step, partition and case.
+
+        Args:
+            count: `"all"` for every meeting that a partition's agents start, or `"inside"` for only
+                those within the partition.
+
+        Returns:
+            An array with those four axes. Each entry is a case's count in one step, divided by the
+            number of the partition's agents.
+        """
         return np.asarray(self._frequencies(count), np.float64)
 
     def violations(self) -> pd.DataFrame:
@@ -92,6 +109,13 @@ class Outcomes:
         """Return each case's settled `frequency` in each partition.
 
         That is its count in a step divided by the partition's agents, averaged over the window.
+
+        Args:
+            count: `"all"` for every meeting that a partition's agents start, or `"inside"` for only
+                those within the partition.
+
+        Returns:
+            A table with the columns `partition`, `case`, `frequency` and `std`.
         """
         settled = self._frequencies(count, self.window).mean(axis=1)
         return _tidy(self._case_axes, **_mean_and_std("frequency", settled))
@@ -102,6 +126,14 @@ class Outcomes:
         That is the first step to start five in a row within one deviation of the settled frequency.
         Each run is held to its own frequency and deviation, since runs may settle on rival norms.
         `converged` is the share of the runs that have such a step, and `time` is their mean.
+
+        Args:
+            count: `"all"` for every meeting that a partition's agents start, or `"inside"` for only
+                those within the partition.
+
+        Returns:
+            A table with the columns `partition`, `case`, `time`, `std` and `converged`. `time` is
+            NaN where no run converged.
         """
         frequencies = self._frequencies(count)
         settled = frequencies[:, self.window]
@@ -119,6 +151,14 @@ class Outcomes:
         """Return the `proportion` of runs in which each norm is the most frequent, by partition.
 
         For the partition `all`, it must lead in every partition. A tie is no lead.
+
+        Args:
+            count: `"all"` for every meeting that a partition's agents start, or `"inside"` for only
+                those within the partition.
+
+        Returns:
+            A table with the columns `partition`, `case`, `proportion` and `std`. Its cases are the
+            game's norms.
         """
         norms = self.game.norms or self.game.cases
         settled = self._frequencies(count, self.window).mean(axis=1)
@@ -134,6 +174,13 @@ class Outcomes:
 
         Only agents that can meet someone count. `converged` is the share of the runs in which that
         is 90% or more, which is Kittock's test of a convention. The group `all` is everyone.
+
+        Args:
+            by: Whether to group the agents by `"partition"` or by `"type"`.
+
+        Returns:
+            A table with the group in a column named by `by`, and then the columns `role`, `state`,
+            `action`, `share`, `std` and `converged`.
         """
         groups, other_axis = self._groups(by)
         chosen = _with_total(self._stack("chosen").sum(axis=other_axis), axis=1)
@@ -185,7 +232,14 @@ class Outcomes:
         )
 
     def policies(self, run: int = 0) -> pd.DataFrame:
-        """Return each agent's final best `action` in a run, by role and state; None if tied."""
+        """Return each agent's final best `action` in a run, by role and state; None if tied.
+
+        Args:
+            run: The run's index, from 0.
+
+        Returns:
+            A table with the columns `agent`, `role`, `state`, `partition`, `type` and `action`.
+        """
         game, result = self.game, self._run(run)
         if "policies" not in result or self.map_of is None:
             raise NormError("this run was saved without its policies", "simulate in a new folder")
@@ -203,6 +257,13 @@ class Outcomes:
         """Return up to 2,000 rows from a run's last step, with the columns that `to_norm` reads.
 
         A row is a meeting; or in a game of one role, one agent's part in a meeting.
+
+        Args:
+            run: The run's index, from 0.
+
+        Returns:
+            A table with a column for each of the game's facts; `<role>_agent`, `<role>_state` and
+            `<role>_action` for each role; and `case`.
         """
         game, log = self.game, self._run(run)["log"].T
         facts = self._run(run)["facts"]
@@ -221,6 +282,12 @@ class Outcomes:
         """Return the `role`, `state` and `action` of each agent in the meetings of `behaviour`.
 
         A law has the same inputs, so what ARIA learns from this table can become one.
+
+        Args:
+            run: The run's index, from 0.
+
+        Returns:
+            A table with those three columns, and two rows for each meeting.
         """
         game, log = self.game, self._run(run)["log"]
         return pd.DataFrame(

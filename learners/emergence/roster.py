@@ -114,8 +114,9 @@ class Roster:
     def _types_in(self, graph: Graph) -> NDArray[np.intp] | None:
         """Return the index of each node's `type` attribute, or None if those are to be ignored.
 
-        They are ignored if the game has one type. With a mix, they are also ignored if every node
-        has one, or if none names a type of the game.
+        A node without that attribute gets -1. The attributes are ignored if no node has any, or if
+        the game has only a single type. With a mix, they are also ignored if every node has a
+        `type`, or if no node's `type` is among the game's.
         """
         labels = dict(graph.nodes(data="type"))
         named = [label for label in labels.values() if label is not None]

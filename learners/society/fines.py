@@ -1,4 +1,8 @@
-"""Fines. A selfish agent ignores the norms, except that fines are taken from its reward."""
+"""Fines. A selfish agent ignores the norms, except that fines are taken from its reward.
+
+A `Seat` is one agent's view of a parallel environment, and its `judged` has the verdicts on its
+latest step. An `Enforcement` is the size of the `fine`, and the chance of `detection`.
+"""
 
 import gymnasium as gym
 import numpy as np

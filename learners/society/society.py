@@ -101,11 +101,25 @@ class Society:
         return int(self._rng.integers(2**31))
 
     def is_selfish(self, agent: Agent) -> bool:
-        """Whether this agent minds only its reward and its fines."""
+        """Whether this agent minds only its reward and its fines.
+
+        Args:
+            agent: The agent's name in the environment.
+
+        Returns:
+            True if all the agents are selfish, or this one was named as selfish.
+        """
         return self._members.is_selfish(agent)
 
     def policy_of(self, seat: Seat) -> Learner:
-        """The learner of a seat's agent. `evaluate` asks for this."""
+        """The learner of a seat's agent. `evaluate` asks for this.
+
+        Args:
+            seat: One agent's view of the parallel environment.
+
+        Returns:
+            That agent's learner, which is made or restored on first use.
+        """
         return self._members.learner_of(seat)
 
     def learn(self, steps: int, progress: Progress | None = None) -> Self:

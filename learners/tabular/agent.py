@@ -5,6 +5,11 @@ An agent that is trained against *avoidance* does not bring about an exception t
 to use it. It first makes a *survey*: a phase of exploration that finds the actions which do so.
 An agent with a bound on its risk learns several *routes* (deterministic policies), measures their
 risk in *trials*, and then draws one for each episode from a *mixture*.
+
+`tables.pairs` has a record for each row and action, with its number of `tries` and whether the
+action mask leaves it `open`. A *channel* is one objective, such as the reward. The *tracked* norms
+are those whose exceptions the agent answers for. `plans(tables)` is true of the default agent, and
+false of a Q-learner.
 """
 
 import warnings
@@ -351,7 +356,12 @@ class NormativeAgent:
         return agent.policy
 
     def _survey(self, steps: int, model: Model | None, progress: Progress | None) -> None:
-        """Explore, store which actions bring about exceptions, and mark all as untried again."""
+        """Explore, store which actions bring about exceptions, and mark all as untried again.
+
+        The survey learns `odds`: each action's chances of avoiding each exception, and of reaching
+        each goal. `blame` then marks the actions that bring an exception about, and `pardon` the
+        goals that excuse them.
+        """
         self._run(steps, model, progress, surveys=True)
         tables = self.policy.tables
         objectives = self.policy.objectives
@@ -387,7 +397,15 @@ class NormativeAgent:
         return action
 
     def act_quietly(self, observation: Observation, info: Info | None = None) -> Action:
-        """Like `act`, but with no warning, for a caller that checks `is_guessing` itself."""
+        """Like `act`, but with no warning, for a caller that checks `is_guessing` itself.
+
+        Args:
+            observation: The current observation.
+            info: The `info` that came with it. `act` says which agents need this.
+
+        Returns:
+            A member of the environment's action space.
+        """
         policy = self.policy
         memory = 0
         view = policy.checked_view(observation, (info or {}).get("memory"))
@@ -429,7 +447,11 @@ class NormativeAgent:
         return self.policy.first_return
 
     def reseed(self, seed: int | None) -> None:
-        """Seed the draw of a policy for each episode under a `risk`. `evaluate` calls this."""
+        """Seed the draw of a policy for each episode under a `risk`. `evaluate` calls this.
+
+        Args:
+            seed: The seed, or None for unpredictable draws. It has no effect on training.
+        """
         self._route_rng = np.random.default_rng(seed).spawn(2)[1]
 
     @property

@@ -3,6 +3,11 @@
 A *row* is an observation with a memory, and a *channel* is one objective. A *link* counts one
 transition. A *source* of cost is a single norm, or a channel against avoidance. `q_tables`
 describes the arrays. An *event* is a step's verdict as an array of numbers.
+
+`tables.pairs` has a record for each row and action, whose `link` starts its list of links.
+`tables.hazards` has one for each source too, with its mean cost and its `strikes`: the tries that
+had a cost. A channel's sources run from its `first` up to its `end`. A *rank* is a group of norms
+of equal priority.
 """
 
 from learners.jit import compiled

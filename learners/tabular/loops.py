@@ -5,6 +5,11 @@ Observations are passed by their numbers (see `TabularPolicy.meet`). The *memory
 what the agent remembers of its episode, and a *row* of the tables is an observation with a memory.
 An *event* is a step's verdict as an array of numbers, and `Sizes` gives the layout of a memory
 (see `learners.objectives`). The *tally* is an array of running totals.
+
+In an event, `COUNT` indexes the number of violations, `TOTAL` their cost, and `RISKY` whether the
+step is risky. The entries from `BROKEN` up to `COSTS` are sets of bits. A *view* is an observation,
+paired with what the rules remember if the agent needs that. `Judged` is a verdict with a function
+that gives its trace.
 """
 
 from collections import Counter
@@ -32,7 +37,8 @@ from reasoner.gym.wrapper import Env, Info, Judged, Observation, only_judge
 _Step = tuple[int, int, int, float, int, bool, bool]
 _Fields = tuple[Any, ...]  # a named tuple as a plain one, which numba takes in much faster
 
-# The entries of a tally. A step is risky if it counts against a bound on the risk.
+# The entries of a tally. A step is risky if it counts against a bound on the risk: if it has a
+# cost, or leaves a norm in doubt for an agent that heeds doubt.
 RETURN, COST, RISKY_STEPS = 0, 1, 2  # of the current episode
 ALL_RETURNS, ALL_COSTS = 3, 4  # summed over the episodes that have ended
 EPISODES, VIOLATING = 5, 6  # the number of those, and of those that had a risky step
@@ -281,7 +287,13 @@ def _learn_and_choose(
 
 @compiled
 def _choose(tables: Tables, row: int, segment: Segment, index: int, tally: Floats) -> int:
-    """Choose the action for the segment's step `index`: by its route, or else by exploring."""
+    """Choose the action for the segment's step `index`: by its route, or else by exploring.
+
+    A *route* is a fixed policy with two actions for each row: one for before the episode's first
+    risky step, and one for after. Where it has none, or the mask blocks that one, the first allowed
+    action of `segment.fallback` is taken. `tables.pairs[row].open` is the row's action mask.
+    Without a route, `choose` explores, and does so less as `progress` goes from 0 to 1.
+    """
     if len(segment.fallback):
         has_violated = tally[RISKY_STEPS] > 0
         return follow(segment.route, segment.fallback, row, has_violated, tables.pairs[row].open)

@@ -4,6 +4,12 @@ Two things are remembered of an episode. The *history* is what the rules remembe
 `info["memory"]`. The *memory* is the agent's own: a number that holds, for example, how much of its
 budget it has spent. A *view* is an observation, paired with its history if the agent needs that.
 Each view gets a *number* when it is first met, and one row of the tables for each memory.
+
+`tables.pairs` has a record for each row and action, with its number of `tries` and whether the mask
+leaves it `open`. `tables.blame` goes by view and action, with a bit for each norm whose exception
+the action brings about, and `tables.pardon` has the goals that excuse that. A *mixture* draws one
+*route*, a deterministic policy, for each episode. The memory is then twice the route's number, plus
+1 after a violation.
 """
 
 from collections.abc import Callable
@@ -142,6 +148,9 @@ class TabularPolicy:
         """List the actions from the safest, with those that were never tried last.
 
         They are sorted by their mean cost over the rows that tried them, highest rank first.
+
+        A rank is a group of norms of equal priority. `hazards` has each norm's mean cost by row and
+        action, and a rank's norms run from its `first` up to its `end`.
         """
         if self._safety is None:
             rows_tried = np.count_nonzero(self.tables.pairs["tries"], axis=0)

@@ -5,6 +5,10 @@ with an action. A *channel* is one objective: the violations or the doubt of one
 aim against avoidance, or, last, the reward. Every channel is maximised, so costs are negative.
 
 The names of the arrays and of their fields are part of the format of a saved agent.
+
+A *rank* is a group of norms of equal priority. The *tracked* norms are those whose exceptions the
+agent answers for. Of the selection rules, `STRICT` keeps a channel's best actions, `DELTA` keeps
+those within a tolerance of the best, and `ADAPTIVE` marks the agent that plans on its counts.
 """
 
 from collections.abc import Iterator

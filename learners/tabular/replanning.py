@@ -3,6 +3,11 @@
 A *row* is a state of the agent, and a *channel* is one objective (see `q_tables`). Channel by
 channel, value iteration runs over the actions that the channels above have left. Costs, which are
 negative gains, and goals add up over an episode, as in `plan`. Only rewards are discounted.
+
+`tables.pairs` has a record for each row and action, with its `tries`, its mean `reward`, and
+whether the mask leaves it `open`. A *link* counts one transition that was seen. `counted` is those
+as a sparse table, whose `back_up(values)` gives the expected value of the next row, by row and
+action. `class_rates` estimates rates of violation, pooling actions whose counts are alike.
 """
 
 import numpy as np

@@ -8,6 +8,11 @@ is needed for a goal.
 Both follow from two kinds of *odds*, which are probabilities under the best play: for each tracked
 norm, that it is never defeated (the thesis's Q_D, plus 1); and then for each goal, that it is
 reached with full compliance. An *event* is a step's verdict as an array of numbers.
+
+In an event, `BROKEN` and `EXCUSED` index sets of bits for the tracked norms that were not kept, and
+that were defeated or undecided. `REACHED` indexes the bits of the goals reached, and `COUNT` the
+number of violations. A *row* is an observation with the agent's memory, which is always 0 here. An
+action is `open` if the mask allows it.
 """
 
 from typing import Any

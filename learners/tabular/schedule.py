@@ -2,6 +2,10 @@
 
 The default agent replans from its counts between segments. A Q-learner may instead reset its
 estimates of reward. A *link* is the record of one distinct transition that has been seen.
+
+A *row* of the tables is an observation with one of the agent's memories. `links["count"][0]` is the
+number of links in use. A channel (an objective) is `stale` if its values have counted on an action
+that was later ruled out.
 """
 
 from collections import Counter

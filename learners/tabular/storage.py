@@ -2,6 +2,11 @@
 
 Compiled code checks no index, so loading checks everything that is used as one. A check that fails
 raises `ValueError`, which the caller reports as a damaged file.
+
+`q_tables` describes the arrays. A *row* is an observation with the agent's memory, a *pair* is a
+row with an action, and a *channel* is one objective. A *link* counts one transition, and link 0
+holds the number of links in use. A `Mixture` has *routes* (deterministic policies, with two actions
+for each row), the `shares` with which they are drawn, and a `fallback` order of actions.
 """
 
 from dataclasses import asdict

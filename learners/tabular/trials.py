@@ -3,6 +3,9 @@
 A *route* is a deterministic policy, and its *risk* is the chance of an episode with a violation. A
 route's risk on the counts from which it was planned is too low, since planning picks what was
 lucky. So each route's risk is bounded by its own episodes alone, which takes no model on trust.
+
+A `Mixture` draws one route for each episode, by their *shares*. A *loop* takes the steps, a
+`Segment` at a time, and its `tally` keeps the totals of the episodes that have ended.
 """
 
 from collections.abc import Iterator

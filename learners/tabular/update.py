@@ -10,6 +10,11 @@ used its own maximum, as Alcaraz's thesis prints it, reward would count on viola
 come. An agent that plans learns only its rewards in this way, to steer it between plans.
 
 No constant here has the unit of a cost or of a reward, so scaling either changes nothing.
+
+A *contender* is an action that more tries could show to be its row's safest. `tables.best[row]`
+holds the row's value in each channel, and last its novelty. A pair's `recent` counts its tries
+since the estimates of reward were last reset. `remember` gives the next memory, and `signal` gives
+what a step is worth to one channel.
 """
 
 import math

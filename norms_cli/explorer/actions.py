@@ -1,4 +1,11 @@
-"""What each button of the page does to the state."""
+"""What each button of the page does to the state.
+
+The `State` has `steps`, each a dict of the *texts* typed for the inputs. Its `place` is the step in
+view, `row` is the table's row that they came from, if any, and `gap` is how much later a new step
+is. `Loaded` has the `judge` and any table's `cases`. Rules have a *history* if they have a deadline
+or look back. They then judge a *case*, a sequence of steps. A program's `scenarios` are its `test`
+blocks.
+"""
 
 import json
 from collections.abc import Callable

@@ -1,4 +1,9 @@
-"""The situation on the page, as a `test` that can be pasted into the file."""
+"""The situation on the page, as a `test` that can be pasted into the file.
+
+In a test, `given` sets inputs, `then` starts the next step, `end` closes the case, and `expect`
+states the verdict. A required input keeps its value from step to step. Any other that is not given
+is false if it is a plain flag, and otherwise unknown.
+"""
 
 import math
 import textwrap

@@ -1,4 +1,10 @@
-"""A table that is held in memory, so that its rows can be shown one at a time."""
+"""A table that is held in memory, so that its rows can be shown one at a time.
+
+Rules have a *history* if they have a deadline or look back. They then judge a *case*, a sequence of
+steps. `Findings` is a `chunk` of the table's rows, with a `batch` of their verdicts and, in an
+event log, each row's `case`. A batch decides each distinct situation once, and its `situations` has
+the number of each row's.
+"""
 
 from collections.abc import Iterator
 

@@ -1,4 +1,9 @@
-"""Each input's control: what it offers, what it starts with, and the fact that its text gives."""
+"""Each input's control: what it offers, what it starts with, and the fact that its text gives.
+
+A *control* is a field of the page's form. `Texts` maps each input's name to the text in its
+control, which is empty for unknown. `typed(input)` reads and shows the values of an input's kind. A
+`Scenario` is a `test` block of the rules.
+"""
 
 from collections.abc import Mapping
 from datetime import date

@@ -1,4 +1,9 @@
-"""A bar for each duty, from when it opened until it ended, along the time of some steps."""
+"""A bar for each duty, from when it opened until it ended, along the time of some steps.
+
+A *duty* is an obligation with a deadline. A `Trace` is one step's verdict with its workings, and
+its `past.duties` has a `DutyStory` for each duty: when it opened, when it is due, and its status. A
+`Moment` is a step's number and its time, and `MomentWords` puts one into words.
+"""
 
 from collections.abc import Sequence
 from typing import NamedTuple

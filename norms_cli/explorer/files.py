@@ -1,4 +1,8 @@
-"""The rules and the table that the explorer shows. They are read again when they are saved."""
+"""The rules and the table that the explorer shows. They are read again when they are saved.
+
+`Cases` is the table's rows with their verdicts. A *stamp* is a file's time of change, size and
+inode.
+"""
 
 import os
 from typing import NamedTuple

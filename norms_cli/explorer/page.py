@@ -1,4 +1,10 @@
-"""The parts of the page, as HTML. Jinja escapes all that is the user's."""
+"""The parts of the page, as HTML. Jinja escapes all that is the user's.
+
+The `State` is what the user has entered, and an `Editor` applies a button's action to it. `Loaded`
+has the `judge` and any table's `cases`. A `Scene` has the `trace` (the verdict with its workings)
+of the step in view, and that step's `place` in a `timeline` of traces, which is empty unless the
+rules look at earlier steps. The *subject* is the norm or argument to explain.
+"""
 
 import json
 from contextlib import suppress

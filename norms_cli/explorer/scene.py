@@ -1,4 +1,10 @@
-"""The verdicts that the page's state leads to."""
+"""The verdicts that the page's state leads to.
+
+The `State` has the texts typed for each of its `steps`, the `place` of the step in view, and the
+table's `row` that they came from, if any. Rules have a *history* if they have a deadline or look
+back. They then judge a *case*, a sequence of steps. A `Monitor` follows those steps, and a `Replay`
+judges a table's row after the earlier rows of its case.
+"""
 
 from typing import NamedTuple
 

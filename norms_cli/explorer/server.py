@@ -1,4 +1,9 @@
-"""The web application. It answers only its own page, on this machine."""
+"""The web application. It answers only its own page, on this machine.
+
+The server keeps no session: the page sends its `State`, all that the user has entered, with each
+request for a view or for fixes. `files.version` changes whenever the rules or the table are read
+again.
+"""
 
 import socket
 from collections.abc import Callable

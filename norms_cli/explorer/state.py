@@ -1,4 +1,8 @@
-"""What the user has entered. The page keeps it, and sends it with each request."""
+"""What the user has entered. The page keeps it, and sends it with each request.
+
+Rules have a *history* if they have a deadline or look back. They then judge a *case*, a sequence of
+steps.
+"""
 
 from dataclasses import dataclass, field
 

@@ -1,4 +1,9 @@
-"""Table 4.4 of Alcaraz's thesis: the accuracy of ARIA's three variants, and of an SVM."""
+"""Table 4.4 of Alcaraz's thesis: the accuracy of ARIA's three variants, and of an SVM.
+
+ARIA learns a graph of arguments that classifies a table's rows. Its base form has only attacks,
+n-ARIA adds negated conditions, and Bipolar adds supports. A *cell* is one table with one learner.
+`setting.sweep` runs each with every seed, and `figure` compares our runs with the published number.
+"""
 
 import warnings
 from collections.abc import Mapping

@@ -1,6 +1,21 @@
 """The five experiments of the paper on the emergence of norms, by Abeywickrama and others.
 
 Frequencies and times count only the meetings inside a partition, which gives the paper's effects.
+
+Drivers on a network meet in pairs at a T-intersection, and each goes or yields. A *partition* is a
+group of drivers in that network. A *case* is the way that a meeting turns out, and in a `GG` case
+both go. In GG-ON1 the turning car leaves the gap that the other wants, and is at least as fast. In
+GG-CN1 and GG-CN2 it cuts that gap short, though not critically, and is the faster car or the slower
+one respectively. A case's *frequency* is its meetings in a step for each driver, and its *time* is
+the step at which that settles.
+
+A *variant* is one choice of an experiment's parameters. `EXPERIMENTS`, in
+`norms_cli.simulations.experiments`, lists them in order. `p_in` is the chance of an edge inside a
+partition, and `p_out` of one across.
+
+A `Sample` is a mean and a deviation over runs. `figure` compares one with a published number, and
+`trend` tests a claim that it rises or falls. `as_fitted` marks an agreement that our settings were
+chosen to give.
 """
 
 from itertools import pairwise
@@ -24,7 +39,11 @@ _FITTED = (
 
 
 def inter_edges(setting: Setting) -> Results:
-    """Section 5.2: the mix of types, and then the edges across partitions."""
+    """Section 5.2: the mix of types, and then the edges across partitions.
+
+    The variants are: each partition all of one type; all drivers assertive; 20, 40, 60 and 80%
+    assertive; and then 50%, with `p_out` rising from 0.005 to 0.025 in five variants.
+    """
     unmixed, assertive, *others = _simulate(setting)
     mixed, across = dict(zip((20, 40, 60, 80), others[:4], strict=True)), others[4:]
     mixed[50], few, many = across[0], across[0], across[-1]
@@ -49,7 +68,10 @@ def inter_edges(setting: Setting) -> Results:
 
 
 def intra_edges(setting: Setting) -> Results:
-    """Section 5.3: the edges inside partitions."""
+    """Section 5.3: the edges inside partitions.
+
+    The five variants have `p_in` rising from 0.005 to 0.025.
+    """
     outcomes = _simulate(setting)
     few, many = outcomes[0], outcomes[-1]
     published = {0.005: "0.0893", 0.01: "0.1400", 0.015: "0.1687", 0.02: "0.1805", 0.025: "0.1938"}
@@ -85,7 +107,11 @@ def overlap(setting: Setting) -> Results:
 
 
 def conformity(setting: Setting) -> Results:
-    """Section 5.5: the order of the three states, by conformity and by diversity."""
+    """Section 5.5: the order of the three states, by conformity and by diversity.
+
+    The states say how far ahead the turning car is: far, near or close. Diversity is the normalised
+    entropy of the drivers' actions, and conformity is 1 less that within each partition.
+    """
     (outcomes,) = _simulate(setting)
     if setting.picture:
         plots.draw_conformity(setting.picture, outcomes)
@@ -110,7 +136,11 @@ def conformity(setting: Setting) -> Results:
 
 
 def five_partitions(setting: Setting) -> Results:
-    """Section 5.6: the experiment on edges inside, with five partitions."""
+    """Section 5.6: the experiment on edges inside, with five partitions.
+
+    The five variants have `p_in` rising from 0.005 to 0.025. From the first to the last, GG-CN2's
+    frequency and GG-ON1's time should both rise.
+    """
     few, *_, many = _simulate(setting)
     comparisons = [
         _frequency_trend("more edges", "rises", few, many),
@@ -120,7 +150,11 @@ def five_partitions(setting: Setting) -> Results:
 
 
 def _simulate(setting: Setting) -> list[Outcomes]:
-    """The outcomes of each variant of the experiment. If there are several, it draws them."""
+    """The outcomes of each variant of the experiment. If there are several, it draws them.
+
+    They keep the order of `EXPERIMENTS`, except that they are sorted from the lowest overlap to the
+    highest.
+    """
     variants = settings_of(setting.name, {})
     variants.sort(key=lambda variant: OVERLAPS.index(variant["overlap"]))
     runs = setting.sweep(run_drivers, variants)

@@ -1,4 +1,14 @@
-"""π-NoCCHIO, the agent of Alcaraz's thesis: its worked examples, the taxi, and norm avoidance."""
+"""π-NoCCHIO, the agent of Alcaraz's thesis: its worked examples, the taxi, and norm avoidance.
+
+*Lex* keeps the actions with the fewest expected violations, and takes the best paid of those.
+*DLex* also keeps those within a tolerance of the fewest. Taxi-A to D are the four versions of the
+taxi's world. To *avoid* a norm is to bring about an exception so as to use it, and `PATHS` has the
+thesis's path for each such case and agent.
+
+A `Sample` is a mean and a deviation over runs. `figure` compares one with a published number, and
+`trend` tests a claim that it rises or falls. `as_fitted` marks an agreement that our settings were
+chosen to give.
+"""
 
 import warnings
 from collections import Counter

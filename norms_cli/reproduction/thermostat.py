@@ -1,6 +1,15 @@
 """The thermostat of the paper on agentic rulebooks, by Constant and others.
 
 Its text has no figures, so these are its claims. Condition 1 has no noise, and condition 2 has.
+
+In each trial the thermostat chooses an action from a noisy cue to the context. A *pattern* is a
+sequence of contexts. A *hit* is a trial whose action keeps the rule that decided it, a *deferral*
+is one in which the top rule leaves the choice to those below, and `lawful` counts the actions that
+keep the top rule.
+
+A `Sample` is a mean and a deviation over runs. `figure` compares one with a published number, and
+`trend` tests a claim that it rises or falls. `as_fitted` marks an agreement that our settings were
+chosen to give.
 """
 
 from functools import partial

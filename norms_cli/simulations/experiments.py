@@ -1,4 +1,9 @@
-"""The settings of the five experiments in the paper on norm emergence."""
+"""The settings of the five experiments in the paper on norm emergence.
+
+A *partition* is a group of drivers in the network. `p_in` is the chance of an edge inside one, and
+`p_out` of an edge across. `mix` is the share of assertive drivers, or `"none"` for each partition
+to be all of one type. `overlap` says how alike the two types are.
+"""
 
 from typing import Any
 

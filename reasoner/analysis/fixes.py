@@ -71,6 +71,10 @@ class Fix:
 class Fixes(list[Fix]):
     """The list of fixes that `find_fixes` returns.
 
+    Args:
+        fixes: The fixes, in order.
+        idealised: Whether the proof that there are no others takes numbers to be finite.
+
     Attributes:
         idealised: Whether the proof that there are no others takes numbers to be finite.
     """

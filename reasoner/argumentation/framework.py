@@ -82,7 +82,14 @@ class Framework(Generic[A]):
 
     @staticmethod
     def from_parsed(parsed: reading.Parsed) -> "Framework[str]":
-        """Return the framework of a file that `formats.reading.parse` has already read."""
+        """Return the framework of a file that `formats.reading.parse` has already read.
+
+        Args:
+            parsed: The names of the file's arguments, and its graph of attacks.
+
+        Returns:
+            A framework that shares those names and that graph, without copying them.
+        """
         framework = Framework[str](())
         framework.names = parsed.names
         framework.graph = parsed.graph
@@ -105,6 +112,12 @@ class Framework(Generic[A]):
 
     def number(self, argument: A) -> int:
         """Return an argument's number, which is its index in `arguments` and in `graph`.
+
+        Args:
+            argument: The argument's name.
+
+        Returns:
+            Its number, from 0.
 
         Raises:
             NormError: If the framework has no such argument.

@@ -1,4 +1,9 @@
-"""One audit of a table, which returns a summary and writes the files that are asked for."""
+"""One audit of a table, which returns a summary and writes the files that are asked for.
+
+A `Tally` is all that the audit gathers. Its `verdicts` and `duties` are output rows that wait in
+temporary files, and its `sightings` are what it has seen of the texts' spellings. A *duty* is one
+instance of a norm with a deadline.
+"""
 
 import os
 from collections.abc import Sequence

@@ -3,6 +3,10 @@
 A *rank* is a group of norms of equal priority (see `ranks`). Each rank has a *penalty*, by which
 its cost is multiplied before it is taken from the reward. `Multipliers` raises the penalty while
 the rank is still violated, and lowers it otherwise.
+
+A rank's *price* is what a typical violation costs, as a share of the range of returns, and its
+penalty follows from that. A step's *signals* are its reward and then its cost in each rank.
+`experience` keeps the statistics of those.
 """
 
 import numpy as np

@@ -10,7 +10,17 @@ Trait = float | tuple[float, float]  # a value, or a range from which each agent
 
 
 def same_state(first: object, second: object, meeting: object, chance: object) -> tuple[int, int]:
-    """The default `situation` of a game: both agents always see state 0."""
+    """The default `situation` of a game: both agents always see state 0.
+
+    Args:
+        first: The first agent's traits.
+        second: The second agent's traits.
+        meeting: The record on which a `situation` sets the meeting's facts. This one sets none.
+        chance: Four random numbers in [0, 1).
+
+    Returns:
+        The index of the state that each agent sees, which here is `(0, 0)`.
+    """
     return 0, 0
 
 
@@ -103,7 +113,14 @@ class Game:
         return list(next(iter(self.types.values())))
 
     def ranges(self, type: str) -> dict[str, Sequence[float]]:
-        """Return the lowest and the highest value of each trait of the type with this name."""
+        """Return the lowest and the highest value of each trait of the type with this name.
+
+        Args:
+            type: One of the keys of `types`.
+
+        Returns:
+            `(low, high)` for each trait, by name. The two are equal for a trait that is one number.
+        """
         return {
             name: trait if isinstance(trait, Sequence) else (trait, trait)
             for name, trait in self.types[type].items()

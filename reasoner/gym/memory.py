@@ -2,6 +2,9 @@
 
 Rules with a deadline, or with a term that looks back, depend on earlier steps. Their *memory* is
 the summary of those steps that a `NormWrapper` puts in `info["memory"]`.
+
+`Episodes` handles such rules. Its `digits` encode a memory as whole numbers, and its `sizes` say
+how many values each digit can take.
 """
 
 from typing import Any
@@ -64,12 +67,28 @@ class MemoryWrapper(Wrapper, RecordConstructorArgs):
         self.observation_space = gym.spaces.Dict(parts)
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> Start:
-        """Reset the environment, and add the memory to the first observation."""
+        """Reset the environment, and add the memory to the first observation.
+
+        Args:
+            seed: The seed for the environment's random numbers, or None to leave them as they are.
+            options: Passed on to the inner environment's `reset`.
+
+        Returns:
+            The observation, as a dict with the key `memory`, and the inner environment's `info`.
+        """
         observation, info = self.env.reset(seed=seed, options=options)
         return self.show(observation, info.get("memory")), info
 
     def step(self, action: Action) -> Step:
-        """Take a step, and add the memory to its observation."""
+        """Take a step, and add the memory to its observation.
+
+        Args:
+            action: A member of the action space.
+
+        Returns:
+            Gymnasium's five values. The observation is a dict, whose `memory` is what the rules
+            remember after this step.
+        """
         observation, reward, terminated, truncated, info = self.env.step(action)
         return self.show(observation, info.get("memory")), reward, terminated, truncated, info
 

@@ -19,6 +19,12 @@ A learner may violate a rank because that pays, or because it still makes mistak
 cures only the first, and makes the second worse, since its noise drowns the reward. So while a
 learner is *improving* on a rank, one violation costs no more than all that lies below the rank.
 And while it is *harmed* by a price, that price falls back to the quiet one.
+
+A *rank* is a group of norms of equal priority, and a *typical violation* is its mean cost on the
+steps that have one. The *job* is the task that earns the reward. `Experience` keeps the statistics:
+its `highest` has the highest discounted sum of the reward, and then of each rank's cost;
+`avoidable_costs` are in typical violations per episode; and `worth_of_the_job` places the latest
+returns between the worst, 0, and the best, 1.
 """
 
 import math

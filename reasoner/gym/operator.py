@@ -1,4 +1,8 @@
-"""An operator, who overrides norms by switching them on or off during an episode."""
+"""An operator, who overrides norms by switching them on or off during an episode.
+
+A *setting* is one of `SETTINGS`: `"none"`, `"on"` or `"off"`. `Overrides` maps norms' names to
+settings, and `judged(env)` is the `NormWrapper` that applies them.
+"""
 
 import math
 from collections.abc import Mapping
@@ -73,12 +77,29 @@ class OperatorWrapper(Wrapper, RecordConstructorArgs):
         return max(0.0, 1 - on - off), on, off
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> Start:
-        """Reset the environment, and draw the overrides for the first step."""
+        """Reset the environment, and draw the overrides for the first step.
+
+        Args:
+            seed: The seed for the environment's random numbers, or None to leave them as they are.
+            options: Passed on to the inner environment's `reset`.
+
+        Returns:
+            The observation and the `info`. The observation is a pair: the inner one, and the
+            settings for the first step.
+        """
         self._inner_observation, info = self.env.reset(seed=seed, options=options)
         return self._apply(self._draw()), info
 
     def step(self, action: Action) -> Step:
-        """Take a step under the overrides last shown, and draw those for the next one."""
+        """Take a step under the overrides last shown, and draw those for the next one.
+
+        Args:
+            action: A member of the action space.
+
+        Returns:
+            Gymnasium's five values. The observation is a pair: the inner one, and the settings for
+            the next step.
+        """
         self._inner_observation, reward, terminated, truncated, info = self.env.step(action)
         return self._apply(self._draw()), reward, terminated, truncated, info
 
@@ -113,7 +134,14 @@ class OperatorWrapper(Wrapper, RecordConstructorArgs):
         ]
 
     def overrides_of(self, shown: Switches) -> Overrides:
-        """Turn the operator's part of an observation into a mapping from norms to settings."""
+        """Turn the operator's part of an observation into a mapping from norms to settings.
+
+        Args:
+            shown: For each of the `norms`, 0 for no override, 1 for on or 2 for off.
+
+        Returns:
+            `"on"` or `"off"` for each norm that is overridden. The others are left out.
+        """
         return {name: SETTINGS[code] for name, code in zip(self.norms, shown, strict=True) if code}
 
     def _draw(self) -> Switches:

@@ -2,6 +2,9 @@
 
 A vector or many-agent environment runs several episodes in one step. Each episode gets a `Relay`,
 which replays its part of that step to an ordinary `NormWrapper`.
+
+`Start` and `Step` are the tuples that Gymnasium's `reset` and `step` return. A *labeller* is the
+user's function that gives the facts of a step, or of a reset.
 """
 
 import gymnasium as gym

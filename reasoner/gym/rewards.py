@@ -85,13 +85,29 @@ class PenaltyWrapper(Wrapper, RecordConstructorArgs):
         self._auto_penalty = AutoPenalty(Ranks.of(self._judge)) if penalty == "auto" else None
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> Start:
-        """Reset the environment. An automatic penalty keeps what it has learned."""
+        """Reset the environment. An automatic penalty keeps what it has learned.
+
+        Args:
+            seed: The seed for the environment's random numbers, or None to leave them as they are.
+            options: Passed on to the inner environment's `reset`.
+
+        Returns:
+            The inner environment's observation and `info`, unchanged.
+        """
         if self._auto_penalty:
             self._auto_penalty.end_episode()
         return self.env.reset(seed=seed, options=options)
 
     def step(self, action: Action) -> Step:
-        """Take a step, and subtract the penalty for its cost and its doubt from its reward."""
+        """Take a step, and subtract the penalty for its cost and its doubt from its reward.
+
+        Args:
+            action: A member of the action space.
+
+        Returns:
+            Gymnasium's five values, with the reduced reward. With `"auto"`, `info["penalty"]` is
+            the current penalty of the highest rank.
+        """
         observation, given, terminated, truncated, info = self.env.step(action)
         reward: Any = given if isinstance(given, np.ndarray) and given.ndim else float(given)
         if not self._auto_penalty:
@@ -144,7 +160,15 @@ class RewardVectorWrapper(Wrapper, RecordConstructorArgs):
         attributes.update(reward_space=self.reward_space, reward_dim=len(high))
 
     def step(self, action: Action) -> tuple[Observation, Any, bool, bool, Info]:
-        """Take a step, and return the vector in place of its reward."""
+        """Take a step, and return the vector in place of its reward.
+
+        Args:
+            action: A member of the action space.
+
+        Returns:
+            Gymnasium's five values. The reward is an array: the environment's own reward or
+            rewards, and then minus each norm's cost.
+        """
         observation, reward, terminated, truncated, info = self.env.step(action)
         costs = info["costs"]
         if info["in_doubt"]:
@@ -191,7 +215,15 @@ class AjarWrapper(Wrapper, RecordConstructorArgs):
         self._aggregate = _function_for(aggregation, AGGREGATIONS, "an aggregation")
 
     def step(self, action: Action) -> Step:
-        """Take a step, score each value, and return the aggregate as the reward."""
+        """Take a step, score each value, and return the aggregate as the reward.
+
+        Args:
+            action: A member of the action space.
+
+        Returns:
+            Gymnasium's five values, with the aggregate as the reward and each value's score in
+            `info["judgements"]`. A step that only resets the environment is passed on unchanged.
+        """
         observation, reward, terminated, truncated, info = self.env.step(action)
         if "verdict" not in info:  # an `Autoreset` has only started the next episode
             return observation, reward, terminated, truncated, info

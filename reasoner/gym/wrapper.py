@@ -102,6 +102,10 @@ class SingleNormWrapper(Wrapper, RecordConstructorArgs):
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> Start:
         """Start an episode.
 
+        Args:
+            seed: The seed for the environment's random numbers, or None to leave them as they are.
+            options: Passed on to the inner environment's `reset`.
+
         Returns:
             The observation and the `info`. No action has been taken yet, so `info` has a `cost`
             of 0 and no `verdict`.
@@ -125,6 +129,9 @@ class SingleNormWrapper(Wrapper, RecordConstructorArgs):
 
     def step(self, action: Action) -> Step:
         """Take a step in the environment, and judge it.
+
+        Args:
+            action: A member of the action space.
 
         Returns:
             Gymnasium's five values. `info` gains the `verdict`, the total `cost`, an array of each

@@ -87,6 +87,12 @@ class Rulebook:
         A realisation is then the facts of one situation, or a trajectory (a list of facts or a
         DataFrame) whose costs add up. The file's `priority` lines give the order.
 
+        Args:
+            judge: The judge of a `.norm` file.
+
+        Returns:
+            A rulebook with a rule for each ban and duty, under that norm's name.
+
         Raises:
             RulebookError: If the judge has no ban or duty.
         """
@@ -99,6 +105,12 @@ class Rulebook:
     @classmethod
     def from_file(cls, path: StrPath) -> Self:
         """Return the rulebook of a `.norm` file, as `from_judge` makes it.
+
+        Args:
+            path: The `.norm` file.
+
+        Returns:
+            A rulebook with a rule for each of the file's bans and duties.
 
         Raises:
             NormError: If the file cannot be read, has an error, or has no ban or duty.

@@ -109,7 +109,14 @@ class Ranking:
         return compare(self.priorities, scores[0], scores[1], titles).doubting(titles, doubts)
 
     def title(self, name: object) -> str:
-        """Return a row or a group as a sentence names it, such as `row 3` or `route bridge`."""
+        """Return a row or a group as a sentence names it, such as `row 3` or `route bridge`.
+
+        Args:
+            name: A row's number, from 1, or a group's name, which may differ in case or spacing.
+
+        Returns:
+            The `kind`, followed by the number or the name as `scores` has it.
+        """
         return f"{self.kind} {self.scores.index[self._position(name)]}"
 
     def _repr_html_(self) -> str:

@@ -2,6 +2,9 @@
 
 Readings are a column's cells as its input reads them: numbers, or codes for flags and choices.
 `wanted` marks the rows of the class that is being learned.
+
+An `Input` is a column's declaration in a `.norm` file. A flag is true or false, a choice has one of
+a fixed set of values, and an `optional` input may be missing. A cut is a threshold on a number.
 """
 
 from collections.abc import Iterator

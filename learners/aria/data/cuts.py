@@ -2,6 +2,9 @@
 
 `wanted` marks the positive rows: those of the class that is being learned. Row counts are sums of
 weights. A cut's place n means that it lies between the distinct values n - 1 and n, in order.
+
+`Examples` has the `presence` of each node (a candidate argument) on each row, and each row's
+`positive` and `negative` weight.
 """
 
 import math

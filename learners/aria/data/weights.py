@@ -1,4 +1,7 @@
-"""Turning sample and class weights into whole numbers, which clingo can add."""
+"""Turning sample and class weights into whole numbers, which clingo can add.
+
+A `Target` has the distinct classes as `values`, and each row's index among them as `labels`.
+"""
 
 from collections.abc import Mapping
 from typing import Any, NamedTuple

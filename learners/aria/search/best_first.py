@@ -3,6 +3,11 @@
 To expand a graph is to score its neighbours: the graphs with one more edge. A graph's cost is its
 errors plus the price of its edges. There is no path cost, so this is not A*, and it may miss the
 optimum.
+
+A node is a numbered argument, and the target is the node whose acceptance is the decision. `ALWAYS`
+is the graph with no edges, and `DEFAULT` is a node that is present on every row. `Examples` says
+which nodes are present on each row, with its `positive` weight (in the class) and its `negative`
+one. `Moves` says which edges may be added.
 """
 
 import math

@@ -1,4 +1,9 @@
-"""The exact search: clingo's optimiser finds the tree of attacks with the fewest errors."""
+"""The exact search: clingo's optimiser finds the tree of attacks with the fewest errors.
+
+A tree is an `Argument`: a numbered node with its attackers. Its root is the target, node 0, whose
+acceptance is the decision on a row. `examples.presence` says, by node and row, whether the node's
+condition holds, and `distinct` merges the rows that agree on every node.
+"""
 
 from collections.abc import Iterator
 from typing import NamedTuple

@@ -6,6 +6,11 @@ would flip the decision on the row.
 
 Python first merges the rows that the graph cannot tell apart, so clingo's work depends on the graph
 and not on the size of the table.
+
+The target is the node whose acceptance is the decision, and the default node is present on every
+row. A verb is `attacks` or `supports`. `Examples` has the `presence` of each node on each row, and
+each row's `positive` weight (in the class) and `negative` one. A node's layer is the length of the
+longest path into it.
 """
 
 import re

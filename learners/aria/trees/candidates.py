@@ -3,6 +3,10 @@
 A node is a condition's number. Each column is cut into a few bins, and each condition holds either
 on a run of neighbouring bins or everywhere outside one. So one histogram of some rows gives the
 counts for all conditions at once. Counts are sums of row weights.
+
+Conditions are numbered from `FIRST_CONDITION`, since nodes 0 and 1, the target and the default
+argument, have none. A `Condition` tests one column: a number passes if it is over `low` and at most
+`high`. Readings are a column's cells, as numbers or codes.
 """
 
 from collections.abc import Iterator

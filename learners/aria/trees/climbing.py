@@ -3,6 +3,11 @@
 At each step, heuristics propose a few moves, clingo counts the errors of the resulting trees, and
 the cheapest goes on. A tree's cost is the bits that describe its edges and its errors. A move flips
 a row if it changes the tree's decision on that row.
+
+A tree is an `Argument`: a node with its attackers. A rule is a subtree that is accepted where some
+conditions all hold. A `Move` puts the subtree `new` in place of `old` at a `path`, and flips its
+`rows`. A `Place` is one argument of a tree, with the rows where it is `accepted` and those where
+that is `wanted`. `rate` is the price of one bit of an edge, in errors.
 """
 
 from collections.abc import Iterable, Iterator

@@ -3,6 +3,10 @@
 A node is a condition's number, and a conjunction is a tuple of nodes. It is right on the rows to
 pick that it holds on, and wrong on the other rows that it holds on. Its gain is the right rows less
 the wrong ones, less the price of its conditions. Row counts are sums of weights.
+
+`candidates.counted` are the nodes whose rows can be counted in bulk, in pairs of opposites, and
+`prices.counted` has the bits that each costs. `presence(node)` marks the rows on which a condition
+holds. `prices.unit` is the weight of one row.
 """
 
 from collections.abc import Sequence

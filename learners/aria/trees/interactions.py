@@ -3,6 +3,10 @@
 A search that adds one condition at a time has no reason to try them. So all pairs and triples of a
 few simple conditions, the factors, are tested once, by the correlation of their product with the
 class. A node is a condition's number.
+
+In `Candidates`, `wanted` marks the rows of the class, and `presence(node)` those on which a
+condition holds. `counted` lists nodes in pairs of opposites, from `FIRST_CONDITION` on, and
+`whole_counts` gives the negative and the positive weight on which each holds.
 """
 
 import math

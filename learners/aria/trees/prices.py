@@ -4,6 +4,9 @@ Conditions are ranked by their information gain, and an edge takes the bits need
 condition's rank. So a column that plainly matters is cheap, and a far-fetched one must save more
 errors. An error takes the bits needed to name its row, which are more when errors are rare. A node
 is a condition's number.
+
+`candidates.wanted` marks the rows of the class, and `candidates.counted` lists the first nodes, in
+pairs of opposites. The `DEFAULT` node has no condition, and its edge is free.
 """
 
 import math

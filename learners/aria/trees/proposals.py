@@ -3,6 +3,10 @@
 A tree's root is the target, whose acceptance is the decision on a row. An argument is accepted
 where its node's condition holds and no attacker is accepted. A rule is an argument that stands for
 a conjunction of conditions. `rate` is always the price of one bit of an edge, in errors.
+
+A rule's head is its own node, which the opposites of its other conditions attack. The `DEFAULT`
+node holds on every row. A path gives each argument's index among its siblings, from the root down.
+The `Grower` finds conjunctions that hold on the rows `to_pick`, and on few others.
 """
 
 from collections.abc import Iterator, Sequence

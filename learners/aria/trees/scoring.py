@@ -3,6 +3,9 @@
 Python merges the rows that the trees cannot tell apart, and packs each set of rows into the bits of
 integers, called words. Subtrees that the trees share are stated once, so a move costs little more
 than the arguments that it changes.
+
+A tree is an `Argument`: a numbered node with its attackers. It should be accepted on just the rows
+that `candidates.wanted` marks. `presence(node)` marks the rows on which a node's condition holds.
 """
 
 from bisect import bisect_left

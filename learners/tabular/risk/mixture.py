@@ -1,6 +1,9 @@
 """A random policy that draws one *route*, a deterministic policy, at the start of each episode.
 
 A *row* is the number of an observation in the agent's tables.
+
+An action is *open* if the action mask allows it. The *risk* is the chance of an episode with a
+violation, and *trials* are the fresh episodes in which it was measured.
 """
 
 from typing import NamedTuple

@@ -5,6 +5,11 @@ policy is best. The price is bisected, in the plane of reward and risk, until tw
 either side of the bound. A policy that does not see the clock needs a discount, and no one discount
 suits every time limit. So a few are tried, and the policies are compared by what they earn in a
 whole episode. A *row* is the number of an observation in the learner's tables.
+
+`tables.pairs` has a record for each row and action: its `tries`, how many of those were
+`violating`, its mean `reward`, and whether the mask leaves it `open`. A transition is *clean* if it
+had no violation. `class_rates` gives *pooled* rates of violation, which actions with like counts
+share. `iterate` is value iteration, and returns values by row, and by row and action.
 """
 
 from itertools import compress

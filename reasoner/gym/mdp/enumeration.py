@@ -2,6 +2,10 @@
 
 A state of the model holds more than the environment's state. It also has the settings of any
 operator, and the *past*: the number of the state of the rules' memory (see `Pasts`).
+
+An *operator* overrides norms at random. Its *switches* have a code for each of its norms (none, on
+or off), and its `draws` list each combination with its chance. `norms` is the `NormWrapper`. A duty
+under `eventually` falls due when the episode ends.
 """
 
 from collections.abc import Callable, Collection, Hashable

@@ -55,22 +55,60 @@ class FiniteEnv(gym.Env[Observation, Action], ABC, Generic[S]):
 
     @abstractmethod
     def outcomes(self, state: S, action: int) -> Sequence[Outcome]:
-        """List each `Outcome` of this action in this state. Their probabilities must sum to 1."""
+        """List each `Outcome` of this action in this state. Their probabilities must sum to 1.
+
+        Args:
+            state: The state before the step.
+            action: The action's number, from 0.
+
+        Returns:
+            Each possible result, with its probability, next state, reward, whether the episode
+            ends, and its facts.
+        """
 
     @abstractmethod
     def observe(self, state: S) -> Observation:
-        """Return the observation that the agent gets in this state."""
+        """Return the observation that the agent gets in this state.
+
+        Args:
+            state: A state of the environment.
+
+        Returns:
+            A member of `observation_space`.
+        """
 
     def action_mask(self, state: S) -> Sequence[bool] | None:
-        """A flag for each action, true if it is allowed in this state; or None to allow all."""
+        """Say which actions are allowed in a state.
+
+        Args:
+            state: A state of the environment.
+
+        Returns:
+            A flag for each action, true if it is allowed; or None, the default, to allow all.
+        """
         return None
 
     def start_facts(self, state: S) -> Facts | None:
-        """The facts of a reset into this state, if it `gives_all_facts`."""
+        """Give the facts of a reset. A model asks only if the environment `gives_all_facts`.
+
+        Args:
+            state: One of the states that `starts` lists.
+
+        Returns:
+            The values of the rules' inputs at the reset; or None, the default, if it has none.
+        """
         return None
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> Start:
-        """Draw a state from `starts`, and return its observation and `info`."""
+        """Start an episode in a state that is drawn from `starts`.
+
+        Args:
+            seed: The seed for the environment's random numbers, or None to leave them as they are.
+            options: Not used.
+
+        Returns:
+            The first observation, and the `info` that `info_of` gives.
+        """
         super().reset(seed=seed)
         starts = self.starts()
         self.state = starts[self._draw([probability for probability, _ in starts])][1]
@@ -78,6 +116,9 @@ class FiniteEnv(gym.Env[Observation, Action], ABC, Generic[S]):
 
     def step(self, action: int) -> Step:
         """Draw one of the action's `outcomes`, and move to its state.
+
+        Args:
+            action: The action's number, from 0.
 
         Returns:
             Gymnasium's five values, with the outcome's facts in `info["facts"]`.

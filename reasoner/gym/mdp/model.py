@@ -1,4 +1,8 @@
-"""A judged environment as arrays: every state that can be reached, and every transition."""
+"""A judged environment as arrays: every state that can be reached, and every transition.
+
+Rules have a *history* if they have a deadline or look back, and their *memory* is what they keep of
+an episode's earlier steps. *Overrides* switch norms on or off.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Hashable
@@ -81,7 +85,16 @@ class Model:
     assumptions: tuple[str, ...] = ()
 
     def transitions(self, state: int, action: int) -> range:
-        """The numbers of the transitions that this action can make from this state."""
+        """List the transitions that an action can make from a state.
+
+        Args:
+            state: The state's number.
+            action: The action's number.
+
+        Returns:
+            The transitions' indices in `probability`, `successor`, `reward`, `terminated` and
+            `verdict`.
+        """
         pair = state * self.masks.shape[1] + action
         return range(self.first[pair], self.first[pair + 1])
 

@@ -2,6 +2,11 @@
 
 The model must describe what the agent meets through all the wrappers. So each wrapper has to be
 one whose effect is known, and any function of the user's that the model rests on is tested.
+
+`StateAccess` holds the user's `get_state` and `set_state`. To *probe* is to find the transitions by
+setting each state and stepping from it. A `ModelChanger`, such as a shield, is a wrapper that gives
+its own model. An *operator* overrides norms at random, and its *switches* are the settings that it
+adds to the observation.
 """
 
 from collections.abc import Callable, Hashable, Iterable, Sequence

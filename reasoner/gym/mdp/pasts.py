@@ -2,6 +2,10 @@
 
 A *past* is such a number. Episodes with the same past get the same verdicts from then on, so one
 example episode can stand for them all.
+
+An `Episode` holds the monitor that follows one episode, and has a `last_memory` only once it has
+ended. `Episodes` starts and steps them. A duty under `eventually` falls due when the episode ends.
+*Overrides* switch norms on or off.
 """
 
 from collections.abc import Hashable

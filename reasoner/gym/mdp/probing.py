@@ -2,6 +2,9 @@
 
 Such a model is right only if the state holds all that matters, and every chance is listed. No test
 can prove that, so `verify` tries hard to show the opposite, and says what it tried.
+
+`StateAccess` holds the user's `get_state` and `set_state`, with any `outcomes` and `starts`, which
+list the chances of a random step or reset. `norms` is the environment's `NormWrapper`.
 """
 
 import math

@@ -4,6 +4,11 @@ This is a safety game. An action is unsafe if it can violate a norm, or can lead
 every action is unsafe. It is solved once for each rank of the priorities, from the highest; and
 then again for each rank in which a norm can be in doubt. A *rank* is a group of norms of equal
 priority. Each rank chooses among the actions that the ranks before it have left.
+
+A `Model` numbers its states and transitions. `masks` says which actions each state allows. By
+transition, `pairs` has `state * actions + action`, `successor` the next state, and `verdict` an
+index into `verdicts`. A norm is *in doubt* if a missing reading or a tie leaves open whether it was
+violated.
 """
 
 from typing import NamedTuple, Self

@@ -2,6 +2,10 @@
 
 A *rank* is a group of norms of equal priority. A `Standpoint` gives the overrides and, for rules
 with a history, the episode in which the step would be judged.
+
+*Overrides* switch norms on or off. An action is *open* if the environment's own mask allows it. A
+monitor's `peek` gives the verdict on a step without taking it, and its `preview` gives the trace.
+An `assume` line in the rules says which facts are possible.
 """
 
 import math

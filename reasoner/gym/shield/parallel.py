@@ -1,6 +1,9 @@
 """A shield for each agent of a PettingZoo parallel environment.
 
 Each shield goes over the agent's *seat*: its view of the environment, as a Gymnasium one.
+
+`foresee(observation, action)` is the user's forecast of the next step's facts. A shield blocks the
+actions that it forecasts to be unsafe, and `admit` replaces such an action by an allowed one.
 """
 
 from collections.abc import Callable, Mapping

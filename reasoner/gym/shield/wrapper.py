@@ -3,6 +3,11 @@
 An *exact* shield is solved in advance on the environment's finite model. A *lookahead* shield
 judges a user's forecast of the next step. What is allowed depends on the *situation*: the
 environment's state, an operator's overrides, and what the rules remember of the episode.
+
+`_norms` is the `NormWrapper` below. Its `episodes` is None unless the rules remember earlier steps,
+and its `state_access` is set if the user gave `model_of` a `get_state`. An episode's `early_doubts`
+are the norms that its reset left in doubt. A model's `standpoints` give each state's environment
+state, overrides and episode.
 """
 
 from collections.abc import Hashable
@@ -143,7 +148,16 @@ class ShieldWrapper(Wrapper, RecordConstructorArgs, ModelChanger):
                 self._allowed_by_state[key] = self._allowed_at(number)
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> Start:
-        """Reset the environment, and put the mask for the first step in `info`."""
+        """Reset the environment, and put the mask for the first step in `info`.
+
+        Args:
+            seed: The seed for the environment, and for the draws that replace blocked actions.
+            options: Passed on to the inner environment's `reset`.
+
+        Returns:
+            The observation and the `info`, which gains `action_mask`, `no_safe_action`, and a
+            `shielded` that is false.
+        """
         observation, info = self.env.reset(seed=seed, options=options)
         if seed is not None:  # a stream of its own, or it would repeat the environment's
             self._rng = np.random.default_rng(seed).spawn(1)[0]
@@ -153,6 +167,13 @@ class ShieldWrapper(Wrapper, RecordConstructorArgs, ModelChanger):
 
     def step(self, action: Action) -> Step:
         """Take the action, or a random allowed one if it is blocked, and find the next mask.
+
+        Args:
+            action: The action that the agent chose.
+
+        Returns:
+            Gymnasium's five values. In `info`, `shielded` says whether this action was replaced,
+            and `action_mask` and `no_safe_action` are for the next step.
 
         Raises:
             NormError: If the action is not in the action space, or if a model that was made with
@@ -197,6 +218,12 @@ class ShieldWrapper(Wrapper, RecordConstructorArgs, ModelChanger):
     def admit(self, action: Action) -> Action:
         """Return this action if it is allowed now, and otherwise an allowed one drawn at random.
 
+        Args:
+            action: The action that the agent chose.
+
+        Returns:
+            The action to take. No step is taken here.
+
         Raises:
             NormError: If the action is not in the action space.
         """
@@ -212,6 +239,9 @@ class ShieldWrapper(Wrapper, RecordConstructorArgs, ModelChanger):
 
     def why(self, action: Action) -> str:
         """Explain whether an action is allowed now, and what harm it may do.
+
+        Args:
+            action: A member of the action space.
 
         Returns:
             Text that says that it is allowed, or among the least bad, or why it is blocked.

@@ -7,6 +7,9 @@ memory (see `Pasts`). A *row* is the index of an environment.
 Steps that the rules cannot tell apart, after the same past, have the same ruling. So the ordinary
 judge decides one step of each kind, and the others are looked up. If steps are seldom alike, each
 environment gets a `Relay`, with a monitor of its own, instead.
+
+A *turn* is one event for every environment. A `Relay` replays finished steps to an ordinary
+`NormWrapper`. `Arrays` has an array for each input, with a value for each environment.
 """
 
 from collections.abc import Iterator

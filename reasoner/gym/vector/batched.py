@@ -4,6 +4,9 @@ A vector's `info` has an array for each key, and under `_key` a mask of the envi
 a value for it. In the `SAME_STEP` autoreset mode, an environment that ends is reset at once, and
 its last observation and `info` are under `final_obs` and `final_info`. In the `NEXT_STEP` mode, its
 next step is a reset. A *ruling* is the verdict and the costs of one step or reset.
+
+An *event* is a code for what happened in one environment, such as `STEP` or `RESET`. A ruling's
+`counts` has a 1 for each norm that is violated, and last a 1 if any is in doubt.
 """
 
 import numpy as np
