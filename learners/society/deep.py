@@ -6,7 +6,7 @@ is its Lagrange multiplier. The methods here follow the protocols in `learners.s
 """
 
 import math
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from copy import deepcopy
 from typing import Self
 
@@ -192,43 +192,17 @@ class Candidates:
     def add(self, stays: Sequence[Stay]) -> None:
         """Keep the present weights, under which the agents had these stays."""
         self._weights.append([deepcopy(network.state_dict()) for network in self._networks])
-        self._trials.append(self._episodes(stays))
-
-    def keep_best(self, try_out: Callable[[], Sequence[Stay]], trials: int) -> None:
-        """Restore the snapshot with the highest return among those that violate least.
-
-        One short trial cannot tell apart two snapshots that both seldom violate. So further trials
-        go by turns to the one that would be kept, and to the one with the least cost. Where agents
-        have different rules, their highest ranks count as one rank, and so on down.
-
-        Args:
-            try_out: Makes a greedy trial of the learners' present weights.
-            trials: The number of further trials.
-        """
-        for trial in range(trials):
-            leader, safest = safest_best_paid(self._trials, self._ranks), self._least_costly()
-            if leader == safest:
-                break
-            tried = safest if trial % 2 else leader
-            self._restore(tried)
-            self._trials[tried] += self._episodes(try_out())
-        self._restore(safest_best_paid(self._trials, self._ranks))
-
-    def _episodes(self, stays: Sequence[Stay]) -> list[Episode]:
         episodes = []
         for stay in stays:
             costs = np.pad(stay.costs, (0, self._ranks - len(stay.costs)))
             episodes.append(Episode(costs=costs, charges=costs, return_=stay.return_))
-        return episodes
+        self._trials.append(episodes)
 
-    def _least_costly(self) -> int:
-        """Return the index of the snapshot with the least mean cost, rank by rank."""
-        costs = [
-            np.mean([episode.charges for episode in trial], axis=0).tolist()
-            for trial in self._trials
-        ]
-        return costs.index(min(costs))
+    def keep_best(self) -> None:
+        """Restore the snapshot with the highest return among those that violate least.
 
-    def _restore(self, snapshot: int) -> None:
-        for network, weights in zip(self._networks, self._weights[snapshot], strict=True):
+        Where agents have different rules, their highest ranks count as one rank, and so on down.
+        """
+        best = self._weights[safest_best_paid(self._trials, self._ranks)]
+        for network, weights in zip(self._networks, best, strict=True):
             network.load_state_dict(weights)

@@ -91,8 +91,8 @@ class Run:
         candidates = Candidates(deep)
         with threads_for(deep[0].policy):
             self._train(math.ceil(self._steps / WORKERS), on_trial=candidates.add)
-            if learners() == deep and not any(learner.enforcement for learner in deep):
-                candidates.keep_best(lambda: self._try_out(self._new_seed()), _TRIALS)
+        if learners() == deep and not any(learner.enforcement for learner in deep):
+            candidates.keep_best()
 
     def _train_tables(self) -> None:
         """Train a society of tabular agents.

@@ -182,27 +182,8 @@ def test_a_deep_society_goes_back_to_its_safest_weights():
         weights.fill_(mark)
         costs = np.array([cost, 0][: len(learner.ranks)], float)
         candidates.add([Stay("a", learner.ranks, costs, return_)] * 10)
-    candidates.keep_best(list, trials=0)
+    candidates.keep_best()
     assert (weights == 1).all()
-
-
-def test_further_trials_settle_what_one_cannot():
-    learner = Society(partial(temptation, continuous=True), 0)._members.by_agent["a"]
-    weights, candidates = next(learner.policy.network.parameters()).data, Candidates([learner])
-
-    def try_out():
-        """The weights 1 pay more, and violate in 3 stays of 20; the weights 0 in 1."""
-        mark = int(weights.max())
-        costs = np.zeros((20, len(learner.ranks)))
-        costs[: 1 + 2 * mark, 0] = 1
-        return [Stay("a", learner.ranks, own, mark) for own in costs]
-
-    for mark in (0, 1):
-        weights.fill_(mark)
-        candidates.add(try_out())
-    for trials, kept in (0, 1), (16, 0):
-        candidates.keep_best(try_out, trials)
-        assert (weights == kept).all()
 
 
 @pytest.mark.parametrize("continuous", [False, True])
