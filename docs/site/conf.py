@@ -28,6 +28,7 @@ toc_object_entries_show_parents = "hide"
 html_theme, html_title = "furo", f"normkit {release}"
 html_static_path, html_css_files = ["static"], ["manual.css"]
 html_show_copyright = html_copy_source = False
+html_show_search_summary = False  # it fetches each page, which a browser refuses to do from files
 
 
 _KEYWORDS = {*OPENING_WORDS, *RESERVED, "forbid", "oblige", "permit", "given", "expect", "then"}
