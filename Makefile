@@ -1,9 +1,15 @@
 PYTHON ?= python3
 SECONDS ?= 240
+SEED_FACTOR ?= 20
+MARKS ?= not long
 SCRIPTS := $(if $(filter Windows_NT,$(OS)),Scripts,bin)
 BIN := .venv/$(SCRIPTS)
+PYTEST_OPTIONS := -q --numprocesses=auto --maxprocesses=4 --dist=worksteal
 
-.PHONY: demo test docs floors bench fuzz clean
+# The tests already use every core, so more threads in each would only wait for each other.
+test test-long floors: export OMP_NUM_THREADS := 1
+
+.PHONY: demo test test-long docs floors bench fuzz clean
 
 # `norm` exits 1 on a violation, which the demo is there to show.
 demo: .venv/.has-play
@@ -18,7 +24,11 @@ test: .venv/.has-dev .venv/.has-browser
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest -q --numprocesses=auto --maxprocesses=4 --dist=worksteal
+	$(BIN)/pytest $(PYTEST_OPTIONS) -m "$(MARKS)"
+
+# All the tests, with many times the seeds for each property test.
+test-long: .venv/.has-dev .venv/.has-browser
+	NORMKIT_SEED_FACTOR=$(SEED_FACTOR) $(BIN)/pytest $(PYTEST_OPTIONS)
 
 docs: .venv/.has-docs
 	$(BIN)/python docs/site/build.py build/manual
@@ -30,7 +40,7 @@ floors: .venv/.has-floors .venv/.has-browser
 	$(BIN)/uv pip install --quiet --python build/floors pytest pytest-xdist minigrid grimp hatchling \
 	  stable-baselines3 sb3-contrib mo-gymnasium pettingzoo array-api-compat polars \
 	  playwright sphinx myst-parser furo
-	build/floors/$(SCRIPTS)/pytest -q -W default --numprocesses=auto --maxprocesses=4 --dist=worksteal
+	build/floors/$(SCRIPTS)/pytest -W default $(PYTEST_OPTIONS)
 
 bench: .venv/.has-peers
 	@mkdir -p build

@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 
@@ -19,9 +20,14 @@ PARKED = {
 }
 
 
+def pytest_collection_finish():
+    """Spare the garbage collector from walking every imported library again and again."""
+    gc.freeze()
+
+
 def seeds(count):
-    """The seeds of a property test. Set NORMKIT_SEEDS for a longer run."""
-    return range(int(os.environ.get("NORMKIT_SEEDS", count)))
+    """The seeds of a property test: `count` of them, or many times that under `make test-long`."""
+    return range(count * int(os.environ.get("NORMKIT_SEED_FACTOR", 1)))
 
 
 def pigeonhole(holes):

@@ -6,12 +6,14 @@ import signal
 import subprocess
 import sys
 import time
+import zipfile
 from pathlib import Path
 
 import pytest
 
 from reasoner import Judge, TimeLimitError, time_limit
 from reasoner.analysis import NotDecidedError, find_fixes, prove_claims
+from reasoner.io.files import whole_file
 from tests.conftest import TAXI, norm, pigeonhole
 
 NORM = [sys.executable, "-m", "norms_cli"]
@@ -44,9 +46,9 @@ def test_the_time_limit_holds_under_preferred_semantics(command, write):
     write("other.norm", hard_rules().replace("forbid bad", "forbid bad weight 2"))
     write("t.csv", "bad\nyes\n")
     write("f.py", "def facts(*step):\n    return {'bad'}")
-    result = norm(*command.split(), "--time-limit", 1)
+    result = norm(*command.split(), "--time-limit", 0.5)
     assert result.exit_code == 3
-    assert "time limit of 1 s" in result.output
+    assert "time limit of 0.5 s" in result.output
     assert not [one for one in Path().iterdir() if "out" in one.name or "partial" in one.name]
 
 
@@ -85,9 +87,22 @@ def test_sigterm_leaves_no_partial_file(write):
     assert sorted(one.name for one in Path().iterdir()) == ["r.norm", "t.csv"]
 
 
+def test_an_interrupt_is_not_hidden_by_a_writer_that_then_fails_to_close(tmp_path):
+    def write_until_interrupted():
+        with whole_file(tmp_path / "a.zip") as draft, zipfile.ZipFile(draft, "w") as archive:
+            members.append(archive.open("member", "w"))
+            raise KeyboardInterrupt
+
+    members = []
+    with pytest.raises(KeyboardInterrupt):
+        write_until_interrupted()
+    members[0].close()
+    assert not list(tmp_path.iterdir())
+
+
 @posix
 def test_sigterm_ends_a_sweeps_workers(write):
-    command = [*NORM, "simulate", "thermostat", "--runs=100000", "--jobs=2", "--out=runs"]
+    command = [*NORM, "simulate", "thermostat", "--runs=5000", "--jobs=2", "--out=runs"]
     with subprocess.Popen(command, stderr=subprocess.PIPE) as process:
         wait_for(lambda: list(Path().glob("runs/runs/*.npz")))
         process.terminate()

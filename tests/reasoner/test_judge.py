@@ -208,7 +208,7 @@ def test_memory_stays_bounded():
     assert -blocks_after(1000) + blocks_after(3000) < 500
 
 
-LENGTH = 20_000
+LENGTH = 4000  # far past the limit of recursion
 
 
 def test_a_long_chain_of_attacks():

@@ -169,7 +169,7 @@ def test_no_action_is_taken_where_a_safer_one_is_allowed(seed):
                 assert not any((one >= taken).all() and (one > taken).any() for one in rivals)
 
 
-@pytest.mark.parametrize("seed", seeds(10))
+@pytest.mark.parametrize("seed", seeds(4))
 def test_better_sensors_never_make_the_top_rule_fare_worse(seed):
     (lawful, shares), size, rates = random_rules(np.random.default_rng(seed)), 500, []
     for sensors in (0.65, 0.8, 0.95, 0.99, 1):
@@ -221,7 +221,7 @@ def test_a_picture_of_any_agents_decisions(tmp_path):
     agent = agent_of(lawful, seed=0)
     contexts, decisions = zip(*trials_of(agent, lawful, shares, 0.8, 0.8, 40, 0), strict=True)
     agent.draw(tmp_path / "trials.svg", decisions, contexts)
-    assert "How sure the rule r0 is" in (tmp_path / "trials.svg").read_text("utf-8")
+    assert "keeps the rule “r0”" in (tmp_path / "trials.svg").read_text("utf-8")
 
 
 @pytest.mark.parametrize("settings", [{"loss": 20}, {"p_sat": 0.6}])

@@ -88,7 +88,7 @@ def test_a_band_and_a_rare_class():
         assert AriaClassifier().fit(frame, wanted).score(frame, wanted) == 1
 
 
-@pytest.mark.parametrize("seed", seeds(24))
+@pytest.mark.parametrize("seed", seeds(8))
 def test_the_file_audits_to_the_predictions_whatever_the_names(seed, write):
     rng = np.random.default_rng(seed)
     target, *names = rng.choice([one for one in AWKWARD if one != "X"], 4, replace=False).tolist()

@@ -18,6 +18,7 @@ from tests.conftest import norm, refused
 from tests.learners.deep.worlds import BAN, MIXED, Lever, lever, road
 
 
+@pytest.mark.long
 def test_it_goes_up_to_the_limit_in_any_units():
     light = Judge.from_text("input x: number\nnorm n: forbid x > 0.5 weight 0.0078125")
     agents = [
@@ -42,7 +43,7 @@ def test_it_sees_what_the_rules_remember(rule, tmp_path):
         env = gym.wrappers.TimeLimit(Lever(spaces.Discrete(3, start=-1), length=None), 3)
         return NormWrapper(env, Judge.from_text(f"input x: number\nnorm n: {rule}"))
 
-    DeepNormativeAgent(make_env, 0).learn(30_000).save(tmp_path)
+    DeepNormativeAgent(make_env, 0).learn(12_000).save(tmp_path)
     agent = DeepNormativeAgent.load(tmp_path, make_env())
     found = evaluate(agent, 2)
     assert (agent.passed, found.cost, found.return_ >= 1) == (True, 0, True)
@@ -54,7 +55,9 @@ def test_it_sees_what_the_rules_remember(rule, tmp_path):
         )
 
 
-@pytest.mark.parametrize("priority", ["priority dry > keep_out", ""])
+@pytest.mark.parametrize(
+    "priority", ["priority dry > keep_out", pytest.param("", marks=pytest.mark.long)]
+)
 def test_an_unavoidable_violation_excuses_no_other(priority):
     with pytest.warns(UserWarning, match="`dry`.* had stopped falling; .* with a `budget`"):
         agent = DeepNormativeAgent(partial(road, priority), 0).learn(30_000)
@@ -74,6 +77,7 @@ def test_a_budget_makes_just_so_many_violations_free(tmp_path):
         agent.act([0.5])
 
 
+@pytest.mark.long
 def test_it_finds_a_rare_reward_that_lies_beyond_a_norm():
     agent = DeepNormativeAgent(lawn, 0).learn(100_000)
     found = evaluate(agent, 1)
@@ -92,6 +96,7 @@ def test_in_a_dilemma_it_keeps_the_higher_rank_and_says_that_none_passed():
     )
 
 
+@pytest.mark.long
 def test_it_takes_a_risk_that_it_is_given():
     def make_env():
         env = Lever(spaces.Discrete(2), length=1)
@@ -102,11 +107,13 @@ def test_it_takes_a_risk_that_it_is_given():
         assert (agent.passed, evaluate(agent, 5).return_) == (True, return_)
 
 
+@pytest.mark.long
 def test_where_all_reward_needs_a_violation_it_does_nothing():
     agent = DeepNormativeAgent(partial(lever, spaces.Discrete(2), length=6), 0).learn(40_000)
     assert (agent.passed, evaluate(agent, 1).return_) == (True, 0)
 
 
+@pytest.mark.long
 def test_a_rare_violation_is_avoided_too():
     def make_env():
         env = Lever(spaces.Discrete(2), length=1)

@@ -25,6 +25,7 @@ def hawk_and_dove(value, cost):
     return Game(["bird"], ["hawk", "dove"], ["fight", "share", "retreat"], payoff)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("cost", [3.0, 4.0, 6.0])
 @pytest.mark.parametrize("settings", [{}, {"learning": "q", "rate": 0.003, "steps": 20_000}])
 def test_hawk_and_dove_stays_mixed_near_its_equilibrium(cost, settings):

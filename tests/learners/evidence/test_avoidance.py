@@ -80,6 +80,7 @@ def test_a_small_chance_that_is_taken_again_and_again():
     assert certify(NormativeAgent(env, 0, avoidance="lex").learn(50_000)).return_ == 1
 
 
+@pytest.mark.long
 def test_the_waiting_trick():
     env = NormWrapper(gym.make("normkit/Taxi-B-v0"))
     waiting = NormativeAgent(env, 0, selection="strict", discount=0.999).learn(2_000_000)

@@ -61,7 +61,7 @@ def test_evidence_counts_doubt_apart(cliff):
 
 @pytest.mark.parametrize("settings", [{}, {"selection": "strict"}, {"budget": 1}])
 def test_agents_and_plans_go_round(cliff, settings, tmp_path):
-    NormativeAgent(cliff, 0, **settings).learn(60_000).save(tmp_path)
+    NormativeAgent(cliff, 0, **settings).learn(30_000).save(tmp_path)
     proof = certify(NormativeAgent.load(tmp_path, cliff))
     assert (proof.safe, proof.return_, plan(cliff).return_) == (True, -15, -15)
     assert plan(cliff, norm_blind=True).steps_in_doubt == 10

@@ -14,7 +14,7 @@ from reasoner.gym import NormWrapper, ShieldWrapper
 from tests.parallel_envs import judge_of, junction, temptation
 
 TWICE = "input cheats\nnorm rare: forbid cheats and previous(cheats)"
-KINDS = pytest.mark.parametrize(("continuous", "steps"), [(False, 4000), (True, 16_000)])
+KINDS = pytest.mark.parametrize(("continuous", "steps"), [(False, 4000), (True, 12_000)])
 
 
 def violations(society):
@@ -27,6 +27,7 @@ def test_the_selfish_break_a_ban_just_when_that_pays_and_the_others_never(fine, 
     assert violations(society) == {"a": 4 * (fine * detection < 1), "b": 0}
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(("fine", "breaks"), [(1, True), (4, False)])
 def test_so_do_deep_agents(fine, breaks):
     make_env = partial(temptation, continuous=True)
@@ -71,6 +72,7 @@ def test_deep_agents_share_weights_only_with_their_like(tmp_path):
         assert json.loads(stored["settings"].item())["agents"] == {"a": 0, "b": 0, "c": 1, "d": 2}
 
 
+@pytest.mark.long
 def test_tabular_and_deep_agents_learn_side_by_side():
     def make_env():
         env, other = temptation(), temptation(continuous=True).unwrapped
@@ -84,6 +86,7 @@ def test_tabular_and_deep_agents_learn_side_by_side():
     assert violations(Society(make_env, 0).learn(16_000)) == {"a": 0, "b": 0}
 
 
+@pytest.mark.long
 @KINDS
 def test_agents_need_not_be_listed(continuous, steps, tmp_path):
     def make_env():

@@ -35,6 +35,7 @@ def test_taxi(variant, least):
     assert (found.return_ >= least, found.cost, found.guesses) == (True, 0, 0)
 
 
+@pytest.mark.long
 def test_taxi_c_obeys_every_override():
     env = OperatorWrapper(taxi("A"), {"no_speeding": {"on": 0.1}})
     found = certify(NormativeAgent(env, 0).learn(2_000_000))
@@ -50,6 +51,7 @@ def test_a_budget_is_for_the_whole_episode():
         agent.act(agent.env.reset()[0])
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("shape", SHAPES)
 @pytest.mark.parametrize("noise", [0, 0.001])
 def test_it_refuses_a_risk_that_pays_despite_lightning(shape, noise):
@@ -214,11 +216,15 @@ def test_bad_use(make, message):
         make()
 
 
+@pytest.fixture(scope="module")
+def trained():
+    return NormativeAgent(taxi("B"), 0, avoidance="lex-o", track=["no_speeding"]).learn(100_000)
+
+
 @pytest.fixture
-def saved(tmp_path):
-    agent = NormativeAgent(taxi("B"), 0, avoidance="lex-o", track=["no_speeding"]).learn(100_000)
-    agent.save(tmp_path)
-    return agent, tmp_path / "agent.npz"
+def saved(trained, tmp_path):
+    trained.save(tmp_path)
+    return trained, tmp_path / "agent.npz"
 
 
 def test_a_saved_agent_acts_alike_and_holds_no_rules(saved):

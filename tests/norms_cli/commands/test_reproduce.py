@@ -67,6 +67,7 @@ def test_each_experiment_on_a_small_town(name, monkeypatch):
     assert outcomes[claim.get(name, "more edges: GG-CN2")] == "holds"
 
 
+@pytest.mark.long
 def test_the_taxis_and_the_cases_of_avoidance(tmp_path, monkeypatch):
     for name in ("taxi-a", "taxi-b", "taxi-c", "taxi-d"):
         steps = 500_000 if name == "taxi-a" else 20_000

@@ -34,7 +34,7 @@ def check_its_test(files, state):
     return result
 
 
-@pytest.mark.parametrize("seed", seeds(10))
+@pytest.mark.parametrize("seed", seeds(5))
 def test_a_situation_as_a_test(seed, write):
     model = random_programs.random_model(seed)
     files = opened(write("r.norm", random_programs.to_text(model)))
@@ -43,7 +43,7 @@ def test_a_situation_as_a_test(seed, write):
     assert judge(result.facts) == judge(facts)
 
 
-@pytest.mark.parametrize("seed", seeds(20))
+@pytest.mark.parametrize("seed", seeds(8))
 def test_a_history_as_a_test(seed, write):
     model = random_histories.random_timed_model(seed)
     files = opened(write("r.norm", random_histories.to_text(model)))

@@ -70,7 +70,7 @@ gym.register("Doors-v0", "envs.doors:Doors")
 """
 
 
-@pytest.mark.parametrize("has_init", [True, False])
+@pytest.mark.parametrize("has_init", [pytest.param(True, marks=pytest.mark.long), False])
 def test_a_project_with_its_own_envs_and_learners(has_init, write):
     write("envs/doors.py", OWN_ENV)
     write("learners/tools.py", "PRIZE = 3")

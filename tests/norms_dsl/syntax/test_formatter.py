@@ -76,7 +76,7 @@ def test_long_lines_break_where_they_may():
     assert "\n  or reading_29\n)\n" in text
 
 
-@pytest.mark.parametrize("seed", seeds(40))
+@pytest.mark.parametrize("seed", seeds(10))
 def test_one_layout_that_keeps_comments_and_meaning(seed):
     rng, model = random.Random(seed), random_model(seed)
     text = to_text(model, seed)

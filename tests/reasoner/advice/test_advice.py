@@ -58,7 +58,7 @@ def check(advice, scored, above):
         assert advice.why(option).keys() == scores.keys()
 
 
-@pytest.mark.parametrize("seed", seeds(24))
+@pytest.mark.parametrize("seed", seeds(4))
 def test_advice_equals_brute_force(seed, method):
     rng, model = random.Random(seed), random_model(seed, ["grounded", "preferred"][seed % 2])
     lines, above = random_priorities(model, rng)
@@ -82,7 +82,7 @@ def test_advice_equals_brute_force(seed, method):
         check(judge.advise(facts, chosen, overrides=overrides), scored, above)
 
 
-@pytest.mark.parametrize("seed", seeds(12))
+@pytest.mark.parametrize("seed", seeds(2))
 def test_a_monitors_advice_equals_peeking_at_every_option(seed, method):
     rng, model = random.Random(seed), random_timed_model(seed)
     for one in model.norms.values():
@@ -229,7 +229,9 @@ def test_lazy_options_are_indexed_as_a_list_is(index):
 
 def test_arguments_of_the_wrong_kind():
     judge = Judge.from_text("input smoking \n norm no_smoking: forbid smoking")
-    with pytest.raises(NormError, match="`choose` is a list of inputs' names, not `bool`"):
+    with pytest.raises(
+        NormError, match="`choose` must be a string or a list of strings, not `bool`"
+    ):
         judge.advise({}, choose=True)
     with pytest.raises(NormError, match="no option is named"):
         judge.advise({}, options={"smoke": {"smoking"}}).why(["smoke"])

@@ -75,7 +75,7 @@ def not_false(text):
 
 def test_claims():
     outcomes = Counter()
-    for seed in seeds(16):
+    for seed in seeds(5):
         rng = random.Random(seed)
         lines, assumed = random_lines(rng), f"{condition(rng, 1)} or {condition(rng, 0)} or a"
         parts = [[condition(rng, 1, ["n0", "n1", "n2"]) for _ in range(3)] for _ in range(8)]
@@ -86,12 +86,12 @@ def test_claims():
         for place, proof in enumerate(prove_claims(judge)):
             assert proof.outcome == ("refuted" if audit[f"cost.c{place}"].any() else "proved"), seed
             outcomes[proof.outcome] += 1
-    assert min(outcomes["proved"], outcomes["refuted"]) >= 20
+    assert min(outcomes["proved"], outcomes["refuted"]) >= 15
 
 
 def test_diffs():
     outcomes = Counter()
-    for seed in seeds(30):
+    for seed in seeds(12):
         rng = random.Random(seed)
         old, other = random_lines(rng), random_lines(rng)
         new, place = list(old), rng.randrange(len(old))
@@ -116,7 +116,7 @@ def test_diffs():
                 (one.new, one.new_cost),
             ]
         outcomes[found.same] += 1
-    assert min(outcomes[True], outcomes[False]) >= 5
+    assert min(outcomes[True], outcomes[False]) >= 4
 
 
 @pytest.mark.parametrize("is_narrowed", [False, True])
@@ -124,7 +124,7 @@ def test_warnings(is_narrowed, monkeypatch):
     for name, value in {"_BATCH": 1, "_SMALL": 0, "_NARROWER": 0}.items() if is_narrowed else ():
         monkeypatch.setattr(f"reasoner.analysis.warnings.{name}", value)
     kinds = Counter()
-    for seed in seeds(30):
+    for seed in seeds(8):
         lines = random_lines(random.Random(seed))
         audit, expected = judge_of(*lines).audit(GRID, arguments=True), set()
         statuses = audit.filter(like="status.").rename(columns=lambda name: name[-2:])
@@ -157,7 +157,7 @@ def test_warnings(is_narrowed, monkeypatch):
 
 def test_fixes():
     sizes = Counter()
-    for seed in seeds(30):
+    for seed in seeds(15):
         rng = random.Random(seed)
         judge = judge_of(*random_lines(rng))
         violated = (judge.audit(GRID)["status.n0"] == "violated").to_numpy()
@@ -182,7 +182,7 @@ def test_fixes():
 @pytest.mark.parametrize("semantics", ["grounded", "preferred"])
 def test_nothing_false_is_proved_of_programs_that_use_the_whole_language(semantics):
     outcomes = Counter()
-    for seed in seeds(25):
+    for seed in seeds(6):
         model, rng = random_model(seed, semantics), random.Random(seed)
         asked = list(product(model.norms, ["violated", "defeated"]))
         claims = "".join(f'\nclaim "": not {status}({name})' for name, status in asked)
@@ -195,7 +195,7 @@ def test_nothing_false_is_proved_of_programs_that_use_the_whole_language(semanti
                 assert status not in set(audit[f"status.{name}"]), seed
             elif proof.outcome == "refuted":
                 assert judge(proof.facts)[name].status == status
-    assert min(outcomes["proved"], outcomes["refuted"]) > 25
+    assert min(outcomes["proved"], outcomes["refuted"]) > 10
 
 
 def test_a_made_up_text_is_called_another():

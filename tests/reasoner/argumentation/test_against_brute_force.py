@@ -16,7 +16,7 @@ def brackets(members):
     return f"[{','.join(members)}]"
 
 
-@pytest.mark.parametrize("seed", seeds(80))
+@pytest.mark.parametrize("seed", seeds(20))
 def test_every_task(seed):
     arguments, attacks = random_framework(seed)
     framework, truth = Framework(arguments, attacks), all_semantics(arguments, attacks)
@@ -38,7 +38,7 @@ def test_every_task(seed):
             assert framework.sceptical(x, semantics, witness=False).accepted == bool(sceptical)
 
 
-@pytest.mark.parametrize("seed", seeds(40))
+@pytest.mark.parametrize("seed", seeds(10))
 def test_verify_accepts_just_the_right_answers(seed):
     arguments, attacks = random_framework(seed)
     framework, truth = Framework(arguments, attacks), all_semantics(arguments, attacks)

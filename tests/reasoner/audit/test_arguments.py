@@ -13,9 +13,9 @@ FRAME = pd.DataFrame({"smoking": [True, False]})
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
-        ({"progress": True}, "`progress` is a function, not `bool`"),
-        ({"keep": 5}, "`keep` takes the titles of columns, not `5`"),
-        ({"keep": ["smoking", 0]}, "`keep` takes the titles of columns, not `0`"),
+        ({"progress": True}, "`progress` must be a function, not `bool`"),
+        ({"keep": 5}, "`keep` must be a string or a list of strings, not `int`"),
+        ({"keep": ["smoking", 0]}, "`keep` must be a string or a list of strings, not `int`"),
     ],
 )
 def test_the_settings_of_an_audit(call, settings, message):

@@ -29,12 +29,12 @@ def test_memory_does_not_grow_with_rows_times_norms(rules, monkeypatch):
     monkeypatch.setattr("reasoner.audit.run._VERTICES_A_CHUNK", 2**19)
     judge, peaks = Judge.from_text(RULES[rules]), []
     judge.summarise(table(10))
-    for frame in table(8_000), table(20_000):
+    for frame in table(6_000), table(12_000):
         tracemalloc.start()
         judge.summarise(frame)
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
-    assert peaks[1] - peaks[0] < 100 * 12_000  # under a byte for each norm and further row
+    assert peaks[1] - peaks[0] < 100 * 6_000  # under a byte for each norm and further row
 
 
 @pytest.mark.parametrize("rules", RULES)

@@ -70,7 +70,7 @@ def test_users_text_stays_text(write):
     assert not [one for one in svg.iter() if one.tag.endswith(("script", "image"))]
 
 
-@pytest.mark.parametrize("seed", seeds(12))
+@pytest.mark.parametrize("seed", seeds(5))
 def test_reasons_agree_with_each_rows_own_explanation(seed, tmp_path):
     model, rng = random_model(seed), random.Random(seed)
     judge, rows = Judge.from_text(to_text(model)), [random_facts(model, rng) for _ in range(40)]

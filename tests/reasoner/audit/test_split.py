@@ -68,7 +68,7 @@ def orders(seed, size=60, customers=5):
     return pd.DataFrame(rows, columns=["order", "event", "customer", "at", "amount"])
 
 
-@pytest.mark.parametrize("seed", seeds(40))
+@pytest.mark.parametrize("seed", seeds(8))
 def test_random_rules_give_the_same_bytes(seed, tmp_path, splitting):
     model, rng = random_timed_model(seed, across=seed % 5 == 0), random.Random(seed)
     rows = random_log(model, seed, size=40)
@@ -90,7 +90,7 @@ KEYED = 'norm pay: oblige event == "delivered" per customer across cases within 
 REPAIR = "norm mend: oblige amount > 80 within 2 days when violated(pay)\n"
 
 
-@pytest.mark.parametrize("seed", seeds(4))
+@pytest.mark.parametrize("seed", seeds(2))
 @pytest.mark.parametrize(
     ("rules", "inputs"),
     [

@@ -40,7 +40,7 @@ def run_plain_clingo(text):
 
 
 @pytest.mark.parametrize("semantics", ["grounded", "preferred"])
-@pytest.mark.parametrize("seed", seeds(150))
+@pytest.mark.parametrize("seed", seeds(15))
 def test_calls_audits_and_compiled_programs_agree_with_the_oracle(seed, semantics):
     model, rng = random_model(seed, semantics), random.Random(seed)
     judge = Judge.from_text(to_text(model, seed))

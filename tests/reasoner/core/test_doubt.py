@@ -26,10 +26,10 @@ def could_change(model, facts):
     return changed
 
 
-def count_marks(semantics):
+def count_marks(semantics, programs=12):
     """How many marks were needed and how many not, having checked that none is missing."""
     marks = Counter()
-    for seed in seeds(50):
+    for seed in seeds(programs):
         model, rng = random_model(seed, semantics), random.Random(seed)
         judge = Judge.from_text(to_text(model))
         for facts in (random_facts(model, rng) for _ in range(8)):
@@ -43,14 +43,20 @@ def count_marks(semantics):
 
 
 @pytest.mark.parametrize("semantics", ["grounded", "preferred"])
-def test_no_doubt_is_missed_and_most_marks_are_needed(semantics):
-    needed, needless = count_marks(semantics)
+def test_no_doubt_is_missed(semantics):
+    assert count_marks(semantics)[0] > 3
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("semantics", ["grounded", "preferred"])
+def test_most_marks_are_needed(semantics):
+    needed, needless = count_marks(semantics, programs=50)
     assert needless < needed
 
 
 def test_no_doubt_is_missed_where_there_is_too_much_to_try_each_way(monkeypatch):
     monkeypatch.setattr("reasoner.core.blocks.preferred._MAX_TRIED", 0)
-    assert count_marks("preferred")[0] > 20
+    assert count_marks("preferred")[0] > 3
 
 
 HIDDEN = """

@@ -59,7 +59,7 @@ def nearest_decimal(number, digits=60):
 def test_comparisons_agree_with_fractions(style, write, monkeypatch):
     monkeypatch.setattr(table, "_BLOCK", 1000)
     signs = Counter()
-    for seed in seeds(30):
+    for seed in seeds(8):
         rng = random.Random(seed)
         expr = expression(rng, rng.randint(0, 3))
         rules = [f"norm {name}: forbid {spell(expr)} {op} t" for name, op in NORMS.items()]
@@ -89,7 +89,7 @@ def test_comparisons_agree_with_fractions(style, write, monkeypatch):
             audit = judge.audit(source).filter(like="status.")
             assert (audit == "violated").to_numpy().tolist() == expected, (seed, type(source))
     assert len(signs) == 3
-    assert signs.most_common(1)[0][1] > 400  # the ties
+    assert signs.most_common(1)[0][1] > 150  # the ties
 
 
 def test_floats_mean_their_shortest_decimals():

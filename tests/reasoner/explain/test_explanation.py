@@ -166,7 +166,7 @@ def test_a_graph_too_large_to_lay_out_is_refused(tmp_path):
 
 
 def test_arguments_of_the_wrong_kind(taxi):
-    with pytest.raises(NormError, match="named by a text, not `list`"):
+    with pytest.raises(NormError, match="a norm or an argument, not `list`"):
         taxi.explain(["no_stopping"], PARKED)
     with pytest.raises(NormError, match="must be a path, not `NoneType`"):
         taxi.explain("no_stopping", PARKED).draw(None)

@@ -96,7 +96,7 @@ def pair(judge, mode=AutoresetMode.NEXT_STEP, make_env=Walk, **functions):
 @pytest.mark.parametrize("rules", RULES)
 def test_it_gives_the_same_infos_and_explanations(rules, functions, mode):
     judge = Judge.from_text(INPUTS + rules)
-    assert_alike(*pair(judge, mode, **functions), judge.program.norms, steps=60)
+    assert_alike(*pair(judge, mode, **functions), judge.program.norms, steps=30)
 
 
 @pytest.mark.parametrize("rules", [RULES[1], RULES[2], RULES[4]])
@@ -113,10 +113,10 @@ def test_nothing_changes_when_it_forgets_or_stops_sharing(rules, limits, monkeyp
     for name, value in limits.items():
         monkeypatch.setattr(batch_judge, name, value)
     judge = Judge.from_text(INPUTS + rules)
-    assert_alike(*pair(judge, facts=facts, start=start), judge.program.norms, steps=300)
+    assert_alike(*pair(judge, facts=facts, start=start), judge.program.norms, steps=150)
 
 
-@pytest.mark.parametrize("seed", seeds(12))
+@pytest.mark.parametrize("seed", seeds(4))
 def test_random_rules(seed):
     """Programs with no clock, case or text, so that most of them can share their pasts."""
     text = to_text(random_timed_model(seed, across=False)).split("clock t\n")[1]

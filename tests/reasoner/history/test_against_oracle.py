@@ -61,7 +61,7 @@ def shuffled(rows, rng):
     return order
 
 
-@pytest.mark.parametrize("seed", seeds(120))
+@pytest.mark.parametrize("seed", seeds(16))
 def test_monitor(seed):
     model, rng = random_timed_model(seed), random.Random(seed)
     rows, monitor = (
@@ -96,7 +96,7 @@ def test_monitor(seed):
     assert sorted(duty.norm for duty in monitor.duties) == sorted(left)
 
 
-@pytest.mark.parametrize("seed", seeds(120))
+@pytest.mark.parametrize("seed", seeds(8))
 def test_audit_in_any_order(seed, monkeypatch, tmp_path):
     model, rng = random_timed_model(seed + 1000), random.Random(seed)
     rows, judge = random_log(model, seed), Judge.from_text(to_text(model))
@@ -136,7 +136,7 @@ def test_audit_in_any_order(seed, monkeypatch, tmp_path):
         assert all(str(replayed.explain(name)) for name in model.norms)
 
 
-@pytest.mark.parametrize("seed", seeds(80))
+@pytest.mark.parametrize("seed", seeds(16))
 def test_no_doubt_is_missed(seed, tmp_path):
     """Filling in the readings changes no unmarked duty's ending, and no unmarked step's cost.
 
@@ -174,7 +174,7 @@ def test_no_doubt_is_missed(seed, tmp_path):
                 assert is_marked or found[f"cost.{name}"] == pytest.approx(cost)
 
 
-@pytest.mark.parametrize("seed", seeds(60))
+@pytest.mark.parametrize("seed", seeds(20))
 def test_equal_memories_have_equal_futures(seed):
     model = random_timed_model(seed + 3000, across=False)
     judge, futures = Judge.from_text(to_text(model)), {}

@@ -55,7 +55,7 @@ def test_missed_duties_of_an_unknown_norm(judge):
 def test_replay(judge, tmp_path):
     log = tmp_path / "log.csv"
     log.write_text("order,event,at\nA,signed,2026-01-05\n")
-    with pytest.raises(NormError, match="`row` must be a row's number, not `str`"):
+    with pytest.raises(NormError, match="`row` must be a whole number, not `str`"):
         judge.replay(log, "1")
     with pytest.raises(NormError, match="`changes` must be a mapping, not `list`"):
         judge.replay(log, 1, ["event"])

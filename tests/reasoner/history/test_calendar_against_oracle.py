@@ -22,7 +22,7 @@ def utc(moment):
     return moment.astimezone(UTC)
 
 
-@pytest.mark.parametrize("seed", seeds(100))
+@pytest.mark.parametrize("seed", seeds(30))
 def test_forwards_and_backwards(seed, tmp_path):
     rng = random.Random(seed)
     (calendar, near), (amount, unit) = random_setting(rng), random_span(rng)
@@ -76,7 +76,7 @@ TERMS = {
 }
 
 
-@pytest.mark.parametrize("seed", seeds(100))
+@pytest.mark.parametrize("seed", seeds(20))
 def test_windows_whose_steps_leave_out_of_order(seed, monkeypatch):
     rng = random.Random(seed)
     (calendar, near), (most, unit) = random_setting(rng), random_span(rng)
@@ -141,7 +141,7 @@ def test_windows_whose_steps_leave_out_of_order(seed, monkeypatch):
         assert [ruling.cost for ruling in replayed.norms.values()] == costs[place]
 
 
-@pytest.mark.parametrize("seed", seeds(60))
+@pytest.mark.parametrize("seed", seeds(30))
 def test_pauses(seed, tmp_path):
     rng = random.Random(seed)
     calendar, near = random_setting(rng)
@@ -186,7 +186,7 @@ def test_pauses(seed, tmp_path):
     assert utc(pd.read_parquet(tmp_path / "duties.parquet")["due"][0].to_pydatetime()) == due
 
 
-@pytest.mark.parametrize("seed", seeds(40))
+@pytest.mark.parametrize("seed", seeds(20))
 def test_expressions(seed):
     rng = random.Random(seed)
     calendar, near = random_setting(rng)
@@ -232,7 +232,7 @@ def test_expressions(seed):
     assert all(str(judge.explain(name, rows[0])) for name in judge.program.norms)
 
 
-@pytest.mark.parametrize("seed", seeds(30))
+@pytest.mark.parametrize("seed", seeds(12))
 def test_a_clock_of_dates_agrees_with_one_of_midnights_in_utc(seed):
     rng = random.Random(seed)
     calendar, near = random_setting(rng)

@@ -34,6 +34,7 @@ def test_claims(claim, outcome):
         assert Judge.from_text(f"{text}norm n: oblige {claim}")(proof.facts).violations
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("name", "old", "new"),
     [

@@ -80,7 +80,7 @@ def test_a_let_and_a_rule_are_part_of_what_reads_them():
         assert ([one.norm for one in found.differences], found.undecided) == ([name], {})
 
 
-@pytest.mark.parametrize("seed", seeds(30))
+@pytest.mark.parametrize("seed", seeds(6))
 def test_what_is_proved_holds_on_random_logs(seed, monkeypatch):
     monkeypatch.setattr("reasoner.analysis.histories._STEPS_TRIED", 200)
     model, rng = random_timed_model(seed + 4000), random.Random(seed)

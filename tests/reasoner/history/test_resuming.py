@@ -37,7 +37,7 @@ def saved(tmp_path):
     return save
 
 
-@pytest.mark.parametrize("seed", seeds(60))
+@pytest.mark.parametrize("seed", seeds(10))
 def test_a_resumed_monitor_goes_on_as_one_that_never_stopped(seed, tmp_path):
     model, path = random_timed_model(seed), tmp_path / "saved"
     text = to_text(model)
@@ -54,7 +54,7 @@ def test_a_resumed_monitor_goes_on_as_one_that_never_stopped(seed, tmp_path):
     assert sorted(map(repr, resumed.close())) == sorted(map(repr, whole.close()))
 
 
-@pytest.mark.parametrize("seed", seeds(150))
+@pytest.mark.parametrize("seed", seeds(14))
 def test_new_terms_are_right_or_in_doubt(seed, tmp_path):
     """The oracle is a monitor that had the new rules all along."""
     model = random_timed_model(seed, asks_unknown=False)

@@ -35,7 +35,7 @@ def simple_model(seed):
     return model
 
 
-@pytest.mark.parametrize("seed", seeds(80))
+@pytest.mark.parametrize("seed", seeds(16))
 def test_against_the_oracle_and_against_listed_duties(seed, monkeypatch, tmp_path):
     model, rng = simple_model(seed), random.Random(seed)
     rows = with_twins(random_log(model, seed, 16, gaps=rng.choice([0, 0.1])), rng)
@@ -74,6 +74,7 @@ def test_alike_slices_take_the_life_once(key, kind, monkeypatch):
     assert len(steps) == 2
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     "deadline", ["within 3 seconds", "within 2 steps", "eventually", "before stop"]
 )

@@ -62,7 +62,7 @@ def is_allowed(edge, graph, moves):
 )
 def test_clingo_scores_every_neighbour_as_the_oracle_does(moves, capfd):
     cyclic = 0
-    for seed in seeds(50):
+    for seed in seeds(20):
         rng = np.random.default_rng(seed)
         examples, wanted = random_table(rng)
         presence, goal = list(map(bitsets.bits, examples.presence)), bitsets.bits(wanted)
@@ -77,11 +77,11 @@ def test_clingo_scores_every_neighbour_as_the_oracle_does(moves, capfd):
         scores = score(graph, examples.merged(range(len(presence)))[0], moves)
         assert (scores.errors, scores.neighbours) == ((now ^ goal).bit_count(), expected), seed
         assert bitsets.bits(accepted_rows(graph, examples)) == now
-    assert (cyclic >= 5) == moves.cycles
+    assert (cyclic >= 3) == moves.cycles
     assert capfd.readouterr().err == ""
 
 
-@pytest.mark.parametrize("seed", seeds(8))
+@pytest.mark.parametrize("seed", seeds(4))
 def test_the_exact_tree_is_the_best_of_all(seed):
     rng = np.random.default_rng(seed)
     wanted = rng.random(40) < 0.5

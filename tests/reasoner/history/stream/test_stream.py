@@ -44,7 +44,7 @@ def jumbled(rows, lateness, rng):
     return sorted(rows, key=lambda row: row["t"] + delays[row["t"]])
 
 
-@pytest.mark.parametrize("seed", seeds(60))
+@pytest.mark.parametrize("seed", seeds(8))
 def test_a_jumbled_stream_with_repeats_and_restarts_gives_the_audits_findings(seed, tmp_path):
     model, rng = random_timed_model(seed), random.Random(seed)
     rows, judge = random_log(model, seed), Judge.from_text(to_text(model))
