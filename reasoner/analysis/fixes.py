@@ -211,7 +211,9 @@ class _FixSearch:
             for size in range(1, len(self._is_changed) + 1)
         ]
         self._search = Search(symbolic, deadline, whole=True)
-        self._describer = _Describer(decide, norm, self._current, tests, symbolic, self._encoded)
+        self._describer = _Describer(
+            decide, norm, self._current, tests, symbolic, self._encoded, frozenset(symbolic.texts)
+        )
 
     def _terms_for_changes(self, relevant: list[str]) -> tuple[dict[str, int], list[int]]:
         """Make the terms that compare the `relevant` inputs with their present values.
@@ -351,6 +353,7 @@ class _Describer:
         tests: The comparisons that bound the ranges, or None if ranges cannot be worked out.
         symbolic: The program as the solver has it.
         encoded: The facts, and what they recall of the history, as the solver has them.
+        real_texts: The texts of the program and the facts. The solver makes up any other.
     """
 
     decide: _Decide
@@ -359,6 +362,7 @@ class _Describer:
     tests: list[Test] | None
     symbolic: SymbolicProgram
     encoded: Facts
+    real_texts: frozenset[str | None]
 
     def works(self, changes: Facts) -> bool:
         """Return whether the judge accepts the changed facts, and finds the norm not violated."""
@@ -415,7 +419,7 @@ class _Describer:
 
     def _show(self, name: str, value: object) -> str:
         """Write a value of an input as a user would. A made-up text is called `another`."""
-        if self.symbolic.inputs[name].kind in TEXT_KINDS and value not in self.symbolic.texts:
+        if self.symbolic.inputs[name].kind in TEXT_KINDS and value not in self.real_texts:
             return "another"
         return typed(self.symbolic.inputs[name]).show(value)
 

@@ -50,6 +50,11 @@ def whole_file(path: StrPath, is_durable: bool = False) -> Iterator[Path]:
             _sync(target.parent, os.O_RDONLY)
     except OSError as error:
         raise NormError(f"cannot write `{path}`: {reason(error)}") from None
+    except Exception as error:
+        # A writer that is interrupted may fail to close, as `zipfile` does. The interrupt counts.
+        if isinstance(error.__context__, KeyboardInterrupt) and not error.__suppress_context__:
+            raise error.__context__ from None
+        raise
     finally:
         with suppress(OSError):
             draft.unlink()
