@@ -10,6 +10,7 @@ r"""The `.norm` language: parsing text, checking it, and compiling it to a graph
     stored            a program as plain data, for pickles and saved monitors
     symbols           where each name is declared and used, for editors
     graphs, caching   algorithms on directed graphs; caches that take no lock
+    collector         pauses the garbage collector
 
 This package imports no other part of normkit. Lark loads only once a program is read.
 

@@ -3,6 +3,7 @@
 import os
 
 from norms_dsl.checks import check
+from norms_dsl.collector import collector_paused
 from norms_dsl.diagnostics import wrong_type
 from norms_dsl.loader import follow_includes, read_source, text_source
 from norms_dsl.program import Program
@@ -22,7 +23,8 @@ def load_file(path: str | os.PathLike[str], semantics: str | None = None) -> Pro
         ProgramError: If the rules have errors.
         NormError: If the file cannot be read, or there is no such semantics.
     """
-    return check(follow_includes(read_source(path)), semantics)
+    with collector_paused():
+        return check(follow_includes(read_source(path)), semantics)
 
 
 def load_text(text: str, semantics: str | None = None, name: str = "<text>") -> Program:
@@ -42,7 +44,8 @@ def load_text(text: str, semantics: str | None = None, name: str = "<text>") -> 
     """
     if not isinstance(name, str | os.PathLike):
         raise wrong_type("name", "the name of a file", name)
-    return check(follow_includes(text_source(text, os.fspath(name))), semantics)
+    with collector_paused():
+        return check(follow_includes(text_source(text, os.fspath(name))), semantics)
 
 
 def format_text(text: str) -> str:

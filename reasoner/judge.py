@@ -20,6 +20,7 @@ from typing import TYPE_CHECKING, Any, NoReturn, Self, TypedDict, Unpack
 
 from norms_dsl import NormError, Program, load_file, load_text, stored
 from norms_dsl.circuit import Circuit
+from norms_dsl.collector import collector_paused
 from norms_dsl.diagnostics import wrong_type
 from norms_dsl.syntax.printer import show, show_rule
 from reasoner.core.engine import CACHE_SIZE, Engine
@@ -100,7 +101,8 @@ class Judge:
             raise wrong_type("cache_size", "a whole number", cache_size)
         self.program = program
         self._cache_size = cache_size
-        self._engine = engine = Engine(program, cache_size)
+        with collector_paused():
+            self._engine = engine = Engine(program, cache_size)
         if engine.circuit.preference_cycles:
             from reasoner.core.solver.preferences import refuse_preference_cycles
 

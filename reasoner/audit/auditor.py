@@ -10,7 +10,7 @@ from collections.abc import Callable, Collection, Iterator
 from typing import TYPE_CHECKING
 
 from reasoner.audit.rounds import Rounds
-from reasoner.audit.run import audit_chunks, check_progress, survey
+from reasoner.audit.run import audit_chunks, survey
 from reasoner.audit.tally import Tally, Wanted, tally_findings
 from reasoner.core.engine import Engine
 from reasoner.history.settings import LogSettings
@@ -52,7 +52,6 @@ class Auditor:
     ) -> None:
         settings.check()
         workers.check()
-        check_progress(progress)
         self.rounds = Rounds(workers, progress)
         self.warnings: list[str] = []
         self._engine = engine

@@ -13,7 +13,6 @@ from typing import NamedTuple
 
 from norms_dsl import NormError
 from reasoner.audit.auditor import Auditor
-from reasoner.audit.run import column_titles
 from reasoner.audit.sorted_output import write_sorted
 from reasoner.audit.spellings import warnings_about
 from reasoner.audit.summary import Summary
@@ -72,7 +71,7 @@ def summarise(
         duties=outputs.duties is not None,
         reasons=outputs.report is not None,
         arguments=outputs.arguments,
-        keep=column_titles(outputs.keep),
+        keep=tuple(outputs.keep),
     )
     with opened(table) as source, closing(Scratch(scratch)) as folder:
         file = source if isinstance(source, Table) else None

@@ -8,7 +8,7 @@ rows, and the second pass judges them.
 Throughout, `keep` names the table's columns that are to be copied to the output.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from copy import copy
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -18,8 +18,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from norms_dsl import NormError
 from norms_dsl.circuit import circuit_of
+from norms_dsl.collector import collector_paused
 from norms_dsl.program import LABELS, STATUSES, Program
 from norms_dsl.syntax.expressions import names_in
 from reasoner.core.batch import Batch, Readings, first_difference
@@ -163,8 +163,6 @@ def audit_chunks(
         watch: Called with each event log as it grows. It may raise, to give the audit up.
     """
     settings.check()
-    check_progress(progress)
-    keep = column_titles(keep)
     with opened(table) as source:
         if any(has_steps(engine.program) for engine in engines):
             logs = survey(engines, source, keep, progress, settings, scratch or Scratch(), watch)
@@ -187,25 +185,6 @@ def audit_chunks(
             ]
             if progress:
                 progress(chunk.progress, chunk.start + chunk.size)
-
-
-def check_progress(progress: object) -> None:
-    """Raise unless this is a function or None."""
-    if progress and not callable(progress):
-        raise NormError(
-            f"`progress` is a function, not `{type(progress).__name__}`",
-            "it is called as `progress(share, rows)` while the table is read",
-        )
-
-
-def column_titles(keep: object) -> tuple[str, ...]:
-    """Return the titles of the columns to keep, or raise if they are not a list of texts."""
-    titles = tuple(keep) if isinstance(keep, Iterable) else (keep,)
-    for title in titles:
-        if not isinstance(title, str):
-            help = 'as in `keep=["driver", "time"]`'
-            raise NormError(f"`keep` takes the titles of columns, not `{title}`", help)
-    return titles
 
 
 def findings_of(log: "EventLog") -> Iterator[Findings]:
@@ -343,8 +322,12 @@ def to_frame(
     """
     import pandas as pd
 
-    frames = [_frame_of(part.columns(arguments, keep), keep) for part in findings]
-    result: DataFrame = pd.concat(frames, ignore_index=True) if len(frames) > 1 else frames[0]
+    frames = []
+    for part in findings:
+        with collector_paused():  # large rules have thousands of columns
+            frames.append(_frame_of(part.columns(arguments, keep), keep))
+    with collector_paused():
+        result: DataFrame = pd.concat(frames, ignore_index=True) if len(frames) > 1 else frames[0]
     unknown_marks = [
         name for name in result if str(name).startswith("unknown.") and name not in keep
     ]

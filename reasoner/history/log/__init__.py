@@ -20,6 +20,5 @@ The first pass reads the rows and finds the cases. The second judges the rows in
     visits           takes the duties through the remaining steps that concern them
     outcome          what became of one norm's duties in a round
     late_acts        finds the acts that came after their duties were missed
-    collector        pauses the garbage collector during a round
     replay           brings a monitor up to some rows, to explain them
 """

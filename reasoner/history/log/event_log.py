@@ -23,6 +23,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from norms_dsl.caching import cached_property
+from norms_dsl.collector import collector_paused
 from norms_dsl.times import MICROSECONDS, show_time
 from reasoner.core.batch import Batch, Readings, Recall
 from reasoner.core.engine import Engine
@@ -33,7 +34,6 @@ from reasoner.history.clock import LONGEST_CASE, YEAR, clock_input, clock_is_no_
 from reasoner.history.duties.ledger import Duty
 from reasoner.history.log.arrays import Array, Flags, Ints, Selection, stable_order
 from reasoner.history.log.cases import Cases
-from reasoner.history.log.collector import collector_paused
 from reasoner.history.log.columns import Columns, opened_columns
 from reasoner.history.log.history import History
 from reasoner.history.log.labels import LabelCheck
