@@ -19,7 +19,7 @@ from numpy.typing import NDArray
 from norms_dsl.diagnostics import NormError, reason
 from reasoner.gym.memory import require_memory
 from reasoner.gym.wrapper import Env, judged
-from reasoner.io.files import StrPath, make_folder, whole_file
+from reasoner.io.files import StrPath, make_folder, require_path, whole_file
 
 FORMAT = 3
 FILE = "agent.npz"
@@ -61,6 +61,7 @@ def reading_agent(
         env: If given, the agent must have been made for this environment's spaces and rules'
             memory.
     """
+    require_path("folder", folder)
     path = Path(folder, FILE)
     with (
         blaming_damage_on(path),

@@ -203,7 +203,7 @@ class Judge:
         switches = engine.override_codes.switches(overrides) if overrides else self._no_overrides
         situation = bytes(self._measure(readings)) + switches
         cached = self._cached_decision(situation)
-        decision = cached or engine.decide_anew(situation)
+        decision = cached or engine.decided[situation]
         # A decision has no verdict if a cost depends on the readings, through a norm's `by`.
         verdict = decision.verdict or engine.verdict(decision, readings)
         if cached and self._bytes_left and not overrides:

@@ -91,7 +91,11 @@ class TabularPolicy:
         """As `view`. Raises `NormError` for an observation that is not in the space."""
         view = self.view(observation, history)
         space = self._env.observation_space
-        if self.key(view) not in self.numbers and not is_in(space, observation):
+        try:
+            fits = self.key(view) in self.numbers or is_in(space, observation)
+        except (TypeError, ValueError, LookupError):  # it does not even have the space's form
+            fits = False
+        if not fits:
             raise NormError(f"the observation {observation} is not in {space}")
         return view
 

@@ -26,8 +26,8 @@ import pandas as pd
 from learners.emergence import Outcomes, plots
 from norms_cli.reproduction.comparing import Comparison, Results, Sample, figure, trend
 from norms_cli.reproduction.setting import Setting
-from norms_cli.simulations.drivers import population_of, run_drivers
-from norms_cli.simulations.experiments import OVERLAPS, settings_of, varying
+from norms_cli.simulations.drivers import overlap_level, population_of, run_drivers
+from norms_cli.simulations.experiments import settings_of, varying
 
 _PAPERS_RUNS = 100
 _MARKS = {1: "", 2: "*"}  # by partition
@@ -156,7 +156,7 @@ def _simulate(setting: Setting) -> list[Outcomes]:
     highest.
     """
     variants = settings_of(setting.name, {})
-    variants.sort(key=lambda variant: OVERLAPS.index(variant["overlap"]))
+    variants.sort(key=overlap_level)
     runs = setting.sweep(run_drivers, variants)
     outcomes = [population_of(**x).outcomes(own) for x, own in zip(variants, runs, strict=True)]
     if setting.picture and len(variants) > 1:

@@ -2,9 +2,10 @@
 
 from typing import Any, Literal
 
-from envs.t_intersection import intersection
+from envs.t_intersection import OVERLAPS, intersection
 from learners.emergence import Partitions, Population
 from norms_cli.options.sweep import RunResult
+from norms_cli.simulations.experiments import Setting
 
 
 def population_of(
@@ -29,6 +30,11 @@ def population_of(
     """
     network = Partitions(p_in, p_out, partitions, size)
     return Population(intersection(overlap), network, None if mix == "none" else mix, **learning)
+
+
+def overlap_level(setting: Setting) -> int:
+    """Return the place of a setting's overlap among all of them, from the lowest."""
+    return list(OVERLAPS).index(setting["overlap"])
 
 
 def run_drivers(seed: int, **setting: Any) -> RunResult:

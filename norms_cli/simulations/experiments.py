@@ -23,7 +23,6 @@ DEFAULTS: Setting = {
     "exploration": 0.1,
 }
 
-OVERLAPS = ("low", "low-medium", "medium", "medium-high", "high")
 _CHANCES = (0.005, 0.01, 0.015, 0.02, 0.025)
 EXPERIMENTS: dict[str, list[Setting]] = {
     "inter-edges": [

@@ -9,7 +9,7 @@ import click
 from norms_cli.options import common
 from norms_cli.options.declaring import Decorator, OptionType, option
 from norms_cli.options.sweep import RunResult, Sweep, sweep_options
-from norms_cli.simulations.experiments import DEFAULTS, EXPERIMENTS, OVERLAPS, settings_of
+from norms_cli.simulations.experiments import DEFAULTS, EXPERIMENTS, settings_of
 from norms_cli.terminal import note, say_json, warn
 from norms_cli.user_imports import use_ours
 from norms_dsl import NormError
@@ -78,7 +78,7 @@ def _share_alone(runs: list[RunResult]) -> float:
 @_setting("--p-in P", "The chance of an edge inside a partition.", float)
 @_setting("--p-out P", "The chance of an edge across.", float)
 @_setting("--mix none|SHARE", "The share of assertive drivers.", str, callback=_mix)
-@_setting("--overlap", "How alike the types are.", OVERLAPS)
+@_setting("--overlap LEVEL", "How alike the types are, from low to high.", str)
 @_setting("--partitions N", "How many groups.", int)
 @_setting("--size N", "The agents in each.", int)
 @_setting("--steps N", "The length of a run.", int)
@@ -108,7 +108,7 @@ def command(
     """Q-learners on a network meet at a T-intersection, and conventions emerge."""
     use_ours("learners")
     use_ours("envs")
-    from norms_cli.simulations.drivers import population_of, run_drivers
+    from norms_cli.simulations.drivers import overlap_level, population_of, run_drivers
     from norms_cli.simulations.emergence_report import FILES, save_results, show, summarise
 
     law = _law(law_file, fine, detection, passed, repealed)
@@ -121,9 +121,7 @@ def command(
     about = {"law": populations[0].about_law()} if law else {}
     runs = plan.run("simulating", partial(run_drivers, law=law), settings, about)
     # The experiment on overlap is run out of order, for the sake of saved sweeps.
-    order = sorted(
-        range(len(settings)), key=lambda index: OVERLAPS.index(settings[index]["overlap"])
-    )
+    order = sorted(range(len(settings)), key=lambda index: overlap_level(settings[index]))
     settings = [settings[index] for index in order]
     outcomes = [populations[index].outcomes(runs[index], plan.seed) for index in order]
     for setting, outcome in zip(settings, outcomes, strict=True):

@@ -12,11 +12,12 @@ import math
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import product
+from numbers import Integral
 from typing import Any, TypeVar
 
 from norms_dsl import NormError, Program
 from norms_dsl.circuit import Atom
-from norms_dsl.diagnostics import listing
+from norms_dsl.diagnostics import listing, wrong_type
 from norms_dsl.graphs import reachable
 from norms_dsl.syntax.expressions import (
     Choice,
@@ -106,6 +107,8 @@ class Advice:
         Yields:
             An option as text, its kind, and a summary of the objections to it.
         """
+        if not isinstance(most, Integral):
+            raise wrong_type("most", "a whole number", most)
         ruled_out = [option for option in self.ruled_out or () if option not in self.best]
         impossible = [
             name for name in self._named if name not in self.best and name not in ruled_out

@@ -26,7 +26,8 @@ from reasoner.core.batch import Batch, Readings, first_difference
 from reasoner.core.engine import Engine
 from reasoner.core.inputs.column import Column
 from reasoner.core.inputs.times import unclear_time
-from reasoner.errors import FactError, TableError
+from reasoner.errors import TableError
+from reasoner.history.clock import no_clock
 from reasoner.history.settings import LogSettings
 from reasoner.io.arrow import from_numpy, from_texts, to_numpy
 from reasoner.io.time_limit import check_time
@@ -176,7 +177,7 @@ def audit_chunks(
                     progress(_SURVEY_SHARE + judging, rows_done)
             return
         if settings.now is not None:
-            raise FactError("`now` is a time, but the rules have no `clock`")
+            raise no_clock("now")
         readers = [CellReader(engine.program.inputs.values()) for engine in engines]
         for chunk in chunks_for(engines, readers, source, keep):
             yield [

@@ -143,7 +143,7 @@ class Engine:
 
         entry_bytes = 600 + partition.width + len(partition.atoms) + 60 * len(program.norms)
         self.cache_size = min(cache_size, _CACHE_BYTES // entry_bytes + 1)
-        self.decided: dict[bytes, Decision] = {}
+        self.decided = Memo(self._decide_anew, self.cache_size)
 
         # Many states agree on the bytes that costs depend on, so those have a cache of their own.
         self._cost_slots = [*self._assumptions, *self.layout.norms.values()]
@@ -156,11 +156,10 @@ class Engine:
         Raises:
             AssumptionError: If the atoms break an `assume` line.
         """
-        key = bytes(atoms) + switches
-        return self.decided.get(key) or self.decide_anew(key)
+        return self.decided[bytes(atoms) + switches]
 
-    def decide_anew(self, atoms_and_switches: bytes) -> Decision:
-        """Do as `decide` for a key that is not in `decided`, and cache the decision there."""
+    def _decide_anew(self, atoms_and_switches: bytes) -> Decision:
+        """Make the decision for a key that is not in the cache `decided`."""
         state = self.partition.solve(atoms_and_switches)
         try:
             violations, costs = self._cached_costs[self._pick_cost_bytes(state)]
@@ -168,14 +167,7 @@ class Engine:
             error.state = state
             raise
         verdict = None if costs is None else Verdict(self.layout, state, costs)
-        decision = _new_tuple(Decision, (verdict, state, violations))
-        # This evicts as a `Memo` does. Using one would add a call for each new situation.
-        decided = self.decided
-        if len(decided) >= self.cache_size:
-            decided.clear()
-        if self.cache_size:
-            decided[atoms_and_switches] = decision
-        return decision
+        return _new_tuple(Decision, (verdict, state, violations))
 
     def _violations_and_costs(
         self, cost_bytes: tuple[int, ...]

@@ -32,6 +32,11 @@ def ticks(seconds: Exact) -> int:
     return LONGEST if seconds > 0 else -LONGEST
 
 
+def no_clock(name: str) -> FactError:
+    """Make the error for a time, such as `now`, that is given to rules with no clock."""
+    return FactError(f"`{name}` is a time, but the rules have no `clock`")
+
+
 def clock_input(program: Program, name: str) -> TypedInput:
     """Make an input that reads values of the same kind as the clock, such as `now`.
 
@@ -44,7 +49,7 @@ def clock_input(program: Program, name: str) -> TypedInput:
     """
     timeline = program.timeline
     if timeline.clock is None or timeline.clock_kind is None:
-        raise FactError(f"`{name}` is a time, but the rules have no `clock`")
+        raise no_clock(name)
     return typed(Input(timeline.clock.span, name, timeline.clock_kind, False, (), timeline.zone))
 
 

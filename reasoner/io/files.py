@@ -103,6 +103,7 @@ def standard_input() -> BinaryIO:
 
 def make_folder(path: StrPath) -> Path:
     """Make this folder and those above it, unless they exist."""
+    require_path("folder", path)
     try:
         Path(path).mkdir(parents=True, exist_ok=True)
     except OSError as error:

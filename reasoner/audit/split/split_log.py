@@ -27,7 +27,8 @@ from reasoner.audit.split.shard import Shard, StoredTable, Survey
 from reasoner.audit.split_key import SplitKey
 from reasoner.audit.tally import Tally, Wanted
 from reasoner.core.engine import Engine
-from reasoner.errors import FactError, TableError
+from reasoner.errors import TableError
+from reasoner.history.clock import no_clock
 from reasoner.history.log.event_log import NOTHING_TO_JUDGE, EventLog
 from reasoner.history.log.order import Turns, direction_of
 from reasoner.history.log.whole_log import WholeLog
@@ -73,7 +74,7 @@ class SplitLog:
         self._rounds = rounds
         program = engine.program
         if settings.now is not None and not has_steps(program):
-            raise FactError("`now` is a time, but the rules have no `clock`")
+            raise no_clock("now")
         sources = tuple(stored.stored_sources(program))
         self._job = Job(sources, program.semantics, table, settings, wanted, key, folder)
         pieces = self._scatter()

@@ -21,6 +21,7 @@ from gymnasium.utils import RecordConstructorArgs
 from numpy.typing import NDArray
 
 from norms_dsl import NormError
+from norms_dsl.caching import Memo
 from reasoner.core.overrides import Overrides
 from reasoner.gym.episode import Episode, Remembered
 from reasoner.gym.mdp.model import Model, ModelChanger, NoModelError, Standpoint
@@ -109,7 +110,7 @@ class ShieldWrapper(Wrapper, RecordConstructorArgs, ModelChanger):
             help = "number them, as `gymnasium.wrappers.DiscretizeAction` does"
             raise NormError(f"a shield needs `Discrete` actions, but they come from {space}", help)
         self._actions = range(int(space.start), int(space.start + space.n))
-        self._by_mask: dict[tuple[bytes, bool], _Allowed] = {}
+        self._by_mask = Memo(self._new_allowed, _MOST_MASKS)
         self._all_actions = self._shared_allowed(np.ones(len(self._actions), np.bool_), True)
         self._rng = np.random.default_rng()
         self._read_state = state_reader(env)
@@ -365,13 +366,13 @@ class ShieldWrapper(Wrapper, RecordConstructorArgs, ModelChanger):
 
     def _shared_allowed(self, flags: NDArray[np.bool_], are_safe: bool) -> _Allowed:
         """Return the `_Allowed` for these flags, from a cache so that steps need not make one."""
-        key = flags.tobytes(), are_safe
-        if key not in self._by_mask:
-            if len(self._by_mask) == _MOST_MASKS:
-                self._by_mask.clear()
-            actions = tuple(compress(self._actions, flags.tolist()))
-            self._by_mask[key] = _Allowed(actions, flags.astype(np.int8), are_safe)
-        return self._by_mask[key]
+        return self._by_mask[flags.tobytes(), are_safe]
+
+    def _new_allowed(self, key: tuple[bytes, bool]) -> _Allowed:
+        """Make the `_Allowed` for a key of that cache."""
+        flags, are_safe = key
+        actions = tuple(compress(self._actions, flags))
+        return _Allowed(actions, np.array(list(flags), np.int8), are_safe)
 
     def _check_action(self, action: Action) -> None:
         if action not in self._actions:

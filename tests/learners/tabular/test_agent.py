@@ -291,6 +291,10 @@ def test_a_bad_file_is_refused(change, message, saved):
         (lambda: select([[0, -1]], "delta", "0.1"), "a tolerance is 0 or more"),
         (lambda: NormativeAgent(taxi("A"), discount="0.9"), "between 0 and 1"),
         (lambda: NormativeAgent(taxi("A")).learn(10, True), "`progress` must be a function"),
+        (lambda: NormativeAgent(road("fast")).learn(10).act("x"), "observation x is not in"),
+        (lambda: NormativeAgent(road("fast")).learn(10).act([1, 2]), "is not in Discrete"),
+        (lambda: NormativeAgent(road("fast")).save(3), "`folder` must be a path"),
+        (lambda: NormativeAgent.load(3, road("fast")), "`folder` must be a path"),
     ],
 )
 def test_the_wrong_kind_of_argument_is_named(call, message):

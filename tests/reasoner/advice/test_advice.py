@@ -233,5 +233,7 @@ def test_arguments_of_the_wrong_kind():
         NormError, match="`choose` must be a string or a list of strings, not `bool`"
     ):
         judge.advise({}, choose=True)
+    with pytest.raises(NormError, match="`most` must be a whole number"):
+        list(judge.advise({}, ["smoking"]).rows("x"))
     with pytest.raises(NormError, match="no option is named"):
         judge.advise({}, options={"smoke": {"smoking"}}).why(["smoke"])
