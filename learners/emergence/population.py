@@ -2,7 +2,8 @@
 
 In each step of a run, every agent that has a neighbour meets one, and both learn. A partition is a
 part of the network, and a group is the agents of one partition and one type. A committed agent
-follows a fixed policy. Habits are a policy as a table by role, state and action.
+follows a fixed policy. Habits are a policy as a table by role, state and action. A case is a kind
+of result that a meeting can have.
 """
 
 import hashlib
@@ -207,6 +208,7 @@ class Population:
         types = self.roster.draw(network.partition, rng)
         crowd = self._new_crowd(network, types, rng)
         tallies = Tallies(
+            # Meetings within a partition and meetings across two are counted apart.
             cases=np.zeros((self.steps, len(self.partitions), 2, len(game.cases)), np.int32),
             actions=np.zeros((self.steps, len(crowd.rates), *crowd.q.shape[1:]), np.int32),
             facts=_records(game.facts, len(crowd.starters)),

@@ -51,6 +51,7 @@ def segments(
         due = steps * percent // 100
         while done < due:
             count = min(due - done, LONGEST_SEGMENT)
+            # How far exploration has faded, from 0 to 1, at the segment's start and at its end.
             start = end = 0.0  # a survey explores fully throughout
             if not surveys:
                 start = (done - exploring_since) / (steps - exploring_since)
@@ -59,7 +60,8 @@ def segments(
             if len(policy.tables.links) <= policy.tables.links["count"][0] + count * envs:
                 policy.tables = with_spare_links(policy.tables, 2 * count * envs)
             done += count
-            yield Segment(rng.random((count, 3)), start, end, surveys), done == due
+            uniforms = rng.random((count, 3))  # two to choose each action, and one for its outcome
+            yield Segment(uniforms, start, end, surveys), done == due
         if plans(policy.tables):
             if not surveys and _should_replan(policy.tables, percent, (done - planned_at) * envs):
                 replan(policy.tables, horizon)

@@ -242,7 +242,9 @@ class Circuit:
     def moving(self) -> set[str]:
         """The names of the recalled readings that can depend on the present step.
 
-        The others depend on the past alone, as `previous(a)` with no key does.
+        The others depend on the past alone, as `previous(a)` with no key does, so a search for a
+        fix can treat them as constants. The state of a duty with a match is not among those, since
+        the present step's key says which duty is meant.
         """
         names = {
             name

@@ -327,8 +327,9 @@ class _Wiring:
     def _remember_for_repair(self, name: str) -> None:
         """Make the norms that `name` repairs depend on the conditions in its keys.
 
-        A repair takes its key from the step that opened the duty that was missed. So that earlier
-        duty has to read the key, and keep it.
+        A repair is a norm whose duty opens when a duty of another, its primary, is missed. It takes
+        its key from the step that opened the missed duty. So that earlier duty has to read the key,
+        and keep it; and so does its own primary, if it has one.
         """
         recalls: list[int] = []
         matches = self.circuit.deadlines[name].all_matches
@@ -336,7 +337,8 @@ class _Wiring:
             recalls += [side] if isinstance(side, int) else self._add_terms(side, None)
         if not recalls:
             return
-        for primary in self.program.repair_chain(name)[1:]:
+        _itself, *primaries = self.program.repair_chain(name)
+        for primary in primaries:
             owed = self.circuit.deadlines[primary].owed
             atom = self.circuit.vertices[owed]
             assert isinstance(atom, Atom)

@@ -300,6 +300,7 @@ def chunks_for(
         start: The number of the table's rows before those sections.
     """
     wanted = [*(name for engine in engines for name in engine.program.inputs), *keep]
+    # These flags are false, and not unknown, where a record of JSON or XES leaves them out.
     flags = plain_flags(input for engine in engines for input in engine.program.inputs.values())
     if sections is None:
         chunks = read_chunks(source, wanted, rows_at_once(engines), flags)
@@ -309,7 +310,7 @@ def chunks_for(
     for reader in readers:
         chunks = reader.with_dates_settled(chunks)
     for chunk in chunks:
-        check_time()
+        check_time()  # against the caller's time limit
         yield chunk
 
 

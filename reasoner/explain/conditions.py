@@ -71,7 +71,11 @@ class ConditionWords:
         return self._describe_gate(alternatives, self._trace.truth(conditions[0]), depth=0).text
 
     def degree(self, expr: e.Expr) -> str:
-        """State the degree of a violation, and what it counts as if it is not positive."""
+        """State the degree of a violation: the number after `by`, which multiplies its cost.
+
+        A degree of 0 counts as a tiny one, and an unknown degree as 1. The judge refuses a negative
+        one before it is explained.
+        """
         number = self._number(expr)
         stated = show(expr) if isinstance(expr, e.Number) else self._state_value(expr)
         if number > 0:

@@ -181,7 +181,8 @@ class SplitLog:
         """Look up the bucket of the row with this number, in the run that holds it."""
         offset, run = self._stored.runs[bisect_left(self._last_rows, row)]
         buckets, columns = read_run(run)
-        return int(buckets[columns["row"].numbers(None) == row - offset][0])
+        rows_in_piece = columns["row"].numbers(mark=None)  # a run has each row's number too
+        return int(buckets[rows_in_piece == row - offset][0])
 
 
 def _raise_if_failed(piece: Scattered) -> Scattered:

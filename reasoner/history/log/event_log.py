@@ -145,7 +145,7 @@ class EventLog:
 
     def add(self, chunk: Chunk, keep: Sequence[str]) -> None:
         """Read the table's next chunk and add its rows, with the columns named in `keep`."""
-        columns = exact_columns(self.cells.read(chunk))
+        columns = exact_columns(self.cells.read(chunk))  # with fractions where a float would round
         kept = replace(chunk, columns={name: chunk.columns[name] for name in keep})
         self.add_readings(kept, columns, self.cells.shifts, self.cells.other_readings)
 

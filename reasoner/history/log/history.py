@@ -137,12 +137,12 @@ class History:
         results = []
         owners = [None] * columns.size if window.is_across else columns.case.tolist()
         steps = columns.values(window.reads, np.arange(columns.size))
-        blank = window.blank_results
+        blank = window.blank_results  # what it gives where it finds no step
         for owner, values in zip(owners, steps, strict=True):
             if owner not in operators:
                 operators[owner] = start(window)
             values.update(blank)
-            operators[owner].step(values, True)
+            operators[owner].step(values, keep=True)
             results.append(values[window.target])
         columns[window.target] = as_column(results)
         if not window.is_across:

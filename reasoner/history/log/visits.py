@@ -69,12 +69,13 @@ class Visits:
         numbers, distinct = steps.hearings(visited)
         cases = steps.case[visited].tolist()
         hearings = np.array(distinct)[numbers].tolist()
+        lengths = columns[rule.deadline.amount]  # `amount` is the column with the deadline's length
         visits = zip(
             [self._case_keys[case] for case in cases] if self._case_keys else cases,
             *(column[places].tolist() for column in (columns.step, columns.clock, columns.row)),
             hearings,
             dues.tolist(),
-            columns[rule.deadline.amount][places].tolist(),
+            lengths[places].tolist(),
             self._keys(columns, places, hearings) if rule.has_keys else repeat(None),
             strict=False,
         )
@@ -92,6 +93,7 @@ class Visits:
             else:
                 reports.append(0)
 
+        # After a visit, the duties stay as they are until the next visit or the end of the case.
         idle_until = visited + 1
         if not rule.is_global:
             nexts = np.append(visited, columns.size)[1:]

@@ -1,7 +1,8 @@
 """The latest flagged step of a window whose limits a calendar counts, as in `within 1 month`.
 
 A step is *flagged* if the window's condition was true at it, and is held as an `Entry`. It is
-*waiting* until its `enters` time, and then *inside* the window until its `leaves` time.
+*waiting* until its `enters` time, and then *inside* the window until its `leaves` time. Those
+two times are its *stay*.
 
 An entry's `now` is the time of its step. `values` holds the present step's variables, and the
 `Window` has their indices: `since` says to forget all earlier steps, `source` is the value to take,

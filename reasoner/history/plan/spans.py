@@ -1,7 +1,8 @@
 """Converts the lengths that a file writes, in deadlines and in windows, into spans and amounts.
 
 A `Span` is a way of counting from a start to an end. Its *measure* is the unit, such as elapsed
-microseconds, months or working days, and an *amount* is a length in that unit.
+microseconds, months or working days, and an *amount* is a length in that unit. A deadline under
+`by` has no length: its measure is "by time" or "by date", and its amount is the end itself.
 
 In the syntax tree, an `e.Duration` is a literal length, whose `exact` is in seconds. An `e.Period`
 is one that only a calendar can count: months, years or working time. A *rounding* comes from
