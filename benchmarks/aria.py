@@ -3,9 +3,9 @@
 python -m benchmarks.aria [FOLDER] [--splits FIRST COUNT] [--only PART]
 
 FOLDER holds the CSV files, and a `datasets.json` that gives each one's `file`, `target`,
-`positive` values, `numeric` columns and columns to `ignore`. Without it, only `concepts` and
-`scale` run. Tables of over 1,500 rows get the first three splits only. CART's pruning is tuned
-by cross-validation on each split's training rows, and its time includes that.
+`positive` values, `numeric` columns and columns to `ignore`. Without it, only `unmet`,
+`concepts` and `scale` run. Tables of over 1,500 rows get the first three splits only. CART's
+pruning is tuned by cross-validation on each split's training rows, and its time includes that.
 """
 
 import argparse
@@ -24,7 +24,16 @@ from sklearn.metrics import accuracy_score, f1_score
 from sklearn.model_selection import StratifiedKFold, cross_val_score, train_test_split
 from sklearn.tree import DecisionTreeClassifier
 
-from benchmarks.aria_tasks import CONCEPTS, HELD_OUT, TABLES, THESIS, read, thinned
+from benchmarks.aria_tasks import (
+    CONCEPTS,
+    HELD_OUT,
+    TABLES,
+    THESIS,
+    UNMET,
+    read,
+    read_unmet,
+    thinned,
+)
 from benchmarks.measure import report, run_norm, seconds
 from learners.aria import AriaClassifier
 
@@ -157,6 +166,17 @@ def accuracy(folder, splits):
         report(f"Mean of {what}", "; ".join(map(str, means)), "the best; smaller than RIPPER", met)
 
 
+def unmet(folder, splits):
+    """Accuracy on tables that had no part in ARIA's design. Never use them to change it."""
+    learners, results = (aria, cart, ripper, figs), []
+    report("", "; ".join(one.__name__ for one in learners))
+    for package, name, target in UNMET:
+        table, wanted = read_unmet(package, name, target)
+        results.append([trials(one, table, wanted, splits) for one in learners])
+        report(name, "; ".join(map(str, results[-1])))
+    report("Mean of those", "; ".join(str(Trials(*x)) for x in np.mean(results, axis=0)))
+
+
 def rare(folder, splits):
     """F1 with 2% positives, on the tables that then have 25 or more. Each split thins anew."""
     learners = aria, partial(cart, scoring="f1")
@@ -219,12 +239,12 @@ def scale(folder, splits):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (accuracy, rare, concepts, exact, scale)}
+    parts = {part.__name__: part for part in (accuracy, unmet, rare, concepts, exact, scale)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, nargs="?")
     parser.add_argument("--splits", type=int, nargs=2, default=(0, 10))
     parser.add_argument("--only", choices=parts)
     given = parser.parse_args()
     for part in [parts[given.only]] if given.only else parts.values():
-        if given.folder or part in (concepts, scale):
+        if given.folder or part in (unmet, concepts, scale):
             part(given.folder, range(given.splits[0], sum(given.splits)))

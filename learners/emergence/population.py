@@ -227,7 +227,7 @@ class Population:
         self._play(crowd, tallies, self.steps, rng, court, self._turnover_of(crowd.traits))
         result = self._result(crowd, tallies)
         if court:
-            result["violations"] = court.violations / max(1, 2 * len(crowd.starters))
+            result["violations"] = court.violations / (2 * len(crowd.starters))
         return result
 
     def _new_crowd(
