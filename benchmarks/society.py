@@ -67,7 +67,7 @@ def ours(task: Task, seed: int):
 def peer(task: Task, seed: int, penalty: float):
     """Stable-Baselines3's PPO. Like ours, its agents share weights and normalise what they see.
 
-    It has our batches, epochs and rate of learning too.
+    It has the single deep agent's batches, epochs and rate of learning too.
     """
     envs = AgentsAsEnvs([PenaltyWrapper(task.make_env(), penalty) for _ in range(WORKERS)], seed)
     agents, normalised = envs.num_envs // WORKERS, VecNormalize(envs)

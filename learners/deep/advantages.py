@@ -61,10 +61,19 @@ class AdvantageEstimator:
     A higher rank can force a violation of a lower one. Under a discount, a delay looks like
     avoiding it, and an agent slowly learns to wait for ever. So once the critic is experienced, the
     violations below the highest rank count in full, up to the episode's end.
+
+    Unless `gae_lambda` is given, it follows the noise of the world.
     """
 
-    def __init__(self, policy: DeepPolicy, multipliers: Multipliers, discount: float) -> None:
+    def __init__(
+        self,
+        policy: DeepPolicy,
+        multipliers: Multipliers,
+        discount: float,
+        gae_lambda: float | None = None,
+    ) -> None:
         self._policy = policy
+        self._gae_lambda = gae_lambda
         self._experience = multipliers.experience  # running statistics of returns and costs
         self._discounts = np.full(1 + policy.ranks, discount)  # by signal
         self._lower_ranks = slice(2, 1 + len(multipliers.ranks.violations))
@@ -97,7 +106,7 @@ class AdvantageEstimator:
         next_values = self._next_values(rollout, values)
         errors = signals + self._discounts.astype(values.dtype) * next_values - values
         self._noises.append(float(errors[present, 0].std()) / experience.return_range)
-        gae_lambda = np.interp(
+        gae_lambda = self._gae_lambda or np.interp(
             median(self._noises), (_CALM_NOISE, _HIGH_NOISE), (CALM_LAMBDA, NOISY_LAMBDA)
         )
         advantages = discounted_sums(errors, rollout.ends, self._discounts * gae_lambda)

@@ -69,13 +69,17 @@ def ppo_loss(policy: DeepPolicy, batch: Batch, entropy_coefficient: float) -> Te
 
 
 def update(
-    policy: DeepPolicy, optimiser: torch.optim.Optimizer, batch: Batch, entropy_coefficient: float
+    policy: DeepPolicy,
+    optimiser: torch.optim.Optimizer,
+    batch: Batch,
+    entropy_coefficient: float,
+    epochs: int,
 ) -> None:
-    """Take some epochs of gradient steps on a batch."""
+    """Take so many epochs of gradient steps on a batch."""
     network = policy.network.train()
     actor_parameters = [*network.actor.parameters(), network.log_std]
     try:
-        for _ in range(EPOCHS):
+        for _ in range(epochs):
             order = torch.randperm(len(batch.rows)).to(policy.device)
             # Parts of even size: an encoder with batch normalisation could not take a lone step.
             parts = math.ceil(len(order) / MINIBATCH_SIZE)

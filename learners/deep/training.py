@@ -63,6 +63,8 @@ class Trainer:
         rounds: The number of rollouts in the run.
         discount: For rewards and costs.
         heeds_costs: False keeps every price at 0, as for a selfish agent.
+        epochs: The passes over each rollout.
+        gae_lambda: By default, it follows the noise of the world.
     """
 
     def __init__(
@@ -72,14 +74,17 @@ class Trainer:
         rounds: int,
         discount: float,
         heeds_costs: bool = True,
+        epochs: int = ppo.EPOCHS,
+        gae_lambda: float | None = None,
     ) -> None:
         self.policy = policy
         self._multipliers = multipliers
         self._rounds = rounds
         self._heeds_costs = heeds_costs
+        self._epochs = epochs
         self._is_first_run = policy.network.is_untrained
         self._optimiser = torch.optim.Adam(policy.network.parameters(), eps=1e-5, fused=True)
-        self._estimate = AdvantageEstimator(policy, multipliers, discount)
+        self._estimate = AdvantageEstimator(policy, multipliers, discount, gae_lambda)
         self._record = GreedyRecord(multipliers)
         self._diagnosis = Diagnosis(np.zeros(policy.ranks))
 
@@ -106,7 +111,7 @@ class Trainer:
 
         self._optimiser.param_groups[0]["lr"] = first_learning_rate(policy) * share_left
         batch = ppo.batch_of(policy, rollout, estimates, prices, experience.return_range)
-        ppo.update(policy, self._optimiser, batch, ENTROPY_COEFFICIENT * share_left)
+        ppo.update(policy, self._optimiser, batch, ENTROPY_COEFFICIENT * share_left, self._epochs)
 
     def note_greedy(self, returns: Sequence[float], charges: Sequence[Floats]) -> None:
         """Record some greedy episodes, whose diagnosis guides the prices from now on.

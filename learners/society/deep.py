@@ -29,6 +29,11 @@ from reasoner.gym.ranks import Ranks
 from reasoner.gym.wrapper import Action, Info, Observation
 
 _SHORTEST_ROLLOUT = 16
+# What follows an agent's action soon depends more on the others' random choices than on that
+# action. So its advantages look only a few steps ahead, and trust the critic for the rest. The
+# critic must then keep up with the others as they learn, and so there are more epochs.
+_GAE_LAMBDA = 0.5
+_EPOCHS = 16
 
 
 class DeepLearner:
@@ -106,7 +111,10 @@ class _Training:
         self._rng = rng
         self.sets_prices = learner.enforcement is None
         self._ranks = learner.policy.ranks_under(learner.judge)
-        self._multipliers = Multipliers(self._ranks, None, 0, DISCOUNT, explores=True)
+        # A small risk that was accepted for each agent would add up over the whole society.
+        self._multipliers = Multipliers(
+            self._ranks, envs=0, discount=DISCOUNT, explores=True, is_strict=True
+        )
         if learner.pricing:
             self._multipliers.restore(learner.pricing)
         self._workers: list[Worker] = []  # by place
@@ -142,7 +150,9 @@ class _Training:
         rounds = math.ceil(self._steps / length)
         policy = self._learner.policy
         self._lengths = rollout_lengths(self._steps, rounds)
-        self._trainer = Trainer(policy, self._multipliers, rounds, DISCOUNT, self.sets_prices)
+        self._trainer = Trainer(
+            policy, self._multipliers, rounds, DISCOUNT, self.sets_prices, _EPOCHS, _GAE_LAMBDA
+        )
 
     def choose(self, seats: Sequence[Seat]) -> dict[Seat, Action]:
         """Sample an action for each seat, and begin a new rollout if none is under way."""

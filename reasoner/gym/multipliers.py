@@ -72,6 +72,8 @@ class Multipliers:
         discount: The learner's discount.
         explores: Whether the learner is known to explore. If not, its best episode says nothing of
             what is avoidable, and every violation counts.
+        is_strict: Whether to aim at no violation at all, where no `risk` is given. Otherwise a
+            price falls while under 1% of episodes violate its rank.
 
     Attributes:
         aim: The share of greedy episodes that may violate a rank.
@@ -84,10 +86,14 @@ class Multipliers:
         envs: int = 1,
         discount: float = 0.99,
         explores: bool = False,
+        is_strict: bool = False,
     ) -> None:
         self.ranks, self.experience = ranks, Experience(len(ranks), envs, discount, explores)
-        self._slips = 0 if risk else _SLIPS
-        self.aim = max(_LEAST_AIM, _SHARE_OF_RISK * risk) if risk else _LEAST_AIM
+        self._slips = 0 if risk or is_strict else _SLIPS
+        if risk:
+            self.aim = max(_LEAST_AIM, _SHARE_OF_RISK * risk)
+        else:
+            self.aim = 0 if is_strict else _LEAST_AIM
         self._least = _LEAST_PRICE_OF_A_RISK if risk else _LEAST_PRICE
         self.prices = self._in_order(np.full(len(ranks), _FIRST_PRICE))
 
