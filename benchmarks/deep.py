@@ -147,22 +147,29 @@ def auto() -> None:
         )
 
 
-def speed() -> None:
-    checking, run = [0.0], checks.Checker._run
+def speed(rounds: int = 3) -> None:
+    """The two learners take turns, on the same seed, and each has its best time."""
+    checking, run = [], checks.Checker._run
 
-    def timed(*given):
+    def timed_check(*given):
         start, found = time.perf_counter(), run(*given)
-        checking[0] += time.perf_counter() - start
+        checking[-1] += time.perf_counter() - start
         return found
 
-    checks.Checker._run = timed
-    agent, model = DeepNormativeAgent(make_cartpole, 0), _peer(make_cartpole, 1.0, 0)
-    times = [time.perf_counter(), agent.learn(STEPS) and time.perf_counter()]
-    times.append(model.learn(STEPS) and time.perf_counter())
-    checks.Checker._run, peer = run, model.num_timesteps / (times[2] - times[1])
+    our_times, their_times = [], []
+    for _ in range(rounds):
+        agent, model = DeepNormativeAgent(make_cartpole, 0), _peer(make_cartpole, 1.0, 0)
+        checking.append(0.0)
+        with patch.object(checks.Checker, "_run", timed_check):
+            our_times.append(seconds(partial(agent.learn, STEPS), 1))
+        their_times.append(seconds(partial(model.learn, STEPS), 1))
+    peer = model.num_timesteps / min(their_times)
     report("Stable-Baselines3's PPO", f"{peer:,.0f} steps a second")
-    for what, spared in (("DeepNormativeAgent", checking[0]), ("  with the time of its checks", 0)):
-        rate = agent.steps / (times[1] - times[0] - spared)
+    for what, times in (
+        ("DeepNormativeAgent", np.subtract(our_times, checking)),
+        ("  with the time of its checks", our_times),
+    ):
+        rate = agent.steps / min(times)
         report(what, f"{rate:,.0f}: {rate / peer:.2f}x", "2x", rate >= 2 * peer)
 
 
