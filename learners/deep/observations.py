@@ -65,12 +65,19 @@ class _Part:
         self.columns = slice(start, start + size)
 
     def numbers(self, batch: NDArray[np.generic]) -> NDArray[np.generic]:
-        """Flatten a batch of this leaf's values, into a row of its columns for each."""
+        """Flatten a batch of this leaf's values, into a row of its columns for each.
+
+        Raises:
+            ValueError: If a discrete value is not in its space, and so has no one-hot column.
+        """
         flat = (_channels_first(batch) if self.is_picture else batch).reshape(len(batch), -1)
         if self._one_hot is None:
             return flat
         places, values = self._one_hot
-        return np.asarray(flat[:, places] == values)
+        one_hot = np.asarray(flat[:, places] == values)
+        if np.count_nonzero(one_hot) != flat.size:
+            raise ValueError(f"a value is not in {self.space}")
+        return one_hot
 
 
 class Observations:

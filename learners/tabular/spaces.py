@@ -23,6 +23,14 @@ def _named_parts(
     return space.items() if isinstance(space, spaces.Dict) else enumerate(space)
 
 
+def _discrete_key(observation: Observation) -> Key:
+    """Return the key of a `Discrete` value. A fraction is refused, since `int` would cut it."""
+    whole = int(observation)
+    if whole != observation:
+        raise NormError(f"the observation `{observation!r}` is not a whole number")
+    return (whole,)
+
+
 def key_function(space: spaces.Space[Observation]) -> Callable[[Observation], Key]:
     """Return a function that flattens an observation into a tuple of whole numbers.
 
@@ -30,7 +38,7 @@ def key_function(space: spaces.Space[Observation]) -> Callable[[Observation], Ke
         NormError: If the space is not discrete.
     """
     if isinstance(space, spaces.Discrete):
-        return lambda observation: (int(observation),)
+        return _discrete_key
     is_integer_box = (
         isinstance(space, spaces.Box) and space.dtype is not None and space.dtype.kind in "biu"
     )

@@ -199,6 +199,21 @@ def test_a_box_that_is_bounded_by_the_largest_float_is_unbounded(dtype, bound):
     assert one.tolist() == other.tolist()
 
 
+@pytest.mark.parametrize(
+    ("space", "inside", "outside"),
+    [
+        (spaces.Discrete(3, start=2), [2, 4.0], [1, 5, 2.5]),
+        (spaces.MultiDiscrete([2, 3]), [[1, 2]], [[2, 1], [0, -1], [0, 1, 1]]),
+    ],
+)
+def test_a_discrete_observation_outside_its_space_is_refused(space, inside, outside):
+    agent = DeepNormativeAgent(partial(lever, observations=space), 0)
+    assert all(agent.act(observation) in (-1, 0, 1) for observation in inside)
+    for observation in outside:
+        with pytest.raises(NormError, match="does not fit the agent's space"):
+            agent.act(observation)
+
+
 def test_the_wrong_kind_of_argument_is_refused():
     make_env = partial(lever, spaces.Discrete(2), BAN)
     with pytest.raises(NormError, match="`discount` is a `str`, not a number"):

@@ -293,6 +293,7 @@ def test_a_bad_file_is_refused(change, message, saved):
         (lambda: NormativeAgent(taxi("A")).learn(10, True), "`progress` must be a function"),
         (lambda: NormativeAgent(road("fast")).learn(10).act("x"), "observation x is not in"),
         (lambda: NormativeAgent(road("fast")).learn(10).act([1, 2]), "is not in Discrete"),
+        (lambda: NormativeAgent(road("fast")).learn(10).act(0.7), "0.7 is not in Discrete"),
         (lambda: NormativeAgent(road("fast")).save(3), "`folder` must be a path"),
         (lambda: NormativeAgent.load(3, road("fast")), "`folder` must be a path"),
     ],
