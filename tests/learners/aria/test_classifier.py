@@ -98,7 +98,8 @@ def test_the_file_audits_to_the_predictions_whatever_the_names(seed, write):
         rng.choice([-np.inf, 0.1, 0.1 + 2**-55, 1e300, 7, np.nan], 120),
         rng.choice([True, False, None], 120),
     )
-    frame = pd.DataFrame(dict(zip(names, cells, strict=True)))
+    # The classes are random, so only rows that come again make an argument worth learning.
+    frame = pd.concat([pd.DataFrame(dict(zip(names, cells, strict=True)))] * 3, ignore_index=True)
     labels = rng.choice(AWKWARD[:9], 2 + seed % 2, replace=False)
     cases = frame.astype(str).fillna("").groupby(names).ngroup()
     wanted = pd.Series(rng.choice(labels, 120)[cases], name=target)

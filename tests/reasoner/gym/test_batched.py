@@ -215,6 +215,7 @@ def cart_facts(observations, actions, next_observations, infos):
 
 def test_a_vector_of_tensors_and_a_pickled_copy_give_the_same_costs():
     torch = pytest.importorskip("torch")
+    pytest.importorskip("numpy", minversion="2.1")  # as `NumpyToTorch` requires
     judge = Judge.from_text(INPUTS + RULES[2])
     plain = NormWrapper(gym.make_vec("CartPole-v1", 3), judge, cart_facts, batched=True)
     tensors = gym.wrappers.vector.NumpyToTorch(gym.make_vec("CartPole-v1", 3))

@@ -230,6 +230,7 @@ CARING = "input x\nnorm n: forbid count(x) > 9\nargument hurt when x\nvalue care
 def test_other_wrappers_work_over_and_under_ours():
     import torch
 
+    pytest.importorskip("numpy", minversion="2.1")  # as `NumpyToTorch` requires
     judge, facts = Judge.from_text(CARING), lambda *step: {"x"}
     env = gym.wrappers.NumpyToTorch(NormWrapper(gym.make("CartPole-v1"), judge, facts))
     env.reset()
