@@ -92,12 +92,19 @@ class Trace:
             operands = self.circuit.operands(number)
             if isinstance(vertex, Gate) and vertex.connective in STATUS_TESTS:
                 return list(operands)
-            return list(filter(is_doubtful, operands))
+            return list(filter(passes_on_doubt, operands))
 
-        def is_doubtful(number: int) -> bool:
-            if number < len(self.circuit.nodes):  # norms and arguments are the first vertices
-                return self.state[self._slots[number]] > VALUE_BITS
-            return any(self.doubts(number))
+        def passes_on_doubt(number: int) -> bool:
+            if number >= len(self.circuit.nodes):  # norms and arguments are the first vertices
+                return any(self.doubts(number))
+            value = self.state[self._slots[number]]
+            if value > VALUE_BITS:
+                return True
+            # A sceptical label can stay the same while the extensions that hold the node change.
+            return self.program.semantics == "preferred" and (
+                LABELS[value] != "absent"
+                or any(map(passes_on_doubt, self.circuit.node(number).triggers))
+            )
 
         reached = reachable([self.circuit.nodes[name]], sources_of_doubt)
         vertices = (self.circuit.vertices[number] for number in reached)

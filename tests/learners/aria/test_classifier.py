@@ -61,7 +61,9 @@ def test_an_exception_to_an_exception_is_recovered(noise, seed):
     frame, truth = sample(2000)
     model = AriaClassifier().fit(frame, truth ^ (rng.random(2000) < noise))
     frame, truth = sample(2000)
-    assert (model.score(frame, truth), model.n_edges_) == (1, 3)
+    # Each distance has about seven rows that bear on it. Noise in those can move the threshold.
+    assert model.score(frame, truth) >= (0.99 if noise else 1)
+    assert model.n_edges_ == 3
 
 
 @pytest.mark.parametrize(("rows", "others"), [(4, ""), (200, ""), (600, "cdefghijkl")])

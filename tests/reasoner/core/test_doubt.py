@@ -126,6 +126,24 @@ def test_an_explanation_names_only_the_readings_that_matter():
     assert "Caution: `distance` is unknown" in str(explanation)
 
 
+def test_doubt_is_traced_through_rivals_that_are_undecided_either_way():
+    """Each of two rivals defeats the excuse. A third rival, if it arose, would reinstate it."""
+    judge = Judge.from_text("""
+        semantics preferred
+        optional input stormy
+        norm n: forbid true
+        argument a
+        argument b
+        argument storm when stormy
+        argument excuse
+        a attacks excuse, b, storm
+        b attacks excuse, a, storm
+        storm attacks a, b
+        excuse attacks n
+    """)
+    assert judge.explain("n", {"stormy": None}).missing == ("stormy",)
+
+
 def test_excused_rows_are_counted_apart():
     rows = pd.DataFrame({"stopped": [1, 0, 0, 1], "is_taxi": [1, 1, 1, 0], "distance": 99})
     judge = Judge.from_text(HIDDEN)

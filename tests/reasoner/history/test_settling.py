@@ -111,8 +111,9 @@ def test_a_log_as_of_now_is_the_log_without_its_later_rows(seed):
     rng, judge = random.Random(seed), Judge.from_text(DEADLINE)
     log = frame(random_log(rng))
     log.index += 100
-    settings = {"now": START + timedelta(days=rng.randrange(8, 20)), "order": "oldest-first"}
-    earlier = log[log["at"] <= settings["now"]]
+    now = max(START + timedelta(days=rng.randrange(8, 20)), log["at"].min())
+    settings = {"now": now, "order": "oldest-first"}
+    earlier = log[log["at"] <= now]
     audit, expected = (judge.audit(one, keep=["event"], **settings) for one in (log, earlier))
     pd.testing.assert_frame_equal(audit.drop(columns="row"), expected.drop(columns="row"))
     assert audit["row"].tolist() == (earlier.index - 99).tolist()
