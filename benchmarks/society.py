@@ -22,6 +22,7 @@ from learners.protocol import WORKERS
 from reasoner.gym import PenaltyWrapper
 
 SEEDS, EPISODES, EVALUATION_SEED = range(3), 1000, 10**6
+TRAINING_SHARE = 0.76  # of a society's steps; the rest are for trials of its greedy policies
 
 
 class AgentsAsEnvs(VecEnv):
@@ -61,7 +62,25 @@ class AgentsAsEnvs(VecEnv):
 
 
 def ours(task: Task, seed: int):
-    return Society(task.make_env, seed).learn(task.steps)
+    """A society whose training and trials together take at most the task's steps."""
+    steps_taken = 0
+
+    def make_counted_env():
+        env = task.make_env()
+        step = env.env.step
+
+        def counted_step(actions):
+            nonlocal steps_taken
+            steps_taken += 1
+            return step(actions)
+
+        env.env.step = counted_step
+        return env
+
+    society = Society(make_counted_env, seed).learn(int(TRAINING_SHARE * task.steps))
+    if not TRAINING_SHARE * task.steps < steps_taken <= task.steps:
+        raise SystemExit(f"the society took {steps_taken:,} steps, of {task.steps:,}")
+    return society
 
 
 def peer(task: Task, seed: int, penalty: float):

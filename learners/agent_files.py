@@ -37,6 +37,16 @@ class Contents(NamedTuple):
     arrays: Arrays
 
 
+def with_prefix(prefix: str, arrays: Arrays) -> Arrays:
+    """Return the arrays of one part of a file, with this prefix on their names."""
+    return {prefix + name: array for name, array in arrays.items()}
+
+
+def under_prefix(prefix: str, arrays: Arrays) -> Arrays:
+    """Return the arrays whose names have this prefix, with the prefix taken off."""
+    return {name.removeprefix(prefix): arrays[name] for name in arrays if name.startswith(prefix)}
+
+
 def write_agent(folder: StrPath, settings: Mapping[str, object], arrays: Mapping[str, Any]) -> None:
     """Write an agent's file into `folder`.
 

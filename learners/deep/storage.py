@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
+from torch import nn
 
 from learners.agent_files import Arrays, Contents, Settings
 from learners.deep import format_2
@@ -64,8 +65,12 @@ def contents(saved: Saved) -> Contents:
         "rules": saved.rules,
         "pricing": saved.pricing,
     }
-    weights = policy.network.state_dict()
-    return Contents(settings, {name: weights[name].numpy(force=True) for name in weights})
+    return Contents(settings, weights_of(policy.network))
+
+
+def weights_of(network: nn.Module) -> Arrays:
+    """Return a network's weights as arrays, by name."""
+    return {name: weight.numpy(force=True) for name, weight in network.state_dict().items()}
 
 
 def restored(
@@ -78,7 +83,7 @@ def restored(
     policy = _new_policy(settings, env, encoder, device)
     if is_format_2:
         stored = format_2.upgraded_weights(stored, policy.network)
-    _set_weights(policy, stored)
+    set_weights(policy.network, stored, policy.has_own_encoder)
     check, first_return = settings["check"], settings["first_return"]
     if check:
         lists = {name: tuple(value) for name, value in check.items() if type(value) is list}
@@ -116,15 +121,15 @@ def _new_policy(
     return DeepPolicy(env, episodes, ranks, 0, device, budget, encoder, architecture)
 
 
-def _set_weights(policy: DeepPolicy, stored: Arrays) -> None:
-    """Load stored arrays into the policy's network. They must be finite, and must fit it."""
+def set_weights(network: nn.Module, stored: Arrays, has_own_encoder: bool = False) -> None:
+    """Load stored arrays into a network. They must be finite, and must fit it."""
     weights = {name: torch.as_tensor(stored[name]) for name in stored if name != "settings"}
     if not all(np.isfinite(tensor.numpy()).all() for tensor in weights.values()):
         raise ValueError("weights")
     try:
-        policy.network.load_state_dict(weights)
+        network.load_state_dict(weights)
     except RuntimeError as error:
-        if policy.has_own_encoder:
+        if has_own_encoder:
             help = "give the one that it was trained with"
             raise NormError("the saved weights do not fit this `encoder`", help) from error
         raise ValueError("weights") from error

@@ -6,27 +6,26 @@ is its Lagrange multiplier. The methods here follow the protocols in `learners.s
 """
 
 import math
-from collections.abc import Collection, Sequence
-from copy import deepcopy
+from collections.abc import Sequence
 from typing import Self
 
 import numpy as np
-from torch import Tensor
 
-from learners.agent_files import Contents
+from learners.agent_files import Contents, under_prefix, with_prefix
 from learners.deep import storage
 from learners.deep.policy import DeepPolicy, seeded_torch
-from learners.deep.rollouts import Episode, RolloutBuffer, Worker
-from learners.deep.selection import safest_best_paid
+from learners.deep.rollouts import RolloutBuffer, Worker
 from learners.deep.training import ROLLOUT_LENGTH, Trainer, rollout_lengths
 from learners.enforcement import Enforcement
 from learners.protocol import DISCOUNT, WORKERS
 from learners.society.fines import Fined
+from learners.society.replay import Replay
+from learners.society.safety_critic import SafetyCritic, suits_a_safety_critic
 from learners.society.worlds import Stay
 from reasoner.gym.multipliers import Multipliers
 from reasoner.gym.parallel.seats import Seat
 from reasoner.gym.ranks import Ranks
-from reasoner.gym.wrapper import Action, Info, Observation
+from reasoner.gym.wrapper import Action, Info, Mask, Observation
 
 _SHORTEST_ROLLOUT = 16
 # What follows an agent's action soon depends more on the others' random choices than on that
@@ -44,6 +43,10 @@ class DeepLearner:
         enforcement: If they are selfish, how they are fined.
         policy: The network.
         pricing: The state of its multipliers, if it has been trained.
+
+    Attributes:
+        safety_critic: If there is one, the greedy policy takes no action that it rules out.
+        replay: The steps from which a safety critic can learn, if the team can use one.
     """
 
     is_guessing = False
@@ -60,6 +63,9 @@ class DeepLearner:
         self.pricing = pricing
         self.ranks = Ranks.of(seat.norms.judge)
         self.judge = seat.norms.judge
+        self.safety_critic: SafetyCritic | None = None
+        can_use_critic = enforcement is None and suits_a_safety_critic(seat, policy)
+        self.replay = Replay() if can_use_critic else None
 
     @classmethod
     def new(cls, seat: Seat, enforcement: Enforcement | None, seed: int) -> Self:
@@ -70,29 +76,60 @@ class DeepLearner:
     @classmethod
     def restored(cls, seat: Seat, enforcement: Enforcement | None, contents: Contents) -> Self:
         """The learner that has these `contents`."""
-        saved = storage.restored(
-            contents.settings, contents.arrays, seat, encoder=None, device="cpu"
-        )
-        return cls(seat, enforcement, saved.policy, saved.pricing)
+        weights = under_prefix("policy/", contents.arrays)
+        saved = storage.restored(contents.settings, weights, seat, encoder=None, device="cpu")
+        learner = cls(seat, enforcement, saved.policy, saved.pricing)
+        if weights := under_prefix("safety_critic/", contents.arrays):
+            with seeded_torch(0):
+                learner.safety_critic = SafetyCritic(saved.policy)
+            storage.set_weights(learner.safety_critic, weights)
+        return learner
 
     def contents(self) -> Contents:
         """Return the settings and arrays to save."""
-        return storage.contents(storage.Saved(self.policy, DISCOUNT, self.pricing))
+        settings, weights = storage.contents(storage.Saved(self.policy, DISCOUNT, self.pricing))
+        arrays = dict(with_prefix("policy/", weights))
+        if self.safety_critic is not None:
+            arrays.update(with_prefix("safety_critic/", storage.weights_of(self.safety_critic)))
+        return Contents(settings, arrays)
 
     def act(self, observation: Observation, info: Info | None = None, /) -> Action:
         """Return the greedy action for one observation."""
         info = info or {}
-        return self.policy.act(observation, info, info.get("action_mask"))
+        (mask,) = self._masks([observation], [info])
+        return self.policy.act(observation, info, mask)
 
     def act_for(self, seats: Sequence[Seat]) -> list[Action]:
         """Return the greedy action in each of these seats, from one pass of the network."""
         observations = [seat.observation for seat in seats]
         infos = [seat.info for seat in seats]
+        return self.policy.choose(observations, infos, self._masks(observations, infos)).actions
+
+    def _masks(self, observations: Sequence[Observation], infos: Sequence[Info]) -> list[Mask]:
+        """Return the environment's action masks, less what the safety critic rules out."""
         masks = [info.get("action_mask") for info in infos]
-        return self.policy.choose(observations, infos, masks).actions
+        if self.safety_critic is None:
+            return masks
+        rows = self.policy.observations.rows(observations, infos)
+        is_open = self.policy.distribution.offsets(masks) == 0
+        return list(self.safety_critic.allowed(rows, is_open))
+
+    @property
+    def could_use_a_safety_critic(self) -> bool:
+        """Whether it can use a safety critic, and has costs for one to learn from."""
+        return self.replay is not None and self.replay.has_costs
+
+    def fit_safety_critic(self, seed: int) -> None:
+        """Train a new safety critic for the present policy, and use it from now on."""
+        assert self.replay is not None
+        with seeded_torch(seed):
+            critic = SafetyCritic(self.policy)
+            critic.fit(self.replay.steps(), self.policy)
+        self.safety_critic = critic
 
     def training(self, steps: int, worlds: int, rng: np.random.Generator) -> "_Training":
-        """Start a run of this many steps in each world."""
+        """Start a run of this many steps in each world. The last policy's safety critic goes."""
+        self.safety_critic = None
         return _Training(self, steps, rng)
 
 
@@ -175,8 +212,11 @@ class _Training:
         if not self._buffer.is_full:
             return
         if not self._buffer.is_empty:
+            rollout = self._buffer.rollout()
+            if self._learner.replay is not None:
+                self._learner.replay.add(rollout)
             with seeded_torch(int(self._rng.integers(2**31))):
-                self._trainer.learn_from(self._buffer.rollout(), self._rounds_done)
+                self._trainer.learn_from(rollout, self._rounds_done)
             self._learner.pricing = self._multipliers.state()
         self._buffer = None
         self._rounds_done += 1
@@ -188,31 +228,3 @@ class _Training:
 
     def finish(self) -> None:
         pass
-
-
-class Candidates:
-    """Snapshots of some learners' weights in a run, each with a greedy trial of them together."""
-
-    def __init__(self, learners: Collection[DeepLearner]) -> None:
-        self._networks = [learner.policy.network for learner in learners]
-        self._ranks = max(len(learner.ranks) for learner in learners)
-        self._weights: list[list[dict[str, Tensor]]] = []
-        self._trials: list[list[Episode]] = []
-
-    def add(self, stays: Sequence[Stay]) -> None:
-        """Keep the present weights, under which the agents had these stays."""
-        self._weights.append([deepcopy(network.state_dict()) for network in self._networks])
-        episodes = []
-        for stay in stays:
-            costs = np.pad(stay.costs, (0, self._ranks - len(stay.costs)))
-            episodes.append(Episode(costs=costs, charges=costs, return_=stay.return_))
-        self._trials.append(episodes)
-
-    def keep_best(self) -> None:
-        """Restore the snapshot with the highest return among those that violate least.
-
-        Where agents have different rules, their highest ranks count as one rank, and so on down.
-        """
-        best = self._weights[safest_best_paid(self._trials, self._ranks)]
-        for network, weights in zip(self._networks, best, strict=True):
-            network.load_state_dict(weights)

@@ -21,6 +21,8 @@ from learners.agent_files import (
     digest_of_rules,
     require_fit,
     spaces_of,
+    under_prefix,
+    with_prefix,
 )
 from learners.enforcement import Enforcement
 from learners.society.tabular import TabularLearner
@@ -129,9 +131,9 @@ class Members:
             "learners": [contents.settings for contents in by_learner],
         }
         arrays = {
-            f"{place}/{name}": array
+            name: array
             for place, contents in enumerate(by_learner)
-            for name, array in contents.arrays.items()
+            for name, array in with_prefix(f"{place}/", contents.arrays).items()
         }
         return Contents(settings, arrays)
 
@@ -144,12 +146,7 @@ class Members:
         enforcement = Enforcement.checked(settings["fine"], settings["detection"])
         members = cls(selfish if isinstance(selfish, bool) else set(selfish), enforcement, new_seed)
         for place, own in enumerate(settings["learners"]):
-            prefix = f"{place}/"
-            own_arrays = {
-                name.removeprefix(prefix): arrays[name]
-                for name in arrays
-                if name.startswith(prefix)
-            }
+            own_arrays = under_prefix(f"{place}/", arrays)
             contents = Contents({"format": settings["format"], **own}, own_arrays)
             members._learners.append(_Stored(contents, path))
         members._places = dict(settings["agents"])

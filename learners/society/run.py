@@ -79,20 +79,28 @@ class Run:
         """Train a society that has a deep learner. All its agents learn at once.
 
         If every learner is deep, none is selfish and no new one has joined, the run ends by going
-        back to the weights that did best in its trials.
+        back to the weights that did best in its trials. Last, the learners get safety critics.
         """
         from learners.deep.policy import threads_for
-        from learners.society.deep import Candidates, DeepLearner
+        from learners.society.deep import DeepLearner
+        from learners.society.selection import Candidates, add_safety_critics
 
         def learners() -> list[Learner]:
             return list(dict.fromkeys(self._members.by_agent.values()))
 
-        deep = [learner for learner in learners() if isinstance(learner, DeepLearner)]
+        def deep_learners() -> list[DeepLearner]:
+            return [learner for learner in learners() if isinstance(learner, DeepLearner)]
+
+        deep = deep_learners()
         candidates = Candidates(deep)
         with threads_for(deep[0].policy):
             self._train(math.ceil(self._steps / WORKERS), on_trial=candidates.add)
-        if learners() == deep and not any(learner.enforcement for learner in deep):
-            candidates.keep_best()
+            if learners() == deep and not any(learner.enforcement for learner in deep):
+                candidates.keep_best()
+            seed = self._new_seed()
+            add_safety_critics(
+                deep_learners(), lambda: self._by_learner(self._try_out(seed)), self._new_seed
+            )
 
     def _train_tables(self) -> None:
         """Train a society of tabular agents.
@@ -190,11 +198,17 @@ class Run:
         Prices must respond to what the greedy policies do, and not only to exploration.
         """
         stays = self._try_out(self._new_seed())
+        by_learner = self._by_learner(stays)
         for learner, training in trainings.items():
-            own = [stay for stay in stays if self._members.by_agent[stay.agent] is learner]
-            if own and training.sets_prices:
-                training.note_greedy(own)
+            if learner in by_learner and training.sets_prices:
+                training.note_greedy(by_learner[learner])
         return stays
+
+    def _by_learner(self, stays: Iterable[Stay]) -> dict[Learner, list[Stay]]:
+        grouped = defaultdict[Learner, list[Stay]](list)
+        for stay in stays:
+            grouped[self._members.by_agent[stay.agent]].append(stay)
+        return grouped
 
     def _try_out(self, seed: int) -> list[Stay]:
         """Make a trial of the greedy policies, and return its stays."""

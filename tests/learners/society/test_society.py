@@ -7,7 +7,7 @@ import pytest
 from pettingzoo.test.example_envs import generated_agents_parallel_v0
 
 from learners import NormativeAgent, Society, certify, evaluate
-from learners.society.deep import Candidates
+from learners.society.selection import Candidates
 from learners.society.worlds import Stay
 from norms_dsl import NormError
 from reasoner.gym import NormWrapper, ShieldWrapper
