@@ -97,7 +97,7 @@ def require_fit(settings: Settings, env: Env, who: str) -> None:
     `who` names the agent in the message.
     """
     if spaces_of(env) != settings["spaces"]:
-        help = "its observations or actions have other sizes than in training"
+        help = "its observations or actions have other sizes or starts than in training"
         raise NormError(f"{who} does not fit this environment", help)
     require_memory(env, settings.get("memory"))
 

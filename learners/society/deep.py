@@ -64,6 +64,7 @@ class DeepLearner:
         self.ranks = Ranks.of(seat.norms.judge)
         self.judge = seat.norms.judge
         self.safety_critic: SafetyCritic | None = None
+        self._earlier_critic: SafetyCritic | None = None  # it is not used during training
         can_use_critic = enforcement is None and suits_a_safety_critic(seat, policy)
         self.replay = Replay() if can_use_critic else None
 
@@ -114,22 +115,35 @@ class DeepLearner:
         is_open = self.policy.distribution.offsets(masks) == 0
         return list(self.safety_critic.allowed(rows, is_open))
 
+    def set_safety_critic_aside(self) -> None:
+        """Act with no safety critic, so that trials show the policy's own mistakes."""
+        self._earlier_critic = self.safety_critic or self._earlier_critic
+        self.safety_critic = None
+
     @property
     def could_use_a_safety_critic(self) -> bool:
-        """Whether it can use a safety critic, and has costs for one to learn from."""
-        return self.replay is not None and self.replay.has_costs
+        """Whether it can use a safety critic, and has one or has costs for one to learn from."""
+        if self.replay is None:
+            return False
+        return self._earlier_critic is not None or self.replay.has_costs
 
-    def fit_safety_critic(self, seed: int) -> None:
-        """Train a new safety critic for the present policy, and use it from now on."""
+    def use_safety_critic(self, seed: int) -> None:
+        """Use a safety critic from now on: a new one, unless the earlier one knows more.
+
+        It does if the replay has no costs or far fewer steps, as in a short run after loading.
+        """
         assert self.replay is not None
+        earlier = self._earlier_critic
+        if earlier and (not self.replay.has_costs or 2 * len(self.replay) < earlier.steps_learned):
+            self.safety_critic = earlier
+            return
         with seeded_torch(seed):
             critic = SafetyCritic(self.policy)
             critic.fit(self.replay.steps(), self.policy)
         self.safety_critic = critic
 
     def training(self, steps: int, worlds: int, rng: np.random.Generator) -> "_Training":
-        """Start a run of this many steps in each world. The last policy's safety critic goes."""
-        self.safety_critic = None
+        """Start a run of this many steps in each world."""
         return _Training(self, steps, rng)
 
 

@@ -68,6 +68,9 @@ class Replay:
         while self._steps > min(_MOST_STEPS, _MOST_OBSERVED_NUMBERS // row_length):
             self._steps -= len(self._rollouts.popleft().rows)
 
+    def __len__(self) -> int:
+        return self._steps
+
     @property
     def has_costs(self) -> bool:
         """Whether any step that it holds had a cost."""

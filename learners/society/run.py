@@ -85,22 +85,28 @@ class Run:
         from learners.society.deep import DeepLearner
         from learners.society.selection import Candidates, add_safety_critics
 
-        def learners() -> list[Learner]:
-            return list(dict.fromkeys(self._members.by_agent.values()))
-
         def deep_learners() -> list[DeepLearner]:
-            return [learner for learner in learners() if isinstance(learner, DeepLearner)]
+            return [learner for learner in self._learners() if isinstance(learner, DeepLearner)]
 
         deep = deep_learners()
         candidates = Candidates(deep)
+        are_normative = not any(learner.enforcement for learner in deep)
+        for learner in deep:
+            learner.set_safety_critic_aside()
         with threads_for(deep[0].policy):
+            if are_normative and not deep[0].policy.network.is_untrained:
+                candidates.add(self._try_out(self._new_seed()))  # a short run may only do harm
             self._train(math.ceil(self._steps / WORKERS), on_trial=candidates.add)
-            if learners() == deep and not any(learner.enforcement for learner in deep):
+            if are_normative and self._learners() == deep:
                 candidates.keep_best()
             seed = self._new_seed()
             add_safety_critics(
                 deep_learners(), lambda: self._by_learner(self._try_out(seed)), self._new_seed
             )
+
+    def _learners(self) -> list[Learner]:
+        """Return each learner once, however many agents share it."""
+        return list(dict.fromkeys(self._members.by_agent.values()))
 
     def _train_tables(self) -> None:
         """Train a society of tabular agents.

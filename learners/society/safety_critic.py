@@ -66,6 +66,11 @@ class SafetyCritic(nn.Module):
         outputs: Tensor = self.layers(self.scaler(rows))
         return outputs.reshape(len(rows), self._actions, -1)
 
+    @property
+    def steps_learned(self) -> int:
+        """The number of steps that it learned from."""
+        return int(self.scaler.count)
+
     @torch.no_grad()
     def allowed(self, rows: Rows, is_open: Flags) -> Flags:
         """Return, by row and action, whether it is open and the critic does not rule it out."""

@@ -62,7 +62,7 @@ def add_safety_critics(
         return
     without_critics = try_out()
     for learner in learners:
-        learner.fit_safety_critic(new_seed())
+        learner.use_safety_critic(new_seed())
     with_critics = try_out()
     for learner in learners:
         if does_harm(without_critics.get(learner, []), with_critics.get(learner, [])):
@@ -72,9 +72,9 @@ def add_safety_critics(
 def does_harm(before: Sequence[Stay], after: Sequence[Stay]) -> bool:
     """Whether a change made a team's stays clearly worse: rank by rank, and then by return.
 
-    A gap is clear if chance would seldom give it, had nothing changed. So it is measured against
-    the spread of the stays `before`. A few ruined ones `after` would widen their own spread enough
-    to hide in it.
+    A gap is clear if chance would seldom give it, had nothing changed. It is measured against the
+    spread of the steadier trial, since one ruined episode widens its own trial's spread enough to
+    hide in it.
     """
     if not before or not after:
         return False
@@ -82,7 +82,7 @@ def does_harm(before: Sequence[Stay], after: Sequence[Stay]) -> bool:
         np.array([[*stay.costs, -stay.return_] for stay in stays]).T for stays in (before, after)
     )
     for old, new in zip(losses_before, losses_after, strict=True):
-        error = old.std() * math.sqrt(1 / len(old) + 1 / len(new))
+        error = min(old.std(), new.std()) * math.sqrt(1 / len(old) + 1 / len(new))
         gap = new.mean() - old.mean()
         if abs(gap) > 2 * error and not math.isclose(new.mean(), old.mean()):
             return bool(gap > 0)

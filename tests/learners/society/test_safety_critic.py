@@ -94,7 +94,8 @@ def test_it_stops_a_policys_mistakes_and_is_saved_with_it(monkeypatch, tmp_path)
     always_cheat(monkeypatch)
     society = Society(TEMPTED, 0, selfish=["b"]).learn(4000)
     society.save(tmp_path)
-    for each in (society, Society.load(tmp_path, TEMPTED)):
+    loaded, trained_on = (Society.load(tmp_path, TEMPTED, 0) for _ in range(2))
+    for each in (society, loaded, trained_on.learn(16)):
         found = evaluate(each, 2).by_agent
         assert (found["a"].cost, found["b"].cost) == (0, 1)
         assert each.act(*each.env.reset()) == {"a": 0, "b": 1}
@@ -108,7 +109,7 @@ def test_a_critic_that_does_harm_is_dropped(monkeypatch):
         learner.safety_critic.layers.last.bias.data[0] = 5  # it rules out honesty
         fitted.append(learner)
 
-    monkeypatch.setattr(DeepLearner, "fit_safety_critic", fit_a_wrong_one)
+    monkeypatch.setattr(DeepLearner, "use_safety_critic", fit_a_wrong_one)
     society = Society(partial(TEMPTED, gain=-1.0), 0).learn(4000)
     assert (len(fitted), evaluate(society, 2).cost) == (1, 0)
 
@@ -124,6 +125,7 @@ STEADY = [(0, 99), (0, 101)] * 16
         (STEADY, [*STEADY[1:], (0, 0)], True),  # one episode is ruined
         (STEADY, [*STEADY[1:], (1, 500)], True),
         ([(1, 100)] * 32, [(0, 0)] * 32, False),  # the norms come first
+        ([*STEADY[1:], (50, 100)], [(0, 80)] * 32, False),  # so does one episode's violation
         ([], STEADY, False),
     ],
 )
