@@ -15,7 +15,7 @@ from reasoner.gym.experience import Flags
 
 # These bound the time that a critic takes to learn, and the memory.
 _MOST_STEPS = 2**19
-_MOST_OBSERVED_NUMBERS = 2**25
+_MOST_NUMBERS = 2**25
 
 
 class Steps(NamedTuple):
@@ -63,9 +63,9 @@ class Replay:
     def add(self, rollout: Rollout) -> None:
         """Keep the steps of a rollout."""
         self._rollouts.append(Steps.of(rollout))
-        steps, row_length = rollout.rows.shape
-        self._steps += steps
-        while self._steps > min(_MOST_STEPS, _MOST_OBSERVED_NUMBERS // row_length):
+        self._steps += len(rollout.rows)
+        numbers_a_step = rollout.rows.shape[1] + rollout.offsets.shape[1]
+        while self._steps > min(_MOST_STEPS, _MOST_NUMBERS // numbers_a_step):
             self._steps -= len(self._rollouts.popleft().rows)
 
     def __len__(self) -> int:

@@ -39,8 +39,9 @@ def test_steps_are_put_in_each_agents_order():
     assert steps.goes_on.tolist() == [True, False, True, False, True, False]
 
 
-def test_a_full_replay_forgets_its_oldest_steps(monkeypatch):
-    monkeypatch.setattr(replay, "_MOST_STEPS", 5)
+@pytest.mark.parametrize("limit", [("_MOST_STEPS", 5), ("_MOST_NUMBERS", 10)])
+def test_a_full_replay_forgets_its_oldest_steps(limit, monkeypatch):
+    monkeypatch.setattr(replay, *limit)
     kept = Replay()
     for length in (1, 3, 2):
         kept.add(rollout_of([[1]] * length, [[0]] * length))
