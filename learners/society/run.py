@@ -10,6 +10,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack, closing
 from statistics import fmean
+from typing import TypeVar
 
 import numpy as np
 
@@ -26,6 +27,8 @@ _TRIALS = 16  # at most, of the greedy policies in a run, if any agent is deep
 _LEAST_STEPS_BETWEEN_TRIALS = 1000
 _TRIAL_SHARE = 0.01  # of a run's steps, which a trial may take
 _LEAST_TRIAL_STEPS = 1000
+
+_Key = TypeVar("_Key")
 
 
 class Run:
@@ -90,14 +93,14 @@ class Run:
 
         deep = deep_learners()
         candidates = Candidates(deep)
-        are_normative = not any(learner.enforcement for learner in deep)
+        may_go_back = self._learners() == deep and not any(learner.enforcement for learner in deep)
         for learner in deep:
             learner.set_safety_critic_aside()
         with threads_for(deep[0].policy):
-            if are_normative and not deep[0].policy.network.is_untrained:
+            if may_go_back and not deep[0].policy.network.is_untrained:
                 candidates.add(self._try_out(self._new_seed()))  # a short run may only do harm
             self._train(math.ceil(self._steps / WORKERS), on_trial=candidates.add)
-            if are_normative and self._learners() == deep:
+            if may_go_back and self._learners() == deep:  # a new learner may have joined
                 candidates.keep_best()
             seed = self._new_seed()
             add_safety_critics(
@@ -191,7 +194,7 @@ class Run:
 
     def _note(self, ended: list[Stay]) -> None:
         """Add these stays to their agents' curves and counts of violations, and empty the list."""
-        for agent, stays in _by_agent(ended).items():
+        for agent, stays in _grouped(ended, lambda stay: stay.agent).items():
             return_ = fmean(stay.return_ for stay in stays)
             cost = fmean(stay.cost for stay in stays)
             self.curves[agent].append(CurvePoint(self.done, len(stays), return_, cost))
@@ -211,10 +214,7 @@ class Run:
         return stays
 
     def _by_learner(self, stays: Iterable[Stay]) -> dict[Learner, list[Stay]]:
-        grouped = defaultdict[Learner, list[Stay]](list)
-        for stay in stays:
-            grouped[self._members.by_agent[stay.agent]].append(stay)
-        return grouped
+        return _grouped(stays, lambda stay: self._members.by_agent[stay.agent])
 
     def _try_out(self, seed: int) -> list[Stay]:
         """Make a trial of the greedy policies, and return its stays."""
@@ -225,8 +225,8 @@ class Run:
         return int(self._rng.integers(2**31))
 
 
-def _by_agent(stays: Iterable[Stay]) -> dict[Agent, list[Stay]]:
-    grouped = defaultdict[Agent, list[Stay]](list)
+def _grouped(stays: Iterable[Stay], key: Callable[[Stay], _Key]) -> dict[_Key, list[Stay]]:
+    grouped = defaultdict[_Key, list[Stay]](list)
     for stay in stays:
-        grouped[stay.agent].append(stay)
+        grouped[key(stay)].append(stay)
     return grouped
